@@ -1,0 +1,61 @@
+"""Chinook's employees as accounts. A real host has a login of its own; this one is only enough to try things with."""
+
+import secrets
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from fastapi import APIRouter, Body
+
+from exportgate import Account, Identity, In, Permission, Problem, Role, Scope, Source
+
+WRONG_LOGIN = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
+
+
+class Staff(Identity):
+    def __init__(self, db: Source, employee: sa.Table, password: str) -> None:
+        self._db = db
+        self._employee = employee
+        self._password = password
+        self._logins: dict[str, int] = {}
+
+    def authenticate(self, token: str) -> Account | None:
+        person = self._people().get(self._logins.get(token))
+        if person is None:
+            return None
+        login = person.FirstName.lower()
+        return Account(
+            person.EmployeeId,
+            f"{person.FirstName} {person.LastName}",
+            roles=[person.Title],
+            permissions=["export:customer", "export:invoice", *([Permission.READ_AUDIT] if login == "michael" else [])],
+            super_admin=login == "andrew",
+        )
+
+    def scope(self, account: Account, scene: str) -> Scope:
+        """The customers of the employee and of everyone below them."""
+        people, team = self._people(), {int(account.id)}
+        while below := {id_ for id_, person in people.items() if person.ReportsTo in team} - team:
+            team |= below
+        return In("rep", team)
+
+    def manageable_roles(self, account: Account) -> list[Role]:
+        return [Role(title, title) for title in sorted({person.Title for person in self._people().values()})]
+
+    def login_router(self) -> APIRouter:
+        router = APIRouter(tags=["Login"])
+
+        @router.post("/login")
+        def login(username: Annotated[str, Body()], password: Annotated[str, Body(max_length=1000)]) -> dict[str, str]:
+            ids = {person.FirstName.lower(): id_ for id_, person in self._people().items()}
+            id_ = ids.get(username.strip().lower())
+            if not secrets.compare_digest(password.encode(), self._password.encode()) or id_ is None:
+                raise WRONG_LOGIN()
+            self._logins[token := secrets.token_urlsafe()] = id_
+            return {"access_token": token}
+
+        return router
+
+    def _people(self) -> dict[Any, Any]:
+        columns = self._employee.c["EmployeeId", "FirstName", "LastName", "Title", "ReportsTo"]
+        with self._db.reading() as connection:
+            return {person.EmployeeId: person for person in connection.execute(sa.select(*columns))}

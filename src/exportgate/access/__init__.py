@@ -1,0 +1,1 @@
+"""May they? Turns a request into a Snapshot or a refusal."""

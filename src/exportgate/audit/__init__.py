@@ -1,0 +1,1 @@
+"""The record of who took what: typed events in a hash chain."""

@@ -1,0 +1,151 @@
+"""The events. A type reads `<subject>.<what happened>`. docs/audit.md lists each with its members."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from exportgate.errors import Cause
+from exportgate.identity import Account, Caller, Origin
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Whom an event is about. For a worker's step that is the export's owner, as seen at the request."""
+
+    trace_id: str
+    tenant: str | None = None
+    account_id: str | None = None
+    account_name: str | None = None
+    ip: str | None = None
+    user_agent: str | None = None
+
+    @classmethod
+    def at(cls, origin: Origin, account: Account | None) -> "Actor":
+        if account is None:
+            return cls(origin.trace_id, ip=origin.ip, user_agent=origin.user_agent)
+        return cls(origin.trace_id, account.tenant, account.id, account.name, origin.ip, origin.user_agent)
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Actor":
+        return cls.at(caller.origin, caller.account)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    type: ClassVar[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportEvent(Event):
+    """Each event of an export says in full which export it is, so that it can be read alone."""
+
+    task_id: str
+    scene: str
+    format: str
+    filters: dict[str, Any]
+    fields: list[str]
+    columns: list[str]
+    row_count: int
+    file_name: str
+    sha256: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportRequested(ExportEvent):
+    """A request was accepted and its task stored."""
+
+    type = "export.requested"
+    reason: str | None
+    scope: Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportStarted(ExportEvent):
+    """A worker began the task."""
+
+    type = "export.started"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportCompleted(ExportEvent):
+    """The file is whole and can be downloaded."""
+
+    type = "export.completed"
+    file_size: int
+    vanished_rows: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportDownloaded(ExportEvent):
+    """The owner is about to be sent the bytes from `first_byte` to `last_byte`."""
+
+    type = "export.downloaded"
+    first_byte: int
+    last_byte: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportFailed(ExportEvent):
+    """The task ended without a file."""
+
+    type = "export.failed"
+    code: str
+    detail: str
+    causes: list[Cause]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportCancelled(ExportEvent):
+    """The task was stopped before it had a file."""
+
+    type = "export.cancelled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportExpired(ExportEvent):
+    """The file's time ran out."""
+
+    type = "export.expired"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Denied(Event):
+    """A request was refused, for want of a right, for its parameters or for a fault. It changed nothing."""
+
+    type = "export.denied"
+    route: str
+    status: int
+    code: str
+    detail: str
+    causes: list[Cause]
+    scene: str | None = None
+    task_id: str | None = None
+    filters: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DenialsSummed(Event):
+    """Stands for `count` refusals in one minute that came after the limit and have no events of their own."""
+
+    type = "denials.summed"
+    since: str
+    count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrantsChanged(Event):
+    """A role's fields in a scene were replaced."""
+
+    type = "grants.changed"
+    role_id: str
+    role_name: str
+    scene: str
+    before: list[str]
+    after: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditRead(Event):
+    """Someone searched the log."""
+
+    type = "audit.read"
+    search: dict[str, Any]

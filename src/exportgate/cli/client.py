@@ -1,0 +1,75 @@
+"""The HTTP client behind the commands that talk to a running service. It has no way in but the API."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import httpx2
+import typer
+
+from exportgate.errors import ExportGateError
+
+Url = Annotated[str, typer.Option(envvar="EXPORTGATE_URL", help="The service, such as http://127.0.0.1:8000.")]
+User = Annotated[str | None, typer.Option("--user", "--username", "-u", envvar="EXPORTGATE_USER", help="Log in as.")]
+Password = Annotated[str | None, typer.Option(envvar="EXPORTGATE_PASSWORD", help="Asked for if it is needed.")]
+Token = Annotated[str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A bearer token, in place of logging in.")]
+
+_API = "/api/admin"
+
+
+class CommandError(ExportGateError):
+    code = "command_failed"
+
+
+class RefusedError(CommandError):
+    """The service answered with a problem."""
+
+    def __init__(self, problem: dict[str, Any]) -> None:
+        super().__init__(f"{problem['detail']} [{problem['code']}, trace id {problem.get('trace_id')}]")
+        self.code = problem["code"]
+        self.problem = problem
+
+
+class Client:
+    def __init__(self, http: httpx2.Client, password: str | None) -> None:
+        self.http = http
+        self._password = password
+
+    def call(self, method: str, path: str, **options: Any) -> Any:
+        response = checked(self.http.request(method, path, **options))
+        try:
+            return response.json()
+        except ValueError:
+            raise CommandError(f"{response.url} did not answer in JSON. Is --url an exportgate service?") from None
+
+    def password(self) -> str:
+        self._password = self._password or typer.prompt("Password", hide_input=True, err=True)
+        return str(self._password)
+
+
+@contextmanager
+def connect(url: str, user: str | None, password: str | None, token: str | None) -> Iterator[Client]:
+    base = (url if "://" in url else f"http://{url}").strip().rstrip("/").removesuffix(_API) + _API
+    headers = {"User-Agent": "exportgate-cli", "Accept-Language": os.environ.get("LANG", "")[:2]}
+    try:
+        with httpx2.Client(base_url=base, headers=headers, timeout=httpx2.Timeout(330, connect=10)) as http:
+            client = Client(http, password)
+            if user or not token:
+                login = {"username": user or typer.prompt("User", err=True), "password": client.password()}
+                token = client.call("POST", "/login", json=login)["access_token"]
+            if not (token.isascii() and token.strip().isprintable()):
+                raise CommandError("The token holds characters that no token has. Copy it again.")
+            http.headers["Authorization"] = f"Bearer {token.strip().removeprefix('Bearer ')}"
+            yield client
+    except (httpx2.TransportError, httpx2.InvalidURL) as error:
+        raise CommandError(f"{url} cannot be reached: {error}. Is the service running?") from None
+
+
+def checked(response: httpx2.Response) -> httpx2.Response:
+    if response.is_success:
+        return response
+    response.read()
+    if response.headers.get("content-type", "").startswith("application/problem+json"):
+        raise RefusedError(response.json())
+    raise CommandError(f"{response.url} answered {response.status_code}. Is --url an exportgate service?")

@@ -1,0 +1,140 @@
+"""`exportgate export`: request, wait, download, and check."""
+
+import hashlib
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import IO, Annotated, Any
+
+import httpx2
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, checked, connect
+from exportgate.tasks.task import UNFINISHED, Status
+
+_DOWNLOAD_TRIES = 4
+
+
+class Format(StrEnum):
+    XLSX = "xlsx"
+    CSV = "csv"
+
+
+class Profile(StrEnum):
+    EXCEL = "excel"
+    RAW = "raw"
+
+
+def export(
+    scene: Annotated[str, typer.Argument(help="The scene's name.")],
+    url: Url = "http://127.0.0.1:8000",
+    format_: Annotated[
+        Format | None, typer.Option("--format", case_sensitive=False, help="By default that of --out, or xlsx.")
+    ] = None,
+    filters: Annotated[
+        list[str] | None, typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The file or folder to write. By default, here.")] = None,
+    csv_profile: Annotated[
+        Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
+    ] = Profile.EXCEL,
+    reason: Annotated[str | None, typer.Option(help="Why you need the data. It goes into the audit log.")] = None,
+    user: User = None,
+    password: Password = None,
+    token: Token = None,
+) -> None:
+    """Export a scene through a running service."""
+    out = out or Path()
+    body = {
+        "scene": scene,
+        "format": _format(format_, out),
+        "query": {"filters": _filters(filters or [])},
+        "csv_profile": csv_profile,
+        "reason": reason,
+    }
+    # The draft is made first, so that a place that cannot be written to costs no export.
+    with _draft_for(out) as draft, connect(url, user, password, token) as client:
+        task = client.call("POST", "/export-tasks", json=body)
+        with Progress(
+            console=(console := Console(stderr=True)), transient=True, disable=not console.is_terminal
+        ) as bar:
+            task = _wait(client, task, bar)
+            _download(client, task, draft, bar)
+        target = out / Path(task["file_name"]).name if out.is_dir() else out
+        Path(draft.name).replace(target)
+    typer.echo(f"Wrote {task['row_count']:,} rows to {target}")
+    if task["vanished_rows"]:
+        typer.echo(f"{task['vanished_rows']:,} more were deleted, or stopped matching, while the export ran.")
+    typer.echo(f"SHA-256  {task['sha256']}\nTrace id {task['trace_id']}")
+
+
+def _format(asked: Format | None, out: Path) -> Format:
+    implied = next((known for known in Format if out.suffix.lower() == f".{known}"), None)
+    if asked and implied and asked != implied:
+        raise CommandError(f"--format is {asked} but --out ends in {out.suffix}. Change one of them.")
+    return asked or implied or Format.XLSX
+
+
+def _filters(pairs: list[str]) -> dict[str, str | list[str]]:
+    values: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        # The API takes an empty value for no filter; here it is more likely an unset shell variable.
+        if not equals or not value.strip():
+            raise CommandError(f"The filter {pair!r} has no value. Write it as NAME=VALUE, or leave it out.")
+        values.setdefault(name.strip(), []).append(value)
+    return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
+
+
+@contextmanager
+def _draft_for(out: Path) -> Iterator[IO[bytes]]:
+    """A private file beside the target. Only a whole, checked download takes the target's name."""
+    if out.exists() and not (out.is_file() or out.is_dir()):
+        raise CommandError(f"{out} is not a regular file or a folder. Give --out one of those.")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".exportgate-", dir=out if out.is_dir() else out.parent) as folder:
+            (path := Path(folder, "draft")).touch(0o600)
+            with path.open("r+b") as draft:
+                yield draft
+    except OSError as error:
+        raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
+
+
+def _wait(client: Client, task: dict[str, Any], bar: Progress) -> dict[str, Any]:
+    line, pause = bar.add_task(f"Exporting {task['row_count']:,} rows"), 0.03
+    try:
+        while task["status"] in UNFINISHED:
+            time.sleep(pause := min(pause * 1.3, 0.5))
+            task = client.call("GET", f"/export-tasks/{task['id']}")
+            bar.update(line, completed=task["progress"])
+    except KeyboardInterrupt:
+        client.call("POST", f"/export-tasks/{task['id']}/cancel")
+        raise
+    if task["status"] != Status.COMPLETED:
+        why = f": {task['error']['detail']}" if task["error"] else "."
+        raise CommandError(f"The export ended as {task['status']}{why} [trace id {task['trace_id']}]")
+    return task
+
+
+def _download(client: Client, task: dict[str, Any], draft: IO[bytes], bar: Progress) -> None:
+    line, digest = bar.add_task("Downloading", total=task["file_size"]), hashlib.sha256()
+    for tries_left in reversed(range(_DOWNLOAD_TRIES)):
+        ticket = client.call("POST", f"/export-tasks/{task['id']}/download-ticket")
+        resume = {"Range": f"bytes={draft.tell()}-", "If-Range": f'"{task["sha256"]}"'} if draft.tell() else {}
+        try:
+            with client.http.stream("GET", client.http.base_url.join(ticket["url"]), headers=resume) as response:
+                for chunk in checked(response).iter_bytes():
+                    digest.update(chunk)
+                    bar.advance(line, draft.write(chunk))
+            break
+        except httpx2.TransportError:
+            if not tries_left:
+                raise
+    if digest.hexdigest() != task["sha256"]:
+        raise CommandError("The download does not have the SHA-256 that the service recorded, and was not kept.")
+    draft.flush()

@@ -1,0 +1,54 @@
+"""Finding a team's application by name."""
+
+import importlib
+import importlib.util
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from exportgate.errors import SetupError
+from exportgate.gate import ExportGate
+
+App = Annotated[str, typer.Argument(help="file.py or module, with :name if the ExportGate is not called `gate`.")]
+DataDir = Annotated[Path | None, typer.Option(help="The folder for state, files and the master secret.")]
+
+
+def use_data_dir(data_dir: Path | None) -> None:
+    """The application reads its settings from the environment, in this process and in its workers."""
+    if data_dir is not None:
+        os.environ["EXPORTGATE_DATA_DIR"] = str(data_dir.resolve())
+
+
+def load_gate(app: str) -> ExportGate:
+    place, _, name = app.partition(":")
+    name = name or "gate"
+    members = _run_file(Path(place)) if place.endswith(".py") else _import(place)
+    gate = members.get(name)
+    if not isinstance(gate, ExportGate):
+        raise SetupError(
+            f"{place} has no ExportGate named {name!r}. Add `{name} = ExportGate(…)`, or give {place}:name."
+        )
+    return gate
+
+
+def _run_file(path: Path) -> dict[str, object]:
+    spec = importlib.util.spec_from_file_location("exportgate_application", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise SetupError(f"There is no file {path}.")
+    sys.path.insert(0, str(path.resolve().parent))
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return vars(module)
+
+
+def _import(module: str) -> dict[str, object]:
+    sys.path.insert(0, str(Path.cwd()))
+    try:
+        return vars(importlib.import_module(module))
+    except ModuleNotFoundError as error:
+        if not f"{module}.".startswith(f"{error.name}."):  # One of the application's own imports is missing.
+            raise
+        raise SetupError(f"There is no module {module}. For a file, give its path ending in .py.") from None

@@ -1,0 +1,36 @@
+"""How the commands write logs. As a library, exportgate only uses `logging` and configures nothing."""
+
+import logging
+import sys
+
+import structlog
+from structlog.typing import EventDict, WrappedLogger
+
+from exportgate.errors import causes_of
+
+
+def log_to_stderr() -> None:
+    """Lines for people on a terminal, JSON anywhere else."""
+    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(
+            foreign_pre_chain=[
+                structlog.processors.TimeStamper("iso"),
+                structlog.stdlib.add_log_level,
+                structlog.stdlib.add_logger_name,
+                structlog.stdlib.ExtraAdder(),
+                _without_exception_text,
+            ],
+            processors=[structlog.stdlib.ProcessorFormatter.remove_processors_meta, renderer],
+        )
+    )
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("exportgate").setLevel(logging.INFO)
+
+
+def _without_exception_text(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
+    """Libraries log exceptions too, and their messages may hold cell values."""
+    if (raised := event.pop("exc_info", None)) and raised[1] is not None:
+        event["causes"] = causes_of(raised[1])
+    return event

@@ -1,0 +1,1 @@
+"""How files reach the people who may have them."""

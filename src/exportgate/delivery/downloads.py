@@ -1,0 +1,99 @@
+"""Handing a file to its owner."""
+
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from io import BufferedIOBase
+
+from exportgate.access.admission import Admission
+from exportgate.audit.events import Actor, ExportDownloaded
+from exportgate.audit.log import AuditLog
+from exportgate.clock import Clock
+from exportgate.delivery.tickets import Ticket, Tickets
+from exportgate.errors import failures, problems
+from exportgate.identity import Account, Caller, Identity, identify
+from exportgate.state import State
+from exportgate.storage import Storage
+from exportgate.tasks.own import own_task
+from exportgate.tasks.task import Status, Task
+
+_CHUNK_BYTES = 1 << 20
+_RECHECK = timedelta(seconds=3)
+
+
+@dataclass(frozen=True)
+class Download:
+    task: Task
+    span: range
+    size: int
+    chunks: Iterator[bytes]
+
+
+@dataclass(frozen=True)
+class Downloads:
+    state: State
+    storage: Storage
+    tickets: Tickets
+    admission: Admission
+    identity: Identity
+    log: AuditLog
+    clock: Clock
+
+    def ticket(self, caller: Caller, task_id: str) -> Ticket:
+        with self.state.reading() as connection:
+            task = own_task(connection, caller.account, task_id)
+        self._file_on_offer(caller.account, task)
+        return self.tickets.issue(caller, task)
+
+    def begin(self, caller: Caller, code: str, byte_range: str | None, if_range: str | None) -> Download:
+        """Use the ticket up and record the download, in one transaction that ends before the first byte is sent."""
+        with ExitStack() as unless_begun:
+            with self.state.writing() as connection:
+                task = own_task(connection, caller.account, self.tickets.claim(connection, caller, code))
+                key, size = self._file_on_offer(caller.account, task)
+                span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
+                file = unless_begun.enter_context(self.storage.open(key, span.start))
+                event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
+                self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
+            unless_begun.pop_all()
+        return Download(task, span, size, self._stream(caller, task, file, len(span)))
+
+    def _file_on_offer(self, account: Account, task: Task) -> tuple[str, int]:
+        self.admission.scene_for(account, task.scene)
+        status = task.status_at(self.clock())
+        if status is Status.EXPIRED:
+            raise problems.FILE_EXPIRED()
+        if task.file_key is None or task.file_size is None:
+            raise problems.WRONG_STATUS(status=status, needed=Status.COMPLETED)
+        return task.file_key, task.file_size
+
+    def _stream(self, caller: Caller, task: Task, file: BufferedIOBase, length: int) -> Iterator[bytes]:
+        """A stream breaks off within seconds of its login ending, or of its owner losing access to the scene."""
+        checked = self.clock()
+        with file:
+            while length:
+                if self.clock() - checked >= _RECHECK:
+                    self.admission.scene_for(identify(self.identity, caller.token, caller.origin).account, task.scene)
+                    checked = self.clock()
+                if not (chunk := file.read(min(length, _CHUNK_BYTES))):
+                    raise failures.PART_DAMAGED()
+                length -= len(chunk)
+                yield chunk
+
+
+def entity_tag(task: Task) -> str:
+    return f'"{task.sha256}"'
+
+
+def _span(header: str | None, size: int) -> range:
+    """The bytes that a Range header asks for. RFC 9110 lets a server ignore one that is not a single, valid range."""
+    asked = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header or "")
+    first, last = asked.groups() if asked else ("", "")
+    if not (first or last) or (first and last and int(last) < int(first)):
+        return range(size)
+    span = range(size)[int(first) : int(last or size) + 1] if first else range(max(0, size - int(last)), size)
+    if not span:
+        raise problems.RANGE_INVALID(size=size)
+    return span

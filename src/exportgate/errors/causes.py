@@ -1,0 +1,33 @@
+"""What may be kept of an exception. Drivers echo cell values in their messages, so a message never is."""
+
+import traceback
+from typing import TypedDict
+
+_MOST_CAUSES = 5
+_MOST_FRAMES = 30
+
+
+class Cause(TypedDict):
+    error: str
+    sqlstate: str | None
+    frames: list[str]
+
+
+def causes_of(error: BaseException) -> list[Cause]:
+    """The class, SQLSTATE and innermost frames of an error and of each one behind it, outermost error first."""
+    causes: list[Cause] = []
+    link: BaseException | None = error
+    while link is not None and len(causes) < _MOST_CAUSES:
+        frames = [
+            f"{frame.f_globals.get('__name__')}:{line} in {frame.f_code.co_name}"
+            for frame, line in traceback.walk_tb(link.__traceback__)
+        ]
+        causes.append(
+            Cause(
+                error=f"{type(link).__module__}.{type(link).__qualname__}",
+                sqlstate=getattr(link, "sqlstate", None) or getattr(link, "sqlite_errorname", None),
+                frames=frames[-_MOST_FRAMES:],
+            )
+        )
+        link = link.__cause__ or link.__context__
+    return causes

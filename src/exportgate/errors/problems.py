@@ -1,0 +1,213 @@
+"""Why a request is refused: each problem's stable code, HTTP status, and wording with the next step."""
+
+from exportgate.errors.base import Problem
+
+# Who is asking
+
+UNAUTHENTICATED = Problem(
+    "unauthenticated",
+    401,
+    "You are not logged in, or your login has ended. Log in and send the token as `Authorization: Bearer …`.",
+    "未登录或登录已失效，请重新登录。",
+)
+PERMISSION_DENIED = Problem(
+    "permission_denied",
+    403,
+    "This needs the permission {permission}. Ask an administrator for it.",
+    "此操作需要权限 {permission}，请联系管理员开通。",
+)
+SCENE_FORBIDDEN = Problem(
+    "scene_forbidden",
+    403,
+    "Your account has no access to the scene {scene}. Ask an administrator for it.",
+    "当前账号无权访问场景 {scene}，请联系管理员开通。",
+)
+NO_FIELDS = Problem(
+    "no_export_fields",
+    403,
+    "Your roles have no export fields for this scene. Ask a role manager to grant some.",
+    "当前角色未配置该场景的导出字段",
+)
+FILTER_FORBIDDEN = Problem(
+    "filter_forbidden",
+    403,
+    "The filter {filter} would reveal {field}, whose plain value you do not get. Remove the filter.",
+    "筛选条件 {filter} 会泄露“{field}”，而当前账号无权查看其明文，请去掉该条件。",
+)
+
+# What is asked
+
+INVALID_REQUEST = Problem(
+    "invalid_request",
+    422,
+    "The request is not valid: {faults}. Mend it and send it again.",
+    "请求参数有误：{faults}。请修改后重试。",
+)
+BODY_TOO_LARGE = Problem(
+    "body_too_large",
+    413,
+    "The request's body is over the limit of {limit:,} bytes. Use filters in place of long lists.",
+    "请求体超过 {limit:,} 字节的上限，请用筛选条件代替过长的列表。",
+)
+UNKNOWN_SCENE = Problem(
+    "unknown_scene",
+    422,
+    "There is no scene {scene}. GET /export-scenes lists those that you can export.",
+    "导出场景 {scene} 不存在，可通过 GET /export-scenes 查看可用场景。",
+)
+UNKNOWN_FIELD = Problem(
+    "unknown_field",
+    422,
+    "The scene {scene} has no field {field}, so nothing was saved. Its fields are: {known}.",
+    "场景 {scene} 没有字段 {field}，本次未保存任何修改。可用字段：{known}。",
+)
+UNKNOWN_FILTER = Problem(
+    "unknown_filter",
+    422,
+    "The scene {scene} has no filter {filter}. Its filters are: {known}.",
+    "场景 {scene} 没有筛选条件 {filter}。可用条件：{known}。",
+)
+INVALID_FILTER = Problem(
+    "invalid_filter",
+    422,
+    "The filter {filter} cannot take {value}. Give {expected}.",
+    "筛选条件 {filter} 不能取值 {value}，请填写{expected}。",
+)
+AMBIGUOUS_DATE = Problem(
+    "ambiguous_date",
+    422,
+    "The date {value} in the filter {filter} can be read in more than one way. Write it as year-month-day: 2024-02-01.",
+    "筛选条件 {filter} 的日期 {value} 有多种读法，请按“年-月-日”填写，如 2024-02-01。",
+)
+FILTER_TOO_LONG = Problem(
+    "filter_too_long",
+    422,
+    "A value of the filter {filter} is over the limit of {limit:,} characters. Shorten it.",
+    "筛选条件 {filter} 的值超过 {limit:,} 个字符的上限，请缩短。",
+)
+TOO_MANY_VALUES = Problem(
+    "too_many_values",
+    422,
+    "The filter {filter} is over the limit of {limit:,} values. Use other filters, or export in parts.",
+    "筛选条件 {filter} 超过 {limit:,} 个值的上限，请改用其他条件或分批导出。",
+)
+TOO_MANY_ROWS = Problem(
+    "too_many_rows",
+    422,
+    "More than {limit:,} rows match, which is the limit of one export. Narrow the filters.",
+    "匹配的数据超过单次导出 {limit:,} 行的上限，请缩小筛选范围。",
+)
+TOO_MANY_SLOTS = Problem(
+    "too_many_slots",
+    422,
+    "A row needs more than {limit} sets of columns for {field}. Filter that row out.",
+    "有数据的“{field}”需要超过 {limit} 组列，请通过筛选排除该行。",
+)
+QUERY_TIMEOUT = Problem(
+    "query_timeout",
+    422,
+    "The database took more than {seconds:g} seconds for a query of this export. Narrow the filters.",
+    "数据库查询超过 {seconds:g} 秒，请缩小筛选范围。",
+)
+TOO_MANY_TASKS = Problem(
+    "too_many_tasks",
+    429,
+    "You have {limit} unfinished exports, which is the limit. Wait for one, or cancel one.",
+    "未完成的导出任务已达 {limit} 个的上限，请等待完成或取消后再试。",
+)
+TOO_MANY_REFUSALS = Problem(
+    "too_many_refusals",
+    429,
+    "More than {limit} of your requests were refused within a minute. Wait a minute.",
+    "一分钟内被拒绝的请求超过 {limit} 次，请一分钟后再试。",
+)
+
+# What it is asked of
+
+NOT_FOUND = Problem(
+    "not_found",
+    404,
+    "There is nothing at this address. The routes are listed at /docs.",
+    "地址不存在，接口列表见 /docs。",
+)
+METHOD_NOT_ALLOWED = Problem(
+    "method_not_allowed",
+    405,
+    "This address does not take that method. The routes are listed at /docs.",
+    "该地址不支持此请求方法，接口列表见 /docs。",
+)
+ROLE_NOT_FOUND = Problem(
+    "role_not_found",
+    404,
+    "You manage no role with this id. GET /export-roles lists those that you do.",
+    "角色不存在或无权管理，可通过 GET /export-roles 查看可管理的角色。",
+)
+TASK_NOT_FOUND = Problem(
+    "task_not_found",
+    404,
+    "You have no export with this id. GET /export-tasks lists yours.",
+    "导出任务不存在，可通过 GET /export-tasks 查看自己的任务。",
+)
+WRONG_STATUS = Problem(
+    "wrong_status",
+    409,
+    "This export is {status}, and that can be done only when it is {needed}.",
+    "该导出任务当前状态为 {status}，仅在状态为 {needed} 时可执行此操作。",
+)
+FILE_EXPIRED = Problem(
+    "file_expired",
+    410,
+    "The file has expired and was deleted. Export again.",
+    "文件已过期并被删除，请重新导出。",
+)
+TICKET_INVALID = Problem(
+    "ticket_invalid",
+    404,
+    "This download link is not yours, was used already, or has expired. Ask for a new ticket.",
+    "下载链接无效、已使用或已过期，请重新获取。",
+)
+RANGE_INVALID = Problem(
+    "range_invalid",
+    416,
+    "The range lies outside the file's {size:,} bytes. Ask for a new ticket and download from the start.",
+    "请求范围超出文件大小（{size:,} 字节），请重新获取链接并从头下载。",
+)
+
+# Faults on our side
+
+IDENTITY_UNAVAILABLE = Problem(
+    "identity_unavailable",
+    503,
+    "Your account and roles could not be looked up. Try again shortly.",
+    "账号或角色解析失败，请稍后重试。",
+)
+SOURCE_UNAVAILABLE = Problem(
+    "source_unavailable",
+    503,
+    "The business database could not be read. Try again; if it lasts, give an administrator the trace id.",
+    "读取业务数据库失败，请重试；如持续失败，请将追踪号提供给管理员。",
+)
+STATE_UNAVAILABLE = Problem(
+    "state_unavailable",
+    503,
+    "The export service could not use its own database, so nothing was done. Try again shortly.",
+    "导出服务的数据库暂不可用，本次操作未生效，请稍后重试。",
+)
+STORAGE_UNAVAILABLE = Problem(
+    "storage_unavailable",
+    503,
+    "The file store could not be used. Try again; if it lasts, give an administrator the trace id.",
+    "文件存储暂不可用，请重试；如持续失败，请将追踪号提供给管理员。",
+)
+SCOPE_INVALID = Problem(
+    "scope_invalid",
+    500,
+    "Your row scope on {dimension} does not fit the scene {scene}. An administrator must mend the scene's `scope`.",
+    "数据范围维度 {dimension} 与场景 {scene} 不匹配，请管理员修正该场景的 scope 声明。",
+)
+INTERNAL = Problem(
+    "internal_error",
+    500,
+    "Something went wrong in the export service. Give an administrator the trace id.",
+    "导出服务内部错误，请将追踪号提供给管理员。",
+)

@@ -1,0 +1,56 @@
+"""Blocks of rendered rows, and how they lie in a shard's part file: each behind a header that can prove it whole."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BufferedIOBase
+
+from isal import isal_zlib
+
+from exportgate.errors import failures
+
+_HEADER = struct.Struct("<QIQIQI")
+_DEFLATE_LEVEL = 1
+_RAW_DEFLATE = -15
+
+
+@dataclass(frozen=True)
+class Block:
+    first_row: int
+    row_count: int
+    data: bytes
+    plain_size: int = 0
+    """With `plain_crc`, what deflated data was before. A zip file needs both."""
+    plain_crc: int = 0
+
+    @classmethod
+    def deflated(cls, first_row: int, row_count: int, plain: bytes) -> "Block":
+        """Flushed to a byte boundary and not marked final, so that blocks laid end to end are one deflate stream."""
+        deflater = isal_zlib.compressobj(_DEFLATE_LEVEL, wbits=_RAW_DEFLATE)
+        data = deflater.compress(plain) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
+        return cls(first_row, row_count, data, len(plain), isal_zlib.crc32(plain))
+
+    def inflate(self) -> bytes:
+        return isal_zlib.decompressobj(_RAW_DEFLATE).decompress(self.data)
+
+    def write_to(self, part: BufferedIOBase) -> None:
+        facts = (self.first_row, self.row_count, self.plain_size, self.plain_crc)
+        part.write(_HEADER.pack(*facts, len(self.data), _checksum(facts, self.data)))
+        part.write(self.data)
+
+
+def read_blocks(part: BufferedIOBase, size: int) -> Iterator[Block]:
+    """The blocks of a part that was `size` bytes long when it was written."""
+    while size:
+        if len(header := part.read(_HEADER.size)) < _HEADER.size:
+            raise failures.PART_DAMAGED()
+        first_row, row_count, plain_size, plain_crc, length, checksum = _HEADER.unpack(header)
+        size -= _HEADER.size + length
+        data = part.read(length) if size >= 0 else b""
+        if _checksum((first_row, row_count, plain_size, plain_crc), data) != checksum or size < 0:
+            raise failures.PART_DAMAGED()
+        yield Block(first_row, row_count, data, plain_size, plain_crc)
+
+
+def _checksum(facts: tuple[int, ...], data: bytes) -> int:
+    return isal_zlib.crc32(data, isal_zlib.crc32(repr(facts).encode()))

@@ -1,0 +1,5 @@
+"""XLSX: XlsxWriter makes the empty workbook, and the shards' deflated rows are spliced into its sheets."""
+
+from exportgate.formats.xlsx.workbook import Xlsx
+
+__all__ = ["Xlsx"]

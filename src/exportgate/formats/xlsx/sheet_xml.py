@@ -1,0 +1,91 @@
+"""Rows as sheet XML, built a column at a time."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+import polars as pl
+from xlsxwriter.utility import xl_col_to_name
+
+from exportgate.formats.base import too_precise
+from exportgate.scenes.display import TIME_FORMAT
+from exportgate.scenes.fields import Column, Kind
+
+SHEET_ROWS = 1_048_575
+"""Data rows in a sheet, below its header."""
+
+# Day numbers count from here, and are right only from March 1900: spreadsheets take 1900 for a leap year.
+_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
+_FIRST_SAFE_DAY = 61
+_MS_IN_A_DAY = 86_400_000
+
+_UNFIT = "\x00-\x08\x0b-\x1f\ufffe\uffff"
+# Besides what XML cannot hold, an underscore that would be read as the start of such an escape.
+_TO_ESCAPE = re.compile(f"[{_UNFIT}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_UNFIT}])")
+_MAY_NEED_ESCAPE = f"[{_UNFIT}]|_x[0-9A-Fa-f]{{1,4}}_"
+_NOT_PLAIN = f"[&<>\n{_UNFIT}]|_x|^\\s|\\s$"
+
+
+def render_rows(cells: pl.DataFrame, columns: Sequence[Column], styles: Sequence[int], first_row: int) -> bytes:
+    number = pl.lit(_row_numbers(first_row, cells.height))
+    pieces = [pl.lit('<row r="'), number, pl.lit('">')]
+    for index, (values, column, style) in enumerate(zip(cells, columns, styles, strict=True)):
+        if values.null_count() < len(values):
+            start = [pl.lit(f'<c r="{xl_col_to_name(index)}'), number]
+            pieces.append(
+                _text(start, values, style) if column.kind is Kind.TEXT else _value(start, values, column, style)
+            )
+    return joined(pl.select(pl.concat_str(*pieces, pl.lit("</row>"), ignore_nulls=True)).to_series())
+
+
+def move_rows(xml: bytes, first_row: int) -> pl.Series:
+    """Number rendered rows anew. `<` is escaped in text, so only real tags can match."""
+    rows = pl.Series([xml.decode()]).str.split("</row>", inclusive=True).explode()
+    rows = rows.filter(rows != "")
+    numbered = pl.lit("${1}") + pl.lit(_row_numbers(first_row, len(rows)))
+    return pl.select(pl.lit(rows).str.replace_all(r'(<(?:row|c) r="[A-Z]*)[0-9]+', numbered)).to_series()
+
+
+def joined(rows: pl.Series) -> bytes:
+    xml: bytes = rows.str.join("").cast(pl.Binary).item()
+    return xml
+
+
+def _row_numbers(first_row: int, count: int) -> pl.Series:
+    return (pl.int_range(first_row, first_row + count, eager=True) % SHEET_ROWS + 2).cast(pl.String)
+
+
+def _text(start: list[pl.Expr], values: pl.Series, wrapped: int) -> pl.Expr:
+    """Always a string cell, which no spreadsheet takes for a formula."""
+    opening = pl.lit('" t="inlineStr"><is><t>')
+    if values.str.contains(_NOT_PLAIN).any():
+        opening = (
+            pl.when(values.str.contains("\n", literal=True))
+            .then(pl.lit(f'" s="{wrapped}" t="inlineStr"><is><t xml:space="preserve">'))
+            .when(values.str.contains(r"^\s|\s$"))
+            .then(pl.lit('" t="inlineStr"><is><t xml:space="preserve">'))
+            .otherwise(opening)
+        )
+        values = _escaped(values)
+    return pl.concat_str(*start, opening, pl.lit(values.replace("", None)), pl.lit("</t></is></c>"))
+
+
+def _escaped(values: pl.Series) -> pl.Series:
+    if len(rare := values.str.contains(_MAY_NEED_ESCAPE).arg_true()):
+        escaped = [_TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value) for value in values.gather(rare)]
+        values = values.clone().scatter(rare, escaped)
+    return values.str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
+
+
+def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int) -> pl.Expr:
+    """A number cell; or, for a number or a time that such a cell cannot hold, its text."""
+    if column.kind is Kind.NUMBER:
+        number: pl.Expr = pl.when(~too_precise(values)).then(values)
+    else:
+        pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
+        moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
+        days = (moment - _DAY_ZERO).dt.total_milliseconds() / _MS_IN_A_DAY
+        number = pl.when(days >= _FIRST_SAFE_DAY).then(days).cast(pl.String)
+    numbers = pl.select(number).to_series()
+    cell = pl.concat_str(*start, pl.lit(f'" s="{style}"><v>'), pl.lit(numbers), pl.lit("</v></c>"))
+    return cell.fill_null(_text(start, values, style)) if numbers.null_count() > values.null_count() else cell

@@ -1,0 +1,77 @@
+"""Rendering a shard's rows, and laying all shards' rows into sheets."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from io import BufferedIOBase
+from itertools import chain, groupby
+
+import polars as pl
+
+from exportgate.errors import failures
+from exportgate.formats.base import FileFormat
+from exportgate.formats.blocks import Block
+from exportgate.formats.xlsx.archive import Archive
+from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, joined, move_rows, render_rows
+from exportgate.formats.xlsx.skeleton import build_skeleton, styles_of
+from exportgate.scenes.fields import Column
+from exportgate.scenes.reading import Rows
+from exportgate.scenes.row_keys import name_key
+
+_CELL_UNITS = 32_767
+
+
+class Xlsx(FileFormat):
+    def __init__(self, columns: Sequence[Column], title: str) -> None:
+        self._columns = tuple(columns)
+        self._title = title
+
+    def render(self, rows: Rows, first_row: int) -> Block:
+        self._refuse_long_cells(rows, first_row)
+        xml = render_rows(rows.cells, self._columns, styles_of(self._columns), first_row)
+        return Block.deflated(first_row, rows.cells.height, xml)
+
+    def widths(self, rows: Rows) -> list[int]:
+        # A Chinese character is one character, three bytes and two letters wide.
+        width = (pl.all().str.len_chars() + pl.all().str.len_bytes()) // 2
+        return list(rows.cells.select(width.max().fill_null(0)).row(0))
+
+    def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
+        sheet_rows = [min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)] or [0]
+        skeleton = build_skeleton(self._columns, self._title, sheet_rows, widths or [0] * len(self._columns))
+        archive = Archive(out)
+        for name, content in skeleton.other_files.items():
+            archive.add(name, [_markup(content)])
+        by_sheet = groupby(_placed(blocks), lambda block: block.first_row // SHEET_ROWS)
+        for name, sheet in skeleton.sheets.items():
+            _, rows = next(by_sheet, (0, iter(())))
+            archive.add(name, chain([_markup(sheet.head)], rows, [_markup(sheet.tail)]))
+        archive.close()
+
+    def _refuse_long_cells(self, rows: Rows, first_row: int) -> None:
+        for values, column in zip(rows.cells, self._columns, strict=True):
+            # No character has more UTF-16 units than UTF-8 bytes.
+            for index in (values.str.len_bytes() > _CELL_UNITS).arg_true():
+                if len(values[index].encode("utf-16-le")) // 2 > _CELL_UNITS:
+                    key = name_key(rows.keys.row(index))
+                    raise failures.CELL_TOO_LONG(row=first_row + index + 1, key=key, column=column.header)
+
+
+def _markup(xml: bytes) -> Block:
+    return Block.deflated(0, 0, xml)
+
+
+def _placed(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The blocks, each numbered for where it truly lies, and none across the end of a sheet.
+
+    Nearly all pass untouched. The database is not asked again, so a busy table cannot keep the file from ending.
+    """
+    row = 0
+    for block in blocks:
+        room = SHEET_ROWS - row % SHEET_ROWS
+        if block.first_row == row and block.row_count <= room:
+            yield block
+        else:
+            moved = move_rows(block.inflate(), row)
+            for start, rows in ((row, moved[:room]), (row + room, moved[room:])):
+                if len(rows):
+                    yield Block.deflated(start, len(rows), joined(rows))
+        row += block.row_count

@@ -1,0 +1,123 @@
+"""`ExportGate`, the application that a team declares; and `Service`, that application with its parts built."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Self
+
+from exportgate.access.admission import Admission
+from exportgate.access.grants import Grants
+from exportgate.audit.denials import Denials
+from exportgate.audit.log import AuditLog
+from exportgate.audit.search import AuditReader
+from exportgate.clock import Clock, system_clock
+from exportgate.delivery.downloads import Downloads
+from exportgate.delivery.tickets import Tickets
+from exportgate.errors import SetupError
+from exportgate.identity import Identity
+from exportgate.keys import load_keys
+from exportgate.scenes.registry import Registry
+from exportgate.scenes.scene import Scene
+from exportgate.settings import Settings
+from exportgate.state import State, versions
+from exportgate.storage import Storage
+from exportgate.tasks.intake import Intake
+from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.own import OwnTasks
+from exportgate.tasks.runner import Runner
+from exportgate.tasks.steps import Steps
+from exportgate.tasks.sweeper import Sweeper
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+
+class ExportGate:
+    """Constructing it checks the scenes' declarations, and touches no file and no database.
+
+    `routers` are the host's own routes, such as a login. They are served beside the engine's, under /api/admin.
+    """
+
+    def __init__(
+        self,
+        scenes: Iterable[Scene],
+        identity: Identity,
+        *,
+        settings: Settings | None = None,
+        routers: Sequence["APIRouter"] = (),
+        clock: Clock = system_clock,
+    ) -> None:
+        self.scenes = Registry(scenes)
+        self.identity = identity
+        self.settings = settings or Settings()
+        self.routers = routers
+        self.clock = clock
+
+    def open(self, wake_workers: Callable[[], None] = lambda: None) -> "Service":
+        """Prepare the data folder, try the scenes on their databases, and build the parts."""
+        self.scenes.try_out()
+        state = open_state(self.settings)
+        try:
+            versions.ensure_current(state)
+            return Service(self, state, wake_workers)
+        except BaseException:
+            state.close()
+            raise
+
+
+def open_state(settings: Settings) -> State:
+    try:
+        settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
+        return State(settings)
+    except OSError as error:
+        raise SetupError(f"The data folder {settings.data_dir} cannot be used: {error.strerror}.") from None
+
+
+class Service:
+    """Builds the parts from the settings and hands them to each other."""
+
+    def __init__(self, gate: ExportGate, state: State, wake_workers: Callable[[], None]) -> None:
+        self.gate = gate
+        self.state = state
+        self.settings = settings = gate.settings
+        self.scenes = scenes = gate.scenes
+        self.identity = identity = gate.identity
+        self.clock = clock = gate.clock
+        keys = load_keys(settings)
+        storage = Storage(settings.data_dir / "files")
+
+        log = AuditLog(clock)
+        self.audit = AuditReader(state, log)
+        self.denials = Denials(state, log, clock, settings.max_refusals_per_minute)
+
+        self.grants = Grants(state, scenes, identity, log, clock)
+        self.admission = Admission(scenes, self.grants, identity, settings, clock)
+
+        steps = Steps(state, clock, settings.lease_seconds)
+        lifecycle = Lifecycle(steps, log, clock, timedelta(minutes=settings.file_minutes))
+        self._sweeper = Sweeper(state, storage, lifecycle, clock)
+        self.intake = Intake(state, self.admission, lifecycle, keys, settings.max_unfinished_tasks, wake_workers)
+        self.tasks = OwnTasks(state, lifecycle, self._sweeper)
+        self._runner = Runner(state, storage, scenes, steps, lifecycle, self._sweeper, keys, settings, wake_workers)
+
+        self.tickets = Tickets(state, keys, clock)
+        self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)
+
+    def work(self) -> bool:
+        """Run one due step of some task, in this process. False if none was due."""
+        return self._runner.run_next()
+
+    def sweep(self) -> None:
+        """Do the periodic chores. It is safe for any number of processes to do so at once."""
+        self._sweeper.sweep()
+        self.tickets.drop_expired()
+        self.denials.close_windows()
+
+    def close(self) -> None:
+        self.state.close()
+        self.scenes.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,165 @@
+"""Faults in a scene's declaration that show without a database. Each stops start-up, with its fix."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from exportgate.errors import ProblemError
+from exportgate.scenes.batches import Loaded
+from exportgate.scenes.context import Context
+from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Money, Single
+from exportgate.scenes.filters import Filter, OnColumn, OnDay
+from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
+from exportgate.scenes.sql import Expression, Holds, holds, joined_in, tables_of
+from exportgate.scope import Viewer
+
+SAMPLE_CONTEXT = Context(Viewer("0", "sample"), datetime(2000, 1, 1, tzinfo=UTC), ZoneInfo("UTC"))
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+_NAME_RULE = "must be a letter followed by at most 63 letters, digits, _ or -"
+_IDS = frozenset([Holds.INTEGER, Holds.TEXT, Holds.UUID])
+_MAX_PLACES = 10
+
+
+def faults_of(scene: Scene) -> Iterator[str]:
+    """The faults in order. Later checks rely on earlier ones, so take the first only."""
+    if not _NAME.fullmatch(scene.name):
+        yield f"its name {_NAME_RULE}."
+    if not isinstance(scene.rows, sa.FromClause):
+        yield "`rows` must be a table, a join or a subquery. For a SELECT, call its .subquery()."
+    if not scene.key_parts:
+        yield "`key` is empty. Give the column or columns that tell its rows apart."
+    for part in scene.key_parts:
+        yield from _id_faults("`key`", part, scene.rows)
+    for part in scene.order:
+        yield from _column_faults("`order`", part, scene.rows)
+    yield from _unjoined("`where`", scene.where, scene.rows)
+    yield from _scope_faults(scene)
+    yield from _fields_faults(scene, scene.fields, scene.rows)
+    for name, declared in scene.filters.items():
+        yield from _filter_faults(scene, f"the filter {name!r}", declared)
+
+
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
+def _scope_faults(scene: Scene) -> Iterator[str]:
+    if scene.scope is not UNSCOPED and (not scene.scope or isinstance(scene.scope, Declared)):
+        yield (
+            "it has no scope. Map each dimension to a column, as in scope={'dept': user.c.dept_id}, "
+            "or say scope=UNSCOPED if everyone with access may have every row."
+        )
+    for dimension, mapped in scene.scope.items() if scene.scope and not isinstance(scene.scope, Declared) else ():
+        what = f"the scope {dimension!r}"
+        if not isinstance(mapped, Related):
+            yield from _id_faults(what, mapped, scene.rows)
+            continue
+        own, other, linked = joined_in(scene.rows), tables_of(mapped.column), tables_of(mapped.on)
+        if other & own or not linked & own or not other <= linked or holds(mapped.column) not in _IDS:
+            yield f"{what} needs an id column of a table outside `rows`, and an `on` that ties that table to `rows`."
+    if scene.tenant is not None and scene.tenant is not SHARED:
+        yield from _id_faults("`tenant`", scene.tenant, scene.rows)
+
+
+def _fields_faults(scene: Scene, fields: Iterable[Field], rows: sa.FromClause) -> Iterator[str]:
+    if not (fields := list(fields)):
+        yield "it has no fields, or a group of it has none. Declare at least one."
+    for key in repeated(field.key for field in fields):
+        yield f"the field key {key!r} is used twice. Grants go by key, so give each field its own."
+    for field in fields:
+        what = f"the field {field.key!r}"
+        if not _NAME.fullmatch(field.key):
+            yield f"the key of {what} {_NAME_RULE}."
+        if not field.label.strip():
+            yield f"{what} has no label. Give the text for its header."
+        if isinstance(field, Group):
+            yield from _group_faults(scene, what, field)
+        elif isinstance(field, Single):
+            yield from _value_faults(scene, what, field, rows)
+
+
+def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -> Iterator[str]:
+    if isinstance(field, Decimal) and not 0 <= field.places <= _MAX_PLACES:
+        yield f"{what} must have 0 to {_MAX_PLACES} places."
+    if isinstance(field.value, Loaded):
+        yield from _id_faults(f"the batch of {what}", field.value.batch.by, rows)
+    else:
+        yield from _column_faults(what, field.value, rows)
+    if isinstance(field, Money) and field.cents is None:
+        if isinstance(field.value, Loaded) or holds(field.value) is not Holds.DECIMAL:
+            yield f"{what} could count whole units or hundredths. Say cents=True or cents=False."
+    elif isinstance(field.value, Loaded):
+        return
+    elif isinstance(field, DateTime):
+        yield from _time_faults(scene, what, field.value)
+    elif isinstance(field, Date) and scene.source.dialect.knows_zone(field.value):
+        yield f"{what} is an instant, whose day depends on the time zone. Declare it as DateTime."
+
+
+def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
+    yield from _id_faults(f"`of` in {what}", group.of, scene.rows)
+    yield from _id_faults(f"`parent` in {what}", group.parent, group.rows)
+    yield from _column_faults(f"`slot` in {what}", group.slot, group.rows)
+    yield from _unjoined(f"`where` in {what}", group.where, group.rows)
+    if holds(group.of) is not holds(group.parent):
+        yield f"`parent` and `of` in {what} differ in type. Cast one of them."
+    if "{slot}" not in group.header:
+        yield f"the header of {what} must contain {{slot}}, as in '{{label}} {{slot}}'."
+    if any(
+        not isinstance(field, Single) or isinstance(field.value, Loaded) or field.visible_to for field in group.fields
+    ):
+        yield f"{what} may hold only plain fields on its own `rows`. Put `visible_to` on the group itself."
+    yield from _fields_faults(scene, group.fields, group.rows)
+
+
+def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
+    if not isinstance(declared, Filter):
+        yield f"{what} is not a filter. Wrap the column, as in Equals(column)."
+    if isinstance(declared, OnColumn):
+        yield from _column_faults(what, declared.column, scene.rows)
+        if holds(declared.column) not in declared.accepts:
+            accepted = " or ".join(sorted(declared.accepts))
+            yield f"{what} needs a column of type {accepted}. Use another filter, or sqlalchemy.cast."
+        if isinstance(declared, OnDay) and holds(declared.column) is Holds.TIME:
+            yield from _time_faults(scene, what, declared.column)
+    try:
+        declared.options()
+    except ProblemError:
+        yield f"the choices of {what} must have {declared.takes} values, as its column has."
+    for key in set(declared.reveals) - set(scene.catalogue):
+        yield f"{what} says that it reveals {key!r}, which is not one of the fields."
+    yield from _unjoined(what, declared.clause(declared.sample(), SAMPLE_CONTEXT, scene.source.dialect), scene.rows)
+
+
+def _time_faults(scene: Scene, what: str, time: Expression) -> Iterator[str]:
+    dialect = scene.source.dialect
+    if holds(time) not in (Holds.TIME, Holds.TEXT, Holds.UNKNOWN):
+        yield f"{what} is not a time. For a day use Date; turn a number into a time in SQL."
+    if dialect.naive_timezone is None and not dialect.knows_zone(time):
+        yield f"{what} is a time without a zone. Say which zone it is in: Source(url, naive_timezone='Asia/Shanghai')."
+
+
+def _id_faults(what: str, expression: Any, rows: sa.FromClause) -> Iterator[str]:
+    yield from _column_faults(what, expression, rows)
+    if holds(expression) not in _IDS:
+        yield f"{what} must be an integer, text or a UUID. Use another column, or sqlalchemy.cast."
+
+
+def _column_faults(what: str, expression: Any, rows: sa.FromClause) -> Iterator[str]:
+    if not isinstance(expression, sa.ColumnElement):
+        yield f"{what} must be an SQLAlchemy column or expression, such as table.c.name."
+    yield from _unjoined(what, expression, rows)
+
+
+def _unjoined(what: str, clause: Any, rows: sa.FromClause) -> Iterator[str]:
+    """SQL would pair every row with every row of such a table, so a condition on it would hold for all rows."""
+    if isinstance(clause, bool):
+        yield f"{what} is a Python bool, not SQL. Compare with == or .is_(), and combine with & and |."
+    for table in tables_of(clause) - joined_in(rows) if clause is not None else ():
+        yield f"{what} uses the table {table.description}, which is not joined. Join it in `rows`."

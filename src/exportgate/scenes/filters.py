@@ -1,0 +1,182 @@
+"""Filters: what a request may say to narrow a scene's rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+from enum import Enum
+from typing import Any, ClassVar
+
+import sqlalchemy as sa
+
+from exportgate.errors import ProblemError, Words
+from exportgate.scenes import typed
+from exportgate.scenes.context import Context
+from exportgate.scenes.sources import Dialect
+from exportgate.scenes.sql import Expression, Holds, holds, untyped
+
+_SAMPLES = {Holds.TEXT: "0", Holds.UUID: "0" * 32, Holds.DATE: "2000-01-01"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Filter(ABC):
+    """`choices` maps the allowed values to their names; a request may give either.
+
+    A filter is known to reveal the fields whose columns it reads. `reveals` names further ones, such as loaded fields.
+    """
+
+    label: str | None = None
+    choices: Mapping[Any, str] | None = None
+    reveals: Sequence[str] = ()
+
+    many: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def takes(self) -> Holds: ...
+
+    @abstractmethod
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
+        """The condition for a value that `read` gave."""
+
+    def is_unset(self, value: object) -> bool:
+        """List pages send null or an empty string for a box left empty. 0, false and [] are values."""
+        return value is None or (isinstance(value, str) and not value.strip())
+
+    def read(self, name: str, value: object) -> Any:
+        if not self.many:
+            return self._read_one(name, value)
+        return typed.several(name, value, self._read_one if self.choices else typed.READERS[self.takes])
+
+    def _read_one(self, name: str, value: object) -> typed.Clean:
+        reader = typed.READERS[self.takes]
+        if not self.choices:
+            return reader(name, value)
+        names = self.options()
+        if isinstance(value, str) and value.strip() not in map(str, names):
+            value = next((code for code, said in names.items() if said == value.strip()), value)
+        listed = ", ".join(f"{code} ({said})" for code, said in names.items())
+        with suppress(ProblemError):
+            if (clean := reader(name, value)) in names:
+                return clean
+        raise typed.invalid(name, value, Words(f"one of {listed}", f"以下之一：{listed}"))
+
+    def options(self) -> dict[typed.Clean, str]:
+        reader = typed.READERS[self.takes]
+        return {
+            reader("choices", code.value if isinstance(code, Enum) else code): name
+            for code, name in (self.choices or {}).items()
+        }
+
+    def sample(self) -> Any:
+        """Some valid value, with which start-up tries the filter."""
+        return self.read("sample", next(iter(self.options()), _SAMPLES.get(self.takes, 0)))
+
+
+@dataclass(frozen=True, eq=False)
+class OnColumn(Filter):
+    column: Expression
+
+    accepts: ClassVar[frozenset[Holds]] = frozenset(typed.READERS)
+
+    @property
+    def takes(self) -> Holds:
+        return holds(self.column)
+
+
+class Equals(OnColumn):
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        return dialect.among(self.column, [value])
+
+
+class OneOf(OnColumn):
+    """Any of several values. An empty list matches no row."""
+
+    many = True
+
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        return dialect.among(self.column, value) if value else sa.false()
+
+
+class Ids(OneOf):
+    """The rows that were selected. Here an empty string is an empty selection too, never "all rows"."""
+
+    def is_unset(self, value: object) -> bool:
+        return value is None
+
+
+class Contains(OnColumn):
+    """Part of a text, in either case. `%` and `_` stand for themselves."""
+
+    accepts = frozenset([Holds.TEXT])
+
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        return sa.cast(self.column, sa.Text).icontains(value, autoescape=True)
+
+
+class AtLeast(OnColumn):
+    accepts = frozenset([Holds.INTEGER, Holds.DECIMAL])
+
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        return self.column >= _number(value)
+
+
+class AtMost(OnColumn):
+    accepts = AtLeast.accepts
+
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        return self.column <= _number(value)
+
+
+def _number(value: int | str) -> Expression:
+    return untyped(value) if isinstance(value, int) else sa.cast(untyped(value), sa.Numeric)
+
+
+class OnDay(OnColumn):
+    """Days are those of the deployment's time zone. A date column is compared as it is."""
+
+    accepts = frozenset([Holds.DATE, Holds.TIME])
+
+    @property
+    def takes(self) -> Holds:
+        return Holds.DATE
+
+
+class FromDay(OnDay):
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        if value == date.min.isoformat():
+            return self.column.is_not(None)
+        if holds(self.column) is Holds.DATE:
+            return self.column >= untyped(value)
+        return dialect.since(self.column, context.start_of(date.fromisoformat(value)))
+
+
+class ToDay(OnDay):
+    """Up to the end of the day."""
+
+    def read(self, name: str, value: object) -> Any:
+        return typed.day(name, value, as_end=True)
+
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        if value == date.max.isoformat():
+            return self.column.is_not(None)
+        next_day = date.fromisoformat(value) + timedelta(1)
+        if holds(self.column) is Holds.DATE:
+            return self.column < untyped(next_day.isoformat())
+        return dialect.before(self.column, context.start_of(next_day))
+
+
+@dataclass(frozen=True, eq=False)
+class Where(Filter):
+    """Any other condition: `condition(value, context)` gives the SQL for an `int`, `str`, `bool` or `date`."""
+
+    type: type[int | str | bool | date]
+    condition: Callable[[Any, Context], Any]
+
+    @property
+    def takes(self) -> Holds:
+        return {int: Holds.INTEGER, str: Holds.TEXT, bool: Holds.BOOLEAN, date: Holds.DATE}[self.type]
+
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
+        return self.condition(date.fromisoformat(value) if self.type is date else value, context)

@@ -1,0 +1,129 @@
+"""The one road to the rows. Every statement on a scene's rows, for anyone, starts from `Query.select`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.errors import ProblemError, problems, shown
+from exportgate.scenes import typed
+from exportgate.scenes.context import giving
+from exportgate.scenes.fields import Column, Field, Group
+from exportgate.scenes.scene import Declared, Related, Scene
+from exportgate.scenes.snapshot import Snapshot
+from exportgate.scenes.sql import Enclosed, Expression, holds, joined_in
+from exportgate.scope import And, Everything, In, Or, Scope, ScopeValue
+
+MAX_SLOTS = 100
+
+
+class Query:
+    def __init__(self, scene: Scene, snapshot: Snapshot) -> None:
+        self.scene = scene
+        self.snapshot = snapshot
+        self.dialect = scene.source.dialect
+        self.fields = [scene.catalogue[key] for key in snapshot.resolved_fields]
+
+    def select(self, *columns: Any) -> sa.Select[Any]:
+        return sa.select(*columns).select_from(self.scene.rows).where(*self._conditions)
+
+    @cached_property
+    def _conditions(self) -> list[Expression]:
+        scene, snapshot = self.scene, self.snapshot
+        conditions = [self._of_tenant(), self._within(snapshot.scope)]
+        if scene.where is not None:
+            conditions.append(scene.where)
+        for name, value in snapshot.filters.items():
+            conditions.append(scene.filters[name].clause(value, snapshot.context, self.dialect))
+        return [Enclosed(condition) for condition in conditions]
+
+    def _of_tenant(self) -> Expression:
+        column, tenant = self.scene.tenant, self.snapshot.viewer.tenant
+        if not self.scene.serves_tenant(tenant):
+            return sa.false()
+        if column is None or isinstance(column, Declared) or tenant is None:
+            return sa.true()
+        return self._among("tenant", column, (tenant,))
+
+    def _within(self, scope: Scope) -> Expression:
+        match scope:
+            case Everything():
+                return sa.true()
+            case Or(parts):
+                return sa.or_(sa.false(), *map(self._within, parts))
+            case And(parts) if parts:
+                return sa.and_(*map(self._within, parts))
+            case In():
+                return Enclosed(self._in_dimension(scope))
+        return sa.false()
+
+    def _in_dimension(self, scope: In) -> Expression:
+        dimensions = self.scene.scope
+        if dimensions is None or isinstance(dimensions, Declared) or scope.dimension not in dimensions:
+            raise problems.SCOPE_INVALID(dimension=shown(scope.dimension), scene=shown(self.scene.name))
+        mapped = dimensions[scope.dimension]
+        if not isinstance(mapped, Related):
+            return self._among(scope.dimension, mapped, scope.values)
+        related = sa.exists().where(Enclosed(mapped.on), self._among(scope.dimension, mapped.column, scope.values))
+        return related.correlate(*joined_in(self.scene.rows))
+
+    def _among(self, dimension: str, column: Expression, values: tuple[ScopeValue, ...]) -> Expression:
+        try:
+            clean = [_as_stored(dimension, column, value) for value in values]
+        except ProblemError:
+            raise problems.SCOPE_INVALID(dimension=shown(dimension), scene=shown(self.scene.name)) from None
+        return self.dialect.among(column, clean) if clean else sa.false()
+
+    def visible(self, field: Field, expression: Expression) -> Expression:
+        """The expression, or null in rows where none of the roles that grant the field reaches."""
+        if (scope := self.snapshot.field_scopes.get(field.key)) is None:
+            return expression
+        return sa.case((self._within(scope), expression))
+
+    @property
+    def order(self) -> list[Expression]:
+        """The key comes last, which makes any order total."""
+        return [*self.scene.order, *self.scene.key_parts]
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with giving(self.snapshot.context), self.scene.source.reading() as connection:
+            yield connection
+
+    def count(self, connection: sa.Connection) -> int:
+        """The number of rows, but no more than one past the limit: the rest need not be waited for."""
+        rows = self.select(sa.literal_column("1")).limit(self.snapshot.row_limit + 1).subquery()
+        return connection.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
+
+    def entries(self, group: Group, *columns: Any) -> sa.Select[Any]:
+        """A group's entries. The caller narrows them to parents that came from `select`."""
+        statement = sa.select(*columns).select_from(group.rows)
+        return statement if group.where is None else statement.where(Enclosed(group.where))
+
+    def count_slots(self, connection: sa.Connection) -> dict[str, int]:
+        slots = {}
+        for group in (field for field in self.fields if isinstance(field, Group)):
+            highest = None
+            if group.key not in self.snapshot.blank_fields:
+                parents = self.select(self.visible(group, group.of)).correlate(None)
+                taken = self.entries(group, group.slot.label("slot")).where(group.parent.in_(parents)).subquery()
+                highest = connection.scalar(sa.select(sa.func.max(taken.c.slot)))
+            slots[group.key] = max(1, int(highest or 1))
+            if slots[group.key] > MAX_SLOTS:
+                raise problems.TOO_MANY_SLOTS(field=group.label, limit=MAX_SLOTS)
+        return slots
+
+    def columns_of(self, field: Field) -> list[Column]:
+        return field.columns(self.snapshot.slots.get(field.key, 1))
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [column for field in self.fields for column in self.columns_of(field)]
+
+
+def _as_stored(dimension: str, column: Expression, value: ScopeValue) -> typed.Clean:
+    """Hosts give ids as numbers or as text. Text is not trimmed, since that could make it someone else's id."""
+    reader = typed.READERS[holds(column)]
+    return str(value) if reader is typed.text else reader(dimension, value)

@@ -1,0 +1,82 @@
+"""The one registry of scenes, from which both the catalogue of grants and the workers read."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from sqlalchemy.exc import StatementError
+
+from exportgate.errors import ProblemError, SetupError, failures, problems, shown
+from exportgate.scenes.checks import SAMPLE_CONTEXT, faults_of, repeated
+from exportgate.scenes.digest import digest_of
+from exportgate.scenes.fields import Group
+from exportgate.scenes.query import Query
+from exportgate.scenes.reading import entries_of, fetched
+from exportgate.scenes.scene import Scene
+from exportgate.scenes.snapshot import Snapshot
+from exportgate.scope import NONE
+
+
+class Registry:
+    def __init__(self, scenes: Iterable[Scene]) -> None:
+        scenes = list(scenes)
+        for name in repeated(scene.name for scene in scenes):
+            raise SetupError(f"Scene {name!r}: it is declared twice. Give each scene its own name.")
+        for scene in scenes:
+            for fault in faults_of(scene):
+                raise SetupError(f"Scene {scene.name!r}: {fault}")
+        self._scenes = {scene.name: scene for scene in scenes}
+
+    def __iter__(self) -> Iterator[Scene]:
+        return iter(self._scenes.values())
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._scenes
+
+    def __getitem__(self, name: str) -> Scene:
+        if name not in self._scenes:
+            raise problems.UNKNOWN_SCENE(scene=shown(name))
+        return self._scenes[name]
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        return {scene.name: digest_of(scene) for scene in self}
+
+    def query(self, snapshot: Snapshot) -> Query:
+        """The query of a stored Snapshot, provided that its scene is still the one that it was taken of."""
+        if self.digests.get(snapshot.scene) != snapshot.declaration:
+            raise failures.SCENE_CHANGED(scene=shown(snapshot.scene))
+        query = Query(self[snapshot.scene], snapshot)
+        if not query.columns or tuple(column.header for column in query.columns) != snapshot.resolved_headers:
+            raise failures.SNAPSHOT_DAMAGED()
+        return query
+
+    def try_out(self) -> None:
+        """Have each database accept its scenes' SQL. No row is read, so its error messages hold no values."""
+        for scene in self:
+            query = Query(scene, self._sample_snapshot(scene))
+            statements = [query.select(*(fetched(query, field) for field in query.fields)).order_by(*query.order)]
+            statements += [entries_of(query, field) for field in query.fields if isinstance(field, Group)]
+            try:
+                with query.reading() as connection:
+                    for statement in statements:
+                        connection.execute(statement.limit(0))
+            except (ProblemError, StatementError) as error:
+                said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
+                raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
+
+    def _sample_snapshot(self, scene: Scene) -> Snapshot:
+        return Snapshot(
+            scene=scene.name,
+            declaration=self.digests[scene.name],
+            viewer=SAMPLE_CONTEXT.viewer,
+            as_of=SAMPLE_CONTEXT.as_of,
+            timezone=SAMPLE_CONTEXT.timezone,
+            filters={name: declared.sample() for name, declared in scene.filters.items()},
+            scope=NONE,
+            row_limit=0,
+            resolved_fields=tuple(scene.catalogue),
+        )
+
+    def close(self) -> None:
+        for scene in self:
+            scene.source.close()

@@ -1,0 +1,93 @@
+"""A scene: one list of an admin system, declared for export."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import Any, Final
+
+import sqlalchemy as sa
+
+from exportgate.errors import problems, shown
+from exportgate.scenes.fields import Field
+from exportgate.scenes.filters import Filter
+from exportgate.scenes.sources import Source
+from exportgate.scenes.sql import Expression
+
+# An export has all pages, so these say nothing. Any other unknown name is refused: ignoring it would widen the export.
+PAGING_KEYS = frozenset(["page", "page_size", "pageNo", "pageNum", "pageSize", "per_page", "limit", "offset", "cursor"])
+
+
+class Declared(Enum):
+    UNSCOPED = "Everyone with access to the scene has all its rows."
+    SHARED = "The rows belong to no tenant."
+
+
+UNSCOPED: Final = Declared.UNSCOPED
+SHARED: Final = Declared.SHARED
+
+
+@dataclass(frozen=True, eq=False)
+class Related:
+    """A scope dimension that lies in another table: a row is in scope if a related row's `column` is.
+
+    `on` relates that table to the scene's row.
+    """
+
+    column: Expression
+    on: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """docs/scenes.md explains each part. `ExportGate` checks the declaration."""
+
+    name: str
+    _: KW_ONLY
+    source: Source
+    rows: sa.FromClause
+    key: Expression | Sequence[Expression]
+    fields: Sequence[Field]
+    scope: Mapping[str, Expression | Related] | Declared | None = None
+    label: str = ""
+    permission: str = ""
+    where: Any = None
+    order: Sequence[Expression] = ()
+    tenant: Expression | Declared | None = None
+    filters: Mapping[str, Filter] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "label", self.label or self.name)
+        object.__setattr__(self, "permission", self.permission or f"export:{self.name}")
+        object.__setattr__(self, "order", _listed(self.order))
+
+    @cached_property
+    def key_parts(self) -> tuple[Expression, ...]:
+        return _listed(self.key)
+
+    @cached_property
+    def catalogue(self) -> dict[str, Field]:
+        """What can be granted, in the order of the file's columns."""
+        return {field.key: field for field in self.fields}
+
+    def serves_tenant(self, tenant: str | None) -> bool:
+        """An account with a tenant needs a scene that has one or is `SHARED`, and the other way round."""
+        return self.tenant is SHARED or (self.tenant is None) == (tenant is None)
+
+    def without_paging(self, filters: Mapping[str, object]) -> dict[str, object]:
+        return {name: value for name, value in filters.items() if name in self.filters or name not in PAGING_KEYS}
+
+    def read_filters(self, filters: Mapping[str, object]) -> dict[str, Any]:
+        """The clean form of the filters that a request gave."""
+        clean = {}
+        for name, value in self.without_paging(filters).items():
+            if (declared := self.filters.get(name)) is None:
+                known = ", ".join(self.filters) or "-"
+                raise problems.UNKNOWN_FILTER(scene=shown(self.name), filter=shown(name), known=known)
+            if not declared.is_unset(value):
+                clean[name] = declared.read(name, value)
+        return clean
+
+
+def _listed(expressions: Any) -> tuple[Expression, ...]:
+    return tuple(expressions) if isinstance(expressions, list | tuple) else (expressions,)

@@ -1,0 +1,44 @@
+"""The Snapshot: all that was decided when an export was requested, and all that a worker may go by."""
+
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from exportgate.scenes.context import Context
+from exportgate.scope import Scope, Viewer, scope_from_json, scope_to_json
+
+StoredScope = Annotated[
+    Scope,
+    PlainValidator(lambda value: value if isinstance(value, Scope) else scope_from_json(value)),
+    PlainSerializer(scope_to_json),
+]
+
+
+class Snapshot(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: Literal[1] = 1
+    scene: str
+    declaration: str
+    """The digest of the scene as it was declared then."""
+
+    viewer: Viewer
+    as_of: AwareDatetime
+    timezone: ZoneInfo
+
+    filters: dict[str, Any]
+    scope: StoredScope
+    row_limit: int
+
+    resolved_fields: tuple[str, ...]
+    blank_fields: tuple[str, ...] = ()
+    field_scopes: dict[str, StoredScope] = {}
+    """Fields that have values in only some of the rows, because only some of the viewer's roles grant them."""
+
+    slots: dict[str, int] = {}
+    resolved_headers: tuple[str, ...] = ()
+
+    @property
+    def context(self) -> Context:
+        return Context(self.viewer, self.as_of, self.timezone)

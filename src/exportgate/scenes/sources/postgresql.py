@@ -1,0 +1,117 @@
+"""PostgreSQL as a source, read through COPY."""
+
+from collections.abc import Callable, Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import polars as pl
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from exportgate.errors import SetupError
+from exportgate.scenes.sources.dialect import Dialect, FrameSink
+from exportgate.scenes.sql import Expression, Holds, holds, stored_type, untyped
+
+_COPY_OPTION = "exportgate_copy"
+_BYTES_AT_ONCE = 1 << 20
+_QUERY_CANCELED = "57014"
+
+
+class PostgreSQL(Dialect):
+    def __init__(self, naive_timezone: ZoneInfo | None, timeout: float, copy: bool) -> None:
+        super().__init__(naive_timezone, timeout)
+        self._copy = copy
+
+    def create_engine(self, url: sa.URL) -> sa.Engine:
+        try:
+            engine = sa.create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                # A prepared statement would be planned without sight of its shard's keys.
+                connect_args={"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None},
+                hide_parameters=True,
+                pool_pre_ping=True,
+            )
+        except ModuleNotFoundError:
+            raise SetupError("PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'.") from None
+        sa.event.listen(engine, "do_execute", _execute_as_copy)
+        return engine
+
+    def begin(self, connection: sa.Connection) -> None:
+        # All of it ends with the transaction, so it is safe behind a pooler. Compiling a shard's plan to machine
+        # code takes longer than running it.
+        connection.exec_driver_sql(
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
+            f"SET LOCAL statement_timeout = {max(1, round(self.timeout * 1000))};"
+            "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1;"
+            "SET LOCAL jit = off"
+        )
+
+    def timed_out(self, error: BaseException | None) -> bool:
+        return getattr(error, "sqlstate", None) == _QUERY_CANCELED
+
+    def knows_zone(self, time: Expression) -> bool:
+        return bool(getattr(stored_type(time), "timezone", False))
+
+    def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
+        if holds(expression) is not Holds.INTEGER:
+            return expression == sa.any_(untyped([str(value) for value in values]))
+        # Only an array of the column's own type is searched by hash; but a value too large for it would be an error.
+        limit = 1 << (15 if isinstance(stored_type(expression), sa.SmallInteger) else 31)
+        fits = max(map(abs, values), default=0) < limit
+        array = untyped("{" + ",".join(map(str, values)) + "}")
+        return expression == sa.any_(array if fits else sa.cast(array, ARRAY(sa.BigInteger)))
+
+    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+        arrays = [
+            sa.func.unnest(sa.cast(untyped([str(value) for value in values]), ARRAY(_element_type(expression))))
+            for expression, values in zip(expressions, columns, strict=True)
+        ]
+        return sa.tuple_(*expressions).in_(sa.select(*arrays))
+
+    def since(self, time: Expression, moment: datetime) -> Expression:
+        return time >= self._bound(moment)
+
+    def before(self, time: Expression, moment: datetime) -> Expression:
+        return time < self._bound(moment)
+
+    def _bound(self, moment: datetime) -> Expression:
+        # Beside a naive column PostgreSQL drops the offset, and beside an aware one it uses it. Both are right.
+        return untyped(moment.astimezone(self.naive_timezone or UTC).isoformat(" "))
+
+    def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
+        if not self._copy:
+            super().read(connection, statement, sink)
+            return
+        schema = dict.fromkeys(statement.selected_columns.keys(), pl.String)
+        # Behind a header, no value can be mistaken for a byte order mark or for the start of a compressed file.
+        header = (",".join(schema) + "\n").encode()
+
+        def parse(lines: Iterable[bytes]) -> None:
+            pending = bytearray(header)
+            for line in lines:
+                pending += line
+                if len(pending) > _BYTES_AT_ONCE:
+                    sink(pl.read_csv(bytes(pending), schema=schema))
+                    del pending[len(header) :]
+            if len(pending) > len(header):
+                sink(pl.read_csv(bytes(pending), schema=schema))
+
+        connection.execute(statement, execution_options={_COPY_OPTION: parse}).close()
+
+
+def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
+    """Take over from SQLAlchemy at the last moment, so that it still compiles, binds and reports errors."""
+    parse: Callable[[Iterable[bytes]], None] | None = context.execution_options.get(_COPY_OPTION)
+    if parse is None:
+        return False
+    with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)", parameters) as lines:
+        parse(lines)
+    return True
+
+
+def _element_type(expression: Expression) -> Any:
+    type_ = stored_type(expression)
+    if holds(expression) is Holds.INTEGER:
+        return sa.BigInteger
+    return sa.Text if holds(expression) is Holds.TEXT and not isinstance(type_, sa.Enum) else type_

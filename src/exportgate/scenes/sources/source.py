@@ -1,0 +1,83 @@
+"""A business database, as a team declares it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import sqlalchemy as sa
+
+from exportgate.errors import SetupError, problems
+from exportgate.scenes.sources.dialect import Dialect
+from exportgate.scenes.sources.postgresql import PostgreSQL
+from exportgate.scenes.sources.sqlite import SQLite
+
+
+class Source:
+    """A database to export from. Nothing connects until it is read.
+
+    `naive_timezone` is the zone of times that are stored without one. `statement_timeout` is in seconds.
+    `copy=False` reads PostgreSQL through a cursor, for proxies that do not pass COPY.
+    """
+
+    def __init__(
+        self,
+        url: str | sa.URL,
+        *,
+        naive_timezone: str | None = None,
+        statement_timeout: float = 300,
+        copy: bool = True,
+    ) -> None:
+        try:
+            self._url = sa.make_url(url)
+        except (sa.exc.ArgumentError, ValueError):
+            raise SetupError("A source's URL must look like postgresql://user@host/name or sqlite:///file.") from None
+        try:
+            zone = ZoneInfo(naive_timezone) if naive_timezone else None
+        except (ZoneInfoNotFoundError, ValueError):
+            raise SetupError(f"{naive_timezone!r} is no time zone. Give a name such as 'Asia/Shanghai'.") from None
+        self.dialect: Dialect
+        match self._url.get_backend_name():
+            case "sqlite":
+                self.dialect = SQLite(zone, statement_timeout)
+            case "postgresql":
+                self.dialect = PostgreSQL(zone, statement_timeout, copy)
+            case other:
+                raise SetupError(f"A source must be PostgreSQL or SQLite, not {other}.")
+        self._metadata = sa.MetaData()
+
+    def __str__(self) -> str:
+        return self._url.set(query={}).render_as_string(hide_password=True)
+
+    @cached_property
+    def engine(self) -> sa.Engine:
+        return self.dialect.create_engine(self._url)
+
+    def tables(self, *names: str, schema: str | None = None) -> tuple[sa.Table, ...]:
+        """Reflect tables or views."""
+        try:
+            with self.engine.connect() as connection:
+                return tuple(
+                    sa.Table(name, self._metadata, schema=schema, autoload_with=connection, resolve_fks=False)
+                    for name in names
+                )
+        except sa.exc.NoSuchTableError as error:
+            raise SetupError(f"The source {self} has no table or view named {error}.") from None
+        except sa.exc.DBAPIError as error:
+            raise SetupError(f"The source {self} cannot be read: {error.orig}") from None
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        """A read-only transaction with the statement timeout."""
+        try:
+            with self.engine.connect() as connection:
+                self.dialect.begin(connection)
+                yield connection
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            if self.dialect.timed_out(error.__cause__):
+                raise problems.QUERY_TIMEOUT(seconds=self.dialect.timeout) from error
+            raise problems.SOURCE_UNAVAILABLE() from error
+
+    def close(self) -> None:
+        if "engine" in vars(self):
+            self.engine.dispose()

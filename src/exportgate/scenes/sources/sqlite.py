@@ -1,0 +1,101 @@
+"""SQLite as a source."""
+
+import json
+import math
+import sqlite3
+import time as clock
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.errors import SetupError
+from exportgate.scenes.sources.dialect import Dialect
+from exportgate.scenes.sql import Expression, Holds, holds, untyped
+
+_STEPS_BETWEEN_TIME_CHECKS = 200_000
+_SHORT_LIST = 20
+
+
+class SQLite(Dialect):
+    def create_engine(self, url: sa.URL) -> sa.Engine:
+        path = Path(url.database or "").expanduser().resolve()
+        if not path.is_file():
+            raise SetupError(f"There is no SQLite file at {path}. An absolute path takes four slashes: sqlite:////…")
+
+        def connect() -> sqlite3.Connection:
+            uri = f"{path.as_uri()}?mode=ro"
+            return sqlite3.connect(uri, self.timeout, isolation_level=None, check_same_thread=False, uri=True)
+
+        engine = sa.create_engine(url, creator=connect, hide_parameters=True, max_overflow=-1)
+
+        @sa.event.listens_for(engine, "before_cursor_execute")
+        def limit_time(_: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:
+            deadline = clock.monotonic() + self.timeout
+            cursor.connection.set_progress_handler(lambda: clock.monotonic() > deadline, _STEPS_BETWEEN_TIME_CHECKS)
+
+        return engine
+
+    def begin(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
+
+    def timed_out(self, error: BaseException | None) -> bool:
+        return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
+
+    def knows_zone(self, time: Expression) -> bool:
+        return False
+
+    def number_as_text(self, expression: Expression) -> Expression:
+        # CAST keeps only 15 digits of a float. `quote` keeps them all, but also quotes text and spells out null.
+        return sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")
+
+    def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
+        if holds(expression) is Holds.UUID:  # SQLAlchemy stores them without dashes, most other programs with.
+            values = [*values, *(value.replace("-", "") for value in values)]
+        elif holds(expression) is Holds.DECIMAL:
+            values = [number for value in values if math.isfinite(number := float(value))]
+        if len(values) <= _SHORT_LIST:
+            return expression.in_([untyped(value) for value in values])
+        return expression.in_(sa.select(_each(values).c.value))
+
+    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+        row = _each(list(zip(*columns, strict=True))).c.value
+        # Without the casts, which give each part its column's affinity, only the first column of an index is used.
+        parts = [
+            sa.cast(sa.func.json_extract(row, f"$[{index}]"), sa.Integer if holds(part) is Holds.INTEGER else sa.Text)
+            for index, part in enumerate(expressions)
+        ]
+        return sa.tuple_(*expressions).in_(sa.select(*parts))
+
+    def since(self, time: Expression, moment: datetime) -> Expression:
+        return sa.and_(time >= _day(moment, -2), self._reached(time, moment))
+
+    def before(self, time: Expression, moment: datetime) -> Expression:
+        return sa.and_(time < _day(moment, +2), ~self._reached(time, moment))
+
+    def _reached(self, time: Expression, moment: datetime) -> Expression:
+        """Times are text here: with a space or a T, with or without a time of day, a fraction or an offset.
+
+        No index serves this comparison, so its callers add a rough one by days.
+        """
+        has_offset = sa.func.substr(time, 17).bool_op("GLOB")("*[Z+-]*")
+        # A shorter text sorts first, so the bound drops the zeros that a stored time may lack.
+        local = _plain(moment.astimezone(self.naive_timezone)).removesuffix(":00").removesuffix(" 00:00")
+        return sa.case(
+            (has_offset, sa.func.datetime(time) >= untyped(_plain(moment.astimezone(UTC)))),
+            else_=sa.func.replace(time, "T", " ") >= untyped(local),
+        )
+
+
+def _each(values: Sequence[Any]) -> sa.TableValuedAlias:
+    return sa.func.json_each(json.dumps(values, ensure_ascii=False)).table_valued("value")
+
+
+def _plain(moment: datetime) -> str:
+    return moment.replace(tzinfo=None).isoformat(" ", "seconds")
+
+
+def _day(moment: datetime, offset: int) -> Expression:
+    return untyped((moment.astimezone(UTC).date() + timedelta(offset)).isoformat())

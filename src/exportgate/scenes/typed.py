@@ -1,0 +1,113 @@
+"""Filter values as people type them. Each reader gives the one clean form that is stored with the task."""
+
+import decimal
+import re
+import unicodedata
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date
+from uuid import UUID
+
+from exportgate.errors import ProblemError, Words, problems, shown
+from exportgate.scenes.sql import Holds
+
+MAX_CHARACTERS = 1_000
+MAX_VALUES = 10_000
+
+Clean = int | str | bool
+Reader = Callable[[str, object], Clean]
+
+_YEARS = range(1000, 9999)
+_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?|(\d{4})(\d\d)(\d\d)", re.ASCII)
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", re.ASCII)
+_YEAR_UNCLEAR = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d?", re.ASCII)
+_TRUTH = dict.fromkeys(["true", "1", "yes", "是"], True) | dict.fromkeys(["false", "0", "no", "否"], False)
+
+
+def invalid(name: str, value: object, expected: Words) -> ProblemError:
+    return problems.INVALID_FILTER(filter=shown(name), value=shown(value), expected=expected)
+
+
+def text(name: str, value: object) -> str:
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    if isinstance(value, str) and len(value) > MAX_CHARACTERS:
+        raise problems.FILTER_TOO_LONG(filter=shown(name), limit=MAX_CHARACTERS)
+    # No database stores NUL or half a surrogate pair.
+    if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
+        raise invalid(name, value, Words("plain text", "普通文本"))
+    return value.strip()
+
+
+def _narrow(name: str, value: object) -> str:
+    """The value as text, with the full-width digits and signs of a Chinese keyboard made ordinary."""
+    if isinstance(value, str):
+        return unicodedata.normalize("NFKC", text(name, value))
+    return str(value) if isinstance(value, int | float) else ""
+
+
+def integer(name: str, value: object) -> int:
+    if (match := re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _narrow(name, value))) and abs(int(match[1])) < 1 << 63:
+        return int(match[1])
+    raise invalid(name, value, Words("a whole number of up to 18 digits, such as 42", "18 位以内的整数，如 42"))
+
+
+def number(name: str, value: object) -> str:
+    if re.fullmatch(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})", digits := _narrow(name, value)):
+        return format(decimal.Decimal(digits), "f")
+    raise invalid(name, value, Words("a number without separators, such as 1234.5", "不带千分位的数字，如 1234.5"))
+
+
+def boolean(name: str, value: object) -> bool:
+    if (truth := _TRUTH.get(_narrow(name, value).lower())) is None:
+        raise invalid(name, value, Words("true or false", " true 或 false"))
+    return truth
+
+
+def uuid(name: str, value: object) -> str:
+    with suppress(ValueError):
+        return str(UUID(_narrow(name, value)))
+    raise invalid(name, value, Words("a UUID", " UUID"))
+
+
+def day(name: str, value: object, *, as_end: bool = False) -> str:
+    """A date. A date picker may add the time at which the day starts or, `as_end`, ends.
+
+    The calendar's very first or last day, by which programs mean "no bound", is taken at its own end only.
+    """
+    typed = re.sub("[ T]23:59:59$" if as_end else "[ T]00:00:00$", "", _narrow(name, value))
+    readings: list[tuple[str, ...]] = []
+    if match := _YEAR_FIRST.fullmatch(typed):
+        readings = [tuple(part for part in match.groups() if part)]
+    elif match := _YEAR_LAST.fullmatch(typed):
+        readings = [match.group(3, 1, 2), match.group(3, 2, 1)]
+    days = set()
+    for reading in readings:
+        with suppress(ValueError):
+            days.add(date(*map(int, reading)))
+    if len(days) > 1 or _YEAR_UNCLEAR.fullmatch(typed):
+        raise problems.AMBIGUOUS_DATE(filter=shown(name), value=shown(value))
+    if not days or ((found := days.pop()).year not in _YEARS and found != (date.max if as_end else date.min)):
+        raise invalid(name, value, Words("a day without a time, such as 2024-02-01", "不带时间的日期，如 2024-02-01"))
+    return found.isoformat()
+
+
+def several(name: str, value: object, read: Reader) -> list[Clean]:
+    """A list, one value, or values pasted with commas or line breaks between them."""
+    if isinstance(value, str):
+        value = re.split(r"[,，、;；\s]" if read in (integer, uuid) else r"[,，\r\n\t]", value)
+        value = [item for item in value if item.strip()]
+    items = value if isinstance(value, list) else [value]
+    if len(items) > MAX_VALUES:
+        raise problems.TOO_MANY_VALUES(filter=shown(name), limit=MAX_VALUES)
+    return list(dict.fromkeys(read(name, item) for item in items))
+
+
+READERS: dict[Holds, Reader] = {
+    Holds.INTEGER: integer,
+    Holds.DECIMAL: number,
+    Holds.TEXT: text,
+    Holds.UUID: uuid,
+    Holds.BOOLEAN: boolean,
+    Holds.DATE: day,
+}

@@ -1,0 +1,58 @@
+"""Settings. An application may give its own defaults in code; `EXPORTGATE_*` variables override them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, IPvAnyNetwork, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from exportgate.errors import Language, SetupError
+
+
+class Settings(BaseSettings):
+    """docs/settings.md explains each."""
+
+    model_config = SettingsConfigDict(env_prefix="EXPORTGATE_", env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Path("exportgate-data")
+    state_url: SecretStr | None = None
+    master_secret: SecretStr | None = Field(None, min_length=32)
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    language: Language = "en"
+    trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
+
+    workers: int = Field(2, ge=0)
+    shard_rows: int = Field(25_000, ge=1, le=25_000)
+    lease_seconds: float = Field(15, gt=0)
+    poll_seconds: float = Field(0.5, gt=0)
+    max_attempts: int = Field(5, ge=1)
+
+    max_rows: int = Field(20_000_000, ge=1)
+    max_unfinished_tasks: int = Field(5, ge=1)
+    max_refusals_per_minute: int = Field(120, ge=1)
+    file_minutes: float = Field(30, gt=0)
+
+    def __init__(self, **defaults: Any) -> None:
+        try:
+            super().__init__(**defaults)
+        except ValidationError as error:
+            # Pydantic's own message repeats the value, which may be a secret.
+            faults = (f"EXPORTGATE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            raise SetupError(f"A setting is wrong. {'; '.join(faults)}") from None
+
+    @field_validator("trusted_proxies", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings

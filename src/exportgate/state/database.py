@@ -1,0 +1,108 @@
+"""Connections and transactions on the state database."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.errors import SetupError, problems
+from exportgate.settings import Settings
+
+_LOCK_WAIT_SECONDS = 30
+
+
+class State:
+    def __init__(self, settings: Settings) -> None:
+        self.embedded = settings.state_url is None
+        if settings.state_url is None:
+            path = settings.data_dir.resolve() / "state.db"
+            path.touch(0o600)
+            url = sa.URL.create("sqlite", database=str(path))
+        else:
+            url = _parse(settings.state_url.get_secret_value())
+        self.engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with _reporting(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One transaction: all that the block writes, its audit event included, or none of it."""
+        with _reporting(), self.engine.begin() as connection:
+            if connection.dialect.name == "sqlite":
+                # A deferred transaction that reads and then writes fails at once if another wrote in between.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def lock(connection: sa.Connection, *name: str) -> None:
+    """Keep other writers that ask for this name waiting until the transaction ends.
+
+    On SQLite a writing transaction is alone already. To rule out deadlock, take named locks first, then a task's
+    row, and append to the audit log last.
+    """
+    if connection.dialect.name == "postgresql":
+        number = int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.cast(number, sa.BigInteger))))
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        raise problems.STATE_UNAVAILABLE() from error
+
+
+def _parse(text: str) -> sa.URL:
+    try:
+        url = sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        raise SetupError("EXPORTGATE_STATE_URL is not a URL such as postgresql://user@host/database.") from None
+    if url.get_backend_name() not in ("sqlite", "postgresql"):
+        raise SetupError("EXPORTGATE_STATE_URL must name a PostgreSQL or an SQLite database.")
+    return url
+
+
+def _sqlite(url: sa.URL) -> sa.Engine:
+    # With no isolation level the driver begins no transactions of its own; `writing` begins them.
+    arguments = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
+    engine = sa.create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: Any) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    return engine
+
+
+def _postgresql(url: sa.URL) -> sa.Engine:
+    try:
+        engine = sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            # Each statement must see what the previous holder of a lock committed.
+            isolation_level="READ COMMITTED",
+            hide_parameters=True,
+            pool_pre_ping=True,
+        )
+    except ModuleNotFoundError:
+        raise SetupError("PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'.") from None
+
+    @sa.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: Any) -> None:
+        # A paused process must not hold the audit lock, and with it everyone's exports, for long.
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 2}s'")
+        connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
+        connection.commit()
+
+    return engine

@@ -1,0 +1,32 @@
+"""What the packages' tables have in common."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(column_0_name)s"})
+
+# SQLite numbers a key by itself only if its type is spelled INTEGER.
+Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """An aware time, stored in UTC on every database."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def tenant_column() -> sa.Column[str]:
+    return sa.Column("tenant", sa.Text, nullable=False, server_default="")
+
+
+def tenant_key(tenant: str | None) -> str:
+    """No tenant is stored as the empty string, which, unlike null, equals itself in conditions and unique indexes."""
+    return tenant or ""

@@ -1,0 +1,52 @@
+"""Which migration the state database is at, and bringing it to the newest."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from exportgate.errors import ProblemError, SetupError
+from exportgate.state.database import State, lock
+
+VERSION_TABLE = "tb_export_version"
+_MIGRATIONS = Path(__file__).with_name("migrations")
+
+
+def known_versions() -> list[str]:
+    """Oldest first. A migration's file is named for its number, so that finding them needs no Alembic."""
+    return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def stored_version(state: State) -> str | None:
+    try:
+        with state.reading() as connection:
+            if not sa.inspect(connection).has_table(VERSION_TABLE):
+                return None
+            version: str | None = connection.scalar(sa.table(VERSION_TABLE, sa.column("version_num")).select())
+    except ProblemError as error:
+        where = state.engine.url.render_as_string()
+        raise SetupError(f"The state database {where} cannot be opened: {error.__cause__}") from None
+    if version is not None and version not in known_versions():
+        raise SetupError(f"The state database is at version {version}, newer than this exportgate. Upgrade exportgate.")
+    return version
+
+
+def migrate(state: State) -> None:
+    """Run the missing migrations in one transaction."""
+    if stored_version(state) == known_versions()[-1]:
+        return
+    from alembic import command, config  # Slow to import, and needed once in a release.
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+    with state.writing() as connection:
+        lock(connection, "migrate")
+        settings.attributes["connection"] = connection
+        command.upgrade(settings, "head")
+
+
+def ensure_current(state: State) -> None:
+    """The embedded database migrates itself. One that others may share is changed only when an operator says so."""
+    if state.embedded:
+        migrate(state)
+    elif stored_version(state) != known_versions()[-1]:
+        raise SetupError("The state database lacks this version's tables. Run `exportgate migrate` first.")

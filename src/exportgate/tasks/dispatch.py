@@ -1,0 +1,58 @@
+"""Dispatch: freeze which rows the export has, and in what order, as one file of keys a shard."""
+
+import hashlib
+from dataclasses import dataclass
+
+import polars as pl
+
+from exportgate.errors import failures
+from exportgate.scenes.row_keys import list_keys
+from exportgate.tasks.work import Work
+
+# A worker's memory goes with a shard's cells, so a wide scene gets shorter shards.
+_SHARD_CELLS = 400_000
+
+
+@dataclass(frozen=True)
+class Shard:
+    keys: str
+    keys_sha256: str
+    first_row: int
+    row_count: int
+
+
+def dispatch(work: Work, shard_rows: int) -> list[Shard]:
+    size = max(1, min(shard_rows, _SHARD_CELLS // len(work.query.columns)))
+    limit = work.query.snapshot.row_limit
+    shards: list[Shard] = []
+    waiting = pl.DataFrame()
+
+    def freeze(keys: pl.DataFrame) -> None:
+        data = keys.write_ipc(None, compression="lz4", compat_level=pl.CompatLevel.oldest()).getvalue()
+        shard = Shard(f"{work.folder}/{len(shards)}", hashlib.sha256(data).hexdigest(), len(shards) * size, keys.height)
+        with work.storage.writing(shard.keys) as file:
+            file.write(data)
+        shards.append(shard)
+
+    def take(keys: pl.DataFrame) -> None:
+        nonlocal waiting
+        work.check()
+        waiting = waiting.vstack(keys)
+        if len(shards) * size + waiting.height > limit:
+            raise failures.ROWS_GREW(limit=limit)
+        while waiting.height >= size:
+            freeze(waiting.head(size).rechunk())
+            waiting = waiting.slice(size)
+
+    list_keys(work.query, take)
+    if waiting.height:
+        freeze(waiting.rechunk())
+    return shards
+
+
+def frozen_keys(work: Work, shard: Shard) -> pl.DataFrame:
+    with work.storage.open(shard.keys) as file:
+        data = file.read()
+    if hashlib.sha256(data).hexdigest() != shard.keys_sha256:
+        raise failures.PART_DAMAGED()
+    return pl.read_ipc(data)

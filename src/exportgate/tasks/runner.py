@@ -1,0 +1,140 @@
+"""Running one step under its lease: the heartbeat, the retry, and the commit. Every kind of worker calls this."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+
+import polars as pl
+
+from exportgate.errors import ProblemError, causes_of, failures, problems
+from exportgate.keys import Keys
+from exportgate.scenes.registry import Registry
+from exportgate.settings import Settings
+from exportgate.state import State
+from exportgate.storage import Storage
+from exportgate.tasks.dispatch import Shard, dispatch
+from exportgate.tasks.finalize import finalize
+from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.seal import unsealed
+from exportgate.tasks.shard import Part, render_shard
+from exportgate.tasks.steps import Lease, LeaseLostError, Stage, Steps
+from exportgate.tasks.sweeper import Sweeper
+from exportgate.tasks.task import Status, Task, find_task, update_task
+from exportgate.tasks.work import Work
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_PAUSE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Runner:
+    state: State
+    storage: Storage
+    scenes: Registry
+    steps: Steps
+    lifecycle: Lifecycle
+    sweeper: Sweeper
+    keys: Keys
+    settings: Settings
+    wake_workers: Callable[[], None]
+
+    def run_next(self) -> bool:
+        """Run one due step. False if there was none."""
+        if (lease := self.steps.take()) is None:
+            return False
+        with suppress(LeaseLostError):
+            try:
+                with self._heartbeat(lease) as check:
+                    self._run(lease, check)
+            except LeaseLostError:
+                raise
+            except (Exception, pl.exceptions.PanicException) as error:
+                self._retry_or_fail(lease, error)
+        self.sweeper.tidy(self._task(lease))
+        return True
+
+    def _run(self, lease: Lease, check: Callable[[], None]) -> None:
+        if lease.attempt > self.settings.max_attempts:
+            raise failures.WORKER_LOST(attempts=self.settings.max_attempts)
+        task = self._task(lease)
+        if task.status == Status.PENDING:
+            with self.steps.under(lease) as (connection, task):
+                task = self.lifecycle.start(connection, task)
+        work = Work(task, self.scenes.query(unsealed(self.keys, task)), self.storage, lease.folder(task), check)
+        match Stage(lease.stage):
+            case Stage.DISPATCH:
+                self._dispatch(lease, work)
+            case Stage.SHARD:
+                self._shard(lease, work)
+            case Stage.FINALIZE:
+                self._finalize(lease, work)
+
+    def _dispatch(self, lease: Lease, work: Work) -> None:
+        shards = dispatch(work, self.settings.shard_rows)
+        with self.steps.under(lease) as (connection, task):
+            self.steps.finish(connection, lease, {})
+            update_task(connection, task, shard_count=len(shards), row_count=sum(shard.row_count for shard in shards))
+            if shards:
+                self.steps.add(connection, task, Stage.SHARD, [asdict(shard) for shard in shards])
+            else:
+                self.steps.add(connection, task, Stage.FINALIZE)
+        if len(shards) > 1:
+            self.wake_workers()
+
+    def _shard(self, lease: Lease, work: Work) -> None:
+        part = render_shard(work, Shard(**lease.input))
+        with self.steps.under(lease) as (connection, task):
+            self.steps.finish(connection, lease, asdict(part))
+            task = update_task(connection, task, shards_done=task.shards_done + 1)
+            if task.shards_done == task.shard_count:
+                self.steps.add(connection, task, Stage.FINALIZE)
+
+    def _finalize(self, lease: Lease, work: Work) -> None:
+        file = finalize(work, [Part(**output) for output in self.steps.shard_outputs(work.task)])
+        with self.steps.under(lease) as (connection, task):
+            self.lifecycle.complete(connection, task, file)
+
+    def _retry_or_fail(self, lease: Lease, error: BaseException) -> None:
+        if isinstance(error, ProblemError):
+            failure, passing = error, error.problem.passing
+        else:
+            failure, passing = problems.INTERNAL(), True
+            failure.__cause__ = error
+        told = {"task_id": lease.task_id, "stage": lease.stage, "attempt": lease.attempt, "code": failure.code}
+        logger.warning("step failed", extra={**told, "causes": causes_of(error)})
+        if passing and lease.attempt < self.settings.max_attempts:
+            self.steps.hold(lease, min(2 ** (lease.attempt - 1), _LONGEST_PAUSE_SECONDS))
+            return
+        with self.steps.under(lease) as (connection, task):
+            self.lifecycle.fail(connection, task, failure)
+
+    def _task(self, lease: Lease) -> Task:
+        with self.state.reading() as connection:
+            if (task := find_task(connection, lease.task_id)) is None:
+                raise LeaseLostError
+            return task
+
+    @contextmanager
+    def _heartbeat(self, lease: Lease) -> Iterator[Callable[[], None]]:
+        done, lost = threading.Event(), threading.Event()
+
+        def beat() -> None:
+            while not lost.is_set() and not done.wait(self.steps.lease_seconds / 5):
+                with suppress(ProblemError):  # The next beat may get through; if none does, the fence holds.
+                    if not self.steps.hold(lease, self.steps.lease_seconds):
+                        lost.set()
+
+        def check() -> None:
+            if lost.is_set():
+                raise LeaseLostError
+
+        thread = threading.Thread(target=beat, name="exportgate-heartbeat", daemon=True)
+        thread.start()
+        try:
+            yield check
+        finally:
+            done.set()
+            thread.join()

@@ -1,0 +1,53 @@
+"""Deleting what tasks no longer need. Any number of sweepers may run at once."""
+
+import logging
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from exportgate.clock import Clock
+from exportgate.errors import ProblemError, causes_of
+from exportgate.state import State
+from exportgate.storage import Storage
+from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.task import EXPORTS_FOLDER, UNFINISHED, Status, Task, find_task, task_table
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Sweeper:
+    state: State
+    storage: Storage
+    lifecycle: Lifecycle
+    clock: Clock
+
+    def tidy(self, task: Task) -> None:
+        """Delete all that an ended task has in storage, but for a file still on offer. `sweep` retries a failure."""
+        if task.status in UNFINISHED:
+            return
+        try:
+            self.storage.clear(task.folder, keep=task.file_key)
+        except ProblemError as error:
+            logger.warning("files could not be deleted", extra={"trace_id": task.trace_id, "causes": causes_of(error)})
+
+    def sweep(self) -> None:
+        self._expire_overdue()
+        # Going by what is in storage also finds what a worker wrote after its task had ended.
+        for task_id in self.storage.folders(EXPORTS_FOLDER):
+            with self.state.reading() as connection:
+                task = find_task(connection, task_id)
+            if task is not None:
+                self.tidy(task)
+
+    def _expire_overdue(self) -> None:
+        expiring = (Status.COMPLETED, Status.AWAITING_APPROVAL)
+        now, tasks = self.clock(), task_table.c
+        with self.state.reading() as connection:
+            overdue = connection.scalars(sa.select(tasks.id).where(tasks.status.in_(expiring), tasks.expires_at <= now))
+            task_ids = overdue.all()
+        for task_id in task_ids:
+            with self.state.writing() as connection:
+                task = find_task(connection, task_id, lock=True)
+                if task and task.status in expiring and task.status_at(now) is Status.EXPIRED:
+                    self.lifecycle.expire(connection, task)

@@ -1,0 +1,167 @@
+"""The task: its table, and its row as an object."""
+
+import json
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+
+from exportgate.audit.events import Actor, ExportEvent
+from exportgate.formats import CsvProfile, FormatName
+from exportgate.identity import Account
+from exportgate.state import Instant, metadata, tenant_column, tenant_key
+
+
+class Status(StrEnum):
+    AWAITING_APPROVAL = "awaiting_approval"
+    PENDING = "pending"
+    PROCESSING = "processing"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+
+
+UNFINISHED = (Status.AWAITING_APPROVAL, Status.PENDING, Status.PROCESSING)
+
+task_table = sa.Table(
+    "tb_export_task",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("trace_id", sa.Text, nullable=False),
+    tenant_column(),
+    sa.Column("owner_id", sa.Text, nullable=False),
+    sa.Column("owner_name", sa.Text, nullable=False),
+    sa.Column("ip", sa.Text),
+    sa.Column("user_agent", sa.Text),
+    sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("format", sa.Text, nullable=False),
+    sa.Column("csv_profile", sa.Text, nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("given_filters", sa.JSON, nullable=False),
+    sa.Column("query_json", sa.Text),
+    sa.Column("snapshot_json", sa.Text),
+    sa.Column("snapshot_seal", sa.Text),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("counted_rows", sa.BigInteger, nullable=False),
+    sa.Column("row_count", sa.BigInteger, nullable=False),
+    sa.Column("vanished_rows", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("shard_count", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("shards_done", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("file_name", sa.Text, nullable=False),
+    sa.Column("file_key", sa.Text),
+    sa.Column("file_size", sa.BigInteger),
+    sa.Column("sha256", sa.Text),
+    sa.Column("created_at", Instant, nullable=False),
+    sa.Column("finished_at", Instant),
+    sa.Column("expires_at", Instant),
+    sa.CheckConstraint("(status = 'completed') = (file_key IS NOT NULL)", name="ck_task_file_while_completed"),
+    sa.Index("ix_task_owner", "tenant", "owner_id", "created_at"),
+    sa.Index("ix_task_status", "status", "expires_at"),
+)
+
+EXPORTS_FOLDER = "exports"
+
+_E = TypeVar("_E", bound=ExportEvent)
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    trace_id: str
+    tenant: str
+    owner_id: str
+    owner_name: str
+    ip: str | None
+    user_agent: str | None
+    scene: str
+    format: FormatName
+    csv_profile: CsvProfile
+    reason: str | None
+    given_filters: dict[str, Any]
+    query_json: str | None
+    snapshot_json: str | None
+    snapshot_seal: str | None
+    status: str
+    error: dict[str, str] | None
+    counted_rows: int
+    """What the request counted. `row_count` starts the same and ends as what was written."""
+    row_count: int
+    vanished_rows: int
+    shard_count: int
+    shards_done: int
+    file_name: str
+    file_key: str | None
+    file_size: int | None
+    sha256: str | None
+    created_at: datetime
+    finished_at: datetime | None
+    expires_at: datetime | None
+
+    @property
+    def folder(self) -> str:
+        """Where all of the task's keys, parts and files lie in storage."""
+        return f"{EXPORTS_FOLDER}/{self.id}"
+
+    @property
+    def owner(self) -> Actor:
+        return Actor(self.trace_id, self.tenant or None, self.owner_id, self.owner_name, self.ip, self.user_agent)
+
+    def status_at(self, now: datetime) -> Status:
+        """A task is expired from its time on, whether or not the sweeper has come by."""
+        return Status.EXPIRED if self.expires_at and self.expires_at <= now else Status(self.status)
+
+    @property
+    def progress(self) -> int:
+        """Percent. Dispatch and finalize count as a shard each."""
+        if self.sha256:
+            return 100
+        return 100 * (self.shards_done + 1) // (self.shard_count + 2) if self.shard_count else 0
+
+    def listed(self, member: str) -> list[str]:
+        """`resolved_fields` or `resolved_headers`, for telling only. A damaged task must still be able to fail."""
+        try:
+            return [str(item) for item in json.loads(self.query_json or "")[member]]
+        except (ValueError, LookupError, TypeError):
+            return []
+
+    def event(self, kind: type[_E], **members: Any) -> _E:
+        return kind(
+            task_id=self.id,
+            scene=self.scene,
+            format=self.format,
+            filters=self.given_filters,
+            fields=self.listed("resolved_fields"),
+            columns=self.listed("resolved_headers"),
+            row_count=self.row_count,
+            file_name=self.file_name,
+            sha256=self.sha256,
+            **members,
+        )
+
+
+def is_task_id(text: str) -> bool:
+    return re.fullmatch("[0-9a-f]{32}", text) is not None
+
+
+def find_task(connection: sa.Connection, task_id: str, *, lock: bool = False) -> Task | None:
+    if not is_task_id(task_id):
+        return None
+    found = task_table.select().filter_by(id=task_id)
+    row = connection.execute(found.with_for_update(key_share=True) if lock else found).mappings().first()
+    return Task(**row) if row else None
+
+
+def update_task(connection: sa.Connection, task: Task, **values: Any) -> Task:
+    """Change a task whose row this transaction has locked."""
+    changed = task_table.update().filter_by(id=task.id).values(**values).returning(task_table)
+    return Task(**connection.execute(changed).mappings().one())
+
+
+def owned_by(account: Account) -> sa.ColumnElement[bool]:
+    return (task_table.c.tenant == tenant_key(account.tenant)) & (task_table.c.owner_id == account.id)

@@ -1,0 +1,45 @@
+"""The ASGI application of an open service."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
+
+from exportgate.gate import Service
+from exportgate.web.envelope import Envelope
+from exportgate.web.refusals import ProblemBody, refuse
+from exportgate.web.routes import audit, downloads, health, roles, scenes, tasks
+
+API_PREFIX = "/api/admin"
+
+_PROBLEMS: dict[int | str, dict[str, Any]] = {
+    "default": {
+        "description": "A problem (RFC 9457). Programs go by its `code`.",
+        "content": {"application/problem+json": {"schema": ProblemBody.model_json_schema()}},
+    }
+}
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="exportgate",
+        summary="Governed CSV and XLSX exports",
+        version=version("exportgate"),
+        swagger_ui_parameters={"validatorUrl": None},
+        # FastAPI's own records hold addresses and exception messages, and so tickets and cell values.
+        telemetry={"tracing": False, "logs": False},
+    )
+    app.state.service = service
+    app.include_router(health.router)
+    for router in (scenes.router, roles.router, tasks.router, downloads.router, audit.router, *service.gate.routers):
+        app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
+    app.add_exception_handler(HTTPException, refuse)
+    app.add_exception_handler(RequestValidationError, refuse)
+    app.add_middleware(Envelope)
+    proxies = [str(network) for network in service.settings.trusted_proxies]
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
+    return app

@@ -1,0 +1,57 @@
+"""What routes ask for: the service, the caller, and the caller's language."""
+
+import re
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
+
+from exportgate.errors import Language
+from exportgate.gate import Service
+from exportgate.identity import Caller, Origin, identify
+
+_MAX_HEADER_KEPT = 400
+
+
+def service_of(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def origin_of(request: Request) -> Origin:
+    def kept(text: str | None) -> str | None:
+        return text.replace("\0", "")[:_MAX_HEADER_KEPT] if text else None
+
+    address = request.client.host if request.client else None
+    return Origin(request.state.trace_id, kept(address), kept(request.headers.get("user-agent")))
+
+
+def bearer_token(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() or None if scheme.lower() == "bearer" else None
+
+
+def log_in(request: Request, token: str | None) -> Caller:
+    """Ask the host who this is, and remember the answer, so that a refusal can be recorded against them."""
+    request.state.caller = None
+    caller = request.state.caller = identify(service_of(request).identity, token, origin_of(request))
+    return caller
+
+
+def _caller(request: Request, _shown_in_openapi: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Caller:
+    return log_in(request, bearer_token(request))
+
+
+def language_of(request: Request) -> Language:
+    """The better liked of Chinese and English in Accept-Language; without either, the deployment's."""
+    header = request.headers.get("accept-language", "")[:_MAX_HEADER_KEPT].lower()
+    offers = re.findall(r"(?:^|,) *(en|zh)\b[\w-]* *(?:; *q=(\d(?:\.\d*)?))?", header)
+    best, weight = max(offers, key=lambda offer: float(offer[1] or 1), default=("", "0"))
+    if not float(weight or 1):
+        return service_of(request).settings.language
+    return "zh" if best == "zh" else "en"
+
+
+CurrentService = Annotated[Service, Depends(service_of)]
+CurrentCaller = Annotated[Caller, Depends(_caller)]
+CurrentLanguage = Annotated[Language, Depends(language_of)]

@@ -1,0 +1,61 @@
+"""What surrounds every request: its trace id, safe headers, one log line, and the catching of all errors."""
+
+import logging
+import secrets
+import time
+
+from fastapi import Request
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from exportgate.web.refusals import MAX_BODY_BYTES, refuse, route_of
+
+logger = logging.getLogger(__name__)
+
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
+
+
+class Envelope:
+    """No exception leaves it: a server would log the message, which may hold a cell's value."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, began = Request(scope), time.perf_counter()
+        trace_id = request.state.trace_id = secrets.token_hex(16)
+        status = received = 0
+
+        async def limited() -> Message:
+            nonlocal received
+            _refuse_over_limit(int(request.headers.get("content-length", 0)))
+            message = await receive()
+            _refuse_over_limit(received := received + len(message.get("body", b"")))
+            return message
+
+        async def stamped(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status, headers = message["status"], MutableHeaders(scope=message)
+                for name, value in {**_HEADERS, "X-Trace-Id": trace_id}.items():
+                    headers.setdefault(name, value)
+            await send(message)
+
+        try:
+            await self._app(scope, limited, stamped)
+        except Exception as error:
+            response = await run_in_threadpool(refuse, request, error)
+            if not status:  # Otherwise the answer stays cut short, which the client sees by its length.
+                await response(scope, receive, stamped)
+        milliseconds = round((time.perf_counter() - began) * 1000)
+        logger.debug(route_of(request), extra={"trace_id": trace_id, "status": status, "ms": milliseconds})
+
+
+def _refuse_over_limit(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise HTTPException(413)  # The one kind of error that FastAPI lets through from reading a body.

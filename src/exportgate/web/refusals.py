@@ -1,0 +1,131 @@
+"""The one place where an error becomes an audit event and an RFC 9457 problem response."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from exportgate.audit.denials import keepable
+from exportgate.audit.events import Actor, Denied
+from exportgate.errors import Problem, ProblemError, Words, causes_of, problems, shown
+from exportgate.tasks.task import is_task_id
+from exportgate.web.dependencies import bearer_token, language_of, log_in, origin_of, service_of
+
+logger = logging.getLogger(__name__)
+
+MAX_BODY_BYTES = 1 << 20
+_MOST_FAULTS = 5
+_NO_ROUTE = (problems.NOT_FOUND, problems.METHOD_NOT_ALLOWED)
+
+
+class ProblemBody(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+    trace_id: str
+
+
+def note_subject(request: Request, scene: object, filters: object = None) -> None:
+    """Say what a request was after, for its event should it be refused. Bodies are never recorded whole."""
+    known = isinstance(scene, str) and scene in service_of(request).scenes
+    request.state.subject = {"scene": scene if known else None, "filters": keepable(filters)}
+
+
+def refuse(request: Request, error: Exception) -> JSONResponse:
+    refusal = _as_problem(error)
+    if refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+        told = {"trace_id": request.state.trace_id, "code": refusal.code, "causes": causes_of(refusal)}
+        logger.error("request failed", extra=told)
+    if refusal.problem not in _NO_ROUTE:
+        try:
+            _record(request, refusal)
+        except ProblemError as instead:
+            refusal = instead
+    status = HTTPStatus(refusal.problem.status)
+    detail = refusal.detail.say(language_of(request))
+    body = ProblemBody(
+        title=status.phrase, status=status, code=refusal.code, detail=detail, trace_id=request.state.trace_id
+    )
+    headers = dict(getattr(error, "headers", None) or {})
+    if status is HTTPStatus.UNAUTHORIZED:
+        headers["WWW-Authenticate"] = "Bearer"
+    return JSONResponse(body.model_dump() | refusal.members, status, headers, media_type="application/problem+json")
+
+
+def _record(request: Request, refusal: ProblemError) -> None:
+    if not hasattr(request.state, "caller"):  # A body that cannot be read is refused before the host is asked.
+        with suppress(ProblemError):
+            log_in(request, bearer_token(request))
+    caller, task_id = request.state.caller, request.path_params.get("task_id", "")
+    failed = refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    event = Denied(
+        route=route_of(request),
+        status=refusal.problem.status,
+        code=refusal.code,
+        detail=refusal.detail.en,
+        causes=causes_of(refusal) if failed else [],
+        task_id=task_id if is_task_id(task_id) else None,
+        **getattr(request.state, "subject", {}),
+    )
+    service_of(request).denials.record(Actor.at(origin_of(request), caller and caller.account), event)
+
+
+def route_of(request: Request) -> str:
+    """The route as declared. The address itself may hold a ticket or a filter's value."""
+    return f"{request.method} {getattr(request.scope.get('route'), 'path', '-')}"
+
+
+def _as_problem(error: Exception) -> ProblemError:
+    match error:
+        case ProblemError():
+            return error
+        case RequestValidationError():
+            faults = [_fault(fault) for fault in error.errors()[:_MOST_FAULTS]]
+            said = Words("; ".join(fault.en for fault in faults), "；".join(fault.zh for fault in faults))
+            return problems.INVALID_REQUEST(faults=said)
+        case HTTPException(status_code=400):
+            return problems.INVALID_REQUEST(faults=_NOT_JSON)
+        case HTTPException(status_code=404):
+            return problems.NOT_FOUND()
+        case HTTPException(status_code=405):
+            return problems.METHOD_NOT_ALLOWED()
+        case HTTPException(status_code=413):
+            return problems.BODY_TOO_LARGE(limit=MAX_BODY_BYTES)
+        case HTTPException():  # From a host's own route.
+            detail = str(error.detail)
+            return ProblemError(Problem("refused", error.status_code, detail, detail), Words(detail, detail))
+    failure = problems.INTERNAL()
+    failure.__cause__ = error
+    return failure
+
+
+_NOT_JSON = Words(
+    "the body must be one JSON object, in UTF-8, sent with Content-Type: application/json",
+    "请求体必须是 UTF-8 编码的 JSON 对象，且 Content-Type 为 application/json",
+)
+_FAULTS = {
+    "missing": Words("{place} is missing", "缺少 {place}"),
+    "extra_forbidden": Words(
+        "{place} is unknown; filters go in query.filters", "{place} 无法识别，筛选条件应放在 query.filters 中"
+    ),
+    "literal_error": Words("{place} must be {expected}", "{place} 只能是 {expected}"),
+    "string_too_long": Words("{place} is over {max_length} characters", "{place} 超过 {max_length} 个字符"),
+}
+_ANY_FAULT = Words("{place}: {message}", "{place} 的类型或取值不正确（{message}）")
+
+
+def _fault(fault: Mapping[str, Any]) -> Words:
+    """Pydantic's finding without its input, which may be a password."""
+    if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
+        return _NOT_JSON
+    place = shown(".".join(str(part) for part in fault["loc"][1:]))
+    return _FAULTS.get(fault["type"], _ANY_FAULT).format(**fault.get("ctx", {}), place=place, message=fault["msg"])

@@ -1,0 +1,1 @@
+"""The routes. They translate HTTP and decide nothing."""

@@ -1,0 +1,69 @@
+import math
+import re
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import APIRouter, Header, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from exportgate.delivery import tickets
+from exportgate.delivery.downloads import entity_tag
+from exportgate.formats.base import MEDIA_TYPES
+from exportgate.web.dependencies import CurrentCaller, CurrentService, bearer_token, log_in
+from exportgate.web.models import Time
+
+router = APIRouter(tags=["Downloads"])
+
+_COOKIE = "exportgate_ticket"
+
+
+class TicketOut(BaseModel):
+    url: str
+    expires_at: Time
+
+
+@router.post("/export-tasks/{task_id}/download-ticket")
+def create_ticket(
+    task_id: str, request: Request, response: Response, caller: CurrentCaller, service: CurrentService
+) -> TicketOut:
+    """An address that gives the file once, to a request with the same token or with the cookie that is set here."""
+    ticket = service.downloads.ticket(caller, task_id)
+    path = request.url_for("download", ticket=ticket.code).path
+    response.set_cookie(
+        _COOKIE,
+        ticket.cookie,
+        max_age=math.ceil(tickets.LIFETIME.total_seconds()),
+        path=path,
+        secure=request.url.scheme == "https",
+        httponly=True,
+        samesite="strict",
+    )
+    return TicketOut(url=path, expires_at=ticket.expires_at)
+
+
+@router.get("/export-downloads/{ticket}", response_class=StreamingResponse)
+def download(
+    ticket: str,
+    request: Request,
+    service: CurrentService,
+    byte_range: Annotated[str | None, Header(alias="Range")] = None,
+    if_range: Annotated[str | None, Header()] = None,
+) -> StreamingResponse:
+    """The file. Its ETag is its SHA-256. To resume, get a new ticket and send Range and If-Range."""
+    token = bearer_token(request) or service.tickets.token_in(ticket, request.cookies.get(_COOKIE, ""))
+    file = service.downloads.begin(log_in(request, token), ticket, byte_range, if_range)
+    headers = {
+        "Content-Disposition": as_attachment(file.task.file_name),
+        "Content-Length": str(len(file.span)),
+        "Accept-Ranges": "bytes",
+        "ETag": entity_tag(file.task),
+    }
+    if partial := len(file.span) < file.size:
+        headers["Content-Range"] = f"bytes {file.span.start}-{file.span.stop - 1}/{file.size}"
+    return StreamingResponse(file.chunks, 206 if partial else 200, headers, MEDIA_TYPES[file.task.format])
+
+
+def as_attachment(file_name: str) -> str:
+    plain = re.sub(r"[^\w.-]+", "_", file_name, flags=re.ASCII)
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(file_name, safe='')}"

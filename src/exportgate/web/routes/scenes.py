@@ -1,0 +1,62 @@
+from fastapi import APIRouter, Request
+from pydantic import BaseModel
+
+from exportgate.access.admission import can_access
+from exportgate.scenes.filters import Filter
+from exportgate.scenes.sql import Holds
+from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.models import FieldOut, Page, fields_out
+from exportgate.web.refusals import note_subject
+
+router = APIRouter(tags=["Scenes"])
+
+
+class ChoiceOut(BaseModel):
+    value: int | str | bool
+    label: str
+
+
+class FilterOut(BaseModel):
+    name: str
+    label: str
+    type: Holds
+    many: bool
+    choices: list[ChoiceOut] | None
+
+
+class SceneOut(BaseModel):
+    scene: str
+    label: str
+    filters: list[FilterOut]
+
+
+class FieldsOut(BaseModel):
+    scene: str
+    fields: list[FieldOut]
+
+
+@router.get("/export-scenes")
+def list_scenes(caller: CurrentCaller, service: CurrentService) -> Page[SceneOut]:
+    """The scenes that the account can access, with their filters."""
+    items = [
+        SceneOut(scene=scene.name, label=scene.label, filters=[_filter_out(*named) for named in scene.filters.items()])
+        for scene in service.scenes
+        if can_access(caller.account, scene)
+    ]
+    return Page(items=items)
+
+
+@router.get("/export-fields")
+def list_fields(scene: str, request: Request, caller: CurrentCaller, service: CurrentService) -> FieldsOut:
+    """The fields that the account's export of a scene would have. They are not there to choose from."""
+    note_subject(request, scene)
+    declared = service.scenes[scene]
+    granted = service.grants.of_account(caller.account, declared) if can_access(caller.account, declared) else {}
+    return FieldsOut(scene=scene, fields=fields_out(declared, granted))
+
+
+def _filter_out(name: str, declared: Filter) -> FilterOut:
+    choices = [ChoiceOut(value=value, label=label) for value, label in declared.options().items()]
+    return FilterOut(
+        name=name, label=declared.label or name, type=declared.takes, many=declared.many, choices=choices or None
+    )

@@ -1,0 +1,78 @@
+"""The embedded workers: subprocesses that are watched, woken, and replaced when they die.
+
+Each loads the application by name. Forking is not safe once Polars has threads, and in a shared executor one killed
+child would break all the others.
+"""
+
+import logging
+import os
+import socket
+import subprocess
+import threading
+from collections.abc import Sequence
+from typing import Self
+
+from exportgate.worker.bell import Bell
+
+logger = logging.getLogger(__name__)
+
+_RESTART_SECONDS = 1
+_GRACE_SECONDS = 10
+
+
+class Pool:
+    """`command`, with the number of its bell's file descriptor added, starts one worker."""
+
+    def __init__(self, command: Sequence[str], size: int) -> None:
+        self._command = command
+        self._bells: dict[int, Bell] = {}
+        self._stopping = threading.Event()
+        self._keepers = [threading.Thread(target=self._keep, args=[slot]) for slot in range(size)]
+
+    def wake(self) -> None:
+        for bell in list(self._bells.values()):
+            bell.ring()
+
+    def __enter__(self) -> Self:
+        for keeper in self._keepers:
+            keeper.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stopping.set()
+        for bell in list(self._bells.values()):
+            bell.hang_up()
+        for keeper in self._keepers:
+            keeper.join()
+
+    def _keep(self, slot: int) -> None:
+        while not self._stopping.is_set():
+            try:
+                status: object = self._run_one(slot)
+            except OSError as error:
+                status = error.strerror
+            if not self._stopping.wait(_RESTART_SECONDS):
+                logger.warning("a worker ended and is being replaced", extra={"status": status})
+
+    def _run_one(self, slot: int) -> int:
+        ours, theirs = socket.socketpair()
+        with ours:
+            with theirs:
+                process = subprocess.Popen(  # noqa: S603
+                    [*self._command, str(theirs.fileno())],
+                    stdin=subprocess.DEVNULL,
+                    pass_fds=[theirs.fileno()],
+                    # Workers are what runs in parallel; more threads in each would only take memory.
+                    env={"POLARS_MAX_THREADS": "1", **os.environ},
+                    # Ctrl-C then reaches `serve` alone, which lets the workers finish their steps.
+                    start_new_session=True,
+                )
+            bell = self._bells[slot] = Bell(ours)
+            while not self._stopping.is_set() and bell.wait(None):
+                self.wake()
+            del self._bells[slot]
+        try:
+            return process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            return process.wait()

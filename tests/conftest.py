@@ -1,0 +1,108 @@
+import os
+import sqlite3
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
+
+from exportgate.cli import app as command
+from tests.support.postgres import find_programs, running_postgres
+from tests.support.site import Business, Site, build_gate
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    """CI installs every program, so a skip there is a test that silently did not run."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("TESTS_ALLOW_NO_SKIP") and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nTests were skipped, and TESTS_ALLOW_NO_SKIP is set.", red=True)
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(autouse=True)
+def _own_environment():
+    saved = dict(os.environ)
+    for name in saved:
+        if name.startswith(("EXPORTGATE_", "JUNHONG_")):
+            del os.environ[name]
+    yield
+    os.environ.clear()
+    os.environ.update(saved)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not (programs := find_programs()):
+        pytest.skip("PostgreSQL's server programs are not installed")
+    with running_postgres(programs) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def backend(request):
+    """The kind of both the business and the state database."""
+    return request.param
+
+
+@pytest.fixture
+def new_database(backend, request, tmp_path):
+    server = request.getfixturevalue("postgres") if backend == "postgresql" else None
+
+    def create(name):
+        if server:
+            return stack.enter_context(server.database())
+        with closing(sqlite3.connect(path := tmp_path / f"{name}.db")) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+        return f"sqlite:///{path}"
+
+    with ExitStack() as stack:
+        yield create
+
+
+@pytest.fixture
+def db(new_database):
+    business = Business(new_database("business"))
+    yield business
+    business.engine.dispose()
+
+
+@pytest.fixture
+def place(backend, new_database, tmp_path):
+    """The settings that say where a deployment keeps its things."""
+    if backend == "sqlite":
+        return {"data_dir": tmp_path / "data"}
+    url = new_database("state")
+    environment = {"EXPORTGATE_STATE_URL": url, "EXPORTGATE_DATA_DIR": str(tmp_path / "data")}
+    assert CliRunner().invoke(command, ["migrate"], env=environment, catch_exceptions=False).exit_code == 0
+    return {"data_dir": tmp_path / "data", "state_url": url}
+
+
+@pytest.fixture
+def deploy(place):
+    """Start a site with these scenes. Called again, it starts another process's worth on the same state."""
+
+    def start(*scenes, **options):
+        return stack.enter_context(closing(Site(build_gate(scenes, place, **options))))
+
+    with ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture(params=["csv", "xlsx"])
+def format(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def chinook_file():
+    beside = Path(__file__).parents[2] / "shared" / "data" / "chinook" / "chinook.sqlite"
+    path = Path(os.environ.get("CHINOOK_SQLITE", beside))
+    if not path.is_file():
+        pytest.skip("the Chinook database is missing: set CHINOOK_SQLITE (see examples/chinook/README.md)")
+    return path

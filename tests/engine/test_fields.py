@@ -1,0 +1,187 @@
+"""What each kind of field shows."""
+
+import enum
+from datetime import UTC, date, datetime
+from decimal import Decimal as Exact
+
+import pytest
+import sqlalchemy as sa
+
+from exportgate import ALL, Batch, Boolean, Choice, Date, DateTime, Decimal, Group, In, Integer, Money, Text
+from tests.support.files import read
+from tests.support.site import refused
+
+
+def shown(site):
+    return [row[1] for row in site.admin.export("values")[1:]]
+
+
+def test_money_from_cents_is_exact(deploy, values):
+    site = deploy(values(sa.BigInteger, [0, -2, -4200, 199, 2**63 - 1, None], Money, cents=True))
+    assert shown(site) == ["0.00", "-0.02", "-42.00", "1.99", "92233720368547758.07", ""]
+
+
+def test_money_from_floats_has_no_float_error_and_no_negative_zero(deploy, values):
+    cells = [0.1 + 0.2, 1.005, 2.675, -0.004, -0.0, -0.005, 1e-9, 12345678901234.56, 1e20]
+    expected = ["0.30", "1.01", "2.68", "0.00", "0.00", "-0.01", "0.00", "12345678901234.56", f"1{'0' * 20}.00"]
+    assert shown(deploy(values(sa.Double, cells, Money))) == expected
+
+
+def test_decimals_have_their_places(deploy, values):
+    site = deploy(values(sa.Numeric(12, 4), [Exact("1.5"), Exact("-0.0004"), Exact("2.0005")], Decimal, places=3))
+    assert shown(site) == ["1.500", "0.000", "2.001"]
+
+
+def test_an_integer_field_takes_whole_numbers_of_any_type(deploy, values):
+    assert shown(deploy(values(sa.Numeric(12, 2), [Exact("3"), Exact("-40"), None], Integer))) == ["3", "-40", ""]
+
+
+def test_a_value_that_is_not_what_its_field_says_fails_the_task_unquoted(deploy, values, caplog):
+    for field in (Integer, Decimal, Date, DateTime):
+        site = deploy(values(sa.Text, [None, "", "=secret()"], field))
+        error = site.admin.failure("values")
+        assert error["code"] == "unreadable_value"
+        assert "key '3', the value of V" in error["detail"]
+    assert "secret" not in repr([error, site.events(), [vars(record) for record in caplog.records]])
+    assert (
+        deploy(values(sa.Numeric(4, 1), [Exact("2.5")], Integer)).admin.failure("values")["code"] == "unreadable_value"
+    )
+
+
+def test_choices_show_names_and_unknown_codes_as_they_are(deploy, values):
+    class Status(enum.IntEnum):
+        ON = 1
+
+    site = deploy(values(sa.Integer, [1, 0, 7, None], Choice, names={Status.ON: "正常", "0": "停用"}))
+    assert shown(site) == ["正常", "停用", "7", ""]
+
+
+def test_booleans(deploy, values):
+    assert shown(deploy(values(sa.Boolean, [True, False, None], Boolean, yes="是", no="否"))) == ["是", "否", ""]
+
+
+def test_dates_do_not_shift(deploy, values):
+    site = deploy(values(sa.Date, [date(2024, 2, 1), date(1, 1, 1), None], Date), timezone="America/Los_Angeles")
+    assert shown(site) == ["2024-02-01", "0001-01-01", ""]
+
+
+def test_naive_times_move_from_their_zone_even_when_the_clocks_change(db, deploy, values):
+    cells = [
+        datetime(2024, 1, 1, 12),
+        datetime(2024, 7, 1, 12),
+        datetime(2024, 3, 31, 2, 30),
+        datetime(2024, 10, 27, 2, 30),
+    ]
+    site = deploy(values(sa.DateTime, cells, DateTime, db.source(naive_timezone="Europe/Berlin")))
+    assert shown(site) == ["2024-01-01 11:00:00", "2024-07-01 10:00:00", "2024-03-31 01:30:00", "2024-10-27 00:30:00"]
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_endless_times_are_shown_as_they_are(db, deploy, values, format):
+    scene = values(sa.DateTime(timezone=True), [], DateTime, db.source(naive_timezone=None))
+    db.execute(f"INSERT INTO {scene.rows.name} VALUES (1, 'infinity'), (2, '-infinity'), (3, '2024-01-01 00:00Z')")
+    rows = deploy(scene).admin.export("values", format)
+    assert [str(row[1]) for row in rows[1:3]] == ["infinity", "-infinity"]
+    assert str(rows[3][1]).startswith("2024-01-01")
+
+
+def test_a_column_that_is_null_throughout_the_first_shard(deploy, values, format):
+    for type_, value, field, options, text in [
+        (sa.Integer, 150, Money, {"cents": True}, "1.5"),
+        (sa.Integer, 7, Integer, {}, "7"),
+        (sa.DateTime, datetime(2024, 1, 1, 8), DateTime, {}, "2024-01-01 08:00:00"),
+        (sa.Date, date(2024, 1, 1), Date, {}, "2024-01-01"),
+        (sa.Boolean, True, Boolean, {}, "yes"),
+        (sa.Text, "x", Text, {}, "x"),
+    ]:
+        rows = deploy(values(type_, [None, None, value], field, **options), shard_rows=2).admin.export("values", format)
+        assert rows[1:3] == [["1", ""], ["2", ""]]
+        assert str(rows[3][1]).startswith(text)
+
+
+class TestLoadedValues:
+    @pytest.fixture
+    def calls(self):
+        return []
+
+    @pytest.fixture
+    def site(self, db, deploy, people, person, calls):
+        dept = db.table("dept", {"id": sa.Integer, "name": sa.Text}, [(10, "=Sales")])
+
+        def load(wanted):
+            calls.append((list(wanted.ids), set(wanted.names)))
+            rows = wanted.connection.execute(dept.select().where(wanted.among(dept.c.id)))
+            return {row.id: {"name": row.name, "opened": datetime(2024, 1, 1, tzinfo=UTC), "fee": 5} for row in rows}
+
+        depts = Batch(load, by=person.c.dept)
+        fields = [
+            Text("id", "Id", person.c.id),
+            Text("dept", "Dept", depts["name"]),
+            DateTime("opened", "Opened", depts["opened"]),
+            Money("fee", "Fee", depts["fee"], cents=True),
+        ]
+        return deploy(people(fields=fields), shard_rows=4, timezone="Asia/Shanghai")
+
+    def test_they_come_in_one_call_a_shard(self, site, calls):
+        rows = site.admin.export("people")
+        assert rows[2:4] == [["2", "=Sales", "2024-01-01 08:00:00", "0.05"], ["3", "", "", ""]]
+        assert calls == [([10, 20], {"name", "opened", "fee"})]
+
+    def test_only_granted_ones_are_asked_for_and_only_in_their_rows(self, site, calls):
+        site.host.add(
+            "ann", {"sales": ALL, "support": In("self", [1])}, roles=["sales", "support"], permissions=["people"]
+        )
+        site.admin.grant("sales", "people", ["id"])
+        assert site.user("ann").column("people") == list("12345")
+        assert calls == []
+        site.admin.grant("support", "people", ["dept"])
+        assert site.user("ann").export("people")[1:3] == [["1", "=Sales"], ["2", ""]]
+        assert calls == [([10], {"name"})]
+
+
+class TestGroups:
+    @pytest.fixture
+    def card(self, db):
+        rows = [(1, 1, "a", 100), (1, 2, "b", 250), (3, 3, "c", 1), (None, 9, "loose", 0)]
+        return db.table("card", {"owner": sa.Integer, "slot": sa.Integer, "code": sa.Text, "cents": sa.Integer}, rows)
+
+    @pytest.fixture
+    def site(self, deploy, people, person, card):
+        members = [Text("code", "Code", card.c.code), Money("sum", "Sum", card.c.cents, cents=True)]
+        cards = Group(
+            "cards", "Cards", rows=card, parent=card.c.owner, of=person.c.id, slot=card.c.slot, fields=members
+        )
+        return deploy(
+            people(fields=[Text("id", "Id", person.c.id), cards, Text("name", "Name", person.c.name)]), shard_rows=2
+        )
+
+    def test_slots_are_those_of_the_rows_in_scope_and_at_least_one(self, site):
+        site.host.scopes["1"] = In("dept", [10])
+        assert site.admin.export("people") == [
+            ["Id", "Code 1", "Sum 1", "Code 2", "Sum 2", "Name"],
+            ["1", "a", "1.00", "b", "2.50", "Ann"],
+            ["2", "", "", "", "", "Bob"],
+        ]
+        assert site.admin.export("people", filters={"ids": [2]}) == [
+            ["Id", "Code 1", "Sum 1", "Name"],
+            ["2", "", "", "Bob"],
+        ]
+
+    def test_an_entry_stays_in_its_own_slot(self, site):
+        assert site.admin.export("people")[3] == ["3", "", "", "", "", "c", "0.01", "Cai"]
+
+    def test_the_headers_are_frozen(self, db, site, card):
+        shrunk = site.admin.submit("people", filters={"ids": [3]})
+        db.execute(card.delete().where(card.c.owner == 3))
+        assert read(site.admin.download(shrunk), "csv")[1] == ["3", *[""] * 6, "Cai"]
+        grown = site.admin.submit("people")
+        db.insert(card, [(2, 3, "late", 0)])
+        error = site.admin.finish(grown)["error"]
+        assert error["code"] == "slots_grew"
+        assert "key '2'" in error["detail"]
+
+    def test_no_entry_is_dropped_or_overwritten(self, db, site, card):
+        db.insert(card, [(1, 2, "twin", 0), (2, None, "nowhere", 0), (4, 101, "far", 0)])
+        assert site.admin.failure("people", filters={"ids": [1]})["code"] == "slot_invalid"
+        assert site.admin.failure("people", filters={"ids": [2]})["code"] == "slot_invalid"
+        refused(site.admin.request("people"), 422, "too_many_slots")

@@ -1,0 +1,116 @@
+"""Each row exactly once, in a stable order, from a database that is only read."""
+
+import random
+import uuid
+from datetime import datetime
+
+import pytest
+import sqlalchemy as sa
+
+from exportgate import UNSCOPED, Batch, In, Scene, Text
+from tests.support.files import read
+from tests.support.site import refused
+
+KEYS = {
+    "scattered integers": ([sa.BigInteger], [(n,) for n in (-(2**63), -7, 0, 1, 900, 2**31, 2**63 - 1)]),
+    "text": ([sa.Text], [(text,) for text in ("", " a", "A", "a", 'q"{,}\\', "NULL", "1", "01", "张三", "\ufeffx^")]),
+    "uuid": ([sa.Uuid], [(uuid.UUID(int=random.Random(n).getrandbits(128)),) for n in range(7)]),
+    "composite": ([sa.String(6), sa.Integer], [(kind, n) for kind in ("card", "device", "1") for n in (1, 2, 30)]),
+}
+
+
+@pytest.mark.parametrize("shard_rows", [2, 1000])
+@pytest.mark.parametrize("kind", KEYS)
+def test_any_kind_of_key_under_any_order(db, deploy, kind, shard_rows):
+    types, keys = KEYS[kind]
+    columns = {f"k{index}": type_ for index, type_ in enumerate(types)} | {"place": sa.Integer}
+    places = random.Random(1).sample(range(len(keys)), len(keys))
+    table = db.table("thing", columns, [(*key, place) for key, place in zip(keys, places, strict=True)])
+    *key, place = table.c
+    scene = Scene(
+        "things",
+        source=db.source(),
+        rows=table,
+        key=key,
+        order=place.desc(),
+        scope=UNSCOPED,
+        fields=[Text("p", "P", place)],
+    )
+    assert deploy(scene, shard_rows=shard_rows).admin.column("things") == [str(n) for n in sorted(places, reverse=True)]
+
+
+def test_tied_and_null_sort_values_with_a_row_deleted_midway(db, deploy, format):
+    rows = [(n, datetime(2024, 1, 1)) for n in range(1, 11)] + [(11, None), (12, None)]
+    table = db.table("log", {"id": sa.Integer, "at": sa.DateTime}, reversed(rows))
+    fields = [Text("id", "Id", table.c.id)]
+    order = table.c.at.desc().nulls_last()
+    site = deploy(
+        Scene("log", source=db.source(), rows=table, key=table.c.id, order=order, scope=UNSCOPED, fields=fields),
+        shard_rows=2,
+    )
+    task = site.admin.submit("log", format)
+    site.service.work()
+    site.service.work()
+    db.execute(table.delete().where(table.c.id.in_([1, 4, 7, 8])))
+    assert [int(row[0]) for row in read(site.admin.download(task), format)[1:]] == [1, 2, 3, 5, 6, 9, 10, 11, 12]
+    for told in (site.admin.task(task), site.events("export.completed")[0]):
+        assert (told["row_count"], told["vanished_rows"]) == (9, 3)
+
+
+def test_shards_apply_filter_and_scope_again_and_take_no_newcomers(db, site, person):
+    site.host.scopes["1"] = In("dept", [10, 20])
+    db.execute(person.update().where(person.c.id == 2).values(dept=30))
+    task = site.admin.submit("people")
+    site.service.work()
+    db.execute(person.update().where(person.c.id == 2).values(dept=10))
+    db.execute(person.update().where(person.c.id == 3).values(dept=30))
+    assert [row[0] for row in read(site.admin.download(task), "csv")[1:]] == ["1", "4"]
+
+
+@pytest.mark.parametrize("when", ["in key order", "in another order", "after dispatch"])
+def test_a_join_that_multiplies_rows_fails_and_names_the_key(db, deploy, people, person, when):
+    pet = db.table("pet", {"owner": sa.Integer, "name": sa.Text}, [(1, "b"), (2, "a"), (3, "c"), (4, "d")])
+    order = [pet.c.name] if when == "in another order" else []
+    site = deploy(people(rows=person.join(pet, pet.c.owner == person.c.id), order=order), shard_rows=2)
+    task = site.admin.submit("people")
+    if when == "after dispatch":
+        site.service.work()
+    db.insert(pet, [(2, "z")])
+    error = site.admin.finish(task)["error"]
+    assert error["code"] == "duplicate_key"
+    assert "key '2'" in error["detail"]
+
+
+def test_a_null_key_fails(deploy, people, person):
+    assert deploy(people(key=person.c.dept, where=person.c.id > 3)).admin.failure("people")["code"] == "unusable_key"
+
+
+def test_the_limit_on_rows_holds_at_the_request_and_at_dispatch(db, deploy, people, person):
+    site = deploy(people(), max_rows=5)
+    task = site.admin.submit("people")
+    db.insert(person, [(6, "Fay", None, None, 0)])
+    assert site.admin.finish(task)["error"]["code"] == "rows_grew"
+    assert "5 rows" in refused(site.admin.request("people"), 422, "too_many_rows")["detail"]
+
+
+def test_long_values_are_read_in_pieces_and_none_is_lost(deploy, values):
+    cells = [f"{n}:" + "x" * 30_000 for n in range(600)]
+    assert [row[1] for row in deploy(values(sa.Text, cells)).admin.export("values")[1:]] == cells
+
+
+def test_the_business_database_cannot_be_written(db, deploy, people, person):
+    def load(wanted):
+        wanted.connection.execute(person.delete())
+
+    site = deploy(people(fields=[Text("x", "X", Batch(load, by=person.c.id)["x"])]))
+    assert site.admin.failure("people")["code"] == "source_unavailable"
+    assert site.events("export.failed")[0]["causes"][-1]["sqlstate"] in ("25006", "SQLITE_READONLY")
+
+
+@pytest.mark.parametrize("part", ["where", "fields"])
+def test_a_query_that_takes_too_long_is_stopped(db, deploy, people, part):
+    endless = sa.literal_column(f"({db.series(10**12)} SELECT max(n + person.id) FROM series)", sa.Integer)
+    slow = {"where": endless > 0} if part == "where" else {"fields": [Text("x", "X", endless)]}
+    site = deploy(people(source=db.source(statement_timeout=0.3), **slow))
+    error = site.admin.request("people").json() if part == "where" else site.admin.failure("people")
+    assert error["code"] == "query_timeout"

@@ -1,0 +1,135 @@
+"""`exportgate serve` with its real worker processes."""
+
+import re
+import socket
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import sqlalchemy as sa
+
+from tests.support.files import read
+from tests.support.server import environment_of, eventually, run, serving
+from tests.support.site import ok
+
+APP = "tests.engine.served_app"
+
+
+@pytest.fixture
+def fill(db):
+    db.table("item", {"id": sa.Integer, "name": sa.Text})
+    db.execute("CREATE UNIQUE INDEX item_id ON item (id)")
+
+    def to(count, name="'物联网卡 number ' || n"):
+        db.execute("DELETE FROM item")
+        db.execute(f"{db.series(count)} INSERT INTO item SELECT n, {name} FROM series")
+
+    to(6)
+    return to
+
+
+@pytest.fixture
+def serve(db, fill, place, tmp_path):
+    def start(**settings):
+        sample = {"SAMPLE_URL": db.url, "SAMPLE_SIGNAL": str(tmp_path / "signal")}
+        return serving("serve", APP, **sample, **environment_of(place | settings))
+
+    return start
+
+
+def assert_whole(server, task):
+    assert read(server.admin.download(task), task["format"]) == [["V"], *([str(n)] for n in range(1, 7))]
+    events = ok(server.admin.get("/export-audit", trace_id=task["trace_id"]))["items"]
+    assert [event["type"].removeprefix("export.") for event in events] == [
+        "requested",
+        "started",
+        "completed",
+        "downloaded",
+    ]
+
+
+def test_a_killed_worker_is_replaced_and_its_shard_resumed(serve, tmp_path):
+    (order := tmp_path / "signal").write_text("SIGKILL")
+    with serve(workers=1, shard_rows=2, lease_seconds=1) as server:
+        assert_whole(server, server.admin.submit("risky", "xlsx"))
+        assert not order.exists()
+        (worker,) = server.workers()
+    assert not worker.is_running()
+    assert server.process.returncode == 0
+
+
+def test_a_paused_worker_that_wakes_late_leaves_one_file_and_one_event(serve, place, tmp_path):
+    (tmp_path / "signal").write_text("SIGSTOP")
+    with serve(shard_rows=2, lease_seconds=3) as server:
+        task = server.admin.finish(server.admin.submit("risky"))
+        (paused,) = [worker for worker in server.workers() if worker.status() == psutil.STATUS_STOPPED]
+        paused.resume()
+        assert_whole(server, task)
+    assert len([path for path in (place["data_dir"] / "files").rglob("*") if path.is_file()]) == 1
+
+
+def test_a_task_outlives_the_whole_server_being_killed(serve, tmp_path):
+    (tmp_path / "signal").write_text("SIGSTOP")
+    with serve(shard_rows=2, lease_seconds=2, workers=1) as server:
+        task = server.admin.submit("risky")
+        (worker,) = eventually(server.workers)
+        eventually(lambda: worker.status() == psutil.STATUS_STOPPED)
+        server.process.kill()
+        worker.kill()
+    with serve(workers=1) as server:
+        assert_whole(server, task)
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_workers_do_not_outlive_a_killed_server(serve):
+    with serve(workers=1) as server:
+        server.admin.file("risky")
+        (worker,) = server.workers()
+        server.process.kill()
+    eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_request_wakes_the_workers_without_a_poll(serve):
+    with serve(poll_seconds=3600) as server:
+        for _ in range(3):
+            assert len(server.admin.export("risky")) == 7
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+def test_a_workers_memory_does_not_grow_with_the_rows_or_their_length(serve, fill):
+    def peak_mib():
+        for format in ("csv", "xlsx"):
+            assert server.admin.finish(server.admin.submit("wide", format))["status"] == "completed"
+        (worker,) = server.workers()
+        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1]) / 1024
+
+    with serve(workers=1) as server:
+        fill(75_000)
+        few = peak_mib()
+        fill(750_000)
+        assert peak_mib() < few * 1.15
+        fill(1_500, f"'{'x' * 20_000}'")
+        assert peak_mib() <= 300
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_start_up_faults_are_one_line_each(db, fill, tmp_path):
+    wrong = tmp_path / "wrong.py"
+    wrong.write_text(
+        "from dataclasses import replace\nfrom exportgate import ExportGate\n"
+        f"from {APP} import gate\ngate = ExportGate([replace(scene, scope=None) for scene in gate.scenes], gate.identity)\n"
+    )
+    root = str(Path(__file__).parents[2])
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for arguments, message in [
+            ([wrong, "--port", 0], "Scene 'wide': it has no scope"),
+            (["nowhere.py", "--port", 0], "no file nowhere.py"),
+            (["no.where", "--port", 0], "no module no.where"),
+            ([f"{APP}:db", "--port", 0], "no ExportGate named 'db'"),
+            ([APP, "--port", taken.getsockname()[1]], "Choose another with --port"),
+        ]:
+            result = run("serve", *arguments, cwd=tmp_path, SAMPLE_URL=db.url, PYTHONPATH=root)
+            assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+            assert message in result.stderr

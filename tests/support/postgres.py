@@ -1,0 +1,69 @@
+"""A throwaway PostgreSQL server on loopback, from the programs that are installed."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import sqlalchemy as sa
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def find_programs():
+    """The folder with initdb, which Debian keeps off the PATH."""
+    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    return found and Path(found).resolve().parent
+
+
+class Postgres:
+    def __init__(self, programs, folder):
+        self.programs = programs
+        self.folder = folder
+        self.port = free_port()
+        self._numbers = count()
+
+    def run(self, program, *arguments):
+        user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
+        command = [self.programs / program, "-D", self.folder / "data", *arguments]
+        subprocess.run(command, check=True, user=user, cwd=self.folder, stdout=subprocess.DEVNULL)
+
+    def url(self, database="postgres", user="postgres"):
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def execute(self, statement, database="postgres"):
+        engine = sa.create_engine(self.url(database), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        with engine.connect() as connection:
+            connection.exec_driver_sql(statement)
+
+    @contextmanager
+    def database(self):
+        name = f"test_{next(self._numbers)}"
+        self.execute(f"CREATE DATABASE {name}")
+        try:
+            yield self.url(name)
+        finally:
+            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def running_postgres(programs, options="-c fsync=off"):
+    with tempfile.TemporaryDirectory(prefix="exportgate-pg-") as name:
+        if os.geteuid() == 0:
+            shutil.chown(name, "nobody")
+        server = Postgres(programs, Path(name))
+        server.run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
+        # An unusual zone shows up any code that leans on the server's defaults.
+        place = f"-p {server.port} -h 127.0.0.1 -k {name} -c timezone=America/St_Johns"
+        server.run("pg_ctl", "start", "--wait", "-l", f"{name}/log", "-o", f"{place} {options}")
+        try:
+            yield server
+        finally:
+            server.run("pg_ctl", "stop", "--wait", "--mode=immediate")

@@ -1,0 +1,78 @@
+"""The real commands, as separate processes."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import httpx2
+import psutil
+
+from tests.support.site import User
+
+COMMAND = [sys.executable, "-m", "exportgate"]
+
+
+def run(*arguments, cwd=None, stdin="", **environment):
+    command = [*COMMAND, *map(str, arguments)]
+    options = {"env": os.environ | environment, "cwd": cwd, "input": stdin, "start_new_session": True}
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, check=False, **options)
+
+
+def eventually(condition, seconds=120):
+    """Waits for something that must come. The time only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def environment_of(place):
+    return {f"EXPORTGATE_{name.upper()}": str(value) for name, value in place.items()}
+
+
+class Server:
+    """Stands where a `Site` does, for a `User`."""
+
+    def __init__(self, process, url, banner):
+        self.process = process
+        self.url = url
+        self.banner = banner
+        self.http = httpx2.Client(base_url=url, timeout=120)
+        self.admin = self.user("admin")
+
+    def user(self, token):
+        return _WaitingUser(self, token)
+
+    def log_in(self, username, password):
+        answer = self.http.post("/api/admin/login", json={"username": username, "password": password})
+        return self.user(answer.json()["access_token"])
+
+    def workers(self):
+        return [child for child in psutil.Process(self.process.pid).children() if child.status() != "zombie"]
+
+
+class _WaitingUser(User):
+    def finish(self, task):
+        eventually(lambda: self.task(task)["status"] not in ("pending", "processing"))
+        return self.task(task)
+
+
+@contextmanager
+def serving(*arguments, **environment):
+    command = [*COMMAND, *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            banner = ""
+            while not (url := re.search(r"serving (http://\S+)", banner)):
+                banner += (line := process.stdout.readline())
+                assert line, f"the server ended: {banner}"
+            server = Server(process, url[1], banner)
+            with server.http:
+                assert server.http.get("/healthz").status_code == 200
+                yield server
+        finally:
+            process.terminate()

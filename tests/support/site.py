@@ -1,0 +1,204 @@
+"""A deployment for one test: real databases and files, the real API, and steps that run when the test says so."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+from fastapi.testclient import TestClient
+
+from exportgate import ALL, Account, ExportGate, Identity, Role, Settings, Source
+from exportgate.web import create_app
+from tests.support.files import read
+
+
+class Clock:
+    def __init__(self, now=datetime(2026, 3, 1, 4, 0, tzinfo=UTC)):
+        self.now = now
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+class Host(Identity):
+    """The admin system that owns the accounts. A token is an account's login, with any suffix after a slash."""
+
+    def __init__(self):
+        self.accounts = {"admin": Account("1", "Sample Admin", super_admin=True)}
+        self.scopes = {"1": ALL}
+        self.roles = [Role("sales", "Sales"), Role("support", "Support")]
+
+    def add(self, login, scope=ALL, **facts):
+        self.accounts[login] = account = Account(facts.pop("id", login), f"Sample {login}", **facts)
+        self.scopes[account.id] = scope
+
+    def authenticate(self, token):
+        return self.accounts.get(token.partition("/")[0])
+
+    def scope(self, account, scene):
+        return self.scopes[account.id]
+
+    def manageable_roles(self, account):
+        return self.roles
+
+
+class Business:
+    """The business database, as its own application writes it."""
+
+    def __init__(self, url):
+        self.url = url
+        self.engine = sa.create_engine(url)
+        self.metadata = sa.MetaData()
+        self.is_postgresql = self.engine.dialect.name == "postgresql"
+
+    def source(self, **options):
+        return Source(self.url, **{"naive_timezone": "UTC", **options})
+
+    def table(self, name, columns, rows=()):
+        table = sa.Table(name, self.metadata, *(sa.Column(name, type_) for name, type_ in columns.items()))
+        table.create(self.engine)
+        self.insert(table, rows)
+        return table
+
+    def insert(self, table, rows):
+        if rows := [dict(zip(table.c.keys(), row, strict=True)) for row in rows]:
+            with self.engine.begin() as connection:
+                connection.execute(table.insert(), rows)
+
+    def execute(self, statement):
+        with self.engine.begin() as connection:
+            connection.execute(sa.text(statement) if isinstance(statement, str) else statement)
+
+    def series(self, count):
+        """SQL for a table `series` of the numbers n from 1 to `count`."""
+        return f"WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {count})"
+
+
+class User:
+    """Someone calling the API."""
+
+    def __init__(self, site, token):
+        self.site = site
+        self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+
+    def call(self, method, path, headers=None, **options):
+        url = path if path.startswith("/api/") else f"/api/admin{path}"
+        return self.site.http.request(method, url, headers=self.headers | (headers or {}), **options)
+
+    def get(self, path, **params):
+        return self.call("GET", path, params=params)
+
+    def post(self, path, body=None, **options):
+        return self.call("POST", path, json=body, **options)
+
+    def put(self, path, body):
+        return self.call("PUT", path, json=body)
+
+    def grant(self, role, scene, keys):
+        return ok(self.put(f"/roles/{role}/export-fields", {"scene": scene, "field_keys": keys}))
+
+    def request(self, scene, format="csv", filters=None, **members):
+        return self.post("/export-tasks", {"scene": scene, "format": format, "query": {"filters": filters}, **members})
+
+    def submit(self, scene, format="csv", filters=None, **members):
+        return ok(self.request(scene, format, filters, **members), 202)
+
+    def task(self, task):
+        return ok(self.get(f"/export-tasks/{task['id']}"))
+
+    def finish(self, task):
+        self.site.work()
+        return self.task(task)
+
+    def ticket(self, task):
+        return ok(self.post(f"/export-tasks/{task['id']}/download-ticket"))["url"]
+
+    def download(self, task):
+        assert self.finish(task)["error"] is None
+        response = self.get(self.ticket(task))
+        assert response.status_code == 200, response.text
+        return response.content
+
+    def file(self, scene, format="csv", filters=None, **members):
+        return self.download(self.submit(scene, format, filters, **members))
+
+    def export(self, scene, format="csv", filters=None, **members):
+        """The header and the rows."""
+        return read(self.file(scene, format, filters, **members), format)
+
+    def column(self, scene, filters=None):
+        """The first column, without its header."""
+        return [row[0] for row in self.export(scene, filters=filters)[1:]]
+
+    def failure(self, scene, format="csv", filters=None):
+        task = self.finish(self.submit(scene, format, filters))
+        assert task["status"] == "failed"
+        return task["error"]
+
+
+class Site:
+    def __init__(self, gate):
+        self.gate = gate
+        self.host = gate.identity
+        self.clock = gate.clock
+        self.service = gate.open()
+        self.app = create_app(self.service)
+        self.http = TestClient(self.app, client=("203.0.113.7", 50000), headers={"User-Agent": "sample-browser"})
+        settings = gate.settings
+        url = settings.state_url.get_secret_value() if settings.state_url else f"sqlite:///{settings.data_dir}/state.db"
+        self.state = sa.create_engine(url)
+        self.admin = self.user("admin")
+
+    def user(self, token):
+        return User(self, token)
+
+    def work(self):
+        """Run steps until none is left, letting time pass for retries."""
+        for _ in range(20):
+            while self.service.work():
+                pass
+            if not self.sql("SELECT id FROM tb_export_step"):
+                return
+            self.clock.advance(seconds=20)
+        raise AssertionError("a task never ended")
+
+    def sql(self, statement, **parameters):
+        """Go to the state database directly, as its administrator could."""
+        with self.state.begin() as connection:
+            result = connection.execute(sa.text(statement), parameters)
+            return result.all() if result.returns_rows else None
+
+    def events(self, type=None):
+        events = [json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event ORDER BY seq")]
+        return [event for event in events if type in (None, event["type"])]
+
+    def stored_files(self):
+        return [path for path in (self.gate.settings.data_dir / "files" / "exports").rglob("*") if path.is_file()]
+
+    def break_table(self, name):
+        self.sql(f"ALTER TABLE {name} RENAME TO broken_{name}")
+
+    def mend_table(self, name):
+        self.sql(f"ALTER TABLE broken_{name} RENAME TO {name}")
+
+    def close(self):
+        self.http.close()
+        self.service.close()
+        self.state.dispose()
+
+
+def build_gate(scenes, place, host=None, clock=None, **settings):
+    return ExportGate(scenes, host or Host(), settings=Settings(**place, **settings), clock=clock or Clock())
+
+
+def ok(response, status=200):
+    assert response.status_code == status, response.text
+    return response.json()
+
+
+def refused(response, status, code):
+    assert (response.status_code, response.json().get("code")) == (status, code), response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    return response.json()

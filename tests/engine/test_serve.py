@@ -119,7 +119,8 @@ def test_start_up_faults_are_one_line_each(db, fill, tmp_path):
     wrong = tmp_path / "wrong.py"
     wrong.write_text(
         "from dataclasses import replace\nfrom exportgate import ExportGate\n"
-        f"from {APP} import gate\ngate = ExportGate([replace(scene, scope=None) for scene in gate.scenes], gate.identity)\n"
+        f"from {APP} import gate\n"
+        "gate = ExportGate([replace(scene, scope=None) for scene in gate.scenes], gate.identity)\n"
     )
     root = str(Path(__file__).parents[2])
     with socket.create_server(("127.0.0.1", 0)) as taken:

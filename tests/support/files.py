@@ -22,8 +22,8 @@ def read_csv(content, profile="excel"):
 
 def read_sheets(content):
     assert zipfile.ZipFile(io.BytesIO(content)).testzip() is None
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    return [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    return [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
 
 
 def read_xlsx(content):

@@ -1,14 +1,14 @@
 """File formats. Shards render their rows into blocks; finalize joins the blocks without reading the rows again."""
 
-from collections.abc import Sequence
-
 from exportgate.formats.base import CsvProfile, FileFormat, FormatName
 from exportgate.formats.csv import Csv
 from exportgate.formats.xlsx import Xlsx
-from exportgate.scenes.fields import Column
+from exportgate.scenes.query import Query
 
 __all__ = ["CsvProfile", "FileFormat", "FormatName", "file_format"]
 
 
-def file_format(name: FormatName, profile: CsvProfile, title: str, columns: Sequence[Column]) -> FileFormat:
-    return Csv(columns, profile) if name == "csv" else Xlsx(columns, title)
+def file_format(name: FormatName, profile: CsvProfile, query: Query) -> FileFormat:
+    if name == "csv":
+        return Csv(query.columns, profile)
+    return Xlsx(query.columns, query.scene.label, query.snapshot.as_of)

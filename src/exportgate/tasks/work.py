@@ -22,4 +22,4 @@ class Work:
 
     @cached_property
     def format(self) -> FileFormat:
-        return file_format(self.task.format, self.task.csv_profile, self.query.scene.label, self.query.columns)
+        return file_format(self.task.format, self.task.csv_profile, self.query)

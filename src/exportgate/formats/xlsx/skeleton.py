@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
@@ -36,12 +37,15 @@ class Skeleton:
 @lru_cache(maxsize=16)
 def styles_of(columns: tuple[Column, ...]) -> tuple[int, ...]:
     """They depend on the columns alone, so a shard can know them before the workbook is made."""
-    return build_skeleton(columns, "-", [0], [0] * len(columns)).styles
+    return build_skeleton(columns, "-", datetime.now(UTC), [0], [0] * len(columns)).styles
 
 
-def build_skeleton(columns: Sequence[Column], title: str, sheet_rows: Sequence[int], widths: Sequence[int]) -> Skeleton:
+def build_skeleton(
+    columns: Sequence[Column], title: str, created: datetime, sheet_rows: Sequence[int], widths: Sequence[int]
+) -> Skeleton:
     packed = io.BytesIO()
     with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
+        book.set_properties({"created": created.astimezone(UTC)})
         bold = book.add_format({"bold": True, "bottom": 1, "bg_color": "#F2F2F2"})
         styles = [book.add_format(_style(column)) for column in columns]
         for number, rows in enumerate(sheet_rows, 1):

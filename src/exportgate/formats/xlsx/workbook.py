@@ -1,6 +1,7 @@
 """Rendering a shard's rows, and laying all shards' rows into sheets."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from io import BufferedIOBase
 from itertools import chain, groupby
 
@@ -20,9 +21,10 @@ _CELL_UNITS = 32_767
 
 
 class Xlsx(FileFormat):
-    def __init__(self, columns: Sequence[Column], title: str) -> None:
+    def __init__(self, columns: Sequence[Column], title: str, created: datetime) -> None:
         self._columns = tuple(columns)
         self._title = title
+        self._created = created
 
     def render(self, rows: Rows, first_row: int) -> Block:
         self._refuse_long_cells(rows, first_row)
@@ -36,7 +38,8 @@ class Xlsx(FileFormat):
 
     def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
         sheet_rows = [min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)] or [0]
-        skeleton = build_skeleton(self._columns, self._title, sheet_rows, widths or [0] * len(self._columns))
+        widths = widths or [0] * len(self._columns)
+        skeleton = build_skeleton(self._columns, self._title, self._created, sheet_rows, widths)
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
             archive.add(name, [_markup(content)])

@@ -17,7 +17,8 @@ from exportgate.scenes.sql import Expression
 
 FrameSink = Callable[[pl.DataFrame], None]
 
-_ROWS_AT_ONCE = 500
+FRAME_BYTES = 1 << 20
+_FEWEST_ROWS, _MOST_ROWS = 16, 1000
 
 
 class Dialect(ABC):
@@ -64,8 +65,11 @@ class Dialect(ABC):
 
     def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
         """Run a statement whose columns are all text, and hand its rows over in small frames."""
-        names = statement.selected_columns.keys()
-        with connection.execute(statement, execution_options={"yield_per": _ROWS_AT_ONCE}) as result:
-            for rows in result.partitions():
+        names, size = statement.selected_columns.keys(), _FEWEST_ROWS
+        with connection.execute(statement, execution_options={"stream_results": True}) as result:
+            while rows := result.fetchmany(size):
                 columns = zip(names, zip(*rows, strict=True), strict=True)
-                sink(pl.DataFrame([pl.Series(name, values, pl.String) for name, values in columns]))
+                frame = pl.DataFrame([pl.Series(name, values, pl.String) for name, values in columns])
+                fitting = size * FRAME_BYTES // (int(frame.estimated_size()) + 1)
+                size = max(1, min(fitting, 4 * size, _MOST_ROWS))
+                sink(frame)

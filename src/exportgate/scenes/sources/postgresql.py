@@ -10,11 +10,10 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from exportgate.errors import SetupError
-from exportgate.scenes.sources.dialect import Dialect, FrameSink
+from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
 from exportgate.scenes.sql import Expression, Holds, holds, stored_type, untyped
 
 _COPY_OPTION = "exportgate_copy"
-_BYTES_AT_ONCE = 1 << 20
 _QUERY_CANCELED = "57014"
 
 
@@ -91,7 +90,7 @@ class PostgreSQL(Dialect):
             pending = bytearray(header)
             for line in lines:
                 pending += line
-                if len(pending) > _BYTES_AT_ONCE:
+                if len(pending) > FRAME_BYTES:
                     sink(pl.read_csv(bytes(pending), schema=schema))
                     del pending[len(header) :]
             if len(pending) > len(header):

@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: install test lint bench pins
+.PHONY: demo install test lint bench pins
+
+demo: install
+	$(BIN)/exportgate demo $(ARGS)
 
 install: .venv/.installed
 

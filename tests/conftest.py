@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
-from exportgate.cli import app as command
+from exportgate.cli import build_command
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.site import Business, Site, build_gate
 
@@ -79,7 +79,7 @@ def place(backend, new_database, tmp_path):
         return {"data_dir": tmp_path / "data"}
     url = new_database("state")
     environment = {"EXPORTGATE_STATE_URL": url, "EXPORTGATE_DATA_DIR": str(tmp_path / "data")}
-    assert CliRunner().invoke(command, ["migrate"], env=environment, catch_exceptions=False).exit_code == 0
+    assert CliRunner().invoke(build_command(), ["migrate"], env=environment, catch_exceptions=False).exit_code == 0
     return {"data_dir": tmp_path / "data", "state_url": url}
 
 

@@ -8,8 +8,9 @@ import typer
 
 import exportgate
 from exportgate.audit import events
-from exportgate.cli import app as command
+from exportgate.cli import build_command
 from exportgate.errors import failures, problems
+from exportgate_iot.settings import PlatformSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").glob("*/README.md")]
@@ -22,8 +23,9 @@ def members(*modules):
 
 NAMES = {
     "settings": [f"`EXPORTGATE_{name.upper()}`" for name in exportgate.Settings.model_fields],
+    "platform settings": [f"`JUNHONG_{name.upper()}`" for name in PlatformSettings.model_fields],
     "commands": [
-        f"`exportgate {name}" for name, it in typer.main.get_command(command).commands.items() if not it.hidden
+        f"`exportgate {name}" for name, it in typer.main.get_command(build_command()).commands.items() if not it.hidden
     ],
     "codes": [f"`{it.code}`" for it in members(problems, failures) if isinstance(it, exportgate.Problem)],
     "events": [f"`{it.type}`" for it in members(events) if isinstance(getattr(it, "type", None), str)],

@@ -1,12 +1,16 @@
-"""Governed CSV and XLSX exports. This module and `exportgate.web` are the public API; docs/ describes both."""
+"""Governed CSV and XLSX exports. This module, `exportgate.web` and `exportgate.cli` are the public API."""
 
+from exportgate.clock import Clock, system_clock
+from exportgate.delivery.attachments import AttachmentStore
 from exportgate.errors import ExportGateError, Problem, ProblemError, SetupError
-from exportgate.gate import ExportGate, Service
-from exportgate.identity import Account, Caller, Identity, Permission, Role
+from exportgate.gate import Chore, ExportGate, Service
+from exportgate.identity import Account, Caller, Identity, Origin, Permission, Role
+from exportgate.scenes.attachments import Attachment, Attachments
 from exportgate.scenes.batches import Batch, Wanted
 from exportgate.scenes.context import Context, given
 from exportgate.scenes.fields import Boolean, Choice, Date, DateTime, Decimal, Field, Group, Integer, Money, Text
 from exportgate.scenes.filters import AtLeast, AtMost, Contains, Equals, Filter, FromDay, Ids, OneOf, ToDay, Where
+from exportgate.scenes.links import Link, Links, LinkState
 from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene
 from exportgate.scenes.sources import Source
 from exportgate.scope import ALL, NONE, In, Scope, Viewer, all_of, any_of
@@ -20,10 +24,15 @@ __all__ = [
     "Account",
     "AtLeast",
     "AtMost",
+    "Attachment",
+    "AttachmentStore",
+    "Attachments",
     "Batch",
     "Boolean",
     "Caller",
     "Choice",
+    "Chore",
+    "Clock",
     "Contains",
     "Context",
     "Date",
@@ -40,8 +49,12 @@ __all__ = [
     "Ids",
     "In",
     "Integer",
+    "Link",
+    "LinkState",
+    "Links",
     "Money",
     "OneOf",
+    "Origin",
     "Permission",
     "Problem",
     "ProblemError",
@@ -61,4 +74,5 @@ __all__ = [
     "all_of",
     "any_of",
     "given",
+    "system_clock",
 ]

@@ -1,20 +1,25 @@
 """`ExportGate`, the application that a team declares; and `Service`, that application with its parts built."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
 from exportgate.access.admission import Admission
+from exportgate.access.browsing import Browsing
 from exportgate.access.grants import Grants
 from exportgate.audit.denials import Denials
 from exportgate.audit.log import AuditLog
 from exportgate.audit.search import AuditReader
 from exportgate.clock import Clock, system_clock
+from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
 from exportgate.delivery.downloads import Downloads
 from exportgate.delivery.tickets import Tickets
 from exportgate.errors import SetupError
 from exportgate.identity import Identity
 from exportgate.keys import load_keys
+from exportgate.scenes.attachments import Attachments
+from exportgate.scenes.links import Links
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
 from exportgate.settings import Settings
@@ -31,6 +36,15 @@ if TYPE_CHECKING:
     from fastapi import APIRouter
 
 
+@dataclass(frozen=True)
+class Chore:
+    """Work that each serving process does at its start, and then after each pause. It may be stopped midway."""
+
+    name: str
+    seconds: float
+    run: Callable[["Service"], object]
+
+
 class ExportGate:
     """Constructing it checks the scenes' declarations, and touches no file and no database.
 
@@ -43,14 +57,21 @@ class ExportGate:
         identity: Identity,
         *,
         settings: Settings | None = None,
+        attachments: Attachments | None = None,
         routers: Sequence["APIRouter"] = (),
+        chores: Sequence[Chore] = (),
         clock: Clock = system_clock,
     ) -> None:
         self.scenes = Registry(scenes)
         self.identity = identity
         self.settings = settings or Settings()
+        self.attachments = attachments
         self.routers = routers
+        self.chores = chores
         self.clock = clock
+        for scene in self.scenes:
+            if attachments is None and any(isinstance(field, Links) for field in scene.fields):
+                raise SetupError(f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…).")
 
     def open(self, wake_workers: Callable[[], None] = lambda: None) -> "Service":
         """Prepare the data folder, try the scenes on their databases, and build the parts."""
@@ -90,7 +111,8 @@ class Service:
         self.denials = Denials(state, log, clock, settings.max_refusals_per_minute)
 
         self.grants = Grants(state, scenes, identity, log, clock)
-        self.admission = Admission(scenes, self.grants, identity, settings, clock)
+        self.admission = Admission(scenes, self.grants, identity, gate.attachments, settings, clock)
+        self.browsing = Browsing(self.admission, keys)
 
         steps = Steps(state, clock, settings.lease_seconds)
         lifecycle = Lifecycle(steps, log, clock, timedelta(minutes=settings.file_minutes))
@@ -101,13 +123,18 @@ class Service:
 
         self.tickets = Tickets(state, keys, clock)
         self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)
+        self.attachment_store = AttachmentStore(storage)
+        self.attachment_links = AttachmentLinks(
+            gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
+        )
+        self.chores = [Chore("sweep", 5, Service.sweep), *gate.chores]
 
     def work(self) -> bool:
         """Run one due step of some task, in this process. False if none was due."""
         return self._runner.run_next()
 
     def sweep(self) -> None:
-        """Do the periodic chores. It is safe for any number of processes to do so at once."""
+        """Delete what has run out. It is safe for any number of processes to do so at once."""
         self._sweeper.sweep()
         self.tickets.drop_expired()
         self.denials.close_windows()

@@ -43,8 +43,9 @@ class Keys:
 
     def decrypt(self, purpose: str, token: str) -> str | None:
         """The message, or None if this master secret did not encrypt it for this purpose."""
+        payload = token.removeprefix(self._prefix).encode()
         try:
-            return self._fernet(purpose).decrypt(token.removeprefix(self._prefix).encode() + b"==").decode()
+            return self._fernet(purpose).decrypt(payload + b"=" * (-len(payload) % 4)).decode()
         except InvalidToken:
             return None
 

@@ -9,6 +9,13 @@ from pathlib import Path
 
 from exportgate.errors import problems
 
+CHUNK_BYTES = 1 << 20
+
+
+def is_key(text: str) -> bool:
+    """Whether the text names a place inside the store."""
+    return text.isprintable() and all(part not in ("", ".", "..") for part in text.split("/"))
+
 
 class Storage:
     """A folder that only the service's user can enter."""
@@ -39,6 +46,11 @@ class Storage:
             file.seek(start)
             return file
 
+    def size(self, key: str) -> int | None:
+        """None if there is no such file."""
+        with _reporting():
+            return path.stat().st_size if (path := self._path(key)).is_file() else None
+
     def folders(self, prefix: str) -> list[str]:
         """The names directly under a prefix."""
         with _reporting():
@@ -56,7 +68,7 @@ class Storage:
                     Path(parent).rmdir()
 
     def _path(self, key: str) -> Path:
-        if key.startswith("/") or ".." in key.split("/"):
+        if not is_key(key):
             raise ValueError("A storage key cannot lead out of the store.")
         return self._root / key
 

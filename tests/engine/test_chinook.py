@@ -70,6 +70,8 @@ def test_jane_exports_exactly_her_invoices_with_exactly_her_columns(server, tmp_
         (["--filter", "country="], "has no value"),
         (["--out", "missing/folder.csv"], "cannot be written"),
         (["--out", "a.csv", "--format", "xlsx"], "Change one of them"),
+        (["--out", "missing/"], "no folder"),
+        (["--token", "other"], "both a user and a token"),
     ]:
         result = export(*options)
         assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (1, True, False)

@@ -1,13 +1,31 @@
 """What each kind of field shows."""
 
 import enum
+import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal as Exact
 
 import pytest
 import sqlalchemy as sa
 
-from exportgate import ALL, Batch, Boolean, Choice, Date, DateTime, Decimal, Group, In, Integer, Money, Text
+from exportgate import (
+    ALL,
+    UNSCOPED,
+    Batch,
+    Boolean,
+    Choice,
+    Date,
+    DateTime,
+    Decimal,
+    Equals,
+    Group,
+    In,
+    Integer,
+    Money,
+    Scene,
+    SetupError,
+    Text,
+)
 from tests.support.files import read
 from tests.support.site import refused
 
@@ -148,9 +166,7 @@ class TestGroups:
     @pytest.fixture
     def site(self, deploy, people, person, card):
         members = [Text("code", "Code", card.c.code), Money("sum", "Sum", card.c.cents, cents=True)]
-        cards = Group(
-            "cards", "Cards", rows=card, parent=card.c.owner, of=person.c.id, slot=card.c.slot, fields=members
-        )
+        cards = Group("cards", "Cards", rows=card, on=card.c.owner == person.c.id, slot=card.c.slot, fields=members)
         return deploy(
             people(fields=[Text("id", "Id", person.c.id), cards, Text("name", "Name", person.c.name)]), shard_rows=2
         )
@@ -185,3 +201,65 @@ class TestGroups:
         assert site.admin.failure("people", filters={"ids": [1]})["code"] == "slot_invalid"
         assert site.admin.failure("people", filters={"ids": [2]})["code"] == "slot_invalid"
         refused(site.admin.request("people"), 422, "too_many_slots")
+
+
+def test_a_groups_entries_stay_in_their_tenant(db, deploy):
+    head = db.table("head", {"tenant": sa.Text, "no": sa.Integer}, [("a", 1), ("b", 1)])
+    line = db.table(
+        "line", {"tenant": sa.Text, "no": sa.Integer, "item": sa.Text}, [("a", 1, "own"), ("b", 1, "theirs")]
+    )
+
+    def scene(on):
+        slot = sa.func.row_number().over(partition_by=line.c.no, order_by=line.c.item)
+        lines = Group("lines", "Lines", rows=line, on=on, slot=slot, fields=[Text("item", "Item", line.c.item)])
+        parts = {"rows": head, "key": list(head.c), "tenant": head.c.tenant, "scope": UNSCOPED, "fields": [lines]}
+        return Scene("heads", source=db.source(), **parts)
+
+    with pytest.raises(SetupError, match="other tenants' entries"):
+        deploy(scene(line.c.no == head.c.no))
+    site = deploy(scene((line.c.no == head.c.no) & (line.c.tenant == head.c.tenant)))
+    site.host.add("boss", super_admin=True, tenant="a")
+    assert site.user("boss").export("heads") == [["Item 1"], ["own"]]
+
+
+def test_a_loader_may_spell_a_uuid_any_way_but_a_near_miss_fails(deploy, values):
+    def loaded(answer):
+        return lambda key, label, column: Text(key, label, Batch(answer, by=column)["v"])
+
+    id_ = uuid.UUID(int=0xABC << 100)
+    assert shown(deploy(values(sa.Uuid, [id_], loaded(lambda _: {id_: {"v": "found"}})))) == ["found"]
+    site = deploy(values(sa.Text, ["ab"], loaded(lambda _: {"AB  ": {"v": "found"}})))
+    assert site.admin.failure("values")["code"] == "batch_mismatch"
+
+
+def test_the_last_time_of_the_calendar_survives_the_move_to_another_zone(deploy, values, format):
+    site = deploy(values(sa.DateTime, [datetime(9999, 12, 31, 23, 59, 59)], DateTime), timezone="Asia/Shanghai")
+    assert site.admin.export("values", format)[1][1] == "10000-01-01 07:59:59"
+
+
+def test_a_reflected_name_serves_as_a_label(db, deploy, people, person):
+    (reflected,) = db.source().tables("person")
+    assert (
+        deploy(people(fields=[Text(c.name, c.name, person.c[c.name]) for c in reflected.c])).admin.export("people")[0][
+            0
+        ]
+        == "id"
+    )
+
+
+@pytest.mark.parametrize("backend", ["postgresql"])
+def test_postgresqls_own_types(db, deploy):
+    db.execute("CREATE TYPE mood AS ENUM ('calm', 'busy'); CREATE DOMAIN code AS int")
+    db.execute("CREATE TABLE odd (id code, mood mood, address inet, price money)")
+    db.execute("INSERT INTO odd VALUES (1, 'calm', '192.0.2.1', 1), (2, 'busy', NULL, 2)")
+    (odd,) = (source := db.source()).tables("odd")
+
+    def scene(field):
+        parts = {"rows": odd, "key": odd.c.id, "scope": UNSCOPED, "filters": {"mood": Equals(odd.c.mood)}}
+        return Scene("odd", source=source, fields=[field], **parts)
+
+    site = deploy(scene(Text("address", "Address", odd.c.address)))
+    assert site.admin.column("odd", {"mood": "calm"}) == ["192.0.2.1"]
+    refused(site.admin.request("odd", filters={"mood": "cross"}), 422, "invalid_filter")
+    with pytest.raises(SetupError, match="Cast it"):
+        deploy(scene(Money("price", "Price", odd.c.price, cents=False)))

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from exportgate import AtLeast, AtMost, Contains, Date, DateTime, Equals, FromDay, OneOf, ToDay
+from exportgate import AtLeast, AtMost, Contains, Date, DateTime, Equals, FromDay, OneOf, SetupError, ToDay
 from tests.support.site import ok, refused
 
 
@@ -28,7 +28,13 @@ def test_empty_boxes_and_paging_are_no_filter(site):
 
 
 def test_a_filter_in_the_wrong_place_is_refused(site):
-    for members in ({"filters": {"status": 0}}, {"status": 0}, {"query": {"status": 0}}, {"query": {"filter": {}}}):
+    for members in (
+        {"filters": {"status": 0}},
+        {"status": 0},
+        {"query": {"status": 0}},
+        {"query": {"filter": {}}},
+        {"querry": {"filters": {}}},
+    ):
         answer = site.admin.post("/export-tasks", {"scene": "people", "format": "csv", **members})
         assert "query.filters" in refused(answer, 422, "invalid_request")["detail"]
 
@@ -36,7 +42,7 @@ def test_a_filter_in_the_wrong_place_is_refused(site):
 def test_values_as_people_type_them(site):
     for status in (1, "1", " 1 ", "１", 1.0, "\u30001\n"):
         assert site.admin.column("people", {"status": status}) == ["2", "4", "5"]
-    for ids in (["1", 3], "1,3", " 1， 3 ", "1\r\n3\r\n", "1 3", [3, 1, 3]):
+    for ids in (["1", 3], "1,3", " 1， 3 ", "1\r\n3\r\n", "1 3", [3, 1, 3], ["1,3", "1"]):
         assert site.admin.column("people", {"ids": ids}) == ["1", "3"]
     assert site.admin.column("people", {"name": " aNN "}) == ["1"]
     assert site.admin.column("people", {"status": 1 << 40}) == []
@@ -157,3 +163,19 @@ def test_times_in_each_spelling_that_sqlite_holds(db, deploy, values):
         "values", filters={"from": "2021-02-01", "to": "2021-02-01"}
     )
     assert [row[1] for row in rows[1:]] == list(inside.values())
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_what_is_not_a_time_is_before_no_day(db, deploy, values):
+    scene = values(sa.DateTime, [], filters=days)
+    db.execute(f"INSERT INTO {scene.rows.name} VALUES (1, ''), (2, '2024-01-31')")
+    assert deploy(scene).admin.column("values", {"to": "2030-01-01"}) == ["2"]
+    db.execute(f"UPDATE {scene.rows.name} SET v = 1706718600")
+    with pytest.raises(SetupError, match=r"filter 'from' does not hold text.*unixepoch"):
+        deploy(scene)
+
+
+def test_a_float_column_meets_its_own_value(deploy, values):
+    site = deploy(values(sa.REAL, [0.1, 4.7], filters=lambda column: {"min": AtLeast(column), "max": AtMost(column)}))
+    assert site.admin.column("values", {"min": "0.1", "max": "0.1"}) == ["1"]
+    assert site.admin.column("values", {"min": "4.7"}) == ["2"]

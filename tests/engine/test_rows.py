@@ -2,12 +2,12 @@
 
 import random
 import uuid
-from datetime import datetime
+from datetime import date, datetime
 
 import pytest
 import sqlalchemy as sa
 
-from exportgate import UNSCOPED, Batch, In, Scene, Text
+from exportgate import UNSCOPED, Batch, Decimal, In, Scene, Text
 from tests.support.files import read
 from tests.support.site import refused
 
@@ -15,6 +15,7 @@ KEYS = {
     "scattered integers": ([sa.BigInteger], [(n,) for n in (-(2**63), -7, 0, 1, 900, 2**31, 2**63 - 1)]),
     "text": ([sa.Text], [(text,) for text in ("", " a", "A", "a", 'q"{,}\\', "NULL", "1", "01", "张三", "\ufeffx^")]),
     "uuid": ([sa.Uuid], [(uuid.UUID(int=random.Random(n).getrandbits(128)),) for n in range(7)]),
+    "day and number": ([sa.Date, sa.Integer], [(date(2024, 1, day), n) for day in (1, 2) for n in (1, 2)]),
     "composite": ([sa.String(6), sa.Integer], [(kind, n) for kind in ("card", "device", "1") for n in (1, 2, 30)]),
 }
 
@@ -114,3 +115,14 @@ def test_a_query_that_takes_too_long_is_stopped(db, deploy, people, part):
     site = deploy(people(source=db.source(statement_timeout=0.3), **slow))
     error = site.admin.request("people").json() if part == "where" else site.admin.failure("people")
     assert error["code"] == "query_timeout"
+
+
+@pytest.mark.parametrize("copy", [True, False])
+def test_percent_signs_and_floats_in_a_scenes_sql_mean_the_same_on_every_path(db, deploy, people, person, copy):
+    odd = sa.text("id % 2 = 1 AND name || '%' <> 'Ann%'")
+    assert deploy(people(source=db.source(copy=copy), where=odd, scope=UNSCOPED)).admin.column("people") == ["3", "5"]
+    rounded_as_float = Decimal(
+        "x", "X", (person.c.id + sa.literal(1 << 60, sa.BigInteger)) * sa.literal(0.5, sa.Double), places=0
+    )
+    site = deploy(people(source=db.source(copy=copy), fields=[rounded_as_float]))
+    assert len(set(site.admin.column("people"))) == 1

@@ -116,6 +116,17 @@ def test_a_field_can_be_blank_for_some_viewers(db, deploy, people, person):
     assert not any("phone" in statement for statement in statements)
 
 
+def test_no_kind_of_filter_reveals_a_blank_field(deploy, people, person):
+    filters = {
+        "raw": Where(str, lambda value, _: sa.text("PHONE LIKE :start").bindparams(start=f"{value}%")),
+        "search": Where(str, lambda value, _: (person.c.phone if len(value) == 11 else person.c.name) == value),
+    }
+    site = deploy(people(fields=[Text("phone", "Phone", person.c.phone, visible_to=lambda _: False)], filters=filters))
+    refused(site.admin.request("people", filters={"raw": "138"}), 403, "filter_forbidden")
+    refused(site.admin.request("people", filters={"search": "13800000001"}), 403, "filter_forbidden")
+    assert site.admin.column("people", {"search": "Ann"}) == [""]
+
+
 class TestTenants:
     @pytest.fixture
     def site(self, deploy, people, person):

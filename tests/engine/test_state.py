@@ -34,3 +34,10 @@ def test_the_derivation_of_keys_never_changes():
     """The vector was made with `openssl kdf … HKDF` and `openssl mac … HMAC`."""
     signature = Keys("sample-master-secret-of-32-chars").sign("snapshot", "sample")
     assert signature == "1.b1179a90.7f33b4710f7fb1b934fbcdd488d67273a003da26851d8d49d09bf273f5e8c7b4"
+
+
+def test_a_message_of_any_length_is_decrypted_for_its_own_purpose_only():
+    keys = Keys("sample-master-secret-of-32-chars")
+    for message in ("x" * length for length in range(50)):
+        token = keys.encrypt("one", message)
+        assert (keys.decrypt("one", token), keys.decrypt("other", token)) == (message, None)

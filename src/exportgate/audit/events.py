@@ -144,6 +144,17 @@ class GrantsChanged(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class AttachmentOpened(Event):
+    """Someone was given a signed address of an attachment."""
+
+    type = "attachment.opened"
+    scene: str
+    row: list[int | str]
+    field: str
+    ref: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditRead(Event):
     """Someone searched the log."""
 

@@ -1,27 +1,43 @@
-"""The `exportgate` command."""
+"""The `exportgate` command.
+
+Another package adds a command, or a Typer group of them, through an entry point in the group `exportgate.commands`.
+"""
 
 import sys
+from importlib.metadata import entry_points
 
 import typer
 
 from exportgate.cli import export, serve
+from exportgate.cli.loading import DataDir, use_data_dir
+from exportgate.cli.logs import log_to_stderr
+from exportgate.cli.serve import Port, listen, serve_on, url_of
 from exportgate.errors import ExportGateError
 
-app = typer.Typer(
-    help="Governed CSV and XLSX exports from an admin system's database.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-app.command()(serve.serve)
-app.command()(export.export)
-app.command()(serve.migrate)
-app.command(hidden=True)(serve.embedded_worker)
+__all__ = ["DataDir", "Port", "build_command", "listen", "log_to_stderr", "main", "serve_on", "url_of", "use_data_dir"]
+
+
+def build_command() -> typer.Typer:
+    command = typer.Typer(
+        help="Governed CSV and XLSX exports from an admin system's database.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    for entry in entry_points(group="exportgate.commands"):
+        if isinstance(added := entry.load(), typer.Typer):
+            command.add_typer(added, name=entry.name)
+        else:
+            command.command(entry.name)(added)
+    for function in (serve.serve, export.export, serve.migrate):
+        command.command()(function)
+    command.command(hidden=True)(serve.embedded_worker)
+    return command
 
 
 def main() -> None:
     try:
-        app(prog_name="exportgate")
+        build_command()(prog_name="exportgate")
     except ExportGateError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)

@@ -1,6 +1,7 @@
 """The HTTP client behind the commands that talk to a running service. It has no way in but the API."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -16,6 +17,7 @@ Password = Annotated[str | None, typer.Option(envvar="EXPORTGATE_PASSWORD", help
 Token = Annotated[str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A bearer token, in place of logging in.")]
 
 _API = "/api/admin"
+_PATIENCE_SECONDS = 60
 
 
 class CommandError(ExportGateError):
@@ -43,6 +45,17 @@ class Client:
         except ValueError:
             raise CommandError(f"{response.url} did not answer in JSON. Is --url an exportgate service?") from None
 
+    def call_patiently(self, method: str, path: str) -> Any:
+        """For a call that is safe to repeat: wait out a restart of the service or of its database."""
+        for _ in range(_PATIENCE_SECONDS):
+            try:
+                if not (response := self.http.request(method, path)).is_server_error:
+                    return checked(response).json()
+            except httpx2.TransportError:
+                pass
+            time.sleep(1)
+        return self.call(method, path)
+
     def password(self) -> str:
         self._password = self._password or typer.prompt("Password", hide_input=True, err=True)
         return str(self._password)
@@ -50,12 +63,14 @@ class Client:
 
 @contextmanager
 def connect(url: str, user: str | None, password: str | None, token: str | None) -> Iterator[Client]:
+    if user and token:
+        raise CommandError("There is both a user and a token, by option or EXPORTGATE_ variable. Give one only.")
     base = (url if "://" in url else f"http://{url}").strip().rstrip("/").removesuffix(_API) + _API
     headers = {"User-Agent": "exportgate-cli", "Accept-Language": os.environ.get("LANG", "")[:2]}
     try:
         with httpx2.Client(base_url=base, headers=headers, timeout=httpx2.Timeout(330, connect=10)) as http:
             client = Client(http, password)
-            if user or not token:
+            if not token:
                 login = {"username": user or typer.prompt("User", err=True), "password": client.password()}
                 token = client.call("POST", "/login", json=login)["access_token"]
             if not (token.isascii() and token.strip().isprintable()):

@@ -39,7 +39,7 @@ def export(
     filters: Annotated[
         list[str] | None, typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="The file or folder to write. By default, here.")] = None,
+    destination: Annotated[str, typer.Option("--out", help="The file or folder to write.")] = ".",
     csv_profile: Annotated[
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
     ] = Profile.EXCEL,
@@ -49,7 +49,9 @@ def export(
     token: Token = None,
 ) -> None:
     """Export a scene through a running service."""
-    out = out or Path()
+    out = Path(destination)
+    if destination.endswith("/") and not out.is_dir():
+        raise CommandError(f"There is no folder {destination}. Create it first.")
     body = {
         "scene": scene,
         "format": _format(format_, out),
@@ -74,6 +76,8 @@ def export(
 
 
 def _format(asked: Format | None, out: Path) -> Format:
+    if out.suffix.lower() == ".xls":
+        raise CommandError("Workbooks are XLSX, which Excel will not open as .xls. Let --out end in .xlsx.")
     implied = next((known for known in Format if out.suffix.lower() == f".{known}"), None)
     if asked and implied and asked != implied:
         raise CommandError(f"--format is {asked} but --out ends in {out.suffix}. Change one of them.")
@@ -110,7 +114,7 @@ def _wait(client: Client, task: dict[str, Any], bar: Progress) -> dict[str, Any]
     try:
         while task["status"] in UNFINISHED:
             time.sleep(pause := min(pause * 1.3, 0.5))
-            task = client.call("GET", f"/export-tasks/{task['id']}")
+            task = client.call_patiently("GET", f"/export-tasks/{task['id']}")
             bar.update(line, completed=task["progress"])
     except KeyboardInterrupt:
         client.call("POST", f"/export-tasks/{task['id']}/cancel")
@@ -124,7 +128,7 @@ def _wait(client: Client, task: dict[str, Any], bar: Progress) -> dict[str, Any]
 def _download(client: Client, task: dict[str, Any], draft: IO[bytes], bar: Progress) -> None:
     line, digest = bar.add_task("Downloading", total=task["file_size"]), hashlib.sha256()
     for tries_left in reversed(range(_DOWNLOAD_TRIES)):
-        ticket = client.call("POST", f"/export-tasks/{task['id']}/download-ticket")
+        ticket = client.call_patiently("POST", f"/export-tasks/{task['id']}/download-ticket")
         resume = {"Range": f"bytes={draft.tell()}-", "If-Range": f'"{task["sha256"]}"'} if draft.tell() else {}
         try:
             with client.http.stream("GET", client.http.base_url.join(ticket["url"]), headers=resume) as response:

@@ -15,6 +15,7 @@ from exportgate.gate import open_state
 from exportgate.settings import Settings
 from exportgate.state import versions
 from exportgate.worker.bell import Bell
+from exportgate.worker.chores import doing_chores
 from exportgate.worker.loop import work_until_dismissed
 from exportgate.worker.pool import Pool
 
@@ -55,7 +56,7 @@ def serve_on(listener: socket.socket, app: str) -> None:
     pool = Pool([sys.executable, "-m", "exportgate", "embedded-worker", app], gate.settings.workers)
     # Uvicorn passes the signal on once it has stopped; exiting, not dying, lets the workers be stopped too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with gate.open(wake_workers=pool.wake) as service, pool:
+    with gate.open(wake_workers=pool.wake) as service, pool, doing_chores(service):
         url = url_of(listener)
         typer.echo(f"exportgate is serving {url} (API pages: {url}/docs). Data is in {gate.settings.data_dir}.")
         config = uvicorn.Config(

@@ -15,11 +15,10 @@ from exportgate.delivery.tickets import Ticket, Tickets
 from exportgate.errors import failures, problems
 from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.state import State
-from exportgate.storage import Storage
+from exportgate.storage import CHUNK_BYTES, Storage
 from exportgate.tasks.own import own_task
 from exportgate.tasks.task import Status, Task
 
-_CHUNK_BYTES = 1 << 20
 _RECHECK = timedelta(seconds=3)
 
 
@@ -77,7 +76,7 @@ class Downloads:
                 if self.clock() - checked >= _RECHECK:
                     self.admission.scene_for(identify(self.identity, caller.token, caller.origin).account, task.scene)
                     checked = self.clock()
-                if not (chunk := file.read(min(length, _CHUNK_BYTES))):
+                if not (chunk := file.read(min(length, CHUNK_BYTES))):
                     raise failures.PART_DAMAGED()
                 length -= len(chunk)
                 yield chunk

@@ -50,6 +50,19 @@ UNREADABLE_VALUE = Problem(
     "In the row with key {key}, the value of {field} is not {expected}. Have it mended, or filter that row out.",
     "主键为 {key} 的数据中，“{field}”的值不是{expected}，请修正数据或通过筛选排除该行。",
 )
+ATTACHMENTS_PENDING = Problem(
+    "attachments_pending",
+    500,
+    "In the row with key {key}, {field} has attachments that are not copied yet. Finish their sync, then export again.",
+    "主键为 {key} 的数据中，“{field}”尚有附件未保存到本地，请先完成附件同步后重试。",
+)
+BATCH_MISMATCH = Problem(
+    "batch_mismatch",
+    500,
+    "The loader of {names} spelled an id in another case or padding than it was asked for. An administrator must give"
+    " both one spelling, as with lower() or trim().",
+    "{names} 的批量加载结果与所请求的 ID 大小写或空格不一致，请管理员统一两者的写法。",
+)
 CELL_TOO_LONG = Problem(
     "cell_too_long",
     500,

@@ -49,6 +49,12 @@ BODY_TOO_LARGE = Problem(
     "The request's body is over the limit of {limit:,} bytes. Use filters in place of long lists.",
     "请求体超过 {limit:,} 字节的上限，请用筛选条件代替过长的列表。",
 )
+UPLOAD_TOO_LARGE = Problem(
+    "upload_too_large",
+    413,
+    "The file is over the limit of {limit:,} bytes. Send a smaller one.",
+    "文件超过 {limit:,} 字节的上限，请换用较小的文件。",
+)
 UNKNOWN_SCENE = Problem(
     "unknown_scene",
     422,
@@ -172,6 +178,18 @@ RANGE_INVALID = Problem(
     "The range lies outside the file's {size:,} bytes. Ask for a new ticket and download from the start.",
     "请求范围超出文件大小（{size:,} 字节），请重新获取链接并从头下载。",
 )
+ATTACHMENT_NOT_FOUND = Problem(
+    "attachment_not_found",
+    404,
+    "There is no such attachment, or you have no access to its record. Check the link and your login.",
+    "附件不存在或无权访问，请核对链接与登录账号。",
+)
+ATTACHMENT_MISSING = Problem(
+    "attachment_missing",
+    410,
+    "The attachment's file is not in the store: it was deleted, or could not be copied. Ask an administrator.",
+    "附件文件不存在：已被删除或未能同步，请联系管理员。",
+)
 
 # Faults on our side
 
@@ -204,6 +222,13 @@ SCOPE_INVALID = Problem(
     500,
     "Your row scope on {dimension} does not fit the scene {scene}. An administrator must mend the scene's `scope`.",
     "数据范围维度 {dimension} 与场景 {scene} 不匹配，请管理员修正该场景的 scope 声明。",
+)
+LINK_BASE_INVALID = Problem(
+    "link_base_invalid",
+    503,
+    "This export has attachment links, which need the admin front end's address. An administrator must set {setting}"
+    " to an absolute http or https URL.",
+    "本次导出包含附件链接，但后台前端地址未配置或不合法，请管理员将 {setting} 设为完整的 http(s) 地址。",
 )
 INTERNAL = Problem(
     "internal_error",

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 import sqlalchemy as sa
 
+from exportgate.errors import failures
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression
+from exportgate.scenes.sql import Expression, Holds, holds
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,22 @@ class Batch:
 
     def __getitem__(self, name: str) -> "Loaded":
         return Loaded(self, name)
+
+    def ask(
+        self, texts: list[str], names: frozenset[str], connection: sa.Connection, context: Context, dialect: Dialect
+    ) -> dict[str, Mapping[str, Any]]:
+        """The loader's answer for ids that the database spelled as these texts, by those texts."""
+        readers: dict[Holds, Callable[[Any], Any]] = {Holds.INTEGER: int, Holds.UUID: lambda id_: str(UUID(str(id_)))}
+        read = readers.get(holds(self.by), str)
+        ids = {text: read(text) for text in texts}
+        answer = self.load(Wanted(list(ids.values()), names, connection, context, dialect))
+        answer = {read(id_): row for id_, row in answer.items()}
+        if read is str:
+            # A database may take 'ab' and 'AB ' for one id. Missing that here would leave the cell blank.
+            unasked = {id_.strip().casefold() for id_ in answer.keys() - ids.keys()}
+            if any(text not in answer and text.strip().casefold() in unasked for text in texts):
+                raise failures.BATCH_MISMATCH(names=", ".join(sorted(names)))
+        return {text: answer[id_] for text, id_ in ids.items() if id_ in answer}
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,11 @@ import sqlalchemy as sa
 from exportgate.errors import ProblemError
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.context import Context
-from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Money, Single
+from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Kind, Money, Single
 from exportgate.scenes.filters import Filter, OnColumn, OnDay
+from exportgate.scenes.links import Links
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
-from exportgate.scenes.sql import Expression, Holds, holds, joined_in, tables_of
+from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, joined_in, tables_of
 from exportgate.scope import Viewer
 
 SAMPLE_CONTEXT = Context(Viewer("0", "sample"), datetime(2000, 1, 1, tzinfo=UTC), ZoneInfo("UTC"))
@@ -35,7 +36,7 @@ def faults_of(scene: Scene) -> Iterator[str]:
     if not scene.key_parts:
         yield "`key` is empty. Give the column or columns that tell its rows apart."
     for part in scene.key_parts:
-        yield from _id_faults("`key`", part, scene.rows)
+        yield from _id_faults("`key`", part, scene.rows, _IDS | {Holds.DATE})
     for part in scene.order:
         yield from _column_faults("`order`", part, scene.rows)
     yield from _unjoined("`where`", scene.where, scene.rows)
@@ -89,33 +90,44 @@ def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -
         yield f"{what} must have 0 to {_MAX_PLACES} places."
     if isinstance(field.value, Loaded):
         yield from _id_faults(f"the batch of {what}", field.value.batch.by, rows)
+    elif isinstance(field, Links):
+        yield f"{what} must take its links from a Batch."
     else:
         yield from _column_faults(what, field.value, rows)
-    if isinstance(field, Money) and field.cents is None:
-        if isinstance(field.value, Loaded) or holds(field.value) is not Holds.DECIMAL:
-            yield f"{what} could count whole units or hundredths. Say cents=True or cents=False."
-    elif isinstance(field.value, Loaded):
-        return
-    elif isinstance(field, DateTime):
+    held = Holds.UNKNOWN if isinstance(field.value, Loaded) else holds(field.value)
+    if not isinstance(field.value, Loaded) and field.kind is not Kind.TEXT and is_exotic(field.value):
+        yield f"{what} is on a column of type {field.value.type!r}. Cast it to a number, a date or a time."
+    if isinstance(field, Money) and field.cents is None and held is not Holds.DECIMAL:
+        yield f"{what} could count whole units or hundredths. Say cents=True or cents=False."
+    if isinstance(field, DateTime) and not isinstance(field.value, Loaded):
         yield from _time_faults(scene, what, field.value)
-    elif isinstance(field, Date) and scene.source.dialect.knows_zone(field.value):
-        yield f"{what} is an instant, whose day depends on the time zone. Declare it as DateTime."
+    if isinstance(field, Date) and held is Holds.TIME:
+        yield (
+            f"{what} is a time, whose day depends on the zone. Declare it as DateTime; or, if it holds plain days, "
+            "use sqlalchemy.type_coerce(column, sqlalchemy.Date) here and in its filters."
+        )
 
 
 def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
-    yield from _id_faults(f"`of` in {what}", group.of, scene.rows)
-    yield from _id_faults(f"`parent` in {what}", group.parent, group.rows)
-    yield from _column_faults(f"`slot` in {what}", group.slot, group.rows)
-    yield from _unjoined(f"`where` in {what}", group.where, group.rows)
-    if holds(group.of) is not holds(group.parent):
-        yield f"`parent` and `of` in {what} differ in type. Cast one of them."
+    own, entries = joined_in(scene.rows), joined_in(group.rows)
+    for table in own & entries:
+        yield f"{what} joins {table.description}, which the scene's `rows` has too. Give one of them an .alias()."
+    if not tables_of(group.on) & own or not tables_of(group.on) & entries:
+        yield f"`on` in {what} must tie its `rows` to the scene's."
+    if any(part is scene.tenant for part in scene.key_parts) and not any(
+        part is scene.tenant for part in sa.sql.visitors.iterate(group.on)
+    ):
+        yield f"`on` in {what} would match other tenants' entries, as the tenant is part of the key. Compare it too."
+    both = scene.rows.join(group.rows, sa.true())
+    yield from _unjoined(f"`on` in {what}", group.on, both)
+    yield from _column_faults(f"`slot` in {what}", group.slot, both)
     if "{slot}" not in group.header:
         yield f"the header of {what} must contain {{slot}}, as in '{{label}} {{slot}}'."
     if any(
         not isinstance(field, Single) or isinstance(field.value, Loaded) or field.visible_to for field in group.fields
     ):
         yield f"{what} may hold only plain fields on its own `rows`. Put `visible_to` on the group itself."
-    yield from _fields_faults(scene, group.fields, group.rows)
+    yield from _fields_faults(scene, group.fields, both)
 
 
 def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
@@ -145,9 +157,9 @@ def _time_faults(scene: Scene, what: str, time: Expression) -> Iterator[str]:
         yield f"{what} is a time without a zone. Say which zone it is in: Source(url, naive_timezone='Asia/Shanghai')."
 
 
-def _id_faults(what: str, expression: Any, rows: sa.FromClause) -> Iterator[str]:
+def _id_faults(what: str, expression: Any, rows: sa.FromClause, allowed: frozenset[Holds] = _IDS) -> Iterator[str]:
     yield from _column_faults(what, expression, rows)
-    if holds(expression) not in _IDS:
+    if holds(expression) not in allowed:
         yield f"{what} must be an integer, text or a UUID. Use another column, or sqlalchemy.cast."
 
 

@@ -46,7 +46,7 @@ def times(raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Ser
     local = _moved(pl.lit(wall) - pl.duration(minutes=pl.lit(offset)), ZoneInfo("UTC"), zone)
     if naive_zone is not None and offset.null_count() > raw.null_count():
         local = pl.when(offset.is_null()).then(_moved(pl.lit(wall), naive_zone, zone)).otherwise(local)
-    return _with_endless(raw, pl.select(local.dt.strftime(TIME_FORMAT)).to_series())
+    return _with_endless(raw, pl.select(local.dt.strftime(TIME_FORMAT).str.strip_prefix("+")).to_series())
 
 
 def _parse_times(raw: pl.Series) -> tuple[pl.Series, pl.Series]:

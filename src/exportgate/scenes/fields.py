@@ -33,6 +33,10 @@ class Column:
     kind: Kind = Kind.TEXT
     places: int = 0
 
+    def __post_init__(self) -> None:
+        # Reflected names and enum members are subclasses of str, which Polars takes for sequences.
+        object.__setattr__(self, "header", str.__str__(self.header))
+
 
 @dataclass(frozen=True, eq=False)
 class Field(ABC):
@@ -149,7 +153,7 @@ class Choice(Single):
     names: Mapping[Any, str]
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return raw.replace({text: name for code, name in self.names.items() for text in _spellings(code)})
+        return raw.replace({text: str.__str__(name) for code, name in self.names.items() for text in _spellings(code)})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -171,16 +175,14 @@ def _spellings(code: object) -> tuple[str, ...]:
 class Group(Field):
     """One grantable field that becomes a set of columns for each slot, such as each card in a device.
 
-    An entry in `rows` belongs to the scene's row where `parent` equals `of`, and sits in the slot that `slot`
+    An entry in `rows` belongs to the scene's row for which `on` holds, and sits in the slot that `slot`
     numbers from 1. The number of slots is the highest among the export's rows when it is requested, and at least 1.
     """
 
     rows: sa.FromClause
-    parent: Expression
-    of: Expression
+    on: Expression
     slot: Expression
     fields: Sequence[Single]
-    where: Any = None
     header: str = "{label} {slot}"
 
     def columns(self, slots: int) -> list[Column]:

@@ -14,7 +14,7 @@ from exportgate.errors import ProblemError, Words
 from exportgate.scenes import typed
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression, Holds, holds, untyped
+from exportgate.scenes.sql import Expression, Holds, holds, stored_type, untyped
 
 _SAMPLES = {Holds.TEXT: "0", Holds.UUID: "0" * 32, Holds.DATE: "2000-01-01"}
 
@@ -47,13 +47,12 @@ class Filter(ABC):
     def read(self, name: str, value: object) -> Any:
         if not self.many:
             return self._read_one(name, value)
-        return typed.several(name, value, self._read_one if self.choices else typed.READERS[self.takes])
+        return typed.several(name, value, self._read_one, numeric=self.takes is not Holds.TEXT and not self.choices)
 
     def _read_one(self, name: str, value: object) -> typed.Clean:
-        reader = typed.READERS[self.takes]
-        if not self.choices:
+        reader, names = typed.READERS[self.takes], self.options()
+        if not names:
             return reader(name, value)
-        names = self.options()
         if isinstance(value, str) and value.strip() not in map(str, names):
             value = next((code for code, said in names.items() if said == value.strip()), value)
         listed = ", ".join(f"{code} ({said})" for code, said in names.items())
@@ -85,12 +84,18 @@ class OnColumn(Filter):
         return holds(self.column)
 
 
-class Equals(OnColumn):
+class _Among(OnColumn):
+    def options(self) -> dict[typed.Clean, str]:
+        """A database enum has its own choices; comparing it with anything else is an error."""
+        return super().options() or {value: value for value in getattr(stored_type(self.column), "enums", ())}
+
+
+class Equals(_Among):
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
         return dialect.among(self.column, [value])
 
 
-class OneOf(OnColumn):
+class OneOf(_Among):
     """Any of several values. An empty list matches no row."""
 
     many = True
@@ -119,18 +124,14 @@ class AtLeast(OnColumn):
     accepts = frozenset([Holds.INTEGER, Holds.DECIMAL])
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        return self.column >= _number(value)
+        return self.column >= dialect.number(value)
 
 
 class AtMost(OnColumn):
     accepts = AtLeast.accepts
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        return self.column <= _number(value)
-
-
-def _number(value: int | str) -> Expression:
-    return untyped(value) if isinstance(value, int) else sa.cast(untyped(value), sa.Numeric)
+        return self.column <= dialect.number(value)
 
 
 class OnDay(OnColumn):
@@ -142,14 +143,19 @@ class OnDay(OnColumn):
     def takes(self) -> Holds:
         return Holds.DATE
 
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        dated, day = dialect.is_dated(self.column), date.fromisoformat(value)
+        return dated if day in (date.min, date.max) else dated & self._bound(day, context, dialect)
+
+    @abstractmethod
+    def _bound(self, day: date, context: Context, dialect: Dialect) -> Expression: ...
+
 
 class FromDay(OnDay):
-    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        if value == date.min.isoformat():
-            return self.column.is_not(None)
+    def _bound(self, day: date, context: Context, dialect: Dialect) -> Expression:
         if holds(self.column) is Holds.DATE:
-            return self.column >= untyped(value)
-        return dialect.since(self.column, context.start_of(date.fromisoformat(value)))
+            return self.column >= untyped(day.isoformat())
+        return dialect.since(self.column, context.start_of(day))
 
 
 class ToDay(OnDay):
@@ -158,10 +164,8 @@ class ToDay(OnDay):
     def read(self, name: str, value: object) -> Any:
         return typed.day(name, value, as_end=True)
 
-    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        if value == date.max.isoformat():
-            return self.column.is_not(None)
-        next_day = date.fromisoformat(value) + timedelta(1)
+    def _bound(self, day: date, context: Context, dialect: Dialect) -> Expression:
+        next_day = day + timedelta(1)
         if holds(self.column) is Holds.DATE:
             return self.column < untyped(next_day.isoformat())
         return dialect.before(self.column, context.start_of(next_day))

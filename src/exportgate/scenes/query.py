@@ -14,7 +14,7 @@ from exportgate.scenes.fields import Column, Field, Group
 from exportgate.scenes.scene import Declared, Related, Scene
 from exportgate.scenes.snapshot import Snapshot
 from exportgate.scenes.sql import Enclosed, Expression, holds, joined_in
-from exportgate.scope import And, Everything, In, Or, Scope, ScopeValue
+from exportgate.scope import ALL, And, Everything, In, Or, Scope, ScopeValue
 
 MAX_SLOTS = 100
 
@@ -98,17 +98,24 @@ class Query:
         return connection.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
 
     def entries(self, group: Group, *columns: Any) -> sa.Select[Any]:
-        """A group's entries. The caller narrows them to parents that came from `select`."""
-        statement = sa.select(*columns).select_from(group.rows)
-        return statement if group.where is None else statement.where(Enclosed(group.where))
+        """A group's entries, joined to the rows in which it has values."""
+        scope = self.snapshot.field_scopes.get(group.key, ALL)
+        return (
+            self.select(*columns).join_from(self.scene.rows, group.rows, Enclosed(group.on)).where(self._within(scope))
+        )
 
-    def count_slots(self, connection: sa.Connection) -> dict[str, int]:
+    def measured(self, connection: sa.Connection, *narrower: Expression) -> "Query":
+        """This query with its groups' slots counted, and so with its headers known."""
+        slots = self._count_slots(connection, narrower)
+        headers = tuple(column.header for field in self.fields for column in field.columns(slots.get(field.key, 1)))
+        return Query(self.scene, self.snapshot.model_copy(update={"slots": slots, "resolved_headers": headers}))
+
+    def _count_slots(self, connection: sa.Connection, narrower: tuple[Expression, ...]) -> dict[str, int]:
         slots = {}
         for group in (field for field in self.fields if isinstance(field, Group)):
             highest = None
             if group.key not in self.snapshot.blank_fields:
-                parents = self.select(self.visible(group, group.of)).correlate(None)
-                taken = self.entries(group, group.slot.label("slot")).where(group.parent.in_(parents)).subquery()
+                taken = self.entries(group, group.slot.label("slot")).where(*narrower).subquery()
                 highest = connection.scalar(sa.select(sa.func.max(taken.c.slot)))
             slots[group.key] = max(1, int(highest or 1))
             if slots[group.key] > MAX_SLOTS:

@@ -9,10 +9,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from exportgate.errors import failures
-from exportgate.scenes.batches import Batch, Loaded, Wanted
-from exportgate.scenes.fields import Field, Group, Kind, Single
+from exportgate.scenes.batches import Batch, Loaded
+from exportgate.scenes.fields import Group, Kind, Single
+from exportgate.scenes.links import Links, LinkState, link_lines
 from exportgate.scenes.query import Query
-from exportgate.scenes.row_keys import duplicate, having_keys, key_columns, name_key, typed_keys
+from exportgate.scenes.row_keys import duplicate, having_keys, key_columns, name_key
 
 # What one read may hold. With a shard's limit on cells, this keeps a worker's memory flat however wide the values.
 _MAX_BYTES = 12 << 20
@@ -51,8 +52,9 @@ class _Reader:
         self._connection = connection
         self._keys = keys
         self._room = _MAX_BYTES if keys.height > 1 else float("inf")
-        self._fields = [field for field in query.fields if field.key not in query.snapshot.blank_fields]
-        self._inputs = {field: f"f{index}" for index, field in enumerate(self._fields)}
+        filled = [field for field in query.fields if field.key not in query.snapshot.blank_fields]
+        self._groups = [field for field in filled if isinstance(field, Group)]
+        self._inputs = {field: f"f{index}" for index, field in enumerate(filled) if isinstance(field, Single)}
 
     def read(self) -> Rows:
         raw = self._fetch_rows()
@@ -60,12 +62,12 @@ class _Reader:
         raw = raw.with_columns(self._load_batches(raw))
         cells: list[pl.Series] = []
         for field in self._query.fields:
-            if field not in self._inputs:
-                cells += [pl.Series([], dtype=pl.String).clear(raw.height)] * len(self._query.columns_of(field))
-            elif isinstance(field, Group):
-                cells += self._read_group(field, raw[self._inputs[field]])
-            elif isinstance(field, Single):
+            if isinstance(field, Single) and field in self._inputs:
                 cells.append(self._show(field, raw[self._inputs[field]]))
+            elif isinstance(field, Group) and field in self._groups and raw.height:
+                cells += self._read_group(field)
+            else:
+                cells += [pl.Series([], dtype=pl.String).clear(raw.height)] * len(self._query.columns_of(field))
         return Rows(self._keys, pl.DataFrame([column.alias(f"c{index}") for index, column in enumerate(cells)]))
 
     def _fetch(self, statement: sa.Select[Any]) -> pl.DataFrame:
@@ -97,39 +99,43 @@ class _Reader:
 
     def _load_batches(self, raw: pl.DataFrame) -> Iterator[pl.Series]:
         """For each loaded field, its values in place of the ids that were fetched for it."""
-        batches: dict[Batch, dict[str, str]] = {}
-        for field, column in self._inputs.items():
-            if isinstance(field, Single) and isinstance(field.value, Loaded):
-                batches.setdefault(field.value.batch, {})[column] = field.value.name
+        context, dialect = self._query.snapshot.context, self._query.dialect
+        batches: dict[Batch, dict[Single, str]] = {}
+        for field in self._inputs:
+            if isinstance(field.value, Loaded):
+                batches.setdefault(field.value.batch, {})[field] = field.value.name
         for batch, names in batches.items():
-            texts = pl.concat([raw[column] for column in names]).drop_nulls().unique(maintain_order=True)
+            texts = pl.concat([raw[self._inputs[field]] for field in names]).drop_nulls().unique(maintain_order=True)
             if texts.is_empty():
                 continue
-            ids = typed_keys(batch.by, texts).drop_nulls().to_list()
-            query = self._query
-            wanted = Wanted(ids, frozenset(names.values()), self._connection, query.snapshot.context, query.dialect)
-            answer = batch.load(wanted)
-            answered = pl.Series([str(id_) for id_ in answer], dtype=pl.String)
-            for column, name in names.items():
-                values = pl.Series([_as_text(row.get(name)) for row in answer.values()], dtype=pl.String)
-                loaded = _look_up(raw[column], answered, values)
+            answer = batch.ask(texts.to_list(), frozenset(names.values()), self._connection, context, dialect)
+            for field, name in names.items():
+                column = raw[self._inputs[field]]
+                values = [answer[id_].get(name) if id_ in answer else None for id_ in column.to_list()]
+                cells = self._link_cells(field, values) if isinstance(field, Links) else map(_as_text, values)
+                loaded = pl.Series(column.name, list(cells), pl.String)
                 self._spend(loaded.estimated_size())
                 yield loaded
 
-    def _read_group(self, group: Group, parents: pl.Series) -> list[pl.Series]:
-        query, slots = self._query, self._query.snapshot.slots[group.key]
-        ids = typed_keys(group.of, parents).drop_nulls().unique().to_list()
-        entries = self._fetch(entries_of(query, group).where(query.dialect.among(group.parent, ids)))
+    def _link_cells(self, field: Links, cells: list[Any]) -> Iterator[str | None]:
+        snapshot = self._query.snapshot
+        for index, links in enumerate(cells):
+            if not snapshot.on_screen and any(link.state == LinkState.PENDING for link in links or ()):
+                raise failures.ATTACHMENTS_PENDING(key=name_key(self._keys.row(index)), field=field.label)
+            yield link_lines(links, snapshot.link_base, snapshot.language) if links else None
+
+    def _read_group(self, group: Group) -> list[pl.Series]:
+        query, names, slots = self._query, self._keys.columns, self._query.snapshot.slots[group.key]
+        entries = self._fetch(entries_of(query, group).where(having_keys(query, self._keys)))
+        entries = entries.join(self._keys, names, "semi")
         slot = entries["slot"].cast(pl.Int64, strict=False).fill_null(0)
-        misplaced = (slot < 1) | entries.select("parent", "slot").is_duplicated()
+        misplaced = (slot < 1) | entries.select(*names, "slot").is_duplicated()
         for problem, wrong in ((failures.SLOT_INVALID, misplaced), (failures.SLOTS_GREW, slot > slots)):
-            if (affected := parents.is_in(entries["parent"].filter(wrong).implode())).any():
-                raise problem(key=name_key(self._keys.filter(affected).row(0)), field=group.label)
+            if wrong.any():
+                raise problem(key=name_key(entries.filter(wrong).select(names).row(0)), field=group.label)
         cells = []
         for number in range(1, slots + 1):
-            held = parents.to_frame("parent").join(
-                entries.filter(slot == number), "parent", "left", maintain_order="left"
-            )
+            held = self._keys.join(entries.filter(slot == number), names, "left", maintain_order="left")
             cells += [self._show(field, held[f"f{index}"]) for index, field in enumerate(group.fields)]
         return cells
 
@@ -143,32 +149,20 @@ class _Reader:
         return shown
 
 
-def fetched(query: Query, field: Field) -> sa.ColumnElement[Any]:
-    """What the main statement selects for a field: its value, or the id by which a second statement finds that."""
-    match field:
-        case Group():
-            return query.dialect.as_text(query.visible(field, field.of))
-        case Single(value=Loaded(batch)):
-            return query.dialect.as_text(query.visible(field, batch.by))
-        case Single(value=sa.ColumnElement() as value):
-            return field.fetched(query.visible(field, value), query.dialect)
-    raise TypeError(f"The field {field.key} has no value to fetch.")
+def fetched(query: Query, field: Single) -> sa.ColumnElement[Any]:
+    """What is selected for a field: its value, or the id by which a batch loads that."""
+    if isinstance(field.value, Loaded):
+        return query.dialect.as_text(query.visible(field, field.value.batch.by))
+    return field.fetched(query.visible(field, field.value), query.dialect)
 
 
 def entries_of(query: Query, group: Group) -> sa.Select[Any]:
-    as_text = query.dialect.as_text
     values = [
         field.fetched(field.value, query.dialect).label(f"f{index}")
         for index, field in enumerate(group.fields)
         if not isinstance(field.value, Loaded)
     ]
-    return query.entries(group, as_text(group.parent).label("parent"), as_text(group.slot).label("slot"), *values)
-
-
-def _look_up(ids: pl.Series, known: pl.Series, values: pl.Series) -> pl.Series:
-    if known.is_empty():
-        return ids.clear(len(ids))
-    return ids.replace_strict(known, values, default=None, return_dtype=pl.String)
+    return query.entries(group, *key_columns(query.scene), query.dialect.as_text(group.slot).label("slot"), *values)
 
 
 def _as_text(value: object) -> str | None:

@@ -3,14 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+import sqlalchemy as sa
 from sqlalchemy.exc import StatementError
 
 from exportgate.errors import ProblemError, SetupError, failures, problems, shown
 from exportgate.scenes.checks import SAMPLE_CONTEXT, faults_of, repeated
 from exportgate.scenes.digest import digest_of
-from exportgate.scenes.fields import Group
+from exportgate.scenes.fields import Group, Single
+from exportgate.scenes.filters import OnDay
 from exportgate.scenes.query import Query
 from exportgate.scenes.reading import entries_of, fetched
+from exportgate.scenes.row_keys import key_columns
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.snapshot import Snapshot
 from exportgate.scope import NONE
@@ -54,12 +57,14 @@ class Registry:
         """Have each database accept its scenes' SQL. No row is read, so its error messages hold no values."""
         for scene in self:
             query = Query(scene, self._sample_snapshot(scene))
-            statements = [query.select(*(fetched(query, field) for field in query.fields)).order_by(*query.order)]
+            values = [fetched(query, field) for field in query.fields if isinstance(field, Single)]
+            statements = [query.select(*key_columns(scene), *values).order_by(*query.order)]
             statements += [entries_of(query, field) for field in query.fields if isinstance(field, Group)]
             try:
                 with query.reading() as connection:
                     for statement in statements:
                         connection.execute(statement.limit(0))
+                    _try_days(scene, connection)
             except (ProblemError, StatementError) as error:
                 said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
                 raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
@@ -80,3 +85,15 @@ class Registry:
     def close(self) -> None:
         for scene in self:
             scene.source.close()
+
+
+def _try_days(scene: Scene, connection: sa.Connection) -> None:
+    """SQLite lets a time column hold numbers or any text, among which a day filter would find nothing."""
+    for name, declared in scene.filters.items() if connection.dialect.name == "sqlite" else ():
+        if isinstance(declared, OnDay) and isinstance(column := declared.column, sa.Column):
+            first = sa.select(scene.source.dialect.is_dated(column)).where(sa.func.length(column) > 0).limit(1)
+            if connection.scalar(first) == 0:
+                raise SetupError(
+                    f"Scene {scene.name!r}: the column of the filter {name!r} does not hold text such as 2024-02-01. "
+                    "Convert it in SQL, as in func.datetime(column, 'unixepoch', type_=DateTime)."
+                )

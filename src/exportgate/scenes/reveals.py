@@ -1,30 +1,59 @@
 """Which fields a filter can tell about. Whoever may filter on a value can find it out, one guess at a time."""
 
+import re
 from typing import Any
 
+import sqlalchemy as sa
+
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.checks import SAMPLE_CONTEXT
+from exportgate.scenes.context import Context
 from exportgate.scenes.fields import Field, Group, Single
 from exportgate.scenes.scene import Scene
-from exportgate.scenes.sql import columns_of
+
+_ANY_TABLE = "*"
+
+_Stored = tuple[str, str]
+"""A table's and a column's name."""
 
 
-def revealed_by(scene: Scene, filter_name: str) -> set[str]:
-    """The keys of the fields that read a stored column which the filter reads too, or that it names itself."""
+def revealed_by(scene: Scene, filter_name: str, value: Any, context: Context) -> set[str]:
+    """The keys of the fields that read a stored column which this use of the filter reads too, or that it names."""
     declared = scene.filters[filter_name]
-    read = columns_of(declared.clause(declared.sample(), SAMPLE_CONTEXT, scene.source.dialect))
-    keys = columns_of(*scene.key_parts)
+    read, keys = _columns_of(declared.clause(value, context, scene.source.dialect)), _columns_of(*scene.key_parts)
 
-    def shows(value: Any) -> set[tuple[str, str]]:
+    def shares_a_column(expression: Any) -> bool:
+        columns = _columns_of(expression)
         # Beside other columns, the key's only tie a subquery to its row.
-        columns = columns_of(value)
-        return columns - keys or columns
+        return any(_same(shown, filtered) for shown in columns - keys or columns for filtered in read)
 
-    sharing = {field.key for field in scene.fields if any(read & shows(value) for value in _values(field))}
-    return sharing | set(declared.reveals)
+    return {field.key for field in scene.fields if any(map(shares_a_column, _values(field)))} | set(declared.reveals)
 
 
 def _values(field: Field) -> list[Any]:
     if isinstance(field, Group):
         return [value for member in field.fields for value in _values(member)]
     return [field.value] if isinstance(field, Single) and not isinstance(field.value, Loaded) else []
+
+
+def _same(one: _Stored, other: _Stored) -> bool:
+    return one[1] == other[1] and (one[0] == other[0] or _ANY_TABLE in (one[0], other[0]))
+
+
+def _columns_of(*clauses: Any) -> set[_Stored]:
+    """What the clauses read, through any aliases and subqueries. In raw SQL, every word may be a column."""
+    found: set[_Stored] = set()
+    for element in (element for clause in clauses for element in sa.sql.visitors.iterate(clause)):
+        if isinstance(element, sa.TextClause):
+            found |= _words(element.text)
+        for base in element.base_columns if isinstance(element, sa.ColumnClause) else ():
+            if not isinstance(base, sa.ColumnClause):
+                found |= _columns_of(base)
+            elif isinstance(base.table, sa.TableClause):
+                found.add((base.table.name, base.name.lower()))
+            elif base.table is None:
+                found |= _words(base.name)
+    return found
+
+
+def _words(sql: str) -> set[_Stored]:
+    return {(_ANY_TABLE, word.lower()) for word in re.findall(r"[^\W\d]\w*", sql)}

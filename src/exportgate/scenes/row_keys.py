@@ -13,7 +13,7 @@ from exportgate.errors import ProblemError, failures, shown
 from exportgate.scenes.query import Query
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sources import FrameSink
-from exportgate.scenes.sql import Expression, Holds, holds
+from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
 
 # Up to this many times as many numbers as keys, reading the whole range is faster than looking each key up.
 _DENSE = 3
@@ -76,5 +76,5 @@ def having_keys(query: Query, keys: pl.DataFrame) -> Expression:
     if holds(parts[0]) is Holds.INTEGER:
         low, high = columns[0].sort().gather([0, -1])
         if high - low < _DENSE * keys.height:
-            return parts[0].between(sa.literal(low, sa.BigInteger), sa.literal(high, sa.BigInteger))
+            return as_stored(parts[0]).between(untyped(low), untyped(high))
     return query.dialect.among(parts[0], columns[0].to_list())

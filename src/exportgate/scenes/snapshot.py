@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
+from exportgate.errors import Language
 from exportgate.scenes.context import Context
 from exportgate.scope import Scope, Viewer, scope_from_json, scope_to_json
 
@@ -26,6 +27,10 @@ class Snapshot(BaseModel):
     viewer: Viewer
     as_of: AwareDatetime
     timezone: ZoneInfo
+    language: Language = "en"
+    link_base: str = ""
+    on_screen: bool = False
+    """A page of a list, which can show that an attachment is still on its way. A file cannot."""
 
     filters: dict[str, Any]
     scope: StoredScope

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import DOMAIN
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -38,14 +39,19 @@ _HOLDS: list[tuple[type[sa.types.TypeEngine[Any]], Holds]] = [
 
 def stored_type(expression: Expression) -> sa.types.TypeEngine[Any]:
     type_ = expression.type
-    while isinstance(type_, sa.TypeDecorator):
-        type_ = type_.impl_instance
+    while isinstance(type_, sa.TypeDecorator | DOMAIN):
+        type_ = type_.data_type if isinstance(type_, DOMAIN) else type_.impl_instance
     return type_
 
 
 def holds(expression: Expression) -> Holds:
     type_ = stored_type(expression)
     return next((held for base, held in _HOLDS if isinstance(type_, base)), Holds.UNKNOWN)
+
+
+def is_exotic(expression: Expression) -> bool:
+    """Whether its type is declared, but as none of those in `Holds`."""
+    return holds(expression) is Holds.UNKNOWN and not isinstance(stored_type(expression), sa.types.NullType)
 
 
 def tables_of(*clauses: Any) -> set[sa.FromClause]:
@@ -58,20 +64,6 @@ def joined_in(rows: sa.FromClause) -> set[sa.FromClause]:
     if isinstance(rows, sa.sql.selectable.FromGrouping):
         return joined_in(rows.element)
     return joined_in(rows.left) | joined_in(rows.right) if isinstance(rows, sa.Join) else {rows}
-
-
-def columns_of(*clauses: Any) -> set[tuple[str, str]]:
-    """The stored columns, as (table, column), that the clauses read, through any aliases and subqueries."""
-    found: set[tuple[str, str]] = set()
-    for element in (element for clause in clauses for element in sa.sql.visitors.iterate(clause)):
-        if not isinstance(element, sa.ColumnClause):
-            continue
-        for base in element.base_columns:
-            if isinstance(base, sa.ColumnClause) and isinstance(base.table, sa.TableClause):
-                found.add((base.table.name, base.name))
-            elif base is not element:
-                found |= columns_of(base)
-    return found
 
 
 class Enclosed(FunctionElement[Any]):
@@ -92,3 +84,8 @@ class _Untyped(sa.types.UserDefinedType[Any]):
 def untyped(value: object) -> Expression:
     """A bound value with no cast and no conversion: the database reads it as the type that it is compared with."""
     return sa.bindparam(None, value, type_=_Untyped())
+
+
+def as_stored(expression: Expression) -> Expression:
+    """Selects the driver's own value, which `untyped` can give back to the database unchanged."""
+    return sa.type_coerce(expression, _Untyped())

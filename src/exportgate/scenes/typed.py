@@ -92,12 +92,16 @@ def day(name: str, value: object, *, as_end: bool = False) -> str:
     return found.isoformat()
 
 
-def several(name: str, value: object, read: Reader) -> list[Clean]:
-    """A list, one value, or values pasted with commas or line breaks between them."""
-    if isinstance(value, str):
-        value = re.split(r"[,，、;；\s]" if read in (integer, uuid) else r"[,，\r\n\t]", value)
-        value = [item for item in value if item.strip()]
+def several(name: str, value: object, read: Reader, numeric: bool) -> list[Clean]:
+    """A list, one value, or values pasted with commas or line breaks between them.
+
+    Text in a list is taken whole, since it may hold commas. Numbers cannot, so they are split there too.
+    """
     items = value if isinstance(value, list) else [value]
+    if isinstance(value, str) or numeric:
+        between = r"[,，、;；\s]" if numeric else r"[,，\r\n\t]"
+        parts = (part for item in items for part in (re.split(between, item) if isinstance(item, str) else [item]))
+        items = [part for part in parts if not isinstance(part, str) or part.strip()]
     if len(items) > MAX_VALUES:
         raise problems.TOO_MANY_VALUES(filter=shown(name), limit=MAX_VALUES)
     return list(dict.fromkeys(read(name, item) for item in items))

@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
@@ -12,7 +13,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from exportgate.gate import Service
 from exportgate.web.envelope import Envelope
 from exportgate.web.refusals import ProblemBody, refuse
-from exportgate.web.routes import audit, downloads, health, roles, scenes, tasks
+from exportgate.web.routes import attachments, audit, downloads, health, pages, roles, scenes, tasks
 
 API_PREFIX = "/api/admin"
 
@@ -35,7 +36,10 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(health.router)
-    for router in (scenes.router, roles.router, tasks.router, downloads.router, audit.router, *service.gate.routers):
+    app.include_router(pages.router)
+    app.mount("/console", StaticFiles(directory=pages.STATIC))
+    own = [module.router for module in (scenes, roles, tasks, downloads, attachments, audit)]
+    for router in (*own, *service.gate.routers):
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)
     app.add_exception_handler(RequestValidationError, refuse)

@@ -29,13 +29,14 @@ class Envelope:
             return
         request, began = Request(scope), time.perf_counter()
         trace_id = request.state.trace_id = secrets.token_hex(16)
+        request.state.body_limit = MAX_BODY_BYTES
         status = received = 0
 
         async def limited() -> Message:
             nonlocal received
-            _refuse_over_limit(int(request.headers.get("content-length", 0)))
+            _refuse_over_limit(request, int(request.headers.get("content-length", 0)))
             message = await receive()
-            _refuse_over_limit(received := received + len(message.get("body", b"")))
+            _refuse_over_limit(request, received := received + len(message.get("body", b"")))
             return message
 
         async def stamped(message: Message) -> None:
@@ -56,6 +57,6 @@ class Envelope:
         logger.debug(route_of(request), extra={"trace_id": trace_id, "status": status, "ms": milliseconds})
 
 
-def _refuse_over_limit(size: int) -> None:
-    if size > MAX_BODY_BYTES:
+def _refuse_over_limit(request: Request, size: int) -> None:
+    if size > request.state.body_limit:
         raise HTTPException(413)  # The one kind of error that FastAPI lets through from reading a body.

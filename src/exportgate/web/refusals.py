@@ -114,12 +114,13 @@ _NOT_JSON = Words(
 )
 _FAULTS = {
     "missing": Words("{place} is missing", "缺少 {place}"),
-    "extra_forbidden": Words(
-        "{place} is unknown; filters go in query.filters", "{place} 无法识别，筛选条件应放在 query.filters 中"
-    ),
+    "extra_forbidden": Words("{place} is unknown", "{place} 无法识别"),
     "literal_error": Words("{place} must be {expected}", "{place} 只能是 {expected}"),
     "string_too_long": Words("{place} is over {max_length} characters", "{place} 超过 {max_length} 个字符"),
 }
+MISPLACED = Words(
+    "{place} is unknown; filters go in query.filters", "{place} 无法识别，筛选条件应放在 query.filters 中"
+)
 _ANY_FAULT = Words("{place}: {message}", "{place} 的类型或取值不正确（{message}）")
 
 
@@ -128,4 +129,6 @@ def _fault(fault: Mapping[str, Any]) -> Words:
     if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
         return _NOT_JSON
     place = shown(".".join(str(part) for part in fault["loc"][1:]))
+    if fault["type"] == "extra_forbidden" and tuple(fault["loc"][:2]) == ("body", "query"):
+        return MISPLACED.format(place=place)
     return _FAULTS.get(fault["type"], _ANY_FAULT).format(**fault.get("ctx", {}), place=place, message=fault["msg"])

@@ -1,7 +1,6 @@
 """An embedded worker's life: run steps while there are any, then wait to be woken."""
 
 import logging
-import time
 
 from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import ExportGate
@@ -9,20 +8,15 @@ from exportgate.worker.bell import Bell
 
 logger = logging.getLogger(__name__)
 
-_SWEEP_SECONDS = 5
-
 
 def work_until_dismissed(gate: ExportGate, bell: Bell) -> None:
     """Ends when the other end of the bell closes, so a worker never outlives `serve` by more than its step."""
     with gate.open(wake_workers=bell.ring) as service:
-        busy, next_sweep = True, 0.0
+        busy = True
         # New work rings the bell. Polling finds what does not: retries that fall due and leases that run out.
         while bell.wait(0 if busy else gate.settings.poll_seconds):
             busy = False
             try:
                 busy = service.work()
-                if time.monotonic() >= next_sweep:
-                    next_sweep = time.monotonic() + _SWEEP_SECONDS
-                    service.sweep()
             except ProblemError as error:
                 logger.warning("the worker will try again", extra={"code": error.code, "causes": causes_of(error)})

@@ -16,7 +16,7 @@ SHEET_ROWS = 1_048_575
 
 # Day numbers count from here, and are right only from March 1900: spreadsheets take 1900 for a leap year.
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
-_FIRST_SAFE_DAY = 61
+_FIRST_SAFE_DAY, _YEAR_10000 = 61, 2_958_466
 _MS_IN_A_DAY = 86_400_000
 
 _UNFIT = "\x00-\x08\x0b-\x1f\ufffe\uffff"
@@ -85,7 +85,7 @@ def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int) 
         pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
         moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
         days = (moment - _DAY_ZERO).dt.total_milliseconds() / _MS_IN_A_DAY
-        number = pl.when(days >= _FIRST_SAFE_DAY).then(days).cast(pl.String)
+        number = pl.when(days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, "left")).then(days).cast(pl.String)
     numbers = pl.select(number).to_series()
     cell = pl.concat_str(*start, pl.lit(f'" s="{style}"><v>'), pl.lit(numbers), pl.lit("</v></c>"))
     return cell.fill_null(_text(start, values, style)) if numbers.null_count() > values.null_count() else cell

@@ -13,7 +13,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import sqlalchemy as sa
 
-from exportgate.scenes.sql import Expression
+from exportgate.scenes.sql import Expression, untyped
 
 FrameSink = Callable[[pl.DataFrame], None]
 
@@ -22,6 +22,8 @@ _FEWEST_ROWS, _MOST_ROWS = 16, 1000
 
 
 class Dialect(ABC):
+    nulls_are_largest = False
+
     def __init__(self, naive_timezone: ZoneInfo | None, timeout: float) -> None:
         self.naive_timezone = naive_timezone
         self.timeout = timeout
@@ -55,6 +57,14 @@ class Dialect(ABC):
     @abstractmethod
     def before(self, time: Expression, moment: datetime) -> Expression:
         """`time < moment`, for an aware moment in whole seconds."""
+
+    def number(self, value: int | str) -> Expression:
+        """A whole or decimal number, to compare a column with."""
+        return untyped(value)
+
+    def is_dated(self, time: Expression) -> Expression:
+        """Whether a date or time column truly holds one."""
+        return time.is_not(None)
 
     def as_text(self, expression: Expression) -> Expression:
         return sa.cast(expression, sa.Text)

@@ -11,13 +11,15 @@ from sqlalchemy.dialects.postgresql import ARRAY
 
 from exportgate.errors import SetupError
 from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
-from exportgate.scenes.sql import Expression, Holds, holds, stored_type, untyped
+from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped
 
 _COPY_OPTION = "exportgate_copy"
 _QUERY_CANCELED = "57014"
 
 
 class PostgreSQL(Dialect):
+    nulls_are_largest = True
+
     def __init__(self, naive_timezone: ZoneInfo | None, timeout: float, copy: bool) -> None:
         super().__init__(naive_timezone, timeout)
         self._copy = copy
@@ -38,12 +40,13 @@ class PostgreSQL(Dialect):
 
     def begin(self, connection: sa.Connection) -> None:
         # All of it ends with the transaction, so it is safe behind a pooler. Compiling a shard's plan to machine
-        # code takes longer than running it.
+        # code takes longer than running it, and with the page cost of a spinning disk each shard would read whole
+        # joined tables where a few look-ups do.
         connection.exec_driver_sql(
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
             f"SET LOCAL statement_timeout = {max(1, round(self.timeout * 1000))};"
             "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1;"
-            "SET LOCAL jit = off"
+            "SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1"
         )
 
     def timed_out(self, error: BaseException | None) -> bool:
@@ -51,6 +54,10 @@ class PostgreSQL(Dialect):
 
     def knows_zone(self, time: Expression) -> bool:
         return bool(getattr(stored_type(time), "timezone", False))
+
+    def as_text(self, expression: Expression) -> Expression:
+        # `concat` spells any type as psql shows it. A cast does not always: it gives an address a netmask.
+        return sa.func.nullif(sa.func.concat(expression), "") if is_exotic(expression) else super().as_text(expression)
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         if holds(expression) is not Holds.INTEGER:
@@ -104,6 +111,12 @@ def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any)
     parse: Callable[[Iterable[bytes]], None] | None = context.execution_options.get(_COPY_OPTION)
     if parse is None:
         return False
+    # COPY takes no parameters, so psycopg writes them into the text. It does that only if there are some, and
+    # writes a float as a decimal, with which arithmetic would come out differently than through a cursor.
+    if not parameters:
+        statement %= ()
+    for name in (name for name, value in parameters.items() if isinstance(value, float)):
+        statement = statement.replace(f"%({name})s", f"CAST(%({name})s AS float8)")
     with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)", parameters) as lines:
         parse(lines)
     return True

@@ -47,6 +47,12 @@ class SQLite(Dialect):
     def knows_zone(self, time: Expression) -> bool:
         return False
 
+    def number(self, value: int | str) -> Expression:
+        return untyped(value if isinstance(value, int) else float(value))
+
+    def is_dated(self, time: Expression) -> Expression:
+        return time.bool_op("GLOB")(untyped("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"))
+
     def number_as_text(self, expression: Expression) -> Expression:
         # CAST keeps only 15 digits of a float. `quote` keeps them all, but also quotes text and spells out null.
         return sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")

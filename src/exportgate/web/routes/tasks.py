@@ -3,14 +3,14 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from exportgate.errors import Words, problems
+from exportgate.errors import problems, shown
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.scenes.scene import PAGING_KEYS
 from exportgate.tasks.intake import ExportRequest
 from exportgate.tasks.task import Status, Task
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import Note, Page, PageSize, Time
-from exportgate.web.refusals import note_subject
+from exportgate.web.refusals import MISPLACED, note_subject
 
 router = APIRouter(tags=["Exports"])
 
@@ -123,6 +123,6 @@ def cancel_task(task_id: str, caller: CurrentCaller, service: CurrentService, vi
 
 def _refuse_misplaced_filters(body: ExportIn, filter_names: set[str]) -> None:
     """Unknown members are tolerated, but not ones that were plainly meant to narrow the export."""
-    for name in sorted({"filter", "filters", *filter_names}.intersection(body.model_extra or ())):
-        fault = Words(f"'{name}' is misplaced; filters go in query.filters", f"'{name}' 应放在 query.filters 中")
-        raise problems.INVALID_REQUEST(faults=fault)
+    for name, value in (body.model_extra or {}).items():
+        if name in {"filter", "filters", *filter_names} or (isinstance(value, dict) and "filters" in value):
+            raise problems.INVALID_REQUEST(faults=MISPLACED.format(place=shown(name)))

@@ -1,0 +1,95 @@
+"""Attachments: keeping them in the private store, and opening one after a live check."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import BinaryIO
+
+from exportgate.access.browsing import Browsing
+from exportgate.audit.events import Actor, AttachmentOpened
+from exportgate.audit.log import AuditLog
+from exportgate.clock import Clock
+from exportgate.errors import problems
+from exportgate.identity import Caller
+from exportgate.keys import Keys
+from exportgate.scenes.attachments import Attachments
+from exportgate.state import State
+from exportgate.storage import CHUNK_BYTES, Storage, is_key
+
+_FOLDER = "attachments"
+_PURPOSE = "attachment address"
+_ADDRESS_LIFETIME = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class AttachmentStore:
+    """Where a host keeps its attachments' bytes. Nothing here is ever changed or deleted by the engine."""
+
+    storage: Storage
+
+    def put(self, file: BinaryIO) -> str:
+        """Store a seekable file and give its key: its SHA-256. Storing the same bytes again changes nothing."""
+        file.seek(0)
+        digest = hashlib.sha256()
+        while chunk := file.read(CHUNK_BYTES):
+            digest.update(chunk)
+        file.seek(0)
+        with self.storage.writing(f"{_FOLDER}/{digest.hexdigest()}") as stored:
+            shutil.copyfileobj(file, stored)
+        return digest.hexdigest()
+
+    def size(self, file_key: str) -> int | None:
+        """None if there is no such file."""
+        return self.storage.size(f"{_FOLDER}/{file_key}") if is_key(file_key) else None
+
+    def chunks(self, file_key: str) -> Iterator[bytes]:
+        with self.storage.open(f"{_FOLDER}/{file_key}") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                yield chunk
+
+
+@dataclass(frozen=True)
+class SignedAddress:
+    token: str
+    expires_at: datetime
+    file_name: str
+
+
+@dataclass(frozen=True)
+class AttachmentLinks:
+    provider: Attachments | None
+    store: AttachmentStore
+    browsing: Browsing
+    state: State
+    log: AuditLog
+    keys: Keys
+    clock: Clock
+
+    def resolve(self, caller: Caller, ref: str) -> SignedAddress:
+        """One that the caller may not see is told as one that does not exist, whatever its state."""
+        found = self.provider.find(ref) if self.provider and ref.isascii() and ref.isprintable() else None
+        if found is None or not self.browsing.can_see(caller.account, found.scene, found.row, found.field):
+            raise problems.ATTACHMENT_NOT_FOUND()
+        if found.file_key is None or self.store.size(found.file_key) is None:
+            raise problems.ATTACHMENT_MISSING()
+        name, expires_at = found.file_name or "attachment", self.clock() + _ADDRESS_LIFETIME
+        event = AttachmentOpened(scene=found.scene, row=list(found.row), field=found.field, ref=ref)
+        with self.state.writing() as connection:
+            self.log.append(connection, Actor.of(caller), event)
+        # Encrypted, not merely signed: the address must not show the object's key.
+        token = self.keys.encrypt(
+            _PURPOSE, json.dumps([found.file_key, name, expires_at.timestamp()], ensure_ascii=False)
+        )
+        return SignedAddress(token, expires_at, name)
+
+    def open(self, token: str) -> tuple[str, int, Iterator[bytes]]:
+        """The name, size and bytes behind a signed address."""
+        file_key, name, expires_at = json.loads(self.keys.decrypt(_PURPOSE, token) or '["", "", 0]')
+        if self.clock().timestamp() >= expires_at:
+            raise problems.ATTACHMENT_NOT_FOUND()
+        if (size := self.store.size(file_key)) is None:
+            raise problems.ATTACHMENT_MISSING()
+        return name, size, self.store.chunks(file_key)

@@ -1,0 +1,50 @@
+"""A field of links to attachments. A link leads to a landing page, and holds nothing that opens the file by itself."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from urllib.parse import quote
+
+from exportgate.errors import Language, Words
+from exportgate.scenes.fields import Text
+
+LANDING_PATH = "/export-attachments"
+
+
+class LinkState(StrEnum):
+    READY = "ready"
+    PENDING = "pending"
+    """Not yet copied into the private store. It fails an export, since the file would be incomplete."""
+    UNAVAILABLE = "unavailable"
+    """It can never be copied."""
+
+
+@dataclass(frozen=True)
+class Link:
+    ref: str
+    name: str | None = None
+    state: LinkState = LinkState.READY
+
+
+class Links(Text):
+    """Its value is loaded by a `Batch`, as a list of `Link`. A cell has one `name: URL` line for each."""
+
+
+_UNNAMED = Words("Attachment {number}", "附件{number}")
+_IN_PLACE_OF_URL = {
+    LinkState.PENDING: Words("not copied yet", "附件同步中"),
+    LinkState.UNAVAILABLE: Words("unavailable", "附件不可用"),
+}
+
+
+def link_lines(links: Sequence[Link], base_url: str, language: Language) -> str:
+    lines = []
+    for number, link in enumerate(links, 1):
+        # A line break in a name could pass for another attachment's line.
+        name = re.sub(r"\s+", " ", link.name or "").strip() or _UNNAMED.say(language).format(number=number)
+        if (state := LinkState(link.state)) is LinkState.READY:
+            lines.append(f"{name}: {base_url}{LANDING_PATH}/{quote(link.ref, safe='')}")
+        else:
+            lines.append(f"{name}: {_IN_PLACE_OF_URL[state].say(language)}")
+    return "\n".join(lines)

@@ -1,0 +1,35 @@
+"""List routes for a host that wants its list pages served from its scenes."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from exportgate.access.browsing import Listing
+from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.refusals import note_subject
+
+
+def list_router(scenes_by_path: Mapping[str, str]) -> APIRouter:
+    """A `GET path` for each scene. Whoever has the scene's permission can read every page, whatever their grants."""
+    router = APIRouter(tags=["Lists"])
+    for path, scene in scenes_by_path.items():
+        router.add_api_route(path, _list_route(scene), name=f"list_{scene}")
+    return router
+
+
+def _list_route(scene: str) -> Callable[..., Listing]:
+    def route(
+        request: Request,
+        caller: CurrentCaller,
+        service: CurrentService,
+        cursor: str | None = None,
+        limit: Annotated[int, Query(ge=1, le=100)] = 20,
+    ) -> Listing:
+        """One page. Every other query parameter is one of the scene's filters; repeat it for several values."""
+        given = {name: request.query_params.getlist(name) for name in request.query_params}
+        filters = {name: values if len(values) > 1 else values[0] for name, values in given.items()}
+        note_subject(request, scene, filters)
+        return service.browsing.page(caller.account, scene, filters, cursor, limit)
+
+    return route

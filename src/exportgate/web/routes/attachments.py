@@ -1,0 +1,35 @@
+from fastapi import APIRouter, Request
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
+
+from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.models import Time
+from exportgate.web.routes.downloads import as_attachment
+
+router = APIRouter(tags=["Attachments"])
+
+
+class DownloadUrl(BaseModel):
+    download_url: str
+    expires_at: Time
+    file_name: str
+
+
+@router.get("/attachments/{ref}/download-url")
+def attachment_url(ref: str, request: Request, caller: CurrentCaller, service: CurrentService) -> DownloadUrl:
+    """A short-lived address of the attachment, if the caller can see its business record now."""
+    signed = service.attachment_links.resolve(caller, ref)
+    path = request.url_for("attachment_file", token=signed.token).path
+    return DownloadUrl(download_url=path, expires_at=signed.expires_at, file_name=signed.file_name)
+
+
+@router.get("/attachment-files/{token}", response_class=StreamingResponse)
+def attachment_file(token: str, service: CurrentService) -> StreamingResponse:
+    """The attachment. It is someone's upload on our origin, so a browser is told in every way not to render it."""
+    name, size, chunks = service.attachment_links.open(token)
+    headers = {
+        "Content-Disposition": as_attachment(name),
+        "Content-Length": str(size),
+        "Content-Security-Policy": "sandbox; default-src 'none'",
+    }
+    return StreamingResponse(chunks, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,1 @@
+"""A complete IoT-card platform on exportgate: nine scenes, their lists, attachments, and a demo. See docs/iot.md."""

@@ -1,0 +1,1 @@
+"""Who someone is, and what their roles and their shop let them see."""

@@ -1,0 +1,52 @@
+"""The platform's database, as the platform itself writes it. Exports read it through a read-only `Source`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from exportgate import SetupError
+
+
+class Database:
+    def __init__(self, url: str | sa.URL) -> None:
+        self.url = sa.make_url(url)
+        self._is_sqlite = self.url.get_backend_name() == "sqlite"
+        arguments = {"timeout": 30, "isolation_level": None} if self._is_sqlite else {"connect_timeout": 10}
+        self.engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
+
+    def reading(self) -> sa.Connection:
+        return self.engine.connect()
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self.engine.begin() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def upsert(self, table: sa.Table) -> Any:
+        """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+        return sqlite.insert(table) if self._is_sqlite else postgresql.insert(table)
+
+    def migrate(self) -> None:
+        from alembic import command, config  # Slow to import, and workers never need it.
+
+        settings = config.Config()
+        settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        try:
+            if self._is_sqlite:
+                Path(self.url.database or "").touch(0o600)
+                with self.reading() as connection:  # So that a long export keeps nobody from logging in.
+                    connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            with self.writing() as connection:
+                settings.attributes["connection"] = connection
+                command.upgrade(settings, "head")
+        except (sa.exc.OperationalError, OSError) as error:
+            raise SetupError(f"The platform's database cannot be migrated: {getattr(error, 'orig', error)}") from None
+
+    def close(self) -> None:
+        self.engine.dispose()

@@ -1,0 +1,91 @@
+"""The platform put together: its database, its routes, and its `ExportGate`."""
+
+import logging
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate import Chore, Clock, ExportGate, Service, Settings, Source, system_clock
+from exportgate.web import list_router
+from exportgate_iot.accounts.identity import PlatformIdentity
+from exportgate_iot.accounts.logins import Logins
+from exportgate_iot.attachments import RECORDS, PlatformAttachments, Vouchers
+from exportgate_iot.constants import ZONE, Business
+from exportgate_iot.database import Database
+from exportgate_iot.routes.login import login_router
+from exportgate_iot.routes.sync_status import sync_status_router
+from exportgate_iot.routes.vouchers import voucher_router
+from exportgate_iot.scenes import declare_scenes
+from exportgate_iot.settings import PlatformSettings
+from exportgate_iot.wecom.client import WeCom
+from exportgate_iot.wecom.sync import Sync
+
+logger = logging.getLogger(__name__)
+
+_SYNC_EVERY = timedelta(minutes=5)
+
+
+class Platform:
+    """Further keywords are defaults for the engine's `Settings`."""
+
+    def __init__(
+        self,
+        own: PlatformSettings | None = None,
+        clock: Clock = system_clock,
+        sleep: Callable[[float], None] = time.sleep,
+        **engine: Any,
+    ) -> None:
+        self.own = own or PlatformSettings()
+        self.settings = Settings(timezone=ZONE, language="zh", **engine)
+        self.clock = clock
+        self._sleep = sleep
+        embedded = sa.URL.create("sqlite", database=str(self.settings.data_dir / "iot.db"))
+        self.database = Database(self.own.database_url.get_secret_value() if self.own.database_url else embedded)
+        self.logins = Logins(self.database, clock)
+        self.identity = PlatformIdentity(self.database, self.logins)
+
+    @cached_property
+    def gate(self) -> ExportGate:
+        scenes = declare_scenes(Source(self.database.url, naive_timezone="UTC"))
+        lists = {path: scene.name for path, scene in scenes.items()}
+        vouchers = Vouchers(self.database, self.clock)
+        # Either setting alone is a mistake, which `sync` then names.
+        sync = self.sync if self.own.wecom_corp_id or self.own.wecom_secret else None
+        return ExportGate(
+            scenes.values(),
+            self.identity,
+            settings=self.settings,
+            attachments=PlatformAttachments(self.database, self.own.frontend_admin_base_url),
+            routers=[
+                login_router(self.logins),
+                list_router(lists),
+                *(voucher_router(vouchers, path, Business(scene)) for path, scene in lists.items() if scene in RECORDS),
+                sync_status_router(self.database, sync is not None),
+            ],
+            chores=[Chore("wecom-sync", 30, self._sync_if_due)] if sync else [],
+            clock=self.clock,
+        )
+
+    @cached_property
+    def sync(self) -> Sync:
+        named = {Business.REFUND: self.own.wecom_refund_template, Business.RECHARGE: self.own.wecom_recharge_template}
+        templates = {business: template for business, template in named.items() if template}
+        return Sync(self.database, WeCom(self.own, self.clock, self._sleep), templates, self.clock)
+
+    def _sync_if_due(self, service: Service) -> None:
+        if self.sync.is_due(_SYNC_EVERY):
+            for fault in self.sync.run(service.attachment_store).faults:
+                logger.error("WeCom sync: %s", fault)
+
+    def migrate(self) -> None:
+        self.settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
+        self.database.migrate()
+
+    def close(self) -> None:
+        self.database.close()
+        if "sync" in vars(self):
+            self.sync.wecom.close()

@@ -1,0 +1,29 @@
+"""Why the platform's own routes refuse a request."""
+
+from exportgate import Problem
+
+LOGIN_FAILED = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
+LOGIN_LOCKED = Problem(
+    "login_locked",
+    429,
+    "There were too many wrong passwords. Try again in {minutes} minutes.",
+    "密码错误次数过多，请 {minutes} 分钟后再试。",
+)
+AGENT_WITHOUT_SHOP = Problem(
+    "agent_without_shop",
+    403,
+    "This agent account belongs to no shop. Ask the platform to assign one.",
+    "该代理账号未关联店铺，请联系平台处理。",
+)
+RECORD_NOT_FOUND = Problem(
+    "record_not_found",
+    404,
+    "There is no such record or voucher, or you have no access to it.",
+    "单据或凭证不存在，或无权访问。",
+)
+TOO_MANY_VOUCHERS = Problem(
+    "too_many_vouchers",
+    422,
+    "A record holds {limit} vouchers at most. Replace one instead.",
+    "每张单据最多 {limit} 个凭证，请改为替换已有凭证。",
+)

@@ -1,0 +1,1 @@
+"""The platform's own routes, beside the engine's."""

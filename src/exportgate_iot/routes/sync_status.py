@@ -1,0 +1,41 @@
+from datetime import datetime
+
+import sqlalchemy as sa
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from exportgate import LinkState
+from exportgate.web import CurrentCaller
+from exportgate_iot.accounts.identity import SEE_WECOM_SYNC
+from exportgate_iot.database import Database
+from exportgate_iot.tables.approvals import approval, attachment, wecom_sync
+
+
+class SyncStatus(BaseModel):
+    configured: bool
+    finished_at: datetime | None
+    error: str | None
+    pending_attachments: int
+    failing_approvals: dict[str, str]
+
+
+def sync_status_router(database: Database, configured: bool) -> APIRouter:
+    router = APIRouter(tags=["WeCom"])
+
+    @router.get("/wecom-sync")
+    def sync_status(caller: CurrentCaller) -> SyncStatus:
+        """How the last sync ended, and what is still to be copied."""
+        caller.account.require(SEE_WECOM_SYNC)
+        pending = sa.select(sa.func.count()).where(attachment.c.state == LinkState.PENDING)
+        failing = approval.select().where(approval.c.sync_error.is_not(None)).order_by(approval.c.id).limit(100)
+        with database.reading() as connection:
+            last = connection.execute(wecom_sync.select()).first()
+            return SyncStatus(
+                configured=configured,
+                finished_at=last.finished_at if last else None,
+                error=last.error if last else None,
+                pending_attachments=connection.execute(pending).scalar_one(),
+                failing_approvals={row.sp_no: row.sync_error for row in connection.execute(failing)},
+            )
+
+    return router

@@ -1,0 +1,65 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Path, UploadFile
+from pydantic import BaseModel
+
+from exportgate.web import UPLOAD_BODY, CurrentCaller, CurrentService, uploaded_file
+from exportgate_iot import problems
+from exportgate_iot.accounts.identity import voucher_permission
+from exportgate_iot.attachments import Vouchers, clean_name
+from exportgate_iot.constants import Business
+
+_MAX_BYTES = 20 << 20
+
+
+class Voucher(BaseModel):
+    ref: str
+    file_name: str | None
+    state: str
+
+
+def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> APIRouter:
+    router = APIRouter(prefix=list_path + "/{record_id}/vouchers", tags=["Vouchers"])
+
+    def visible(
+        record_id: Annotated[int, Path(ge=0, lt=1 << 62)], caller: CurrentCaller, service: CurrentService
+    ) -> int:
+        if not service.browsing.can_see(caller.account, business, [record_id]):
+            raise problems.RECORD_NOT_FOUND()
+        return record_id
+
+    def editable(record_id: Annotated[int, Depends(visible)], caller: CurrentCaller) -> int:
+        caller.account.require(voucher_permission(business))
+        return record_id
+
+    def stored(
+        _checked_first: Annotated[int, Depends(editable)],
+        upload: Annotated[UploadFile, Depends(uploaded_file(_MAX_BYTES))],
+        caller: CurrentCaller,
+        service: CurrentService,
+    ) -> dict[str, Any]:
+        key = service.attachment_store.put(upload.file)
+        return {"file_key": key, "file_name": clean_name(upload.filename), "creator_id": int(caller.account.id)}
+
+    @router.get("")
+    def list_vouchers(record_id: Annotated[int, Depends(visible)]) -> dict[str, list[Voucher] | None]:
+        """The record's current vouchers, oldest first."""
+        current = vouchers.current(business, record_id)
+        return {"items": [Voucher.model_validate(row, from_attributes=True) for row in current], "next": None}
+
+    @router.post("", status_code=201, openapi_extra=UPLOAD_BODY)
+    def add_voucher(
+        record_id: Annotated[int, Depends(editable)], file: Annotated[dict[str, Any], Depends(stored)]
+    ) -> Voucher:
+        return Voucher.model_validate(vouchers.add(business, record_id, file), from_attributes=True)
+
+    @router.put("/{ref}", openapi_extra=UPLOAD_BODY)
+    def replace_voucher(
+        record_id: Annotated[int, Depends(editable)],
+        ref: Annotated[str, Path(pattern=r"^[\w-]+$")],
+        file: Annotated[dict[str, Any], Depends(stored)],
+    ) -> Voucher:
+        """The new file gets a new reference. The old one still opens the old file."""
+        return Voucher.model_validate(vouchers.add(business, record_id, file, replacing=ref), from_attributes=True)
+
+    return router

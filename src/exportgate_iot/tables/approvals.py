@@ -1,0 +1,56 @@
+"""Approvals of refunds and recharges, and the one table of attachments for vouchers and approvals alike."""
+
+import sqlalchemy as sa
+
+from exportgate_iot.tables.columns import Id, Instant, optional, required, table
+
+approval = table(
+    "approval",
+    required("biz_type", sa.Text),
+    required("biz_id", Id),
+    required("source", sa.Text),
+    optional("sp_no", sa.Text, unique=True, index=True, comment="WeCom's number"),
+    required("status", sa.SmallInteger),
+    optional("current_node_name", sa.Text),
+    required("submitted_at", Instant),
+    optional("synced_at", Instant),
+    optional("sync_error", sa.Text),
+    sa.Index(None, "biz_id", "biz_type", "submitted_at"),
+)
+
+approval_step = table(
+    "approval_step",
+    required("approval_id", Id, index=True),
+    required("acted_at", Instant),
+    required("node_name", sa.Text),
+    required("approver_name", sa.Text),
+    required("decision", sa.SmallInteger),
+    optional("comment", sa.Text),
+    required("attachment_count", sa.Integer, server_default="0"),
+)
+
+# A trigger refuses to point a reference at another file or another record.
+attachment = table(
+    "attachment",
+    required("ref", sa.Text, unique=True, index=True),
+    required("biz_type", sa.Text),
+    required("biz_id", Id),
+    required("kind", sa.Text),
+    optional("approval_id", Id, index=True),
+    optional("origin", sa.Text, comment="Where a backfill or a sync found it, so that a rerun adds nothing"),
+    required("state", sa.Text),
+    optional("file_key", sa.Text),
+    optional("file_name", sa.Text),
+    required("created_at", Instant),
+    optional("creator_id", Id),
+    optional("retired_at", Instant, comment="Replaced, or a second copy. It is no longer listed, but still opens"),
+    sa.Index(None, "biz_id", "biz_type", "origin", unique=True),
+)
+
+wecom_sync = table(
+    "wecom_sync",
+    optional("due_at", Instant),
+    optional("listed_until", Instant),
+    optional("finished_at", Instant),
+    optional("error", sa.Text),
+)

@@ -1,0 +1,46 @@
+"""What the platform's tables have in common. Money is in fen, data in MB, and tables refer to each other by id only."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+
+metadata = sa.MetaData(naming_convention={"pk": "pk_%(table_name)s", "ix": "ix_%(table_name)s_%(column_0_N_name)s"})
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Fen = sa.BigInteger
+Megabytes = sa.Numeric(14, 2, asdecimal=False)
+
+
+class Instant(sa.TypeDecorator[datetime]):
+    """An aware time in whole seconds. In SQLite it is UTC text, spelled as SQLite's own functions spell it."""
+
+    impl = sa.DateTime(timezone=True).with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")  # type: ignore[no-untyped-call]
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(microsecond=0)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def table(name: str, *parts: Any) -> sa.Table:
+    return sa.Table(f"tb_{name}", metadata, sa.Column("id", Id, primary_key=True), *parts)
+
+
+def required(name: str, type_: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, type_, nullable=False, **options)
+
+
+def optional(name: str, type_: Any, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, type_, **options)
+
+
+def flag(name: str, default: bool) -> sa.Column[bool]:
+    return required(name, sa.Boolean, server_default=sa.true() if default else sa.false())
+
+
+def deleted_at() -> sa.Column[datetime]:
+    return optional("deleted_at", Instant)

@@ -1,0 +1,1 @@
+"""Copying approvals, and the files on them, from WeCom."""

@@ -1,0 +1,31 @@
+"""A host's list pages have the export's rows, in its order, each once."""
+
+import pytest
+import sqlalchemy as sa
+
+from exportgate import ExportGate, Settings
+from exportgate.web import list_router
+from tests.support.site import Clock, Host, Site, ok, refused
+
+ORDERS = {
+    "key": lambda c: [],
+    "nulls": lambda c: [c.dept],
+    "descending": lambda c: [c.dept.desc(), c.name.desc()],
+    "nulls first": lambda c: [c.dept.nulls_first(), c.status.desc()],
+    "descending, nulls last": lambda c: [c.dept.desc().nulls_last()],
+    "floats": lambda c: [sa.cast(c.status, sa.Double) / 3],
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_pages_follow_the_exports_order(db, people, person, place, order, request):
+    db.insert(person, [(6, "Fay", None, None, 0), (7, "Gus", None, 10, None)])
+    scene, routers = people(order=ORDERS[order](person.c)), [list_router({"/people": "people"})]
+    site = Site(ExportGate([scene], Host(), settings=Settings(**place), routers=routers, clock=Clock()))
+    request.addfinalizer(site.close)
+    ids, cursor = [], ""
+    while cursor is not None:
+        page = ok(site.admin.get("/people", limit=1, cursor=cursor))
+        ids, cursor = ids + [item["id"] for item in page["items"]], page["next"]
+    assert ids == site.admin.column("people")
+    refused(site.admin.get("/people", cursor="made up"), 422, "invalid_request")

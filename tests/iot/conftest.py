@@ -1,0 +1,55 @@
+from contextlib import ExitStack, closing
+
+import pytest
+
+from exportgate_iot.platform import Platform
+from exportgate_iot.settings import PlatformSettings
+from exportgate_iot.tables import people
+from tests.iot.world import AGENT_ROLE, BASE_URL, PASSWORD, SCENES, STAFF_ROLE, World
+from tests.support.site import Clock, Site, ok
+
+
+class PlatformSite(Site):
+    def __init__(self, platform):
+        super().__init__(platform.gate)
+        self.platform = platform
+        self.world = World(platform, self.service.attachment_store)
+
+    def log_in(self, username, password=PASSWORD):
+        return self.user(
+            ok(self.user(None).post("/login", {"username": username, "password": password}))["access_token"]
+        )
+
+    def grant_everything(self, *scenes):
+        for scene in scenes or SCENES:
+            for role in (STAFF_ROLE, AGENT_ROLE):
+                self.admin.grant(role, scene, list(self.service.scenes[scene].catalogue))
+
+    def records(self, scene, filters=None, user=None):
+        """The export's rows by field key. It is for scenes without a group, and users who have every field."""
+        keys = list(self.service.scenes[scene].catalogue)
+        return [dict(zip(keys, row, strict=True)) for row in (user or self.admin).export(scene, filters=filters)[1:]]
+
+
+@pytest.fixture
+def start(new_database, place):
+    """Start the platform on this test's databases, with further settings of its own and of the engine."""
+    url, clock = new_database("platform"), Clock()
+
+    def started(own=None, **engine):
+        settings = PlatformSettings(**{"database_url": url, "frontend_admin_base_url": BASE_URL} | (own or {}))
+        platform = stack.enter_context(closing(Platform(settings, clock, sleep=lambda _: None, **place, **engine)))
+        platform.migrate()
+        site = stack.enter_context(closing(PlatformSite(platform)))
+        if not site.world.rows(people.shop):
+            site.world.populate()
+        site.admin = site.log_in("admin")
+        return site
+
+    with ExitStack() as stack:
+        yield started
+
+
+@pytest.fixture
+def site(start):
+    return start()

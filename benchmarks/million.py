@@ -37,7 +37,7 @@ def measure(url, folder, rounds):
     with serving("serve", "benchmarks.cards_app", "--data-dir", folder / "data", CARDS_URL=url) as server:
 
         def export(format, filters=None):
-            task = server.admin.submit("cards", format, filters)
+            task = server.approved(server.admin.submit("cards", format, filters))
             pause = 0.01 if filters else 0.05
             while (task := server.admin.task(task))["status"] in ("pending", "processing"):
                 time.sleep(pause)

@@ -6,7 +6,7 @@ import sys
 import sqlalchemy as sa
 from staff import Staff
 
-from exportgate import Contains, DateTime, Equals, ExportGate, FromDay, Ids, Money, Scene, Source, Text, ToDay
+from exportgate import Contains, DateTime, Equals, ExportGate, FromDay, Ids, Money, Scene, Source, Text, ToDay, masks
 
 if not (os.environ.get("CHINOOK_URL") and os.environ.get("CHINOOK_PASSWORD")):
     sys.exit("Set CHINOOK_URL (such as sqlite:///chinook.sqlite) and CHINOOK_PASSWORD (everyone's password).")
@@ -34,8 +34,8 @@ customers = Scene(
         Text("city", "city", customer.c.City),
         Text("country", "country", customer.c.Country),
         Text("postal_code", "postal_code", customer.c.PostalCode),
-        Text("phone", "phone", customer.c.Phone),
-        Text("email", "email", customer.c.Email),
+        Text("phone", "phone", customer.c.Phone, mask=masks.PHONE),
+        Text("email", "email", customer.c.Email, mask=masks.EMAIL),
         Text("support_rep", "support_rep", full_name(employee)),
     ],
     filters={

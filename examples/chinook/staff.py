@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import sqlalchemy as sa
 from fastapi import APIRouter, Body
 
-from exportgate import Account, Identity, In, Permission, Problem, Role, Scope, Source
+from exportgate import Account, Caller, Identity, In, Permission, Problem, Role, Scope, Source
 
 WRONG_LOGIN = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
 
@@ -19,17 +19,17 @@ class Staff(Identity):
         self._logins: dict[str, int] = {}
 
     def authenticate(self, token: str) -> Account | None:
-        person = self._people().get(self._logins.get(token))
-        if person is None:
-            return None
-        login = person.FirstName.lower()
-        return Account(
-            person.EmployeeId,
-            f"{person.FirstName} {person.LastName}",
-            roles=[person.Title],
-            permissions=["export:customer", "export:invoice", *([Permission.READ_AUDIT] if login == "michael" else [])],
-            super_admin=login == "andrew",
-        )
+        return self.account(str(self._logins[token]), None) if token in self._logins else None
+
+    def account(self, account_id: str, tenant: str | None) -> Account | None:
+        person = self._people().get(int(account_id))
+        return person and _account_of(person)
+
+    def holders(self, permission: str, tenant: str | None) -> list[Account]:
+        return [account for account in map(_account_of, self._people().values()) if account.can(permission)]
+
+    def check_password(self, caller: Caller, password: str) -> bool:
+        return self._is_the_password(password)
 
     def scope(self, account: Account, scene: str) -> Scope:
         """The customers of the employee and of everyone below them."""
@@ -48,14 +48,30 @@ class Staff(Identity):
         def login(username: Annotated[str, Body()], password: Annotated[str, Body(max_length=1000)]) -> dict[str, str]:
             ids = {person.FirstName.lower(): id_ for id_, person in self._people().items()}
             id_ = ids.get(username.strip().lower())
-            if not secrets.compare_digest(password.encode(), self._password.encode()) or id_ is None:
+            if not self._is_the_password(password) or id_ is None:
                 raise WRONG_LOGIN()
             self._logins[token := secrets.token_urlsafe()] = id_
             return {"access_token": token}
 
         return router
 
+    def _is_the_password(self, password: str) -> bool:
+        return secrets.compare_digest(password.encode(), self._password.encode())
+
     def _people(self) -> dict[Any, Any]:
         columns = self._employee.c["EmployeeId", "FirstName", "LastName", "Title", "ReportsTo"]
         with self._db.reading() as connection:
             return {person.EmployeeId: person for person in connection.execute(sa.select(*columns))}
+
+
+def _account_of(person: Any) -> Account:
+    """The sample's e-mail addresses are left out, so that no message is ever sent to them."""
+    login = person.FirstName.lower()
+    security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+    return Account(
+        person.EmployeeId,
+        f"{person.FirstName} {person.LastName}",
+        roles=[person.Title],
+        permissions=["export:customer", "export:invoice", *(security if login == "michael" else [])],
+        super_admin=login == "andrew",
+    )

@@ -1,10 +1,13 @@
 """Governed CSV and XLSX exports. This module, `exportgate.web` and `exportgate.cli` are the public API."""
 
+from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock
 from exportgate.delivery.attachments import AttachmentStore
 from exportgate.errors import ExportGateError, Problem, ProblemError, SetupError
 from exportgate.gate import Chore, ExportGate, Service
 from exportgate.identity import Account, Caller, Identity, Origin, Permission, Role
+from exportgate.notify.channels import Channel, Medium
+from exportgate.scenes import masks
 from exportgate.scenes.attachments import Attachment, Attachments
 from exportgate.scenes.batches import Batch, Wanted
 from exportgate.scenes.context import Context, given
@@ -30,6 +33,7 @@ __all__ = [
     "Batch",
     "Boolean",
     "Caller",
+    "Channel",
     "Choice",
     "Chore",
     "Clock",
@@ -52,10 +56,12 @@ __all__ = [
     "Link",
     "LinkState",
     "Links",
+    "Medium",
     "Money",
     "OneOf",
     "Origin",
     "Permission",
+    "Policy",
     "Problem",
     "ProblemError",
     "Related",
@@ -74,5 +80,6 @@ __all__ = [
     "all_of",
     "any_of",
     "given",
+    "masks",
     "system_clock",
 ]

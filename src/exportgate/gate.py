@@ -2,12 +2,17 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from exportgate.access.admission import Admission
+from exportgate.access.alerts import Alerts
 from exportgate.access.browsing import Browsing
+from exportgate.access.caps import Caps
 from exportgate.access.grants import Grants
+from exportgate.access.lockout import Lockout
+from exportgate.access.policy import Policy
+from exportgate.access.step_up import StepUps
 from exportgate.audit.denials import Denials
 from exportgate.audit.log import AuditLog
 from exportgate.audit.search import AuditReader
@@ -18,6 +23,8 @@ from exportgate.delivery.tickets import Tickets
 from exportgate.errors import SetupError
 from exportgate.identity import Identity
 from exportgate.keys import load_keys
+from exportgate.notify.channels import Channel, Medium, channels_from
+from exportgate.notify.outbox import Outbox
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.links import Links
 from exportgate.scenes.registry import Registry
@@ -25,6 +32,7 @@ from exportgate.scenes.scene import Scene
 from exportgate.settings import Settings
 from exportgate.state import State, versions
 from exportgate.storage import Storage
+from exportgate.tasks.approvals import Approvals
 from exportgate.tasks.intake import Intake
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.own import OwnTasks
@@ -57,7 +65,9 @@ class ExportGate:
         identity: Identity,
         *,
         settings: Settings | None = None,
+        policy: Policy | None = None,
         attachments: Attachments | None = None,
+        channels: Sequence[Channel] = (),
         routers: Sequence["APIRouter"] = (),
         chores: Sequence[Chore] = (),
         clock: Clock = system_clock,
@@ -65,10 +75,14 @@ class ExportGate:
         self.scenes = Registry(scenes)
         self.identity = identity
         self.settings = settings or Settings()
+        self.policy = policy or Policy()
         self.attachments = attachments
+        self.channels = [*channels_from(self.settings), *channels]
         self.routers = routers
         self.chores = chores
         self.clock = clock
+        for name in (name for name in self.policy.scenes if name not in self.scenes):
+            raise SetupError(f"The policy names the scene {name!r}, which is not declared. Mend the name.")
         for scene in self.scenes:
             if attachments is None and any(isinstance(field, Links) for field in scene.fields):
                 raise SetupError(f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…).")
@@ -110,16 +124,29 @@ class Service:
         self.audit = AuditReader(state, log)
         self.denials = Denials(state, log, clock, settings.max_refusals_per_minute)
 
+        outbox = Outbox(state, gate.channels, settings.language, clock)
+        alerts = Alerts(identity, outbox)
+
         self.grants = Grants(state, scenes, identity, log, clock)
-        self.admission = Admission(scenes, self.grants, identity, gate.attachments, settings, clock)
-        self.browsing = Browsing(self.admission, keys)
+        self.caps = Caps(state, scenes, self.grants, log)
+        self.admission = admission = Admission(
+            scenes, self.grants, self.caps, identity, gate.attachments, settings, clock
+        )
+        self.browsing = Browsing(admission, keys)
+        self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
 
         steps = Steps(state, clock, settings.lease_seconds)
-        lifecycle = Lifecycle(steps, log, clock, timedelta(minutes=settings.file_minutes))
-        self._sweeper = Sweeper(state, storage, lifecycle, clock)
-        self.intake = Intake(state, self.admission, lifecycle, keys, settings.max_unfinished_tasks, wake_workers)
-        self.tasks = OwnTasks(state, lifecycle, self._sweeper)
-        self._runner = Runner(state, storage, scenes, steps, lifecycle, self._sweeper, keys, settings, wake_workers)
+        lifecycle = Lifecycle(steps, log, outbox, keys, clock, settings.file_minutes)
+        self._sweeper = sweeper = Sweeper(state, storage, lifecycle, clock)
+        self.approvals = Approvals(state, scenes, identity, gate.policy, lifecycle, keys, clock, wake_workers)
+        guards = (admission, gate.policy, self.step_ups, self.approvals)
+        self.intake = Intake(
+            state, *guards, lifecycle, outbox, keys, clock, settings.max_unfinished_tasks, wake_workers
+        )
+        self.tasks = OwnTasks(state, lifecycle, sweeper, clock)
+        self._runner = Runner(
+            state, storage, scenes, steps, lifecycle, sweeper, outbox, keys, clock, settings, wake_workers
+        )
 
         self.tickets = Tickets(state, keys, clock)
         self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)
@@ -127,7 +154,8 @@ class Service:
         self.attachment_links = AttachmentLinks(
             gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
         )
-        self.chores = [Chore("sweep", 5, Service.sweep), *gate.chores]
+        sending = [Chore(f"send {medium}", 0.5, partial(_deliver, outbox, medium)) for medium in outbox.channels]
+        self.chores = [Chore("sweep", 5, Service.sweep), *sending, *gate.chores]
 
     def work(self) -> bool:
         """Run one due step of some task, in this process. False if none was due."""
@@ -137,6 +165,7 @@ class Service:
         """Delete what has run out. It is safe for any number of processes to do so at once."""
         self._sweeper.sweep()
         self.tickets.drop_expired()
+        self.step_ups.drop_expired()
         self.denials.close_windows()
 
     def close(self) -> None:
@@ -148,3 +177,7 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _deliver(outbox: Outbox, medium: Medium, _: Service) -> None:
+    outbox.deliver(medium)

@@ -6,14 +6,15 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 
-from exportgate.errors import ProblemError, problems
-from exportgate.scope import Scope, Viewer
+from exportgate.errors import Language, ProblemError, problems
+from exportgate.scope import Contact, Scope, Viewer
 
 
 class Permission(StrEnum):
     """The engine's own permissions. A host puts them among an account's `permissions`."""
 
     MANAGE_GRANTS = "exportgate:grants"
+    APPROVE = "exportgate:approve"
     READ_AUDIT = "exportgate:audit"
 
 
@@ -37,6 +38,8 @@ class Account:
     permissions: Collection[str] = ()
     super_admin: bool = False
     tenant: str | None = None
+    email: str | None = None
+    phone: str | None = None
     attributes: Mapping[str, int | str | bool | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -61,6 +64,9 @@ class Account:
         if not self.can(permission):
             raise problems.PERMISSION_DENIED(permission=permission)
 
+    def contact(self, language: Language | None = None) -> Contact:
+        return Contact(self.email, self.phone and str(self.phone), language)
+
     @property
     def viewer(self) -> Viewer:
         return Viewer(self.id, self.name, self.tenant, dict(self.attributes))
@@ -77,12 +83,28 @@ class Identity(ABC):
         """The account behind a bearer token; None if the login has ended or the account is not active."""
 
     @abstractmethod
+    def account(self, account_id: str, tenant: str | None) -> Account | None:
+        """The account as it is now, without a login; None if it is not active."""
+
+    @abstractmethod
     def scope(self, account: Account, scene: str) -> Scope | Mapping[str, Scope]:
         """The rows that the account may have: one scope, or, where rows are scoped per role, one for each role id."""
 
     @abstractmethod
     def manageable_roles(self, account: Account) -> Sequence[Role]:
         """The roles whose grants the account may change, given that it has `Permission.MANAGE_GRANTS`."""
+
+    def holders(self, permission: str, tenant: str | None) -> Sequence[Account] | None:
+        """The active accounts that have a permission, super admins included. None means "cannot say"."""
+        return None
+
+    def check_password(self, caller: "Caller", password: str) -> bool:
+        """Implement this to offer the password for step-up. The engine limits the tries."""
+        return False
+
+    def has_password(self, account: Account) -> bool:
+        """Override this where some accounts have none, such as those of a single sign-on."""
+        return type(self).check_password is not Identity.check_password
 
 
 @contextmanager
@@ -103,6 +125,7 @@ class Origin:
     trace_id: str
     ip: str | None = None
     user_agent: str | None = None
+    language: Language | None = None
 
 
 @dataclass(frozen=True)
@@ -112,6 +135,10 @@ class Caller:
     account: Account
     origin: Origin
     token: str = field(repr=False)
+
+    @property
+    def contact(self) -> Contact:
+        return self.account.contact(self.origin.language)
 
 
 def identify(identity: Identity, token: str | None, origin: Origin) -> Caller:

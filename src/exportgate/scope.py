@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
+from exportgate.errors import Language
+
 ScopeValue = int | str
 
 
@@ -109,3 +111,12 @@ class Viewer:
     name: str
     tenant: str | None = None
     attributes: Mapping[str, int | str | bool | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Contact:
+    """A person's own addresses, and their language if it is known."""
+
+    email: str | None = None
+    phone: str | None = None
+    language: Language | None = None

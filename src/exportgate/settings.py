@@ -22,6 +22,11 @@ class Settings(BaseSettings):
     language: Language = "en"
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
 
+    smtp_url: SecretStr | None = None
+    mail_from: str | None = None
+    sms_url: SecretStr | None = None
+    alert_url: SecretStr | None = None
+
     workers: int = Field(2, ge=0)
     shard_rows: int = Field(25_000, ge=1, le=25_000)
     lease_seconds: float = Field(15, gt=0)

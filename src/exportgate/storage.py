@@ -14,7 +14,11 @@ CHUNK_BYTES = 1 << 20
 
 def is_key(text: str) -> bool:
     """Whether the text names a place inside the store."""
-    return text.isprintable() and all(part not in ("", ".", "..") for part in text.split("/"))
+    return (
+        text.isprintable()
+        and len(text) <= 1024
+        and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in text.split("/"))
+    )
 
 
 class Storage:
@@ -39,6 +43,11 @@ class Storage:
                 Path(name).replace(path)
             finally:
                 Path(name).unlink(missing_ok=True)
+
+    def scratch(self) -> BufferedIOBase:
+        """A file without a name, which is gone when it is closed or its process dies."""
+        with _reporting():
+            return tempfile.TemporaryFile(dir=self._root)
 
     def open(self, key: str, start: int = 0) -> BufferedIOBase:
         with _reporting():

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import PureWindowsPath
@@ -19,7 +20,7 @@ from exportgate_iot.tables.trade import recharge, refund
 
 RECORDS = {Business.REFUND: refund, Business.RECHARGE: recharge}
 
-_MAX_VOUCHERS = 20
+_MAX_VOUCHERS, _MAX_EVER = 20, 60
 _MAX_NAME = 120
 
 
@@ -38,7 +39,7 @@ class PlatformAttachments(Attachments):
             row=(found.biz_id,),
             field=LINK_FIELDS[found.kind],
             file_key=found.file_key,
-            file_name=found.file_name,
+            file_name=found.file_name or "附件" + PureWindowsPath(found.file_key or "").suffix[:12],
         )
 
 
@@ -50,7 +51,7 @@ def new_attachment(business: str, record_id: int, kind: AttachmentKind, now: dat
 
 def clean_name(name: str | None) -> str | None:
     """Without a folder, control characters, or the direction marks that disguise an extension."""
-    shown = re.sub("[\0-\x1f\x7f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "", name or "")
+    shown = "".join(mark for mark in re.sub(r"\s", " ", name or "") if mark.isprintable())
     path = PureWindowsPath(re.split(r"[/\\]", shown)[-1].strip().replace(":", "_"))
     suffix = path.suffix[:12]
     return path.stem[: _MAX_NAME - len(suffix)] + suffix or None
@@ -66,25 +67,31 @@ class Vouchers:
             return list(connection.execute(attachment.select().where(_current(business, record_id)).order_by("id")))
 
     def add(
-        self, business: Business, record_id: int, file: dict[str, Any], replacing: str | None = None
+        self, business: Business, record_id: int, store: Callable[[], dict[str, Any]], replacing: str | None = None
     ) -> sa.Row[Any]:
-        """Add a stored file and, in the same transaction, retire the one that it replaces.
+        """Add a voucher and, in the same transaction, retire the one that it replaces. `store` stores its file.
 
         The retired reference keeps its own file, so links in old exports still open what they always did.
         """
         now, current = self.clock(), _current(business, record_id)
+        counts = sa.select(sa.func.count(), sa.func.count(attachment.c.retired_at)).where(_ever(business, record_id))
         with self.database.writing() as connection:
             connection.execute(sa.select(RECORDS[business].c.id).filter_by(id=record_id).with_for_update())
             if replacing is not None:
                 retiring = attachment.update().where(current, attachment.c.ref == replacing).values(retired_at=now)
                 if not connection.execute(retiring).rowcount:
                     raise problems.RECORD_NOT_FOUND()
-            elif connection.execute(sa.select(sa.func.count()).where(current)).scalar_one() >= _MAX_VOUCHERS:
-                raise problems.TOO_MANY_VOUCHERS(limit=_MAX_VOUCHERS)
-            row = new_attachment(business, record_id, AttachmentKind.VOUCHER, now, **file)
+            ever, retired = connection.execute(counts).one()
+            if ever - retired >= _MAX_VOUCHERS or ever >= _MAX_EVER:
+                raise problems.TOO_MANY_VOUCHERS(limit=_MAX_VOUCHERS, ever=_MAX_EVER)
+            row = new_attachment(business, record_id, AttachmentKind.VOUCHER, now, **store())
             return connection.execute(attachment.insert().returning(attachment), row).one()
 
 
-def _current(business: Business, record_id: int) -> sa.ColumnElement[bool]:
+def _ever(business: Business, record_id: int) -> sa.ColumnElement[bool]:
     of_record = (attachment.c.biz_id == record_id) & (attachment.c.biz_type == business)
-    return of_record & (attachment.c.kind == AttachmentKind.VOUCHER) & attachment.c.retired_at.is_(None)
+    return of_record & (attachment.c.kind == AttachmentKind.VOUCHER)
+
+
+def _current(business: Business, record_id: int) -> sa.ColumnElement[bool]:
+    return _ever(business, record_id) & attachment.c.retired_at.is_(None)

@@ -15,6 +15,7 @@ from exportgate_iot.database import Database
 from exportgate_iot.tables.approvals import attachment
 
 _RECORDS_AT_ONCE = 500
+_LONGEST_KEY = 600
 
 
 @dataclass
@@ -33,12 +34,15 @@ def backfill_vouchers(database: Database, store: AttachmentStore, now: datetime)
         where=(attachment.c.state == LinkState.UNAVAILABLE) & (adding.excluded.state == LinkState.READY),
     )
     for business, record_id, text in _records(database):
-        try:
-            vouchers = _vouchers(json.loads(text))
-        except ValueError:
-            outcome.faults.append(f"{business} {record_id}: its vouchers are not file keys or {{file_key, filename}}")
-            continue
+        entries = _vouchers(text)
+        vouchers = [entry for entry in entries if entry]
         with database.writing() as connection:
+            if len(vouchers) < len(entries):
+                outcome.faults.append(f"{business} {record_id}: an entry is not a file key or {{file_key, filename}}")
+            else:
+                old = attachment.update().filter_by(biz_id=record_id, biz_type=business, retired_at=None)
+                dropped = attachment.c.origin.not_in([f"legacy/{key}" for key, _ in vouchers])
+                connection.execute(old.where(attachment.c.origin.startswith("legacy/"), dropped).values(retired_at=now))
             for number, (key, name) in enumerate(vouchers, 1):
                 if missing := store.size(key) is None:
                     outcome.faults.append(f"{business} {record_id}: the file of voucher {number} is not in the store")
@@ -63,18 +67,25 @@ def _records(database: Database) -> Iterator[tuple[Business, int, str]]:
             last = rows[-1][0]
 
 
-def _vouchers(value: Any) -> list[tuple[str, str | None]]:
-    """Each voucher's key and name. A key is never used as a name, since names go into exports."""
+def _vouchers(text: str) -> list[tuple[str, str | None] | None]:
+    """Each voucher's key and name, or None for an entry that is neither. A key is never used as a name."""
+    try:
+        return _entries(json.loads(text))
+    except ValueError:
+        return [None]
+
+
+def _entries(value: Any) -> list[tuple[str, str | None] | None]:
     match value:
         case None | "":
             return []
         case list():
-            return [voucher for entry in value for voucher in _vouchers(entry)]
+            return [voucher for entry in value for voucher in _entries(entry)]
         case str() if value.lstrip().startswith(("[", "{")):  # JSON that was saved as a string of JSON.
-            return _vouchers(json.loads(value))
-        case str() if value.isprintable():
-            return [(value.strip(), None)]
-        case {"file_key": str(key)} if key.strip() and key.isprintable():
+            return _vouchers(value)
+        case str():
+            return _entries({"file_key": value})
+        case {"file_key": str(key)} if key.strip() and key.isprintable() and len(key) <= _LONGEST_KEY:
             name = value.get("filename") or value.get("file_name")
             return [(key.strip(), str(name) if name and name != key else None)]
-    raise ValueError
+    return [None]

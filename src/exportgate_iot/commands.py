@@ -18,7 +18,7 @@ def demo(
     data_dir: Annotated[Path, typer.Option(help="The folder for the demo's data.")] = Path("exportgate-demo"),
     port: Port = 8000,
     password: Annotated[str | None, typer.Option(help="Everyone's password. Random unless given.")] = None,
-    cards: Annotated[int | None, typer.Option(min=1, max=20_000_000, help="Cards to generate, once. [8,000]")] = None,
+    cards: Annotated[int | None, typer.Option(min=16, max=20_000_000, help="Cards to generate, once. [8,000]")] = None,
 ) -> None:
     """Serve the IoT platform on this machine, with generated sample data."""
     from exportgate_iot.demo import run_demo

@@ -13,10 +13,15 @@ from exportgate import SetupError
 
 class Database:
     def __init__(self, url: str | sa.URL) -> None:
-        self.url = sa.make_url(url)
-        self._is_sqlite = self.url.get_backend_name() == "sqlite"
-        arguments = {"timeout": 30, "isolation_level": None} if self._is_sqlite else {"connect_timeout": 10}
-        self.engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
+        try:
+            self.url = sa.make_url(url)
+            self._is_sqlite = self.url.get_backend_name() == "sqlite"
+            arguments = {"timeout": 30, "isolation_level": None} if self._is_sqlite else {"connect_timeout": 10}
+            self.engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
+        except (sa.exc.ArgumentError, ValueError):
+            raise SetupError("JUNHONG_DATABASE_URL must look like postgresql://user@host/name.") from None
+        except ModuleNotFoundError:
+            raise SetupError("PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'.") from None
 
     def reading(self) -> sa.Connection:
         return self.engine.connect()

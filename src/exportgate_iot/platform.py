@@ -2,14 +2,15 @@
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
+from fastapi import APIRouter
 
-from exportgate import Chore, Clock, ExportGate, Service, Settings, Source, system_clock
+from exportgate import Channel, Chore, Clock, ExportGate, Service, Settings, Source, system_clock
 from exportgate.web import list_router
 from exportgate_iot.accounts.identity import PlatformIdentity
 from exportgate_iot.accounts.logins import Logins
@@ -50,6 +51,9 @@ class Platform:
 
     @cached_property
     def gate(self) -> ExportGate:
+        return self.build_gate()
+
+    def build_gate(self, channels: Sequence[Channel] = (), routers: Sequence[APIRouter] = ()) -> ExportGate:
         scenes = declare_scenes(Source(self.database.url, naive_timezone="UTC"))
         lists = {path: scene.name for path, scene in scenes.items()}
         vouchers = Vouchers(self.database, self.clock)
@@ -60,7 +64,9 @@ class Platform:
             self.identity,
             settings=self.settings,
             attachments=PlatformAttachments(self.database, self.own.frontend_admin_base_url),
+            channels=channels,
             routers=[
+                *routers,
                 login_router(self.logins),
                 list_router(lists),
                 *(voucher_router(vouchers, path, Business(scene)) for path, scene in lists.items() if scene in RECORDS),

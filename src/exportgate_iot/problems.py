@@ -24,6 +24,6 @@ RECORD_NOT_FOUND = Problem(
 TOO_MANY_VOUCHERS = Problem(
     "too_many_vouchers",
     422,
-    "A record holds {limit} vouchers at most. Replace one instead.",
-    "每张单据最多 {limit} 个凭证，请改为替换已有凭证。",
+    "A record holds {limit} vouchers at most, and {ever} with those that were replaced.",
+    "每张单据最多 {limit} 个凭证，连同已替换的最多 {ever} 个。",
 )

@@ -2,14 +2,19 @@
 
 import hashlib
 import shutil
+import subprocess
+from contextlib import chdir
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from typer.testing import CliRunner
 
+from exportgate import ExportGateError
+from exportgate.cli import build_command
 from tests.support.files import read
-from tests.support.server import environment_of, run, serving
+from tests.support.server import COMMAND, environment_of, run, serving
 from tests.support.site import ok
 
 APP = Path(__file__).parents[2] / "examples" / "chinook" / "app.py"
@@ -73,8 +78,9 @@ def test_jane_exports_exactly_her_invoices_with_exactly_her_columns(server, tmp_
         (["--out", "missing/"], "no folder"),
         (["--token", "other"], "both a user and a token"),
     ]:
-        result = export(*options)
-        assert (result.returncode, message in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+        arguments = ["export", "invoice", "--url", server.url, "-u", "jane", "--password", PASSWORD, *options]
+        with chdir(tmp_path), pytest.raises(ExportGateError, match=message):
+            CliRunner().invoke(build_command(), arguments, catch_exceptions=False)
     assert "login_failed" in export(password="wrong").stderr
     assert sorted(tmp_path.iterdir()) == before
 
@@ -96,3 +102,33 @@ def test_everyone_gets_their_subtree(server):
         in_2024 = user.column("invoice", {"from": "2024/1/1", "to": "2024/12/31"})
         assert (len(user.column("customer")), len(totals), sum(totals), len(usa), len(in_2024)) == known
     assert andrew.column("invoice", {"from": "2021-02-01", "to": "2021-02-01"}) == ["7", "8"]
+
+
+def test_the_command_walks_a_person_through_step_up_and_approval(server, tmp_path):
+    andrew = server.log_in("andrew", PASSWORD)
+    andrew.grant("Sales Support Agent", "customer", ["customer_id", "phone", "email"])
+    assert server.log_in("jane", PASSWORD).export("customer")[1] == ["1", "+55***********5555", "l***@embraer.com.br"]
+
+    def as_michael(*options):
+        return (
+            CliRunner()
+            .invoke(
+                build_command(), ["approvals", "--url", server.url, "-u", "michael", "--password", PASSWORD, *options]
+            )
+            .stdout
+        )
+
+    command = [*COMMAND, "export", "customer", "--url", server.url, "-u", "andrew", "--password", PASSWORD]
+    with subprocess.Popen(
+        [*command, "--reason", "audit\x1b[2J", "--out", "all.csv"],
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as export:
+        assert "unmasked values of phone, email" in export.stderr.readline()
+        task_id = export.stderr.readline().split("--task ")[1].strip()
+        assert f"{task_id}  Andrew Adams asks for 59 rows of customer\n  Reason:  audit [2J" in as_michael()
+        as_michael("--approve", task_id, "--comment", "go on")
+        assert "Approved by Michael Mitchell. go on" in export.stderr.read()
+    assert read((tmp_path / "all.csv").read_bytes(), "csv")[1][8] == "+55 (12) 3923-5555"

@@ -3,9 +3,8 @@
 import pytest
 import sqlalchemy as sa
 
-from exportgate import ExportGate, Settings
 from exportgate.web import list_router
-from tests.support.site import Clock, Host, Site, ok, refused
+from tests.support.site import ok, refused
 
 ORDERS = {
     "key": lambda c: [],
@@ -18,11 +17,9 @@ ORDERS = {
 
 
 @pytest.mark.parametrize("order", ORDERS)
-def test_pages_follow_the_exports_order(db, people, person, place, order, request):
+def test_pages_follow_the_exports_order(db, people, person, deploy, order):
     db.insert(person, [(6, "Fay", None, None, 0), (7, "Gus", None, 10, None)])
-    scene, routers = people(order=ORDERS[order](person.c)), [list_router({"/people": "people"})]
-    site = Site(ExportGate([scene], Host(), settings=Settings(**place), routers=routers, clock=Clock()))
-    request.addfinalizer(site.close)
+    site = deploy(people(order=ORDERS[order](person.c)), routers=[list_router({"/people": "people"})])
     ids, cursor = [], ""
     while cursor is not None:
         page = ok(site.admin.get("/people", limit=1, cursor=cursor))

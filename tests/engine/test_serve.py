@@ -101,7 +101,7 @@ def test_a_request_wakes_the_workers_without_a_poll(serve):
 def test_a_workers_memory_does_not_grow_with_the_rows_or_their_length(serve, fill):
     def peak_mib():
         for format in ("csv", "xlsx"):
-            assert server.admin.finish(server.admin.submit("wide", format))["status"] == "completed"
+            assert server.admin.finish(server.approved(server.admin.submit("wide", format)))["status"] == "completed"
         (worker,) = server.workers()
         return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1]) / 1024
 

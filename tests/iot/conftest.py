@@ -20,6 +20,10 @@ class PlatformSite(Site):
             ok(self.user(None).post("/login", {"username": username, "password": password}))["access_token"]
         )
 
+    @property
+    def security(self):
+        return self.log_in("security")
+
     def grant_everything(self, *scenes):
         for scene in scenes or SCENES:
             for role in (STAFF_ROLE, AGENT_ROLE):

@@ -137,6 +137,7 @@ def test_a_refused_upload_changes_nothing(site):
     refused(upload(agent, "a", bytes(21 << 20)), 413, "upload_too_large")
     refused(agent.call("POST", "/agent-recharges/1/vouchers", files={"file": b"x"}), 403, "permission_denied")
     refused(upload(site.user(None), "a", b"x"), 401, "unauthenticated")
+    assert len(list(stored_path(site, "").iterdir())) == len(before)
     with site.platform.database.writing() as connection:
         connection.exec_driver_sql("CREATE UNIQUE INDEX one_name ON tb_attachment (file_name)")
     assert upload(agent, "回单.pdf", b"x", 1, replacing="voucher1").status_code == 500
@@ -196,12 +197,12 @@ def test_the_backfill_can_be_run_again(site):
         trade.refund, 2, legacy_vouchers=[{"file_key": "old/a.png", "filename": "旧.png"}, "old/b.pdf", "old/c"]
     )
     site.world.change(trade.refund, 3, legacy_vouchers='["old/a.png", "old/a.png", "../../master.key"]')
-    site.world.change(trade.refund, 4, legacy_vouchers=[{"url": 1}])
+    site.world.change(trade.refund, 4, legacy_vouchers=[{"url": 1}, "x" * 300])
     site.world.change(trade.recharge, 2, legacy_vouchers={"file_key": "old/b.pdf"})
     first = backfill()
     assert (first.changed, [fault.partition(":")[0] for fault in first.faults]) == (
-        6,
-        ["refund 2", "refund 3", "refund 4"],
+        7,
+        ["refund 2", "refund 3", "refund 4", "refund 4"],
     )
     lines = links(site, 2)
     assert [line.partition(": ")[0] for line in lines] == ["旧.png", "附件2", "附件3"]
@@ -210,6 +211,7 @@ def test_the_backfill_can_be_run_again(site):
     ref = lines[0].rpartition("/")[2]
     assert opened(site.admin, ref) == b"old/a.png"
 
+    assert ok(resolve(site.admin, lines[1].rpartition("/")[2]))["file_name"] == "附件.pdf"
     ok(upload(site.admin, "新.png", b"newer", replacing=ref))
     assert backfill().changed == 0
     put("old/c")

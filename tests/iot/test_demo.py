@@ -37,6 +37,9 @@ def test_the_demo_is_seeded_once_and_every_account_does_what_it_says(tmp_path):
         }
         assert Image.open(io.BytesIO(server.http.get(urls["png"]).content)).format == "PNG"
         assert server.http.get(urls["pdf"]).content.startswith(b"%PDF")
+        users["ops"].file("order", encrypt=True)
+        assert any("密码为" in mail["body"] for mail in ok(users["ops"].get("/demo/inbox"))["items"])
+        assert ok(users["newcomer"].get("/demo/inbox"))["items"] == []
     assert not (tmp_path / "real.db").exists()
 
     with serving("demo", "--data-dir", tmp_path / "demo", "--password", "chosen", EXPORTGATE_WORKERS="0") as server:

@@ -18,7 +18,7 @@ SHARD = 100
 
 def first_shard(site, scene, filters=None):
     """The statements of an export's first shard, and the export's number of rows."""
-    task, statements = site.admin.submit(scene, filters=filters), []
+    task, statements = site.approved(site.admin.submit(scene, filters=filters)), []
     site.service.work()
 
     def record(connection, cursor, statement, parameters, *_):

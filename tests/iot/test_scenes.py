@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 from exportgate_iot.tables import approvals, assets, trade
 from tests.iot.expected import FIRST_ROWS, LISTS, cells
-from tests.iot.world import BASE_URL, SCENES, STAFF_ROLE, at
+from tests.iot.world import SCENES, STAFF_ROLE, at
 from tests.support.files import everything_in, read
 from tests.support.site import ok, refused
 
@@ -80,7 +80,7 @@ def as_exported(item):
         for value in values
         for cell in ([c for slot in value for c in slot.values()] if isinstance(value, list) else [value])
     ]
-    return [cell.replace("/export-attachments", f"{BASE_URL}/export-attachments") for cell in flat if cell]
+    return [cell for cell in flat if cell]
 
 
 def test_a_shop_filter_narrows_and_never_widens(site):

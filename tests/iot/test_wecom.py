@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from exportgate_iot.tables import approvals, metadata, people
+from exportgate_iot.tables import approvals, metadata, people, trade
 from tests.iot.wecom_server import CORP_ID, RANGE_LIMIT, SECRET, File, running_wecom
 from tests.iot.world import at
 from tests.support.server import COMMAND, environment_of, eventually, run, serving
@@ -97,7 +97,7 @@ def test_an_approval_is_found_and_copied_with_each_file_once(site, wecom, caplog
     caplog.set_level("DEBUG")
     site.world.change(people.account, 2, wecom_user_id="u1")
     wecom.approvals["other template"] = detail("refund-3", template_id="leave")
-    wecom.approvals["no record"] = detail("refund-99")
+    wecom.approvals["withdrawn"] = detail("refund-99", sp_status=4)
     assert sync(site) == []
     summary = row(site)
     assert (summary["approval_source"], summary["approval_status"]) == ("企业微信", "审批中")
@@ -172,12 +172,36 @@ def test_an_uncopied_file_fails_the_export_until_a_later_sync_copies_it(site, we
     assert ok(site.admin.get("/wecom-sync"))["error"] is None
 
 
-def test_an_approval_that_was_never_synced_is_not_exported_as_having_no_files(site, wecom):
-    site.world.add(approvals.approval, biz_type="refund", biz_id=3, source="wecom", sp_no="unknown there")
-    wecom.approvals["broken"] = detail("refund-4", sp_record=[{"details": [{}]}])
-    assert sorted(fault.partition(":")[0] for fault in sync(site)) == ["Approval broken", "Approval unknown there"]
-    assert site.admin.failure("refund", filters={"ids": [3]})["code"] == "attachments_pending"
+def test_an_approval_that_was_never_read_is_not_exported_as_having_no_files(site, wecom):
+    site.world.add(approvals.approval, biz_type="refund", biz_id=2, source="wecom", sp_no="later")
+    wecom.approvals = {"broken": detail("refund-4", sp_record=[{"details": [{}]}])}
+    assert site.admin.failure("refund")["code"] == "attachments_pending"
+    assert ok(site.admin.get("/wecom-sync"))["unread_approvals"] == 1
+    assert sorted(fault.partition(":")[0] for fault in sync(site)) == ["Approval broken", "Approval later"]
+    assert files(site) == {"附件1": "附件不可用"}
+    wecom.approvals["later"] = detail()
+    sync(site)
     assert files(site) == ALL_THREE
+
+
+def test_an_approval_without_its_record_is_shown_and_tied_once_that_exists(site, wecom):
+    wecom.approvals["sp-1"] = detail("退款单号：RFD-7。")
+    assert len(sync(site)) == 1
+    assert list(ok(site.admin.get("/wecom-sync"))["failing_approvals"]) == ["sp-1"]
+    site.world.change(trade.refund, 2, refund_no="RFD-7")
+    assert (sync(site), files(site)) == ([], ALL_THREE)
+
+
+def test_a_corrected_template_gets_its_own_look_back(start, own):
+    sync(start(own | {"wecom_refund_template": "typo"}))
+    site = start(own)
+    assert (sync(site), files(site)) == ([], ALL_THREE)
+
+
+def test_a_file_put_before_a_copied_one_is_copied_too(site, wecom):
+    sync(site)
+    wecom.approvals["sp-1"] = detail(files=[File("新.txt", b"new"), FORM])
+    assert (sync(site), files(site)) == ([], ALL_THREE | {"新.txt": b"new"})
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])

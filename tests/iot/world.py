@@ -12,8 +12,8 @@ import sqlalchemy as sa
 from argon2 import PasswordHasher
 
 from exportgate_iot.tables import approvals, assets, people, trade
+from tests.support.site import PASSWORD
 
-PASSWORD = "sample-password"
 BASE_URL = "https://admin.example.com"
 SCENES = ["device", "iot_card", "order", "agent_wallet_transaction", "package", "refund", "exchange"]
 SCENES += ["agent_recharge", "expiring_asset"]

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import httpx2
 import psutil
 
-from tests.support.site import User
+from tests.support.site import Approving, User
 
 COMMAND = [sys.executable, "-m", "exportgate"]
 
@@ -34,7 +34,7 @@ def environment_of(place):
     return {f"EXPORTGATE_{name.upper()}": str(value) for name, value in place.items()}
 
 
-class Server:
+class Server(Approving):
     """Stands where a `Site` does, for a `User`."""
 
     def __init__(self, process, url, banner):
@@ -49,7 +49,7 @@ class Server:
 
     def log_in(self, username, password):
         answer = self.http.post("/api/admin/login", json={"username": username, "password": password})
-        return self.user(answer.json()["access_token"])
+        return _WaitingUser(self, answer.json()["access_token"], password)
 
     def workers(self):
         return [child for child in psutil.Process(self.process.pid).children() if child.status() != "zombie"]

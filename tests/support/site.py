@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
-from exportgate import ALL, Account, ExportGate, Identity, Role, Settings, Source
+from exportgate import ALL, Account, ExportGate, Identity, Permission, Role, Settings, Source
 from exportgate.web import create_app
 from tests.support.files import read
+
+PASSWORD = "sample-password"
 
 
 class Clock:
@@ -28,6 +30,8 @@ class Host(Identity):
     def __init__(self):
         self.accounts = {"admin": Account("1", "Sample Admin", super_admin=True)}
         self.scopes = {"1": ALL}
+        security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+        self.add("security", permissions=security, email="security@example.com")
         self.roles = [Role("sales", "Sales"), Role("support", "Support")]
 
     def add(self, login, scope=ALL, **facts):
@@ -36,6 +40,15 @@ class Host(Identity):
 
     def authenticate(self, token):
         return self.accounts.get(token.partition("/")[0])
+
+    def account(self, account_id, tenant):
+        return next((one for one in self.accounts.values() if (one.id, one.tenant) == (account_id, tenant)), None)
+
+    def holders(self, permission, tenant):
+        return [one for one in self.accounts.values() if one.can(permission) and one.tenant == tenant]
+
+    def check_password(self, caller, password):
+        return password == PASSWORD
 
     def scope(self, account, scene):
         return self.scopes[account.id]
@@ -79,7 +92,8 @@ class Business:
 class User:
     """Someone calling the API."""
 
-    def __init__(self, site, token):
+    def __init__(self, site, token, password=PASSWORD):
+        self.password = password
         self.site = site
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
@@ -99,11 +113,27 @@ class User:
     def grant(self, role, scene, keys):
         return ok(self.put(f"/roles/{role}/export-fields", {"scene": scene, "field_keys": keys}))
 
-    def request(self, scene, format="csv", filters=None, **members):
-        return self.post("/export-tasks", {"scene": scene, "format": format, "query": {"filters": filters}, **members})
+    def create(self, body, proof=None):
+        return self.post("/export-tasks", body, headers={"X-Export-Step-Up": proof} if proof else {})
+
+    def request(self, scene, format="csv", filters=None, headers=None, **members):
+        body = {"scene": scene, "format": format, "query": {"filters": filters}, **members}
+        return self.post("/export-tasks", body, headers=headers)
+
+    def prove(self, challenge):
+        """Pass a step-up with the password, and give the header that carries its proof."""
+        answer = {"method": "password", "secret": self.password}
+        return {
+            "X-Export-Step-Up": ok(self.post(f"/export-step-ups/{challenge['challenge_id']}/verify", answer))["proof"]
+        }
+
+    def with_step_up(self, send):
+        answer = send({})
+        return send(self.prove(answer.json())) if answer.json().get("code") == "step_up_required" else answer
 
     def submit(self, scene, format="csv", filters=None, **members):
-        return ok(self.request(scene, format, filters, **members), 202)
+        """Request an export, passing step-up if that is asked for."""
+        return ok(self.with_step_up(lambda proof: self.request(scene, format, filters, proof, **members)), 202)
 
     def task(self, task):
         return ok(self.get(f"/export-tasks/{task['id']}"))
@@ -122,7 +152,7 @@ class User:
         return response.content
 
     def file(self, scene, format="csv", filters=None, **members):
-        return self.download(self.submit(scene, format, filters, **members))
+        return self.download(self.site.approved(self.submit(scene, format, filters, **members)))
 
     def export(self, scene, format="csv", filters=None, **members):
         """The header and the rows."""
@@ -133,12 +163,24 @@ class User:
         return [row[0] for row in self.export(scene, filters=filters)[1:]]
 
     def failure(self, scene, format="csv", filters=None):
-        task = self.finish(self.submit(scene, format, filters))
+        task = self.finish(self.site.approved(self.submit(scene, format, filters)))
         assert task["status"] == "failed"
         return task["error"]
 
 
-class Site:
+class Approving:
+    def approved(self, task):
+        """Has the account `security` approve the task, if it is waiting for that."""
+        if task["status"] == "awaiting_approval":
+            return ok(self.security.post(f"/export-tasks/{task['id']}/approve"))
+        return task
+
+    @property
+    def security(self):
+        return self.user("security")
+
+
+class Site(Approving):
     def __init__(self, gate):
         self.gate = gate
         self.host = gate.identity
@@ -174,6 +216,13 @@ class Site:
         events = [json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event ORDER BY seq")]
         return [event for event in events if type in (None, event["type"])]
 
+    def do_chores(self):
+        for chore in self.service.chores:
+            chore.run(self.service)
+
+    def everything_stored(self):
+        return repr([self.sql(f"SELECT * FROM {table}") for table in sa.inspect(self.state).get_table_names()])
+
     def stored_files(self):
         return [path for path in (self.gate.settings.data_dir / "files" / "exports").rglob("*") if path.is_file()]
 
@@ -189,8 +238,9 @@ class Site:
         self.state.dispose()
 
 
-def build_gate(scenes, place, host=None, clock=None, **settings):
-    return ExportGate(scenes, host or Host(), settings=Settings(**place, **settings), clock=clock or Clock())
+def build_gate(scenes, place, host=None, policy=None, routers=(), **settings):
+    settings = Settings(**place, **settings)
+    return ExportGate(scenes, host or Host(), settings=settings, policy=policy, routers=routers, clock=Clock())
 
 
 def ok(response, status=200):

@@ -1,19 +1,21 @@
 """Taking the Snapshot: the live account's access, fields and scope, decided once."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from exportgate.access.caps import Caps
 from exportgate.access.grants import Grants
+from exportgate.access.reach import Reach
 from exportgate.clock import Clock
-from exportgate.errors import problems, shown
+from exportgate.errors import ProblemError, problems, shown
 from exportgate.identity import Account, Identity, asking_host
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.context import Context
 from exportgate.scenes.links import Links
 from exportgate.scenes.query import Query
 from exportgate.scenes.registry import Registry
-from exportgate.scenes.reveals import revealed_by
 from exportgate.scenes.scene import UNSCOPED, Scene
 from exportgate.scenes.snapshot import Snapshot
 from exportgate.scope import ALL, NONE, Scope, any_of
@@ -21,15 +23,10 @@ from exportgate.settings import Settings
 
 
 @dataclass(frozen=True)
-class Admitted:
-    snapshot: Snapshot
-    row_count: int
-
-
-@dataclass(frozen=True)
 class Admission:
     scenes: Registry
     grants: Grants
+    caps: Caps
     identity: Identity
     attachments: Attachments | None
     settings: Settings
@@ -41,8 +38,8 @@ class Admission:
             raise problems.SCENE_FORBIDDEN(scene=shown(name))
         return scene
 
-    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Admitted:
-        """Everything that can be refused without the business database is refused before that is asked."""
+    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> tuple[Query, int]:
+        """The export's query and its number of rows. What can be refused without counting is refused first."""
         scene = self.scene_for(account, scene_name)
         clean = scene.read_filters(filters)
         granting = self.grants.of_account(account, scene)
@@ -50,48 +47,52 @@ class Admission:
             raise problems.NO_FIELDS()
         linked = any(isinstance(scene.catalogue[key], Links) for key in granting)
         link_base = self.attachments.base_url() if linked and self.attachments else ""
-        query = self._query(account, scene, clean, granting, link_base=link_base)
+        cap = self.caps.largest(account, set().union(*granting.values()), scene.name)
+        limit = min(self.settings.max_rows, self.settings.max_rows if cap is None else cap)
+        query = self._query(account, scene, clean, granting, link_base=link_base, row_limit=limit)
         with query.reading() as connection:
-            row_count = query.count(connection)
-            if row_count > query.snapshot.row_limit:
-                raise problems.TOO_MANY_ROWS(limit=query.snapshot.row_limit)
-            return Admitted(query.measured(connection).snapshot, row_count)
+            if (row_count := query.count(connection)) > limit:
+                raise (problems.OVER_CAP if limit == cap else problems.TOO_MANY_ROWS)(limit=limit)
+            return query.measured(connection), row_count
 
     def view(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
-        """The query of a list page: the export's, as if each of the account's roles granted every field."""
+        """The query of a list page: the export's, as if each of the account's roles granted every field.
+
+        No guard stands before a list, so there masked fields are always masked, and sensitive ones blank.
+        """
         scene = self.scene_for(account, scene_name)
-        granting = {key: set(account.roles) for key in scene.catalogue}
-        return self._query(account, scene, scene.read_filters(filters), granting, on_screen=True)
+        granting = {field.key: set(account.roles) for field in scene.fields}
+        clean = scene.read_filters(filters)
+        link_base = ""
+        with suppress(ProblemError):  # On a page of the same site, a relative link serves too.
+            link_base = self.attachments.base_url() if self.attachments else ""
+        limit = self.settings.max_rows
+        return self._query(account, scene, clean, granting, on_screen=True, link_base=link_base, row_limit=limit)
 
     def _query(
         self, account: Account, scene: Scene, filters: dict[str, Any], granting: Mapping[str, set[str]], **more: Any
     ) -> Query:
-        viewer, context = account.viewer, Context(account.viewer, self.clock(), self.settings.timezone)
-        blank = [key for key, field in scene.catalogue.items() if field.visible_to and not field.visible_to(viewer)]
-        for name, value in filters.items() if blank else ():
-            for key in revealed_by(scene, name, value, context).intersection(blank):
-                raise problems.FILTER_FORBIDDEN(filter=shown(name), field=scene.catalogue[key].label)
-        scopes = self._scopes(account, scene, granting)
-        rows = any_of(scopes.values())
+        context = Context(account.viewer, self.clock(), self.settings.timezone)
+        reach = Reach(scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more)
         snapshot = Snapshot(
             scene=scene.name,
             declaration=self.scenes.digests[scene.name],
-            viewer=viewer,
+            viewer=context.viewer,
             as_of=context.as_of,
             timezone=context.timezone,
             language=self.settings.language,
             filters=filters,
-            scope=rows,
-            row_limit=self.settings.max_rows,
-            resolved_fields=tuple(granting),
-            blank_fields=tuple(key for key in granting if key in blank),
-            field_scopes={key: scope for key, scope in scopes.items() if scope != rows},
+            scope=reach.rows,
+            resolved_fields=scene.resolve(granting),
+            blank_fields=reach.blank_fields,
+            field_scopes=reach.field_scopes(),
+            filter_scope=reach.filter_scope(filters),
             **more,
         )
         return Query(scene, snapshot)
 
     def _scopes(self, account: Account, scene: Scene, granting: Mapping[str, set[str]]) -> dict[str, Scope]:
-        """The rows in which each field has values. A role that grants no field adds no rows."""
+        """For each granted key, the rows of the roles that grant it. A role that grants nothing adds no rows."""
         if scene.scope is UNSCOPED:
             return dict.fromkeys(granting, ALL)
         with asking_host():

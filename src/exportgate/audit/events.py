@@ -56,6 +56,34 @@ class ExportRequested(ExportEvent):
     type = "export.requested"
     reason: str | None
     scope: Any
+    guards: list[dict[str, str]]
+    step_up: dict[str, str] | None
+    rerun_of: str | None
+    approval: dict[str, Any] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportDecided(ExportEvent):
+    """Its actor is the approver."""
+
+    owner_id: str
+    own_request: bool
+    comment: str | None
+    guards: list[dict[str, str]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportApproved(ExportDecided):
+    """The export may run."""
+
+    type = "export.approved"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportRejected(ExportDecided):
+    """The export will not run."""
+
+    type = "export.rejected"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +100,16 @@ class ExportCompleted(ExportEvent):
     type = "export.completed"
     file_size: int
     vanished_rows: int
+    encrypted: bool
+    content_sha256: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlainTextAccess(ExportEvent):
+    """The file holds unmasked values of masked fields."""
+
+    type = "export.plain_text_access"
+    plain_fields: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,9 +140,47 @@ class ExportCancelled(ExportEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportExpired(ExportEvent):
-    """The file's time ran out."""
+    """The file's time ran out, or the request's for approval."""
 
     type = "export.expired"
+    downloaded: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepUpEvent(Event):
+    """The export that a step-up leads to names its challenge."""
+
+    scene: str
+    challenge_id: str
+    method: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepUpCodeSent(StepUpEvent):
+    """A code is about to be sent."""
+
+    type = "step_up.code_sent"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepUpPassed(StepUpEvent):
+    """A proof was given out."""
+
+    type = "step_up.passed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepUpFailed(StepUpEvent):
+    """A password or a code was wrong."""
+
+    type = "step_up.failed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class StepUpLocked(StepUpEvent):
+    """That was the last try for a while."""
+
+    type = "step_up.locked"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,6 +217,18 @@ class GrantsChanged(Event):
     scene: str
     before: list[str]
     after: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CapChanged(Event):
+    """A role's cap on rows in a scene was set or lifted."""
+
+    type = "limits.changed"
+    role_id: str
+    role_name: str
+    scene: str
+    before: int | None
+    after: int | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from exportgate.cli import export, serve
+from exportgate.cli import approvals, export, serve
 from exportgate.cli.loading import DataDir, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.cli.serve import Port, listen, serve_on, url_of
@@ -29,7 +29,7 @@ def build_command() -> typer.Typer:
             command.add_typer(added, name=entry.name)
         else:
             command.command(entry.name)(added)
-    for function in (serve.serve, export.export, serve.migrate):
+    for function in (serve.serve, export.export, approvals.approvals, serve.migrate):
         command.command()(function)
     command.command(hidden=True)(serve.embedded_worker)
     return command

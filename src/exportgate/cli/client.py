@@ -56,6 +56,16 @@ class Client:
             time.sleep(1)
         return self.call(method, path)
 
+    def items(self, path: str, **params: Any) -> Iterator[Any]:
+        cursor: str | None = ""
+        while cursor is not None:
+            page = self.call("GET", path, params={**params, "cursor": cursor})
+            yield from page["items"]
+            cursor = page["next"]
+
+    def forget_password(self) -> None:
+        self._password = None
+
     def password(self) -> str:
         self._password = self._password or typer.prompt("Password", hide_input=True, err=True)
         return str(self._password)
@@ -88,3 +98,8 @@ def checked(response: httpx2.Response) -> httpx2.Response:
     if response.headers.get("content-type", "").startswith("application/problem+json"):
         raise RefusedError(response.json())
     raise CommandError(f"{response.url} answered {response.status_code}. Is --url an exportgate service?")
+
+
+def printable(line: str) -> str:
+    """Other people's text must not steer the terminal, or start a line of its own."""
+    return "".join(mark if mark.isprintable() else " " for mark in line)

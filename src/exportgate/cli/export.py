@@ -14,7 +14,8 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, checked, connect
+from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, checked, connect, printable
+from exportgate.cli.step_up import post_with_step_up
 from exportgate.tasks.task import UNFINISHED, Status
 
 _DOWNLOAD_TRIES = 4
@@ -44,6 +45,11 @@ def export(
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
     ] = Profile.EXCEL,
     reason: Annotated[str | None, typer.Option(help="Why you need the data. It goes into the audit log.")] = None,
+    encrypt: Annotated[bool | None, typer.Option(help="The password goes to your own address.")] = None,
+    step_up: Annotated[str | None, typer.Option(metavar="password|email|sms", help="How to confirm it is you.")] = None,
+    task_id: Annotated[
+        str | None, typer.Option("--task", help="Go on with this earlier task: wait for it, or rerun it if it is over.")
+    ] = None,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -58,18 +64,26 @@ def export(
         "query": {"filters": _filters(filters or [])},
         "csv_profile": csv_profile,
         "reason": reason,
+        "encrypt": encrypt,
     }
     # The draft is made first, so that a place that cannot be written to costs no export.
     with _draft_for(out) as draft, connect(url, user, password, token) as client:
-        task = client.call("POST", "/export-tasks", json=body)
+        task = (
+            _resume(client, task_id, scene, step_up)
+            if task_id
+            else post_with_step_up(client, "/export-tasks", body, step_up)
+        )
+        task = _wait_for_approval(client, task)
         with Progress(
             console=(console := Console(stderr=True)), transient=True, disable=not console.is_terminal
         ) as bar:
             task = _wait(client, task, bar)
             _download(client, task, draft, bar)
-        target = out / Path(task["file_name"]).name if out.is_dir() else out
+        target = _target(out, Path(task["file_name"]))
         Path(draft.name).replace(target)
     typer.echo(f"Wrote {task['row_count']:,} rows to {target}")
+    if task["encrypted"]:
+        typer.echo("It is encrypted. Its password was sent to your own address.")
     if task["vanished_rows"]:
         typer.echo(f"{task['vanished_rows']:,} more were deleted, or stopped matching, while the export ran.")
     typer.echo(f"SHA-256  {task['sha256']}\nTrace id {task['trace_id']}")
@@ -107,6 +121,34 @@ def _draft_for(out: Path) -> Iterator[IO[bytes]]:
                 yield draft
     except OSError as error:
         raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
+
+
+def _target(out: Path, name: Path) -> Path:
+    """A file that came in a zip must not pass for what is inside it."""
+    if out.is_dir():
+        return out / name.name
+    return out.with_name(out.name + ".zip") if name.suffix == ".zip" and out.suffix != ".zip" else out
+
+
+def _resume(client: Client, task_id: str, scene: str, step_up: str | None) -> Any:
+    task = client.call("GET", path := f"/export-tasks/{task_id.strip()}")
+    if task["scene"] != scene:
+        raise CommandError(f"That task is an export of {task['scene']}, not of {scene}.")
+    if task["status"] in (Status.FAILED, Status.EXPIRED):
+        return post_with_step_up(client, f"{path}/rerun", None, step_up)
+    return task
+
+
+def _wait_for_approval(client: Client, task: dict[str, Any]) -> dict[str, Any]:
+    if task["status"] == Status.AWAITING_APPROVAL:
+        typer.echo(f"Waiting for approval. You can stop with Ctrl-C and go on later with --task {task['id']}", err=True)
+    while task["status"] == Status.AWAITING_APPROVAL:
+        time.sleep(1)
+        task = client.call_patiently("GET", f"/export-tasks/{task['id']}")
+    if decision := task["decision"]:
+        verb = "Rejected" if task["status"] == Status.REJECTED else "Approved"
+        typer.echo(printable(f"{verb} by {decision['name']}. {decision['comment'] or ''}"), err=True)
+    return task
 
 
 def _wait(client: Client, task: dict[str, Any], bar: Progress) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
 from exportgate.tasks.own import own_task
-from exportgate.tasks.task import Status, Task
+from exportgate.tasks.task import Status, Task, update_task
 
 _RECHECK = timedelta(seconds=3)
 
@@ -50,10 +50,11 @@ class Downloads:
         """Use the ticket up and record the download, in one transaction that ends before the first byte is sent."""
         with ExitStack() as unless_begun:
             with self.state.writing() as connection:
-                task = own_task(connection, caller.account, self.tickets.claim(connection, caller, code))
+                task = own_task(connection, caller.account, self.tickets.claim(connection, caller, code), lock=True)
                 key, size = self._file_on_offer(caller.account, task)
                 span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
                 file = unless_begun.enter_context(self.storage.open(key, span.start))
+                update_task(connection, task, downloaded=True)
                 event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
                 self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
             unless_begun.pop_all()

@@ -14,6 +14,12 @@ SCENE_CHANGED = Problem(
     "The scene {scene} was changed after this export was requested. Export again.",
     "场景 {scene} 的定义在任务创建后已变更，请重新导出。",
 )
+APPROVAL_LAPSED = Problem(
+    "approval_lapsed",
+    500,
+    "This export needs an approval of the last 24 hours, and has none. Rerun it.",
+    "该任务没有 24 小时内的有效审批，请重新发起。",
+)
 DUPLICATE_KEY = Problem(
     "duplicate_key",
     500,

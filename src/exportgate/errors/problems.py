@@ -35,6 +35,86 @@ FILTER_FORBIDDEN = Problem(
     "筛选条件 {filter} 会泄露“{field}”，而当前账号无权查看其明文，请去掉该条件。",
 )
 
+# Guards
+
+STEP_UP_REQUIRED = Problem(
+    "step_up_required",
+    403,
+    "Confirm that it is you, then send the request again. {why}",
+    "请先完成二次验证，再重新提交。{why}",
+)
+NO_STEP_UP_METHOD = Problem(
+    "no_step_up_method",
+    403,
+    "This export needs step-up, and your account has no way to pass it. {why} An administrator must implement"
+    " Identity.check_password, or set EXPORTGATE_SMTP_URL or EXPORTGATE_SMS_URL and give your account an address.",
+    "本次导出需要二次验证，但当前账号没有可用的验证方式。{why}请管理员实现 Identity.check_password，"
+    "或配置 EXPORTGATE_SMTP_URL、EXPORTGATE_SMS_URL 并为账号绑定邮箱或手机。",
+)
+CHALLENGE_NOT_FOUND = Problem(
+    "challenge_not_found",
+    404,
+    "This step-up belongs to another login, is done already, or has expired. Request the export again.",
+    "该验证不属于当前登录、已完成或已过期，请重新发起导出。",
+)
+METHOD_UNAVAILABLE = Problem(
+    "method_unavailable",
+    422,
+    "Your account cannot confirm by {method}. Use one of: {methods}.",
+    "当前账号不能使用 {method} 验证，可用方式：{methods}。",
+)
+STEP_UP_FAILED = Problem(
+    "step_up_failed",
+    403,
+    "The password or code is wrong, or the code has expired. Tries left: {left}.",
+    "密码或验证码错误，或验证码已过期，还可尝试 {left} 次。",
+)
+STEP_UP_LOCKED = Problem(
+    "step_up_locked",
+    429,
+    "There were too many wrong tries. Step-up is locked for {minutes} minutes.",
+    "错误次数过多，二次验证已锁定 {minutes} 分钟。",
+)
+CODE_TOO_SOON = Problem(
+    "code_too_soon",
+    429,
+    "A code was sent just now. Wait {seconds} seconds before asking for another.",
+    "验证码刚刚已发送，请 {seconds} 秒后再获取。",
+)
+NO_APPROVER = Problem(
+    "no_approver",
+    403,
+    "This export needs approval, and nobody else could give it. {why} Ask for fewer rows, or have an administrator"
+    " give someone the permission exportgate:approve.",
+    "本次导出需要审批，但没有其他人可以审批。{why}请缩小范围，或请管理员为他人开通 exportgate:approve 权限。",
+)
+OWN_REQUEST = Problem(
+    "own_request",
+    403,
+    "Nobody decides on their own request. Ask another approver.",
+    "不能审批自己的申请，请联系其他审批人。",
+)
+OWNER_INACTIVE = Problem(
+    "owner_inactive",
+    409,
+    "The requester is no longer active, or has lost access to the scene. Reject the request.",
+    "申请人已停用或已失去该场景的访问权，请驳回此申请。",
+)
+OVER_CAP = Problem(
+    "over_cap",
+    403,
+    "More rows match than the {limit:,} that your roles may export at once. Narrow the filters.",
+    "匹配的数据超过当前角色单次可导出的 {limit:,} 行，请缩小筛选范围。",
+)
+NO_PASSWORD_CHANNEL = Problem(
+    "no_password_channel",
+    422,
+    "This export is to be encrypted, and there is nowhere to send its password. {why} An administrator must set"
+    " EXPORTGATE_SMTP_URL or EXPORTGATE_SMS_URL and give your account an address.",
+    "本次导出需要加密，但密码无处发送。{why}请管理员配置 EXPORTGATE_SMTP_URL 或 EXPORTGATE_SMS_URL，"
+    "并为账号绑定邮箱或手机。",
+)
+
 # What is asked
 
 INVALID_REQUEST = Problem(
@@ -216,6 +296,12 @@ STORAGE_UNAVAILABLE = Problem(
     503,
     "The file store could not be used. Try again; if it lasts, give an administrator the trace id.",
     "文件存储暂不可用，请重试；如持续失败，请将追踪号提供给管理员。",
+)
+MESSAGE_UNDELIVERED = Problem(
+    "message_undelivered",
+    503,
+    "The code or password could not be sent to your address. Try again; if it lasts, tell an administrator.",
+    "验证码或密码未能发送到您的邮箱或手机，请重试；如持续失败，请联系管理员。",
 )
 SCOPE_INVALID = Problem(
     "scope_invalid",

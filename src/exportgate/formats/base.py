@@ -13,7 +13,8 @@ from exportgate.scenes.reading import Rows
 FormatName = Literal["csv", "xlsx"]
 CsvProfile = Literal["excel", "raw"]
 
-MEDIA_TYPES: dict[str, str] = {
+MEDIA_TYPES = {
+    "zip": "application/zip",
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
 }

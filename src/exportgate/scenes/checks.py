@@ -12,9 +12,10 @@ import sqlalchemy as sa
 from exportgate.errors import ProblemError
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.context import Context
-from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Kind, Money, Single
+from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Kind, Money, Single, Text
 from exportgate.scenes.filters import Filter, OnColumn, OnDay
 from exportgate.scenes.links import Links
+from exportgate.scenes.masks import Mask
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, joined_in, tables_of
 from exportgate.scope import Viewer
@@ -86,6 +87,8 @@ def _fields_faults(scene: Scene, fields: Iterable[Field], rows: sa.FromClause) -
 
 
 def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -> Iterator[str]:
+    if isinstance(field, Text) and not isinstance(field.mask, Mask | None):
+        yield f"the mask of {what} must be one such as masks.PHONE or masks.Keep(3, 4)."
     if isinstance(field, Decimal) and not 0 <= field.places <= _MAX_PLACES:
         yield f"{what} must have 0 to {_MAX_PLACES} places."
     if isinstance(field.value, Loaded):
@@ -124,9 +127,10 @@ def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
     if "{slot}" not in group.header:
         yield f"the header of {what} must contain {{slot}}, as in '{{label}} {{slot}}'."
     if any(
-        not isinstance(field, Single) or isinstance(field.value, Loaded) or field.visible_to for field in group.fields
+        not isinstance(field, Single) or isinstance(field.value, Loaded) or field.visible_to or field.sensitive
+        for field in group.fields
     ):
-        yield f"{what} may hold only plain fields on its own `rows`. Put `visible_to` on the group itself."
+        yield f"{what} may hold only fields on columns. Put `visible_to` or `sensitive` on the group itself."
     yield from _fields_faults(scene, group.fields, both)
 
 

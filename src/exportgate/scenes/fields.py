@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from exportgate.errors import Words
 from exportgate.scenes import display
 from exportgate.scenes.batches import Loaded
+from exportgate.scenes.masks import Mask
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds
 from exportgate.scope import Viewer
@@ -42,13 +43,32 @@ class Column:
 class Field(ABC):
     """`key` is what grants refer to, so it must never change; `label` is free to.
 
-    A viewer for whom `visible_to` is not true keeps the column, blank, and it is not queried.
+    A viewer for whom `visible_to` is not true keeps the column, blank, and it is not queried. An export with
+    a `sensitive` field needs step-up.
     """
 
     key: str
     label: str
     _: KW_ONLY
     visible_to: Callable[[Viewer], bool] | None = None
+    sensitive: bool = False
+
+    @property
+    def masked(self) -> bool:
+        return False
+
+    @property
+    def plain_key(self) -> str:
+        """The key that gives the field's values as they are."""
+        return f"{self.key}.full" if self.masked else self.key
+
+    @property
+    def grantable(self) -> dict[str, str]:
+        """The field's one or two keys, with their labels."""
+        if not self.masked:
+            return {self.key: self.label}
+        in_full = f"{self.label} (in full)" if self.label.isascii() else f"{self.label}（明文）"
+        return {self.key: self.label, self.plain_key: self.plain_key if self.label == self.key else in_full}
 
     @abstractmethod
     def columns(self, slots: int) -> list[Column]: ...
@@ -79,8 +99,15 @@ class Single(Field):
         """The cells' text, null where a value is not what the field expects."""
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Text(Single):
     """Also the field for ids, phones and codes, whatever their column's type."""
+
+    mask: Mask | None = None
+
+    @property
+    def masked(self) -> bool:
+        return self.mask is not None
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
         if not isinstance(self.value, Loaded) and holds(self.value) is Holds.UUID:  # SQLite has no dashes in them.
@@ -184,6 +211,10 @@ class Group(Field):
     slot: Expression
     fields: Sequence[Single]
     header: str = "{label} {slot}"
+
+    @property
+    def masked(self) -> bool:
+        return any(field.masked for field in self.fields)
 
     def columns(self, slots: int) -> list[Column]:
         return [

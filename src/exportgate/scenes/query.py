@@ -25,6 +25,10 @@ class Query:
         self.snapshot = snapshot
         self.dialect = scene.source.dialect
         self.fields = [scene.catalogue[key] for key in snapshot.resolved_fields]
+        self.filled_fields = [field for field in self.fields if field.key not in snapshot.blank_fields]
+        self.unmasked_fields = [
+            field for field in self.filled_fields if field.masked and field.plain_key in snapshot.resolved_fields
+        ]
 
     def select(self, *columns: Any) -> sa.Select[Any]:
         return sa.select(*columns).select_from(self.scene.rows).where(*self._conditions)
@@ -32,7 +36,7 @@ class Query:
     @cached_property
     def _conditions(self) -> list[Expression]:
         scene, snapshot = self.scene, self.snapshot
-        conditions = [self._of_tenant(), self._within(snapshot.scope)]
+        conditions = [self._of_tenant(), self._within(snapshot.scope), self._within(snapshot.filter_scope)]
         if scene.where is not None:
             conditions.append(scene.where)
         for name, value in snapshot.filters.items():
@@ -81,6 +85,11 @@ class Query:
         if (scope := self.snapshot.field_scopes.get(field.key)) is None:
             return expression
         return sa.case((self._within(scope), expression))
+
+    def plain_flag(self, field: Field) -> Expression | None:
+        """For a field that is unmasked in some rows only, text that is null in the others."""
+        scope = self.snapshot.field_scopes.get(field.plain_key) if field in self.unmasked_fields else None
+        return None if scope is None else sa.case((self._within(scope), sa.literal_column("'1'")))
 
     @property
     def order(self) -> list[Expression]:

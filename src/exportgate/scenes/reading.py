@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from exportgate.errors import failures
 from exportgate.scenes.batches import Batch, Loaded
-from exportgate.scenes.fields import Group, Kind, Single
+from exportgate.scenes.fields import Field, Group, Kind, Single, Text
 from exportgate.scenes.links import Links, LinkState, link_lines
 from exportgate.scenes.query import Query
 from exportgate.scenes.row_keys import duplicate, having_keys, key_columns, name_key
@@ -52,7 +52,9 @@ class _Reader:
         self._connection = connection
         self._keys = keys
         self._room = _MAX_BYTES if keys.height > 1 else float("inf")
-        filled = [field for field in query.fields if field.key not in query.snapshot.blank_fields]
+        filled = query.filled_fields
+        flags = {field: query.plain_flag(field) for field in filled}
+        self._flags = {f"plain{filled.index(field)}": flag for field, flag in flags.items() if flag is not None}
         self._groups = [field for field in filled if isinstance(field, Group)]
         self._inputs = {field: f"f{index}" for index, field in enumerate(filled) if isinstance(field, Single)}
 
@@ -63,9 +65,9 @@ class _Reader:
         cells: list[pl.Series] = []
         for field in self._query.fields:
             if isinstance(field, Single) and field in self._inputs:
-                cells.append(self._show(field, raw[self._inputs[field]]))
+                cells.append(self._show(field, raw[self._inputs[field]], self._plain(field, raw)))
             elif isinstance(field, Group) and field in self._groups and raw.height:
-                cells += self._read_group(field)
+                cells += self._read_group(field, self._plain(field, raw))
             else:
                 cells += [pl.Series([], dtype=pl.String).clear(raw.height)] * len(self._query.columns_of(field))
         return Rows(self._keys, pl.DataFrame([column.alias(f"c{index}") for index, column in enumerate(cells)]))
@@ -89,6 +91,7 @@ class _Reader:
         """One row for each frozen key that still matches, in the keys' order. Rows that came since are dropped."""
         query, names = self._query, self._keys.columns
         inputs = [fetched(query, field).label(name) for field, name in self._inputs.items()]
+        inputs += [flag.label(name) for name, flag in self._flags.items()]
         raw = self._fetch(query.select(*key_columns(query.scene), *inputs).where(having_keys(query, self._keys)))
         if raw.select(names).equals(self._keys):
             return raw
@@ -124,7 +127,7 @@ class _Reader:
                 raise failures.ATTACHMENTS_PENDING(key=name_key(self._keys.row(index)), field=field.label)
             yield link_lines(links, snapshot.link_base, snapshot.language) if links else None
 
-    def _read_group(self, group: Group) -> list[pl.Series]:
+    def _read_group(self, group: Group, plain: pl.Series | bool) -> list[pl.Series]:
         query, names, slots = self._query, self._keys.columns, self._query.snapshot.slots[group.key]
         entries = self._fetch(entries_of(query, group).where(having_keys(query, self._keys)))
         entries = entries.join(self._keys, names, "semi")
@@ -136,17 +139,25 @@ class _Reader:
         cells = []
         for number in range(1, slots + 1):
             held = self._keys.join(entries.filter(slot == number), names, "left", maintain_order="left")
-            cells += [self._show(field, held[f"f{index}"]) for index, field in enumerate(group.fields)]
+            cells += [self._show(field, held[f"f{index}"], plain) for index, field in enumerate(group.fields)]
         return cells
 
-    def _show(self, field: Single, raw: pl.Series) -> pl.Series:
+    def _plain(self, field: Field, raw: pl.DataFrame) -> pl.Series | bool:
+        """In which rows the field's masks are left off."""
+        flag = f"plain{self._query.filled_fields.index(field)}"
+        return raw[flag].is_not_null() if flag in self._flags else field in self._query.unmasked_fields
+
+    def _show(self, field: Single, raw: pl.Series, plain: pl.Series | bool) -> pl.Series:
         if field.kind is not Kind.TEXT:  # In SQLite, imported rows have empty text where they have no number.
             raw = raw.replace("", None)
         shown = field.show(raw, self._query.dialect.naive_timezone, self._query.snapshot.timezone)
         if shown.null_count() > raw.null_count():
             key = self._keys.filter(shown.is_null() & raw.is_not_null()).row(0)
             raise failures.UNREADABLE_VALUE(key=name_key(key), field=field.label, expected=field.expected)
-        return shown
+        if not isinstance(field, Text) or field.mask is None or plain is True:
+            return shown
+        masked = field.mask.apply(shown)
+        return shown.zip_with(plain, masked) if isinstance(plain, pl.Series) else masked
 
 
 def fetched(query: Query, field: Single) -> sa.ColumnElement[Any]:

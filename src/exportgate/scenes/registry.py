@@ -79,7 +79,7 @@ class Registry:
             filters={name: declared.sample() for name, declared in scene.filters.items()},
             scope=NONE,
             row_limit=0,
-            resolved_fields=tuple(scene.catalogue),
+            resolved_fields=scene.resolve(scene.catalogue),
         )
 
     def close(self) -> None:

@@ -1,6 +1,6 @@
 """A scene: one list of an admin system, declared for export."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -68,7 +68,12 @@ class Scene:
     @cached_property
     def catalogue(self) -> dict[str, Field]:
         """What can be granted, in the order of the file's columns."""
-        return {field.key: field for field in self.fields}
+        return {key: field for field in self.fields for key in field.grantable}
+
+    def resolve(self, granted: Container[str]) -> tuple[str, ...]:
+        """One key for each column: a `.full` key takes the place of its masked one."""
+        held = ([key for key in field.grantable if key in granted] for field in self.fields)
+        return tuple(keys[-1] for keys in held if keys)
 
     def serves_tenant(self, tenant: str | None) -> bool:
         """An account with a tenant needs a scene that has one or is `SHARED`, and the other way round."""

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, Plai
 
 from exportgate.errors import Language
 from exportgate.scenes.context import Context
-from exportgate.scope import Scope, Viewer, scope_from_json, scope_to_json
+from exportgate.scope import ALL, Contact, Scope, Viewer, scope_from_json, scope_to_json
 
 StoredScope = Annotated[
     Scope,
@@ -34,12 +34,17 @@ class Snapshot(BaseModel):
 
     filters: dict[str, Any]
     scope: StoredScope
+    filter_scope: StoredScope = ALL
+    """Where the viewer gets the plain values of the guarded columns that are filtered on."""
     row_limit: int
+    needs_approval: bool = False
+    encrypted: bool = False
+    contact: Contact = Contact()
 
     resolved_fields: tuple[str, ...]
     blank_fields: tuple[str, ...] = ()
     field_scopes: dict[str, StoredScope] = {}
-    """Fields that have values in only some of the rows, because only some of the viewer's roles grant them."""
+    """Keys that hold in only some of the rows, because only some of the viewer's roles grant them."""
 
     slots: dict[str, int] = {}
     resolved_headers: tuple[str, ...] = ()

@@ -1,85 +1,171 @@
-"""From a request to a stored task. A request that is refused leaves nothing behind."""
+"""From a request to a stored task, through the guards. Creation and rerun both come this way."""
 
-import re
-import secrets
-import uuid
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
 from exportgate.access.admission import Admission
-from exportgate.errors import problems
-from exportgate.formats import CsvProfile, FormatName
+from exportgate.access.policy import Decision, Facts, History, Policy, decide
+from exportgate.access.step_up import StepUps
+from exportgate.clock import Clock
+from exportgate.errors import ProblemError, problems
 from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
-from exportgate.scope import scope_to_json
+from exportgate.notify import letters
+from exportgate.notify.outbox import Outbox
+from exportgate.scenes.query import Query
+from exportgate.scope import ALL, Contact, scope_to_json
 from exportgate.state import State, lock, tenant_key
+from exportgate.tasks.approvals import Approvals, with_growth
+from exportgate.tasks.history import count_unfinished, history_of
 from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.own import own_task
+from exportgate.tasks.request import Admitted, ExportRequest
 from exportgate.tasks.seal import sealed
-from exportgate.tasks.task import UNFINISHED, Status, Task, owned_by, task_table
+from exportgate.tasks.task import DAY, Status, Task, task_table
+
+# A scope is counted only as far as could make the export a full one, with this much room for requests meanwhile.
+_SCOPE_COUNT_ROOM = 25_000
 
 
 @dataclass(frozen=True)
-class ExportRequest:
-    scene: str
-    format: FormatName
-    filters: Mapping[str, object] = field(default_factory=dict)
-    csv_profile: CsvProfile = "excel"
-    reason: str | None = None
+class _Plan:
+    decision: Decision
+    covered: bool
+    """By the approval of the task that is rerun."""
+    approvers: Sequence[Contact]
 
 
 @dataclass(frozen=True)
 class Intake:
     state: State
     admission: Admission
+    policy: Policy
+    step_ups: StepUps
+    approvals: Approvals
     lifecycle: Lifecycle
+    outbox: Outbox
     keys: Keys
+    clock: Clock
     max_unfinished: int
     wake_workers: Callable[[], None]
 
-    def submit(self, caller: Caller, request: ExportRequest) -> Task:
-        account = caller.account
+    def rerun(self, caller: Caller, task_id: str, proof: str | None) -> Task:
+        with self.state.reading() as connection:
+            task = own_task(connection, caller.account, task_id)
+        if (status := task.status_at(self.clock())) not in (Status.FAILED, Status.EXPIRED):
+            raise problems.WRONG_STATUS(status=status, needed=f"{Status.FAILED} / {Status.EXPIRED}")
+        return self.submit(caller, ExportRequest.repeating(task), proof)
+
+    def submit(self, caller: Caller, request: ExportRequest, proof: str | None) -> Task:
+        account, policy = caller.account, self.policy.of(request.scene)
         scene = self.admission.scene_for(account, request.scene)
         with self.state.reading() as connection:  # Spares the business database a count that would be in vain.
-            self._refuse_if_busy(connection, account)
-        admitted = self.admission.admit(account, request.scene, request.filters)
-        task_id = uuid.uuid4().hex
-        row = {
-            "id": task_id,
-            "trace_id": caller.origin.trace_id,
-            "tenant": tenant_key(account.tenant),
-            "owner_id": account.id,
-            "owner_name": account.name,
-            "ip": caller.origin.ip,
-            "user_agent": caller.origin.user_agent,
-            "scene": scene.name,
-            "format": request.format,
-            "csv_profile": request.csv_profile,
-            "reason": request.reason,
-            "given_filters": scene.without_paging(request.filters),
-            "status": Status.PENDING,
-            "counted_rows": admitted.row_count,
-            "row_count": admitted.row_count,
-            "file_name": _file_name(scene.label, request.format),
-            "created_at": admitted.snapshot.as_of,
-            **sealed(self.keys, task_id, admitted.snapshot),
-        }
-        with self.state.writing() as connection:
-            lock(connection, "intake", tenant_key(account.tenant), account.id)
-            self._refuse_if_busy(connection, account)
-            task = Task(**connection.execute(task_table.insert().returning(task_table), row).mappings().one())
-            self.lifecycle.requested(connection, task, scope_to_json(admitted.snapshot.scope))
+            history = self._history(connection, account, scene.name)
+        admitted = Admitted(caller, request, *self.admission.admit(account, scene.name, request.filters))
+        facts = self._facts(admitted, policy, history)
+        # The host and the business database are asked before the account's lock is taken. If the account's other
+        # requests have changed the decision by then, the plan is made again.
+        while True:
+            plan = self._plan(admitted, policy, decide(policy, facts, history))
+            with self.state.writing() as connection:
+                lock(connection, "intake", tenant_key(account.tenant), account.id)
+                history = self._history(connection, account, scene.name)
+                decision = decide(policy, facts, history)
+                if decision.codes != plan.decision.codes or (
+                    plan.covered and not self.approvals.covers(connection, admitted)
+                ):
+                    continue
+                step_up = self.step_ups.redeem(connection, caller, proof, admitted.digest) if proof else None
+                if step_up or not decision.needs("step_up"):
+                    task = self._store(connection, admitted, _Plan(decision, plan.covered, plan.approvers), step_up)
+                    break
+            raise self._challenge(admitted, plan, proof_given=bool(proof))
         self.wake_workers()
         return task
 
-    def _refuse_if_busy(self, connection: sa.Connection, account: Account) -> None:
-        unfinished = sa.select(sa.func.count()).where(owned_by(account), task_table.c.status.in_(UNFINISHED))
-        if connection.execute(unfinished).scalar_one() >= self.max_unfinished:
+    def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
+        if count_unfinished(connection, account, self.clock()) >= self.max_unfinished:
             raise problems.TOO_MANY_TASKS(limit=self.max_unfinished)
+        return history_of(connection, account, scene, self.clock())
 
+    def _facts(self, admitted: Admitted, policy: Policy, history: History) -> Facts:
+        query, scope_rows = admitted.query, admitted.row_count
+        if query.snapshot.filters and policy.full_rows is not None:
+            enough = math.ceil((scope_rows + history.without_step_up + _SCOPE_COUNT_ROOM) / policy.full_share)
+            whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
+            with query.reading() as connection:
+                scope_rows = Query(query.scene, whole).count(connection)
+        return Facts(
+            rows=admitted.row_count,
+            scope_rows=scope_rows,
+            sensitive=[field.label for field in query.filled_fields if field.sensitive],
+            plain_text=[field.label for field in query.unmasked_fields],
+            encrypt=admitted.request.encrypt,
+            reachable=bool(self.outbox.addresses(admitted.caller.contact)),
+        )
 
-def _file_name(label: str, extension: str) -> str:
-    """It says nothing of who or when, and holds nothing that a header, a shell or a spreadsheet would act on."""
-    stem = re.sub(r"\W+", "_", label).strip("_")[:40] or "export"
-    return f"{stem}-{secrets.token_hex(6)}.{extension}"
+    def _plan(self, admitted: Admitted, policy: Policy, decision: Decision) -> _Plan:
+        """Refuses at once what no step-up could make possible."""
+        if decision.needs("encryption") and not self.outbox.addresses(admitted.caller.contact):
+            raise problems.NO_PASSWORD_CHANNEL(why=decision.why("encryption"))
+        if not decision.needs("approval"):
+            return _Plan(decision, covered=False, approvers=())
+        with self.state.reading() as connection:
+            if self.approvals.covers(connection, admitted):
+                return _Plan(decision, covered=True, approvers=())
+        approvers = self.approvals.approvers_for(admitted.caller.account, policy)
+        if approvers == []:
+            raise problems.NO_APPROVER(why=decision.why("approval"))
+        return _Plan(decision, covered=False, approvers=approvers or ())
+
+    def _challenge(self, admitted: Admitted, plan: _Plan, proof_given: bool) -> ProblemError:
+        caller, why = admitted.caller, plan.decision.why("step_up", "approval")
+        if not (methods := self.step_ups.methods(caller)):
+            return problems.NO_STEP_UP_METHOD(why=why)
+        return problems.STEP_UP_REQUIRED(why=why).adding(
+            challenge_id=self.step_ups.challenge(caller, admitted.request.scene, admitted.digest),
+            methods=methods,
+            row_count=admitted.row_count,
+            needs_approval=plan.decision.needs("approval") and not plan.covered,
+            proof_rejected=proof_given,
+            guards=[reason.told(caller.origin.language or "en") for reason in plan.decision.reasons],
+        )
+
+    def _store(
+        self, connection: sa.Connection, admitted: Admitted, plan: _Plan, step_up: dict[str, str] | None
+    ) -> Task:
+        decision, snapshot, earlier = plan.decision, admitted.query.snapshot, admitted.request.rerun_of
+        approved_rows = earlier.counted_rows if plan.covered and earlier else admitted.row_count
+        allowed = min(
+            snapshot.row_limit,
+            math.inf if step_up else decision.rows_without_step_up,
+            with_growth(approved_rows) if decision.needs("approval") else decision.rows_without_approval,
+        )
+        guarded: dict[str, Any] = {
+            "needs_approval": decision.needs("approval"),
+            "encrypted": decision.needs("encryption"),
+        }
+        guarded |= {"row_limit": max(admitted.row_count, int(allowed)), "contact": admitted.caller.contact}
+        waits = decision.needs("approval") and not plan.covered
+        row: dict[str, Any] = admitted.task_row() | {
+            "status": Status.AWAITING_APPROVAL if waits else Status.PENDING,
+            "expires_at": snapshot.as_of + DAY if waits else None,
+            "guards": [reason.stored() for reason in decision.reasons],
+            "step_up": step_up,
+        }
+        row |= sealed(self.keys, row["id"], snapshot.model_copy(update=guarded))
+        task = Task(**connection.execute(task_table.insert().returning(task_table), row).mappings().one())
+        if waits:
+            about = {"name": task.owner_name, "rows": task.row_count, "scene": admitted.query.scene.label}
+            letter = letters.APPROVAL_WANTED(
+                **about, reason=task.reason or "-", why=decision.why("approval"), task_id=task.id
+            )
+            self.outbox.post(connection, plan.approvers, letter, shared=True)
+        elif plan.covered and earlier:
+            task = self.approvals.carry_over(connection, earlier, task)
+        self.lifecycle.requested(connection, task, scope_to_json(snapshot.scope))
+        return task

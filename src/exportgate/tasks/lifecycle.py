@@ -1,5 +1,6 @@
-"""Each change of a task's status, together with its audit event. The caller has locked the task's row."""
+"""Each change of a task's status, with its message and its audit event. The caller has locked the task's row."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -9,8 +10,13 @@ import sqlalchemy as sa
 from exportgate.audit import events
 from exportgate.audit.events import Actor
 from exportgate.audit.log import AuditLog
-from exportgate.clock import Clock
+from exportgate.clock import Clock, timestamp
 from exportgate.errors import ProblemError, causes_of
+from exportgate.keys import Keys
+from exportgate.notify import letters
+from exportgate.notify.letters import Letter
+from exportgate.notify.outbox import Outbox
+from exportgate.tasks.seal import unsealed
 from exportgate.tasks.steps import Stage, Steps
 from exportgate.tasks.task import Status, Task, update_task
 
@@ -18,61 +24,108 @@ from exportgate.tasks.task import Status, Task, update_task
 @dataclass(frozen=True)
 class StoredFile:
     key: str
+    name: str
     size: int
     sha256: str
+    content_sha256: str
+    """Before any encryption."""
     row_count: int
 
 
+@dataclass(frozen=True)
 class Lifecycle:
-    def __init__(self, steps: Steps, log: AuditLog, clock: Clock, file_lifetime: timedelta) -> None:
-        self._steps = steps
-        self._log = log
-        self._clock = clock
-        self._file_lifetime = file_lifetime
+    steps: Steps
+    log: AuditLog
+    outbox: Outbox
+    keys: Keys
+    clock: Clock
+    file_minutes: float
 
     def requested(self, connection: sa.Connection, task: Task, scope: Any) -> None:
-        self._steps.add(connection, task, Stage.DISPATCH)
-        self._log.append(connection, task.owner, task.event(events.ExportRequested, reason=task.reason, scope=scope))
+        if task.status == Status.PENDING:
+            self.steps.add(connection, task, Stage.DISPATCH)
+        guarded = {"guards": task.guards_in("en"), "step_up": task.step_up, "rerun_of": task.rerun_of}
+        event = task.event(events.ExportRequested, reason=task.reason, scope=scope, approval=task.decision, **guarded)
+        self.log.append(connection, task.owner, event)
+
+    def approve(
+        self, connection: sa.Connection, task: Task, by: Actor, comment: str | None, seal: dict[str, Any]
+    ) -> Task:
+        decision = self._decision(by, comment)
+        task = update_task(connection, task, status=Status.PENDING, expires_at=None, decision=decision, **seal)
+        self.steps.add(connection, task, Stage.DISPATCH)
+        self._decided(connection, task, by, letters.APPROVED, events.ExportApproved)
+        return task
+
+    def reject(self, connection: sa.Connection, task: Task, by: Actor, comment: str | None) -> Task:
+        task = self._end(connection, task, Status.REJECTED, decision=self._decision(by, comment))
+        self._decided(connection, task, by, letters.REJECTED, events.ExportRejected)
+        return task
 
     def start(self, connection: sa.Connection, task: Task) -> Task:
         task = update_task(connection, task, status=Status.PROCESSING)
-        self._log.append(connection, task.owner, task.event(events.ExportStarted))
+        self.log.append(connection, task.owner, task.event(events.ExportStarted))
         return task
 
-    def complete(self, connection: sa.Connection, task: Task, file: StoredFile) -> Task:
+    def complete(self, connection: sa.Connection, task: Task, file: StoredFile, plain_fields: list[str]) -> Task:
         task = self._end(
             connection,
             task,
             Status.COMPLETED,
             file_key=file.key,
+            file_name=file.name,
             file_size=file.size,
             sha256=file.sha256,
+            content_sha256=file.content_sha256,
             row_count=file.row_count,
             vanished_rows=task.row_count - file.row_count,
-            expires_at=self._clock() + self._file_lifetime,
+            expires_at=self.clock() + timedelta(minutes=self.file_minutes),
         )
-        event = task.event(events.ExportCompleted, file_size=file.size, vanished_rows=task.vanished_rows)
-        self._log.append(connection, task.owner, event)
+        self._tell_owner(connection, task, letters.COMPLETED, rows=task.row_count, minutes=self.file_minutes)
+        facts = {"file_size": file.size, "vanished_rows": task.vanished_rows, "content_sha256": file.content_sha256}
+        event = task.event(events.ExportCompleted, encrypted=task.has_guard("encryption"), **facts)
+        self.log.append(connection, task.owner, event)
+        if plain_fields:
+            self.log.append(connection, task.owner, task.event(events.PlainTextAccess, plain_fields=plain_fields))
         return task
 
     def fail(self, connection: sa.Connection, task: Task, error: ProblemError) -> Task:
         told = {"code": error.code, "en": error.detail.en, "zh": error.detail.zh}
         task = self._end(connection, task, Status.FAILED, error=told)
         event = task.event(events.ExportFailed, code=error.code, detail=error.detail.en, causes=causes_of(error))
-        self._log.append(connection, task.owner, event)
+        self.log.append(connection, task.owner, event)
         return task
 
     def cancel(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
         task = self._end(connection, task, Status.CANCELLED)
-        self._log.append(connection, replace(by, trace_id=task.trace_id), task.event(events.ExportCancelled))
+        self.log.append(connection, replace(by, trace_id=task.trace_id), task.event(events.ExportCancelled))
         return task
 
     def expire(self, connection: sa.Connection, task: Task) -> Task:
-        self._steps.drop(connection, task)
+        """A file's time has run out, or a request's for approval."""
+        if task.status == Status.AWAITING_APPROVAL:
+            self._tell_owner(connection, task, letters.LAPSED)
         task = update_task(connection, task, status=Status.EXPIRED, file_key=None)
-        self._log.append(connection, task.owner, task.event(events.ExportExpired))
+        self.log.append(connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded))
         return task
 
     def _end(self, connection: sa.Connection, task: Task, status: Status, **values: Any) -> Task:
-        self._steps.drop(connection, task)
-        return update_task(connection, task, status=status, finished_at=self._clock(), **values)
+        self.steps.drop(connection, task)
+        return update_task(connection, task, status=status, finished_at=self.clock(), **{"expires_at": None} | values)
+
+    def _decision(self, by: Actor, comment: str | None) -> dict[str, str | None]:
+        return {"account_id": by.account_id, "name": by.account_name, "comment": comment, "at": timestamp(self.clock())}
+
+    def _decided(
+        self, connection: sa.Connection, task: Task, by: Actor, letter: Letter, kind: type[events.ExportDecided]
+    ) -> None:
+        comment = (task.decision or {}).get("comment")
+        self._tell_owner(connection, task, letter, name=by.account_name, comment=comment or "-")
+        whose = {"owner_id": task.owner_id, "own_request": by.account_id == task.owner_id}
+        event = task.event(kind, comment=comment, guards=task.guards_in("en"), **whose)
+        self.log.append(connection, replace(by, trace_id=task.trace_id), event)
+
+    def _tell_owner(self, connection: sa.Connection, task: Task, letter: Letter, **facts: object) -> None:
+        with suppress(ProblemError):  # A damaged Snapshot's address cannot be trusted, and fails the task anyway.
+            contact = unsealed(self.keys, task).contact
+            self.outbox.post(connection, [contact], letter(file_name=task.file_name, **facts))

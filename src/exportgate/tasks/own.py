@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from exportgate.audit.events import Actor
+from exportgate.clock import Clock
 from exportgate.errors import problems
 from exportgate.identity import Account, Caller
 from exportgate.state import State, tenant_key
@@ -18,6 +19,7 @@ class OwnTasks:
     state: State
     lifecycle: Lifecycle
     sweeper: Sweeper
+    clock: Clock
 
     def get(self, account: Account, task_id: str) -> Task:
         with self.state.reading() as connection:
@@ -36,10 +38,10 @@ class OwnTasks:
     def cancel(self, caller: Caller, task_id: str) -> Task:
         with self.state.writing() as connection:
             task = own_task(connection, caller.account, task_id, lock=True)
-            if task.status in UNFINISHED:
+            if (status := task.status_at(self.clock())) in UNFINISHED:
                 task = self.lifecycle.cancel(connection, task, Actor.of(caller))
-            elif task.status != Status.CANCELLED:
-                raise problems.WRONG_STATUS(status=task.status, needed=" / ".join(UNFINISHED))
+            elif status != Status.CANCELLED:
+                raise problems.WRONG_STATUS(status=status, needed=" / ".join(UNFINISHED))
         self.sweeper.tidy(task)
         return task
 

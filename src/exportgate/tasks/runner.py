@@ -8,8 +8,12 @@ from dataclasses import asdict, dataclass
 
 import polars as pl
 
+from exportgate.clock import Clock
 from exportgate.errors import ProblemError, causes_of, failures, problems
+from exportgate.formats.encryption import password_of
 from exportgate.keys import Keys
+from exportgate.notify import letters
+from exportgate.notify.outbox import Outbox
 from exportgate.scenes.registry import Registry
 from exportgate.settings import Settings
 from exportgate.state import State
@@ -17,7 +21,7 @@ from exportgate.storage import Storage
 from exportgate.tasks.dispatch import Shard, dispatch
 from exportgate.tasks.finalize import finalize
 from exportgate.tasks.lifecycle import Lifecycle
-from exportgate.tasks.seal import unsealed
+from exportgate.tasks.seal import is_approved, unsealed
 from exportgate.tasks.shard import Part, render_shard
 from exportgate.tasks.steps import Lease, LeaseLostError, Stage, Steps
 from exportgate.tasks.sweeper import Sweeper
@@ -37,7 +41,9 @@ class Runner:
     steps: Steps
     lifecycle: Lifecycle
     sweeper: Sweeper
+    outbox: Outbox
     keys: Keys
+    clock: Clock
     settings: Settings
     wake_workers: Callable[[], None]
 
@@ -60,10 +66,13 @@ class Runner:
         if lease.attempt > self.settings.max_attempts:
             raise failures.WORKER_LOST(attempts=self.settings.max_attempts)
         task = self._task(lease)
+        query = self.scenes.query(unsealed(self.keys, task))
+        if query.snapshot.needs_approval and not is_approved(self.keys, task, self.clock()):
+            raise failures.APPROVAL_LAPSED()
         if task.status == Status.PENDING:
             with self.steps.under(lease) as (connection, task):
                 task = self.lifecycle.start(connection, task)
-        work = Work(task, self.scenes.query(unsealed(self.keys, task)), self.storage, lease.folder(task), check)
+        work = Work(task, query, self.storage, lease.folder(task), check)
         match Stage(lease.stage):
             case Stage.DISPATCH:
                 self._dispatch(lease, work)
@@ -93,9 +102,15 @@ class Runner:
                 self.steps.add(connection, task, Stage.FINALIZE)
 
     def _finalize(self, lease: Lease, work: Work) -> None:
-        file = finalize(work, [Part(**output) for output in self.steps.shard_outputs(work.task)])
+        snapshot = work.query.snapshot
+        password = password_of(self.keys, work.task.id) if snapshot.encrypted else None
+        file = finalize(work, [Part(**output) for output in self.steps.shard_outputs(work.task)], password)
+        if password:  # A file that its owner could not open must not be offered.
+            if not self.steps.hold(lease, self.steps.lease_seconds):
+                raise LeaseLostError
+            self.outbox.send_secret(snapshot.contact, letters.PASSWORD(file_name=file.name, password=password))
         with self.steps.under(lease) as (connection, task):
-            self.lifecycle.complete(connection, task, file)
+            self.lifecycle.complete(connection, task, file, [field.plain_key for field in work.query.unmasked_fields])
 
     def _retry_or_fail(self, lease: Lease, error: BaseException) -> None:
         if isinstance(error, ProblemError):

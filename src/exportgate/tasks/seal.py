@@ -1,11 +1,14 @@
 """A Snapshot as it is stored with its task: sealed, so that neither damage nor a writer to the table can widen it."""
 
 import json
+from datetime import datetime
+from typing import Any
 
+from exportgate.clock import timestamp
 from exportgate.errors import failures
 from exportgate.keys import Keys
 from exportgate.scenes.snapshot import Snapshot
-from exportgate.tasks.task import Task
+from exportgate.tasks.task import DAY, Task
 
 _PURPOSE = "snapshot"
 _IN_QUERY_JSON = {"filters", "resolved_fields", "resolved_headers"}
@@ -27,3 +30,14 @@ def unsealed(keys: Keys, task: Task) -> Snapshot:
     if (viewer.id, viewer.tenant or "", snapshot.scene) != (task.owner_id, task.tenant, task.scene):
         raise failures.SNAPSHOT_DAMAGED()
     return snapshot
+
+
+def approval_sealed(keys: Keys, task: Task, at: datetime) -> dict[str, Any]:
+    """The values of the task's approval columns. Setting a task's status by hand approves nothing."""
+    return {"approved_at": at, "approval_seal": keys.sign("approval", f"{task.id} {timestamp(at)}")}
+
+
+def is_approved(keys: Keys, task: Task, now: datetime) -> bool:
+    if task.approved_at is None or now - task.approved_at >= DAY:
+        return False
+    return keys.verify("approval", f"{task.id} {timestamp(task.approved_at)}", task.approval_seal or "")

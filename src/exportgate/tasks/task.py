@@ -3,13 +3,15 @@
 import json
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
+from exportgate.access.policy import Guard, Reason
 from exportgate.audit.events import Actor, ExportEvent
+from exportgate.errors import Language
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.identity import Account
 from exportgate.state import Instant, metadata, tenant_column, tenant_key
@@ -60,12 +62,24 @@ task_table = sa.Table(
     sa.Column("created_at", Instant, nullable=False),
     sa.Column("finished_at", Instant),
     sa.Column("expires_at", Instant),
+    sa.Column("guards", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("step_up", sa.JSON(none_as_null=True)),
+    sa.Column("encrypt_asked", sa.Boolean),
+    sa.Column("rerun_of", sa.Text),
+    sa.Column("decision", sa.JSON(none_as_null=True)),
+    sa.Column("approved_at", Instant),
+    sa.Column("approval_seal", sa.Text),
+    sa.Column("approval_spent", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("downloaded", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("content_sha256", sa.Text),
     sa.CheckConstraint("(status = 'completed') = (file_key IS NOT NULL)", name="ck_task_file_while_completed"),
     sa.Index("ix_task_owner", "tenant", "owner_id", "created_at"),
     sa.Index("ix_task_status", "status", "expires_at"),
 )
 
 EXPORTS_FOLDER = "exports"
+DAY = timedelta(hours=24)
+"""How long a request for approval and an approval last, and how far back an account's exports add up."""
 
 _E = TypeVar("_E", bound=ExportEvent)
 
@@ -102,6 +116,23 @@ class Task:
     created_at: datetime
     finished_at: datetime | None
     expires_at: datetime | None
+    guards: list[dict[str, str]]
+    step_up: dict[str, str] | None
+    encrypt_asked: bool | None
+    rerun_of: str | None
+    decision: dict[str, Any] | None
+    approved_at: datetime | None
+    approval_seal: str | None
+    approval_spent: bool
+    """The approval has covered its one rerun, or this task is that rerun."""
+    downloaded: bool
+    content_sha256: str | None
+
+    def has_guard(self, guard: Guard) -> bool:
+        return any(reason["guard"] == guard for reason in self.guards)
+
+    def guards_in(self, language: Language) -> list[dict[str, str]]:
+        return [Reason.from_stored(reason).told(language) for reason in self.guards]
 
     @property
     def folder(self) -> str:

@@ -13,7 +13,18 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from exportgate.gate import Service
 from exportgate.web.envelope import Envelope
 from exportgate.web.refusals import ProblemBody, refuse
-from exportgate.web.routes import attachments, audit, downloads, health, pages, roles, scenes, tasks
+from exportgate.web.routes import (
+    approvals,
+    attachments,
+    audit,
+    downloads,
+    health,
+    pages,
+    roles,
+    scenes,
+    step_ups,
+    tasks,
+)
 
 API_PREFIX = "/api/admin"
 
@@ -38,7 +49,7 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(health.router)
     app.include_router(pages.router)
     app.mount("/console", StaticFiles(directory=pages.STATIC))
-    own = [module.router for module in (scenes, roles, tasks, downloads, attachments, audit)]
+    own = [module.router for module in (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit)]
     for router in (*own, *service.gate.routers):
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)

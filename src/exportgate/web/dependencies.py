@@ -23,7 +23,7 @@ def origin_of(request: Request) -> Origin:
         return text.replace("\0", "")[:_MAX_HEADER_KEPT] if text else None
 
     address = request.client.host if request.client else None
-    return Origin(request.state.trace_id, kept(address), kept(request.headers.get("user-agent")))
+    return Origin(request.state.trace_id, kept(address), kept(request.headers.get("user-agent")), language_of(request))
 
 
 def bearer_token(request: Request) -> str | None:

@@ -36,4 +36,4 @@ class FieldOut(BaseModel):
 
 
 def fields_out(scene: Scene, keys: Iterable[str]) -> list[FieldOut]:
-    return [FieldOut(key=key, label=scene.catalogue[key].label) for key in keys]
+    return [FieldOut(key=key, label=scene.catalogue[key].grantable[key]) for key in keys]

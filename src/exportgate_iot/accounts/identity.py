@@ -2,13 +2,13 @@
 
 import sqlalchemy as sa
 
-from exportgate import ALL, Account, Identity, In, Permission, Role, Scope, Viewer
+from exportgate import ALL, Account, Caller, Identity, In, Permission, Role, Scope, Viewer
 from exportgate_iot import problems
 from exportgate_iot.accounts.logins import ACTIVE, Logins
 from exportgate_iot.accounts.roles import effective_roles, permissions_of
 from exportgate_iot.constants import AccountKind
 from exportgate_iot.database import Database
-from exportgate_iot.tables.people import account, role, shop
+from exportgate_iot.tables.people import account, account_role, role, role_permission, shop
 
 SEE_WECOM_SYNC = "wecom:view"
 
@@ -37,9 +37,9 @@ class PlatformIdentity(Identity):
     def authenticate(self, token: str) -> Account | None:
         with self._database.reading() as connection:
             account_id = self._logins.account_id(connection, token)
-        return None if account_id is None else self.account(str(account_id))
+        return None if account_id is None else self.account(str(account_id), None)
 
-    def account(self, account_id: str) -> Account | None:
+    def account(self, account_id: str, tenant: str | None) -> Account | None:
         with self._database.reading() as connection:
             found = connection.execute(account.select().where(ACTIVE, account.c.id == int(account_id))).first()
             if found is None:
@@ -56,6 +56,8 @@ class PlatformIdentity(Identity):
             roles=[str(role_id) for role_id in roles],
             permissions=permissions,
             super_admin=found.kind == AccountKind.SUPER_ADMIN,
+            email=found.email,
+            phone=found.phone,
             attributes={"kind": found.kind, "shop_id": found.shop_id if found.kind == AccountKind.AGENT else None},
         )
 
@@ -75,3 +77,19 @@ class PlatformIdentity(Identity):
         with self._database.reading() as connection:
             roles = connection.execute(role.select().filter_by(deleted_at=None).order_by(role.c.id))
             return [Role(str(found.id), found.name) for found in roles]
+
+    def holders(self, permission: str, tenant: str | None) -> list[Account]:
+        with_it = sa.select(role_permission.c.role_id).filter_by(permission=permission)
+        assigned = sa.select(account_role.c.account_id).where(account_role.c.role_id.in_(with_it))
+        likely = sa.select(account.c.id).where((account.c.kind == AccountKind.SUPER_ADMIN) | account.c.id.in_(assigned))
+        with self._database.reading() as connection:
+            ids = connection.scalars(likely).all()
+        # Only the one resolver can say which of those assignments are in force.
+        return [found for id_ in ids if (found := self.account(str(id_), tenant)) and found.can(permission)]
+
+    def check_password(self, caller: Caller, password: str) -> bool:
+        with self._database.reading() as connection:
+            stored = connection.execute(
+                sa.select(account.c.password_hash).filter_by(id=int(caller.account.id))
+            ).scalar_one()
+        return self._logins.matches(password, stored)

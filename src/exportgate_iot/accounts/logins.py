@@ -60,6 +60,8 @@ class Logins:
         return found
 
     def add_super_admin(self, username: str, real_name: str, password: str) -> None:
+        if not (username.strip() and real_name.strip()):
+            raise SetupError("An account needs a login and a real name.")
         if len(password) < _SHORTEST_PASSWORD:
             raise SetupError(f"The password must have at least {_SHORTEST_PASSWORD} characters.")
         row = {"username": username.strip().lower(), "real_name": real_name, "password_hash": hash_password(password)}

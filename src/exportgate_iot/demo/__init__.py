@@ -26,13 +26,15 @@ def run_demo(data_dir: Path, port: int, password: str | None, cards: int | None)
         if cards not in (None, seeded):
             typer.echo(f"{data_dir} was seeded before. For {cards:,} cards, give another --data-dir.")
         typer.echo("".join(f"\n  {persona.login:12} {persona.about}" for persona in PERSONAS))
-        typer.echo(f"\nEveryone's password: {password}\n")
-        serve_on(listener, "exportgate_iot.app")
+        typer.echo(f"\nEveryone's password: {password}")
+        typer.echo(f"Their mail, with codes and file passwords: {data_dir / 'inbox'}, or GET /api/admin/demo/inbox\n")
+        serve_on(listener, "exportgate_iot.demo.app")
 
 
 def _keep_to_itself(data_dir: Path, url: str) -> None:
     """Whatever a real deployment has left in the environment, the demo touches nothing outside its folder."""
-    for name in [name for name in os.environ if name.upper().startswith(("JUNHONG_", "EXPORTGATE_STATE_URL"))]:
+    outside = ("JUNHONG_", "EXPORTGATE_STATE_", "EXPORTGATE_SMTP_", "EXPORTGATE_SMS_", "EXPORTGATE_ALERT_")
+    for name in [name for name in os.environ if name.upper().startswith(outside)]:
         del os.environ[name]
     os.environ["JUNHONG_FRONTEND_ADMIN_BASE_URL"] = url
     use_data_dir(data_dir)
@@ -54,5 +56,7 @@ def _prepare(platform: Platform, marker: Path, password: str | None, cards: int)
         kept["cards"] = seed(platform, cards)
     kept["password"] = password or kept.get("password") or secrets.token_hex(5)
     set_password(platform.database, kept["password"])
-    marker.write_text(json.dumps(kept))
+    (draft := marker.with_suffix(".draft")).touch(0o600)
+    draft.write_text(json.dumps(kept))
+    draft.replace(marker)
     return kept["password"], kept["cards"]

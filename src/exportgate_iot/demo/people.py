@@ -58,7 +58,13 @@ class Persona:
 
 PERSONAS = [
     Persona("admin", "示例·超级管理员", "Super admin", AccountKind.SUPER_ADMIN),
-    Persona("security", "示例·安全员", "Reads the audit log; exports nothing", AccountKind.PLATFORM, (SECURITY,)),
+    Persona(
+        "security",
+        "示例·安全员",
+        "Approves exports and reads the audit log; exports nothing",
+        AccountKind.PLATFORM,
+        (SECURITY,),
+    ),
     Persona(
         "role_admin", "示例·角色管理员", "Manages roles' grants; exports nothing", AccountKind.PLATFORM, (ROLE_ADMIN,)
     ),

@@ -23,7 +23,6 @@ from exportgate_iot.tables.assets import card
 
 _ROWS_AT_ONCE = 2_000
 _TRADING_DAYS = 180
-_FEWEST_CARDS = 2 * len(SHOPS)
 
 
 def seed(platform: Platform, cards: int) -> int:
@@ -31,7 +30,7 @@ def seed(platform: Platform, cards: int) -> int:
     with platform.gate.open() as service:
         with platform.database.writing() as connection:
             if not (seeded := connection.execute(sa.select(sa.func.count()).select_from(card)).scalar_one()):
-                _fill(connection, service, seeded := max(cards, _FEWEST_CARDS))
+                _fill(connection, service, seeded := cards)
         _grant(platform, service)
     return seeded
 
@@ -71,7 +70,7 @@ def _business_rows(cards: int, now: datetime, paperwork: Paperwork, report: Call
 
 def _grant(platform: Platform, service: Service) -> None:
     """As the super admin, through the audited service. Migrations grant nothing."""
-    admin = platform.identity.account(str(ACCOUNT_IDS["admin"]))
+    admin = platform.identity.account(str(ACCOUNT_IDS["admin"]), None)
     assert admin is not None  # noqa: S101
     everything: dict[str, list[str] | None] = {scene.name: EVERY_FIELD for scene in service.scenes}
     for role_id, scenes in {**GRANTS, AGENT: everything}.items():

@@ -8,7 +8,7 @@ from exportgate import LinkState
 from exportgate.web import CurrentCaller
 from exportgate_iot.accounts.identity import SEE_WECOM_SYNC
 from exportgate_iot.database import Database
-from exportgate_iot.tables.approvals import approval, attachment, wecom_sync
+from exportgate_iot.tables.approvals import approval, attachment, wecom_sync, wecom_untied
 
 
 class SyncStatus(BaseModel):
@@ -16,6 +16,7 @@ class SyncStatus(BaseModel):
     finished_at: datetime | None
     error: str | None
     pending_attachments: int
+    unread_approvals: int
     failing_approvals: dict[str, str]
 
 
@@ -27,7 +28,11 @@ def sync_status_router(database: Database, configured: bool) -> APIRouter:
         """How the last sync ended, and what is still to be copied."""
         caller.account.require(SEE_WECOM_SYNC)
         pending = sa.select(sa.func.count()).where(attachment.c.state == LinkState.PENDING)
-        failing = approval.select().where(approval.c.sync_error.is_not(None)).order_by(approval.c.id).limit(100)
+        unread = sa.select(sa.func.count()).where(approval.c.sp_no.is_not(None), approval.c.synced_at.is_(None))
+        faults = (sa.select(*table.c["sp_no", "sync_error"]) for table in (approval, wecom_untied))
+        failing = sa.union_all(
+            *(found.where(found.selected_columns.sync_error.is_not(None)) for found in faults)
+        ).limit(100)
         with database.reading() as connection:
             last = connection.execute(wecom_sync.select()).first()
             return SyncStatus(
@@ -35,6 +40,7 @@ def sync_status_router(database: Database, configured: bool) -> APIRouter:
                 finished_at=last.finished_at if last else None,
                 error=last.error if last else None,
                 pending_attachments=connection.execute(pending).scalar_one(),
+                unread_approvals=connection.execute(unread).scalar_one(),
                 failing_approvals={row.sp_no: row.sync_error for row in connection.execute(failing)},
             )
 

@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Path, UploadFile
@@ -10,6 +11,8 @@ from exportgate_iot.attachments import Vouchers, clean_name
 from exportgate_iot.constants import Business
 
 _MAX_BYTES = 20 << 20
+
+_Store = Callable[[], dict[str, Any]]
 
 
 class Voucher(BaseModel):
@@ -32,14 +35,14 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         caller.account.require(voucher_permission(business))
         return record_id
 
-    def stored(
+    def storing(
         _checked_first: Annotated[int, Depends(editable)],
         upload: Annotated[UploadFile, Depends(uploaded_file(_MAX_BYTES))],
         caller: CurrentCaller,
         service: CurrentService,
-    ) -> dict[str, Any]:
-        key = service.attachment_store.put(upload.file)
-        return {"file_key": key, "file_name": clean_name(upload.filename), "creator_id": int(caller.account.id)}
+    ) -> _Store:
+        about = {"file_name": clean_name(upload.filename), "creator_id": int(caller.account.id)}
+        return lambda: {"file_key": service.attachment_store.put(upload.file), **about}
 
     @router.get("")
     def list_vouchers(record_id: Annotated[int, Depends(visible)]) -> dict[str, list[Voucher] | None]:
@@ -48,16 +51,14 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         return {"items": [Voucher.model_validate(row, from_attributes=True) for row in current], "next": None}
 
     @router.post("", status_code=201, openapi_extra=UPLOAD_BODY)
-    def add_voucher(
-        record_id: Annotated[int, Depends(editable)], file: Annotated[dict[str, Any], Depends(stored)]
-    ) -> Voucher:
+    def add_voucher(record_id: Annotated[int, Depends(editable)], file: Annotated[_Store, Depends(storing)]) -> Voucher:
         return Voucher.model_validate(vouchers.add(business, record_id, file), from_attributes=True)
 
     @router.put("/{ref}", openapi_extra=UPLOAD_BODY)
     def replace_voucher(
         record_id: Annotated[int, Depends(editable)],
         ref: Annotated[str, Path(pattern=r"^[\w-]+$")],
-        file: Annotated[dict[str, Any], Depends(stored)],
+        file: Annotated[_Store, Depends(storing)],
     ) -> Voucher:
         """The new file gets a new reference. The old one still opens the old file."""
         return Voucher.model_validate(vouchers.add(business, record_id, file, replacing=ref), from_attributes=True)

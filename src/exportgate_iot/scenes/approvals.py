@@ -57,7 +57,7 @@ def _links(wanted: Wanted, owner: Expression, *conditions: Expression) -> dict[i
 def _load_approval_links(wanted: Wanted) -> dict[int, dict[str, list[Link]]]:
     links = _links(wanted, attachment.c.approval_id)
     # Until an approval has been synced once, nobody knows what attachments it has.
-    unsynced = sa.select(approval.c.id).where(wanted.among(approval.c.id))
+    unsynced = sa.select(approval.c.id).where(wanted.among(approval.c.id), approval.c.sp_no.is_not(None))
     for approval_id in wanted.connection.scalars(unsynced.filter_by(source=ApprovalSource.WECOM, synced_at=None)):
         links[approval_id]["links"].append(Link("", state=LinkState.PENDING))
     return links

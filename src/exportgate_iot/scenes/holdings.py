@@ -58,8 +58,8 @@ def _final_expiry() -> Expression:
     follows = chain.c.priority.is_(None) | (
         sa.tuple_(later.c.priority, later.c.id) > sa.tuple_(*chain.c["priority", "id"])
     )
-    by_day = (queued.c.calendar_type == CalendarType.BY_DAY) & (queued.c.duration_days > 0)
-    by_month = (queued.c.calendar_type == CalendarType.NATURAL_MONTH) & (queued.c.duration_months > 0)
+    by_day = (queued.c.calendar_type == CalendarType.BY_DAY) & queued.c.duration_days.between(1, 36_500)
+    by_month = (queued.c.calendar_type == CalendarType.NATURAL_MONTH) & queued.c.duration_months.between(1, 1_200)
     ends_at = sa.case(
         (queued.c.awaits_realname, None),
         (by_day, DaysLater(chain.c.ends_at, queued.c.duration_days)),

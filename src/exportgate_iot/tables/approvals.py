@@ -50,7 +50,19 @@ attachment = table(
 wecom_sync = table(
     "wecom_sync",
     optional("due_at", Instant),
-    optional("listed_until", Instant),
     optional("finished_at", Instant),
     optional("error", sa.Text),
+)
+
+wecom_template = table(
+    "wecom_template", required("template", sa.Text, unique=True, index=True), required("listed_until", Instant)
+)
+
+# Approvals that WeCom listed and that are not tied to a record yet.
+wecom_untied = table(
+    "wecom_untied",
+    required("sp_no", sa.Text, unique=True, index=True),
+    required("biz_type", sa.Text),
+    required("found_at", Instant),
+    optional("sync_error", sa.Text),
 )

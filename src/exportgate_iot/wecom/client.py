@@ -58,9 +58,11 @@ class WeCom:
         self._sleep = sleep
         self._token: tuple[str, datetime] | None = None
         # A bare transport, because httpx's client logs each URL, and secret and token travel in the URL.
-        self._transport = httpx2.HTTPTransport(
-            proxy=settings.wecom_proxy.get_secret_value() if settings.wecom_proxy else None
-        )
+        try:
+            proxy = settings.wecom_proxy.get_secret_value() if settings.wecom_proxy else None
+            self._transport = httpx2.HTTPTransport(proxy=proxy)
+        except (ValueError, httpx2.InvalidURL):
+            raise SetupError("JUNHONG_WECOM_PROXY must be a URL such as http://host:3128.") from None
 
     def approval_numbers(self, template: str, since: datetime, until: datetime) -> Iterator[str]:
         """Those of one template that were submitted in the period. A short page is not the end; no cursor is."""

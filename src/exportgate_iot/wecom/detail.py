@@ -33,6 +33,11 @@ class Detail:
     media: dict[str, str] = field(default_factory=dict)
     """Media ids by their place in the approval. The id may differ in the next call; the place does not."""
 
+    @property
+    def echoes(self) -> list[str]:
+        """Places in the older list of steps that the process list has too."""
+        return [place for place in self.media if place.startswith("record/") and f"process{place[6:]}" in self.media]
+
 
 def read_detail(info: Any) -> Detail:
     try:
@@ -106,7 +111,7 @@ def _read_form(detail: Detail, controls: list[Any], place: str) -> None:
 
 def _note_media(detail: Detail, place: str, media_ids: list[str]) -> None:
     for index, media_id in enumerate(media_ids):
-        here = f"{place}/{index}"
+        here = f"{place}/{index}of{len(media_ids)}"  # When a list changes, all of it is looked at again.
         while here in detail.media:  # One person can pass two nodes in the same second.
             here += "+"
         if not media_id or media_id not in detail.media.values():

@@ -18,7 +18,9 @@ from exportgate_iot.database import Database
 from exportgate_iot.tables.approvals import approval, approval_step, attachment
 from exportgate_iot.tables.people import account
 from exportgate_iot.wecom.client import GoneError, UnreachableError, WeCom, WeComError
-from exportgate_iot.wecom.detail import Detail
+from exportgate_iot.wecom.detail import Detail, read_detail
+
+_UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True)
@@ -28,20 +30,42 @@ class Mirror:
     wecom: WeCom
     clock: Clock
 
-    def update(self, known: sa.Row[Any], detail: Detail) -> None:
-        media = {f"wecom/{known.sp_no}/{place}": media_id for place, media_id in detail.media.items()}
+    def refresh(self, known: sa.Row[Any]) -> None:
+        try:
+            info = self.wecom.detail(known.sp_no)
+        except WeComError as error:
+            if error.code and known.synced_at is None and not isinstance(error, UnreachableError):
+                self._mark_unreadable(known)
+            raise
+        self._update(known, read_detail(info))
+
+    def _mark_unreadable(self, known: sa.Row[Any]) -> None:
+        """WeCom will not show this approval. Exports say that its files are unavailable, and do not wait for ever."""
+        with self.database.writing() as connection:
+            self._expect(connection, known, _origin(known, _UNREADABLE), LinkState.UNAVAILABLE)
+            connection.execute(approval.update().filter_by(id=known.id).values(synced_at=self.clock()))
+
+    def _expect(self, connection: sa.Connection, known: sa.Row[Any], origin: str, state: LinkState) -> None:
+        more = {"approval_id": known.id, "origin": origin, "state": state}
+        row = new_attachment(known.biz_type, known.biz_id, AttachmentKind.APPROVAL, self.clock(), **more)
+        connection.execute(self.database.upsert(attachment).on_conflict_do_nothing(), row)
+
+    def _update(self, known: sa.Row[Any], detail: Detail) -> None:
+        media = {_origin(known, place): media_id for place, media_id in detail.media.items()}
         with self.database.writing() as connection:
             self._save_summary(connection, known.id, detail)
+            stale = attachment.delete().filter_by(approval_id=known.id, file_key=None)
+            connection.execute(stale.where(attachment.c.origin.not_in(media)))
             for origin in media:
-                waiting = {"approval_id": known.id, "origin": origin, "state": LinkState.PENDING}
-                row = new_attachment(known.biz_type, known.biz_id, AttachmentKind.APPROVAL, self.clock(), **waiting)
-                connection.execute(self.database.upsert(attachment).on_conflict_do_nothing(), row)
+                self._expect(connection, known, origin, LinkState.PENDING)
             pending = attachment.select().filter_by(approval_id=known.id, state=LinkState.PENDING).order_by("id")
             files = connection.execute(pending).all()
         faults = []
         for file in files:
             try:
-                self._copy(file, media.get(file.origin))
+                self._copy(
+                    file, media.get(file.origin), file.origin in {_origin(known, place) for place in detail.echoes}
+                )
             except UnreachableError:
                 raise
             except WeComError as fault:
@@ -61,8 +85,8 @@ class Mirror:
             named = {"approval_id": approval_id, "approver_name": names.get(step.user_id, step.user_id)}
             connection.execute(approval_step.insert(), row | named)
 
-    def _copy(self, file: sa.Row[Any], media_id: str | None) -> None:
-        copied: dict[str, Any] = {"state": LinkState.UNAVAILABLE}
+    def _copy(self, file: sa.Row[Any], media_id: str | None, echo: bool) -> None:
+        copied: dict[str, Any] = {"state": LinkState.UNAVAILABLE, "retired_at": self.clock() if echo else None}
         if media_id:
             with tempfile.TemporaryFile() as content, suppress(GoneError):
                 name = self.wecom.download(media_id, content)
@@ -73,3 +97,7 @@ class Mirror:
             if connection.execute(twin).first():
                 copied["retired_at"] = self.clock()
             connection.execute(attachment.update().filter_by(id=file.id, state=LinkState.PENDING).values(copied))
+
+
+def _origin(known: sa.Row[Any], place: str) -> str:
+    return f"wecom/{known.sp_no}/{place}"

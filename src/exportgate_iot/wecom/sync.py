@@ -1,6 +1,6 @@
 """One run of the sync: find new approvals, then refresh every one that can still change."""
 
-import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,15 +12,15 @@ import sqlalchemy as sa
 from exportgate import AttachmentStore, Clock, LinkState, ProblemError
 from exportgate_iot.constants import ApprovalSource, ApprovalStatus, Business
 from exportgate_iot.database import Database
-from exportgate_iot.tables.approvals import approval, attachment, wecom_sync
+from exportgate_iot.tables.approvals import approval, attachment, wecom_sync, wecom_template, wecom_untied
 from exportgate_iot.tables.trade import recharge, refund
 from exportgate_iot.wecom.client import UnreachableError, WeCom, WeComError
 from exportgate_iot.wecom.detail import Detail, read_detail
 from exportgate_iot.wecom.mirror import Mirror
 
-logger = logging.getLogger(__name__)
-
 _FIRST_LOOK_BACK = timedelta(days=90)
+_KEEP_UNTIED_FOR = timedelta(days=14)
+_CAME_TO_NOTHING = (ApprovalStatus.REJECTED, ApprovalStatus.WITHDRAWN, ApprovalStatus.DELETED)
 _OVERLAP = timedelta(minutes=10)
 # A decided approval can still be withdrawn or get a comment with a file, whose id lasts three days.
 _WATCH_DECIDED_FOR, _WATCH_DECIDED_EVERY = timedelta(days=180), timedelta(hours=12)
@@ -45,10 +45,15 @@ class Sync:
         """Runs that overlap do no harm: every write is idempotent."""
         outcome, mirror = Synced(), Mirror(self.database, store, self.wecom, self.clock)
         try:
-            self._discover(outcome)
+            for business, template in self.templates.items():
+                with self._alone(outcome, f"list of template {template}"):
+                    self._list_new(business, template)
+            for found in self._untied():
+                with self._alone(outcome, found.sp_no):
+                    self._tie(found, read_detail(self.wecom.detail(found.sp_no)))
             for known in self._open_approvals():
                 with self._alone(outcome, known.sp_no):
-                    mirror.update(known, read_detail(self.wecom.detail(known.sp_no)))
+                    mirror.refresh(known)
                     outcome.approvals += 1
         except (UnreachableError, ProblemError) as error:
             outcome.faults.insert(0, f"The sync stopped: {error}")
@@ -73,36 +78,43 @@ class Sync:
         except WeComError as error:
             outcome.faults.append(f"Approval {sp_no}: {error}")
             with self.database.writing() as connection:
-                connection.execute(approval.update().filter_by(sp_no=sp_no).values(sync_error=str(error)))
+                for table in (approval, wecom_untied):
+                    connection.execute(table.update().filter_by(sp_no=sp_no).values(sync_error=str(error)))
 
-    def _discover(self, outcome: Synced) -> None:
-        """The period is passed only once all of it has been read, so a fault makes the next run read it again."""
+    def _list_new(self, business: Business, template: str) -> None:
+        """The period is passed only once all of it has been listed, so after a fault the next run lists it again."""
         now = self.clock()
         with self.database.reading() as connection:
-            listed_until = connection.scalar(sa.select(wecom_sync.c.listed_until))
+            listed_until = connection.scalar(sa.select(wecom_template.c.listed_until).filter_by(template=template))
         since = listed_until - _OVERLAP if listed_until else now - _FIRST_LOOK_BACK
-        for business, template in self.templates.items():
-            with self._alone(outcome, f"list of template {template}"):
-                for sp_no in self.wecom.approval_numbers(template, since, now):
-                    with self.database.reading() as connection:
-                        if connection.scalar(sa.select(approval.c.id).filter_by(sp_no=sp_no)):
-                            continue
-                    with self._alone(outcome, sp_no):
-                        self._adopt(business, sp_no, read_detail(self.wecom.detail(sp_no)))
-        if self.templates and not outcome.faults:
-            self._note(listed_until=now)
-
-    def _adopt(self, business: Business, sp_no: str, detail: Detail) -> None:
-        """Tie an approval to the one record whose number was typed into its form."""
-        number = _NUMBERS[business]
+        for sp_no in self.wecom.approval_numbers(template, since, now):
+            with self.database.writing() as connection:
+                if not connection.scalar(sa.select(approval.c.id).filter_by(sp_no=sp_no)):
+                    row = {"sp_no": sp_no, "biz_type": business, "found_at": now}
+                    connection.execute(self.database.upsert(wecom_untied).on_conflict_do_nothing(), row)
+        passing = self.database.upsert(wecom_template).values(template=template, listed_until=now)
         with self.database.writing() as connection:
-            records = connection.scalars(sa.select(number.table.c.id).where(number.in_(detail.texts))).all()
-            if detail.template != self.templates[business] or len(records) != 1:
-                logger.warning("WeCom sync: approval %s names no single %s, and is left out", sp_no, business)
-                return
-            tied = {"biz_type": business, "biz_id": records[0], "source": ApprovalSource.WECOM, "sp_no": sp_no}
-            row = {**tied, "status": detail.status, "submitted_at": detail.submitted_at}
-            connection.execute(self.database.upsert(approval).on_conflict_do_nothing(), row)
+            connection.execute(passing.on_conflict_do_update(index_elements=["template"], set_={"listed_until": now}))
+
+    def _untied(self) -> list[sa.Row[Any]]:
+        with self.database.writing() as connection:
+            connection.execute(wecom_untied.delete().where(wecom_untied.c.found_at < self.clock() - _KEEP_UNTIED_FOR))
+            return list(connection.execute(wecom_untied.select().order_by(wecom_untied.c.id)))
+
+    def _tie(self, found: sa.Row[Any], detail: Detail) -> None:
+        """Tie an approval to the one record whose number stands in its form."""
+        number = _NUMBERS[found.biz_type]
+        words = {word for text in detail.texts for word in re.findall(r"[A-Za-z0-9_-]+", text)}
+        with self.database.writing() as connection:
+            if detail.template == self.templates.get(found.biz_type):
+                records = connection.scalars(sa.select(number.table.c.id).where(number.in_(words))).all()
+                if len(records) == 1:
+                    tied = {"biz_type": found.biz_type, "biz_id": records[0], "source": ApprovalSource.WECOM}
+                    row = {**tied, "sp_no": found.sp_no, "status": detail.status, "submitted_at": detail.submitted_at}
+                    connection.execute(self.database.upsert(approval).on_conflict_do_nothing(), row)
+                elif detail.status not in _CAME_TO_NOTHING:
+                    raise WeComError(f"its form holds the numbers of {len(records)} records, not of one")
+            connection.execute(wecom_untied.delete().filter_by(id=found.id))
 
     def _open_approvals(self) -> list[sa.Row[Any]]:
         """WeCom lists by the time of submission only, so changes are found by asking for each approval again."""

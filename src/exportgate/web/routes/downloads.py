@@ -61,7 +61,9 @@ def download(
     }
     if partial := len(file.span) < file.size:
         headers["Content-Range"] = f"bytes {file.span.start}-{file.span.stop - 1}/{file.size}"
-    return StreamingResponse(file.chunks, 206 if partial else 200, headers, MEDIA_TYPES[file.task.format])
+    return StreamingResponse(
+        file.chunks, 206 if partial else 200, headers, MEDIA_TYPES[file.task.file_name.rpartition(".")[2]]
+    )
 
 
 def as_attachment(file_name: str) -> str:

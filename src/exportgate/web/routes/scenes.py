@@ -52,7 +52,7 @@ def list_fields(scene: str, request: Request, caller: CurrentCaller, service: Cu
     note_subject(request, scene)
     declared = service.scenes[scene]
     granted = service.grants.of_account(caller.account, declared) if can_access(caller.account, declared) else {}
-    return FieldsOut(scene=scene, fields=fields_out(declared, granted))
+    return FieldsOut(scene=scene, fields=fields_out(declared, declared.resolve(granted)))
 
 
 def _filter_out(name: str, declared: Filter) -> FilterOut:

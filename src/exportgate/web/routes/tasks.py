@@ -1,16 +1,16 @@
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Header, Request
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from exportgate.errors import problems, shown
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.scenes.scene import PAGING_KEYS
-from exportgate.tasks.intake import ExportRequest
-from exportgate.tasks.task import Status, Task
-from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
-from exportgate.web.models import Note, Page, PageSize, Time
+from exportgate.tasks.request import ExportRequest
+from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.models import Note, Page, PageSize
 from exportgate.web.refusals import MISPLACED, note_subject
+from exportgate.web.task_view import TaskOut, View
 
 router = APIRouter(tags=["Exports"])
 
@@ -40,66 +40,30 @@ class ExportIn(BaseModel):
     format: Annotated[FormatName, _as_typed]
     query: QueryIn | None = None
     reason: Note | None = None
+    encrypt: bool | None = None
     csv_profile: Annotated[CsvProfile, _as_typed] | None = None
 
 
-class TaskError(BaseModel):
-    code: str
-    detail: str
-
-
-class TaskOut(BaseModel):
-    id: str
-    trace_id: str
-    scene: str
-    format: FormatName
-    status: Status
-    progress: int
-    filters: dict[str, Any]
-    columns: list[str]
-    reason: str | None
-    row_count: int
-    vanished_rows: int
-    file_name: str
-    file_size: int | None
-    sha256: str | None
-    created_at: Time
-    finished_at: Time | None
-    expires_at: Time | None
-    error: TaskError | None
-
-
-class TaskView:
-    """Shows tasks as they stand now, in the caller's language."""
-
-    def __init__(self, service: CurrentService, language: CurrentLanguage) -> None:
-        self._now = service.clock()
-        self._language = language
-
-    def __call__(self, task: Task) -> TaskOut:
-        derived = {
-            "status": task.status_at(self._now),
-            "progress": task.progress,
-            "filters": task.given_filters,
-            "columns": task.listed("resolved_headers"),
-            "error": task.error and TaskError(code=task.error["code"], detail=task.error[self._language]),
-        }
-        return TaskOut.model_validate(vars(task) | derived)
-
-
-View = Annotated[TaskView, Depends()]
+StepUpProof = Annotated[str | None, Header(alias="X-Export-Step-Up")]
 
 
 @router.post("/export-tasks", status_code=202)
 def create_task(
-    body: ExportIn, request: Request, caller: CurrentCaller, service: CurrentService, view: View
+    body: ExportIn,
+    request: Request,
+    caller: CurrentCaller,
+    service: CurrentService,
+    view: View,
+    proof: StepUpProof = None,
 ) -> TaskOut:
     """Request an export of every matching row."""
     filters = (body.query and body.query.filters) or {}
     note_subject(request, body.scene, filters)
     _refuse_misplaced_filters(body, set(service.admission.scene_for(caller.account, body.scene).filters))
-    asked = ExportRequest(body.scene, body.format, filters, body.csv_profile or "excel", body.reason or None)
-    return view(service.intake.submit(caller, asked))
+    asked = ExportRequest(
+        body.scene, body.format, filters, body.csv_profile or "excel", body.reason or None, body.encrypt
+    )
+    return view(service.intake.submit(caller, asked, proof))
 
 
 @router.get("/export-tasks")
@@ -119,6 +83,14 @@ def read_task(task_id: str, caller: CurrentCaller, service: CurrentService, view
 @router.post("/export-tasks/{task_id}/cancel")
 def cancel_task(task_id: str, caller: CurrentCaller, service: CurrentService, view: View) -> TaskOut:
     return view(service.tasks.cancel(caller, task_id))
+
+
+@router.post("/export-tasks/{task_id}/rerun", status_code=202)
+def rerun_task(
+    task_id: str, caller: CurrentCaller, service: CurrentService, view: View, proof: StepUpProof = None
+) -> TaskOut:
+    """Repeat a failed or expired task as a new request, through every guard."""
+    return view(service.intake.rerun(caller, task_id, proof))
 
 
 def _refuse_misplaced_filters(body: ExportIn, filter_names: set[str]) -> None:

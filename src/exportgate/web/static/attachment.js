@@ -8,12 +8,12 @@ async function call(path, options) {
   const response = await fetch(new URL(path, api), options);
   const body = await response.json();
   status.textContent = response.ok ? "" : body.detail;
-  form.hidden = response.status !== 401;
+  form.hidden = ![401, 429].includes(response.status);
   return response.ok ? body : null;
 }
 
 async function open() {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem(TOKEN) ?? ""}` };
+  const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN) ?? ""}` };
   const found = await call(`attachments/${ref}/download-url`, { headers });
   if (found) {
     const link = document.querySelector("#file");
@@ -27,7 +27,7 @@ form.addEventListener("submit", async (event) => {
   const body = JSON.stringify(Object.fromEntries(new FormData(form)));
   const login = await call("login", { method: "POST", headers: { "Content-Type": "application/json" }, body });
   if (login) {
-    sessionStorage.setItem(TOKEN, login.access_token);
+    localStorage.setItem(TOKEN, login.access_token);
     await open();
   }
 });

@@ -428,9 +428,26 @@ def upgrade() -> None:
         "tb_wecom_sync",
         sa.Column("id", Serial, nullable=False),
         sa.Column("due_at", Instant),
-        sa.Column("listed_until", Instant),
         sa.Column("finished_at", Instant),
         sa.Column("error", sa.Text()),
         sa.PrimaryKeyConstraint("id", name="pk_tb_wecom_sync"),
     )
+    op.create_table(
+        "tb_wecom_template",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("template", sa.Text(), nullable=False),
+        sa.Column("listed_until", Instant, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_tb_wecom_template"),
+    )
+    op.create_index("ix_tb_wecom_template_template", "tb_wecom_template", ["template"], unique=True)
+    op.create_table(
+        "tb_wecom_untied",
+        sa.Column("id", Serial, nullable=False),
+        sa.Column("sp_no", sa.Text(), nullable=False),
+        sa.Column("biz_type", sa.Text(), nullable=False),
+        sa.Column("found_at", Instant, nullable=False),
+        sa.Column("sync_error", sa.Text()),
+        sa.PrimaryKeyConstraint("id", name="pk_tb_wecom_untied"),
+    )
+    op.create_index("ix_tb_wecom_untied_sp_no", "tb_wecom_untied", ["sp_no"], unique=True)
     _keep_references()

@@ -1,0 +1,163 @@
+"""The policy, and the decision that it gives for one request. It gates an export and never changes its columns."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from fractions import Fraction
+from typing import Any, Literal, get_args
+
+from exportgate.errors import Language, SetupError, Words
+
+Guard = Literal["step_up", "approval", "encryption"]
+Encryption = Literal["on_request", "plain_text", "always"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """docs/guards.md explains each member. `scenes` gives, by scene, the members that differ there."""
+
+    full_rows: int | None = 100
+    full_share: float = 0.9
+    approval_rows: int | None = 5_000
+    daily_rows: int | None = 20_000
+    approve_plain_text: bool = True
+    self_approval: bool = False
+    encryption: Encryption = "plain_text"
+    scenes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("full_rows", "approval_rows", "daily_rows"):
+            if (rows := getattr(self, name)) is not None and (type(rows) is not int or rows < 0):
+                raise SetupError(f"The policy's {name} must be a number of rows, or None to turn that rule off.")
+        if not isinstance(self.approve_plain_text, bool) or not isinstance(self.self_approval, bool):
+            raise SetupError("The policy's approve_plain_text and self_approval must be True or False.")
+        if not 0 < self.full_share <= 1:
+            raise SetupError("The policy's full_share must be above 0 and at most 1.")
+        if self.encryption not in get_args(Encryption):
+            raise SetupError(f"The policy's encryption must be one of {', '.join(get_args(Encryption))}.")
+        members = [member.name for member in fields(self) if member.name != "scenes"]
+        for scene, changes in self.scenes.items():
+            for name in set(changes).difference(members):
+                raise SetupError(f"The policy for {scene!r} sets {name!r}, which is none of {', '.join(members)}.")
+            self.of(scene)
+
+    def of(self, scene: str) -> "Policy":
+        return replace(self, scenes={}, **self.scenes.get(scene, {}))
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What is asked for."""
+
+    rows: int
+    scope_rows: int
+    """The rows in the account's scope; or, if they are far more than could matter, a lower bound."""
+    sensitive: Sequence[str]
+    plain_text: Sequence[str]
+    encrypt: bool | None
+    reachable: bool
+
+
+@dataclass(frozen=True)
+class History:
+    """Rows that the account took, or can still take, from requests of the last 24 hours."""
+
+    without_step_up: int
+    """In this scene."""
+    without_approval: int
+    """In all scenes."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    guard: Guard
+    code: str
+    detail: Words
+
+    def told(self, language: Language) -> dict[str, str]:
+        return {"guard": self.guard, "code": self.code, "detail": self.detail.say(language)}
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> "Reason":
+        return cls(stored["guard"], stored["code"], Words(stored["en"], stored["zh"]))
+
+    def stored(self) -> dict[str, str]:
+        return {"guard": self.guard, "code": self.code, "en": self.detail.en, "zh": self.detail.zh}
+
+
+@dataclass(frozen=True)
+class Decision:
+    reasons: tuple[Reason, ...]
+    rows_without_step_up: float
+    """To how many rows the export could grow before it would have needed that."""
+    rows_without_approval: float
+
+    def needs(self, guard: Guard) -> bool:
+        return any(reason.guard == guard for reason in self.reasons)
+
+    @property
+    def codes(self) -> list[str]:
+        return [reason.code for reason in self.reasons]
+
+    def why(self, *guards: Guard) -> Words:
+        given = [reason.detail for reason in self.reasons if reason.guard in guards]
+        return Words(" ".join(words.en for words in given), "".join(words.zh for words in given))
+
+
+_FULL = Words(
+    "With the requester's other exports of the last 24 hours, it is {share:.0%} or more of all the rows they may have.",
+    "连同最近 24 小时的其他导出，已达申请人可见数据的 {share:.0%} 以上。",
+)
+_SENSITIVE = Words("It has sensitive fields: {fields}.", "包含敏感字段：{fields}。")
+_NEEDS_APPROVAL = Words("It needs approval.", "本次导出需要审批。")
+_MANY = Words("It has {rows:,} rows, more than {limit:,}.", "共 {rows:,} 行，超过 {limit:,} 行。")
+_DAILY = Words(
+    "It brings the unapproved rows of the last 24 hours to {rows:,}, more than {limit:,}.",
+    "最近 24 小时未经审批的导出将达 {rows:,} 行，超过 {limit:,} 行。",
+)
+_PLAIN = Words("It has the unmasked values of {fields}.", "包含以下字段的明文：{fields}。")
+_ASKED = Words("Encryption was asked for.", "申请人要求加密。")
+_ALWAYS = Words("Exports of this scene are always encrypted.", "该场景的导出一律加密。")
+
+
+def decide(policy: Policy, facts: Facts, history: History) -> Decision:
+    approval = list(_approval_reasons(policy, facts, history))
+    step_up = [Reason("step_up", "needs_approval", _NEEDS_APPROVAL)] if approval else []
+    below_full = _rows_below_full(policy, facts.scope_rows, history)
+    if facts.rows > below_full:
+        step_up.append(Reason("step_up", "full_export", _FULL.format(share=policy.full_share)))
+    if facts.sensitive:
+        step_up.append(Reason("step_up", "sensitive_fields", _SENSITIVE.format(fields=", ".join(facts.sensitive))))
+    below_approval = min(_or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval)
+    return Decision((*step_up, *approval, *_encryption_reasons(policy, facts)), below_full, below_approval)
+
+
+def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float:
+    if policy.full_rows is None:
+        return math.inf
+    if scope_rows <= policy.full_rows:  # However often it is exported, it is no more rows than that.
+        return policy.full_rows
+    most = max(policy.full_rows, math.ceil(Fraction(str(policy.full_share)) * scope_rows) - 1)
+    return max(0, most - history.without_step_up)
+
+
+def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
+    if facts.rows > _or_endless(policy.approval_rows):
+        yield Reason("approval", "many_rows", _MANY.format(rows=facts.rows, limit=policy.approval_rows))
+    elif facts.rows and (total := facts.rows + history.without_approval) > _or_endless(policy.daily_rows):
+        yield Reason("approval", "daily_rows", _DAILY.format(rows=total, limit=policy.daily_rows))
+    if facts.plain_text and policy.approve_plain_text:
+        yield Reason("approval", "plain_text", _PLAIN.format(fields=", ".join(facts.plain_text)))
+
+
+def _encryption_reasons(policy: Policy, facts: Facts) -> Iterator[Reason]:
+    if policy.encryption == "always":
+        yield Reason("encryption", "always_encrypted", _ALWAYS)
+    elif facts.encrypt:
+        yield Reason("encryption", "encryption_asked", _ASKED)
+    elif policy.encryption == "plain_text" and facts.plain_text and facts.reachable and facts.encrypt is None:
+        yield Reason("encryption", "plain_text_encrypted", _PLAIN.format(fields=", ".join(facts.plain_text)))
+
+
+def _or_endless(rows: int | None) -> float:
+    return math.inf if rows is None else rows

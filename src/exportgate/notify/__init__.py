@@ -1,0 +1,1 @@
+"""Messages to people: the channels, the wording, and the outbox."""

@@ -1,0 +1,107 @@
+"""The ways in which a message can travel."""
+
+import ipaddress
+import re
+import smtplib
+import ssl
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from email.message import EmailMessage
+from email.utils import formatdate, make_msgid
+from enum import StrEnum
+from urllib.parse import unquote, urlsplit
+
+from exportgate.errors import SetupError
+from exportgate.settings import Settings
+
+_TIMEOUT_SECONDS = 10
+
+
+class Medium(StrEnum):
+    EMAIL = "email"
+    SMS = "sms"
+    SHARED = "shared"
+    """A place that several people read, such as a group chat. It never gets a code or a password."""
+
+
+class Channel(ABC):
+    medium: Medium
+
+    @abstractmethod
+    def send(self, address: str, subject: str, body: str) -> None:
+        """Deliver plain text, or raise. A shared channel is given no address."""
+
+
+class Smtp(Channel):
+    """Codes and passwords travel this way, so only a server on this machine may be spoken to without TLS."""
+
+    medium = Medium.EMAIL
+
+    def __init__(self, url: str, sender: str | None) -> None:
+        try:
+            self._url = urlsplit(url)
+            self._port = self._url.port or {"smtp": 587, "smtps": 465}[self._url.scheme]
+        except (ValueError, KeyError):
+            self._port = 0
+        if not (self._port and self._url.scheme in ("smtp", "smtps") and self._url.hostname and sender):
+            raise SetupError(
+                "E-mail needs EXPORTGATE_SMTP_URL, as smtp://user:password@host:587, and EXPORTGATE_MAIL_FROM."
+            )
+        self._host, self._sender = self._url.hostname, sender
+
+    def send(self, address: str, subject: str, body: str) -> None:
+        mail = EmailMessage()
+        mail["From"], mail["To"], mail["Subject"] = self._sender, address, subject
+        mail["Date"], mail["Message-ID"] = formatdate(), make_msgid(domain="exportgate.invalid")
+        mail.set_content(body, cte="base64")
+        with self._connect() as server:
+            if self._url.scheme == "smtp" and not self._is_local():
+                server.starttls(context=ssl.create_default_context())
+            if self._url.username:
+                server.login(unquote(self._url.username), unquote(self._url.password or ""))
+            server.send_message(mail, to_addrs=[address])
+
+    def _connect(self) -> smtplib.SMTP:
+        if self._url.scheme == "smtps":
+            return smtplib.SMTP_SSL(
+                self._host, self._port, timeout=_TIMEOUT_SECONDS, context=ssl.create_default_context()
+            )
+        return smtplib.SMTP(self._host, self._port, timeout=_TIMEOUT_SECONDS)
+
+    def _is_local(self) -> bool:
+        with suppress(ValueError):
+            return ipaddress.ip_address(self._host).is_loopback
+        return self._host == "localhost"
+
+
+class Apprise(Channel):
+    """Any service that Apprise knows. In an SMS gateway's URL, `{phone}` stands for the number."""
+
+    def __init__(self, medium: Medium, url: str, setting: str) -> None:
+        try:
+            import apprise
+        except ModuleNotFoundError:
+            raise SetupError(f"{setting} needs the extra `apprise`: pip install '.[apprise]'.") from None
+        self.medium, self._url, self._apprise = medium, url, apprise.Apprise
+        # Without the number in it, the URL would take everyone's codes and passwords to one place.
+        if medium is Medium.SMS and "{phone}" not in url:
+            raise SetupError(f"{setting} must hold {{phone}} where the recipient's number goes.")
+        if not self._apprise().add(url.replace("{phone}", "8613800000000")):
+            raise SetupError(f"{setting} is not a URL that Apprise knows.")
+
+    def send(self, address: str, subject: str, body: str) -> None:
+        service = self._apprise()
+        service.add(self._url.replace("{phone}", re.sub("[^0-9]", "", address)))
+        if not service.notify(body=body, title=subject, body_format="text"):
+            raise ConnectionError("Apprise could not deliver the message.")
+
+
+def channels_from(settings: Settings) -> list[Channel]:
+    channels: list[Channel] = []
+    if settings.smtp_url:
+        channels.append(Smtp(settings.smtp_url.get_secret_value(), settings.mail_from))
+    if settings.sms_url:
+        channels.append(Apprise(Medium.SMS, settings.sms_url.get_secret_value(), "EXPORTGATE_SMS_URL"))
+    if settings.alert_url:
+        channels.append(Apprise(Medium.SHARED, settings.alert_url.get_secret_value(), "EXPORTGATE_ALERT_URL"))
+    return channels

@@ -1,0 +1,80 @@
+"""What the messages say."""
+
+from dataclasses import dataclass
+
+from exportgate.errors import Words
+
+
+@dataclass(frozen=True)
+class Letter:
+    subject: Words
+    body: Words
+
+    def __call__(self, **facts: object) -> "Letter":
+        """Each fact is kept to one line, so that someone's text cannot pass for a line of ours."""
+
+        def flat(fact: object) -> object:
+            if isinstance(fact, Words):
+                return Words(" ".join(fact.en.split()), " ".join(fact.zh.split()))
+            return " ".join(fact.split()) if isinstance(fact, str) else fact
+
+        facts = {name: flat(fact) for name, fact in facts.items()}
+        return Letter(self.subject.format(**facts), self.body.format(**facts))
+
+
+CODE = Letter(
+    Words("Your export code", "导出验证码"),
+    Words(
+        "{code} confirms your export of {scene}. It is valid for 60 seconds. If you did not ask for it, tell security.",
+        "验证码 {code}，用于确认导出“{scene}”，60 秒内有效。如非本人操作，请联系安全管理员。",
+    ),
+)
+PASSWORD = Letter(
+    Words("The password of your export", "导出文件密码"),
+    Words(
+        "The password of {file_name} is {password}\nDo not pass it on together with the file.",
+        "文件 {file_name} 的密码为 {password}\n请勿将密码与文件一同转发。",
+    ),
+)
+APPROVAL_WANTED = Letter(
+    Words("An export by {name} awaits approval", "{name} 的导出申请待审批"),
+    Words(
+        "{name} asks for {rows:,} rows of {scene}.\nTheir reason: {reason}\nWhy it needs approval: {why}\n"
+        "See its filters and columns, and decide, within 24 hours. Task {task_id}",
+        "{name} 申请导出“{scene}”{rows:,} 行。\n申请理由：{reason}\n需要审批的原因：{why}\n"
+        "请在 24 小时内查看筛选条件与导出列并处理。任务号 {task_id}",
+    ),
+)
+APPROVED = Letter(
+    Words("Your export was approved", "导出申请已通过"),
+    Words(
+        "{name} approved {file_name}.\nComment: {comment}", "{name} 已通过 {file_name} 的导出申请。\n意见：{comment}"
+    ),
+)
+REJECTED = Letter(
+    Words("Your export was rejected", "导出申请被驳回"),
+    Words(
+        "{name} rejected {file_name}.\nComment: {comment}", "{name} 已驳回 {file_name} 的导出申请。\n意见：{comment}"
+    ),
+)
+LAPSED = Letter(
+    Words("Your export request has lapsed", "导出申请已失效"),
+    Words(
+        "Nobody decided on {file_name} within 24 hours. You can rerun it.",
+        "{file_name} 的导出申请 24 小时内无人审批，已失效，可重新发起。",
+    ),
+)
+COMPLETED = Letter(
+    Words("Your export is ready", "导出已完成"),
+    Words(
+        "{file_name} has {rows:,} rows. Download it within {minutes:g} minutes; then it is deleted.",
+        "{file_name} 共 {rows:,} 行，请在 {minutes:g} 分钟内下载，逾期将被删除。",
+    ),
+)
+ALERT = Letter(
+    Words("Export alert about {name}", "导出风险告警：{name}"),
+    Words(
+        "{what}\nAccount: {name} ({account_id})\nTrace id: {trace_id}",
+        "{what}\n账号：{name}（{account_id}）\n追踪号：{trace_id}",
+    ),
+)

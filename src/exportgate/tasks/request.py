@@ -1,0 +1,76 @@
+"""A request for an export, and that request once it has been admitted and counted."""
+
+import hashlib
+import json
+import re
+import secrets
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from exportgate.formats import CsvProfile, FormatName
+from exportgate.identity import Caller
+from exportgate.scenes.query import Query
+from exportgate.state import tenant_key
+from exportgate.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class ExportRequest:
+    scene: str
+    format: FormatName
+    filters: Mapping[str, object] = field(default_factory=dict)
+    csv_profile: CsvProfile = "excel"
+    reason: str | None = None
+    encrypt: bool | None = None
+    rerun_of: Task | None = None
+
+    @classmethod
+    def repeating(cls, task: Task) -> "ExportRequest":
+        return cls(task.scene, task.format, task.given_filters, task.csv_profile, task.reason, task.encrypt_asked, task)
+
+
+@dataclass(frozen=True)
+class Admitted:
+    caller: Caller
+    request: ExportRequest
+    query: Query
+    row_count: int
+
+    @property
+    def digest(self) -> str:
+        """What a step-up is bound to: all that was asked, and the fields that it comes to."""
+        request, snapshot = self.request, self.query.snapshot
+        asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt]
+        whole = [*asked, request.rerun_of and request.rerun_of.id, snapshot.filters, snapshot.resolved_fields]
+        return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
+
+    def task_row(self) -> dict[str, Any]:
+        account, origin, request = self.caller.account, self.caller.origin, self.request
+        return {
+            "id": uuid.uuid4().hex,
+            "trace_id": origin.trace_id,
+            "tenant": tenant_key(account.tenant),
+            "owner_id": account.id,
+            "owner_name": account.name,
+            "ip": origin.ip,
+            "user_agent": origin.user_agent,
+            "scene": request.scene,
+            "format": request.format,
+            "csv_profile": request.csv_profile,
+            "reason": request.reason,
+            "encrypt_asked": request.encrypt,
+            "rerun_of": request.rerun_of and request.rerun_of.id,
+            "given_filters": self.query.scene.without_paging(request.filters),
+            "counted_rows": self.row_count,
+            "row_count": self.row_count,
+            "file_name": _file_name(self.query.scene.label, request.format),
+            "created_at": self.query.snapshot.as_of,
+        }
+
+
+def _file_name(label: str, extension: str) -> str:
+    """It says nothing of who or when, and holds nothing that a header, a shell or a spreadsheet would act on."""
+    stem = re.sub(r"\W+", "_", label).strip("_")[:40] or "export"
+    return f"{stem}-{secrets.token_hex(6)}.{extension}"

@@ -1,0 +1,39 @@
+from typing import Annotated, Literal
+
+from fastapi import APIRouter
+from pydantic import BaseModel, StringConstraints
+
+from exportgate.access.step_up import Method
+from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.models import Time
+
+router = APIRouter(prefix="/export-step-ups/{challenge_id}", tags=["Step-up"])
+
+
+class CodeWanted(BaseModel):
+    method: Literal["email", "sms"]
+
+
+class CodeSent(BaseModel):
+    expires_at: Time
+
+
+class Answer(BaseModel):
+    method: Method
+    secret: Annotated[str, StringConstraints(max_length=1000)]
+
+
+class Proof(BaseModel):
+    proof: str
+
+
+@router.post("/code")
+def send_code(challenge_id: str, body: CodeWanted, caller: CurrentCaller, service: CurrentService) -> CodeSent:
+    """Send a 60-second code to the account's own address."""
+    return CodeSent(expires_at=service.step_ups.send_code(caller, challenge_id, body.method))
+
+
+@router.post("/verify")
+def verify(challenge_id: str, body: Answer, caller: CurrentCaller, service: CurrentService) -> Proof:
+    """Give the password or the code. Then repeat the request with the proof in `X-Export-Step-Up`."""
+    return Proof(proof=service.step_ups.verify(caller, challenge_id, body.method, body.secret))

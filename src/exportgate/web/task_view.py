@@ -1,0 +1,87 @@
+"""A task as its owner and its approvers see it."""
+
+from typing import Annotated, Any
+
+from fastapi import Depends
+from pydantic import BaseModel
+
+from exportgate.access.policy import Guard
+from exportgate.formats import FormatName
+from exportgate.tasks.task import Status, Task
+from exportgate.web.dependencies import CurrentLanguage, CurrentService
+from exportgate.web.models import Time
+
+
+class Requester(BaseModel):
+    id: str
+    name: str
+
+
+class GuardOut(BaseModel):
+    guard: Guard
+    code: str
+    detail: str
+
+
+class DecisionOut(BaseModel):
+    account_id: str
+    name: str
+    comment: str | None
+    at: str
+
+
+class TaskError(BaseModel):
+    code: str
+    detail: str
+
+
+class TaskOut(BaseModel):
+    id: str
+    trace_id: str
+    scene: str
+    format: FormatName
+    status: Status
+    progress: int
+    filters: dict[str, Any]
+    columns: list[str]
+    fields: list[str]
+    requester: Requester
+    reason: str | None
+    guards: list[GuardOut]
+    decision: DecisionOut | None
+    encrypted: bool
+    rerun_of: str | None
+    row_count: int
+    vanished_rows: int
+    file_name: str
+    file_size: int | None
+    sha256: str | None
+    created_at: Time
+    finished_at: Time | None
+    expires_at: Time | None
+    error: TaskError | None
+
+
+class TaskView:
+    """Shows tasks as they stand now, in the caller's language."""
+
+    def __init__(self, service: CurrentService, language: CurrentLanguage) -> None:
+        self._now = service.clock()
+        self._language = language
+
+    def __call__(self, task: Task) -> TaskOut:
+        derived = {
+            "status": task.status_at(self._now),
+            "progress": task.progress,
+            "filters": task.given_filters,
+            "columns": task.listed("resolved_headers"),
+            "fields": task.listed("resolved_fields"),
+            "requester": Requester(id=task.owner_id, name=task.owner_name),
+            "guards": task.guards_in(self._language),
+            "encrypted": task.has_guard("encryption"),
+            "error": task.error and TaskError(code=task.error["code"], detail=task.error[self._language]),
+        }
+        return TaskOut.model_validate(vars(task) | derived)
+
+
+View = Annotated[TaskView, Depends()]

@@ -1,0 +1,47 @@
+"""The demo's stand-in for a mail server: a folder for each address, and a route to read one's own."""
+
+import secrets
+import time
+from pathlib import Path
+from urllib.parse import quote
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from exportgate import Channel, Medium
+from exportgate.web import CurrentCaller
+
+_NEWEST = 50
+
+
+class Mail(BaseModel):
+    subject: str
+    body: str
+
+
+class Inboxes(Channel):
+    medium = Medium.EMAIL
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def send(self, address: str, subject: str, body: str) -> None:
+        (inbox := self._inbox(address)).mkdir(0o700, parents=True, exist_ok=True)
+        draft = inbox / f"{time.time_ns()}-{secrets.token_hex(4)}"
+        draft.write_text(f"{subject}\n\n{body}\n", "utf-8")
+        draft.rename(draft.with_suffix(".txt"))
+
+    def router(self) -> APIRouter:
+        router = APIRouter(tags=["Demo"])
+
+        @router.get("/demo/inbox")
+        def read_inbox(caller: CurrentCaller) -> dict[str, list[Mail] | None]:
+            """What a mail server would have delivered to the caller, newest first."""
+            paths = sorted(self._inbox(caller.account.email or "-").glob("*.txt"), reverse=True)[:_NEWEST]
+            texts = (path.read_text("utf-8").partition("\n\n") for path in paths)
+            return {"items": [Mail(subject=subject, body=body.strip()) for subject, _, body in texts], "next": None}
+
+        return router
+
+    def _inbox(self, address: str) -> Path:
+        return self._folder / quote(address, safe="@")

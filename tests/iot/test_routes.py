@@ -1,0 +1,107 @@
+"""Every route, as every kind of account. A new route fails here until its row says who may use it."""
+
+from fastapi.routing import iter_route_contexts
+
+from exportgate import Permission
+from exportgate_iot.tables import people
+from tests.iot.expected import LISTS
+from tests.iot.world import PASSWORD, STAFF_ROLE
+from tests.support.site import ok
+
+# `agent` owns the tasks and the challenge that the paths name. Refund 1 and recharge 1 are its shop's.
+ACCOUNTS = [None, "enterprise", "other_agent", "ops", "role_admin", "security", "admin", "agent"]
+
+_ANYONE = "200 200 200 200 200 200 200 200"
+_LOGGED_IN = "401 200 200 200 200 200 200 200"
+_EXPORTERS = "401 403 200 200 403 403 200 200"
+_ROLE_MANAGERS = "401 403 403 403 200 403 200 403"
+_SECURITY = "401 403 403 403 403 200 200 403"
+_OWNER = "401 404 404 404 404 404 404 "
+_FILE = {"files": {"file": ("a.png", b"a")}}
+
+ROUTES = {
+    "GET /healthz": _ANYONE,
+    "GET /export-attachments/{ref}": _ANYONE,
+    "GET /attachment-files/{token}": _ANYONE,
+    "POST /login": (_ANYONE, {"json": {"username": "ops", "password": PASSWORD}}),
+    "GET /me": _LOGGED_IN,
+    "GET /export-scenes": _LOGGED_IN,
+    "GET /export-fields": (_LOGGED_IN, {"params": {"scene": "order"}}),
+    "GET /export-tasks": _LOGGED_IN,
+    **{f"GET {path}": _EXPORTERS for path in LISTS.values()},
+    "POST /export-tasks": (_EXPORTERS.replace("200", "202"), {"json": {"scene": "order", "format": "csv"}}),
+    "GET /export-tasks/{task_id}": _OWNER + "200",
+    "POST /export-tasks/{task_id}/download-ticket": _OWNER + "200",
+    "GET /export-downloads/{ticket}": _OWNER + "200",
+    "POST /export-tasks/{task_id}/cancel": _OWNER + "409",
+    "POST /export-tasks/{task_id}/rerun": _OWNER + "409",
+    "POST /export-step-ups/{challenge_id}/code": (_OWNER + "422", {"json": {"method": "sms"}}),
+    "POST /export-step-ups/{challenge_id}/verify": (
+        _OWNER + "200",
+        {"json": {"method": "password", "secret": PASSWORD}},
+    ),
+    "GET /export-approvals": _SECURITY,
+    "POST /export-tasks/{task_id}/approve": "401 403 403 403 403 200 409 403",
+    "POST /export-tasks/{task_id}/reject": "401 403 403 403 403 409 409 403",
+    "GET /export-audit": _SECURITY,
+    "GET /export-roles": _ROLE_MANAGERS,
+    "GET /roles/{role_id}/export-fields": _ROLE_MANAGERS,
+    "PUT /roles/{role_id}/export-fields": (_ROLE_MANAGERS, {"json": {"scene": "device", "field_keys": []}}),
+    "GET /roles/{role_id}/export-limits": _ROLE_MANAGERS,
+    "PUT /roles/{role_id}/export-limits": (_ROLE_MANAGERS, {"json": {"scene": "device", "max_rows": 1}}),
+    "GET /attachments/{ref}/download-url": "401 404 404 200 404 404 200 200",
+    "GET /refunds/{record_id}/vouchers": "401 404 404 200 404 404 200 200",
+    "POST /refunds/{record_id}/vouchers": ("401 404 404 201 404 404 201 201", _FILE),
+    "PUT /refunds/{record_id}/vouchers/{ref}": ("401 404 404 200 404 404 404 404", _FILE),
+    "GET /agent-recharges/{record_id}/vouchers": "401 404 404 200 404 404 200 200",
+    "POST /agent-recharges/{record_id}/vouchers": ("401 404 404 403 404 404 201 403", _FILE),
+    "PUT /agent-recharges/{record_id}/vouchers/{ref}": ("401 404 404 403 404 404 404 403", _FILE),
+    "GET /wecom-sync": "401 403 403 403 403 403 200 403",
+    "POST /logout": "401 204 204 204 204 204 204 204",
+}
+
+
+def served_routes(app):
+    """By the table's name, each route's whole path. Hidden routes count too; the static files and API pages do not."""
+    pages = ("/docs", "/redoc", "/openapi.json")
+    return {
+        f"{method} {route.path_format.removeprefix('/api/admin')}": route.path_format
+        for route in iter_route_contexts(app.routes)
+        for method in getattr(route, "methods", None) or ()
+        if not route.path_format.startswith(pages)
+    }
+
+
+def test_every_route_as_every_kind_of_account(start):
+    site = start(max_refusals_per_minute=1000)
+    paths = served_routes(site.app)
+    assert set(paths) == set(ROUTES)
+
+    security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+    for id_, login, permissions in [(11, "role_admin", [Permission.MANAGE_GRANTS]), (12, "security", security)]:
+        site.world.add(people.account, id=id_, username=login, kind=2)
+        site.world.add(people.account_role, account_id=id_, role_id=site.world.add(people.role, id=id_))
+        for permission in permissions:
+            site.world.add(people.role_permission, role_id=id_, permission=permission)
+    site.grant_everything("order", "exchange")
+    users = {login: site.log_in(login) if login else site.user(None) for login in ACCOUNTS}
+    agent = users["agent"]
+    done = agent.finish(agent.submit("order"))
+    site.sql("UPDATE tb_export_task SET row_count = 20000")  # So that the agent's next export needs approval.
+    waiting = agent.submit("exchange")
+    named = {"task_id": done["id"], "role_id": STAFF_ROLE, "record_id": 1, "ref": "voucher1"}
+    named["challenge_id"] = agent.request("exchange").json()["challenge_id"]
+    named["ticket"] = agent.ticket(done).rpartition("/")[2]
+    named["token"] = ok(agent.get("/attachments/voucher1/download-url"))["download_url"].rpartition("/")[2]
+    site.sql("UPDATE tb_export_task SET row_count = 2")
+
+    seen = {}
+    for route, row in ROUTES.items():
+        method, options = route.split()[0], {} if isinstance(row, str) else row[1]
+        url = paths[route].format(
+            **named | ({"task_id": waiting["id"]} if route.endswith(("approve", "reject")) else {})
+        )
+        site.http.cookies.clear()
+        answers = [site.http.request(method, url, headers=user.headers, **options) for user in users.values()]
+        seen[route] = " ".join(str(answer.status_code) for answer in answers)
+    assert seen == {route: row if isinstance(row, str) else row[0] for route, row in ROUTES.items()}

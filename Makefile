@@ -20,6 +20,7 @@ lint: .venv/.installed-dev
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.million
+	$(BIN)/python -m benchmarks.audit_log
 
 # Needs uv. Add UPGRADE=--upgrade to move every pin to its newest version.
 pins:

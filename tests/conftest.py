@@ -11,6 +11,8 @@ from exportgate.cli import build_command
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.site import Business, Site, build_gate
 
+pytest_plugins = ["tests.support.people"]
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )

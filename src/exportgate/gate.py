@@ -1,8 +1,8 @@
 """`ExportGate`, the application that a team declares; and `Service`, that application with its parts built."""
 
-from collections.abc import Callable, Iterable, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Self
 
 from exportgate.access.admission import Admission
@@ -12,24 +12,29 @@ from exportgate.access.caps import Caps
 from exportgate.access.grants import Grants
 from exportgate.access.lockout import Lockout
 from exportgate.access.policy import Policy
+from exportgate.access.report import AccessReport
 from exportgate.access.step_up import StepUps
+from exportgate.audit.checkpoints import Signer
 from exportgate.audit.denials import Denials
 from exportgate.audit.log import AuditLog
 from exportgate.audit.search import AuditReader
+from exportgate.audit.shipping import Shipping
+from exportgate.audit.sinks import remote_sink
 from exportgate.clock import Clock, system_clock
 from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
 from exportgate.delivery.downloads import Downloads
 from exportgate.delivery.tickets import Tickets
-from exportgate.errors import SetupError
+from exportgate.errors import SetupError, causes_of
 from exportgate.identity import Identity
 from exportgate.keys import load_keys
-from exportgate.notify.channels import Channel, Medium, channels_from
+from exportgate.notify.channels import Channel, channels_from
 from exportgate.notify.outbox import Outbox
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.links import Links
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
 from exportgate.settings import Settings
+from exportgate.signals.watch import Watch
 from exportgate.state import State, versions
 from exportgate.storage import Storage
 from exportgate.tasks.approvals import Approvals
@@ -42,6 +47,8 @@ from exportgate.tasks.sweeper import Sweeper
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -120,9 +127,11 @@ class Service:
         keys = load_keys(settings)
         storage = Storage(settings.data_dir / "files")
 
-        log = AuditLog(clock)
+        log = AuditLog(keys, clock)
+        self.signer = Signer(state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock)
+        self._shipping = Shipping(state, clock)
         self.audit = AuditReader(state, log)
-        self.denials = Denials(state, log, clock, settings.max_refusals_per_minute)
+        self.denials = Denials(state, log, clock, settings)
 
         outbox = Outbox(state, gate.channels, settings.language, clock)
         alerts = Alerts(identity, outbox)
@@ -133,6 +142,8 @@ class Service:
             scenes, self.grants, self.caps, identity, gate.attachments, settings, clock
         )
         self.browsing = Browsing(admission, keys)
+        self.access_report = AccessReport(state, scenes, identity)
+        self._watch = Watch(state, log, alerts, clock)
         self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
 
         steps = Steps(state, clock, settings.lease_seconds)
@@ -154,8 +165,44 @@ class Service:
         self.attachment_links = AttachmentLinks(
             gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
         )
-        sending = [Chore(f"send {medium}", 0.5, partial(_deliver, outbox, medium)) for medium in outbox.channels]
-        self.chores = [Chore("sweep", 5, Service.sweep), *sending, *gate.chores]
+        self._outbox = outbox
+        self.chores = [*self._own_chores(), *gate.chores]
+        self._failing: set[str] = set()
+
+    def _own_chores(self) -> Iterator[Chore]:
+        def chore(name: str, seconds: float, run: Callable[..., object], *arguments: object) -> Chore:
+            return Chore(name, seconds, lambda _: run(*arguments))
+
+        yield chore("sweep", 5, self.sweep)
+        yield chore("signals", 1, self._watch.catch_up)
+        yield chore("audit checkpoints", 1, self._sign)
+        yield chore("audit file", 1, self._shipping.to_file, self.settings.shipped_file)
+        if self.settings.audit_sink_url:
+            send = remote_sink(self.settings.audit_sink_url.get_secret_value())
+            yield chore("audit sink", 2, self._shipping.to_remote, "sink", send)
+        for medium in self._outbox.channels:
+            yield chore(f"messages by {medium}", 0.5, self._outbox.deliver, medium)
+
+    def _sign(self) -> None:
+        self.signer.sign()
+        if self.signer.latest and self.signer.latest.first_bad:
+            self._watch.report_tampering(self.signer.latest.first_bad)
+
+    def do(self, chore: Chore) -> None:
+        """Run a chore once. A failure is logged when it begins, and shows in `warnings` while it lasts."""
+        try:
+            chore.run(self)
+        except Exception as error:
+            if chore.name not in self._failing:
+                logger.error("a chore is failing", extra={"chore": chore.name, "causes": causes_of(error)})
+            self._failing.add(chore.name)
+        else:
+            self._failing.discard(chore.name)
+
+    def warnings(self) -> list[str]:
+        failing = sorted(self._failing) + (["time stamps"] if self.signer.stamps_failing else [])
+        tampered = ["audit log: tampered with"] if self.signer.latest and self.signer.latest.first_bad else []
+        return [f"{name}: failing" for name in failing] + tampered
 
     def work(self) -> bool:
         """Run one due step of some task, in this process. False if none was due."""
@@ -169,6 +216,10 @@ class Service:
         self.denials.close_windows()
 
     def close(self) -> None:
+        """Leaves no event unsigned or out of the shipped file."""
+        for chore in self.chores:
+            if chore.name in ("audit checkpoints", "audit file"):
+                self.do(chore)
         self.state.close()
         self.scenes.close()
 
@@ -177,7 +228,3 @@ class Service:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _deliver(outbox: Outbox, medium: Medium, _: Service) -> None:
-    outbox.deliver(medium)

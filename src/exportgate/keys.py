@@ -1,6 +1,7 @@
 """Every key comes from one master secret, which is never in the state database.
 
-A keyed value reads `1.<key id>.<payload>`: its version and key id say how to check it after either has changed.
+A keyed value reads `1.<key id>.<payload>`. After a rotation the new secret makes all values, and the old ones still
+check what they made.
 """
 
 import hmac
@@ -19,57 +20,103 @@ from exportgate.errors import SetupError
 from exportgate.settings import Settings
 
 _VERSION = 1
+_SHORTEST_SECRET = 32
 
 
-class Keys:
-    def __init__(self, master_secret: str) -> None:
-        self._master = master_secret.encode()
+class Key:
+    """One master secret."""
+
+    def __init__(self, secret: str) -> None:
+        self._secret = secret.encode()
         self.id = self.derive("key id")[:4].hex()
-        self._prefix = f"{_VERSION}.{self.id}."
+        self.prefix = f"{_VERSION}.{self.id}."
 
     def derive(self, purpose: str) -> bytes:
         """A 256-bit key that serves one purpose only."""
-        return HKDF(SHA256(), 32, salt=None, info=f"exportgate/{_VERSION}/{purpose}".encode()).derive(self._master)
+        return HKDF(SHA256(), 32, salt=None, info=f"exportgate/{_VERSION}/{purpose}".encode()).derive(self._secret)
 
     def sign(self, purpose: str, message: str) -> str:
-        return self._prefix + hmac.new(self.derive(purpose), message.encode(), "sha256").hexdigest()
+        return self.prefix + hmac.new(self.derive(purpose), message.encode(), "sha256").hexdigest()
 
-    def verify(self, purpose: str, message: str, signature: str) -> bool:
-        return hmac.compare_digest(self.sign(purpose, message).encode(), signature.encode())
-
-    def encrypt(self, purpose: str, message: str) -> str:
-        # Without its padding the token needs no quotes in a cookie.
-        return self._prefix + self._fernet(purpose).encrypt(message.encode()).decode().rstrip("=")
-
-    def decrypt(self, purpose: str, token: str) -> str | None:
-        """The message, or None if this master secret did not encrypt it for this purpose."""
-        payload = token.removeprefix(self._prefix).encode()
-        try:
-            return self._fernet(purpose).decrypt(payload + b"=" * (-len(payload) % 4)).decode()
-        except InvalidToken:
-            return None
-
-    def _fernet(self, purpose: str) -> Fernet:
+    def fernet(self, purpose: str) -> Fernet:
         return Fernet(urlsafe_b64encode(self.derive(purpose)))
 
 
-def load_keys(settings: Settings) -> Keys:
-    """Use the setting, or else the file `master.key` in the data folder, which the first start makes."""
-    if settings.master_secret is not None:
-        return Keys(settings.master_secret.get_secret_value())
+class Keys:
+    def __init__(self, current: str, *old: str) -> None:
+        self.all = [Key(secret) for secret in (current, *old)]
+        self.current = self.all[0]
+
+    def that_made(self, value: str | None) -> Key | None:
+        return next((key for key in self.all if value and value.startswith(key.prefix)), None)
+
+    def sign(self, purpose: str, message: str) -> str:
+        return self.current.sign(purpose, message)
+
+    def verify(self, purpose: str, message: str, signature: str) -> bool:
+        key = self.that_made(signature)
+        return key is not None and hmac.compare_digest(key.sign(purpose, message).encode(), signature.encode())
+
+    def encrypt(self, purpose: str, message: str) -> str:
+        # Without its padding the token needs no quotes in a cookie.
+        return self.current.prefix + self.current.fernet(purpose).encrypt(message.encode()).decode().rstrip("=")
+
+    def decrypt(self, purpose: str, token: str) -> str | None:
+        """The message, or None if none of these secrets encrypted it for this purpose."""
+        if key := self.that_made(token):
+            payload = token.removeprefix(key.prefix).encode()
+            with suppress(InvalidToken):
+                return key.fernet(purpose).decrypt(payload + b"=" * (-len(payload) % 4)).decode()
+        return None
+
+
+def find_keys(settings: Settings) -> Keys | None:
+    """Those of the settings, or else of `master.key` in the data folder: one secret a line, the newest first."""
     path = settings.data_dir / "master.key"
-    if not path.exists():
-        _create_secret(path)
-    secret = path.read_text().strip()
-    if len(secret) < 32:
-        raise SetupError(f"{path} holds fewer than 32 characters. Restore it from your backup.")
-    return Keys(secret)
+    if settings.master_secret is not None:
+        found = [settings.master_secret.get_secret_value()]
+    elif os.access(path, os.R_OK):
+        found = path.read_text().split() or [""]
+    else:
+        return None
+    found += settings.old_master_secrets.get_secret_value().replace(",", " ").split()
+    if min(map(len, found)) < _SHORTEST_SECRET:
+        raise SetupError(
+            f"A secret in {path} or EXPORTGATE_OLD_MASTER_SECRETS is cut short. Restore it from your backup."
+        )
+    return Keys(*found)
 
 
-def _create_secret(path: Path) -> None:
-    # A link appears whole or not at all and never replaces a file, so processes that start together agree.
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-        draft.write(secrets.token_urlsafe(48) + "\n")
+def load_keys(settings: Settings) -> Keys:
+    """As `find_keys`; the first start makes the file."""
+    path = settings.data_dir / "master.key"
+    if settings.master_secret is None and not path.exists():
+        # A link appears whole or not at all and never replaces a file, so processes that start together agree.
+        draft = _draft(path, "")
+        with suppress(FileExistsError):
+            path.hardlink_to(draft)
+        draft.unlink()
+    if (keys := find_keys(settings)) is None:
+        raise SetupError(f"{path} cannot be read. Run as the user that owns it.")
+    return keys
+
+
+def rotate(settings: Settings) -> Key:
+    """Put a new secret before the others in the file."""
+    path = settings.data_dir / "master.key"
+    if settings.master_secret is not None:
+        raise SetupError(
+            "Add EXPORTGATE_MASTER_SECRET's value to EXPORTGATE_OLD_MASTER_SECRETS, and give it a new one."
+        )
+    if find_keys(settings) is None:
+        raise SetupError(f"There is no {path} to rotate. Give the service's --data-dir.")
+    _draft(path, path.read_text()).replace(path)
+    return load_keys(settings).current
+
+
+def _draft(path: Path, older: str) -> Path:
+    with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
+        draft.write(f"{secrets.token_urlsafe(48)}\n{older}")
         draft.flush()
         os.fsync(draft.fileno())
-        path.hardlink_to(draft.name)
+    return Path(draft.name)

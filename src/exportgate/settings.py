@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, IPvAnyNetwork, SecretStr, ValidationError, field_validator
+from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from exportgate.errors import Language, SetupError
@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     data_dir: Path = Path("exportgate-data")
     state_url: SecretStr | None = None
     master_secret: SecretStr | None = Field(None, min_length=32)
+    old_master_secrets: SecretStr = SecretStr("")
     timezone: ZoneInfo = ZoneInfo("UTC")
     language: Language = "en"
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
@@ -26,6 +27,11 @@ class Settings(BaseSettings):
     mail_from: str | None = None
     sms_url: SecretStr | None = None
     alert_url: SecretStr | None = None
+
+    checkpoint_dir: Path | None = None
+    audit_file: Path | None = None
+    audit_sink_url: SecretStr | None = None
+    time_stamp_url: HttpUrl | None = None
 
     workers: int = Field(2, ge=0)
     shard_rows: int = Field(25_000, ge=1, le=25_000)
@@ -36,6 +42,7 @@ class Settings(BaseSettings):
     max_rows: int = Field(20_000_000, ge=1)
     max_unfinished_tasks: int = Field(5, ge=1)
     max_refusals_per_minute: int = Field(120, ge=1)
+    max_events_per_minute: int = Field(600, ge=1)
     file_minutes: float = Field(30, gt=0)
 
     def __init__(self, **defaults: Any) -> None:
@@ -45,6 +52,14 @@ class Settings(BaseSettings):
             # Pydantic's own message repeats the value, which may be a secret.
             faults = (f"EXPORTGATE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
             raise SetupError(f"A setting is wrong. {'; '.join(faults)}") from None
+
+    @property
+    def checkpoint_folder(self) -> Path:
+        return self.checkpoint_dir or self.data_dir / "checkpoints"
+
+    @property
+    def shipped_file(self) -> Path:
+        return self.audit_file or self.data_dir / "audit" / "events.jsonl"
 
     @field_validator("trusted_proxies", mode="before")
     @classmethod

@@ -44,6 +44,9 @@ ROUTES = {
     "POST /export-tasks/{task_id}/approve": "401 403 403 403 403 200 409 403",
     "POST /export-tasks/{task_id}/reject": "401 403 403 403 403 409 409 403",
     "GET /export-audit": _SECURITY,
+    "GET /export-audit/access-report": _SECURITY,
+    "GET /export-audit/status": _SECURITY,
+    "GET /export-audit/timeline/{export_id}": _SECURITY,
     "GET /export-roles": _ROLE_MANAGERS,
     "GET /roles/{role_id}/export-fields": _ROLE_MANAGERS,
     "PUT /roles/{role_id}/export-fields": (_ROLE_MANAGERS, {"json": {"scene": "device", "field_keys": []}}),
@@ -89,7 +92,7 @@ def test_every_route_as_every_kind_of_account(start):
     done = agent.finish(agent.submit("order"))
     site.sql("UPDATE tb_export_task SET row_count = 20000")  # So that the agent's next export needs approval.
     waiting = agent.submit("exchange")
-    named = {"task_id": done["id"], "role_id": STAFF_ROLE, "record_id": 1, "ref": "voucher1"}
+    named = {"task_id": done["id"], "export_id": done["id"], "role_id": STAFF_ROLE, "record_id": 1, "ref": "voucher1"}
     named["challenge_id"] = agent.request("exchange").json()["challenge_id"]
     named["ticket"] = agent.ticket(done).rpartition("/")[2]
     named["token"] = ok(agent.get("/attachments/voucher1/download-url"))["download_url"].rpartition("/")[2]

@@ -52,5 +52,12 @@ class Caps:
             before = connection.scalar(cap_table.delete().filter_by(**place).returning(cap_table.c.max_rows))
             if max_rows is not None:
                 connection.execute(cap_table.insert().values(max_rows=max_rows, **place))
-            event = CapChanged(role_id=role.id, role_name=role.name, scene=scene, before=before, after=max_rows)
+            event = CapChanged(
+                role_id=role.id,
+                role_name=role.name,
+                own_role=role.id in caller.account.roles,
+                scene=scene,
+                before=before,
+                after=max_rows,
+            )
             self.log.append(connection, Actor.of(caller), event)

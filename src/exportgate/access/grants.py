@@ -100,7 +100,14 @@ class Grants:
             connection.execute(revoked.values(deleted_at=now, **touched))
             if added := [{"field_key": key} for key in after if key not in before]:
                 connection.execute(grant.insert().values(created_at=now, creator=account.id, **touched, **place), added)
-            event = GrantsChanged(role_id=role.id, role_name=role.name, scene=scene.name, before=before, after=after)
+            event = GrantsChanged(
+                role_id=role.id,
+                role_name=role.name,
+                own_role=role.id in account.roles,
+                scene=scene.name,
+                before=before,
+                after=after,
+            )
             self._log.append(connection, Actor.of(caller), event)
         return after
 

@@ -5,7 +5,7 @@ A challenge belongs to one login and one request. Verifying it gives a signed pr
 
 import secrets
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Literal
 
@@ -43,6 +43,7 @@ challenge_table = sa.Table(
     sa.Column("login", sa.Text, nullable=False, comment="A keyed hash of the token"),
     sa.Column("request", sa.Text, nullable=False, comment="A hash of all that is asked for"),
     sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("trace_id", sa.Text, nullable=False, server_default=""),
     sa.Column("code", sa.Text, comment="A keyed hash"),
     sa.Column("code_expires_at", Instant),
     sa.Column("passed_by", sa.Text),
@@ -69,21 +70,24 @@ class StepUps:
 
     def challenge(self, caller: Caller, scene: str, request: str) -> str:
         row = {"id": secrets.token_hex(16), "login": self._login(caller), "request": request, "scene": scene}
+        row["trace_id"] = caller.origin.trace_id
         with self.state.writing() as connection:
             connection.execute(challenge_table.insert().values(expires_at=self.clock() + _CHALLENGE_LIFETIME, **row))
         return row["id"]
 
     def send_code(self, caller: Caller, challenge_id: str, method: Method) -> datetime:
         """Gives the time at which the code runs out. A new code replaces the one before."""
-        scene = self._open_challenge(caller, challenge_id, method).scene
+        challenge = self._open_challenge(caller, challenge_id, method)
         code, expires_at = f"{secrets.randbelow(10**6):06}", self.clock() + _CODE_LIFETIME
         kept = {"code": self._code(challenge_id, method, code), "code_expires_at": expires_at}
         with self.state.writing() as connection:
             self.lockout.count_code(connection, caller.account)
             connection.execute(challenge_table.update().filter_by(id=challenge_id).values(kept))
-            event = events.StepUpCodeSent(scene=scene, challenge_id=challenge_id, method=method)
-            self.log.append(connection, Actor.of(caller), event)
-        self.outbox.send_secret(caller.contact, letters.CODE(code=code, scene=self.scenes[scene].label), Medium(method))
+            event = events.StepUpCodeSent(scene=challenge.scene, challenge_id=challenge_id, method=method)
+            self.log.append(connection, _actor(caller, challenge), event)
+        self.outbox.send_secret(
+            caller.contact, letters.CODE(code=code, scene=self.scenes[challenge.scene].label), Medium(method)
+        )
         return expires_at
 
     def verify(self, caller: Caller, challenge_id: str, method: Method, secret: str) -> str:
@@ -92,7 +96,7 @@ class StepUps:
             tries = self.lockout.count_try(connection, caller.account)
         about = {"scene": challenge.scene, "challenge_id": challenge_id, "method": method}
         if not self._is_right(caller, challenge, method, secret):
-            self._record_failure(Actor.of(caller), about, tries)
+            self._record_failure(_actor(caller, challenge), about, tries)
             raise problems.STEP_UP_FAILED(left=MAX_TRIES - tries)
         passing = challenge_table.update().filter_by(id=challenge_id, passed_by=None)
         with self.state.writing() as connection:
@@ -101,7 +105,7 @@ class StepUps:
             ).rowcount
             self.lockout.forget(connection, caller.account)
             if won:
-                self.log.append(connection, Actor.of(caller), events.StepUpPassed(**about))
+                self.log.append(connection, _actor(caller, challenge), events.StepUpPassed(**about))
         if not won:
             raise problems.CHALLENGE_NOT_FOUND()
         signature = self.keys.sign("step-up proof", _signed(challenge_id, challenge.login, challenge.request))
@@ -113,8 +117,12 @@ class StepUps:
         if not self.keys.verify("step-up proof", _signed(challenge_id, self._login(caller), request), signature):
             return None
         live = challenge_table.delete().filter_by(id=challenge_id).where(challenge_table.c.expires_at > self.clock())
-        method = connection.scalar(live.returning(challenge_table.c.passed_by))
-        return {"challenge_id": challenge_id, "method": method} if method else None
+        used = connection.execute(live.returning(challenge_table)).first()
+        return (
+            {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by}
+            if used and used.passed_by
+            else None
+        )
 
     def drop_expired(self) -> None:
         with self.state.writing() as connection:
@@ -155,3 +163,8 @@ class StepUps:
 
 def _signed(challenge_id: str, login: str, request: str) -> str:
     return repr((challenge_id, login, request))
+
+
+def _actor(caller: Caller, challenge: sa.Row[Any]) -> Actor:
+    """A step-up's events share the trace id of the request that was challenged."""
+    return replace(Actor.of(caller), trace_id=challenge.trace_id)

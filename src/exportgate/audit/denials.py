@@ -1,17 +1,21 @@
-"""Recording refusals, each in a transaction of its own, without letting a flood of them fill the disk."""
+"""Recording refusals, each in a transaction of its own, and keeping any flood of requests from filling the disk."""
 
+import ipaddress
 import json
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 
 from exportgate.audit.events import Actor, DenialsSummed, Denied
-from exportgate.audit.log import AuditLog
+from exportgate.audit.log import AuditLog, audit_event
 from exportgate.clock import Clock, timestamp
 from exportgate.errors import problems, shown
-from exportgate.state import Instant, State, lock, metadata
+from exportgate.identity import Account
+from exportgate.settings import Settings
+from exportgate.state import Instant, State, lock, metadata, tenant_key
 
 _WINDOW = timedelta(minutes=1)
 _MAX_KEPT_BYTES = 8_192
@@ -22,49 +26,72 @@ denial_window = sa.Table(
     sa.Column("subject", sa.Text, primary_key=True),
     sa.Column("opened_at", Instant, nullable=False),
     sa.Column("denials", sa.Integer, nullable=False),
+    sa.Column("summed", sa.Integer, nullable=False, server_default="0"),
     sa.Column("actor", sa.JSON, nullable=False),
 )
 
 
+@dataclass(frozen=True)
 class Denials:
-    def __init__(self, state: State, log: AuditLog, clock: Clock, limit: int) -> None:
-        self._state = state
-        self._log = log
-        self._clock = clock
-        self._limit = limit
+    state: State
+    log: AuditLog
+    clock: Clock
+    settings: Settings
+
+    def refuse_flood(self, account: Account) -> None:
+        """Requests that succeed write events too. The log itself tells how many, so this costs no write."""
+        events, limit = audit_event.c, self.settings.max_events_per_minute
+        own = sa.select(events.at).filter_by(tenant=tenant_key(account.tenant), account_id=account.id)
+        with self.state.reading() as connection:
+            oldest = connection.scalar(own.order_by(events.seq.desc()).offset(limit - 1).limit(1))
+        if oldest is not None and oldest > timestamp(self.clock() - _WINDOW):
+            raise problems.TOO_MANY_REQUESTS(limit=limit)
 
     def record(self, actor: Actor, event: Denied) -> None:
-        """Write the event. Past the limit for the account, or for the address if it has none, count it and raise."""
-        subject = json.dumps([actor.tenant, actor.account_id] if actor.account_id else [actor.ip])
-        with self._state.writing() as connection:
+        """Write the event. Past the limit for the account, or for the address if it has none, only count it."""
+        subject, limit = subject_of(actor.tenant, actor.account_id, actor.ip), self.settings.max_refusals_per_minute
+        flooding = event.code == problems.TOO_MANY_REQUESTS.code
+        with self.state.writing() as connection:
             lock(connection, "denials", subject)
             self._close(connection, subject)
-            more = denial_window.update().filter_by(subject=subject).values(denials=denial_window.c.denials + 1)
-            count = connection.scalar(more.returning(denial_window.c.denials))
-            if count is None:
-                opened = {"subject": subject, "opened_at": self._clock(), "denials": 1, "actor": asdict(actor)}
+            written = connection.scalar(sa.select(denial_window.c.denials).filter_by(subject=subject))
+            if written is None:
+                opened = {"subject": subject, "opened_at": self.clock(), "denials": 0, "actor": asdict(actor)}
                 connection.execute(denial_window.insert(), opened)
-            if (count or 1) <= self._limit:
-                self._log.append(connection, actor, event)
-                return
-        raise problems.TOO_MANY_REFUSALS(limit=self._limit)
+            summed = flooding or (written or 0) >= limit
+            counter = denial_window.c.summed if summed else denial_window.c.denials
+            connection.execute(denial_window.update().filter_by(subject=subject).values({counter: counter + 1}))
+            if not summed:
+                self.log.append(connection, actor, event)
+        if summed and not flooding:
+            raise problems.TOO_MANY_REFUSALS(limit=limit)
 
     def close_windows(self) -> None:
-        with self._state.reading() as connection:
+        with self.state.reading() as connection:
             subjects = connection.scalars(sa.select(denial_window.c.subject).where(self._over())).all()
         for subject in subjects:
-            with self._state.writing() as connection:
+            with self.state.writing() as connection:
                 lock(connection, "denials", subject)
                 self._close(connection, subject)
 
     def _over(self) -> sa.ColumnElement[bool]:
-        return denial_window.c.opened_at <= self._clock() - _WINDOW
+        return denial_window.c.opened_at <= self.clock() - _WINDOW
 
     def _close(self, connection: sa.Connection, subject: str) -> None:
         closing = denial_window.delete().filter_by(subject=subject).where(self._over()).returning(denial_window)
-        if (window := connection.execute(closing).first()) and window.denials > self._limit:
-            summary = DenialsSummed(since=timestamp(window.opened_at), count=window.denials - self._limit)
-            self._log.append(connection, Actor(**window.actor), summary)
+        if (window := connection.execute(closing).first()) and window.summed:
+            summary = DenialsSummed(since=timestamp(window.opened_at), count=window.summed)
+            self.log.append(connection, Actor(**window.actor), summary)
+
+
+def subject_of(tenant: str | None, account_id: str | None, ip: str | None) -> str:
+    """Whom refusals are counted against. One IPv6 subscriber has a whole /64 of addresses."""
+    if account_id:
+        return json.dumps([tenant, account_id])
+    with suppress(ValueError):
+        if ipaddress.IPv6Address(ip).ipv4_mapped is None:
+            ip = str(ipaddress.IPv6Network((ip, 64), strict=False))
+    return json.dumps([ip])
 
 
 def keepable(filters: Any) -> Any:

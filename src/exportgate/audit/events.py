@@ -214,6 +214,7 @@ class GrantsChanged(Event):
     type = "grants.changed"
     role_id: str
     role_name: str
+    own_role: bool
     scene: str
     before: list[str]
     after: list[str]
@@ -226,6 +227,7 @@ class CapChanged(Event):
     type = "limits.changed"
     role_id: str
     role_name: str
+    own_role: bool
     scene: str
     before: int | None
     after: int | None
@@ -248,3 +250,16 @@ class AuditRead(Event):
 
     type = "audit.read"
     search: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalRaised(Event):
+    """Someone should take a look. Its account and trace id are those of the event numbered `cause`."""
+
+    type = "signal.raised"
+    signal: str
+    detail: str
+    detail_zh: str
+    cause: int | None
+    scene: str | None
+    task_id: str | None

@@ -8,12 +8,13 @@ from typing import Annotated
 
 import typer
 
+from exportgate.audit.log import INSERT_ONLY
 from exportgate.cli.loading import App, DataDir, load_gate, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
 from exportgate.gate import open_state
 from exportgate.settings import Settings
-from exportgate.state import versions
+from exportgate.state import roles, versions
 from exportgate.worker.bell import Bell
 from exportgate.worker.chores import doing_chores
 from exportgate.worker.loop import work_until_dismissed
@@ -79,9 +80,14 @@ def embedded_worker(app: App, bell: int) -> None:
 def migrate(
     app: Annotated[str | None, typer.Argument(help="The application, if it gives settings in code.")] = None,
     data_dir: DataDir = None,
+    grant_to: Annotated[
+        str | None, typer.Option(metavar="ROLE", help="Give this PostgreSQL role what the service needs.")
+    ] = None,
 ) -> None:
     """Bring the state database up to this version."""
     use_data_dir(data_dir)
     with closing(open_state(load_gate(app).settings if app else Settings())) as state:
         versions.migrate(state)
+        if grant_to:
+            roles.grant_to(state, grant_to, INSERT_ONLY)
         typer.echo(f"The state database is at version {versions.stored_version(state)}.")

@@ -201,6 +201,12 @@ TOO_MANY_TASKS = Problem(
     "You have {limit} unfinished exports, which is the limit. Wait for one, or cancel one.",
     "未完成的导出任务已达 {limit} 个的上限，请等待完成或取消后再试。",
 )
+TOO_MANY_REQUESTS = Problem(
+    "too_many_requests",
+    429,
+    "Your account has caused {limit} audit events within a minute, which is the limit. Wait a minute.",
+    "当前账号一分钟内产生的审计事件已达 {limit} 条的上限，请一分钟后再试。",
+)
 TOO_MANY_REFUSALS = Problem(
     "too_many_refusals",
     429,
@@ -233,6 +239,12 @@ TASK_NOT_FOUND = Problem(
     404,
     "You have no export with this id. GET /export-tasks lists yours.",
     "导出任务不存在，可通过 GET /export-tasks 查看自己的任务。",
+)
+STORY_NOT_FOUND = Problem(
+    "story_not_found",
+    404,
+    "No event has this trace id or task id. Search with GET /export-audit.",
+    "没有与该追踪号或任务号相关的事件，可通过 GET /export-audit 查找。",
 )
 WRONG_STATUS = Problem(
     "wrong_status",

@@ -5,16 +5,16 @@ from base64 import b32encode
 from io import BufferedIOBase
 from pathlib import PurePath
 
-from exportgate.keys import Keys
+from exportgate.keys import Key
 
 # Encrypting a workbook takes over three times its size in memory. A zip is streamed.
 _LARGEST_WORKBOOK = 20 << 20
 _LOOK_ALIKES = str.maketrans("IO", "89")
 
 
-def password_of(keys: Keys, task_id: str) -> str:
+def password_of(key: Key, task_id: str) -> str:
     """100 bits, since the zip format stretches a password very little. It is derived, so it need not be stored."""
-    letters = b32encode(keys.derive(f"file password/{task_id}")).decode().translate(_LOOK_ALIKES)
+    letters = b32encode(key.derive(f"file password/{task_id}")).decode().translate(_LOOK_ALIKES)
     return "-".join(letters[start : start + 5] for start in range(0, 20, 5))
 
 

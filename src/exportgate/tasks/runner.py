@@ -103,7 +103,8 @@ class Runner:
 
     def _finalize(self, lease: Lease, work: Work) -> None:
         snapshot = work.query.snapshot
-        password = password_of(self.keys, work.task.id) if snapshot.encrypted else None
+        key = self.keys.that_made(work.task.snapshot_seal) or self.keys.current  # The same across a rotation.
+        password = password_of(key, work.task.id) if snapshot.encrypted else None
         file = finalize(work, [Part(**output) for output in self.steps.shard_outputs(work.task)], password)
         if password:  # A file that its owner could not open must not be offered.
             if not self.steps.hold(lease, self.steps.lease_seconds):

@@ -35,6 +35,7 @@ def log_in(request: Request, token: str | None) -> Caller:
     """Ask the host who this is, and remember the answer, so that a refusal can be recorded against them."""
     request.state.caller = None
     caller = request.state.caller = identify(service_of(request).identity, token, origin_of(request))
+    service_of(request).denials.refuse_flood(caller.account)
     return caller
 
 

@@ -1,14 +1,10 @@
 """Running a service's periodic chores, each in a thread of its own so that a slow one delays no other."""
 
-import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from exportgate.errors import causes_of
 from exportgate.gate import Chore, Service
-
-logger = logging.getLogger(__name__)
 
 _GRACE_SECONDS = 3
 
@@ -19,10 +15,7 @@ def doing_chores(service: Service) -> Iterator[None]:
 
     def repeat(chore: Chore) -> None:
         while not stopping.is_set():
-            try:
-                chore.run(service)
-            except Exception as error:
-                logger.error("a chore failed", extra={"chore": chore.name, "causes": causes_of(error)})
+            service.do(chore)
             stopping.wait(chore.seconds)
 
     threads = [threading.Thread(target=repeat, args=[chore], name=chore.name, daemon=True) for chore in service.chores]

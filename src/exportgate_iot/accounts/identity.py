@@ -8,7 +8,7 @@ from exportgate_iot.accounts.logins import ACTIVE, Logins
 from exportgate_iot.accounts.roles import effective_roles, permissions_of
 from exportgate_iot.constants import AccountKind
 from exportgate_iot.database import Database
-from exportgate_iot.tables.people import account, account_role, role, role_permission, shop
+from exportgate_iot.tables.people import account, account_role, role, role_permission, shop, shop_role
 
 SEE_WECOM_SYNC = "wecom:view"
 
@@ -81,7 +81,10 @@ class PlatformIdentity(Identity):
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
         with_it = sa.select(role_permission.c.role_id).filter_by(permission=permission)
         assigned = sa.select(account_role.c.account_id).where(account_role.c.role_id.in_(with_it))
-        likely = sa.select(account.c.id).where((account.c.kind == AccountKind.SUPER_ADMIN) | account.c.id.in_(assigned))
+        shops = sa.select(shop_role.c.shop_id).where(shop_role.c.role_id.in_(with_it))
+        likely = sa.select(account.c.id).where(
+            (account.c.kind == AccountKind.SUPER_ADMIN) | account.c.id.in_(assigned) | account.c.shop_id.in_(shops)
+        )
         with self._database.reading() as connection:
             ids = connection.scalars(likely).all()
         # Only the one resolver can say which of those assignments are in force.

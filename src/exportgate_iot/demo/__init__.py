@@ -33,7 +33,14 @@ def run_demo(data_dir: Path, port: int, password: str | None, cards: int | None)
 
 def _keep_to_itself(data_dir: Path, url: str) -> None:
     """Whatever a real deployment has left in the environment, the demo touches nothing outside its folder."""
-    outside = ("JUNHONG_", "EXPORTGATE_STATE_", "EXPORTGATE_SMTP_", "EXPORTGATE_SMS_", "EXPORTGATE_ALERT_")
+    outside: tuple[str, ...] = (
+        "JUNHONG_",
+        "EXPORTGATE_STATE_",
+        "EXPORTGATE_SMTP_",
+        "EXPORTGATE_SMS_",
+        "EXPORTGATE_ALERT_",
+    )
+    outside += ("EXPORTGATE_AUDIT_", "EXPORTGATE_CHECKPOINT_", "EXPORTGATE_TIME_STAMP_")
     for name in [name for name in os.environ if name.upper().startswith(outside)]:
         del os.environ[name]
     os.environ["JUNHONG_FRONTEND_ADMIN_BASE_URL"] = url

@@ -1,12 +1,14 @@
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, ConfigDict, Field
 
+from exportgate.access.report import SceneAccess
 from exportgate.audit.search import Search
+from exportgate.identity import Permission
 from exportgate.scenes import typed
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Note, Page
@@ -28,15 +30,19 @@ class SearchIn(BaseModel):
     since: Note = Field("", alias="from", description=_BOUND)
     until: Note = Field("", alias="to", description=_BOUND)
     cursor: str = Field("", pattern=r"^[0-9]{0,18}$")
+    order: Literal["oldest", "newest"] = "oldest"
     limit: int = Field(100, ge=1, le=1000)
 
     def search(self, zone: ZoneInfo) -> Search:
-        equal = self.model_dump(exclude={"since", "until", "cursor", "limit"}) | {"sha256": self.sha256.lower()}
+        equal = self.model_dump(exclude={"since", "until", "cursor", "order", "limit"}) | {
+            "sha256": self.sha256.lower()
+        }
         return Search(
             equal={name: value for name, value in equal.items() if value},
             since=_span("from", self.since, zone)[0] if self.since else None,
             until=_span("to", self.until, zone)[1] if self.until else None,
-            after=int(self.cursor or 0),
+            cursor=int(self.cursor) if self.cursor else None,
+            newest_first=self.order == "newest",
             limit=self.limit + 1,
         )
 
@@ -48,6 +54,39 @@ def search_audit(
     """Events, oldest first. The search is itself recorded."""
     events = service.audit.search(caller, asked.search(service.settings.timezone))
     return Page[dict[str, Any]].of(events, asked.limit, lambda event: event["seq"])
+
+
+@router.get("/export-audit/timeline/{export_id}")
+def read_timeline(
+    export_id: Annotated[Note, Path()], caller: CurrentCaller, service: CurrentService
+) -> Page[dict[str, Any]]:
+    """One export's whole story, by its trace id or its task id."""
+    return Page(items=service.audit.timeline(caller, export_id))
+
+
+@router.get("/export-audit/access-report")
+def read_access_report(caller: CurrentCaller, service: CurrentService) -> Page[SceneAccess]:
+    """Which roles and which accounts can export which fields."""
+    service.audit.record_reading(caller, {"report": "access"})
+    return Page(items=service.access_report.of(caller.account.tenant))
+
+
+class LogStatus(BaseModel):
+    signed_at: str | None
+    first_bad: int | None
+    warnings: list[str]
+
+
+@router.get("/export-audit/status")
+def read_status(caller: CurrentCaller, service: CurrentService) -> LogStatus:
+    """What the signer of checkpoints has seen. For proof, run `exportgate audit verify`."""
+    caller.account.require(Permission.READ_AUDIT)
+    latest = service.signer.latest
+    return LogStatus(
+        signed_at=latest.at if latest else None,
+        first_bad=latest.first_bad if latest else None,
+        warnings=service.warnings(),
+    )
 
 
 def _span(name: str, text: str, zone: ZoneInfo) -> tuple[datetime, datetime]:

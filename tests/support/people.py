@@ -1,3 +1,5 @@
+"""Fixtures: small scenes for the engine's tests."""
+
 import pytest
 import sqlalchemy as sa
 

@@ -124,4 +124,8 @@ def test_searching(site):
     ]
     first = ok(site.admin.get("/export-audit", account="ann", limit=2))
     assert types(account="ann", cursor=first["next"]) == ["export.completed"]
+    march = {"from": "2026-03-01", "to": "2026-03-02", "order": "newest", "limit": 3}
+    newest = ok(site.admin.get("/export-audit", **march))
+    assert [event["seq"] for event in newest["items"]] == [4, 3, 2]
+    assert types(**march, cursor=newest["next"]) == ["grants.changed"]
     refused(site.admin.get("/export-audit", acount="ann"), 422, "invalid_request")

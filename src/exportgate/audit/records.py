@@ -1,0 +1,119 @@
+"""The two kinds of record, and their lines in a shipped file. docs/audit-format.md is their specification."""
+
+import hashlib
+import json
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import NamedTuple, Self
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from exportgate.keys import Key
+
+FORMAT_VERSION = 1
+BEFORE_FIRST = "0" * 64
+COPIED = ("at", "type", "trace_id", "account_id", "scene", "task_id", "sha256", "content_sha256")
+"""The members that the database copies into columns, for searching."""
+
+PublicKeys = Mapping[str, Ed25519PublicKey]
+
+_HASH_AT, _EVENT_AT = slice(9, 73), slice(83, -2)
+
+
+class Stored(NamedTuple):
+    """An event as it is kept. A file has no columns."""
+
+    body: bytes
+    hash: str
+    columns: tuple[object, ...] | None = None
+    seal: str | None = None
+
+    def line(self) -> bytes:
+        return b'{"hash":"%s","event":%s}\n' % (self.hash.encode(), self.body)
+
+    @classmethod
+    def from_line(cls, line: bytes) -> Self:
+        """The event is cut out, not parsed, because its hash is of these very bytes."""
+        stored = cls(line[_EVENT_AT], line[_HASH_AT].decode("latin-1"))
+        return stored if stored.line() == line else cls(line, "")
+
+
+def hash_of(body: bytes) -> str:
+    return hashlib.sha256(body).hexdigest()
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """Says that at this time the event `seq` had this hash, which vouches for every event up to it."""
+
+    seq: int
+    hash: str
+    at: str
+    first_bad: int | None = None
+    """Set once the signer has found the log tampered with, and carried in every checkpoint after that."""
+    signatures: Mapping[str, str] = field(default_factory=dict)
+    time_stamp: str | None = None
+    v: int = FORMAT_VERSION
+
+    def message(self) -> bytes:
+        return f"exportgate checkpoint {self.v}\n{self.seq}\n{self.hash}\n{self.at}\n{self.first_bad or ''}\n".encode()
+
+    def signed(self, keys: Iterable[Key]) -> "Checkpoint":
+        """By the old secrets too, so that an auditor's key keeps serving after a rotation."""
+        signers = [signing_key(key) for key in keys]
+        signatures = {name_of(one.public_key()): b64encode(one.sign(self.message())).decode() for one in signers}
+        return replace(self, signatures=signatures)
+
+    def is_signed_by(self, keys: PublicKeys) -> bool:
+        for name in self.signatures.keys() & keys.keys():
+            try:
+                keys[name].verify(b64decode(self.signatures[name]), self.message())
+            except (InvalidSignature, ValueError, TypeError):
+                continue
+            return True
+        return False
+
+    def line(self) -> bytes:
+        return json.dumps({"checkpoint": asdict(self)}, separators=(",", ":")).encode() + b"\n"
+
+    @classmethod
+    def from_line(cls, line: bytes) -> Self:
+        """Raises ValueError on anything else."""
+        try:
+            found = cls(**json.loads(line)["checkpoint"])
+        except (LookupError, TypeError, RecursionError):
+            raise ValueError("not a checkpoint") from None
+        if not (
+            isinstance(found.seq, int)
+            and isinstance(found.signatures, dict)
+            and isinstance(found.first_bad, int | None)
+        ):
+            raise ValueError("not a checkpoint")
+        return found
+
+
+def is_checkpoint(line: bytes) -> bool:
+    return line.startswith(b'{"checkpoint":')
+
+
+def signing_key(key: Key) -> Ed25519PrivateKey:
+    return Ed25519PrivateKey.from_private_bytes(key.derive("audit checkpoint"))
+
+
+def name_of(key: Ed25519PublicKey) -> str:
+    return hash_of(key.public_bytes_raw())[:16]
+
+
+def public_pem(keys: Iterable[Key]) -> bytes:
+    spelling = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    return b"".join(signing_key(key).public_key().public_bytes(*spelling) for key in keys)
+
+
+def read_public_keys(pem: bytes) -> dict[str, Ed25519PublicKey]:
+    blocks = re.findall(rb"-----BEGIN PUBLIC KEY-----.+?-----END PUBLIC KEY-----", pem, re.DOTALL)
+    keys = map(serialization.load_pem_public_key, blocks)
+    return {name_of(key): key for key in keys if isinstance(key, Ed25519PublicKey)}

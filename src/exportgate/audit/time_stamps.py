@@ -1,0 +1,47 @@
+"""RFC 3161 time stamps: a third party's word on when a checkpoint existed, which holds even against our own key."""
+
+from base64 import b64decode, b64encode
+from datetime import datetime
+from types import ModuleType
+
+import httpx2
+from cryptography import x509
+
+from exportgate.audit.records import Checkpoint
+from exportgate.errors import SetupError
+
+_TIMEOUT_SECONDS = 3
+
+
+def library() -> ModuleType:
+    try:
+        import rfc3161_client
+    except ModuleNotFoundError:
+        raise SetupError("Time stamps need the extra `timestamps`: pip install '.[timestamps]'.") from None
+    return rfc3161_client
+
+
+def request_stamp(url: str, checkpoint: Checkpoint) -> str:
+    rfc3161 = library()
+    request = rfc3161.TimestampRequestBuilder().data(checkpoint.message()).build()
+    headers = {"Content-Type": "application/timestamp-query"}
+    answer = httpx2.post(url, content=request.as_bytes(), headers=headers, timeout=_TIMEOUT_SECONDS).raise_for_status()
+    if rfc3161.decode_timestamp_response(answer.content).tst_info.nonce != request.nonce:
+        raise ValueError("The authority stamped something else.")
+    return b64encode(answer.content).decode()
+
+
+def stamped_at(checkpoint: Checkpoint, certificates: bytes) -> datetime | None:
+    """When the authority with these root certificates saw the checkpoint; None if the stamp is not theirs."""
+    rfc3161 = library()
+    try:
+        roots = x509.load_pem_x509_certificates(certificates)
+    except ValueError:
+        raise SetupError("The time stamp authority's certificate must be a PEM file.") from None
+    try:
+        stamp = rfc3161.decode_timestamp_response(b64decode(checkpoint.time_stamp or ""))
+        rfc3161.VerifierBuilder(roots=roots).build().verify_message(stamp, checkpoint.message())
+    except (rfc3161.VerificationError, ValueError):
+        return None
+    seen: datetime = stamp.tst_info.gen_time
+    return seen

@@ -1,0 +1,164 @@
+"""What is worth a signal. Each rule looks at one event, and may look back from it."""
+
+import json
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.audit import events
+from exportgate.audit.denials import subject_of
+from exportgate.audit.log import audit_event
+from exportgate.clock import timestamp
+from exportgate.errors import Words, problems
+from exportgate.state import tenant_key
+from exportgate.tasks.task import DAY, find_task, task_table
+
+Seen = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Signal:
+    """Another of the same kind and subject is not raised within `quiet_for`."""
+
+    kind: str
+    subject: str
+    what: Words
+    quiet_for: timedelta = DAY
+
+
+_BURST_WITHIN, _BURST_QUIET = timedelta(minutes=10), timedelta(hours=1)
+_LOOK_BACK_EVENTS = 300
+_BURSTS = {
+    "repeated_denials": (5, Words("requests were denied", "次请求因无权限被拒绝")),
+    "refused_parameters": (10, Words("requests had parameters that were refused", "次请求的参数被拒绝")),
+    "bad_tickets": (
+        3,
+        Words("download links were tried that are used up or someone else's", "次使用了无效或他人的下载链接"),
+    ),
+    "failed_step_ups": (3, Words("step-ups were failed", "次二次验证失败")),
+}
+_BURST = Words("Within ten minutes, {count} {what}.", "十分钟内有 {count} {what}。")
+_OWN_COUNT = {problems.STEP_UP_REQUIRED.code, problems.STEP_UP_FAILED.code, problems.UNAUTHENTICATED.code}
+
+_HABIT_DAYS, _FEWEST_DAYS, _TIMES_THE_HABIT, _FEWEST_ROWS = 30, 3, 10, 1_000
+
+
+def signals_in(connection: sa.Connection, event: Seen) -> Iterator[Signal]:
+    for rule in _RULES:
+        if signal := rule(connection, event):
+            yield signal
+
+
+def _burst_kind(event: Seen) -> str | None:
+    if event["type"] == events.StepUpFailed.type:
+        return "failed_step_ups"
+    if event["type"] != events.Denied.type or event["status"] >= 500:
+        return None
+    if event["route"].endswith("{ticket}") and event["status"] in (401, 404):
+        return "bad_tickets"
+    if event["status"] in (413, 422):
+        return "refused_parameters"
+    # Being asked for step-up is routine, and so is a login that has run out.
+    return "repeated_denials" if event["status"] in (401, 403, 404) and event["code"] not in _OWN_COUNT else None
+
+
+def _subject(event: Seen) -> str:
+    return subject_of(event["tenant"], event["account_id"], event["ip"])
+
+
+def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
+    if (kind := _burst_kind(event)) is None:
+        return None
+    log, since = audit_event.c, timestamp(datetime.fromisoformat(event["at"]) - _BURST_WITHIN)
+    own = sa.select(log.at, log.type, log.body).filter_by(
+        tenant=tenant_key(event["tenant"]), account_id=event["account_id"]
+    )
+    recent = connection.execute(own.where(log.seq <= event["seq"]).order_by(log.seq.desc()).limit(_LOOK_BACK_EVENTS))
+    alike = (json.loads(row.body) for row in recent if row.at > since and row.type == event["type"])
+    count = sum(_burst_kind(one) == kind and _subject(one) == _subject(event) for one in alike)
+    threshold, what = _BURSTS[kind]
+    return (
+        Signal(kind, _subject(event), _BURST.format(count=count, what=what), _BURST_QUIET)
+        if count >= threshold
+        else None
+    )
+
+
+def _flood(connection: sa.Connection, event: Seen) -> Signal | None:
+    if event["type"] != events.DenialsSummed.type:
+        return None
+    what = Words(
+        "{count:,} requests in a minute were past the rate limit.", "一分钟内有 {count:,} 次请求超过频率上限。"
+    )
+    return Signal("flood", _subject(event), what.format(count=event["count"]), _BURST_QUIET)
+
+
+def _never_downloaded(connection: sa.Connection, event: Seen) -> Signal | None:
+    if event["type"] != events.ExportExpired.type or event["downloaded"] or not event["sha256"]:
+        return None
+    what = Words(
+        "{file} with {rows:,} rows was made and never downloaded.", "{file}（{rows:,} 行）已生成，但从未被下载。"
+    )
+    return Signal("never_downloaded", event["task_id"], what.format(file=event["file_name"], rows=event["row_count"]))
+
+
+def _own_role(connection: sa.Connection, event: Seen) -> Signal | None:
+    if not event.get("own_role") or event["before"] == event["after"]:
+        return None
+    what = Words(
+        "They changed what their own role {role} may export of {scene}.",
+        "修改了自己所属角色“{role}”在 {scene} 的导出权限。",
+    )
+    return Signal("own_role_changed", str(event["seq"]), what.format(role=event["role_name"], scene=event["scene"]))
+
+
+def _other_address(connection: sa.Connection, event: Seen) -> Signal | None:
+    task = find_task(connection, event["task_id"]) if event["type"] == events.ExportDownloaded.type else None
+    if task is None or task.ip == event["ip"]:
+        return None
+    what = Words(
+        "{file} was requested from {asked} and downloaded from {got}.", "{file} 由 {asked} 申请，却从 {got} 下载。"
+    )
+    return Signal(
+        "other_address", f"{task.id} {event['ip']}", what.format(file=task.file_name, asked=task.ip, got=event["ip"])
+    )
+
+
+def _unusual_volume(connection: sa.Connection, event: Seen) -> Signal | None:
+    """The habit is the median of the account's other days with exports. Without a few of those there is none."""
+    if event["type"] != events.ExportRequested.type:
+        return None
+    now, task = datetime.fromisoformat(event["at"]) + timedelta(milliseconds=1), task_table.c
+    own = sa.select(task.created_at, task.counted_rows).filter_by(
+        tenant=tenant_key(event["tenant"]), owner_id=event["account_id"]
+    )
+    by_day: Counter[int] = Counter()
+    for created_at, rows in connection.execute(own.where(task.created_at.between(now - _HABIT_DAYS * DAY, now))):
+        by_day[(now - created_at) // DAY] += rows
+    today = by_day.pop(0, 0)
+    if (
+        len(by_day) < _FEWEST_DAYS
+        or today < _FEWEST_ROWS
+        or today <= _TIMES_THE_HABIT * (habit := statistics.median(by_day.values()))
+    ):
+        return None
+    what = Words(
+        "They asked for {rows:,} rows in 24 hours; {habit:,.0f} a day is their habit.",
+        "24 小时内申请导出 {rows:,} 行，而平时每天约 {habit:,.0f} 行。",
+    )
+    return Signal("unusual_volume", _subject(event), what.format(rows=today, habit=habit))
+
+
+_RULES: list[Callable[[sa.Connection, Seen], Signal | None]] = [
+    _burst,
+    _flood,
+    _never_downloaded,
+    _own_role,
+    _other_address,
+    _unusual_volume,
+]

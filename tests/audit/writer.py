@@ -1,0 +1,16 @@
+"""A process that writes audit events, and signs and ships them, until it has written so many."""
+
+import sys
+
+from exportgate import Caller, ExportGate, Origin
+from tests.support.site import Host
+
+gate = ExportGate([], Host())
+with gate.open() as service:
+    for number in range(int(sys.argv[1])):
+        service.audit.record_reading(Caller(gate.identity.accounts["admin"], Origin("0" * 32), ""), {"number": number})
+        if number % 5 == 0:
+            for chore in service.chores:
+                chore.run(service)
+            sys.stdout.write("\n")
+            sys.stdout.flush()

@@ -1,7 +1,7 @@
 """`ExportGate`, the application that a team declares; and `Service`, that application with its parts built."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -42,7 +42,7 @@ from exportgate.tasks.intake import Intake
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.own import OwnTasks
 from exportgate.tasks.runner import Runner
-from exportgate.tasks.steps import Steps
+from exportgate.tasks.steps import Stage, Steps
 from exportgate.tasks.sweeper import Sweeper
 
 if TYPE_CHECKING:
@@ -180,8 +180,13 @@ class Service:
         if self.settings.audit_sink_url:
             send = remote_sink(self.settings.audit_sink_url.get_secret_value())
             yield chore("audit sink", 2, self._shipping.to_remote, "sink", send)
+        yield chore("file passwords", 0.25, self._send_passwords)
         for medium in self._outbox.channels:
             yield chore(f"messages by {medium}", 0.5, self._outbox.deliver, medium)
+
+    def _send_passwords(self) -> None:
+        while self.work([Stage.PASSWORD]):
+            pass
 
     def _sign(self) -> None:
         self.signer.sign()
@@ -204,9 +209,9 @@ class Service:
         tampered = ["audit log: tampered with"] if self.signer.latest and self.signer.latest.first_bad else []
         return [f"{name}: failing" for name in failing] + tampered
 
-    def work(self) -> bool:
+    def work(self, stages: Collection[Stage] = tuple(Stage)) -> bool:
         """Run one due step of some task, in this process. False if none was due."""
-        return self._runner.run_next()
+        return self._runner.run_next(stages)
 
     def sweep(self) -> None:
         """Delete what has run out. It is safe for any number of processes to do so at once."""

@@ -49,14 +49,13 @@ def test_nothing_happens_that_cannot_be_recorded(site):
     url = site.admin.ticket(done)
     for _ in range(4):
         site.service.work()
-    site.break_table(LOG)
-    refused(site.admin.request("people"), 503, "state_unavailable")
-    refused(site.admin.get(url), 503, "state_unavailable")
-    refused(site.admin.post(f"/export-tasks/{running['id']}/cancel"), 503, "state_unavailable")
-    site.service.work()
+    with site.log_refusing_events():
+        refused(site.admin.request("people"), 503, "state_unavailable")
+        refused(site.admin.get(url), 503, "state_unavailable")
+        refused(site.admin.post(f"/export-tasks/{running['id']}/cancel"), 503, "state_unavailable")
+        site.service.work()
     assert [task["status"] for task in map(site.admin.task, (done, running))] == ["completed", "processing"]
     assert len(ok(site.admin.get("/export-tasks"))["items"]) == 2
-    site.mend_table(LOG)
     assert site.admin.finish(running)["status"] == "completed"
     assert len(site.stored_files()) == 2
 

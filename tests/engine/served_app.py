@@ -28,3 +28,4 @@ def scene(name, fields):
 wide = [Text(f"t{n}", f"T{n}", item.c.name) for n in range(8)]
 wide += [Money(f"m{n}", f"M{n}", item.c.id, cents=True) for n in range(4)]
 gate = ExportGate([scene("wide", wide), scene("risky", [Text("v", "V", Batch(load, by=item.c.id)["v"])])], Host())
+gate.identity.add("mailed", super_admin=True, email="mailed@example.com")

@@ -120,9 +120,9 @@ def test_only_role_managers_manage_and_only_their_roles(site):
 
 
 def test_a_failure_to_audit_rolls_the_change_back(site):
-    site.break_table("tb_export_audit_event")
-    answer = site.admin.put("/roles/sales/export-fields", {"scene": "people", "field_keys": ["phone"]})
-    refused(answer, 503, "state_unavailable")
+    with site.log_refusing_events():
+        answer = site.admin.put("/roles/sales/export-fields", {"scene": "people", "field_keys": ["phone"]})
+        refused(answer, 503, "state_unavailable")
     assert held(site) == ["id", "name"]
 
 

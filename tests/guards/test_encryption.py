@@ -4,7 +4,9 @@ import hashlib
 import io
 import random
 import re
+import select
 import shutil
+import socket
 import subprocess
 
 import msoffcrypto
@@ -14,6 +16,7 @@ import sqlalchemy as sa
 
 from exportgate import UNSCOPED, Policy, Scene, Text
 from tests.support.files import read, read_csv
+from tests.support.server import environment_of, serving
 from tests.support.site import refused
 
 FEW = {"max": 2}
@@ -120,11 +123,10 @@ def test_a_password_that_cannot_be_delivered_fails_the_task_and_delays_no_other(
 
 def test_a_retry_has_the_same_password(site, mail):
     task = site.ann.submit("clients", filters=FEW, encrypt=True)
-    site.service.work()
-    site.service.work()
-    site.break_table("tb_export_audit_event")
-    site.service.work()
-    site.mend_table("tb_export_audit_event")
+    for _ in range(3):
+        site.service.work()
+    with site.log_refusing_events():
+        site.service.work()
     content = site.ann.download(task)
     first, second = passwords(mail)
     assert first == second
@@ -171,3 +173,20 @@ def test_libreoffice_opens_the_workbook_with_its_password_a_header_only_one_too(
         "(('Id', 'Phone'), ('1', '138****0001'))",
         "(('Id', 'Phone'), ('', ''))",
     ]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_mail_server_that_hangs_holds_up_no_worker(db, place):
+    db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        mail = {
+            "smtp_url": f"smtp://127.0.0.1:{mute.getsockname()[1]}",
+            "mail_from": "exports@example.com",
+            "workers": 1,
+        }
+        with serving("serve", "tests.engine.served_app", SAMPLE_URL=db.url, **environment_of(place | mail)) as server:
+            server.user("mailed").submit("wide", encrypt=True)
+            with mute.accept()[0] as waiting:
+                assert len(server.admin.column("wide")) == 1
+                assert select.select([waiting], [], [], 0)[0] == [], "the password's connection had timed out first"
+            mute.close()

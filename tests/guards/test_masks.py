@@ -111,3 +111,22 @@ def test_a_list_page_shows_no_guarded_value_to_anyone(guarded):
     site = guarded(routers=[list_router({"/clients": "clients"})])
     assert ok(site.admin.get("/clients", ids=1))["items"] == [{"id": "1", "phone": "138****0001", "salary": None}]
     refused(site.admin.get("/clients", phone="138"), 403, "filter_forbidden")
+
+
+def test_a_count_answers_no_question_that_a_guard_stands_before(site):
+    site.admin.grant("sales", "clients", ["id", "salary", "phone.full"])
+    told = []
+    for filters in ({"ids": [7], "earns": 7}, {"ids": [7], "earns": 8}):
+        asked = refused(site.bob.request("clients", filters=filters), 403, "step_up_required")
+        told.append([asked[member] for member in ("row_count", "guards", "detail")])
+    assert told[0] == told[1]
+
+    tasks = [site.bob.submit("clients", filters={"phone": part}) for part in ("138", "139")]
+    assert [[task[member] for member in ("row_count", "guards", "columns")] for task in tasks] == [
+        [None, tasks[1]["guards"], []]
+    ] * 2
+    assert [task["row_count"] for task in ok(site.security.get("/export-approvals"))["items"]] in (
+        [30_000, 0],
+        [0, 30_000],
+    )
+    assert site.bob.task(site.approved(tasks[0]))["row_count"] == 30_000

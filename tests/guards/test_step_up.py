@@ -137,7 +137,7 @@ def test_five_wrong_tries_lock_and_alert_even_when_sent_at_once(guarded, mail, a
     site = guarded(**mail.settings)
     answers = at_once(lambda asked: verify(site.ann, asked, "wrong"), [challenge(site.ann) for _ in range(2)] * 10)
     assert sorted(answer.status_code for answer in answers) == [403] * 5 + [429] * 15
-    refused(verify(site.user("ann/other"), challenge(site.user("ann/other"))), 429, "step_up_locked")
+    refused(site.user("ann/other").create(FULL), 429, "step_up_locked")
     assert (len(site.events("step_up.failed")), len(site.events("step_up.locked"))) == (5, 1)
     site.do_chores()
     (alert,) = mail.to("security@example.com")
@@ -176,7 +176,6 @@ def test_a_code_arrives_by_sms_in_the_callers_language(guarded, gateway):
     gateway.down = True
     refused(site.ann.post(path, {"method": "sms"}), 503, "message_undelivered")
     gateway.down = False
-    site.clock.advance(seconds=30)
     ok(site.ann.post(path, {"method": "sms"}, headers={"Accept-Language": "zh"}))
     (sent,) = gateway.to("/sms/8610000000001")
     ok(verify(site.ann, asked, re.search(r"验证码 (\d{6})", sent["message"])[1], "sms"))

@@ -1,6 +1,7 @@
 """A deployment for one test: real databases and files, the real API, and steps that run when the test says so."""
 
 import json
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -228,6 +229,12 @@ class Site(Approving):
 
     def break_table(self, name):
         self.sql(f"ALTER TABLE {name} RENAME TO broken_{name}")
+
+    @contextmanager
+    def log_refusing_events(self):
+        self.sql("ALTER TABLE tb_export_audit_event RENAME COLUMN body TO broken")
+        yield
+        self.sql("ALTER TABLE tb_export_audit_event RENAME COLUMN broken TO body")
 
     def mend_table(self, name):
         self.sql(f"ALTER TABLE broken_{name} RENAME TO {name}")

@@ -38,8 +38,8 @@ class Admission:
             raise problems.SCENE_FORBIDDEN(scene=shown(name))
         return scene
 
-    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> tuple[Query, int]:
-        """The export's query and its number of rows. What can be refused without counting is refused first."""
+    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
+        """The export's query, or a refusal. The business database is not asked yet."""
         scene = self.scene_for(account, scene_name)
         clean = scene.read_filters(filters)
         granting = self.grants.of_account(account, scene)
@@ -49,10 +49,14 @@ class Admission:
         link_base = self.attachments.base_url() if linked and self.attachments else ""
         cap = self.caps.largest(account, set().union(*granting.values()), scene.name)
         limit = min(self.settings.max_rows, self.settings.max_rows if cap is None else cap)
-        query = self._query(account, scene, clean, granting, link_base=link_base, row_limit=limit)
+        return self._query(account, scene, clean, granting, link_base=link_base, row_limit=limit)
+
+    def count(self, query: Query) -> tuple[Query, int]:
+        """The query with its headers known, and its number of rows."""
+        limit = query.snapshot.row_limit
         with query.reading() as connection:
             if (row_count := query.count(connection)) > limit:
-                raise (problems.OVER_CAP if limit == cap else problems.TOO_MANY_ROWS)(limit=limit)
+                raise (problems.OVER_CAP if limit < self.settings.max_rows else problems.TOO_MANY_ROWS)(limit=limit)
             return query.measured(connection), row_count
 
     def view(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
@@ -74,6 +78,7 @@ class Admission:
     ) -> Query:
         context = Context(account.viewer, self.clock(), self.settings.timezone)
         reach = Reach(scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more)
+        filtered = reach.filtered_fields(filters)
         snapshot = Snapshot(
             scene=scene.name,
             declaration=self.scenes.digests[scene.name],
@@ -86,7 +91,8 @@ class Admission:
             resolved_fields=scene.resolve(granting),
             blank_fields=reach.blank_fields,
             field_scopes=reach.field_scopes(),
-            filter_scope=reach.filter_scope(filters),
+            filter_scope=reach.where_plain(filtered),
+            probing=any(field.masked or field.sensitive for field in filtered),
             **more,
         )
         return Query(scene, snapshot)

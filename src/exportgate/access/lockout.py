@@ -33,22 +33,25 @@ class Lockout:
 
     def count_try(self, connection: sa.Connection, account: Account) -> int:
         """Counted before the secret is checked, so that guesses sent at once get no more tries than others."""
-        tries = self._unless_locked(connection, account)["tries"] + 1
+        tries = self.refuse_if_locked(connection, account)["tries"] + 1
         forgotten_at = self.clock() + timedelta(minutes=LOCK_MINUTES)
         connection.execute(_update(account).values(tries=tries, forgotten_at=forgotten_at))
         return int(tries)
 
     def count_code(self, connection: sa.Connection, account: Account) -> None:
-        if self._unless_locked(connection, account)["next_code_at"] > self.clock():
+        if self.refuse_if_locked(connection, account)["next_code_at"] > self.clock():
             raise problems.CODE_TOO_SOON(seconds=_SECONDS_BETWEEN_CODES)
         connection.execute(
             _update(account).values(next_code_at=self.clock() + timedelta(seconds=_SECONDS_BETWEEN_CODES))
         )
 
+    def allow_code(self, connection: sa.Connection, account: Account) -> None:
+        connection.execute(_update(account).values(next_code_at=self.clock()))
+
     def forget(self, connection: sa.Connection, account: Account) -> None:
         connection.execute(_update(account).values(tries=0))
 
-    def _unless_locked(self, connection: sa.Connection, account: Account) -> dict[str, Any]:
+    def refuse_if_locked(self, connection: sa.Connection, account: Account) -> dict[str, Any]:
         lock(connection, "step-up", *_whose(account).values())
         now = self.clock()
         if (row := connection.execute(lockout_table.select().filter_by(**_whose(account))).first()) is None:

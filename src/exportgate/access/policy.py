@@ -9,6 +9,10 @@ from typing import Any, Literal, get_args
 from exportgate.errors import Language, SetupError, Words
 
 Guard = Literal["step_up", "approval", "encryption"]
+PROBING = "guarded_filter"
+BY_COUNT = ("full_export", "many_rows", "daily_rows")
+"""The codes of the reasons that tell something of the number of rows."""
+
 Encryption = Literal["on_request", "plain_text", "always"]
 
 
@@ -54,6 +58,7 @@ class Facts:
     """The rows in the account's scope; or, if they are far more than could matter, a lower bound."""
     sensitive: Sequence[str]
     plain_text: Sequence[str]
+    probing: bool
     encrypt: bool | None
     reachable: bool
 
@@ -109,6 +114,7 @@ _FULL = Words(
     "连同最近 24 小时的其他导出，已达申请人可见数据的 {share:.0%} 以上。",
 )
 _SENSITIVE = Words("It has sensitive fields: {fields}.", "包含敏感字段：{fields}。")
+_PROBING = Words("It filters on a masked or sensitive field.", "筛选条件涉及脱敏或敏感字段。")
 _NEEDS_APPROVAL = Words("It needs approval.", "本次导出需要审批。")
 _MANY = Words("It has {rows:,} rows, more than {limit:,}.", "共 {rows:,} 行，超过 {limit:,} 行。")
 _DAILY = Words(
@@ -128,6 +134,8 @@ def decide(policy: Policy, facts: Facts, history: History) -> Decision:
         step_up.append(Reason("step_up", "full_export", _FULL.format(share=policy.full_share)))
     if facts.sensitive:
         step_up.append(Reason("step_up", "sensitive_fields", _SENSITIVE.format(fields=", ".join(facts.sensitive))))
+    if facts.probing:
+        step_up.append(Reason("step_up", PROBING, _PROBING))
     below_approval = min(_or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval)
     return Decision((*step_up, *approval, *_encryption_reasons(policy, facts)), below_full, below_approval)
 

@@ -1,6 +1,6 @@
 """How far an account's granted keys reach: which rows it gets, and in which of them each value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -41,14 +41,18 @@ class Reach:
                 scopes[field.plain_key] = self.by_key.get(field.plain_key, self.rows) if field.masked else any_of(held)
         return {key: scope for key, scope in scopes.items() if scope != self.rows}
 
-    def filter_scope(self, filters: Mapping[str, Any]) -> Scope:
-        """A filter on a guarded column needs its plain value, and matches only in the rows where that is given."""
+    def filtered_fields(self, filters: Mapping[str, Any]) -> list[Field]:
+        """The guarded fields that the filters read. Each needs its plain value."""
         guarded = [field for field in self.scene.fields if field.masked or field.sensitive or field.visible_to]
-        scopes = [ALL]
+        found = []
         for name, value in filters.items() if guarded else ():
             revealed = revealed_by(self.scene, name, value, self.context)
             for field in (field for field in guarded if field.key in revealed):
                 if field.key in self.blank_fields or field.plain_key not in self.by_key:
                     raise problems.FILTER_FORBIDDEN(filter=shown(name), field=field.label)
-                scopes.append(self.by_key[field.plain_key])
-        return all_of(scope for scope in scopes if scope is ALL or scope != self.rows)
+                found.append(field)
+        return found
+
+    def where_plain(self, fields: Iterable[Field]) -> Scope:
+        scopes = (self.by_key[field.plain_key] for field in fields)
+        return all_of([ALL, *(scope for scope in scopes if scope != self.rows)])

@@ -17,7 +17,7 @@ from exportgate.audit import events
 from exportgate.audit.events import Actor
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
-from exportgate.errors import Words, problems
+from exportgate.errors import ProblemError, Words, problems
 from exportgate.identity import Caller, Identity, asking_host
 from exportgate.keys import Keys
 from exportgate.notify import letters
@@ -72,6 +72,7 @@ class StepUps:
         row = {"id": secrets.token_hex(16), "login": self._login(caller), "request": request, "scene": scene}
         row["trace_id"] = caller.origin.trace_id
         with self.state.writing() as connection:
+            self.lockout.refuse_if_locked(connection, caller.account)
             connection.execute(challenge_table.insert().values(expires_at=self.clock() + _CHALLENGE_LIFETIME, **row))
         return row["id"]
 
@@ -85,9 +86,13 @@ class StepUps:
             connection.execute(challenge_table.update().filter_by(id=challenge_id).values(kept))
             event = events.StepUpCodeSent(scene=challenge.scene, challenge_id=challenge_id, method=method)
             self.log.append(connection, _actor(caller, challenge), event)
-        self.outbox.send_secret(
-            caller.contact, letters.CODE(code=code, scene=self.scenes[challenge.scene].label), Medium(method)
-        )
+        letter = letters.CODE(code=code, scene=self.scenes[challenge.scene].label)
+        try:
+            self.outbox.send_secret(caller.contact, letter, Medium(method))
+        except ProblemError:  # Nothing arrived, so another way may be tried at once.
+            with self.state.writing() as connection:
+                self.lockout.allow_code(connection, caller.account)
+            raise
         return expires_at
 
     def verify(self, caller: Caller, challenge_id: str, method: Method, secret: str) -> str:
@@ -113,16 +118,19 @@ class StepUps:
 
     def redeem(self, connection: sa.Connection, caller: Caller, proof: str, request: str) -> dict[str, str] | None:
         """Use the proof up, and say how it was earned. None if it is not a live one of this login for this request."""
-        challenge_id, _, signature = proof.strip().partition(".")
-        if not self.keys.verify("step-up proof", _signed(challenge_id, self._login(caller), request), signature):
-            return None
-        live = challenge_table.delete().filter_by(id=challenge_id).where(challenge_table.c.expires_at > self.clock())
+        live = challenge_table.delete().where(self._proved(caller, proof, request))
         used = connection.execute(live.returning(challenge_table)).first()
-        return (
-            {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by}
-            if used and used.passed_by
-            else None
-        )
+        return {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by} if used else None
+
+    def is_live(self, caller: Caller, proof: str, request: str) -> bool:
+        with self.state.reading() as connection:
+            return bool(connection.scalar(sa.select(challenge_table.c.id).where(self._proved(caller, proof, request))))
+
+    def _proved(self, caller: Caller, proof: str, request: str) -> sa.ColumnElement[bool]:
+        challenge, (challenge_id, _, signature) = challenge_table.c, proof.strip().partition(".")
+        if not self.keys.verify("step-up proof", _signed(challenge_id, self._login(caller), request), signature):
+            return sa.false()
+        return (challenge.id == challenge_id) & challenge.passed_by.is_not(None) & (challenge.expires_at > self.clock())
 
     def drop_expired(self) -> None:
         with self.state.writing() as connection:

@@ -29,10 +29,11 @@ def approvals(
         waiting = list(client.items("/export-approvals"))
     for task in waiting:
         lines = [
-            f"{task['id']}  {task['requester']['name']} asks for {task['row_count']:,} rows of {task['scene']}",
+            f"{task['id']}  {task['requester']['name']} asks for {format(task['row_count'], ',') if task['row_count'] is not None else 'some'} rows of {task['scene']}",
             f"  Reason:  {task['reason'] or '-'}",
             f"  Filters: {json.dumps(task['filters'], ensure_ascii=False)}",
             f"  Columns: {', '.join(task['columns'])}",
+            f"  Encrypted: {'yes' if task['encrypted'] else 'no'}",
             *(f"  Why:     {guard['detail']}" for guard in task["guards"] if guard["guard"] == "approval"),
         ]
         typer.echo("\n".join(map(printable, lines)))

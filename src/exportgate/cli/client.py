@@ -76,7 +76,10 @@ def connect(url: str, user: str | None, password: str | None, token: str | None)
     if user and token:
         raise CommandError("There is both a user and a token, by option or EXPORTGATE_ variable. Give one only.")
     base = (url if "://" in url else f"http://{url}").strip().rstrip("/").removesuffix(_API) + _API
-    headers = {"User-Agent": "exportgate-cli", "Accept-Language": os.environ.get("LANG", "")[:2]}
+    headers = {
+        "User-Agent": "exportgate-cli",
+        "Accept-Language": "zh" if os.environ.get("LANG", "").startswith("zh") else "en",
+    }
     try:
         with httpx2.Client(base_url=base, headers=headers, timeout=httpx2.Timeout(330, connect=10)) as http:
             client = Client(http, password)

@@ -58,6 +58,8 @@ def export(
     out = Path(destination)
     if destination.endswith("/") and not out.is_dir():
         raise CommandError(f"There is no folder {destination}. Create it first.")
+    if task_id and (format_ or filters or reason or encrypt is not None):
+        raise CommandError("--task goes on with a request as it was made. Leave out the options that describe one.")
     body = {
         "scene": scene,
         "format": _format(format_, out),
@@ -69,7 +71,7 @@ def export(
     # The draft is made first, so that a place that cannot be written to costs no export.
     with _draft_for(out) as draft, connect(url, user, password, token) as client:
         task = (
-            _resume(client, task_id, scene, step_up)
+            _resume(client, task_id, scene, out, step_up)
             if task_id
             else post_with_step_up(client, "/export-tasks", body, step_up)
         )
@@ -94,7 +96,7 @@ def _format(asked: Format | None, out: Path) -> Format:
         raise CommandError("Workbooks are XLSX, which Excel will not open as .xls. Let --out end in .xlsx.")
     implied = next((known for known in Format if out.suffix.lower() == f".{known}"), None)
     if asked and implied and asked != implied:
-        raise CommandError(f"--format is {asked} but --out ends in {out.suffix}. Change one of them.")
+        raise CommandError(f"The format is {asked} but --out ends in {out.suffix}. Change one of them.")
     return asked or implied or Format.XLSX
 
 
@@ -124,16 +126,17 @@ def _draft_for(out: Path) -> Iterator[IO[bytes]]:
 
 
 def _target(out: Path, name: Path) -> Path:
-    """A file that came in a zip must not pass for what is inside it."""
+    """Encryption may or may not put the file in a zip. Its name must say which."""
     if out.is_dir():
         return out / name.name
-    return out.with_name(out.name + ".zip") if name.suffix == ".zip" and out.suffix != ".zip" else out
+    return out.with_name(out.name + name.suffix) if (name.suffix == ".zip") != (out.suffix == ".zip") else out
 
 
-def _resume(client: Client, task_id: str, scene: str, step_up: str | None) -> Any:
+def _resume(client: Client, task_id: str, scene: str, out: Path, step_up: str | None) -> Any:
     task = client.call("GET", path := f"/export-tasks/{task_id.strip()}")
     if task["scene"] != scene:
         raise CommandError(f"That task is an export of {task['scene']}, not of {scene}.")
+    _format(Format(task["format"]), out)
     if task["status"] in (Status.FAILED, Status.EXPIRED):
         return post_with_step_up(client, f"{path}/rerun", None, step_up)
     return task

@@ -5,7 +5,7 @@ from typing import Any
 
 import typer
 
-from exportgate.cli.client import Client, CommandError, RefusedError
+from exportgate.cli.client import Client, CommandError, RefusedError, printable
 
 _TRIES = 3
 
@@ -21,7 +21,8 @@ def post_with_step_up(client: Client, path: str, body: dict[str, Any] | None, me
         # The reason is part of what the step-up confirms, so it is asked for first.
         reason = typer.prompt("This export needs approval. Your reason", default="", show_default=False, err=True)
         return post_with_step_up(client, path, body | {"reason": reason}, method)
-    typer.echo(f"{challenge['row_count']:,} rows. {challenge['detail']}", err=True)
+    why = " ".join(guard["detail"] for guard in challenge["guards"] if guard["guard"] != "encryption")
+    typer.echo(printable(f"Confirming that it is you. {why}"), err=True)
     if method not in (None, *challenge["methods"]):
         raise CommandError(f"Your account cannot confirm by {method}. It can by: {', '.join(challenge['methods'])}.")
     proof = _pass(client, f"/export-step-ups/{challenge['challenge_id']}", method or challenge["methods"][0])
@@ -29,11 +30,13 @@ def post_with_step_up(client: Client, path: str, body: dict[str, Any] | None, me
 
 
 def _pass(client: Client, challenge: str, method: str) -> str:
-    if method != "password":
-        client.call("POST", f"{challenge}/code", json={"method": method})
-    tries_left = _TRIES if sys.stdin.isatty() else 1
+    tries = tries_left = _TRIES if sys.stdin.isatty() else 1
     while True:
-        secret = client.password() if method == "password" else typer.prompt(f"The code sent by {method}", err=True)
+        secret = (
+            client.password()
+            if method == "password"
+            else _ask_code(client, challenge, method, send=tries_left == tries)
+        )
         try:
             return str(client.call("POST", f"{challenge}/verify", json={"method": method, "secret": secret})["proof"])
         except RefusedError as refusal:
@@ -41,3 +44,17 @@ def _pass(client: Client, challenge: str, method: str) -> str:
                 raise
             typer.echo(refusal.problem["detail"], err=True)
             client.forget_password()
+
+
+def _ask_code(client: Client, challenge: str, method: str, send: bool) -> str:
+    while True:
+        try:
+            if send:
+                client.call("POST", f"{challenge}/code", json={"method": method})
+        except RefusedError as refusal:
+            if refusal.code != "code_too_soon":
+                raise
+            typer.echo(refusal.problem["detail"], err=True)
+        if code := typer.prompt(f"The code sent by {method} (Enter for a new one)", "", show_default=False, err=True):
+            return str(code)
+        send = True

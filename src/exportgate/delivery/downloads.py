@@ -47,10 +47,11 @@ class Downloads:
         return self.tickets.issue(caller, task)
 
     def begin(self, caller: Caller, code: str, byte_range: str | None, if_range: str | None) -> Download:
-        """Use the ticket up and record the download, in one transaction that ends before the first byte is sent."""
+        """Use the ticket up, whatever comes of it, and record the download before its first byte is sent."""
+        task_id = self.tickets.claim(caller, code)
         with ExitStack() as unless_begun:
             with self.state.writing() as connection:
-                task = own_task(connection, caller.account, self.tickets.claim(connection, caller, code), lock=True)
+                task = own_task(connection, caller.account, task_id, lock=True)
                 key, size = self._file_on_offer(caller.account, task)
                 span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
                 file = unless_begun.enter_context(self.storage.open(key, span.start))

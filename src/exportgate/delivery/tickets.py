@@ -49,11 +49,12 @@ class Tickets:
     def token_in(self, code: str, cookie: str) -> str | None:
         return self.keys.decrypt(_purpose(code), cookie)
 
-    def claim(self, connection: sa.Connection, caller: Caller, code: str) -> str:
+    def claim(self, caller: Caller, code: str) -> str:
         """Use the ticket up, and give its task's id. Of any number of claims at once, one succeeds."""
         ticket = ticket_table.c
         claiming = ticket_table.delete().where(ticket.digest == _digest(code, caller), ticket.expires_at > self.clock())
-        task_id: str | None = connection.scalar(claiming.returning(ticket.task_id))
+        with self.state.writing() as connection:
+            task_id: str | None = connection.scalar(claiming.returning(ticket.task_id))
         if task_id is None:
             raise problems.TICKET_INVALID()
         return task_id

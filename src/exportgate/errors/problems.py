@@ -66,8 +66,8 @@ METHOD_UNAVAILABLE = Problem(
 STEP_UP_FAILED = Problem(
     "step_up_failed",
     403,
-    "The password or code is wrong, or the code has expired. Tries left: {left}.",
-    "密码或验证码错误，或验证码已过期，还可尝试 {left} 次。",
+    "The password or code is wrong, or the code has expired. Tries left before step-up is locked: {left}.",
+    "密码或验证码错误，或验证码已过期，锁定前还可尝试 {left} 次。",
 )
 STEP_UP_LOCKED = Problem(
     "step_up_locked",

@@ -39,10 +39,9 @@ PASSWORD = Letter(
 APPROVAL_WANTED = Letter(
     Words("An export by {name} awaits approval", "{name} 的导出申请待审批"),
     Words(
-        "{name} asks for {rows:,} rows of {scene}.\nTheir reason: {reason}\nWhy it needs approval: {why}\n"
-        "See its filters and columns, and decide, within 24 hours. Task {task_id}",
-        "{name} 申请导出“{scene}”{rows:,} 行。\n申请理由：{reason}\n需要审批的原因：{why}\n"
-        "请在 24 小时内查看筛选条件与导出列并处理。任务号 {task_id}",
+        "Task {task_id}: {name} asks for {rows:,} rows of {scene}. Decide within 24 hours.\n"
+        "Why it needs approval: {why}\nTheir reason: {reason}",
+        "任务 {task_id}：{name} 申请导出“{scene}”{rows:,} 行，请在 24 小时内处理。\n需要审批的原因：{why}\n申请理由：{reason}",
     ),
 )
 APPROVED = Letter(

@@ -36,6 +36,8 @@ class Snapshot(BaseModel):
     scope: StoredScope
     filter_scope: StoredScope = ALL
     """Where the viewer gets the plain values of the guarded columns that are filtered on."""
+    probing: bool = False
+    """A filter reads a masked or sensitive column, so even the number of rows tells of its values."""
     row_limit: int
     needs_approval: bool = False
     encrypted: bool = False

@@ -65,8 +65,12 @@ class Intake:
         scene = self.admission.scene_for(account, request.scene)
         with self.state.reading() as connection:  # Spares the business database a count that would be in vain.
             history = self._history(connection, account, scene.name)
-        admitted = Admitted(caller, request, *self.admission.admit(account, scene.name, request.filters))
-        facts = self._facts(admitted, policy, history)
+        uncounted = Admitted(caller, request, self.admission.admit(account, scene.name, request.filters), row_count=0)
+        if uncounted.query.snapshot.probing and not (proof and self.step_ups.is_live(caller, proof, uncounted.digest)):
+            plan = self._plan(uncounted, policy, decide(policy, self._facts(uncounted, 0), history))
+            raise self._challenge(uncounted, plan, proof_given=bool(proof))
+        admitted = Admitted(caller, request, *self.admission.count(uncounted.query))
+        facts = self._facts(admitted, self._count_scope(admitted, policy, history))
         # The host and the business database are asked before the account's lock is taken. If the account's other
         # requests have changed the decision by then, the plan is made again.
         while True:
@@ -92,18 +96,23 @@ class Intake:
             raise problems.TOO_MANY_TASKS(limit=self.max_unfinished)
         return history_of(connection, account, scene, self.clock())
 
-    def _facts(self, admitted: Admitted, policy: Policy, history: History) -> Facts:
-        query, scope_rows = admitted.query, admitted.row_count
-        if query.snapshot.filters and policy.full_rows is not None:
-            enough = math.ceil((scope_rows + history.without_step_up + _SCOPE_COUNT_ROOM) / policy.full_share)
-            whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
-            with query.reading() as connection:
-                scope_rows = Query(query.scene, whole).count(connection)
+    def _count_scope(self, admitted: Admitted, policy: Policy, history: History) -> int:
+        query = admitted.query
+        if not query.snapshot.filters or policy.full_rows is None:
+            return admitted.row_count
+        enough = math.ceil((admitted.row_count + history.without_step_up + _SCOPE_COUNT_ROOM) / policy.full_share)
+        whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
+        with query.reading() as connection:
+            return Query(query.scene, whole).count(connection)
+
+    def _facts(self, admitted: Admitted, scope_rows: int) -> Facts:
+        query = admitted.query
         return Facts(
             rows=admitted.row_count,
             scope_rows=scope_rows,
             sensitive=[field.label for field in query.filled_fields if field.sensitive],
             plain_text=[field.label for field in query.unmasked_fields],
+            probing=query.snapshot.probing,
             encrypt=admitted.request.encrypt,
             reachable=bool(self.outbox.addresses(admitted.caller.contact)),
         )
@@ -129,7 +138,7 @@ class Intake:
         return problems.STEP_UP_REQUIRED(why=why).adding(
             challenge_id=self.step_ups.challenge(caller, admitted.request.scene, admitted.digest),
             methods=methods,
-            row_count=admitted.row_count,
+            row_count=None if admitted.query.snapshot.probing else admitted.row_count,
             needs_approval=plan.decision.needs("approval") and not plan.covered,
             proof_rejected=proof_given,
             guards=[reason.told(caller.origin.language or "en") for reason in plan.decision.reasons],

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 
@@ -20,7 +20,7 @@ from exportgate.state import State
 from exportgate.storage import Storage
 from exportgate.tasks.dispatch import Shard, dispatch
 from exportgate.tasks.finalize import finalize
-from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.lifecycle import Lifecycle, StoredFile
 from exportgate.tasks.seal import is_approved, unsealed
 from exportgate.tasks.shard import Part, render_shard
 from exportgate.tasks.steps import Lease, LeaseLostError, Stage, Steps
@@ -47,9 +47,9 @@ class Runner:
     settings: Settings
     wake_workers: Callable[[], None]
 
-    def run_next(self) -> bool:
+    def run_next(self, stages: Collection[Stage]) -> bool:
         """Run one due step. False if there was none."""
-        if (lease := self.steps.take()) is None:
+        if (lease := self.steps.take(stages)) is None:
             return False
         with suppress(LeaseLostError):
             try:
@@ -80,6 +80,8 @@ class Runner:
                 self._shard(lease, work)
             case Stage.FINALIZE:
                 self._finalize(lease, work)
+            case Stage.PASSWORD:
+                self._send_password(lease, work)
 
     def _dispatch(self, lease: Lease, work: Work) -> None:
         shards = dispatch(work, self.settings.shard_rows)
@@ -102,14 +104,27 @@ class Runner:
                 self.steps.add(connection, task, Stage.FINALIZE)
 
     def _finalize(self, lease: Lease, work: Work) -> None:
-        snapshot = work.query.snapshot
-        key = self.keys.that_made(work.task.snapshot_seal) or self.keys.current  # The same across a rotation.
-        password = password_of(key, work.task.id) if snapshot.encrypted else None
+        password = self._password(work.task) if work.query.snapshot.encrypted else None
         file = finalize(work, [Part(**output) for output in self.steps.shard_outputs(work.task)], password)
-        if password:  # A file that its owner could not open must not be offered.
-            if not self.steps.hold(lease, self.steps.lease_seconds):
-                raise LeaseLostError
-            self.outbox.send_secret(snapshot.contact, letters.PASSWORD(file_name=file.name, password=password))
+        if password is None:
+            self._complete(lease, work, file)
+            return
+        with self.steps.under(lease) as (connection, task):
+            self.steps.finish(connection, lease, {})
+            self.steps.add(connection, task, Stage.PASSWORD, [asdict(file)])
+
+    def _send_password(self, lease: Lease, work: Work) -> None:
+        """A file that its owner could not open is not offered."""
+        file = StoredFile(**lease.input)
+        letter = letters.PASSWORD(file_name=file.name, password=self._password(work.task))
+        self.outbox.send_secret(work.query.snapshot.contact, letter)
+        self._complete(lease, work, file)
+
+    def _password(self, task: Task) -> str:
+        """From the secret that sealed the task, so that a rotation between two steps does not change it."""
+        return password_of(self.keys.that_made(task.snapshot_seal) or self.keys.current, task.id)
+
+    def _complete(self, lease: Lease, work: Work, file: StoredFile) -> None:
         with self.steps.under(lease) as (connection, task):
             self.lifecycle.complete(connection, task, file, [field.plain_key for field in work.query.unmasked_fields])
 

@@ -4,7 +4,7 @@ Taking a step raises its `attempt`, which is also the fencing number: only the n
 finish it. A worker that wakes late finds nothing that it may change.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -22,6 +22,11 @@ class Stage(StrEnum):
     DISPATCH = "dispatch"
     SHARD = "shard"
     FINALIZE = "finalize"
+    PASSWORD = "password"  # noqa: S105
+    """It waits on a mail server, so a chore runs it, and a server that hangs holds up no worker."""
+
+
+WORKERS_STAGES = (Stage.DISPATCH, Stage.SHARD, Stage.FINALIZE)
 
 
 step_table = sa.Table(
@@ -69,10 +74,15 @@ class Steps:
         steps = step_table.insert().values(task_id=task.id, stage=stage, due_at=self._clock())
         connection.execute(steps, [{"number": number, "input": given} for number, given in enumerate(inputs)])
 
-    def take(self) -> Lease | None:
+    def take(self, stages: Collection[Stage]) -> Lease | None:
         """Lease a due step. Low numbers go first, so a small export passes a large one's later shards."""
         step = step_table.c
-        due = sa.select(step.id).where(step.due_at <= self._clock()).order_by(step.number, step.id).limit(1)
+        due = (
+            sa.select(step.id)
+            .where(step.due_at <= self._clock(), step.stage.in_(stages))
+            .order_by(step.number, step.id)
+            .limit(1)
+        )
         with self._state.reading() as connection:  # An idle worker takes no write lock.
             if connection.scalar(due) is None:
                 return None

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import Depends
 from pydantic import BaseModel
 
-from exportgate.access.policy import Guard
+from exportgate.access.policy import BY_COUNT, PROBING, Guard
 from exportgate.formats import FormatName
 from exportgate.tasks.task import Status, Task
-from exportgate.web.dependencies import CurrentLanguage, CurrentService
+from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import Time
 
 
@@ -51,7 +51,7 @@ class TaskOut(BaseModel):
     decision: DecisionOut | None
     encrypted: bool
     rerun_of: str | None
-    row_count: int
+    row_count: int | None
     vanished_rows: int
     file_name: str
     file_size: int | None
@@ -65,7 +65,8 @@ class TaskOut(BaseModel):
 class TaskView:
     """Shows tasks as they stand now, in the caller's language."""
 
-    def __init__(self, service: CurrentService, language: CurrentLanguage) -> None:
+    def __init__(self, caller: CurrentCaller, service: CurrentService, language: CurrentLanguage) -> None:
+        self._account = caller.account
         self._now = service.clock()
         self._language = language
 
@@ -81,6 +82,16 @@ class TaskView:
             "encrypted": task.has_guard("encryption"),
             "error": task.error and TaskError(code=task.error["code"], detail=task.error[self._language]),
         }
+        codes = [reason["code"] for reason in task.guards]
+        if (
+            PROBING in codes
+            and task.has_guard("approval")
+            and not task.approved_at
+            and task.owner_id == self._account.id
+        ):
+            # How many rows match would answer the very question that is waiting for approval.
+            guards = [reason for reason in task.guards_in(self._language) if reason["code"] not in BY_COUNT]
+            derived |= {"row_count": None, "columns": [], "guards": guards}
         return TaskOut.model_validate(vars(task) | derived)
 
 

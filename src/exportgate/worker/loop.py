@@ -4,6 +4,7 @@ import logging
 
 from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import ExportGate
+from exportgate.tasks.steps import WORKERS_STAGES
 from exportgate.worker.bell import Bell
 
 logger = logging.getLogger(__name__)
@@ -17,6 +18,6 @@ def work_until_dismissed(gate: ExportGate, bell: Bell) -> None:
         while bell.wait(0 if busy else gate.settings.poll_seconds):
             busy = False
             try:
-                busy = service.work()
+                busy = service.work(WORKERS_STAGES)
             except ProblemError as error:
                 logger.warning("the worker will try again", extra={"code": error.code, "causes": causes_of(error)})

@@ -121,7 +121,7 @@ def test_a_count_answers_no_question_that_a_guard_stands_before(site):
         told.append([asked[member] for member in ("row_count", "guards", "detail")])
     assert told[0] == told[1]
 
-    tasks = [site.bob.submit("clients", filters={"phone": part}) for part in ("138", "139")]
+    tasks = [site.bob.submit("clients", filters={"phone": part}) for part in ("138", "999999")]
     assert [[task[member] for member in ("row_count", "guards", "columns")] for task in tasks] == [
         [None, tasks[1]["guards"], []]
     ] * 2

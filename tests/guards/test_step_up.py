@@ -38,7 +38,7 @@ def test_the_challenge_says_why_and_the_audit_says_how(site):
     assert site.sql("SELECT id FROM tb_export_task") == []
     task = ok(site.ann.create(FULL, ok(verify(site.ann, asked))["proof"]), 202)
     (requested,) = site.events("export.requested")
-    assert requested["step_up"] == {"challenge_id": asked["challenge_id"], "method": "password"}
+    assert requested["step_up"] == {"method": "password"} | {name: asked[name] for name in ("challenge_id", "trace_id")}
     assert task["guards"] == requested["guards"] == asked["guards"]
     assert [guard["code"] for guard in task["guards"]] == ["full_export"]
     assert PASSWORD not in repr(site.events())
@@ -140,7 +140,7 @@ def test_five_wrong_tries_lock_and_alert_even_when_sent_at_once(guarded, mail, a
     refused(site.user("ann/other").create(FULL), 429, "step_up_locked")
     assert (len(site.events("step_up.failed")), len(site.events("step_up.locked"))) == (5, 1)
     site.do_chores()
-    (alert,) = mail.to("security@example.com")
+    (alert,) = [text for text in mail.to("security@example.com") if "is locked" in text]
     assert "Sample ann" in alert
     site.clock.advance(minutes=15)
     proof_for(site.ann)

@@ -28,8 +28,9 @@ def approvals(
             return
         waiting = list(client.items("/export-approvals"))
     for task in waiting:
+        rows = "some" if task["row_count"] is None else f"{task['row_count']:,}"
         lines = [
-            f"{task['id']}  {task['requester']['name']} asks for {format(task['row_count'], ',') if task['row_count'] is not None else 'some'} rows of {task['scene']}",
+            f"{task['id']}  {task['requester']['name']} asks for {rows} rows of {task['scene']}",
             f"  Reason:  {task['reason'] or '-'}",
             f"  Filters: {json.dumps(task['filters'], ensure_ascii=False)}",
             f"  Columns: {', '.join(task['columns'])}",

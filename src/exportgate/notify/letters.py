@@ -41,7 +41,8 @@ APPROVAL_WANTED = Letter(
     Words(
         "Task {task_id}: {name} asks for {rows:,} rows of {scene}. Decide within 24 hours.\n"
         "Why it needs approval: {why}\nTheir reason: {reason}",
-        "任务 {task_id}：{name} 申请导出“{scene}”{rows:,} 行，请在 24 小时内处理。\n需要审批的原因：{why}\n申请理由：{reason}",
+        "任务 {task_id}：{name} 申请导出“{scene}”{rows:,} 行，请在 24 小时内处理。\n"
+        "需要审批的原因：{why}\n申请理由：{reason}",
     ),
 )
 APPROVED = Letter(

@@ -56,7 +56,7 @@ def is_exotic(expression: Expression) -> bool:
 
 def tables_of(*clauses: Any) -> set[sa.FromClause]:
     """The tables and aliases that the clauses need in their statement's FROM."""
-    froms = sa.select(sa.literal(1)).where(*clauses).get_final_froms()
+    froms = sa.select(*clauses).columns_clause_froms
     return {table for source in froms for table in joined_in(source)}
 
 

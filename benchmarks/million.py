@@ -34,9 +34,15 @@ def cells(content):
 
 def measure(url, folder, rounds):
     copied = folder / "psql.csv"
-    with serving("serve", "benchmarks.cards_app", "--data-dir", folder / "data", CARDS_URL=url) as server:
+    sizes = {}
+    with (
+        serving("serve", "benchmarks.cards_app", "--data-dir", folder / "data", CARDS_URL=url) as server,
+        serving(
+            "serve", "benchmarks.cards_app", "--data-dir", folder / "bare", CARDS_URL=url, EXPORTGATE_MARKS="0"
+        ) as bare,
+    ):
 
-        def export(format, filters=None):
+        def export(format, filters=None, server=server):
             task = server.approved(server.admin.submit("cards", format, filters))
             pause = 0.01 if filters else 0.05
             while (task := server.admin.task(task))["status"] in ("pending", "processing"):
@@ -48,6 +54,8 @@ def measure(url, folder, rounds):
             "psql \\copy": lambda: psql(url, "-c", f"\\copy ({SAME_COLUMNS}) TO '{copied}' CSV HEADER"),
             "exportgate CSV": lambda: export("csv"),
             "exportgate XLSX": lambda: export("xlsx"),
+            "CSV without marks": lambda: export("csv", server=bare),
+            "XLSX without marks": lambda: export("xlsx", server=bare),
             "exportgate XLSX, 1,000 rows": lambda: export("xlsx", {"up_to": 1100}),
         }
         runs["psql \\copy"]()
@@ -56,12 +64,12 @@ def measure(url, folder, rounds):
         for _ in range(rounds):
             for name, run in runs.items():
                 began = time.perf_counter()
-                run()
+                sizes[name] = (run() or {}).get("file_size", 0)
                 seconds[name].append(time.perf_counter() - began)
         medians = {name: statistics.median(times) for name, times in seconds.items()}
         baseline = medians["psql \\copy"]
         for name, median in medians.items():
-            print(f"{name:30} {median:6.2f} s  {median / baseline:5.2f} × psql")
+            print(f"{name:30} {median:6.2f} s  {median / baseline:5.2f} × psql  {sizes[name] / 1e6:6.1f} MB")
         for worker in server.workers():
             peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())
             print(f"a worker's peak memory: {int(peak[1]) >> 10} MiB")

@@ -26,6 +26,7 @@ from exportgate.delivery.downloads import Downloads
 from exportgate.delivery.tickets import Tickets
 from exportgate.errors import SetupError, causes_of
 from exportgate.identity import Identity
+from exportgate.inquiry.inquiries import Inquiries
 from exportgate.keys import load_keys
 from exportgate.notify.channels import Channel, channels_from
 from exportgate.notify.outbox import Outbox
@@ -147,7 +148,7 @@ class Service:
         self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
 
         steps = Steps(state, clock, settings.lease_seconds)
-        lifecycle = Lifecycle(steps, log, outbox, keys, clock, settings.file_minutes)
+        lifecycle = Lifecycle(steps, log, outbox, keys, clock, settings)
         self._sweeper = sweeper = Sweeper(state, storage, lifecycle, clock)
         self.approvals = Approvals(state, scenes, identity, gate.policy, lifecycle, keys, clock, wake_workers)
         guards = (admission, gate.policy, self.step_ups, self.approvals)
@@ -159,6 +160,7 @@ class Service:
             state, storage, scenes, steps, lifecycle, sweeper, outbox, keys, clock, settings, wake_workers
         )
 
+        self.inquiries = Inquiries(state, storage, log, keys)
         self.tickets = Tickets(state, keys, clock)
         self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)
         self.attachment_store = AttachmentStore(storage)

@@ -15,6 +15,7 @@ class Permission(StrEnum):
 
     MANAGE_GRANTS = "exportgate:grants"
     APPROVE = "exportgate:approve"
+    INQUIRE = "exportgate:inquire"
     READ_AUDIT = "exportgate:audit"
 
 

@@ -43,6 +43,8 @@ class Settings(BaseSettings):
     max_unfinished_tasks: int = Field(5, ge=1)
     max_refusals_per_minute: int = Field(120, ge=1)
     max_events_per_minute: int = Field(600, ge=1)
+    marks: bool = True
+    ledger_days: int = Field(1827, ge=1, le=36_500)
     file_minutes: float = Field(30, gt=0)
 
     def __init__(self, **defaults: Any) -> None:

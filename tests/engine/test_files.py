@@ -198,7 +198,9 @@ def test_copy_and_the_portable_path_give_the_same_bytes(db, deploy, every_kind, 
     files = []
     for copy, verb in [(True, "COPY"), (False, "FETC")]:
         running = Text("verb", "Verb", sa.func.left(sa.func.current_query(), 4))
-        site = deploy(declare(copy=copy), replace(declare(copy=copy), name="path", fields=[running]), shard_rows=5)
+        site = deploy(
+            declare(copy=copy), replace(declare(copy=copy), name="path", fields=[running]), shard_rows=5, marks=False
+        )
         assert site.admin.column("path")[0] == verb
         files.append(site.admin.file("kinds", format))
     assert files[0] == files[1]

@@ -66,7 +66,7 @@ def test_a_paused_worker_that_wakes_late_leaves_one_file_and_one_event(serve, pl
         (paused,) = [worker for worker in server.workers() if worker.status() == psutil.STATUS_STOPPED]
         paused.resume()
         assert_whole(server, task)
-    assert len([path for path in (place["data_dir"] / "files").rglob("*") if path.is_file()]) == 1
+    assert len([path for path in (place["data_dir"] / "files" / "exports").rglob("*") if path.is_file()]) == 1
 
 
 def test_a_task_outlives_the_whole_server_being_killed(serve, tmp_path):

@@ -4,6 +4,7 @@ import pytest
 
 from exportgate_iot.tables import assets
 from tests.iot.world import at
+from tests.support.files import read_csv
 from tests.support.site import ok, refused
 
 
@@ -114,4 +115,4 @@ def test_expiring_assets_at_each_boundary_in_a_stable_order(start, card):
 def test_days_are_counted_from_the_request_however_late_the_worker(site):
     task = site.admin.submit("expiring_asset", filters={"ids": ["card:1"]})
     site.clock.advance(days=4)
-    assert ",2,紧急," in site.log_in("admin").download(task).decode()
+    assert read_csv(site.log_in("admin").download(task))[1][5:7] == ["2", "紧急"]

@@ -47,6 +47,7 @@ ROUTES = {
     "GET /export-audit/access-report": _SECURITY,
     "GET /export-audit/status": _SECURITY,
     "GET /export-audit/timeline/{export_id}": _SECURITY,
+    "POST /export-inquiries": (_SECURITY, {"data": {"text": "1"}}),
     "GET /export-roles": _ROLE_MANAGERS,
     "GET /roles/{role_id}/export-fields": _ROLE_MANAGERS,
     "PUT /roles/{role_id}/export-fields": (_ROLE_MANAGERS, {"json": {"scene": "device", "field_keys": []}}),

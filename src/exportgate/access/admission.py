@@ -49,7 +49,9 @@ class Admission:
         link_base = self.attachments.base_url() if linked and self.attachments else ""
         cap = self.caps.largest(account, set().union(*granting.values()), scene.name)
         limit = min(self.settings.max_rows, self.settings.max_rows if cap is None else cap)
-        return self._query(account, scene, clean, granting, link_base=link_base, row_limit=limit)
+        return self._query(
+            account, scene, clean, granting, link_base=link_base, row_limit=limit, marked=self.settings.marks
+        )
 
     def count(self, query: Query) -> tuple[Query, int]:
         """The query with its headers known, and its number of rows."""

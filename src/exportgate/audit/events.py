@@ -102,6 +102,8 @@ class ExportCompleted(ExportEvent):
     vanished_rows: int
     encrypted: bool
     content_sha256: str
+    marks: dict[str, Any] | None
+    ledger_sha256: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -263,3 +265,23 @@ class SignalRaised(Event):
     cause: int | None
     scene: str | None
     task_id: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerExpired(Event):
+    """An export's fingerprints reached the end of their retention."""
+
+    type = "ledger.expired"
+    task_id: str
+    scene: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class InquiryMade(Event):
+    """Someone asked where some data came from. `task_ids` are the first hundred that were named."""
+
+    type = "inquiry.made"
+    upload_sha256: str
+    verdict: str
+    total: int
+    task_ids: list[str]

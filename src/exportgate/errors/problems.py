@@ -135,6 +135,42 @@ UPLOAD_TOO_LARGE = Problem(
     "The file is over the limit of {limit:,} bytes. Send a smaller one.",
     "文件超过 {limit:,} 字节的上限，请换用较小的文件。",
 )
+UPLOAD_UNPACKS_TOO_LARGE = Problem(
+    "upload_unpacks_too_large",
+    413,
+    "The workbook unpacks to over {whole:,} MiB, or {held:,} MiB besides its sheets. Copy some rows into a new one.",
+    "工作簿解压后超过 {whole:,} MiB，或工作表以外的部分超过 {held:,} MiB，请将部分数据复制到新工作簿后再试。",
+)
+UPLOAD_KIND_UNSUPPORTED = Problem(
+    "upload_kind_unsupported",
+    422,
+    "This is {kind}, and no export's file as it was made. Open it, and send it saved as XLSX or type its trace code.",
+    "这是{kind}，且与任何导出的原始文件都不同。请打开后另存为 XLSX 再提交，或输入其中的追踪码。",
+)
+UPLOAD_UNREADABLE = Problem(
+    "upload_unreadable",
+    422,
+    "The file is damaged ({why}). Open it in a spreadsheet, save it as XLSX, and send that.",
+    "文件已损坏（{why}），请用表格软件打开并另存为 XLSX 后再提交。",
+)
+UNDECODABLE = Problem(
+    "undecodable",
+    422,
+    "The text is not {encoding}. Name its encoding, such as GB18030 or UTF-16.",
+    "文本不是 {encoding} 编码，请指明其编码，如 GB18030 或 UTF-16。",
+)
+UNKNOWN_ENCODING = Problem(
+    "unknown_encoding",
+    422,
+    "{encoding} is no text encoding. Give one such as GB18030 or UTF-16.",
+    "{encoding} 不是有效的文本编码，请填写 GB18030、UTF-16 等。",
+)
+CODE_MISTYPED = Problem(
+    "code_mistyped",
+    422,
+    "This trace code fails its check, so a character was misread. A code never has 0, 1, D, I, L, O, Q, U or V.",
+    "追踪码未通过校验，有字符看错了。追踪码中不会出现 0、1、D、I、L、O、Q、U、V。",
+)
 UNKNOWN_SCENE = Problem(
     "unknown_scene",
     422,

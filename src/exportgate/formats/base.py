@@ -23,6 +23,14 @@ _SPREADSHEET_DIGITS = 15
 
 
 class FileFormat(ABC):
+    file_layers: Sequence[str] = ()
+    """The marks that the file carries whatever its rows."""
+    row_layer: str
+
+    @abstractmethod
+    def mark_bits(self, rows: Rows) -> int:
+        """How many bits of mark these rows carry."""
+
     @abstractmethod
     def render(self, rows: Rows, first_row: int) -> Block:
         """Render rows that are expected to follow `first_row` others."""

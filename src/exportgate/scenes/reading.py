@@ -25,6 +25,12 @@ class Rows:
 
     keys: pl.DataFrame
     cells: pl.DataFrame
+    marks: pl.Series | None = None
+    """Each row's mark bits."""
+
+    def slice(self, start: int, length: int) -> "Rows":
+        marks = None if self.marks is None else self.marks.slice(start, length)
+        return Rows(self.keys.slice(start, length), self.cells.slice(start, length), marks)
 
 
 class _TooWideError(Exception):

@@ -41,6 +41,7 @@ class Snapshot(BaseModel):
     row_limit: int
     needs_approval: bool = False
     encrypted: bool = False
+    marked: bool = False
     contact: Contact = Contact()
 
     resolved_fields: tuple[str, ...]

@@ -5,7 +5,9 @@ import os
 import secrets
 from collections.abc import Iterator, Sequence
 from io import BufferedIOBase
+from typing import Any
 
+from exportgate.errors import failures
 from exportgate.formats.blocks import Block, read_blocks
 from exportgate.formats.encryption import encrypt
 from exportgate.tasks.lifecycle import StoredFile
@@ -24,7 +26,30 @@ def finalize(work: Work, parts: Sequence[Part], password: str | None) -> StoredF
         if password:
             name = encrypt(plain, size, name, password, file)
             size, sha256 = _measure(file)
-        return StoredFile(key, name, size, sha256, content_sha256, row_count)
+    return StoredFile(key, name, size, sha256, content_sha256, row_count, _marks(work, parts, row_count))
+
+
+def _marks(work: Work, parts: Sequence[Part], row_count: int) -> dict[str, Any]:
+    """Store the ledger, apart from all that expires with the file. Gives the task's columns about its marks."""
+    if work.marker is None:
+        return {}
+    bits, field = sum(part.mark_bits for part in parts), work.marker.field
+    layers = [*work.format.file_layers, *([work.format.row_layer] if bits else [])]
+    columns: dict[str, Any] = {"trace_code": work.marker.code if work.format.file_layers else None}
+    if any(part.fingerprints for part in parts):
+        key = f"{work.task.ledger_folder}/{secrets.token_hex(16)}"
+        with work.storage.writing(key) as ledger:
+            for part in parts:
+                with work.storage.open(part.key, part.size) as file:
+                    if hashlib.sha256(fingerprints := file.read()).hexdigest() != part.fingerprints_sha256:
+                        raise failures.PART_DAMAGED()
+                ledger.write(fingerprints)
+            columns |= {"ledger_key": key, "ledger_sha256": _measure(ledger)[1]}
+        layers.append("ledger")
+    marked_by = field.key if field and "ledger" in layers else None
+    return columns | {
+        "marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits / max(1, row_count), 1)}
+    }
 
 
 def _measure(file: BufferedIOBase) -> tuple[int, str]:

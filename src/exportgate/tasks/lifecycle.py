@@ -16,6 +16,7 @@ from exportgate.keys import Keys
 from exportgate.notify import letters
 from exportgate.notify.letters import Letter
 from exportgate.notify.outbox import Outbox
+from exportgate.settings import Settings
 from exportgate.tasks.seal import unsealed
 from exportgate.tasks.steps import Stage, Steps
 from exportgate.tasks.task import Status, Task, update_task
@@ -30,6 +31,7 @@ class StoredFile:
     content_sha256: str
     """Before any encryption."""
     row_count: int
+    marks: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Lifecycle:
     outbox: Outbox
     keys: Keys
     clock: Clock
-    file_minutes: float
+    settings: Settings
 
     def requested(self, connection: sa.Connection, task: Task, scope: Any) -> None:
         if task.status == Status.PENDING:
@@ -78,12 +80,22 @@ class Lifecycle:
             sha256=file.sha256,
             content_sha256=file.content_sha256,
             row_count=file.row_count,
+            **file.marks,
+            ledger_expires_at=self.clock() + timedelta(self.settings.ledger_days)
+            if "ledger_key" in file.marks
+            else None,
             vanished_rows=task.row_count - file.row_count,
-            expires_at=self.clock() + timedelta(minutes=self.file_minutes),
+            expires_at=self.clock() + timedelta(minutes=self.settings.file_minutes),
         )
-        self._tell_owner(connection, task, letters.COMPLETED, rows=task.row_count, minutes=self.file_minutes)
+        self._tell_owner(connection, task, letters.COMPLETED, rows=task.row_count, minutes=self.settings.file_minutes)
         facts = {"file_size": file.size, "vanished_rows": task.vanished_rows, "content_sha256": file.content_sha256}
-        event = task.event(events.ExportCompleted, encrypted=task.has_guard("encryption"), **facts)
+        event = task.event(
+            events.ExportCompleted,
+            encrypted=task.has_guard("encryption"),
+            marks=task.marks,
+            ledger_sha256=task.ledger_sha256,
+            **facts,
+        )
         self.log.append(connection, task.owner, event)
         if plain_fields:
             self.log.append(connection, task.owner, task.event(events.PlainTextAccess, plain_fields=plain_fields))
@@ -107,6 +119,11 @@ class Lifecycle:
             self._tell_owner(connection, task, letters.LAPSED)
         task = update_task(connection, task, status=Status.EXPIRED, file_key=None)
         self.log.append(connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded))
+        return task
+
+    def expire_ledger(self, connection: sa.Connection, task: Task) -> Task:
+        task = update_task(connection, task, ledger_key=None, ledger_expires_at=None)
+        self.log.append(connection, task.owner, events.LedgerExpired(task_id=task.id, scene=task.scene))
         return task
 
     def _end(self, connection: sa.Connection, task: Task, status: Status, **values: Any) -> Task:

@@ -11,7 +11,8 @@ import polars as pl
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, causes_of, failures, problems
 from exportgate.formats.encryption import password_of
-from exportgate.keys import Keys
+from exportgate.keys import Key, Keys
+from exportgate.marks.marker import Marker
 from exportgate.notify import letters
 from exportgate.notify.outbox import Outbox
 from exportgate.scenes.registry import Registry
@@ -72,7 +73,8 @@ class Runner:
         if task.status == Status.PENDING:
             with self.steps.under(lease) as (connection, task):
                 task = self.lifecycle.start(connection, task)
-        work = Work(task, query, self.storage, lease.folder(task), check)
+        marker = Marker(self._key(task), task.id, query) if query.snapshot.marked else None
+        work = Work(task, query, marker, self.storage, lease.folder(task), check)
         match Stage(lease.stage):
             case Stage.DISPATCH:
                 self._dispatch(lease, work)
@@ -104,7 +106,7 @@ class Runner:
                 self.steps.add(connection, task, Stage.FINALIZE)
 
     def _finalize(self, lease: Lease, work: Work) -> None:
-        password = self._password(work.task) if work.query.snapshot.encrypted else None
+        password = password_of(self._key(work.task), work.task.id) if work.query.snapshot.encrypted else None
         file = finalize(work, [Part(**output) for output in self.steps.shard_outputs(work.task)], password)
         if password is None:
             self._complete(lease, work, file)
@@ -116,13 +118,13 @@ class Runner:
     def _send_password(self, lease: Lease, work: Work) -> None:
         """A file that its owner could not open is not offered."""
         file = StoredFile(**lease.input)
-        letter = letters.PASSWORD(file_name=file.name, password=self._password(work.task))
+        letter = letters.PASSWORD(file_name=file.name, password=password_of(self._key(work.task), work.task.id))
         self.outbox.send_secret(work.query.snapshot.contact, letter)
         self._complete(lease, work, file)
 
-    def _password(self, task: Task) -> str:
-        """From the secret that sealed the task, so that a rotation between two steps does not change it."""
-        return password_of(self.keys.that_made(task.snapshot_seal) or self.keys.current, task.id)
+    def _key(self, task: Task) -> Key:
+        """The secret that sealed the task, so that a rotation between two steps changes no mark and no password."""
+        return self.keys.that_made(task.snapshot_seal) or self.keys.current
 
     def _complete(self, lease: Lease, work: Work, file: StoredFile) -> None:
         with self.steps.under(lease) as (connection, task):

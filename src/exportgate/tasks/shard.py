@@ -1,7 +1,8 @@
 """A shard: fetch the rows of its keys, and render them into a part of the file."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from exportgate.scenes.reading import Rows, read_rows
@@ -11,6 +12,7 @@ from exportgate.tasks.work import Work
 # Markup is many times the size of the values, so rows are rendered a block at a time.
 _BLOCK_CELLS = 60_000
 _BLOCK_BYTES = 2 << 20
+_SAMPLE_ROWS = 200
 
 
 @dataclass(frozen=True)
@@ -19,20 +21,31 @@ class Part:
     size: int
     row_count: int
     widths: list[int]
+    fingerprints: int
+    """So many of them follow the part's `size` bytes of blocks."""
+    fingerprints_sha256: str
+    mark_bits: float
 
 
 def render_shard(work: Work, shard: Shard) -> Part:
-    key, row_count = f"{work.folder}/part", 0
+    key, row_count, mark_bits = f"{work.folder}/part", 0, 0.0
     widths: list[int] = []
-    keys = frozen_keys(work, shard)
+    keys, ledger = frozen_keys(work, shard), bytearray()
     with work.storage.writing(key) as part:
         for rows in read_rows(work.query, keys):
             widths = widest([widths, work.format.widths(rows)])
+            if work.marker and rows.cells.height:
+                marks, fingerprints = work.marker.mark(rows.cells)
+                rows, ledger = replace(rows, marks=marks), ledger + fingerprints
+                sample = rows.slice(0, _SAMPLE_ROWS)
+                mark_bits += work.format.mark_bits(sample) / sample.cells.height * rows.cells.height
             for block in _blocks(rows):
                 work.check()
                 work.format.render(block, shard.first_row + row_count).write_to(part)
                 row_count += block.cells.height
-        return Part(key, part.tell(), row_count, widths)
+        size = part.tell()
+        part.write(ledger)
+    return Part(key, size, row_count, widths, len(ledger) // 8, hashlib.sha256(ledger).hexdigest(), mark_bits)
 
 
 def widest(widths: Iterable[Sequence[int]]) -> list[int]:
@@ -44,4 +57,4 @@ def _blocks(rows: Rows) -> Iterator[Rows]:
     by_bytes = height * _BLOCK_BYTES // (int(rows.cells.estimated_size()) + 1)
     size = max(1, min(_BLOCK_CELLS // width, by_bytes))
     for start in range(0, height, size):
-        yield Rows(rows.keys.slice(start, size), rows.cells.slice(start, size))
+        yield rows.slice(start, size)

@@ -23,16 +23,18 @@ class Sweeper:
     clock: Clock
 
     def tidy(self, task: Task) -> None:
-        """Delete all that an ended task has in storage, but for a file still on offer. `sweep` retries a failure."""
+        """Delete all that an ended task has stored, but for its ledger and a file on offer. `sweep` tries again."""
         if task.status in UNFINISHED:
             return
         try:
+            self.storage.clear(task.ledger_folder, keep=task.ledger_key)
             self.storage.clear(task.folder, keep=task.file_key)
         except ProblemError as error:
             logger.warning("files could not be deleted", extra={"trace_id": task.trace_id, "causes": causes_of(error)})
 
     def sweep(self) -> None:
         self._expire_overdue()
+        self._expire_ledgers()
         # Going by what is in storage also finds what a worker wrote after its task had ended.
         for task_id in self.storage.folders(EXPORTS_FOLDER):
             with self.state.reading() as connection:
@@ -51,3 +53,13 @@ class Sweeper:
                 task = find_task(connection, task_id, lock=True)
                 if task and task.status in expiring and task.status_at(now) is Status.EXPIRED:
                     self.lifecycle.expire(connection, task)
+
+    def _expire_ledgers(self) -> None:
+        overdue = sa.select(task_table.c.id).where(task_table.c.ledger_expires_at <= self.clock()).limit(1000)
+        with self.state.reading() as connection:
+            task_ids = connection.scalars(overdue).all()
+        for task_id in task_ids:
+            with self.state.writing() as connection:
+                if (task := find_task(connection, task_id, lock=True)) and task.ledger_key:
+                    self.storage.clear(task.ledger_folder)  # First, so that a fault here is tried again.
+                    self.lifecycle.expire_ledger(connection, task)

@@ -72,6 +72,12 @@ task_table = sa.Table(
     sa.Column("approval_spent", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("downloaded", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("content_sha256", sa.Text),
+    sa.Column("marks", sa.JSON(none_as_null=True)),
+    sa.Column("trace_code", sa.Text),
+    sa.Column("ledger_key", sa.Text),
+    sa.Column("ledger_sha256", sa.Text),
+    sa.Column("ledger_expires_at", Instant),
+    sa.Index("ix_task_ledger", "ledger_expires_at"),
     sa.CheckConstraint("(status = 'completed') = (file_key IS NOT NULL)", name="ck_task_file_while_completed"),
     sa.Index("ix_task_owner", "tenant", "owner_id", "created_at"),
     sa.Index("ix_task_status", "status", "expires_at"),
@@ -127,6 +133,11 @@ class Task:
     """The approval has covered its one rerun, or this task is that rerun."""
     downloaded: bool
     content_sha256: str | None
+    marks: dict[str, Any] | None
+    trace_code: str | None
+    ledger_key: str | None
+    ledger_sha256: str | None
+    ledger_expires_at: datetime | None
 
     def has_guard(self, guard: Guard) -> bool:
         return any(reason["guard"] == guard for reason in self.guards)
@@ -138,6 +149,10 @@ class Task:
     def folder(self) -> str:
         """Where all of the task's keys, parts and files lie in storage."""
         return f"{EXPORTS_FOLDER}/{self.id}"
+
+    @property
+    def ledger_folder(self) -> str:
+        return f"ledger/{self.id}"
 
     @property
     def owner(self) -> Actor:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from exportgate.formats import FileFormat, file_format
+from exportgate.marks.marker import Marker
 from exportgate.scenes.query import Query
 from exportgate.storage import Storage
 from exportgate.tasks.task import Task
@@ -14,6 +15,7 @@ from exportgate.tasks.task import Task
 class Work:
     task: Task
     query: Query
+    marker: Marker | None
     storage: Storage
     folder: str
     """This attempt's own."""
@@ -22,4 +24,4 @@ class Work:
 
     @cached_property
     def format(self) -> FileFormat:
-        return file_format(self.task.format, self.task.csv_profile, self.query)
+        return file_format(self.task.format, self.task.csv_profile, self.query, self.marker)

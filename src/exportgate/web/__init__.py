@@ -3,6 +3,6 @@
 from exportgate.web.app import create_app
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.lists import list_router
-from exportgate.web.uploads import UPLOAD_BODY, uploaded_file
+from exportgate.web.uploads import form_schema, uploaded_file
 
-__all__ = ["UPLOAD_BODY", "CurrentCaller", "CurrentService", "create_app", "list_router", "uploaded_file"]
+__all__ = ["CurrentCaller", "CurrentService", "create_app", "form_schema", "list_router", "uploaded_file"]

@@ -19,6 +19,7 @@ from exportgate.web.routes import (
     audit,
     downloads,
     health,
+    inquiries,
     pages,
     roles,
     scenes,
@@ -49,7 +50,10 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(health.router)
     app.include_router(pages.router)
     app.mount("/console", StaticFiles(directory=pages.STATIC))
-    own = [module.router for module in (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit)]
+    own = [
+        module.router
+        for module in (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit, inquiries)
+    ]
     for router in (*own, *service.gate.routers):
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)

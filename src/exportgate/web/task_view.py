@@ -50,6 +50,7 @@ class TaskOut(BaseModel):
     guards: list[GuardOut]
     decision: DecisionOut | None
     encrypted: bool
+    marks: dict[str, Any] | None
     rerun_of: str | None
     row_count: int | None
     vanished_rows: int

@@ -1,53 +1,56 @@
-"""Taking an uploaded file: only from someone who is logged in, and only up to a stated size."""
+"""Taking an upload: only from someone who is logged in, only up to a stated size, and only for the request's length."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import Request
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 
 from exportgate.errors import Words, problems
 from exportgate.web.dependencies import CurrentCaller
 
-UPLOAD_BODY: dict[str, Any] = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "multipart/form-data": {
-                "schema": {"type": "object", "properties": {"file": {"type": "string", "format": "binary"}}}
-            }
-        },
-    }
-}
-"""The `openapi_extra` of a route that depends on `uploaded_file`."""
-
 _FRAMING_BYTES = 1 << 14
-_NO_FILE = Words(
-    "the body must be multipart/form-data with one file, not empty, named 'file'",
-    "请求体必须是 multipart/form-data，且包含一个名为 'file' 的非空文件",
+_TEXT_BYTES = 4 << 20
+_BAD_FORM = Words(
+    "the body must be multipart/form-data with one file at most, and no text over 4 MiB",
+    "请求体必须是 multipart/form-data，最多一个文件，文本不超过 4 MiB",
 )
+_NO_FILE = Words("the form must have a 'file' that is not empty", "表单须包含名为 'file' 的非空文件")
+
+
+def form_schema(*texts: str) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its own form: a `file`, and these text fields."""
+    members = {"file": {"type": "string", "format": "binary"}, **{name: {"type": "string"} for name in texts}}
+    return {"requestBody": {"content": {"multipart/form-data": {"schema": {"type": "object", "properties": members}}}}}
+
+
+@asynccontextmanager
+async def form_of(request: Request, max_bytes: int) -> AsyncIterator[FormData]:
+    """FastAPI's own form parameters would read the whole body before anyone is authenticated."""
+    request.state.body_limit, too_large = max_bytes + _FRAMING_BYTES, problems.UPLOAD_TOO_LARGE(limit=max_bytes)
+    try:
+        form = await request.form(max_files=1, max_fields=10, max_part_size=_TEXT_BYTES)
+    except HTTPException as error:
+        raise (
+            too_large if error.status_code == too_large.problem.status else problems.INVALID_REQUEST(faults=_BAD_FORM)
+        ) from None
+    try:
+        if any(isinstance(part, UploadFile) and (part.size or 0) > max_bytes for part in form.values()):
+            raise too_large
+        yield form
+    finally:
+        await form.close()
 
 
 def uploaded_file(max_bytes: int) -> Callable[..., AsyncIterator[UploadFile]]:
-    """A dependency. FastAPI's own `UploadFile` parameter would read the whole body before anyone is authenticated."""
+    """A dependency that gives the form's `file`."""
 
     async def upload(request: Request, _: CurrentCaller) -> AsyncIterator[UploadFile]:
-        request.state.body_limit = max_bytes + _FRAMING_BYTES
-        try:
-            form = await request.form(max_files=1, max_fields=10)
-        except HTTPException as error:
-            too_large = error.status_code == problems.UPLOAD_TOO_LARGE.status
-            raise (
-                problems.UPLOAD_TOO_LARGE(limit=max_bytes) if too_large else problems.INVALID_REQUEST(faults=_NO_FILE)
-            ) from None
-        try:
+        async with form_of(request, max_bytes) as form:
             if not isinstance(file := form.get("file"), UploadFile) or not file.size:
                 raise problems.INVALID_REQUEST(faults=_NO_FILE)
-            if file.size > max_bytes:
-                raise problems.UPLOAD_TOO_LARGE(limit=max_bytes)
             yield file
-        finally:
-            await form.close()
 
     return upload

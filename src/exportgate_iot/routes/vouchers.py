@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, UploadFile
 from pydantic import BaseModel
 
-from exportgate.web import UPLOAD_BODY, CurrentCaller, CurrentService, uploaded_file
+from exportgate.web import CurrentCaller, CurrentService, form_schema, uploaded_file
 from exportgate_iot import problems
 from exportgate_iot.accounts.identity import voucher_permission
 from exportgate_iot.attachments import Vouchers, clean_name
@@ -50,11 +50,11 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         current = vouchers.current(business, record_id)
         return {"items": [Voucher.model_validate(row, from_attributes=True) for row in current], "next": None}
 
-    @router.post("", status_code=201, openapi_extra=UPLOAD_BODY)
+    @router.post("", status_code=201, openapi_extra=form_schema())
     def add_voucher(record_id: Annotated[int, Depends(editable)], file: Annotated[_Store, Depends(storing)]) -> Voucher:
         return Voucher.model_validate(vouchers.add(business, record_id, file), from_attributes=True)
 
-    @router.put("/{ref}", openapi_extra=UPLOAD_BODY)
+    @router.put("/{ref}", openapi_extra=form_schema())
     def replace_voucher(
         record_id: Annotated[int, Depends(editable)],
         ref: Annotated[str, Path(pattern=r"^[\w-]+$")],

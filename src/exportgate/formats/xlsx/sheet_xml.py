@@ -1,15 +1,17 @@
 """Rows as sheet XML, built a column at a time."""
 
 import re
-from collections.abc import Sequence
 from datetime import datetime
 
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
 from exportgate.formats.base import too_precise
+from exportgate.formats.xlsx.skeleton import Layout, styles_of
+from exportgate.marks.rows import SHADES
 from exportgate.scenes.display import TIME_FORMAT
 from exportgate.scenes.fields import Column, Kind
+from exportgate.scenes.reading import Rows
 
 SHEET_ROWS = 1_048_575
 """Data rows in a sheet, below its header."""
@@ -26,15 +28,21 @@ _MAY_NEED_ESCAPE = f"[{_UNFIT}]|_x[0-9A-Fa-f]{{1,4}}_"
 _NOT_PLAIN = f"[&<>\n{_UNFIT}]|_x|^\\s|\\s$"
 
 
-def render_rows(cells: pl.DataFrame, columns: Sequence[Column], styles: Sequence[int], first_row: int) -> bytes:
-    number = pl.lit(_row_numbers(first_row, cells.height))
+def render_rows(rows: Rows, layout: Layout, first_row: int) -> bytes:
+    number, styles = pl.lit(_row_numbers(first_row, rows.cells.height)), styles_of(layout)
     pieces = [pl.lit('<row r="'), number, pl.lit('">')]
-    for index, (values, column, style) in enumerate(zip(cells, columns, styles, strict=True)):
-        if values.null_count() < len(values):
-            start = [pl.lit(f'<c r="{xl_col_to_name(index)}'), number]
-            pieces.append(
-                _text(start, values, style) if column.kind is Kind.TEXT else _value(start, values, column, style)
-            )
+    for index, (values, column, style) in enumerate(zip(rows.cells, layout.columns, styles.by_column, strict=True)):
+        if values.null_count() == len(values):
+            continue
+        start, shade = [pl.lit(f'<c r="{xl_col_to_name(index)}'), number], None
+        if rows.marks is not None and index in layout.shaded:
+            bits = rows.marks // len(SHADES) ** layout.shaded.index(index) % len(SHADES)
+            shade = pl.Series([f'" s="{shaded}' for shaded in styles.by_shade[index]]).gather(bits)
+        pieces.append(
+            _text(start, values, style, shade)
+            if column.kind is Kind.TEXT
+            else _value(start, values, column, style, shade)
+        )
     return joined(pl.select(pl.concat_str(*pieces, pl.lit("</row>"), ignore_nulls=True)).to_series())
 
 
@@ -55,19 +63,17 @@ def _row_numbers(first_row: int, count: int) -> pl.Series:
     return (pl.int_range(first_row, first_row + count, eager=True) % SHEET_ROWS + 2).cast(pl.String)
 
 
-def _text(start: list[pl.Expr], values: pl.Series, wrapped: int) -> pl.Expr:
-    """Always a string cell, which no spreadsheet takes for a formula."""
-    opening = pl.lit('" t="inlineStr"><is><t>')
+def _text(start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None) -> pl.Expr:
+    """Always a string cell, which no spreadsheet takes for a formula. One with line breaks wraps, and has no shade."""
+    style = [] if shade is None else [pl.lit(shade.fill_null(""))]
+    opening: pl.Expr = pl.lit('" t="inlineStr"><is><t>')
     if values.str.contains(_NOT_PLAIN).any():
-        opening = (
-            pl.when(values.str.contains("\n", literal=True))
-            .then(pl.lit(f'" s="{wrapped}" t="inlineStr"><is><t xml:space="preserve">'))
-            .when(values.str.contains(r"^\s|\s$"))
-            .then(pl.lit('" t="inlineStr"><is><t xml:space="preserve">'))
-            .otherwise(opening)
-        )
+        broken = values.str.contains("\n", literal=True)
+        style = [pl.when(broken).then(pl.lit(f'" s="{wrapped}')).otherwise(style[0] if style else pl.lit(""))]
+        spaced = broken | values.str.contains(r"^\s|\s$")
+        opening = pl.when(spaced).then(pl.lit('" t="inlineStr"><is><t xml:space="preserve">')).otherwise(opening)
         values = _escaped(values)
-    return pl.concat_str(*start, opening, pl.lit(values.replace("", None)), pl.lit("</t></is></c>"))
+    return pl.concat_str(*start, *style, opening, pl.lit(values.replace("", None)), pl.lit("</t></is></c>"))
 
 
 def _escaped(values: pl.Series) -> pl.Series:
@@ -77,7 +83,7 @@ def _escaped(values: pl.Series) -> pl.Series:
     return values.str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
 
 
-def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int) -> pl.Expr:
+def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int, shade: pl.Series | None) -> pl.Expr:
     """A number cell; or, for a number or a time that such a cell cannot hold, its text."""
     if column.kind is Kind.NUMBER:
         number: pl.Expr = pl.when(~too_precise(values)).then(values)
@@ -87,5 +93,6 @@ def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int) 
         days = (moment - _DAY_ZERO).dt.total_milliseconds() / _MS_IN_A_DAY
         number = pl.when(days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, "left")).then(days).cast(pl.String)
     numbers = pl.select(number).to_series()
-    cell = pl.concat_str(*start, pl.lit(f'" s="{style}"><v>'), pl.lit(numbers), pl.lit("</v></c>"))
+    opening = pl.lit(f'" s="{style}"><v>' if shade is None else shade.fill_null(f'" s="{style}') + '"><v>')
+    cell = pl.concat_str(*start, opening, pl.lit(numbers), pl.lit("</v></c>"))
     return cell.fill_null(_text(start, values, style)) if numbers.null_count() > values.null_count() else cell

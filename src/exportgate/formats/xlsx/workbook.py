@@ -12,8 +12,9 @@ from exportgate.formats.base import FileFormat
 from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
 from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, joined, move_rows, render_rows
-from exportgate.formats.xlsx.skeleton import build_skeleton, styles_of
-from exportgate.scenes.fields import Column
+from exportgate.formats.xlsx.skeleton import Layout, build_skeleton
+from exportgate.formats.xlsx.stamp import LAYERS, Stamp
+from exportgate.marks.rows import SHADE_BITS
 from exportgate.scenes.reading import Rows
 from exportgate.scenes.row_keys import name_key
 
@@ -21,15 +22,26 @@ _CELL_UNITS = 32_767
 
 
 class Xlsx(FileFormat):
-    def __init__(self, columns: Sequence[Column], title: str, created: datetime) -> None:
-        self._columns = tuple(columns)
+    row_layer = "colour"
+
+    def __init__(self, layout: Layout, title: str, created: datetime, stamp: Stamp | None) -> None:
+        self._layout = layout
+        self._columns = layout.columns
         self._title = title
         self._created = created
+        self._stamp = stamp
+        self.file_layers = LAYERS if stamp else ()
 
     def render(self, rows: Rows, first_row: int) -> Block:
         self._refuse_long_cells(rows, first_row)
-        xml = render_rows(rows.cells, self._columns, styles_of(self._columns), first_row)
-        return Block.deflated(first_row, rows.cells.height, xml)
+        return Block.deflated(first_row, rows.cells.height, render_rows(rows, self._layout, first_row))
+
+    def mark_bits(self, rows: Rows) -> int:
+        if rows.marks is None:
+            return 0
+        return SHADE_BITS * sum(
+            rows.cells.to_series(index).filter(rows.marks.is_not_null()).count() for index in self._layout.shaded
+        )
 
     def widths(self, rows: Rows) -> list[int]:
         # A Chinese character is one character, three bytes and two letters wide.
@@ -39,7 +51,7 @@ class Xlsx(FileFormat):
     def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
         sheet_rows = [min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)] or [0]
         widths = widths or [0] * len(self._columns)
-        skeleton = build_skeleton(self._columns, self._title, self._created, sheet_rows, widths)
+        skeleton = build_skeleton(self._layout, self._title, self._created, sheet_rows, widths, self._stamp)
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
             archive.add(name, [_markup(content)])

@@ -1,0 +1,1 @@
+"""Naming the export that a leaked file came from, without accusing wrongly."""

@@ -1,0 +1,42 @@
+"""What an inquiry's answer says."""
+
+from exportgate.errors import Words
+
+EXACT = Words("This is one export's file, byte for byte.", "该文件与某次导出的文件逐字节相同。")
+TWINS = Words(
+    "Several exports made exactly this file, which was too narrow or too short to carry a mark.",
+    "有多次导出生成了完全相同的文件，该文件列数或行数过少，无法携带标记。",
+)
+MARKED = Words(
+    "These rows bear one export's mark. That names the copy, not who passed it on: see who downloaded it.",
+    "这些数据带有某次导出的标记。标记指向的是文件副本而非外传者，请结合下载记录判断。",
+)
+MERGED = Words(
+    "These rows bear the marks of several exports, so they were put together from those.",
+    "这些数据带有多次导出的标记，应是由这些文件合并而成。",
+)
+CONFLICT = Words(
+    "The evidence points to different exports. A trace code may have been moved, or files mixed. Trust none alone.",
+    "各项证据指向不同的导出，追踪码可能被移植，或文件被混用，不宜单独采信任何一项。",
+)
+CODE_ALONE = Words(
+    "The trace code is the first export's. A code can be copied into another file, so alone it is not proof.",
+    "追踪码属于列出的第一次导出。追踪码可以被复制到其他文件，仅凭它不足以认定。",
+)
+LEDGER_ALONE = Words(
+    "No mark is left, as after saving as CSV or pasting as text. These exports held the rows; that is not proof.",
+    "数据中已没有标记（如另存为 CSV 或仅粘贴文本）。以下导出包含这些行，但不足以认定来源。",
+)
+NO_MATCH = Words(
+    "Nothing ties this to an export. Rows can be traced only with their identifying column.",
+    "未发现与任何导出相关的证据。数据须保留其标识列才能追溯。",
+)
+
+SAME_HASH = Words(
+    "The SHA-256 is this export's, which no other file has by chance.", "SHA-256 与该次导出一致，不会是巧合。"
+)
+CODE = Words("The trace code {code} is this export's.", "追踪码 {code} 属于该次导出。")
+ROUNDED = Words(
+    "Some numbers read like 8.99E+19. A spreadsheet has rounded them; if they were the ids, those are lost.",
+    "部分数字形如 8.99E+19，已被表格软件舍入；若它们是标识列，则已无法追溯。",
+)

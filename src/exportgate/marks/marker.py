@@ -1,0 +1,55 @@
+"""The marks of one export. They depend on its key, its id and its values alone, so a retry gives the same."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+from exportgate.keys import Key
+from exportgate.marks.rows import Hasher, as_words, fingerprints, mark_words, marking_secret, normalised
+from exportgate.marks.trace_code import trace_code
+from exportgate.scenes.fields import Single
+from exportgate.scenes.query import Query
+
+
+@dataclass(frozen=True)
+class Marker:
+    key: Key
+    task_id: str
+    query: Query
+
+    @cached_property
+    def code(self) -> str:
+        return trace_code(self.key, self.task_id)
+
+    @property
+    def caption(self) -> str:
+        snapshot = self.query.snapshot
+        when = snapshot.as_of.astimezone(snapshot.timezone)
+        return f"{snapshot.viewer.name[:40]} ({snapshot.viewer.id[:40]}) {when:%Y-%m-%d %H:%M}"
+
+    @cached_property
+    def field(self) -> Single | None:
+        """The first identifying field whose values the file shows as they are."""
+        query = self.query
+        plain = (field for field in query.filled_fields if not field.masked or field in query.unmasked_fields)
+        return next((field for field in plain if isinstance(field, Single) and field.identifying), None)
+
+    @cached_property
+    def column(self) -> int | None:
+        if self.field is None:
+            return None
+        before = self.query.fields[: self.query.fields.index(self.field)]
+        return sum(len(self.query.columns_of(field)) for field in before)
+
+    def mark(self, cells: pl.DataFrame) -> tuple[pl.Series | None, bytes]:
+        """The rows' mark bits, null where a row has no identifying value; and the rows' entries in the ledger."""
+        if self.field is None or self.column is None:
+            return None, b""
+        values = normalised(cells.to_series(self.column))
+        hasher = Hasher(self.key, self.query.snapshot.viewer.tenant, self.query.scene.name, self.field.key)
+        hashes = hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list())
+        words = as_words(mark_words(marking_secret(self.key), self.task_id, hashes))
+        if values.has_nulls():
+            words = words.clear(len(values)).scatter(values.is_not_null().arg_true(), words)
+        return words, fingerprints(hashes)

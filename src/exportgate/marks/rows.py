@@ -1,0 +1,71 @@
+"""A row's mark.
+
+Its identifying value is hashed once, under a key for the tenant, scene and field. Half of that hash is the ledger's
+fingerprint. The export's own key turns the whole hash into the row's 64 mark bits, for a shard in one AES call.
+"""
+
+import hashlib
+import hmac
+import json
+from array import array
+from collections.abc import Iterable
+
+import polars as pl
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+from exportgate.keys import Key
+
+WORD_BITS = 64
+SHADE_BITS = 6
+SHADES = [f"{1 + (n >> 4):02X}{1 + (n >> 2 & 3):02X}{1 + (n & 3):02X}" for n in range(1 << SHADE_BITS)]
+"""Font colours from 010101 to 040404, which all look black."""
+
+NEEDS_QUOTES = r'[",;\t\r\n]'
+"""A CSV cell with one of these is always quoted. The semicolon and the tab are separators in some countries."""
+
+_HASH_BYTES = 16
+
+
+def normalised(values: pl.Series) -> pl.Series:
+    """Without what a spreadsheet adds or drops: padding, full-width forms, and zeros around a number. Null if empty."""
+    if (values.str.len_bytes() != values.str.len_chars()).any():
+        values = values.str.normalize("NFKC")
+    values = values.str.strip_chars()
+    if (values.str.starts_with("0") | values.str.contains(".", literal=True)).any():
+        values = values.str.replace(r"^0*([0-9]+?)(?:\.0*|(\.[0-9]*?[1-9])0*)?$", "${1}${2}")
+    return values.replace("", None)
+
+
+class Hasher:
+    def __init__(self, key: Key, tenant: str | None, scene: str, field: str) -> None:
+        secret = key.derive(f"fingerprint/{json.dumps([tenant or '', scene, field])}")
+        self._keyed = hashlib.blake2b(key=secret, digest_size=_HASH_BYTES)
+
+    def hashes(self, values: Iterable[bytes]) -> bytes:
+        """Of normalised values in UTF-8, end to end."""
+        fresh, digests = self._keyed.copy, []
+        for value in values:
+            (hashing := fresh()).update(value)
+            digests.append(hashing.digest())
+        return b"".join(digests)
+
+
+def fingerprints(hashes: bytes) -> bytes:
+    """The first eight bytes of each sixteen."""
+    return array("Q", hashes)[::2].tobytes()
+
+
+def marking_secret(key: Key) -> bytes:
+    return key.derive("row marks")
+
+
+def mark_words(secret: bytes, task_id: str, hashes: bytes) -> bytes:
+    """Each row's mark bits, as a little-endian word. On one-block hashes, ECB is a plain keyed function."""
+    cipher = Cipher(algorithms.AES(hmac.digest(secret, task_id.encode(), "sha256")), modes.ECB())  # noqa: S305
+    return fingerprints(cipher.encryptor().update(hashes))
+
+
+def as_words(data: bytes) -> pl.Series:
+    if not data:
+        return pl.Series(dtype=pl.UInt64)
+    return pl.Series([data]).bin.reinterpret(dtype=pl.Array(pl.UInt64, len(data) // 8)).explode()

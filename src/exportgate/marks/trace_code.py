@@ -1,0 +1,41 @@
+"""The trace code: ten keyed characters and two that check them, short enough to type from a photo."""
+
+import re
+import unicodedata
+
+from exportgate.keys import Key
+
+# No two of these look alike. Their number is prime, so the check characters catch any one or two wrong ones.
+_ALPHABET = "23456789ACEFHJKMNPRTWXY"
+_MISREAD = str.maketrans("ZSGB", "2568")
+_DATA = 10
+_WRITTEN = re.compile(rf"(?<![A-Z0-9])(?:[{_ALPHABET}]{{4}}-){{2}}[{_ALPHABET}]{{4}}(?![A-Z0-9])")
+
+
+def trace_code(key: Key, task_id: str) -> str:
+    number = int.from_bytes(key.derive(f"trace code/{task_id}"))
+    return _checked([number // len(_ALPHABET) ** place % len(_ALPHABET) for place in range(_DATA)])
+
+
+def as_typed(text: str) -> str | None:
+    """The code that someone means by this, right or mistyped; None if it has not the shape of one."""
+    letters = re.sub(r"[\s\-–—_.]", "", unicodedata.normalize("NFKC", text[:100]).upper()).translate(_MISREAD)
+    return _grouped(letters) if re.fullmatch("[A-Z0-9]{12}", letters) and len(text) <= 100 else None
+
+
+def is_valid(code: str) -> bool:
+    digits = [_ALPHABET.find(letter) for letter in code.replace("-", "")[:_DATA]]
+    return -1 not in digits and _checked(digits) == code
+
+
+def codes_in(text: str) -> set[str]:
+    return set(filter(is_valid, _WRITTEN.findall(text)))
+
+
+def _checked(digits: list[int]) -> str:
+    checks = [sum(digits), sum(place * digit for place, digit in enumerate(digits, 1))]
+    return _grouped("".join(_ALPHABET[digit % len(_ALPHABET)] for digit in [*digits, *checks]))
+
+
+def _grouped(letters: str) -> str:
+    return "-".join(letters[start : start + 4] for start in (0, 4, 8))

@@ -1,0 +1,23 @@
+"""A small, seeded run of the tracing benchmark, with LibreOffice doing the handling."""
+
+import shutil
+from contextlib import closing
+
+import pytest
+
+from benchmarks.tracing import Trials, chinook_invoices, iot_cards
+
+
+@pytest.mark.skipif(
+    not all(map(shutil.which, ["soffice", "pdftoppm", "tesseract"])), reason="needs LibreOffice, Poppler and Tesseract"
+)
+@pytest.mark.parametrize("data", ["chinook", "iot"])
+def test_every_handling_is_traced_and_no_wrong_key_is_named(data, request, tmp_path, monkeypatch):
+    monkeypatch.setenv("EXPORTGATE_MASTER_SECRET", "sample-master-secret-of-32-chars")
+    scene = chinook_invoices(request.getfixturevalue("chinook_file")) if data == "chinook" else iot_cards(tmp_path, 120)
+    trials = Trials(scene, tmp_path, exports=12)
+    with closing(trials.site):
+        trials.run(2, printed=int(data == "chinook"))
+        trials.wrong_keys(10_000)
+    assert len(trials.tally) == (11 if data == "chinook" else 9)
+    assert [case for case, counted in trials.tally.items() if counted["wrong"]] == []

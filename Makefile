@@ -21,6 +21,7 @@ lint: .venv/.installed-dev
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.million
 	$(BIN)/python -m benchmarks.audit_log
+	$(BIN)/python -m benchmarks.tracing
 
 # Needs uv. Add UPGRADE=--upgrade to move every pin to its newest version.
 pins:

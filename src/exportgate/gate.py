@@ -19,7 +19,7 @@ from exportgate.audit.denials import Denials
 from exportgate.audit.log import AuditLog
 from exportgate.audit.search import AuditReader
 from exportgate.audit.shipping import Shipping
-from exportgate.audit.sinks import remote_sink
+from exportgate.audit.sinks import name_of_sink, remote_sink
 from exportgate.clock import Clock, system_clock
 from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
 from exportgate.delivery.downloads import Downloads
@@ -180,8 +180,8 @@ class Service:
         yield chore("audit checkpoints", 1, self._sign)
         yield chore("audit file", 1, self._shipping.to_file, self.settings.shipped_file)
         if self.settings.audit_sink_url:
-            send = remote_sink(self.settings.audit_sink_url.get_secret_value())
-            yield chore("audit sink", 2, self._shipping.to_remote, "sink", send)
+            send = remote_sink(url := self.settings.audit_sink_url.get_secret_value())
+            yield chore("audit sink", 2, self._shipping.to_remote, name_of_sink(url), send)
         yield chore("file passwords", 0.25, self._send_passwords)
         for medium in self._outbox.channels:
             yield chore(f"messages by {medium}", 0.5, self._outbox.deliver, medium)

@@ -3,9 +3,11 @@
 import hashlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 from base64 import b64decode
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -284,3 +286,28 @@ def test_the_format_is_pinned_by_the_vectors_in_the_manual(deploy, people, comma
     digest, signed = hashlib.sha256(event[83:-1].encode()).hexdigest(), json.loads(checkpoint)["checkpoint"]
     message = f"exportgate checkpoint 1\n1\n{digest}\n{signed['at']}\n\n"
     load_pem_public_key(VECTOR_KEY.encode()).verify(b64decode(*signed["signatures"].values()), message.encode())
+
+
+def test_after_a_restore_the_new_events_are_shipped_too_and_nothing_passes(site, command, public_key):
+    drop_triggers(site)
+    for table in (LOG, COPIES):
+        site.sql(f"DELETE FROM {table} WHERE seq > 6")
+    data = site.gate.settings.data_dir
+    (data / "checkpoints" / "checkpoints.jsonl").unlink()
+    assert "first bad event is event 7:" in command("audit", "verify").stdout
+    site.admin.grant("sales", "people", ["phone"])
+    site.do_chores()
+    assert '"after":["phone"]' in (shipped := data / "audit" / "events.jsonl").read_text()
+    assert command("audit", "verify", "--file", shipped, "--public-key", public_key, as_auditor=True).exit_code == 1
+
+
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_copy_is_left_untouched_and_a_mistake_is_not_told_as_tampering(site, command, public_key, tmp_path):
+    (evidence := tmp_path / "evidence").mkdir()
+    with closing(sqlite3.connect(site.state.url.database)) as live, closing(sqlite3.connect(evidence / "copy")) as copy:
+        live.backup(copy)
+    auditing = ["audit", "verify", "--public-key", public_key, "--database"]
+    assert command(*auditing, evidence / "copy", as_auditor=True).exit_code == 0
+    assert [path.name for path in evidence.iterdir()] == ["copy"]
+    for wrong in ([evidence / "typo"], [evidence / "copy", "--checkpoints", public_key]):
+        assert command(*auditing, *wrong, as_auditor=True).exit_code == 2

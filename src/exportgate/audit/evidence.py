@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -22,11 +23,15 @@ def verify_database(
     copies = audit_checkpoint.c
     newest = connection.scalar(sa.select(sa.func.max(copies.id))) or 0
     in_order = sa.select(copies.line).where(copies.id <= newest).order_by(copies.seq, copies.id)
-    with connection.execute(in_order, execution_options={"yield_per": 200}) as rows:
+    with (
+        connection.execute(in_order, execution_options={"yield_per": 200}) as rows,
+        closing(stored_events(connection)) as events,
+    ):
         kept.append(_parsed(str(row.line).encode() for row in rows))
-        verdict = verify(stored_events(connection), _merged(kept), public)
+        verdict = verify(events, _merged(kept), public)
     if secret:
-        sharpen(verdict, partial(stored_events, connection), partial(is_sealed, secret))
+        with closing(stored_events(connection, verdict.proved.seq if verdict.proved else 0)) as unproved:
+            sharpen(verdict, unproved, partial(is_sealed, secret))
     return verdict
 
 

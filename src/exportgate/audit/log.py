@@ -6,7 +6,7 @@ wrote it: anyone who can write to the table could make a well-formed link.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import asdict
 
 import sqlalchemy as sa
@@ -75,7 +75,9 @@ def head_of(connection: sa.Connection) -> tuple[int, str]:
     return seq, digest
 
 
-def stored_events(connection: sa.Connection, after: int | None = None, limit: int | None = None) -> Iterator[Stored]:
+def stored_events(
+    connection: sa.Connection, after: int | None = None, limit: int | None = None
+) -> Generator[Stored, None, None]:
     events = audit_event.c
     found = sa.select(events.body, events.hash, events.seal, events.seq, events.tenant, *events[*COPIED])
     found = found.order_by(events.seq).limit(limit).where(sa.true() if after is None else events.seq > after)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -19,10 +19,17 @@ from exportgate.audit.records import Stored
 from exportgate.audit.sinks import Send
 from exportgate.audit.verify import SHIPPED_AT_ONCE
 from exportgate.clock import Clock
+from exportgate.errors import SetupError
 from exportgate.state import Instant, State, lock, metadata
 
-Place = tuple[int, int]
-"""The last event's `seq` and the last checkpoint's id."""
+
+class Place(NamedTuple):
+    """The last event and the last checkpoint that a sink has."""
+
+    seq: int = 0
+    hash: str | None = None
+    checkpoint_id: int = 0
+
 
 _LEASE = timedelta(minutes=1)
 _BYTES_AT_ONCE = 1 << 20
@@ -32,6 +39,7 @@ reader_table = sa.Table(
     metadata,
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("seq", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("hash", sa.Text),
     sa.Column("checkpoint_id", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("held_until", Instant),
     comment="How far each follower of the log has come",
@@ -54,12 +62,14 @@ class Shipping:
         """Its place is kept beside it, so every machine's file is whole, and one that was removed is written anew."""
         note = path.with_name(f".{path.name}.place")
         with holding(path) as journal:
-            seq, checkpoint_id = json.loads(note.read_text()) if journal.size and note.exists() else (0, 0)
-            place = (seq, checkpoint_id)
+            size, *noted = json.loads(note.read_text()) if journal.size and note.exists() else [0]
+            if journal.size < size:
+                raise SetupError(f"{path} was cut short. Move it away, and it is written anew.")
+            place = Place(*noted)
             while (batch := self._after(place))[0]:
                 lines, place = batch
                 journal.append(lines)
-                (draft := note.with_suffix(".draft")).write_text(json.dumps(place))
+                (draft := note.with_suffix(".draft")).write_text(json.dumps([journal.size, *place]))
                 draft.replace(note)
 
     def to_remote(self, name: str, send: Send) -> None:
@@ -71,24 +81,25 @@ class Shipping:
                 if row.held_until and row.held_until > self.clock():
                     return
                 connection.execute(mine.values(held_until=(until := self.clock() + _LEASE)))
-            place = (row.seq, row.checkpoint_id)
+            place = Place(*(getattr(row, name) for name in Place._fields))
             try:
                 lines, reached = self._after(place)
                 send(lines)
                 place = reached
             finally:
                 with self.state.writing() as connection:
-                    connection.execute(
-                        mine.filter_by(held_until=until).values(seq=place[0], checkpoint_id=place[1], held_until=None)
-                    )
+                    connection.execute(mine.filter_by(held_until=until).values(held_until=None, **place._asdict()))
 
     def _has_more(self, name: str) -> bool:
         with self.state.reading() as connection:
             row = connection.execute(reader_table.select().filter_by(name=name)).first()
-        return bool(self._after((row.seq, row.checkpoint_id) if row else (0, 0), limit=1)[0])
+        return bool(self._after(Place(row.seq, row.hash, row.checkpoint_id) if row else Place(), limit=1)[0])
 
     def _after(self, place: Place, limit: int = SHIPPED_AT_ONCE) -> tuple[list[bytes], Place]:
-        (seq, checkpoint_id), lines, size = place, [], 0
+        with self.state.reading() as connection:
+            if connection.scalar(sa.select(audit_event.c.hash).filter_by(seq=place.seq)) != place.hash:
+                place = Place()  # The log was cut or restored, and its numbers are in use again. The sink gets both.
+        (seq, digest, checkpoint_id), lines, size = place, [], 0
         checkpoints = audit_checkpoint.select().where(audit_checkpoint.c.id > checkpoint_id).order_by("id").limit(limit)
         events = sa.select(*audit_event.c["seq", "body", "hash"]).where(audit_event.c.seq > seq).order_by("seq")
         with self.state.reading() as connection:
@@ -97,10 +108,10 @@ class Shipping:
             for event in connection.execute(events.limit(limit)).all():
                 if size < _BYTES_AT_ONCE:
                     lines.append(Stored(event.body.encode(), event.hash).line())
-                    seq, size = event.seq, size + len(lines[-1])
+                    seq, digest, size = event.seq, event.hash, size + len(lines[-1])
         # With no event left to ship, a checkpoint that names a later one goes too: it shows that the tail was cut.
         more_events = bool(lines)
         for checkpoint in takewhile(lambda row: row.seq <= seq or not more_events, waiting):
             lines.append(checkpoint.line.encode())
             checkpoint_id = checkpoint.id
-        return lines, (seq, checkpoint_id)
+        return lines, Place(seq, digest, checkpoint_id)

@@ -8,6 +8,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 import httpx2
 
+from exportgate.audit.records import hash_of
 from exportgate.errors import SetupError
 
 Send = Callable[[Sequence[bytes]], None]
@@ -25,6 +26,12 @@ def remote_sink(url: str) -> Send:
     except (ValueError, KeyError):
         pass
     raise SetupError("EXPORTGATE_AUDIT_SINK_URL must be an https://, http://, syslog+tls:// or syslog:// URL.")
+
+
+def name_of_sink(url: str) -> str:
+    """Another address is another sink, which gets the whole log. Another password is not."""
+    parts = urlsplit(url)
+    return f"sink {hash_of(f'{parts.hostname}:{parts.port}{parts.path}'.encode())[:16]}"
 
 
 def _post(url: SplitResult, lines: Sequence[bytes]) -> None:

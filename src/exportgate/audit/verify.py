@@ -72,7 +72,7 @@ def verify(events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: Pu
         for checkpoint in (one for one in checkpoints if not keys.keys().isdisjoint(one.signatures)):
             while chain.seq < checkpoint.seq and (stored := next(remaining, None)):
                 chain.follow(stored)
-            if chain.seq > checkpoint.seq:  # From a second signer, a little late.
+            if chain.seq > checkpoint.seq and not checkpoint.first_bad:  # From a second signer, a little late.
                 continue
             if checkpoint.first_bad or (chain.seq, chain.hash) != (checkpoint.seq, checkpoint.hash):
                 raise _disagreement(checkpoint, chain, agreed.seq if agreed else 0, keys)
@@ -109,13 +109,11 @@ def _disagreement(checkpoint: Checkpoint, chain: Chain, agreed: int, keys: Publi
     )
 
 
-def sharpen(
-    verdict: Verdict, events_after: Callable[[int], Iterable[Stored]], is_sealed: Callable[[Stored], bool]
-) -> None:
+def sharpen(verdict: Verdict, unproved: Iterable[Stored], is_sealed: Callable[[Stored], bool]) -> None:
     """With the master secret, each event's seal tells exactly which is the first bad one, proved or not."""
     start = verdict.proved.seq if verdict.proved else 0
     end = verdict.fault.last if verdict.fault else verdict.events
-    for seq, stored in zip(range(start + 1, end + 1), events_after(start), strict=False):
+    for seq, stored in zip(range(start + 1, end + 1), unproved, strict=False):
         if not is_sealed(stored):
             if verdict.fault is None or verdict.fault.first != verdict.fault.last or seq < verdict.fault.first:
                 verdict.fault = TamperedError(seq, seq, "the service did not write it")

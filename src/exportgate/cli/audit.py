@@ -27,6 +27,8 @@ def search(
     since: Annotated[str, typer.Option("--from", help="A day, or an ISO 8601 time.")] = "",
     until: Annotated[str, typer.Option("--to")] = "",
     trace_id: str = "",
+    task_id: str = "",
+    newest: Annotated[bool, typer.Option(help="Newest first.")] = False,
     sha256: Annotated[str, typer.Option(help="A file's hash.")] = "",
     limit: Annotated[int | None, typer.Option(min=1, help="Stop after so many.")] = None,
     as_json: _AsJson = False,
@@ -36,6 +38,7 @@ def search(
 ) -> None:
     """Print the matching events, oldest first."""
     asked = {"account": account, "scene": scene, "type": type_, "from": since, "to": until, "trace_id": trace_id}
+    asked |= {"task_id": task_id, "order": "newest" if newest else "oldest"}
     with connect(url, user, password, token) as client:
         _print(
             islice(client.items("/export-audit", **asked, sha256=sha256, limit=min(limit or 1000, 1000)), limit),

@@ -10,14 +10,16 @@ from exportgate import keys
 from exportgate.audit import time_stamps
 from exportgate.audit.checkpoints import CHECKPOINTS_FILE, PUBLIC_KEYS_FILE
 from exportgate.audit.evidence import verify_database, verify_file
-from exportgate.audit.records import PublicKeys, public_pem, read_public_keys
+from exportgate.audit.journal import lines_of
+from exportgate.audit.records import PublicKeys, is_checkpoint, public_pem, read_public_keys
 from exportgate.audit.verify import Verdict
 from exportgate.cli.client import CommandError
 from exportgate.cli.loading import DataDir, use_data_dir
-from exportgate.errors import ProblemError
+from exportgate.errors import ExportGateError, ProblemError
 from exportgate.scenes.sources import Source
 from exportgate.settings import Settings
 
+_NOT_CHECKED = 2
 _TIMEOUT_SECONDS = 86_400
 
 
@@ -28,7 +30,9 @@ def _file(about: str) -> Any:
 def verify(
     data_dir: DataDir = None,
     file: Annotated[Path | None, _file("A shipped JSON Lines file, to verify in place of the database.")] = None,
-    database: Annotated[str | None, typer.Option(help="The state database's URL, or a copy of state.db.")] = None,
+    database: Annotated[
+        str | None, typer.Option(help="The state database's URL, or a file made with SQLite's .backup.")
+    ] = None,
     public_key: Annotated[list[Path] | None, _file("A PEM file. Without it, the data folder's keys.")] = None,
     checkpoints: Annotated[list[Path] | None, _file("Checkpoints kept elsewhere, to hold the log against.")] = None,
     tsa_certificate: Annotated[Path | None, _file("The time stamp authority's root, as PEM.")] = None,
@@ -36,20 +40,34 @@ def verify(
 ) -> None:
     """Check the audit log. Exits with 0 if it is intact, and with 1 if not, naming the first bad event."""
     use_data_dir(data_dir)
-    settings, outside = Settings(), list(checkpoints or ())
-    own = file is None and database is None
-    secret = None if public_key else keys.find_keys(settings)
-    public = _public_keys(public_key or [], settings, secret)
-    if own and (kept := settings.checkpoint_folder / CHECKPOINTS_FILE).exists():
-        outside.append(kept)
-    elif own:
-        typer.echo(f"{kept} is missing, so only the database's own copies of the checkpoints are used.", err=True)
+    try:
+        passed = _tell(_examine(file, database, public_key or [], checkpoints or []), strict, tsa_certificate)
+    except (ExportGateError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(_NOT_CHECKED) from None
+    raise typer.Exit(0 if passed else 1)
+
+
+def _examine(file: Path | None, database: str | None, key_files: list[Path], outside: list[Path]) -> Verdict:
+    if file and database:
+        raise CommandError("Give --file or --database. To hold the database against a file, use --checkpoints.")
+    for path in outside:
+        if not any(map(is_checkpoint, lines_of(path, path.stat().st_size))):
+            raise CommandError(f"{path} holds no checkpoint.")
+    settings = Settings()
+    secret = None if key_files else keys.find_keys(settings)
+    public = _public_keys(key_files, settings, secret)
     if file is not None:
-        verdict = verify_file(file, outside, public)
-    else:
-        stored = settings.state_url.get_secret_value() if settings.state_url else str(settings.data_dir / "state.db")
-        verdict = _verify_database(database or stored, outside, public, secret)
-    raise typer.Exit(0 if _tell(verdict, strict, tsa_certificate) else 1)
+        return verify_file(file, outside, public)
+    if database is None:
+        database = (
+            settings.state_url.get_secret_value() if settings.state_url else f"sqlite:///{settings.data_dir}/state.db"
+        )
+        kept = [settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file]
+        outside = [*outside, *(path for path in kept if path.is_file())]
+        for path in (path for path in kept if not path.is_file()):
+            typer.echo(f"{path} is missing, so the log is not held against it.", err=True)
+    return _verify_database(database, outside, public, secret)
 
 
 def _public_keys(paths: list[Path], settings: Settings, secret: keys.Keys | None) -> PublicKeys:
@@ -67,9 +85,9 @@ def _public_keys(paths: list[Path], settings: Settings, secret: keys.Keys | None
 
 
 def _verify_database(place: str, outside: list[Path], public: PublicKeys, secret: keys.Keys | None) -> Verdict:
-    source = Source(
-        place if "://" in place else sa.URL.create("sqlite", database=place), statement_timeout=_TIMEOUT_SECONDS
-    )
+    # A copy with no write-ahead log beside it is read without making one, so it can lie in a read-only folder.
+    copy = sa.URL.create("sqlite", database=place, query={"immutable": "0" if Path(f"{place}-wal").exists() else "1"})
+    source = Source(place if "://" in place else copy, statement_timeout=_TIMEOUT_SECONDS)
     try:
         with source.reading() as connection:
             return verify_database(connection, outside, public, secret)
@@ -86,7 +104,10 @@ def _tell(verdict: Verdict, strict: bool, tsa_certificate: Path | None) -> bool:
         which = f"event {fault.first}" + (f", or one after it up to {fault.last}" if fault.last > fault.first else "")
         typer.echo(f"NOT INTACT. The first bad event is {which}: {fault}.")
     else:
-        typer.echo(f"Intact: {verdict.events:,} events.")
+        typer.echo(
+            f"Intact: {verdict.events - unproved:,} events"
+            + (f", and {unproved:,} more that may be." if unproved else ".")
+        )
     if proved:
         typer.echo(f"Proved up to event {proved.seq}, by the checkpoint of {proved.at}.")
     if unproved and not fault:

@@ -50,11 +50,10 @@ class Watch:
                     event = json.loads(body)
                     with self.state.reading() as connection:
                         signals = list(signals_in(connection, event))
-                except (ValueError, LookupError, TypeError):  # A forged event must not blind the watch to later ones.
-                    logger.error("an audit event is malformed", extra={"seq": seq})
-                    continue
-                for signal in signals:
-                    self._raise(signal, Actor(*(event[member.name] for member in fields(Actor))), event)
+                    for signal in signals:
+                        self._raise(signal, Actor(*(event[member.name] for member in fields(Actor))), event)
+                except (ValueError, LookupError, TypeError, AttributeError):
+                    logger.error("an audit event is malformed", extra={"seq": seq})  # It must not hide later ones.
             with self.state.writing() as connection:
                 reached = max(reader_row(connection, _READER).seq, events[-1].seq)
                 connection.execute(reader_table.update().filter_by(name=_READER).values(seq=reached))

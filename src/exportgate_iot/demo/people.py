@@ -61,7 +61,7 @@ PERSONAS = [
     Persona(
         "security",
         "示例·安全员",
-        "Approves exports and reads the audit log; exports nothing",
+        "Approves exports, reads the audit log, traces leaks; exports nothing",
         AccountKind.PLATFORM,
         (SECURITY,),
     ),

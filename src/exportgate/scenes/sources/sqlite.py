@@ -26,10 +26,10 @@ class SQLite(Dialect):
             raise SetupError(f"There is no SQLite file at {path}. An absolute path takes four slashes: sqlite:////…")
 
         def connect() -> sqlite3.Connection:
-            uri = f"{path.as_uri()}?mode=ro"
+            uri = f"{path.as_uri()}?mode=ro&immutable={url.query.get('immutable', 0)}"
             return sqlite3.connect(uri, self.timeout, isolation_level=None, check_same_thread=False, uri=True)
 
-        engine = sa.create_engine(url, creator=connect, hide_parameters=True, max_overflow=-1)
+        engine = sa.create_engine(url.set(query={}), creator=connect, hide_parameters=True, max_overflow=-1)
 
         @sa.event.listens_for(engine, "before_cursor_execute")
         def limit_time(_: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:

@@ -49,6 +49,7 @@ def upgrade() -> None:
         "tb_export_audit_reader",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("seq", sa.BigInteger(), server_default="0", nullable=False),
+        sa.Column("hash", sa.Text()),
         sa.Column("checkpoint_id", sa.BigInteger(), server_default="0", nullable=False),
         sa.Column("held_until", Instant),
         sa.PrimaryKeyConstraint("name", name="pk_tb_export_audit_reader"),

@@ -4,6 +4,7 @@ Each line of input names a workbook, the first row to keep when cutting, and whe
 """
 
 import json
+import os
 import sys
 import time
 
@@ -84,3 +85,4 @@ try:
         handle(desktop, *json.loads(line))
 finally:
     desktop.terminate()
+os._exit(0)  # The bindings can crash in the interpreter's own shutdown, once LibreOffice is gone.

@@ -191,7 +191,8 @@ def test_a_csv_as_people_handle_it_gives_the_same_answer(site):
     simple = [line.split(b",") for line in lines if line.count(b",") == 5]
     for leak in [
         b"Report, for March\n\n" + header + b"\n,,,,,\n\n" + b"\n".join(reversed(lines)),
-        b"\r".join(lines[:30] * 3),
+        b"\r".join(lines[:30] * 9),
+        b"\n".join(b"> " + line for line in lines),
         b"a;b\n" + b"\n".join(b";".join(cells) for cells in simple),
         b"\n".join(b"\t".join(cells[::-1][:-1]) for cells in simple),
         b"\n".join(lines[5:30])[9:],
@@ -257,6 +258,7 @@ def test_a_trace_code_alone_is_a_candidate_and_a_mistyped_one_says_so(site):
     assert sheet.oddFooter.left.text == "Sample ann (ann) 2026-03-01 04:00"
     for typed in (
         code,
+        f"追踪码：{code.lower()}",
         f" Trace {code.lower()}\n",
         code.replace("-", ""),
         code.replace("-", " ").replace("8", "B").replace("5", "S"),
@@ -356,3 +358,13 @@ def test_the_keyed_formats_never_change():
         for letter in "23456789ACEFHJKMNPRTWXY"
     ]
     assert {code for code in wrong if is_valid(code)} == {pinned[0]}
+
+
+def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_strangers(site):
+    task_id, content = export(site)
+    strangers = "".join(f"x,{n},y,z,1,2\n" for n in range(200))
+    answer = ok(inquire(site, content + strangers.encode()))
+    assert (answer["verdict"], "rows that were tried bear no mark" in answer["notes"][0]) == ("marked", True)
+    ids = [row[1] for row in read_csv(content)[1:9]]
+    for pasted in (strangers + "".join(f"x,'{id_},y,z,1,2\n" for id_ in ids), " ".join(ids)):
+        assert named(site, text=pasted) == ("candidates", [task_id])

@@ -29,7 +29,7 @@ def trace(
         if leak == "-":
             form = {"files": {"file": ("rows", sys.stdin.buffer.read())}, "data": {"encoding": encoding}}
             answer = client.call("POST", "/export-inquiries", **form)
-        elif re.fullmatch(r"[\w -]+", leak) and not os.path.exists(leak):  # noqa: PTH110
+        elif re.fullmatch(r"[\w :：-]{12,}", leak) and not os.path.exists(leak):  # noqa: PTH110
             answer = client.call("POST", "/export-inquiries", data={"text": leak})
         else:
             try:

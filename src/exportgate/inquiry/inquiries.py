@@ -18,7 +18,7 @@ from exportgate.inquiry import wording
 from exportgate.inquiry.layers import Export, Finding, Layers
 from exportgate.inquiry.leak import Leak
 from exportgate.inquiry.reading import read_upload
-from exportgate.inquiry.witnesses import has_rounded_ids, witnesses
+from exportgate.inquiry.witnesses import has_rounded_ids, rows_tried, witnesses
 from exportgate.keys import Keys
 from exportgate.marks import trace_code
 from exportgate.state import State, tenant_key
@@ -88,6 +88,8 @@ class Inquiries:
             return (
                 ("exact_file", wording.EXACT, findings) if len(same) == 1 else ("candidates", wording.TWINS, findings)
             )
+        if typed_hash:
+            return "no_match", wording.UNKNOWN_HASH, []
         leak = _typed_code(short) or read_upload(file, encoding)
         notes += leak.notes
         exports = self._exports(tenant, task.marks.is_not(None))
@@ -96,12 +98,17 @@ class Inquiries:
             for one in exports
             if one.trace_code in leak.codes
         ]
-        layers = Layers(exports, list(witnesses(leak)), self.keys, self.storage, notes)
+        layers = Layers(exports, list(witnesses(leak)), rows_tried(leak), self.keys, self.storage, notes)
         marked = layers.marks()
         held = [] if marked else layers.ledger()
         if not (marked or held) and has_rounded_ids(leak):
             notes.append(wording.ROUNDED)
-        return _weigh(marked, coded, held, with_ledger={export.id for export in exports if export.ledger_key})
+        if not (marked or held or coded) and short and "\n" not in short:
+            notes.append(wording.ONE_LINE)
+        # A code's export can be gainsaid only by ledgers of the same field: another column may be another scene's ids.
+        fields = {export.id: (export.scene, export.marks["field"]) for export in exports if export.ledger_key}
+        matched = {fields[finding.task_id] for finding in held}
+        return _weigh(marked, coded, held, comparable={id_ for id_, field in fields.items() if field in matched})
 
     def _exports(self, tenant: str, condition: sa.ColumnElement[bool]) -> list[Export]:
         columns = (
@@ -135,28 +142,25 @@ class Inquiries:
 
 
 def _typed_code(text: str) -> Leak | None:
-    """Twelve digits alone are more likely a pasted id than a mistyped code."""
-    code = trace_code.as_typed(re.sub(r"(?i)^trace\W+", "", text))
+    """One line that ends in a code, whatever it is called before that. Digits alone are more likely a pasted id."""
+    found = re.fullmatch(r"(?:\D{0,20}?[\s:：])?((?:\w{4}[\s\-–—_]?){3})", text)
+    code = trace_code.as_typed(found[1]) if found else None
     if code and trace_code.is_valid(code):
         return Leak(codes={code})
-    if (
-        code
-        and re.fullmatch(r"(?i)(trace\W+)?\w{4}[- ]\w{4}[- ]\w{4}", text)
-        and not text.replace(text[-5], "").isdigit()
-    ):
+    if found and code and not found[1].isalnum() and re.search("[A-Za-z]", found[1]):
         raise problems.CODE_MISTYPED()
     return None
 
 
 def _weigh(
-    marked: list[Finding], coded: list[Finding], held: list[Finding], with_ledger: set[str]
+    marked: list[Finding], coded: list[Finding], held: list[Finding], comparable: set[str]
 ) -> tuple[Verdict, Words, list[Finding]]:
     by_mark, by_code, by_ledger = ({finding.task_id for finding in found} for found in (marked, coded, held))
     if marked:
         if by_code - by_mark:
             return "conflict", wording.CONFLICT, marked + coded
         return "marked", wording.MARKED if len(by_mark) == 1 else wording.MERGED, marked + coded
-    if len(by_code) > 1 or (held and (by_code & with_ledger) - by_ledger):
+    if len(by_code) > 1 or (by_code & comparable) - by_ledger:
         return "conflict", wording.CONFLICT, coded + held
     if coded:
         return "candidates", wording.CODE_ALONE, coded + held

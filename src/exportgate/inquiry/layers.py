@@ -6,19 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 import sqlalchemy as sa
 
 from exportgate.errors import Words
-from exportgate.inquiry.witnesses import Witness
+from exportgate.inquiry.witnesses import LONG_ID, Witness
 from exportgate.keys import Key, Keys
 from exportgate.marks.detection import Match
 from exportgate.marks.rows import Hasher, as_words, fingerprints, marking_secret
 from exportgate.storage import CHUNK_BYTES, Storage
 
 Export = sa.Row[*tuple[Any, ...]]
+
+_STRAY_ROWS = 5  # Titles, headers and totals.
 
 _MARKED = {
     "quoting": Words(
@@ -35,8 +37,14 @@ _CHANCE = Words(
     "{seen}计入所比对的全部 {exports:,} 次导出，巧合的可能性小于 10^{power} 分之一。",
 )
 _HELD = Words(
-    "This export held {held:,} of the {asked:,} values in a column. So may other copies of the data; it is not proof.",
-    "某一列的 {asked:,} 个值中有 {held:,} 个出现在该次导出中。同样的数据也可能来自别处，不足以作为证据。",
+    "{held:,} of the {asked:,} values in column {column} are among this export's {scene}.{field}. Any other copy of the"
+    " data has them too, and short ids agree by chance, so this is not proof.",
+    "第 {column} 列的 {asked:,} 个值中，有 {held:,} 个出现在该次导出的 {scene}.{field} 中。"
+    "同样的数据也可能来自别处，较短的编号还可能巧合相同，不足以作为证据。",
+)
+_UNEXPLAINED = Words(
+    "About {rows:,} of the rows that were tried bear no mark of an export named here. Ask about those apart.",
+    "所比对的行中约有 {rows:,} 行不带所列导出的标记，请对它们单独溯源。",
 )
 _KEY_GONE = Words(
     "{count:,} exports could not be tried: the master secret that marked them is no longer configured.",
@@ -56,10 +64,17 @@ class Finding:
     chance: float | None = None
 
 
+class _Score(NamedTuple):
+    held: int
+    asked: int
+    column: int
+
+
 @dataclass
 class Layers:
     exports: Sequence[Export]
     witnesses: Sequence[Witness]
+    rows: int
     keys: Keys
     storage: Storage
     notes: list[Words]
@@ -88,12 +103,16 @@ class Layers:
             if match.counts(1):
                 likely.append((task_id, layer, match))
         found: dict[str, Finding] = {}
+        explained = 0
         for task_id, layer, match in sorted(likely, key=lambda tried: tried[2].log10_chance):
             if match.counts(tests) and task_id not in found:
+                explained += match.agreeing
                 log10 = match.log10_chance + math.log10(tests)
                 seen = _MARKED[layer].format(agreeing=match.agreeing, rows=match.rows)
                 detail = _CHANCE.format(seen=seen, exports=len(self.exports), power=math.floor(-log10))
                 found[task_id] = Finding(task_id, layer, detail, 10 ** max(log10, -300))
+        if found and (left := self.rows - explained) > max(_STRAY_ROWS, self.rows // 5):
+            self.notes.append(_UNEXPLAINED.format(rows=left))
         return list(found.values())
 
     def _try_marks(self) -> Iterator[tuple[str, str, Match]]:
@@ -108,29 +127,31 @@ class Layers:
                     yield from ((task_id, layer, evidence.against(secret, task_id, hashes)) for task_id in bearers)
 
     def ledger(self) -> list[Finding]:
-        """The exports that held the most of some column's values, if that is at least half of them."""
-        scores: list[tuple[int, int, Export]] = []
-        unusable = 0
-        for _, hasher, exports in self._families:
-            columns = [as_words(fingerprints(hasher.hashes(witness.values))) for witness in self.witnesses]
-            by_content: dict[str, tuple[int, int]] = {}
-            for export in exports if columns else ():
-                score = by_content.get(export.ledger_sha256) or self._score(export, columns)
-                if score is None:
+        """The exports that held a fair part of some column's values, those that held the most first."""
+        scores: list[tuple[_Score, Export]] = []
+        unusable, witnesses = 0, [witness for witness in self.witnesses if witness.values]
+        for _, hasher, exports in self._families if witnesses else ():
+            columns = [as_words(fingerprints(hasher.hashes(witness.values))) for witness in witnesses]
+            by_content: dict[str, _Score] = {}
+            for export in exports:
+                if (score := by_content.get(export.ledger_sha256) or self._score(export, witnesses, columns)) is None:
                     unusable += 1
                     continue
                 by_content[export.ledger_sha256] = score
-                scores.append((*score, export))
+                scores.append((score, export))
         if unusable:
             self.notes.append(_LEDGERS_GONE.format(count=unusable))
-        best = max((held for held, _, _ in scores), default=0)
-        # Those that held little else come first.
-        scores.sort(key=lambda score: (-score[0], score[2].row_count))
-        kept = [(held, asked, export) for held, asked, export in scores if held and 10 * held >= 9 * best]
-        return [Finding(export.id, "ledger", _HELD.format(held=held, asked=asked)) for held, asked, export in kept]
+        best = max((score.held for score, _ in scores), default=0)
+        scores.sort(key=lambda scored: (-scored[0].held, scored[1].row_count))
+        return [
+            Finding(
+                export.id, "ledger", _HELD.format(**score._asdict(), scene=export.scene, field=export.marks["field"])
+            )
+            for score, export in scores
+            if score.held and 10 * score.held >= best
+        ]
 
-    def _score(self, export: Export, columns: list[pl.Series]) -> tuple[int, int] | None:
-        """For the column that fits best, how many of its values the export held, and how many it has."""
+    def _score(self, export: Export, witnesses: list[Witness], columns: list[pl.Series]) -> _Score | None:
         if export.ledger_key is None or self.storage.size(export.ledger_key) is None:
             return None
         asked, digest, held = pl.concat(columns).implode(), hashlib.sha256(), [columns[0].clear()]
@@ -142,6 +163,9 @@ class Layers:
         if digest.hexdigest() != export.ledger_sha256:
             return None
         found = pl.concat(held).implode()
-        counts = [(int(column.is_in(found).sum()), len(column)) for column in columns]
-        # A title and a header are among the values, and in no ledger.
-        return max(((hits, size) for hits, size in counts if 2 * hits + 3 >= size), default=(0, 0))
+        scores = [_Score(0, 0, 0)]
+        for witness, column in zip(witnesses, columns, strict=True):
+            hits = int(column.is_in(found).sum())
+            if 2 * hits >= len(column) or (hits and len(witness.values[-1]) >= LONG_ID):
+                scores.append(_Score(hits, len(column), witness.column))
+        return max(scores)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 
 from exportgate.errors import Words
 
 MAX_ROWS = 20_000
 MAX_COLUMNS = 200
+MAX_CELLS = 500_000
 
-_CUT = Words("Only the first {rows:,} rows of a sheet were read.", "每个工作表只读取了前 {rows:,} 行。")
+_CUT = Words("The file is so large that only its first rows were read.", "文件过大，只读取了靠前的行。")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +27,17 @@ Table = list[list[Cell]]
 class Leak:
     tables: list[Table] = field(default_factory=list)
     codes: set[str] = field(default_factory=set)
+    cells: int = 0
     notes: list[Words] = field(default_factory=list)
 
     def add_table(self, rows: Iterable[list[Cell]]) -> None:
         filled: Iterator[list[Cell]] = (row[:MAX_COLUMNS] for row in rows if any(cell.text for cell in row))
-        if table := list(islice(filled, MAX_ROWS)):
+        table: Table = []
+        for row in filled:
+            if len(table) == MAX_ROWS or self.cells > MAX_CELLS:
+                self.notes += [] if _CUT in self.notes else [_CUT]
+                break
+            table.append(row)
+            self.cells += len(row)
+        if table:
             self.tables.append(table)
-        if next(filled, None) and (note := _CUT.format(rows=MAX_ROWS)) not in self.notes:
-            self.notes.append(note)

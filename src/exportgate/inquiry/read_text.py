@@ -13,14 +13,17 @@ from exportgate.marks.rows import NEEDS_QUOTES
 from exportgate.marks.trace_code import codes_in
 
 _SEPARATORS = ",\t;|"
+_EMAIL_QUOTE = re.compile(r"^[> ]+")
 _LINES_TO_JUDGE_BY = 200
 _needs_quotes = re.compile(NEEDS_QUOTES).search
 
 
 def read_text(lines: Iterator[str]) -> Leak:
+    lines = (_EMAIL_QUOTE.sub("", line) for line in lines)
     start = list(islice(lines, _LINES_TO_JUDGE_BY))
     leak = Leak(codes=codes_in("".join(start)))
     separator = max(_SEPARATORS, key=lambda separator: _fit(start, separator))
+    separator = separator if _fit(start, separator) else " "
     try:
         leak.add_table(_records(chain(start, lines), separator))
     except csv.Error as error:

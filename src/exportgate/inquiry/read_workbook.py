@@ -15,7 +15,7 @@ from exportgate.marks.trace_code import codes_in
 MAX_UNPACKED_BYTES = 2 << 30
 _MAX_HELD_BYTES = 200 << 20  # Sheets are streamed; every other part is read into memory.
 _MAX_SEARCHED_BYTES = 20 << 20
-_MAX_SHEETS, _MAX_CELLS = 50, 2_000_000
+_MAX_SHEETS = 50
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _SHADES = {colour: number for number, colour in enumerate(SHADES)}
 _OTHER_ZIP = Words("a zip file or an OpenDocument file", "压缩包或 OpenDocument 文件")
@@ -61,7 +61,7 @@ def _read_sheets(file: BinaryIO, leak: Leak) -> None:
     with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         for number, sheet in enumerate(book.worksheets):
-            if number == _MAX_SHEETS or sum(len(row) for table in leak.tables for row in table) > _MAX_CELLS:
+            if number == _MAX_SHEETS:
                 leak.notes.append(_LEFT_OUT)
                 break
             sheet.reset_dimensions()  # A stale one would hide rows.

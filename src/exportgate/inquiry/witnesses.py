@@ -13,6 +13,8 @@ from exportgate.marks.rows import SHADE_BITS, WORD_BITS, normalised
 
 _Item = TypeVar("_Item")
 
+LONG_ID = 12
+"""A value of this length is hardly in a ledger by chance."""
 _ROWS_TRIED = 2_000
 _SHADE_MASK = (1 << SHADE_BITS) - 1
 _RESAVED_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?: (\d\d?):(\d\d)(?::(\d\d))?)?")
@@ -21,8 +23,9 @@ _ROUNDED = re.compile(r"\d(\.\d+)?E\+\d\d")
 
 @dataclass(frozen=True)
 class Witness:
+    column: int
     values: list[bytes]
-    """Its distinct values, for the ledger."""
+    """Its distinct values, for the ledger; none if they are short and keep recurring, as codes and counts do."""
     quoting: Evidence
     colour: Evidence
 
@@ -34,13 +37,18 @@ def witnesses(leak: Leak) -> Iterator[Witness]:
             values = _values(table, column)
             seen = [(value, row, quotes) for value, row, quotes in zip(values, table, quoting, strict=True) if value]
             distinct = dict.fromkeys(value for value, _, _ in seen)
-            # A column that says the same in most rows identifies none; merged copies may repeat each a few times.
-            if distinct and 4 * len(distinct) >= len(seen):
+            if distinct:
+                telling = 4 * len(distinct) >= len(seen) or max(map(len, distinct)) >= LONG_ID
                 yield Witness(
-                    [value.encode() for value in distinct],
+                    column + 1,
+                    [value.encode() for value in distinct if telling],
                     Evidence(Sighting(value, *quotes) for value, _, quotes in seen),
                     Evidence(Sighting(value, *_colour(row, column)) for value, row, _ in seen),
                 )
+
+
+def rows_tried(leak: Leak) -> int:
+    return sum(len(set(map(tuple, _spread(table)))) for table in leak.tables)
 
 
 def has_rounded_ids(leak: Leak) -> bool:
@@ -59,7 +67,7 @@ def _values(table: Sequence[list[Cell]], column: int) -> list[str | None]:
 def _as_exported(text: str) -> str:
     """A spreadsheet saves a date cell in its own spelling. Text has a guarding tab, and never comes this way."""
     if not (found := _RESAVED_DATE.fullmatch(text)):
-        return text
+        return text.removeprefix("'")
     year, month, day, hour, minute, second = (int(part or 0) for part in found.groups())
     return f"{year}-{month:02}-{day:02}" + (f" {hour:02}:{minute:02}:{second:02}" if found[4] else "")
 

@@ -20,15 +20,22 @@ CONFLICT = Words(
     "各项证据指向不同的导出，追踪码可能被移植，或文件被混用，不宜单独采信任何一项。",
 )
 CODE_ALONE = Words(
-    "The trace code is the first export's. A code can be copied into another file, so alone it is not proof.",
+    "The trace code names the export listed first. A code can be copied into another file, so alone it is not proof.",
     "追踪码属于列出的第一次导出。追踪码可以被复制到其他文件，仅凭它不足以认定。",
 )
 LEDGER_ALONE = Words(
-    "No mark is left, as after saving as CSV or pasting as text. These exports held the rows; that is not proof.",
-    "数据中已没有标记（如另存为 CSV 或仅粘贴文本）。以下导出包含这些行，但不足以认定来源。",
+    "No mark can be told: the rows are too few, or were saved again as CSV or as text. These exports held such values.",
+    "未能识别标记：行数太少，或已被另存为 CSV、纯文本。以下导出包含这些值，但不足以认定来源。",
+)
+UNKNOWN_HASH = Words(
+    "No export's file has this SHA-256. Send the file itself.", "没有哪次导出的文件具有该 SHA-256，请提交文件本身。"
+)
+ONE_LINE = Words(
+    "If this is a trace code or a hash, check it: a code has 12 characters, and a SHA-256 has 64.",
+    "如果这是追踪码或哈希值，请再核对：追踪码为 12 位，SHA-256 为 64 位。",
 )
 NO_MATCH = Words(
-    "Nothing ties this to an export. Rows can be traced only with their identifying column.",
+    "Nothing ties this to an export. Rows are traced by their identifying column, as a table of CSV or XLSX.",
     "未发现与任何导出相关的证据。数据须保留其标识列才能追溯。",
 )
 

@@ -26,7 +26,7 @@ class Stamp:
         sheet.write_comment(0, 0, f"{caption}\nTrace {self.code}", {"author": "exportgate", "x_scale": 1.8})
         # In a footer & starts a command. The code's type is one that OCR reads well.
         sheet.set_footer(f'&L{caption.replace("&", "＆")}&C&P / &N&R&12&"Courier New,Bold"Trace {self.code}')
-        sheet.set_background(self._tile(), is_byte_stream=True)
+        sheet.set_background(self._tile())
 
     def in_styles(self, styles: bytes, header_style: int) -> bytes:
         """Give the header a named style, which follows a sheet into another workbook. XlsxWriter makes none."""

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test lint bench pins
+.PHONY: demo install test lint lint-js bench pins
 
 demo: install
 	$(BIN)/exportgate demo $(ARGS)
@@ -17,6 +17,11 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Needs Node. The package does not.
+lint-js:
+	npm install --silent --no-audit --no-fund
+	npm run --silent check
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.million

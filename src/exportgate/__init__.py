@@ -2,6 +2,7 @@
 
 from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock
+from exportgate.console import Console
 from exportgate.delivery.attachments import AttachmentStore
 from exportgate.errors import ExportGateError, Problem, ProblemError, SetupError
 from exportgate.gate import Chore, ExportGate, Service
@@ -18,6 +19,7 @@ from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene
 from exportgate.scenes.sources import Source
 from exportgate.scope import ALL, NONE, In, Scope, Viewer, all_of, any_of
 from exportgate.settings import Settings
+from exportgate.tasks.request import ExportRequest
 
 __all__ = [
     "ALL",
@@ -37,6 +39,7 @@ __all__ = [
     "Choice",
     "Chore",
     "Clock",
+    "Console",
     "Contains",
     "Context",
     "Date",
@@ -45,6 +48,7 @@ __all__ = [
     "Equals",
     "ExportGate",
     "ExportGateError",
+    "ExportRequest",
     "Field",
     "Filter",
     "FromDay",

@@ -21,6 +21,7 @@ from exportgate.audit.search import AuditReader
 from exportgate.audit.shipping import Shipping
 from exportgate.audit.sinks import name_of_sink, remote_sink
 from exportgate.clock import Clock, system_clock
+from exportgate.console import Console
 from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
 from exportgate.delivery.downloads import Downloads
 from exportgate.delivery.tickets import Tickets
@@ -45,6 +46,7 @@ from exportgate.tasks.own import OwnTasks
 from exportgate.tasks.runner import Runner
 from exportgate.tasks.steps import Stage, Steps
 from exportgate.tasks.sweeper import Sweeper
+from exportgate.tasks.volume import Volume
 
 if TYPE_CHECKING:
     from fastapi import APIRouter
@@ -74,6 +76,7 @@ class ExportGate:
         *,
         settings: Settings | None = None,
         policy: Policy | None = None,
+        console: Console | None = None,
         attachments: Attachments | None = None,
         channels: Sequence[Channel] = (),
         routers: Sequence["APIRouter"] = (),
@@ -84,6 +87,7 @@ class ExportGate:
         self.identity = identity
         self.settings = settings or Settings()
         self.policy = policy or Policy()
+        self.console = console or Console()
         self.attachments = attachments
         self.channels = [*channels_from(self.settings), *channels]
         self.routers = routers
@@ -160,6 +164,7 @@ class Service:
             state, storage, scenes, steps, lifecycle, sweeper, outbox, keys, clock, settings, wake_workers
         )
 
+        self.volume = Volume(state, scenes, settings.timezone, clock)
         self.inquiries = Inquiries(state, storage, log, keys)
         self.tickets = Tickets(state, keys, clock)
         self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)

@@ -21,6 +21,7 @@ class Settings(BaseSettings):
     old_master_secrets: SecretStr = SecretStr("")
     timezone: ZoneInfo = ZoneInfo("UTC")
     language: Language = "en"
+    root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
 
     smtp_url: SecretStr | None = None

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from fastapi import APIRouter
 
-from exportgate import Channel, Chore, Clock, ExportGate, Service, Settings, Source, system_clock
+from exportgate import Channel, Chore, Clock, Console, ExportGate, Service, Settings, Source, system_clock
 from exportgate.web import list_router
 from exportgate_iot.accounts.identity import PlatformIdentity
 from exportgate_iot.accounts.logins import Logins
@@ -53,7 +54,9 @@ class Platform:
     def gate(self) -> ExportGate:
         return self.build_gate()
 
-    def build_gate(self, channels: Sequence[Channel] = (), routers: Sequence[APIRouter] = ()) -> ExportGate:
+    def build_gate(
+        self, channels: Sequence[Channel] = (), routers: Sequence[APIRouter] = (), extension: Path | None = None
+    ) -> ExportGate:
         scenes = declare_scenes(Source(self.database.url, naive_timezone="UTC"))
         lists = {path: scene.name for path, scene in scenes.items()}
         vouchers = Vouchers(self.database, self.clock)
@@ -64,6 +67,9 @@ class Platform:
             self.identity,
             settings=self.settings,
             attachments=PlatformAttachments(self.database, self.own.frontend_admin_base_url),
+            console=Console(
+                title="物联网卡平台", lists={scene: path for path, scene in lists.items()}, extension=extension
+            ),
             channels=channels,
             routers=[
                 *routers,

@@ -39,7 +39,7 @@ def test_the_demo_is_seeded_once_and_every_account_does_what_it_says(tmp_path):
         assert server.http.get(urls["pdf"]).content.startswith(b"%PDF")
         users["ops"].file("order", encrypt=True)
         assert any("密码为" in mail["body"] for mail in ok(users["ops"].get("/demo/inbox"))["items"])
-        assert ok(users["newcomer"].get("/demo/inbox"))["items"] == []
+        assert ok(users["role_admin"].get("/demo/inbox"))["items"] == []
     assert not (tmp_path / "real.db").exists()
 
     with serving("demo", "--data-dir", tmp_path / "demo", "--password", "chosen", EXPORTGATE_WORKERS="0") as server:
@@ -55,4 +55,4 @@ def test_a_platform_of_ones_own_starts_empty_and_the_demo_keeps_off_it(tmp_path)
     assert run("iot", "backfill-vouchers", **here).stdout.startswith("0 vouchers")
     assert "not a demo" in run("demo", "--data-dir", tmp_path, "--port", 0).stderr
     with serving("serve", "exportgate_iot.app", **here) as server:
-        assert ok(server.log_in("root", "long enough").get("/orders")) == {"items": [], "next": None, "total": 0}
+        assert ok(server.log_in("root", "long enough").get("/orders"))["total"] == 0

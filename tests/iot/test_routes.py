@@ -21,6 +21,11 @@ _FILE = {"files": {"file": ("a.png", b"a")}}
 
 ROUTES = {
     "GET /healthz": _ANYONE,
+    "GET /": _ANYONE,
+    "GET /console": _ANYONE,
+    "GET /console/config.json": _ANYONE,
+    "GET /export-account": _LOGGED_IN,
+    "GET /export-audit/volume": _SECURITY,
     "GET /export-attachments/{ref}": _ANYONE,
     "GET /attachment-files/{token}": _ANYONE,
     "POST /login": (_ANYONE, {"json": {"username": "ops", "password": PASSWORD}}),

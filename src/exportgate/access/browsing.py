@@ -17,6 +17,7 @@ from exportgate.errors import ProblemError, Words, problems
 from exportgate.identity import Account
 from exportgate.keys import Keys
 from exportgate.scenes.fields import Group
+from exportgate.scenes.links import Links
 from exportgate.scenes.paging import page_of_keys
 from exportgate.scenes.query import Query
 from exportgate.scenes.reading import read_rows
@@ -32,6 +33,7 @@ class Listing:
     items: list[dict[str, Any]]
     next: str | None
     total: int
+    columns: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,16 @@ class Browsing:
         place = self.keys.decrypt(purpose, cursor) if cursor else "null"
         if place is None:
             raise problems.INVALID_REQUEST(faults=_BAD_CURSOR)
+        columns = [{"key": one.key, "label": one.label, "links": isinstance(one, Links)} for one in query.fields]
         with query.reading() as connection:
             total = query.count(connection)
             keys, last = page_of_keys(query, connection, json.loads(place), limit)
             if keys.is_empty():
-                return Listing([], None, total)
+                return Listing([], None, total, columns)
             query = query.measured(connection, having_keys(query, keys))
-        return Listing(list(_items(query, keys)), self.keys.encrypt(purpose, json.dumps(last)) if last else None, total)
+        return Listing(
+            list(_items(query, keys)), self.keys.encrypt(purpose, json.dumps(last)) if last else None, total, columns
+        )
 
     def can_see(self, account: Account, scene: str, key: Sequence[int | str], field: str | None = None) -> bool:
         """Whether the account's list of the scene has this row now, with a value in this field."""

@@ -59,7 +59,7 @@ def serve_on(listener: socket.socket, app: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with gate.open(wake_workers=pool.wake) as service, pool, doing_chores(service):
         url = url_of(listener)
-        typer.echo(f"exportgate is serving {url} (API pages: {url}/docs). Data is in {gate.settings.data_dir}.")
+        typer.echo(f"exportgate is serving {url} (the console) and {url}/docs (the API).")
         config = uvicorn.Config(
             create_app(service),
             log_config=None,

@@ -5,13 +5,13 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from exportgate.gate import Service
 from exportgate.web.envelope import Envelope
+from exportgate.web.pages import add_pages
 from exportgate.web.refusals import ProblemBody, refuse
 from exportgate.web.routes import (
     approvals,
@@ -20,7 +20,6 @@ from exportgate.web.routes import (
     downloads,
     health,
     inquiries,
-    pages,
     roles,
     scenes,
     step_ups,
@@ -41,6 +40,7 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPIOffline(
         title="exportgate",
         summary="Governed CSV and XLSX exports",
+        root_path=service.settings.root_path,
         version=version("exportgate"),
         swagger_ui_parameters={"validatorUrl": None},
         # FastAPI's own records hold addresses and exception messages, and so tickets and cell values.
@@ -48,8 +48,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(health.router)
-    app.include_router(pages.router)
-    app.mount("/console", StaticFiles(directory=pages.STATIC))
+    add_pages(app, service.gate.console)
     own = [
         module.router
         for module in (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit, inquiries)

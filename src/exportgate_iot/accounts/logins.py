@@ -42,11 +42,15 @@ class Logins:
             found = connection.execute(account.select().where(ACTIVE, account.c.username == username)).first()
         if not self.matches(password, found.password_hash if found else self._decoy) or found is None:
             raise problems.LOGIN_FAILED()
-        token, now = secrets.token_urlsafe(32), self._clock()
         with self._database.writing() as connection:
             connection.execute(login_attempt.delete().filter_by(username_sha256=_sha256(username)))
+        return self.issue(found.id)
+
+    def issue(self, account_id: int) -> str:
+        token, now = secrets.token_urlsafe(32), self._clock()
+        with self._database.writing() as connection:
             connection.execute(login.delete().where(login.c.expires_at <= now))
-            row = {"token_sha256": _sha256(token), "account_id": found.id, "expires_at": now + TOKEN_LIFETIME}
+            row = {"token_sha256": _sha256(token), "account_id": account_id, "expires_at": now + TOKEN_LIFETIME}
             connection.execute(login.insert(), row)
         return token
 

@@ -10,6 +10,7 @@ import typer
 
 from exportgate import SetupError
 from exportgate.cli import listen, serve_on, url_of, use_data_dir
+from exportgate_iot.demo.first_exports import make_first_exports
 from exportgate_iot.demo.people import PERSONAS, set_password
 from exportgate_iot.demo.seed import seed
 from exportgate_iot.platform import Platform
@@ -59,10 +60,12 @@ def _prepare(platform: Platform, marker: Path, password: str | None, cards: int)
             raise SetupError(f"The data folder {marker.parent} cannot be used: {error.strerror}.") from None
     kept = json.loads(marker.read_text() or "{}")
     platform.migrate()
-    if "cards" not in kept:
+    if new := "cards" not in kept:
         kept["cards"] = seed(platform, cards)
     kept["password"] = password or kept.get("password") or secrets.token_hex(5)
     set_password(platform.database, kept["password"])
+    if new:
+        make_first_exports(platform, kept["password"])
     (draft := marker.with_suffix(".draft")).touch(0o600)
     draft.write_text(json.dumps(kept))
     draft.replace(marker)

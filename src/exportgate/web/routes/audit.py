@@ -10,6 +10,7 @@ from exportgate.access.report import SceneAccess
 from exportgate.audit.search import Search
 from exportgate.identity import Permission
 from exportgate.scenes import typed
+from exportgate.tasks.volume import Sums
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Note, Page
 
@@ -69,6 +70,13 @@ def read_access_report(caller: CurrentCaller, service: CurrentService) -> Page[S
     """Which roles and which accounts can export which fields."""
     service.audit.record_reading(caller, {"report": "access"})
     return Page(items=service.access_report.of(caller.account.tenant))
+
+
+@router.get("/export-audit/volume")
+def read_volume(caller: CurrentCaller, service: CurrentService) -> Sums:
+    """Rows exported in the last 30 days."""
+    service.audit.record_reading(caller, {"report": "volume"})
+    return service.volume.of(caller.account.tenant)
 
 
 class LogStatus(BaseModel):

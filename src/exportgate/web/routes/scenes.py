@@ -2,6 +2,7 @@ from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
 from exportgate.access.admission import can_access
+from exportgate.identity import Permission
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.sql import Holds
 from exportgate.web.dependencies import CurrentCaller, CurrentService
@@ -33,6 +34,22 @@ class SceneOut(BaseModel):
 class FieldsOut(BaseModel):
     scene: str
     fields: list[FieldOut]
+
+
+class AccountOut(BaseModel):
+    id: str
+    name: str
+    permissions: list[Permission]
+    scene_labels: dict[str, str]
+
+
+@router.get("/export-account")
+def read_account(caller: CurrentCaller, service: CurrentService) -> AccountOut:
+    """Who the caller is, their permissions in the engine, and the names of the scenes that they may meet."""
+    account = caller.account
+    held = [permission for permission in Permission if account.can(permission)]
+    labels = {scene.name: scene.label for scene in service.scenes if held or can_access(account, scene)}
+    return AccountOut(id=account.id, name=account.name, permissions=held, scene_labels=labels)
 
 
 @router.get("/export-scenes")

@@ -1,35 +1,49 @@
-const TOKEN = "exportgate.token";
-const api = new URL("../api/admin/", import.meta.url);
-const ref = location.pathname.split("/").pop();
-const status = document.querySelector("#status");
-const form = document.querySelector("form");
+/** The landing page of an attachment link. */
 
-async function call(path, options) {
-  const response = await fetch(new URL(path, api), options);
-  const body = await response.json();
-  status.textContent = response.ok ? "" : body.detail;
-  form.hidden = ![401, 429].includes(response.status);
-  return response.ok ? body : null;
+import { Problem, save } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { failure, loading } from "./lib/parts.js";
+import { openSession } from "./lib/session.js";
+import { t } from "./lib/words.js";
+
+const main = /** @type {HTMLElement} */ (document.querySelector("main"));
+const session = await openSession();
+const path = `attachments/${location.pathname.split("/").pop()}/download-url`;
+
+/** @param {string} title @param {...import("./lib/dom.js").Child} content */
+function show(title, ...content) {
+  document.title = title;
+  fill(main, h("div", { class: "card alone" }, h("h1", {}, title), content));
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
+  const status = error instanceof Problem ? error.status : 0;
+  if (status === 401) return session.askToLogIn(main, open);
+  if (status === 410) return show(t("The file is missing", "文件不存在"), failure(error));
+  if (status !== 404) return show(t("The file store is not answering", "文件存储暂不可用"), failure(error, open));
+  const asAnother = h(
+    "button",
+    { type: "button", click: () => session.askToLogIn(main, open) },
+    t("Use another account", "换个账号登录"),
+  );
+  show(t("No access", "无权访问"), failure(error), asAnother);
 }
 
 async function open() {
-  const headers = { Authorization: `Bearer ${localStorage.getItem(TOKEN) ?? ""}` };
-  const found = await call(`attachments/${ref}/download-url`, { headers });
-  if (found) {
-    const link = document.querySelector("#file");
-    Object.assign(link, { href: found.download_url, textContent: found.file_name, hidden: false });
-    link.click();
+  show(t("Attachment", "附件"), loading());
+  try {
+    const found = await session.api.get(path);
+    const again = h("button", { type: "button", class: "primary", click: open }, t("Download again", "重新下载"));
+    show(
+      t("Your download has started", "已开始下载"),
+      h("p", { class: "notice good", role: "status" }, found.file_name),
+      again,
+    );
+    save(found.download_url);
+  } catch (error) {
+    showFailure(error);
   }
 }
-
-form.addEventListener("submit", async (event) => {
-  event.preventDefault();
-  const body = JSON.stringify(Object.fromEntries(new FormData(form)));
-  const login = await call("login", { method: "POST", headers: { "Content-Type": "application/json" }, body });
-  if (login) {
-    localStorage.setItem(TOKEN, login.access_token);
-    await open();
-  }
-});
 
 await open();

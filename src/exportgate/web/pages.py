@@ -1,0 +1,55 @@
+"""The console's files and the attachment landing page. They hold no data: their scripts ask the API."""
+
+from pathlib import Path
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+from fastapi.responses import FileResponse, RedirectResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.responses import Response
+
+from exportgate.console import Console
+from exportgate.scenes.links import LANDING_PATH
+from exportgate.web.dependencies import CurrentService
+
+_STATIC = Path(__file__).with_name("static")
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none';"
+    " frame-ancestors 'self'; require-trusted-types-for 'script'",
+    "Cache-Control": "no-cache",
+}
+
+router = APIRouter(include_in_schema=False)
+
+
+class _Files(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Response:
+        response = super().file_response(*arguments, **options)
+        response.headers.update(_HEADERS)
+        return response
+
+
+def add_pages(app: FastAPI, console: Console) -> None:
+    app.include_router(router)
+    if console.extension:
+        app.mount("/console/host", _Files(directory=console.extension))
+    app.mount("/console", _Files(directory=_STATIC, html=True))
+
+
+@router.get("/")
+@router.get("/console")
+async def to_console() -> RedirectResponse:
+    """Relative, so it is right under any prefix."""
+    return RedirectResponse("console/")
+
+
+@router.get("/console/config.json")
+async def console_config(service: CurrentService) -> dict[str, Any]:
+    console, settings = service.gate.console, service.settings
+    own = {name: getattr(console, name) for name in ("title", "cookie", "storage_key", "login_url", "lists")}
+    return own | {"extended": bool(console.extension), "language": settings.language, "timezone": settings.timezone.key}
+
+
+@router.get(LANDING_PATH + "/{ref}")
+async def landing_page(ref: str) -> FileResponse:
+    return FileResponse(_STATIC / "attachment.html", headers=_HEADERS)

@@ -1,0 +1,101 @@
+/** <export-button scene="order">, for any page of the same site. docs/console.md says how to use it. */
+
+import { ExportDialog } from "./flow/dialog.js";
+import { Api, isUnfinished } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { statusName, t } from "./lib/words.js";
+
+/** @template Value @param {Value | (() => Value | Promise<Value>)} given @returns {Promise<Value>} */
+const current = async (given) => (given instanceof Function ? given() : given);
+
+export class ExportButton extends HTMLElement {
+  static observedAttributes = ["scene"];
+
+  #root = this.attachShadow({ mode: "open" });
+  #api = new Api(() => current(this.headers));
+  #button = h("button", { type: "button", class: "primary", part: "button", "aria-describedby": "note" });
+  #note = h("span", { id: "note", class: "muted small", role: "status" });
+  #dialog = new ExportDialog(this.#api, (task) => this.#track(task));
+  /** @type {import("./lib/api.js").Task | null} */
+  #task = null;
+  /** @type {import("./lib/api.js").Field[] | null} */
+  #fields = null;
+
+  constructor() {
+    super();
+    // A page may have set these before this module arrived.
+    const early = /** @type {{filters?: any, headers?: any}} */ (this);
+    /** @type {Record<string, unknown> | (() => Record<string, unknown>) | undefined} */
+    this.filters = early.filters;
+    /** @type {import("./lib/api.js").Headers | (() => import("./lib/api.js").Headers | Promise<import("./lib/api.js").Headers>)} */
+    this.headers = early.headers ?? {};
+    this.#button.addEventListener("click", () => this.#clicked().catch((error) => fill(this.#note, error.message)));
+  }
+
+  connectedCallback() {
+    const styles = h("link", { rel: "stylesheet", href: new URL("controls.css", import.meta.url).href });
+    fill(this.#root, styles, this.#button, this.#note, this.#dialog.element);
+    this.#dialog.element.onclose = () => this.#task && !this.#awaitsPerson() && this.#track(null);
+    this.#track(this.#task, false);
+    setTimeout(() => this.refresh()); // Frameworks set properties just after they attach an element.
+  }
+
+  /** @param {string} _name @param {string | null} before */
+  attributeChangedCallback(_name, before) {
+    if (before !== null && this.isConnected) this.refresh();
+  }
+
+  /** Ask again which fields the account has, and take up a task from before the page was reloaded. */
+  async refresh() {
+    const earlier = sessionStorage.getItem(this.#memory);
+    try {
+      await this.#askForFields();
+      const task = earlier && (await this.#api.get(`export-tasks/${earlier}`).catch(() => null));
+      if (task && task.status !== "expired") this.#dialog.follow(task, false);
+    } catch (error) {
+      fill(this.#note, error instanceof Error && error.message);
+    }
+  }
+
+  get #scene() {
+    return this.getAttribute("scene") ?? "";
+  }
+
+  get #memory() {
+    return `exportgate.task ${location.pathname} ${this.#scene}`;
+  }
+
+  async #askForFields() {
+    this.#fields = (await this.#api.get("export-fields", { scene: this.#scene })).fields;
+    this.#button.disabled = !this.#fields?.length;
+    fill(
+      this.#note,
+      this.#button.disabled && t("Your roles have no export fields for this scene.", "当前角色未配置该场景的导出字段"),
+    );
+  }
+
+  async #clicked() {
+    if (this.#task) return this.#dialog.open();
+    await this.#askForFields();
+    // Without filters the export is of everything, so a page that forgot them must not get that by default.
+    if (this.filters === undefined) throw new Error("export-button: set `filters`, to {} if there are none.");
+    if (this.#fields?.length) this.#dialog.start(this.#scene, await current(this.filters), this.#fields);
+  }
+
+  #awaitsPerson() {
+    return this.#task !== null && (isUnfinished(this.#task) || this.#task.status === "completed");
+  }
+
+  /** @param {import("./lib/api.js").Task | null} task */
+  #track(task, remember = true) {
+    const isNews = task !== null && (task.id !== this.#task?.id || task.status !== this.#task.status);
+    this.#task = task;
+    if (isNews) this.dispatchEvent(new CustomEvent("export-task", { detail: task, bubbles: true }));
+    const percent = task?.status === "processing" ? ` ${task.progress}%` : "";
+    fill(this.#button, task ? statusName(task.status) + percent : h("slot", {}, t("Export", "导出")));
+    if (task) sessionStorage.setItem(this.#memory, task.id);
+    else if (remember) sessionStorage.removeItem(this.#memory);
+  }
+}
+
+if (!customElements.get("export-button")) customElements.define("export-button", ExportButton);

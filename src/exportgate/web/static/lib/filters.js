@@ -1,0 +1,48 @@
+/** A scene's filters as a form, and as words. */
+
+import { h } from "./dom.js";
+import { chips, field, select } from "./parts.js";
+import { t } from "./words.js";
+
+/** @typedef {import("./api.js").Scene} Scene */
+
+/** @param {import("./api.js").Filter} filter */
+function control({ name, type, many, choices }) {
+  const truth = [
+    { value: true, label: t("Yes", "是") },
+    { value: false, label: t("No", "否") },
+  ];
+  const options = many ? null : (choices ?? (type === "boolean" ? truth : null));
+  if (options) {
+    return select(
+      [["", t("Any", "不限")], ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label]))],
+      { name },
+    );
+  }
+  const placeholder = many && t("Several, with commas", "可多个，用逗号分隔");
+  return h("input", { name, type: type === "date" && !many ? "date" : "text", placeholder, autocomplete: "off" });
+}
+
+/** @param {Scene} scene */
+export const filterFields = (scene) =>
+  h(
+    "div",
+    { class: "grid" },
+    scene.filters.map((filter) => field(filter.label, control(filter))),
+  );
+
+/** A box left empty is no filter, so it is left out. @param {HTMLFormElement} form */
+export const valuesOf = (form) =>
+  Object.fromEntries([...new FormData(form)].filter(([, value]) => String(value).trim()));
+
+/** @param {Record<string, unknown>} filters @param {Scene | undefined} scene */
+export function describeFilters(filters, scene) {
+  const said = Object.entries(filters).flatMap(([name, value]) => {
+    const filter = scene?.filters.find((one) => one.name === name);
+    const choice = filter?.choices?.find((one) => String(one.value) === String(value));
+    return value == null
+      ? []
+      : [`${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? `[${value.join(", ")}]` : value)}`];
+  });
+  return said.length ? chips(said) : t("None", "无");
+}

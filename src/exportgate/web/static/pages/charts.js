@@ -1,0 +1,56 @@
+/** Rows exported. The charts are lists, so a screen reader reads their numbers. */
+
+import { h } from "../lib/dom.js";
+import { empty } from "../lib/parts.js";
+import { number, rows, t } from "../lib/words.js";
+
+/** @typedef {{label: string, rows: number}} Sum */
+
+/** @param {Sum} sum @param {Sum[]} among */
+function bar(sum, among) {
+  const element = h("i");
+  element.style.setProperty("--share", `${(100 * sum.rows) / Math.max(1, ...among.map((one) => one.rows))}%`);
+  return element;
+}
+
+/** @param {Sum[]} days */
+function overTime(days) {
+  const columns = days.map((day) =>
+    h(
+      "li",
+      { title: `${day.label}: ${rows(day.rows)}` },
+      bar(day, days),
+      h("span", { class: "unseen" }, `${day.label}: ${rows(day.rows)}`),
+    ),
+  );
+  const most = number(Math.max(...days.map((day) => day.rows)));
+  const axis = [days[0].label, t(`at most ${most} a day`, `单日最多 ${most} 行`), days[days.length - 1].label];
+  return [
+    h("ol", { class: "columns" }, columns),
+    h(
+      "p",
+      { class: "axis muted small" },
+      axis.map((text) => h("span", {}, text)),
+    ),
+  ];
+}
+
+/** @param {Sum[]} sums */
+const ranked = (sums) =>
+  h(
+    "ol",
+    { class: "bars" },
+    sums.map((sum) => h("li", {}, h("span", {}, sum.label), h("b", {}, number(sum.rows)), bar(sum, sums))),
+  );
+
+/** @param {{days: Sum[], accounts: Sum[], scenes: Sum[]}} volume */
+export function charts({ days, accounts, scenes }) {
+  if (!scenes.length) return empty(t("Nothing was exported in these days.", "这段时间没有导出。"));
+  return h(
+    "div",
+    { class: "charts" },
+    h("div", {}, h("h3", {}, t("By day", "按日期")), overTime(days)),
+    h("div", {}, h("h3", {}, t("By account", "按账号")), ranked(accounts)),
+    h("div", {}, h("h3", {}, t("By scene", "按场景")), ranked(scenes)),
+  );
+}

@@ -1,0 +1,113 @@
+import { fill, h } from "../lib/dom.js";
+import { attempt, chips, empty, field, load, select, tick } from "../lib/parts.js";
+import { number, t } from "../lib/words.js";
+
+/** @typedef {{scene: string, label: string, fields: import("../lib/api.js").Field[], field_keys: string[]}} Granted */
+
+/** @param {import("../console.js").Shell} shell */
+export async function rolesPage({ api }) {
+  /** @type {import("../lib/api.js").Person[]} */
+  const roles = (await api.get("export-roles")).items;
+  if (!roles.length) return empty(t("There is no role that you may manage.", "没有可管理的角色。"));
+  const scenes = h("div", { class: "stack" });
+  const choice = select(
+    roles.map(({ id, name }) => [id, name]),
+    { change: () => showRole() },
+  );
+
+  const showRole = () =>
+    load(scenes, async () => {
+      const path = `roles/${encodeURIComponent(choice.value)}`;
+      const { granted, caps } = await read(api, path);
+      return granted.map((one, index) => sceneCard(api, path, one, caps[one.scene], index === 0));
+    });
+  showRole();
+  return [h("div", { class: "grid" }, field(t("Role", "角色"), choice)), scenes];
+}
+
+/** @param {import("../lib/api.js").Api} api @param {string} path */
+async function read(api, path) {
+  const [fields, limits] = await Promise.all([api.get(`${path}/export-fields`), api.get(`${path}/export-limits`)]);
+  /** @type {Record<string, number | null>} */
+  const caps = Object.fromEntries(limits.items.map((/** @type {any} */ limit) => [limit.scene, limit.max_rows]));
+  return { granted: /** @type {Granted[]} */ (fields.scenes), caps };
+}
+
+/** @param {number | null} cap */
+const capInWords = (cap) => (cap === null ? t("no cap", "不限") : number(cap));
+
+/**
+ * What is shown as saved is always what the server last said.
+ * @param {import("../lib/api.js").Api} api @param {string} path @param {Granted} granted @param {number | null} cap @param {boolean} open
+ */
+function sceneCard(api, path, granted, cap, open) {
+  const { scene, label, fields } = granted;
+  const [count, changes, outlet] = [
+    h("span", { class: "muted" }),
+    h("div", { class: "stack", role: "status" }),
+    h("div"),
+  ];
+  const boxes = fields.map(() => h("input", { type: "checkbox" }));
+  const limit = h("input", { type: "number", min: 0, step: 1, placeholder: t("No cap", "不限") });
+  const save = h("button", { class: "primary" }, t("Save", "保存"));
+  const wantedCap = () => (limit.value === "" ? null : Number(limit.value));
+  const changed = (/** @type {boolean} */ to) =>
+    fields.filter(({ key }, index) => boxes[index].checked === to && granted.field_keys.includes(key) !== to);
+
+  function showChanges() {
+    const [added, removed] = [true, false].map((to) => changed(to).map((one) => one.label));
+    save.disabled = !(added.length || removed.length || wantedCap() !== cap);
+    fill(
+      changes,
+      added.length > 0 && h("div", {}, h("h3", {}, t("Will be granted", "将授予")), chips(added, "good")),
+      removed.length > 0 && h("div", {}, h("h3", {}, t("Will be taken away", "将收回")), chips(removed, "bad")),
+      wantedCap() !== cap &&
+        h("p", {}, t("Row cap: ", "行数上限："), `${capInWords(cap)} → ${capInWords(wantedCap())}`),
+    );
+  }
+
+  /** @param {(key: string) => boolean} ticked */
+  function tickAll(ticked) {
+    for (const [index, box] of boxes.entries()) box.checked = ticked(fields[index].key);
+    showChanges();
+  }
+
+  function showSaved() {
+    limit.value = String(cap ?? "");
+    fill(count, `${granted.field_keys.length} / ${fields.length}`);
+    tickAll((key) => granted.field_keys.includes(key));
+  }
+
+  const submit = attempt(outlet, async () => {
+    const field_keys = fields.filter((_, index) => boxes[index].checked).map(({ key }) => key);
+    if (wantedCap() !== cap) await api.send("PUT", `${path}/export-limits`, { scene, max_rows: wantedCap() });
+    if (changed(true).length || changed(false).length)
+      await api.send("PUT", `${path}/export-fields`, { scene, field_keys });
+    const now = await read(api, path);
+    [granted, cap] = [now.granted.find((one) => one.scene === scene) ?? granted, now.caps[scene]];
+    showSaved();
+    fill(changes, h("p", { class: "notice good" }, t("Saved.", "已保存。")));
+  });
+
+  showSaved();
+  const all = h("button", { type: "button", click: () => tickAll(() => true) }, t("Select all", "全选"));
+  const none = h("button", { type: "button", click: () => tickAll(() => false) }, t("Select none", "清空"));
+  return h(
+    "details",
+    { class: "card", open },
+    h("summary", {}, h("strong", {}, label), count),
+    h(
+      "form",
+      { submit, input: showChanges, "aria-label": label },
+      h(
+        "div",
+        { class: "grid ticks" },
+        fields.map((one, index) => tick(boxes[index], one.label)),
+      ),
+      h("div", { class: "row" }, all, none, field(t("Most rows in one export", "单次导出行数上限"), limit)),
+      changes,
+      outlet,
+      h("div", { class: "actions" }, save),
+    ),
+  );
+}

@@ -1,0 +1,27 @@
+"""Becoming another of the sample accounts with one click. They all have one password, so it gives nobody more."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body
+
+from exportgate.web import CurrentCaller
+from exportgate_iot import problems
+from exportgate_iot.accounts.logins import Logins
+from exportgate_iot.demo.people import ACCOUNT_IDS, PERSONAS
+
+
+def switch_router(logins: Logins) -> APIRouter:
+    router = APIRouter(prefix="/demo", tags=["Demo"])
+
+    @router.get("/accounts")
+    def list_accounts(_: CurrentCaller) -> dict[str, list[dict[str, str]] | None]:
+        items = [{"id": str(ACCOUNT_IDS[one.login]), "login": one.login, "name": one.name} for one in PERSONAS]
+        return {"items": items, "next": None}
+
+    @router.post("/switch")
+    def switch(_: CurrentCaller, login: Annotated[str, Body(embed=True)]) -> dict[str, str]:
+        if login not in ACCOUNT_IDS:
+            raise problems.LOGIN_FAILED()
+        return {"access_token": logins.issue(ACCOUNT_IDS[login])}
+
+    return router

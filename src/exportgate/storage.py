@@ -58,7 +58,9 @@ class Storage:
     def size(self, key: str) -> int | None:
         """None if there is no such file."""
         with _reporting():
-            return path.stat().st_size if (path := self._path(key)).is_file() else None
+            with suppress(FileNotFoundError):
+                return self._path(key).stat().st_size
+            return None
 
     def folders(self, prefix: str) -> list[str]:
         """The names directly under a prefix."""

@@ -245,9 +245,9 @@ class Site(Approving):
         self.state.dispose()
 
 
-def build_gate(scenes, place, host=None, policy=None, routers=(), **settings):
-    settings = Settings(**place, **settings)
-    return ExportGate(scenes, host or Host(), settings=settings, policy=policy, routers=routers, clock=Clock())
+def build_gate(scenes, place, host=None, policy=None, routers=(), console=None, **settings):
+    parts = {"settings": Settings(**place, **settings), "policy": policy, "routers": routers, "console": console}
+    return ExportGate(scenes, host or Host(), **parts, clock=Clock())
 
 
 def ok(response, status=200):

@@ -28,7 +28,7 @@ def run_demo(data_dir: Path, port: int, password: str | None, cards: int | None)
             typer.echo(f"{data_dir} was seeded before. For {cards:,} cards, give another --data-dir.")
         typer.echo("".join(f"\n  {persona.login:12} {persona.about}" for persona in PERSONAS))
         typer.echo(f"\nEveryone's password: {password}")
-        typer.echo(f"Their mail, with codes and file passwords: {data_dir / 'inbox'}, or GET /api/admin/demo/inbox\n")
+        typer.echo(f"Their mail, with codes and file passwords: {data_dir / 'inbox'}, and the console's Inbox\n")
         serve_on(listener, "exportgate_iot.demo.app")
 
 

@@ -1,0 +1,94 @@
+"""The console's pages, with HTML in everything that a person or a host can name."""
+
+import pytest
+from playwright.sync_api import expect
+
+from exportgate import Policy, Role, Text
+from tests.browser.steps import assert_accessible, button, settled
+from tests.support.site import ok
+
+HTML = "<img src=x onerror=alert(1)><u>{}</u>"
+
+
+@pytest.fixture
+def site(deploy, people, person, serve):
+    fields = [Text("id", "Id", person.c.id, identifying=True), Text("name", HTML.format("column"), person.c.name)]
+    site = deploy(people(label=HTML.format("scene"), fields=fields), policy=Policy(approval_rows=4))
+    site.host.add(HTML.format("person").replace("/", ""), id="ann", roles=["sales"], permissions=["people"])
+    site.host.accounts["ann"] = site.host.account("ann", None)
+    site.host.roles = [Role("sales", HTML.format("role"))]
+    site.admin.grant("sales", "people", ["id", "name"])
+    site.url = serve(site.app)
+    return site
+
+
+def visit(page, site, login, path):
+    page.clock.set_system_time(site.clock.now)
+    page.goto(f"{site.url}/healthz")
+    page.evaluate("token => localStorage.setItem('exportgate.token', token)", login)
+    page.goto(f"{site.url}/console/#/{path}")
+    settled(page)
+
+
+def test_html_shows_as_text_on_every_page(page, site):
+    ann = site.user("ann")
+    filtered = ann.submit("people", filters={"name": HTML.format("filter")})
+    content = ann.download(done := site.approved(ann.submit("people", reason=HTML.format("reason"))))
+    ann.submit("people", "xlsx", reason=HTML.format("reason"))
+
+    def shows(*names):
+        for name in names:
+            expect(page.locator("main")).to_contain_text(f"onerror=alert(1)><u>{name}")
+        expect(page.locator("img, u")).to_have_count(0)
+        assert_accessible(page)
+
+    for login, path, names in [
+        ("ann", "exports", ["scene", "filter"]),
+        ("admin", "roles", ["role", "scene", "column"]),
+        ("security", "approvals", ["person", "scene", "column", "reason"]),
+        ("security", "audit", ["person", "scene", "role", "reason"]),
+        ("security", f"audit/{filtered['id']}", ["person", "filter", "column"]),
+        ("security", f"audit/{done['id']}", ["reason"]),
+    ]:
+        visit(page, site, login, path)
+        shows(*names)
+    visit(page, site, "security", "trace")
+    page.locator("[type=file]").set_input_files(
+        {"name": HTML.format("file"), "mimeType": "text/csv", "buffer": content}
+    )
+    shows("file", "person", "reason")
+
+
+def test_roles_show_what_will_change_and_then_what_the_server_holds(page, site):
+    visit(page, site, "admin", "roles")
+    expect(button(page, "Save")).to_be_disabled()
+    button(page, "Select none").click()
+    expect(page.get_by_role("status")).to_contain_text("Will be taken away")
+    button(page, "Select all").click()
+    page.get_by_label("Most rows").fill("3")
+    expect(page.get_by_role("status")).to_have_text("Row cap: no cap → 3")
+    site.admin.grant("sales", "people", ["id"])
+    button(page, "Save").click()
+    expect(page.locator("summary")).to_contain_text("1 / 2")
+    assert ok(site.admin.get("/roles/sales/export-limits"))["items"] == [{"scene": "people", "max_rows": 3}]
+
+
+def test_an_expired_export_is_run_again_by_a_click(page, site):
+    site.user("ann").file("people", filters={"status": 0})
+    visit(page, site, "ann", "exports")
+    expect(page.get_by_role("listitem").first).to_contain_text("left")
+    site.clock.advance(days=1)
+    site.service.sweep()
+    page.reload()
+    page.get_by_role("button", name="Rerun").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Queued")
+    assert [event["filters"] for event in site.events("export.requested")] == [{"status": 0}] * 2
+
+
+def test_a_page_that_failed_says_so_and_can_be_tried_again(page, site):
+    site.break_table("tb_export_task")
+    visit(page, site, "security", "approvals")
+    expect(page.get_by_role("alert")).to_contain_text("Trace id")
+    site.mend_table("tb_export_task")
+    button(page, "Try again").click()
+    expect(page.get_by_text("Nothing awaits your approval.")).to_be_visible()

@@ -1,0 +1,58 @@
+"""The demo's whole story, as its people live it."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.browser.steps import assert_accessible, button, downloaded, log_in
+from tests.support.files import read
+from tests.support.server import serving
+
+
+def test_from_a_grant_to_the_source_of_a_leak(new_page, tmp_path):
+    with serving("demo", "--data-dir", tmp_path, "--cards", 5100, "--password", "sample") as server:
+
+        def arrive(login, link):
+            (page := new_page()).goto(server.url)
+            log_in(page, login, "sample")
+            page.get_by_role("navigation").get_by_role("link", name=link, exact=True).click()
+            assert_accessible(page)
+            return page
+
+        manager = arrive("role_admin", "Roles")
+        manager.get_by_label("Role").select_option(label="新员工")
+        manager.locator("summary", has_text="物联网卡").click()
+        grants = manager.get_by_role("form", name="物联网卡")
+        for label in ("ICCID", "运营商"):
+            grants.get_by_label(label, exact=True).check()
+        button(grants, "Save").click()
+        expect(grants).to_contain_text("Saved.")
+
+        staff = arrive("newcomer", "物联网卡")
+        button(staff, "Export").click()
+        button(staff, "Start export").click()
+        staff.get_by_label("Your reason").fill("Stock-taking")
+        staff.get_by_role("dialog").locator("[type=password]").fill("sample")
+        button(staff, "Request approval").click()
+        expect(staff.get_by_role("dialog")).to_contain_text("The approvers have been told")
+
+        officer = arrive("security", "Approvals")
+        approve = button(officer.get_by_role("article").filter(has_text="Stock-taking"), "Approve")
+        _, workbook = downloaded(staff, approve.click)
+        header, *rows = read(workbook, "xlsx")
+        assert (header, len(rows)) == (["ICCID", "运营商"], 5100)
+
+        link = re.search(r"\.png: (http[^\s\",]+)", server.log_in("ops", "sample").file("refund").decode())[1]
+        (visitor := new_page()).goto(link)
+        assert downloaded(visitor, lambda: log_in(visitor, "ops", "sample"))[1].startswith(b"\x89PNG")
+
+        officer.get_by_role("link", name="Trace", exact=True).click()
+        officer.locator("[type=file]").set_input_files({"name": "leak.xlsx", "mimeType": "", "buffer": workbook})
+        expect(officer.get_by_role("article")).to_contain_text(re.compile("示例·新员工.*Stock-taking.*Approved"))
+        officer.get_by_role("link", name="Timeline").click()
+        expect(officer.get_by_role("main")).to_contain_text(re.compile("Step-up passed.*Approved.*Downloaded"))
+
+        officer.get_by_role("link", name="Tour").click()
+        button(officer, "Go: See it as an agent").click()
+        expect(officer.get_by_role("banner").locator(".who")).to_have_text("示例·深圳代理")
+        expect(officer.get_by_role("table")).to_be_visible()

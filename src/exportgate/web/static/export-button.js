@@ -23,12 +23,10 @@ export class ExportButton extends HTMLElement {
 
   constructor() {
     super();
-    // A page may have set these before this module arrived.
-    const early = /** @type {{filters?: any, headers?: any}} */ (this);
     /** @type {Record<string, unknown> | (() => Record<string, unknown>) | undefined} */
-    this.filters = early.filters;
+    this.filters = this.filters;
     /** @type {import("./lib/api.js").Headers | (() => import("./lib/api.js").Headers | Promise<import("./lib/api.js").Headers>)} */
-    this.headers = early.headers ?? {};
+    this.headers = this.headers ?? {};
     this.#button.addEventListener("click", () => this.#clicked().catch((error) => fill(this.#note, error.message)));
   }
 

@@ -85,6 +85,7 @@ export class ExportDialog {
     let [wait, shown] = [40, ""];
     const download = async () => {
       await this.api.download(task);
+      fill(outlet, h("p", { class: "notice good", role: "status" }, t("Your download has started", "已开始下载")));
       this.changed(null);
     };
     const cancel = attempt(outlet, async () =>

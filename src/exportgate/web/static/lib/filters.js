@@ -19,7 +19,7 @@ function control({ name, type, many, choices }) {
       { name },
     );
   }
-  const placeholder = many && t("Several, with commas", "可多个，用逗号分隔");
+  const placeholder = many && t("a, b, c", "多个用逗号分隔");
   return h("input", { name, type: type === "date" && !many ? "date" : "text", placeholder, autocomplete: "off" });
 }
 
@@ -35,6 +35,12 @@ export const filterFields = (scene) =>
 export const valuesOf = (form) =>
   Object.fromEntries([...new FormData(form)].filter(([, value]) => String(value).trim()));
 
+/** An empty list selects no rows, so it must not look like no filter. @param {unknown[]} values */
+function listed(values) {
+  const rest = values.length > 8 ? t(` … (${values.length} in all)`, ` …（共 ${values.length} 个）`) : "";
+  return `[${values.slice(0, 8).join(", ")}${rest}]`;
+}
+
 /** @param {Record<string, unknown>} filters @param {Scene | undefined} scene */
 export function describeFilters(filters, scene) {
   const said = Object.entries(filters).flatMap(([name, value]) => {
@@ -42,7 +48,7 @@ export function describeFilters(filters, scene) {
     const choice = filter?.choices?.find((one) => String(one.value) === String(value));
     return value == null
       ? []
-      : [`${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? `[${value.join(", ")}]` : value)}`];
+      : [`${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? listed(value) : value)}`];
   });
   return said.length ? chips(said) : t("None", "无");
 }

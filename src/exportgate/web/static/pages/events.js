@@ -69,7 +69,9 @@ export function eventTable({ me }, events) {
   ];
   const cells = events.map((event) => [
     time(event.at),
-    h("a", { href: `#/audit/${encodeURIComponent(event.task_id ?? event.trace_id)}` }, nameOf(event)),
+    event.task_id || /^(export|step_up)\./.test(event.type)
+      ? h("a", { href: `#/audit/${encodeURIComponent(event.task_id ?? event.trace_id)}` }, nameOf(event))
+      : nameOf(event),
     who(event),
     me.scene_labels[event.scene] ?? event.scene,
     gist(event),

@@ -161,7 +161,7 @@ def main():
         folder = Path(name)
         scene = chinook_invoices(options.chinook) if options.chinook else iot_cards(folder, 1000)
         trials = Trials(scene, folder, options.exports)
-        trials.run(options.trials, printed=10)
+        trials.run(options.trials, printed=options.trials // 4)
         trials.wrong_keys(1_000_000)
         for case, counted in trials.tally.items():
             print(f"{case:36} {counted['right']:,} of {counted.total():,}")

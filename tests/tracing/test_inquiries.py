@@ -262,9 +262,11 @@ def test_a_trace_code_alone_is_a_candidate_and_a_mistyped_one_says_so(site):
         f" Trace {code.lower()}\n",
         code.replace("-", ""),
         code.replace("-", " ").replace("8", "B").replace("5", "S"),
+        *(code[:place] + "O" + code[place + 1 :] for place in (0, 6, 13)),
     ):
         assert named(site, text=typed) == ("candidates", [task_id])
-    for wrong in ("O" + code[1:], ("A" if code[0] != "A" else "C") + code[1:]):
+    other = "A" if code[0] != "A" else "C"
+    for wrong in ("OO" + code[2:], other + code[1:], other + "O" + code[2:]):
         refused(inquire(site, text=wrong), 422, "code_mistyped")
 
 

@@ -7,7 +7,7 @@ from exportgate.keys import Key
 
 # No two of these look alike. Their number is prime, so the check characters catch any one or two wrong ones.
 _ALPHABET = "23456789ACEFHJKMNPRTWXY"
-_MISREAD = str.maketrans("ZSGB", "2568")
+_MISREAD = str.maketrans("ZSGBQ", "25689")
 _DATA = 10
 _WRITTEN = re.compile(rf"(?<![A-Z0-9])(?:[{_ALPHABET}]{{4}}-){{2}}[{_ALPHABET}]{{4}}(?![A-Z0-9])")
 
@@ -20,7 +20,7 @@ def trace_code(key: Key, task_id: str) -> str:
 def as_typed(text: str) -> str | None:
     """The code that someone means by this, right or mistyped; None if it has not the shape of one."""
     letters = re.sub(r"[\s\-–—_.]", "", unicodedata.normalize("NFKC", text[:100]).upper()).translate(_MISREAD)
-    return _grouped(letters) if re.fullmatch("[A-Z0-9]{12}", letters) and len(text) <= 100 else None
+    return _mended(_grouped(letters)) if re.fullmatch("[A-Z0-9]{12}", letters) and len(text) <= 100 else None
 
 
 def is_valid(code: str) -> bool:
@@ -30,6 +30,12 @@ def is_valid(code: str) -> bool:
 
 def codes_in(text: str) -> set[str]:
     return set(filter(is_valid, _WRITTEN.findall(text)))
+
+
+def _mended(code: str) -> str:
+    """A letter that no code has is a misreading. One check character restores it, and the other still checks."""
+    guesses = (re.sub(f"[^-{_ALPHABET}]", letter, code, count=1) for letter in _ALPHABET)
+    return next(filter(is_valid, guesses), code)
 
 
 def _checked(digits: list[int]) -> str:

@@ -44,5 +44,6 @@ class Stamp:
         ImageDraw.Draw(ink).text((_TILE[0] / 2, _TILE[1] / 2), self.code, 1, anchor="mm", font_size=34)
         tile = ink.rotate(18).convert("L").point(lambda level: level > 0).convert("P")
         tile.putpalette([255, 255, 255, *_FAINT])
-        tile.save(file, "PNG", bits=1, optimize=True)
+        # Without a resolution LibreOffice prints it tiny, hundreds of times on each page, and takes minutes over that.
+        tile.save(file, "PNG", bits=1, optimize=True, dpi=(96, 96))
         return file

@@ -1,6 +1,8 @@
 """A small, seeded run of the tracing benchmark, with LibreOffice doing the handling."""
 
+import random
 import shutil
+import uuid
 from contextlib import closing
 
 import pytest
@@ -15,6 +17,8 @@ from benchmarks.tracing import Trials, chinook_invoices, iot_cards
 def test_every_handling_is_traced_and_no_wrong_key_is_named(data, request, tmp_path, monkeypatch):
     monkeypatch.setenv("EXPORTGATE_MASTER_SECRET", "sample-master-secret-of-32-chars")
     scene = chinook_invoices(request.getfixturevalue("chinook_file")) if data == "chinook" else iot_cards(tmp_path, 120)
+    chance = random.Random(0)  # Marks come from the secret and the task's id.
+    monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=chance.getrandbits(128)))
     trials = Trials(scene, tmp_path, exports=12)
     with closing(trials.site):
         trials.run(2, printed=int(data == "chinook"))

@@ -140,3 +140,18 @@ def test_the_way_back_from_the_login_is_the_landing_page_whatever_its_address_sa
     page.goto(f"{landing}?return=//example.com&redirect=//example.com")
     expect(page.get_by_role("heading", name="No access")).to_be_visible()
     assert page.url == landing
+
+
+def test_a_request_that_awaits_approval_does_not_hold_up_a_small_export(page, site):
+    start(page, site, "admin")
+    page.get_by_label("Password").fill(PASSWORD)
+    button(page, "Request approval").click()
+    expect(button(page, "Start another")).to_be_visible()
+    button(page, "Close").click()
+    page.get_by_label("Status").fill("0")
+    button(page, "Awaiting approval").click()
+    button(page, "Start another").click()
+    button(page, "Start export").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    assert len(read(downloaded(page, site.work)[1], "xlsx")) == 3
+    assert sorted(site.sql("SELECT status FROM tb_export_task")) == [("awaiting_approval",), ("completed",)]

@@ -3,8 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from exportgate import Policy, Role, Text
-from tests.browser.steps import assert_accessible, button, settled
+from exportgate import OneOf, Policy, Role, Text
+from tests.browser.steps import assert_accessible, button, downloaded, settled
+from tests.support.files import read
 from tests.support.site import ok
 
 HTML = "<img src=x onerror=alert(1)><u>{}</u>"
@@ -92,3 +93,21 @@ def test_a_page_that_failed_says_so_and_can_be_tried_again(page, site):
     site.mend_table("tb_export_task")
     button(page, "Try again").click()
     expect(page.get_by_text("Nothing awaits your approval.")).to_be_visible()
+
+
+@pytest.mark.parametrize(("prefix", "passed_on"), [("/gate", ""), ("/gate", "/gate"), ("/api", "")])
+def test_behind_a_proxy_a_pasted_column_is_exported(page, deploy, people, person, serve, prefix, passed_on):
+    site = deploy(people(filters={"names": OneOf(person.c.name, label="Names")}), root_path=prefix)
+
+    async def proxy(scope, receive, send):
+        if scope["type"] == "http" and scope["path"].startswith(f"{prefix}/"):
+            await site.app(scope | {"path": passed_on + scope["path"].removeprefix(prefix)}, receive, send)
+
+    site.url = serve(proxy) + prefix
+    visit(page, site, "admin", "exports")
+    page.get_by_text("Filters").click()
+    page.get_by_label("Names").fill("Ann\nCai\n")
+    button(page, "Export").click()
+    button(page, "Start export").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Queued")
+    assert [row[1] for row in read(downloaded(page, site.work)[1], "xlsx")] == ["Name", "Ann", "Cai"]

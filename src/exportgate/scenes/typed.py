@@ -99,7 +99,7 @@ def several(name: str, value: object, read: Reader, numeric: bool) -> list[Clean
     """
     items = value if isinstance(value, list) else [value]
     if isinstance(value, str) or numeric:
-        between = r"[,，、;；\s]" if numeric else r"[,，\r\n\t]"
+        between = r"[,，、;；\s]" if numeric else r"[,，、\r\n\t]"
         parts = (part for item in items for part in (re.split(between, item) if isinstance(item, str) else [item]))
         items = [part for part in parts if not isinstance(part, str) or part.strip()]
     if len(items) > MAX_VALUES:

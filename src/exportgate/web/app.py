@@ -12,6 +12,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 from exportgate.gate import Service
 from exportgate.web.envelope import Envelope
 from exportgate.web.pages import add_pages
+from exportgate.web.prefix import UnderPrefix
 from exportgate.web.refusals import ProblemBody, refuse
 from exportgate.web.routes import (
     approvals,
@@ -40,7 +41,6 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPIOffline(
         title="exportgate",
         summary="Governed CSV and XLSX exports",
-        root_path=service.settings.root_path,
         version=version("exportgate"),
         swagger_ui_parameters={"validatorUrl": None},
         # FastAPI's own records hold addresses and exception messages, and so tickets and cell values.
@@ -60,4 +60,6 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Envelope)
     proxies = [str(network) for network in service.settings.trusted_proxies]
     app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
+    if prefix := service.settings.root_path:
+        app.add_middleware(UnderPrefix, prefix=prefix, own=(f"{API_PREFIX}/", "/console/"))
     return app

@@ -15,7 +15,11 @@ export class ExportButton extends HTMLElement {
   #api = new Api(() => current(this.headers));
   #button = h("button", { type: "button", class: "primary", part: "button", "aria-describedby": "note" });
   #note = h("span", { id: "note", class: "muted small", role: "status" });
-  #dialog = new ExportDialog(this.#api, (task) => this.#track(task));
+  #dialog = new ExportDialog(
+    this.#api,
+    (task) => this.#track(task),
+    () => this.#begin(),
+  );
   /** @type {import("./lib/api.js").Task | null} */
   #task = null;
   /** @type {import("./lib/api.js").Field[] | null} */
@@ -73,11 +77,16 @@ export class ExportButton extends HTMLElement {
   }
 
   async #clicked() {
-    if (this.#task) return this.#dialog.open();
+    return this.#task ? this.#dialog.open() : this.#begin();
+  }
+
+  async #begin() {
     await this.#askForFields();
     // Without filters the export is of everything, so a page that forgot them must not get that by default.
     if (this.filters === undefined) throw new Error("export-button: set `filters`, to {} if there are none.");
-    if (this.#fields?.length) this.#dialog.start(this.#scene, await current(this.filters), this.#fields);
+    if (!this.#fields?.length) return;
+    this.#dialog.start(this.#scene, await current(this.filters), this.#fields);
+    this.#track(null);
   }
 
   #awaitsPerson() {

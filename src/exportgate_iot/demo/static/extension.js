@@ -32,7 +32,10 @@ const stops = () => [
     "security",
     "approvals",
     t("Approve", "审批"),
-    t("See who asks for what, and approve it.", "查看谁在申请哪些数据，然后通过。"),
+    t(
+      "Find the request of 示例·新员工, see what it asks for, and approve it.",
+      "找到“示例·新员工”的申请，核对内容后通过。",
+    ),
   ],
   [
     "newcomer",
@@ -77,6 +80,7 @@ export default async function extend({ api, me, pages, restart, session, tools }
     session.token = (await api.post("demo/switch", { login })).access_token;
     if (page) history.pushState(null, "", `#/${page}`);
     await restart();
+    /** @type {HTMLElement | null} */ (document.querySelector(page ? "main" : "header select"))?.focus();
   }
 
   const choice = select(
@@ -105,8 +109,8 @@ export default async function extend({ api, me, pages, restart, session, tools }
       ),
     );
     const about = t(
-      "Five minutes, as four people. Each step switches the account; come back here for the next. All data is generated.",
-      "五分钟，四个角色。每一步会自动切换账号，做完回到本页继续。所有数据均为生成的示例。",
+      "Five minutes, as four people. Each step switches the account; come back here for the next. For a code by e-mail, open Inbox in a second tab. All data is generated.",
+      "五分钟，四个角色。每一步会自动切换账号，做完回到本页继续。邮箱验证码请在另一个标签页的收件箱查看。所有数据均为生成的示例。",
     );
     return h("section", { class: "card" }, h("p", {}, about), outlet, h("ol", { class: "list tour" }, steps));
   }

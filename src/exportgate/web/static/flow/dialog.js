@@ -14,8 +14,13 @@ export class ExportDialog {
   #body = h("div", { class: "stack" });
   #turn = 0;
 
-  /** @param {import("../lib/api.js").Api} api @param {(task: Task | null) => void} changed Null once it is dealt with. */
-  constructor(api, changed) {
+  /**
+   * @param {import("../lib/api.js").Api} api
+   * @param {(task: Task | null) => void} changed Null once it is dealt with.
+   * @param {() => Promise<void>} [another] Begins another export, while this one waits for its approval.
+   */
+  constructor(api, changed, another) {
+    this.another = another;
     this.api = api;
     this.changed = changed;
     const close = h(
@@ -94,15 +99,19 @@ export class ExportDialog {
     while (turn === this.#turn && this.element.isConnected) {
       fill(state, h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name)), standing(task));
       this.changed(task);
-      if (shown !== (isUnfinished(task) ? "unfinished" : task.status)) {
-        shown = isUnfinished(task) ? "unfinished" : task.status;
+      if (shown !== task.status.replace("processing", "pending")) {
+        shown = task.status.replace("processing", "pending");
         const save = h(
           "button",
           { type: "button", class: "primary", click: attempt(outlet, download) },
           t("Download", "下载"),
         );
         const stop = h("button", { type: "button", click: cancel }, t("Cancel export", "取消导出"));
-        fill(actions, isUnfinished(task) ? stop : task.status === "completed" && save);
+        const another =
+          shown === "awaiting_approval" &&
+          this.another &&
+          h("button", { type: "button", click: attempt(outlet, this.another) }, t("Start another", "另建导出"));
+        fill(actions, another, isUnfinished(task) ? stop : task.status === "completed" && save);
         if (this.element.open) (save.isConnected ? save : this.element.querySelector("button"))?.focus();
       }
       if (!isUnfinished(task)) {
@@ -112,6 +121,7 @@ export class ExportDialog {
       }
       wait = task.status === "awaiting_approval" ? 1500 : Math.min(wait * 1.4, 700);
       await pause(wait);
+      if (turn !== this.#turn || !this.element.isConnected) return;
       try {
         task = await this.api.get(`export-tasks/${task.id}`);
         fill(outlet);

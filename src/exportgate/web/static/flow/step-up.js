@@ -51,7 +51,14 @@ export function stepUpForm(api, first, send, takesReason) {
     reason.readOnly = true;
     fill(
       outlet,
-      h("p", { class: "notice", role: "status" }, t("Sent. The code lasts 60 seconds.", "已发送，60 秒内有效。")),
+      h(
+        "p",
+        { class: "notice", role: "status" },
+        t(
+          "Sent. The code lasts 60 seconds, and is for this request as it stands: keep this window open.",
+          "已发送，60 秒内有效，且仅适用于当前这份申请，请勿关闭本窗口。",
+        ),
+      ),
     );
     secret.focus();
   });

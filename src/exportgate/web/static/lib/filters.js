@@ -19,8 +19,9 @@ function control({ name, type, many, choices }) {
       { name },
     );
   }
-  const placeholder = many && t("a, b, c", "多个用逗号分隔");
-  return h("input", { name, type: type === "date" && !many ? "date" : "text", placeholder, autocomplete: "off" });
+  // An input would run the lines of a pasted column together.
+  if (many) return h("textarea", { name, rows: 1, placeholder: t("a, b, c", "多个用逗号分隔"), spellcheck: "false" });
+  return h("input", { name, type: type === "date" ? "date" : "text", autocomplete: "off" });
 }
 
 /** @param {Scene} scene */

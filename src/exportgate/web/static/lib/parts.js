@@ -9,12 +9,13 @@ import { statusName, t } from "./words.js";
 /** @param {unknown} error @param {() => void} [retry] */
 export function failure(error, retry) {
   const traceId = error instanceof Problem && error.status >= 500 && error.body.trace_id;
+  const mayPass = !(error instanceof Problem && [400, 404, 413, 422].includes(error.status));
   return h(
     "div",
     { class: "notice bad", role: "alert" },
     h("p", {}, error instanceof Error ? error.message : String(error)),
     traceId && h("p", { class: "small" }, t("Trace id ", "追踪号 "), h("code", {}, traceId)),
-    retry && h("button", { type: "button", click: retry }, t("Try again", "重试")),
+    retry && mayPass && h("button", { type: "button", click: retry }, t("Try again", "重试")),
   );
 }
 
@@ -130,13 +131,15 @@ export const table = (name, headers, cells) =>
  * @param {(cursor: string) => Promise<Page>} fetchPage @param {(page: Page) => Child | Child[]} show
  */
 export function paged(fetchPage, show) {
-  const box = h("div");
+  const box = h("div", { tabindex: -1 });
   /** @param {string[]} cursors */
+  const turnTo = (cursors) => go(cursors).focus({ preventScroll: true });
+  /** @param {string[]} cursors @returns {HTMLElement} */
   const go = (cursors) =>
     load(box, async () => {
       const page = await fetchPage(cursors.at(-1) ?? "");
-      const back = { type: "button", disabled: !cursors.length, click: () => go(cursors.slice(0, -1)) };
-      const on = { type: "button", disabled: !page.next, click: () => go([...cursors, page.next ?? ""]) };
+      const back = { type: "button", disabled: !cursors.length, click: () => turnTo(cursors.slice(0, -1)) };
+      const on = { type: "button", disabled: !page.next, click: () => turnTo([...cursors, page.next ?? ""]) };
       const pager = [h("button", back, t("Previous", "上一页")), h("button", on, t("Next", "下一页"))];
       return [show(page), Boolean(page.next || cursors.length) && h("div", { class: "actions" }, pager)].flat();
     });

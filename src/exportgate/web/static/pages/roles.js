@@ -86,7 +86,9 @@ function sceneCard(api, path, granted, cap, open) {
     const now = await read(api, path);
     [granted, cap] = [now.granted.find((one) => one.scene === scene) ?? granted, now.caps[scene]];
     showSaved();
-    fill(changes, h("p", { class: "notice good" }, t("Saved.", "已保存。")));
+    const said = h("p", { class: "notice good", tabindex: -1 }, t("Saved.", "已保存。"));
+    fill(changes, said);
+    said.focus();
   });
 
   showSaved();

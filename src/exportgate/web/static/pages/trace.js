@@ -44,7 +44,7 @@ export async function tracePage(shell) {
   const zone = h("label", { class: "drop", dragover: over, dragleave: over, drop: over }, invitation, picker);
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    ask("text", text.value);
+    if (text.value.trim()) ask("text", text.value);
   };
   const pasted = h(
     "form",

@@ -111,3 +111,12 @@ def test_behind_a_proxy_a_pasted_column_is_exported(page, deploy, people, person
     button(page, "Start export").click()
     expect(page.get_by_role("dialog")).to_contain_text("Queued")
     assert [row[1] for row in read(downloaded(page, site.work)[1], "xlsx")] == ["Name", "Ann", "Cai"]
+
+
+def test_an_approver_without_the_scene_reads_its_filters_by_their_labels(page, deploy, people, person, serve):
+    scene = people(filters={"d": OneOf(person.c.dept, label="Departments")})
+    site = deploy(scene, policy=Policy(approval_rows=1))
+    site.url = serve(site.app)
+    site.admin.submit("people", filters={"d": [10, 20]})
+    visit(page, site, "security", "approvals")
+    expect(page.get_by_role("article")).to_contain_text("Departments: [10, 20]")

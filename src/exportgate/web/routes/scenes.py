@@ -4,6 +4,7 @@ from pydantic import BaseModel
 from exportgate.access.admission import can_access
 from exportgate.identity import Permission
 from exportgate.scenes.filters import Filter
+from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import Holds
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import FieldOut, Page, fields_out
@@ -40,27 +41,22 @@ class AccountOut(BaseModel):
     id: str
     name: str
     permissions: list[Permission]
-    scene_labels: dict[str, str]
+    scenes: dict[str, SceneOut]
 
 
 @router.get("/export-account")
 def read_account(caller: CurrentCaller, service: CurrentService) -> AccountOut:
-    """Who the caller is, their permissions in the engine, and the names of the scenes that they may meet."""
+    """Who the caller is, their permissions in the engine, and how to word the scenes that they may meet."""
     account = caller.account
     held = [permission for permission in Permission if account.can(permission)]
-    labels = {scene.name: scene.label for scene in service.scenes if held or can_access(account, scene)}
-    return AccountOut(id=account.id, name=account.name, permissions=held, scene_labels=labels)
+    scenes = {scene.name: _scene_out(scene) for scene in service.scenes if held or can_access(account, scene)}
+    return AccountOut(id=account.id, name=account.name, permissions=held, scenes=scenes)
 
 
 @router.get("/export-scenes")
 def list_scenes(caller: CurrentCaller, service: CurrentService) -> Page[SceneOut]:
     """The scenes that the account can access, with their filters."""
-    items = [
-        SceneOut(scene=scene.name, label=scene.label, filters=[_filter_out(*named) for named in scene.filters.items()])
-        for scene in service.scenes
-        if can_access(caller.account, scene)
-    ]
-    return Page(items=items)
+    return Page(items=[_scene_out(scene) for scene in service.scenes if can_access(caller.account, scene)])
 
 
 @router.get("/export-fields")
@@ -70,6 +66,11 @@ def list_fields(scene: str, request: Request, caller: CurrentCaller, service: Cu
     declared = service.scenes[scene]
     granted = service.grants.of_account(caller.account, declared) if can_access(caller.account, declared) else {}
     return FieldsOut(scene=scene, fields=fields_out(declared, declared.resolve(granted)))
+
+
+def _scene_out(scene: Scene) -> SceneOut:
+    filters = [_filter_out(*named) for named in scene.filters.items()]
+    return SceneOut(scene=scene.name, label=scene.label, filters=filters)
 
 
 def _filter_out(name: str, declared: Filter) -> FilterOut:

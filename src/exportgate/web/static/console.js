@@ -23,7 +23,7 @@ import { tracePage } from "./pages/trace.js";
  * @typedef {object} Shell What pages, and a host's `host/extension.js`, work with.
  * @property {import("./lib/session.js").Session} session
  * @property {import("./lib/api.js").Api} api
- * @property {{id: string, name: string, permissions: string[], scene_labels: Record<string, string>}} me
+ * @property {{id: string, name: string, permissions: string[], scenes: Record<string, import("./lib/api.js").Scene>}} me
  * @property {import("./lib/api.js").Scene[]} scenes
  * @property {Page[]} pages
  * @property {Child[]} tools

@@ -21,7 +21,7 @@ export async function approvalsPage(shell) {
 }
 
 /** @param {Shell} shell @param {Task} task */
-function request({ api, me, scenes }, task) {
+function request({ api, me }, task) {
   const [outlet, verdict] = [h("div"), h("div", { class: "stack" })];
   const comment = h("input", { maxlength: 1000 });
   /** @param {string} action @param {string} done */
@@ -50,7 +50,7 @@ function request({ api, me, scenes }, task) {
   );
   const title = [
     task.requester.name,
-    me.scene_labels[task.scene] ?? task.scene,
+    me.scenes[task.scene]?.label ?? task.scene,
     task.row_count !== null && rows(task.row_count),
   ];
   return h(
@@ -68,13 +68,7 @@ function request({ api, me, scenes }, task) {
         t("Needs approval as", "审批原因"),
         task.guards.filter((one) => one.guard === "approval").map((one) => h("p", {}, one.detail)),
       ],
-      [
-        t("Filters", "筛选条件"),
-        describeFilters(
-          task.filters,
-          scenes.find((one) => one.scene === task.scene),
-        ),
-      ],
+      [t("Filters", "筛选条件"), describeFilters(task.filters, me.scenes[task.scene])],
       [t("Columns", "导出列"), chips(task.columns)],
       [t("Encrypted", "是否加密"), task.encrypted ? t("Yes", "是") : t("No", "否")],
     ]),

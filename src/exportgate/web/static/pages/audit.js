@@ -65,6 +65,7 @@ const events = (shell, query, none) =>
 
 /** @param {Shell} shell */
 function search(shell) {
+  const scenes = Object.values(shell.me.scenes).map(({ scene, label }) => [scene, label]);
   const results = h("div");
   /** @param {string} name @param {Record<string, string>} options */
   const anyOf = (name, options) => select([["", t("Any", "不限")], ...Object.entries(options)], { name });
@@ -79,7 +80,7 @@ function search(shell) {
       "div",
       { class: "grid" },
       field(t("Event", "事件"), anyOf("type", eventNames())),
-      field(t("Scene", "场景"), anyOf("scene", shell.me.scene_labels)),
+      field(t("Scene", "场景"), anyOf("scene", Object.fromEntries(scenes))),
       field(t("Account id", "账号 ID"), h("input", { name: "account" })),
       field(t("From", "开始日期"), h("input", { name: "from", type: "date" })),
       field(t("To", "结束日期"), h("input", { name: "to", type: "date" })),

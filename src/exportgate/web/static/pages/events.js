@@ -73,7 +73,7 @@ export function eventTable({ me }, events) {
       ? h("a", { href: `#/audit/${encodeURIComponent(event.task_id ?? event.trace_id)}` }, nameOf(event))
       : nameOf(event),
     who(event),
-    me.scene_labels[event.scene] ?? event.scene,
+    me.scenes[event.scene]?.label ?? event.scene,
     gist(event),
     event.ip,
   ]);
@@ -81,7 +81,7 @@ export function eventTable({ me }, events) {
 }
 
 /** @param {Shell} shell @param {AuditEvent[]} events */
-export function timeline({ me, scenes }, events) {
+export function timeline({ me }, events) {
   const about = events.findLast((event) => event.file_name);
   const steps = events.map((event) =>
     h(
@@ -99,14 +99,8 @@ export function timeline({ me, scenes }, events) {
         { class: "card" },
         h("h2", {}, about.file_name),
         facts([
-          [t("Scene", "场景"), `${me.scene_labels[about.scene] ?? about.scene} · ${rows(about.row_count)}`],
-          [
-            t("Filters", "筛选条件"),
-            describeFilters(
-              about.filters,
-              scenes.find((one) => one.scene === about.scene),
-            ),
-          ],
+          [t("Scene", "场景"), `${me.scenes[about.scene]?.label ?? about.scene} · ${rows(about.row_count)}`],
+          [t("Filters", "筛选条件"), describeFilters(about.filters, me.scenes[about.scene])],
           [t("Columns", "导出列"), chips(about.columns)],
           ["SHA-256", about.sha256 && h("code", {}, about.sha256)],
           [t("Trace id", "追踪号"), h("code", {}, about.trace_id)],

@@ -72,8 +72,8 @@ export async function exportsPage(shell) {
 }
 
 /** It keeps itself current for as long as it is on the page. @param {Shell} shell @param {Task} task @param {ExportDialog} dialog */
-function taskRow({ api, scenes }, task, dialog) {
-  const scene = scenes.find((one) => one.scene === task.scene);
+function taskRow({ api, me }, task, dialog) {
+  const scene = me.scenes[task.scene];
   const [state, actions, outlet] = [
     h("div", { class: "state" }),
     h("div", { class: "actions" }),

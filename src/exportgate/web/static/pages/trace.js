@@ -96,7 +96,7 @@ function answer(shell, found, fileName) {
 }
 
 /** @param {Shell} shell @param {any} one */
-function match({ me, scenes }, one) {
+function match({ me }, one) {
   const line = (/** @type {unknown[]} */ ...parts) => h("p", {}, parts.filter(Boolean).join(" · "));
   const downloads = one.downloads.map((/** @type {any} */ got) => line(got.account_name, time(got.at), got.ip));
   const story =
@@ -113,13 +113,7 @@ function match({ me, scenes }, one) {
       ],
       [t("Approved", "审批"), one.approval && line(one.approval.name, time(one.approval.at), one.approval.comment)],
       [t("Downloaded", "下载"), downloads.length ? downloads : t("Never", "从未下载")],
-      [
-        t("Filters", "筛选条件"),
-        describeFilters(
-          one.filters,
-          scenes.find((scene) => scene.scene === one.scene),
-        ),
-      ],
+      [t("Filters", "筛选条件"), describeFilters(one.filters, me.scenes[one.scene])],
     ]),
   );
 }

@@ -65,7 +65,9 @@ def test_files_of_any_kind_and_name_are_listed_in_order_and_only_ever_downloaded
 
 def test_no_export_and_no_address_holds_an_object_key(site, format):
     keys = [row.file_key for row in site.world.rows(approvals.attachment)]
-    seen = "".join(everything_in(site.admin.file(scene, format)).decode() for scene in ("refund", "agent_recharge"))
+    seen = "".join(
+        everything_in(site.admin.file(scene, format)).decode(errors="replace") for scene in ("refund", "agent_recharge")
+    )
     assert set(re.findall(r"https://admin[^\s\"<,]+", seen)) == {
         f"{LINK}/{ref}" for ref in ("voucher1", "voucher2", "internal", "paid")
     }

@@ -142,7 +142,7 @@ def test_agents_get_the_conclusion_and_nothing_of_the_approvers(site, format):
     for scene in ("refund", "agent_recharge"):
         assert site.records(scene, user=site.log_in("ops"))[0] == FIRST_ROWS[scene]
         assert site.records(scene, user=agent)[0] == FIRST_ROWS[scene] | dict.fromkeys(internal, "")
-        seen = everything_in(agent.file(scene, format)).decode() + repr(listed(agent, scene))
+        seen = everything_in(agent.file(scene, format)).decode(errors="replace") + repr(listed(agent, scene))
         assert not re.search("内部|第.级审批|/internal|hidden-channel", seen)
 
 

@@ -53,8 +53,8 @@ export class ExportDialog {
   #show(content) {
     fill(this.#body, content);
     this.open();
-    /** @type {HTMLElement | null} */ (content.querySelector("[autofocus], textarea, input"))?.focus();
-    /** @type {HTMLElement | null} */ (content.querySelector("[autofocus]"))?.focus();
+    const first = content.querySelector("[autofocus]") ?? content.querySelector("textarea, input");
+    /** @type {HTMLElement | null} */ (first)?.focus();
   }
 
   /** @param {string} path @param {object} [body] */
@@ -99,8 +99,9 @@ export class ExportDialog {
     while (turn === this.#turn && this.element.isConnected) {
       fill(state, h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name)), standing(task));
       this.changed(task);
-      if (shown !== task.status.replace("processing", "pending")) {
-        shown = task.status.replace("processing", "pending");
+      const phase = task.status === "processing" ? "pending" : task.status; // These two have the same buttons.
+      if (shown !== phase) {
+        shown = phase;
         const save = h(
           "button",
           { type: "button", class: "primary", click: attempt(outlet, download) },

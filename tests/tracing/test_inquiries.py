@@ -181,7 +181,7 @@ def test_the_answer_says_why_and_who(start, format):
     assert match["evidence"][0]["chance"] < 1e-6
     made = site.events("inquiry.made")[-1]
     assert (made["account_id"], made["verdict"], made["task_ids"]) == ("security", "marked", [task["id"]])
-    assert "8986" not in site.everything_stored()
+    assert IDS["long ids"](0)[:-4] not in site.everything_stored()
 
 
 def test_a_csv_as_people_handle_it_gives_the_same_answer(site):

@@ -130,7 +130,9 @@ class Trials:
             output("pdftoppm", "-r", "150", "-f", "2", "-singlefile", "-png", f"{task_id}.pdf", "page")
             read = re.search(r"Trace (\S+)", output("tesseract", "page.png", "-", "--psm", "6"))
         answer = self.site.security.call("POST", "/export-inquiries", data={"text": read[1] if read else "-"}).json()
-        self.count("read by OCR at 150 dpi", [match["task_id"] for match in answer.get("matches", ())] == [task_id])
+        if not (right := [match["task_id"] for match in answer.get("matches", ())] == [task_id]):
+            print(f"OCR read {self.codes[task_id]} as {read and read[1]}")
+        self.count("read by OCR at 150 dpi", right)
 
     def wrong_keys(self, tests):
         """Each is held to the threshold of an inquiry that makes only 1,000 tests."""

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
+from itertools import combinations
 
 from exportgate.keys import Key
 
 # No two of these look alike. Their number is prime, so the check characters catch any one or two wrong ones.
 _ALPHABET = "23456789ACEFHJKMNPRTWXY"
 _MISREAD = str.maketrans("ZSGBQ", "25689")
-_DATA = 10
+_DATA, _LENGTH = 10, 12
 _WRITTEN = re.compile(rf"(?<![A-Z0-9])(?:[{_ALPHABET}]{{4}}-){{2}}[{_ALPHABET}]{{4}}(?![A-Z0-9])")
 
 
@@ -19,8 +20,12 @@ def trace_code(key: Key, task_id: str) -> str:
 
 def as_typed(text: str) -> str | None:
     """The code that someone means by this, right or mistyped; None if it has not the shape of one."""
-    letters = re.sub(r"[\s\-–—_.]", "", unicodedata.normalize("NFKC", text[:100]).upper()).translate(_MISREAD)
-    return _mended(_grouped(letters)) if re.fullmatch("[A-Z0-9]{12}", letters) and len(text) <= 100 else None
+    letters = re.sub(r"[\s\-–—_.]", "", unicodedata.normalize("NFKC", text[:100]).upper())
+    if len(text) > 100 or not _LENGTH <= len(letters) <= _LENGTH + 2:
+        return None
+    if len(letters) > _LENGTH:
+        return _without_doubles(letters)
+    return _mended(_grouped(letters.translate(_MISREAD))) if re.fullmatch("[A-Z0-9]+", letters) else None
 
 
 def is_valid(code: str) -> bool:
@@ -30,6 +35,16 @@ def is_valid(code: str) -> bool:
 
 def codes_in(text: str) -> set[str]:
     return set(filter(is_valid, _WRITTEN.findall(text)))
+
+
+def _without_doubles(letters: str) -> str | None:
+    """OCR may read one character twice, as in 5S for 5. The extra one is not in the alphabet, and both checks hold."""
+    foreign = [place for place, letter in enumerate(letters) if letter not in _ALPHABET]
+    for dropped in combinations(foreign, len(letters) - _LENGTH):
+        kept = "".join(letter for place, letter in enumerate(letters) if place not in dropped)
+        if is_valid(code := _grouped(kept.translate(_MISREAD))):
+            return code
+    return None
 
 
 def _mended(code: str) -> str:

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test lint lint-js bench pins
+.PHONY: demo install test lint lint-js swift bench drill pins
 
 demo: install
 	$(BIN)/exportgate demo $(ARGS)
@@ -22,6 +22,14 @@ lint: .venv/.installed-dev
 lint-js:
 	npm install --silent --no-audit --no-fund
 	npm run --silent check
+
+# An S3 store for the tests and the drill, in an environment of its own.
+swift: .venv/swift/.installed
+
+drill: .venv/.installed-dev swift
+	$(BIN)/python -m benchmarks.drill
+	$(BIN)/python -m benchmarks.drill --embedded
+	$(BIN)/python -m benchmarks.load
 
 bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.million
@@ -43,3 +51,8 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.installed
+
+.venv/swift/.installed: | $(BIN)/python
+	$(PYTHON) -m venv .venv/swift
+	.venv/swift/bin/python -m pip install --quiet --disable-pip-version-check swift==2.38.3
+	touch $@

@@ -128,7 +128,7 @@ class Trials:
                 "trace code on every PDF page", len(pages) > 1 and all(self.codes[task_id] in page for page in pages)
             )
             output("pdftoppm", "-r", "150", "-f", "2", "-singlefile", "-png", f"{task_id}.pdf", "page")
-            read = re.search(r"Trace (\S+)", output("tesseract", "page.png", "-", "--psm", "6"))
+            read = re.search(r"Trace (.+)", output("tesseract", "page.png", "-", "--psm", "6"))
         answer = self.site.security.call("POST", "/export-inquiries", data={"text": read[1] if read else "-"}).json()
         if not (right := [match["task_id"] for match in answer.get("matches", ())] == [task_id]):
             print(f"OCR read {self.codes[task_id]} as {read and read[1]}")

@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -8,7 +9,9 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 from exportgate.cli import build_command
+from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
+from tests.support.server import environment_of
 from tests.support.site import Business, Site, build_gate
 
 pytest_plugins = ["tests.support.people"]
@@ -46,15 +49,25 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def backend(request):
-    """The kind of both the business and the state database."""
-    return request.param
+@pytest.fixture(scope="session")
+def mariadb():
+    if not shutil.which("mariadb-install-db"):
+        pytest.skip("MariaDB's server is not installed")
+    with running_mariadb() as server:
+        yield server
+
+
+def pytest_generate_tests(metafunc):
+    """`backend` is the kind of the business database, and of the state database too unless it is MariaDB."""
+    chosen = [mark for mark in metafunc.definition.iter_markers("parametrize") if mark.args[0] == "backend"]
+    if "backend" in metafunc.fixturenames and not chosen:
+        mark = metafunc.definition.get_closest_marker("backends")
+        metafunc.parametrize("backend", mark.args if mark else ["sqlite", "postgresql"])
 
 
 @pytest.fixture
 def new_database(backend, request, tmp_path):
-    server = request.getfixturevalue("postgres") if backend == "postgresql" else None
+    server = None if backend == "sqlite" else request.getfixturevalue({"postgresql": "postgres"}.get(backend, backend))
 
     def create(name):
         if server:
@@ -74,15 +87,33 @@ def db(new_database):
     business.engine.dispose()
 
 
+def migrate(**place):
+    assert CliRunner().invoke(build_command(), ["migrate"], env=environment_of(place)).exit_code == 0
+
+
+@pytest.fixture(scope="session")
+def migrated_file(tmp_path_factory):
+    migrate(data_dir=(folder := tmp_path_factory.mktemp("migrated")))
+    return folder / "state.db"
+
+
+@pytest.fixture(scope="session")
+def migrated_database(postgres, tmp_path_factory):
+    with postgres.database() as url:
+        migrate(data_dir=tmp_path_factory.mktemp("unused"), state_url=url)
+        yield url.rpartition("/")[2]
+
+
 @pytest.fixture
-def place(backend, new_database, tmp_path):
-    """The settings that say where a deployment keeps its things."""
-    if backend == "sqlite":
-        return {"data_dir": tmp_path / "data"}
-    url = new_database("state")
-    environment = {"EXPORTGATE_STATE_URL": url, "EXPORTGATE_DATA_DIR": str(tmp_path / "data")}
-    assert CliRunner().invoke(build_command(), ["migrate"], env=environment, catch_exceptions=False).exit_code == 0
-    return {"data_dir": tmp_path / "data", "state_url": url}
+def place(backend, request, tmp_path):
+    """The settings that say where a deployment keeps its things. Its state is a copy of one that was migrated."""
+    (folder := tmp_path / "data").mkdir(0o700)
+    if backend != "postgresql":
+        shutil.copy(request.getfixturevalue("migrated_file"), folder)
+        yield {"data_dir": folder}
+        return
+    with request.getfixturevalue("postgres").database(request.getfixturevalue("migrated_database")) as url:
+        yield {"data_dir": folder, "state_url": url}
 
 
 @pytest.fixture

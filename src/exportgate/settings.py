@@ -1,7 +1,7 @@
 """Settings. An application may give its own defaults in code; `EXPORTGATE_*` variables override them."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, ValidationError, field_validator
@@ -24,6 +24,15 @@ class Settings(BaseSettings):
     root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
 
+    broker_url: SecretStr | None = None
+    broker_prefix: str = "exportgate:"
+    storage_url: str | None = Field(None, pattern=r"^s3://[a-z0-9][a-z0-9.-]+(/[\w-][\w.-]*)*/?$")
+    s3_endpoint: HttpUrl | None = None
+    s3_public_endpoint: HttpUrl | None = None
+    s3_addressing: Literal["auto", "path", "virtual"] = "auto"
+    s3_signature: Literal["s3v4", "s3"] = "s3v4"
+    metrics_token: SecretStr | None = Field(None, min_length=16)
+
     smtp_url: SecretStr | None = None
     mail_from: str | None = None
     sms_url: SecretStr | None = None
@@ -35,6 +44,7 @@ class Settings(BaseSettings):
     time_stamp_url: HttpUrl | None = None
 
     workers: int = Field(2, ge=0)
+    source_queries: int = Field(8, ge=1)
     shard_rows: int = Field(25_000, ge=1, le=25_000)
     lease_seconds: float = Field(15, gt=0)
     poll_seconds: float = Field(0.5, gt=0)
@@ -68,6 +78,13 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("broker_url")
+    @classmethod
+    def _is_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://")):
+            raise ValueError("it must start with redis:// or rediss://")
+        return url
 
     @classmethod
     def settings_customise_sources(

@@ -42,6 +42,11 @@ class PlatformAttachments(Attachments):
             file_name=found.file_name or "附件" + PureWindowsPath(found.file_key or "").suffix[:12],
         )
 
+    def unsynced(self) -> int:
+        pending = sa.select(sa.func.count()).where(attachment.c.state == LinkState.PENDING)
+        with self._database.reading() as connection:
+            return connection.execute(pending).scalar_one()
+
 
 def new_attachment(business: str, record_id: int, kind: AttachmentKind, now: datetime, **more: Any) -> dict[str, Any]:
     """The values of a new row. Its reference is 128 random bits, in letters that survive being clicked in a cell."""

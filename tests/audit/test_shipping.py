@@ -57,8 +57,9 @@ def syslog(lines):
 
 
 def warnings(site):
+    site.service.core.presence.announce(60)
     for chore in site.service.chores:
-        site.service.do(chore)
+        site.service.chores.do(chore)
     return ok(site.http.get("/healthz"))["warnings"]
 
 

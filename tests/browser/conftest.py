@@ -14,9 +14,8 @@ from tests.support.server import eventually
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture
-def backend():
-    return "sqlite"
+def pytest_generate_tests(metafunc):
+    metafunc.definition.add_marker(pytest.mark.backends("sqlite"))
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,8 @@ from exportgate import (
 )
 from tests.support.site import Host
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 
 @pytest.fixture
 def dept(db):

@@ -29,6 +29,8 @@ from exportgate import (
 from tests.support.files import read
 from tests.support.site import refused
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 
 def shown(site):
     return [row[1] for row in site.admin.export("values")[1:]]

@@ -18,6 +18,8 @@ from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
 from tests.support.files import everything_in, read, read_csv, read_sheets, read_xlsx, shown_by_libreoffice
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 FORMULAS = ["=1+1", "@SUM(1)", " =1", "＝1", "+1", "-1+1", "＠a", "\u3000－1", "\tx", "\rx", "\nx"]
 CONVERTED = ["9223372036854775807", "89860412345678901234", "004", "1E5", "123456789012", "3-4", "3/4", "1.50"]
 CONVERTED += ["2024-02-01", "12:30", "1,000", "50%", "(5)", "$5", "TRUE", "MAR1", "1-Mar", " 7", "2024年2月1日"]
@@ -168,9 +170,10 @@ def test_a_value_too_long_for_a_cell_fails_with_its_place_and_advice(db, deploy,
     assert site.admin.export("values", "xlsx")[1][1] == cells[0]
 
 
+@pytest.mark.backends("sqlite", "postgresql")
 def test_one_row_more_than_a_sheet_holds_starts_a_second(db, deploy):
     table = db.table("many", {"id": sa.Integer})
-    db.execute(f"{db.series(1_048_576)} INSERT INTO many SELECT n FROM series")
+    db.fill("many", 1_048_576, "n")
     db.execute("CREATE UNIQUE INDEX many_id ON many (id)")
     fields = [Integer("id", "Id", table.c.id)]
     site = deploy(Scene("many", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields))

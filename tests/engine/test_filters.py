@@ -10,6 +10,8 @@ import sqlalchemy as sa
 from exportgate import AtLeast, AtMost, Contains, Date, DateTime, Equals, FromDay, OneOf, SetupError, ToDay
 from tests.support.site import ok, refused
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 
 def days(column):
     return {"from": FromDay(column), "to": ToDay(column)}

@@ -6,13 +6,15 @@ import sqlalchemy as sa
 from exportgate.web import list_router
 from tests.support.site import ok, refused
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 ORDERS = {
     "key": lambda c: [],
     "nulls": lambda c: [c.dept],
     "descending": lambda c: [c.dept.desc(), c.name.desc()],
     "nulls first": lambda c: [c.dept.nulls_first(), c.status.desc()],
     "descending, nulls last": lambda c: [c.dept.desc().nulls_last()],
-    "floats": lambda c: [sa.cast(c.status, sa.Double) / 3],
+    "floats": lambda c: [c.status * sa.literal(1 / 3, sa.Double)],
 }
 
 

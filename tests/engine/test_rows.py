@@ -11,10 +11,12 @@ from exportgate import UNSCOPED, Batch, Decimal, In, Scene, Text
 from tests.support.files import read
 from tests.support.site import refused
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 KEYS = {
     "scattered integers": ([sa.BigInteger], [(n,) for n in (-(2**63), -7, 0, 1, 900, 2**31, 2**63 - 1)]),
     "text": ([sa.Text], [(text,) for text in ("", " a", "A", "a", 'q"{,}\\', "NULL", "1", "01", "张三", "\ufeffx^")]),
-    "uuid": ([sa.Uuid], [(uuid.UUID(int=random.Random(n).getrandbits(128)),) for n in range(7)]),
+    "uuid": ([sa.Uuid], [(uuid.UUID(int=random.Random(n).getrandbits(128), version=4),) for n in range(7)]),
     "day and number": ([sa.Date, sa.Integer], [(date(2024, 1, day), n) for day in (1, 2) for n in (1, 2)]),
     "composite": ([sa.String(6), sa.Integer], [(kind, n) for kind in ("card", "device", "1") for n in (1, 2, 30)]),
 }
@@ -119,7 +121,7 @@ def test_a_query_that_takes_too_long_is_stopped(db, deploy, people, part):
 
 @pytest.mark.parametrize("copy", [True, False])
 def test_percent_signs_and_floats_in_a_scenes_sql_mean_the_same_on_every_path(db, deploy, people, person, copy):
-    odd = sa.text("id % 2 = 1 AND name || '%' <> 'Ann%'")
+    odd = sa.text("id % 2 = 1 AND replace(name, 'A', '%') <> '%nn'")
     assert deploy(people(source=db.source(copy=copy), where=odd, scope=UNSCOPED)).admin.column("people") == ["3", "5"]
     rounded_as_float = Decimal(
         "x", "X", (person.c.id + sa.literal(1 << 60, sa.BigInteger)) * sa.literal(0.5, sa.Double), places=0

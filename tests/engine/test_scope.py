@@ -6,6 +6,8 @@ import sqlalchemy as sa
 from exportgate import ALL, NONE, SHARED, UNSCOPED, Equals, In, Related, Text, Where, all_of, any_of, given
 from tests.support.site import ok, refused
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 
 def test_scopes_combine_and_doubt_closes(site):
     for scope, ids in [

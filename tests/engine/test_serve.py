@@ -23,7 +23,7 @@ def fill(db):
 
     def to(count, name="'物联网卡 number ' || n"):
         db.execute("DELETE FROM item")
-        db.execute(f"{db.series(count)} INSERT INTO item SELECT n, {name} FROM series")
+        db.fill("item", count, f"n, {name}")
 
     to(6)
     return to

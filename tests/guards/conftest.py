@@ -12,7 +12,7 @@ def client(db):
     """30,000 clients. The first 200 are department 1's."""
     table = db.table("client", {"id": sa.Integer, "dept": sa.Integer, "phone": sa.Text, "salary": sa.Integer})
     dept = "CASE WHEN n <= 200 THEN 1 ELSE 2 END"
-    db.execute(f"{db.series(30_000)} INSERT INTO client SELECT n, {dept}, CAST(13800000000 + n AS text), n FROM series")
+    db.fill("client", 30_000, f"n, {dept}, CAST(13800000000 + n AS char(11)), n")
     return table
 
 

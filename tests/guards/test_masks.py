@@ -8,6 +8,8 @@ from exportgate.web import list_router
 from tests.support.files import everything_in, read
 from tests.support.site import ok, refused
 
+pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
+
 CASES = [
     (
         masks.PHONE,

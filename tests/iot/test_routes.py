@@ -21,6 +21,8 @@ _FILE = {"files": {"file": ("a.png", b"a")}}
 
 ROUTES = {
     "GET /healthz": _ANYONE,
+    "GET /readyz": _ANYONE,
+    "GET /metrics": "401 401 401 401 401 401 401 401",
     "GET /": _ANYONE,
     "GET /console": _ANYONE,
     "GET /console/config.json": _ANYONE,

@@ -35,6 +35,9 @@ class Postgres:
         command = [self.programs / program, "-D", self.folder / "data", *arguments]
         subprocess.run(command, check=True, user=user, cwd=self.folder, stdout=subprocess.DEVNULL)
 
+    def restart(self):
+        self.run("pg_ctl", "restart", "--wait", "--mode=immediate", "-l", self.folder / "log")
+
     def url(self, database="postgres", user="postgres"):
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
@@ -44,9 +47,9 @@ class Postgres:
             connection.exec_driver_sql(statement)
 
     @contextmanager
-    def database(self):
+    def database(self, template="template1"):
         name = f"test_{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         try:
             yield self.url(name)
         finally:

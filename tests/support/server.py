@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -30,6 +31,11 @@ def eventually(condition, seconds=120):
     return result
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def environment_of(place):
     return {f"EXPORTGATE_{name.upper()}": str(value) for name, value in place.items()}
 
@@ -37,11 +43,11 @@ def environment_of(place):
 class Server(Approving):
     """Stands where a `Site` does, for a `User`."""
 
-    def __init__(self, process, url, banner):
+    def __init__(self, process, url, banner, **options):
         self.process = process
         self.url = url
         self.banner = banner
-        self.http = httpx2.Client(base_url=url, timeout=120)
+        self.http = httpx2.Client(base_url=url, timeout=120, **options)
         self.admin = self.user("admin")
 
     def user(self, token):

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
+from sqlalchemy.dialects import mysql
 
 from exportgate import ALL, Account, ExportGate, Identity, Permission, Role, Settings, Source
 from exportgate.web import create_app
@@ -58,6 +59,13 @@ class Host(Identity):
         return self.roles
 
 
+def _roomy(type_):
+    """MariaDB's plain TEXT holds only 64 KiB."""
+    if type_ is sa.Text:
+        return sa.Text().with_variant(mysql.MEDIUMTEXT(), "mysql")
+    return type_
+
+
 class Business:
     """The business database, as its own application writes it."""
 
@@ -66,12 +74,13 @@ class Business:
         self.engine = sa.create_engine(url)
         self.metadata = sa.MetaData()
         self.is_postgresql = self.engine.dialect.name == "postgresql"
+        self.is_mariadb = self.engine.dialect.name == "mysql"
 
     def source(self, **options):
         return Source(self.url, **{"naive_timezone": "UTC", **options})
 
     def table(self, name, columns, rows=()):
-        table = sa.Table(name, self.metadata, *(sa.Column(name, type_) for name, type_ in columns.items()))
+        table = sa.Table(name, self.metadata, *(sa.Column(name, _roomy(type_)) for name, type_ in columns.items()))
         table.create(self.engine)
         self.insert(table, rows)
         return table
@@ -88,6 +97,10 @@ class Business:
     def series(self, count):
         """SQL for a table `series` of the numbers n from 1 to `count`."""
         return f"WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {count})"
+
+    def fill(self, table, count, values):
+        """Insert `count` rows, whose values are SQL of their number n."""
+        self.execute(f"INSERT INTO {table} {self.series(count)} SELECT {values} FROM series")
 
 
 class User:
@@ -218,6 +231,7 @@ class Site(Approving):
         return [event for event in events if type in (None, event["type"])]
 
     def do_chores(self):
+        self.service.core.presence.announce(60)  # The test is the worker.
         for chore in self.service.chores:
             chore.run(self.service)
 

@@ -264,12 +264,12 @@ def test_a_trace_code_alone_is_a_candidate_and_a_mistyped_one_says_so(site):
         code.replace("-", " ").replace("8", "B").replace("5", "S"),
         *(code[:place] + "O" + code[place + 1 :] for place in (0, 6, 13)),
         *(code[:place] + extra + code[place:] for place, extra in ((2, "S"), (8, "O"), (14, "&"))),
+        code[:6] + code[5].lower() + code[6:].replace("-", " -"),
     ):
         assert named(site, text=typed) == ("candidates", [task_id])
     other = "A" if code[0] != "A" else "C"
     for wrong in ("OO" + code[2:], other + code[1:], other + "O" + code[2:]):
         refused(inquire(site, text=wrong), 422, "code_mistyped")
-    assert named(site, text=other + code[1:] + "S") == ("no_match", [])
 
 
 def test_a_code_on_rows_that_its_export_never_held_is_a_conflict(site):

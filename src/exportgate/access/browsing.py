@@ -21,7 +21,7 @@ from exportgate.scenes.links import Links
 from exportgate.scenes.paging import page_of_keys
 from exportgate.scenes.query import Query
 from exportgate.scenes.reading import read_rows
-from exportgate.scenes.row_keys import having_keys, key_names
+from exportgate.scenes.row_keys import having_keys, key_columns, key_names, same_key
 
 _BAD_CURSOR = Words("'cursor' must be the `next` of this list's previous page", "'cursor' 应取本列表上一页的 next")
 
@@ -72,7 +72,8 @@ class Browsing:
             return False
         keys = pl.DataFrame([[str(part) for part in key]], key_names(query.scene), orient="row")
         with query.reading() as connection:
-            return connection.scalar(query.select(1).where(having_keys(query, keys)).limit(1)) is not None
+            found = connection.execute(query.select(*key_columns(query.scene)).where(having_keys(query, keys)))
+            return any(same_key(query.scene, row, keys.row(0)) for row in found)
 
 
 def _items(query: Query, keys: pl.DataFrame) -> Iterator[dict[str, Any]]:

@@ -5,6 +5,7 @@ the service's seal; anything else it puts on record, for good, as `first_bad`.
 """
 
 import logging
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,7 +15,7 @@ import sqlalchemy as sa
 from exportgate.audit import time_stamps
 from exportgate.audit.journal import holding
 from exportgate.audit.log import audit_checkpoint, head_of, is_sealed, stored_events
-from exportgate.audit.records import BEFORE_FIRST, Checkpoint, hash_of, public_pem
+from exportgate.audit.records import BEFORE_FIRST, Checkpoint, hash_of, public_pem, read_public_keys
 from exportgate.audit.verify import Chain, TamperedError
 from exportgate.clock import Clock, timestamp
 from exportgate.errors import SetupError, causes_of
@@ -50,7 +51,7 @@ class Signer:
         with holding(self._folder / CHECKPOINTS_FILE) as journal:
             last = self.latest = Checkpoint.from_line(line) if (line := journal.last_line()) else None
             now = self._clock()
-            new = self._examine(last or Checkpoint(0, BEFORE_FIRST, ""), now)
+            new = self._examine(last or self._newest_copy(), now)
             same = last is not None and (new.seq, new.hash, new.first_bad) == (last.seq, last.hash, last.first_bad)
             new = new.signed(self._keys.all)
             fresh = last and last.at > timestamp(now - _WHEN_IDLE) and last.signatures.keys() == new.signatures.keys()
@@ -67,6 +68,15 @@ class Signer:
                 lock(connection, "audit")
                 number = (connection.scalar(sa.select(sa.func.max(audit_checkpoint.c.id))) or 0) + 1
                 connection.execute(audit_checkpoint.insert().values(id=number, seq=new.seq, line=new.line().decode()))
+
+    def _newest_copy(self) -> Checkpoint:
+        """A machine that joins goes on from what the others have signed, and need not read years of events."""
+        newest = sa.select(audit_checkpoint.c.line).order_by(audit_checkpoint.c.id.desc()).limit(1)
+        with self._state.reading() as connection, suppress(ValueError):
+            copy = Checkpoint.from_line(str(connection.scalar(newest)).encode())
+            if copy.is_signed_by(read_public_keys(public_pem(self._keys.all))):
+                return copy
+        return Checkpoint(0, BEFORE_FIRST, "")
 
     def _examine(self, last: Checkpoint, now: datetime) -> Checkpoint:
         """The log's head, with what is wrong with the events since the last checkpoint."""

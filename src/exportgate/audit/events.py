@@ -99,6 +99,7 @@ class ExportCompleted(ExportEvent):
 
     type = "export.completed"
     file_size: int
+    counted_rows: int
     vanished_rows: int
     encrypted: bool
     content_sha256: str
@@ -285,3 +286,27 @@ class InquiryMade(Event):
     verdict: str
     total: int
     task_ids: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntakePaused(Event):
+    """An operator stopped new exports, but for the accounts in `allowed`."""
+
+    type = "intake.paused"
+    reason: str
+    allowed: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntakeResumed(Event):
+    """An operator let new exports in again."""
+
+    type = "intake.resumed"
+
+
+@dataclass(frozen=True, kw_only=True)
+class LogRestored(Event):
+    """The state database was restored from a backup. Events that had followed the one before this are lost to it."""
+
+    type = "audit.restored"
+    reason: str

@@ -6,7 +6,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
@@ -31,6 +31,9 @@ class Stored(NamedTuple):
     hash: str
     columns: tuple[object, ...] | None = None
     seal: str | None = None
+
+    def members(self) -> Any:
+        return json.loads(self.body)
 
     def line(self) -> bytes:
         return b'{"hash":"%s","event":%s}\n' % (self.hash.encode(), self.body)

@@ -8,16 +8,14 @@ import httpx2
 from cryptography import x509
 
 from exportgate.audit.records import Checkpoint
-from exportgate.errors import SetupError
+from exportgate.errors import SetupError, needing_extra
 
 _TIMEOUT_SECONDS = 3
 
 
 def library() -> ModuleType:
-    try:
+    with needing_extra("timestamps", "A time stamp"):
         import rfc3161_client
-    except ModuleNotFoundError:
-        raise SetupError("Time stamps need the extra `timestamps`: pip install '.[timestamps]'.") from None
     return rfc3161_client
 
 

@@ -1,10 +1,10 @@
 """The verifier. It reads two streams once, keeps a fixed amount in memory, and writes nothing."""
 
-import json
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from exportgate.audit.events import LogRestored
 from exportgate.audit.records import BEFORE_FIRST, COPIED, FORMAT_VERSION, Checkpoint, PublicKeys, Stored, hash_of
 
 SHIPPED_AT_ONCE = 500
@@ -26,6 +26,8 @@ class Chain:
 
     seq: int = 0
     hash: str = BEFORE_FIRST
+    restores: list[int] = field(default_factory=list)
+    """The events that say that the log was restored from a backup."""
     _recent: deque[str] = field(default_factory=lambda: deque(maxlen=SHIPPED_AT_ONCE))
 
     def follow(self, stored: Stored) -> None:
@@ -33,7 +35,7 @@ class Chain:
         if digest != stored.hash:
             raise TamperedError(next_, next_, "its text does not have its hash")
         try:
-            event = json.loads(stored.body)
+            event = stored.members()
             seq, previous, version = event["seq"], event["prev"], event["v"]
         except (ValueError, LookupError, TypeError, RecursionError):
             raise TamperedError(next_, next_, "it is not an event") from None
@@ -49,6 +51,8 @@ class Chain:
             raise TamperedError(next_, next_, "the columns by which it is searched differ from its text")
         self.seq, self.hash = next_, digest
         self._recent.append(digest)
+        if event.get("type") == LogRestored.type:
+            self.restores.append(next_)
 
 
 @dataclass
@@ -58,6 +62,7 @@ class Verdict:
     """The last checkpoint that is signed and that the log agrees with."""
     stamped: Checkpoint | None = None
     fault: TamperedError | None = None
+    restores: Sequence[int] = ()
 
 
 def verify(events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: PublicKeys) -> Verdict:
@@ -82,7 +87,7 @@ def verify(events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: Pu
             chain.follow(stored)
     except TamperedError as fault:
         verdict.fault = fault
-    verdict.events = chain.seq
+    verdict.events, verdict.restores = chain.seq, chain.restores
     if agreed and agreed.is_signed_by(keys):
         verdict.proved = agreed
     elif agreed:

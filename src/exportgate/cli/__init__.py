@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from exportgate.cli import approvals, audit, export, serve, trace, verify
+from exportgate.cli import approvals, audit, export, operate, serve, trace, verify, worker
 from exportgate.cli.loading import DataDir, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.cli.serve import Port, listen, serve_on, url_of
@@ -29,10 +29,13 @@ def build_command() -> typer.Typer:
             command.add_typer(added, name=entry.name)
         else:
             command.command(entry.name)(added)
-    for function in (serve.serve, export.export, approvals.approvals, trace.trace, serve.migrate, verify.rotate_key):
+    clients = (export.export, approvals.approvals, trace.trace)
+    operators = (operate.migrate, operate.pause, operate.resume, operate.restored, verify.rotate_key)
+    for function in (serve.serve, worker.worker, *clients, *operators):
         command.command()(function)
     command.add_typer(audit.audit, name="audit")
-    command.command(hidden=True)(serve.embedded_worker)
+    command.add_typer(operate.tasks, name="tasks")
+    command.command(hidden=True)(worker.worker_process)
     return command
 
 

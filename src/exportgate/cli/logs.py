@@ -10,7 +10,7 @@ from exportgate.errors import causes_of
 
 
 def log_to_stderr() -> None:
-    """Lines for people on a terminal, JSON anywhere else."""
+    """On a terminal, warnings as lines for people. Anywhere else, more, as JSON."""
     renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     handler = logging.StreamHandler()
     handler.setFormatter(
@@ -26,7 +26,7 @@ def log_to_stderr() -> None:
         )
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
-    logging.getLogger("exportgate").setLevel(logging.INFO)
+    logging.getLogger("exportgate").setLevel(logging.WARNING if sys.stderr.isatty() else logging.INFO)
 
 
 def _without_exception_text(_: WrappedLogger, __: str, event: EventDict) -> EventDict:

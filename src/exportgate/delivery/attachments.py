@@ -6,7 +6,8 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import BinaryIO
+from io import BufferedIOBase
+from typing import BinaryIO, cast
 
 from exportgate.access.browsing import Browsing
 from exportgate.audit.events import Actor, AttachmentOpened
@@ -33,17 +34,15 @@ class AttachmentStore:
     def put(self, file: BinaryIO) -> str:
         """Store a seekable file and give its key: its SHA-256. Storing the same bytes again changes nothing."""
         file.seek(0)
-        digest = hashlib.sha256()
-        while chunk := file.read(CHUNK_BYTES):
-            digest.update(chunk)
+        file_key = hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
         file.seek(0)
-        with self.storage.writing(f"{_FOLDER}/{digest.hexdigest()}") as stored:
+        with self.storage.writing(f"{_FOLDER}/{file_key}") as stored:
             shutil.copyfileobj(file, stored)
-        return digest.hexdigest()
+        return file_key
 
     def size(self, file_key: str) -> int | None:
         """None if there is no such file."""
-        return self.storage.size(f"{_FOLDER}/{file_key}") if is_key(file_key) else None
+        return self.storage.size(f"{_FOLDER}/{file_key}") if is_key(f"{_FOLDER}/{file_key}") else None
 
     def chunks(self, file_key: str) -> Iterator[bytes]:
         with self.storage.open(f"{_FOLDER}/{file_key}") as file:
@@ -53,6 +52,9 @@ class AttachmentStore:
 
 @dataclass(frozen=True)
 class SignedAddress:
+    """The store's own `url` if it can sign one; otherwise a `token` for `AttachmentLinks.open`."""
+
+    url: str | None
     token: str
     expires_at: datetime
     file_name: str
@@ -83,7 +85,8 @@ class AttachmentLinks:
         token = self.keys.encrypt(
             _PURPOSE, json.dumps([found.file_key, name, expires_at.timestamp()], ensure_ascii=False)
         )
-        return SignedAddress(token, expires_at, name)
+        url = self.store.storage.address(f"{_FOLDER}/{found.file_key}", name, _ADDRESS_LIFETIME)
+        return SignedAddress(url, token, expires_at, name)
 
     def open(self, token: str) -> tuple[str, int, Iterator[bytes]]:
         """The name, size and bytes behind a signed address."""

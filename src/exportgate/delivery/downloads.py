@@ -49,12 +49,14 @@ class Downloads:
     def begin(self, caller: Caller, code: str, byte_range: str | None, if_range: str | None) -> Download:
         """Use the ticket up, whatever comes of it, and record the download before its first byte is sent."""
         task_id = self.tickets.claim(caller, code)
+        with self.state.reading() as connection:
+            task = own_task(connection, caller.account, task_id)
+        key, size = self._file_on_offer(caller.account, task)
+        span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
         with ExitStack() as unless_begun:
+            file = unless_begun.enter_context(self.storage.open(key, span.start))  # A slow store must hold no lock.
             with self.state.writing() as connection:
-                task = own_task(connection, caller.account, task_id, lock=True)
-                key, size = self._file_on_offer(caller.account, task)
-                span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
-                file = unless_begun.enter_context(self.storage.open(key, span.start))
+                self._file_on_offer(caller.account, task := own_task(connection, caller.account, task_id, lock=True))
                 update_task(connection, task, downloaded=True)
                 event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
                 self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)

@@ -1,6 +1,8 @@
 """The exception base, and problems: errors that are told to the person who asked."""
 
 import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Literal, Self
@@ -38,6 +40,15 @@ class SetupError(ExportGateError):
     """A wrong declaration or setting. It stops start-up, and its message says how to mend it."""
 
     code = "wrong_setup"
+
+
+@contextmanager
+def needing_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of a feature that is not installed by default."""
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise SetupError(f"{feature} needs the extra `{extra}`: pip install '.[{extra}]'.") from None
 
 
 @dataclass(frozen=True)

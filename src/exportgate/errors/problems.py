@@ -207,6 +207,12 @@ FILTER_TOO_LONG = Problem(
     "A value of the filter {filter} is over the limit of {limit:,} characters. Shorten it.",
     "筛选条件 {filter} 的值超过 {limit:,} 个字符的上限，请缩短。",
 )
+VALUE_UNFIT = Problem(
+    "value_unfit",
+    422,
+    "A filter has a character that its column cannot hold, such as an emoji. Leave it out.",
+    "筛选值含有该列无法存储的字符（如表情符号），请去掉后重试。",
+)
 TOO_MANY_VALUES = Problem(
     "too_many_values",
     422,
@@ -318,9 +324,21 @@ ATTACHMENT_MISSING = Problem(
     "The attachment's file is not in the store: it was deleted, or could not be copied. Ask an administrator.",
     "附件文件不存在：已被删除或未能同步，请联系管理员。",
 )
+METRICS_FORBIDDEN = Problem(
+    "metrics_forbidden",
+    401,
+    "Metrics need the value of EXPORTGATE_METRICS_TOKEN as the bearer token. While that is not set, they are off.",
+    "获取指标需以 EXPORTGATE_METRICS_TOKEN 的值作为 Bearer 令牌；未设置该项时指标不开放。",
+)
 
 # Faults on our side
 
+INTAKE_PAUSED = Problem(
+    "intake_paused",
+    503,
+    "New exports are paused ({reason}). Try again later.",
+    "导出已暂停受理（{reason}），请稍后重试。",
+)
 IDENTITY_UNAVAILABLE = Problem(
     "identity_unavailable",
     503,

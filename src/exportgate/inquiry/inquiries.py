@@ -143,7 +143,7 @@ class Inquiries:
 
 def _typed_code(text: str) -> Leak | None:
     """One line that ends in a code, whatever it is called before that. Digits alone are more likely a pasted id."""
-    found = re.fullmatch(r"(?:\D{0,20}?[\s:：])?((?:[\w&$]{4,5}[\s\-–—_]?){3})", text)
+    found = re.fullmatch(r"(?:\D{0,20}?[\s:：])?((?:[\w&$)™]{4,6}[\s\-–—_]{0,3}){3})", text)
     code = trace_code.as_typed(found[1]) if found else None
     if code and trace_code.is_valid(code):
         return Leak(codes={code})

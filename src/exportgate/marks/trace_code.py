@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from itertools import combinations
 
 from exportgate.keys import Key
@@ -24,8 +25,8 @@ def as_typed(text: str) -> str | None:
     if len(text) > 100 or not _LENGTH <= len(letters) <= _LENGTH + 2:
         return None
     if len(letters) > _LENGTH:
-        return _without_doubles(letters)
-    return _mended(_grouped(letters.translate(_MISREAD))) if re.fullmatch("[A-Z0-9]+", letters) else None
+        return next(filter(is_valid, map(_restored, _without_doubles(letters))), None)
+    return _restored(letters) if re.fullmatch("[A-Z0-9]+", letters) else None
 
 
 def is_valid(code: str) -> bool:
@@ -37,20 +38,18 @@ def codes_in(text: str) -> set[str]:
     return set(filter(is_valid, _WRITTEN.findall(text)))
 
 
-def _without_doubles(letters: str) -> str | None:
-    """OCR may read one character twice, as in 5S for 5. The extra one is not in the alphabet, and both checks hold."""
-    foreign = [place for place, letter in enumerate(letters) if letter not in _ALPHABET]
-    for dropped in combinations(foreign, len(letters) - _LENGTH):
-        kept = "".join(letter for place, letter in enumerate(letters) if place not in dropped)
-        if is_valid(code := _grouped(kept.translate(_MISREAD))):
-            return code
-    return None
+def _without_doubles(letters: str) -> Iterator[str]:
+    """OCR may read one character twice, as in 5S for 5 and Ww for W."""
+    doubles = [at for at, letter in enumerate(letters) if letter not in _ALPHABET or letters[at - 1 : at] == letter]
+    for dropped in combinations(doubles, len(letters) - _LENGTH):
+        yield "".join(letter for at, letter in enumerate(letters) if at not in dropped)
 
 
-def _mended(code: str) -> str:
+def _restored(letters: str) -> str:
     """A letter that no code has is a misreading. One check character restores it, and the other still checks."""
-    guesses = (re.sub(f"[^-{_ALPHABET}]", letter, code, count=1) for letter in _ALPHABET)
-    return next(filter(is_valid, guesses), code)
+    likely = letters.translate(_MISREAD)
+    guesses = (re.sub(f"[^{_ALPHABET}]", letter, read, count=1) for read in (likely, letters) for letter in _ALPHABET)
+    return next(filter(is_valid, map(_grouped, guesses)), _grouped(likely))
 
 
 def _checked(digits: list[int]) -> str:

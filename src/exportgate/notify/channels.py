@@ -11,7 +11,7 @@ from email.utils import formatdate, make_msgid
 from enum import StrEnum
 from urllib.parse import unquote, urlsplit
 
-from exportgate.errors import SetupError
+from exportgate.errors import SetupError, needing_extra
 from exportgate.settings import Settings
 
 _TIMEOUT_SECONDS = 10
@@ -78,10 +78,8 @@ class Apprise(Channel):
     """Any service that Apprise knows. In an SMS gateway's URL, `{phone}` stands for the number."""
 
     def __init__(self, medium: Medium, url: str, setting: str) -> None:
-        try:
+        with needing_extra("apprise", setting):
             import apprise
-        except ModuleNotFoundError:
-            raise SetupError(f"{setting} needs the extra `apprise`: pip install '.[apprise]'.") from None
         self.medium, self._url, self._apprise = medium, url, apprise.Apprise
         # Without the number in it, the URL would take everyone's codes and passwords to one place.
         if medium is Medium.SMS and "{phone}" not in url:

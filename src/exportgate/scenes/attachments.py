@@ -34,6 +34,10 @@ class Attachments(ABC):
     def find(self, ref: str) -> Attachment | None:
         """The attachment behind a reference. The engine decides who may open it."""
 
+    def unsynced(self) -> int | None:
+        """How many attachments are not yet copied into the store, for the metrics. None means "cannot say"."""
+        return None
+
     def base_url(self) -> str:
         """A relative or wrong link would stay wrong in every copy of the file, so doubt refuses the export."""
         url = self._base_url

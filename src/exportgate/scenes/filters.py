@@ -124,14 +124,14 @@ class AtLeast(OnColumn):
     accepts = frozenset([Holds.INTEGER, Holds.DECIMAL])
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        return self.column >= dialect.number(value)
+        return self.column >= dialect.number(self.column, value)
 
 
 class AtMost(OnColumn):
     accepts = AtLeast.accepts
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        return self.column <= dialect.number(value)
+        return self.column <= dialect.number(self.column, value)
 
 
 class OnDay(OnColumn):

@@ -13,7 +13,7 @@ from exportgate.scenes.context import giving
 from exportgate.scenes.fields import Column, Field, Group
 from exportgate.scenes.scene import Declared, Related, Scene
 from exportgate.scenes.snapshot import Snapshot
-from exportgate.scenes.sql import Enclosed, Expression, holds, joined_in
+from exportgate.scenes.sql import Enclosed, Expression, Ordering, holds, joined_in
 from exportgate.scope import ALL, And, Everything, In, Or, Scope, ScopeValue
 
 MAX_SLOTS = 100
@@ -78,7 +78,7 @@ class Query:
             clean = [_as_stored(dimension, column, value) for value in values]
         except ProblemError:
             raise problems.SCOPE_INVALID(dimension=shown(dimension), scene=shown(self.scene.name)) from None
-        return self.dialect.among(column, clean) if clean else sa.false()
+        return self.dialect.exactly_among(column, clean) if clean else sa.false()
 
     def visible(self, field: Field, expression: Expression) -> Expression:
         """The expression, or null in rows where none of the roles that grant the field reaches."""
@@ -92,9 +92,14 @@ class Query:
         return None if scope is None else sa.case((self._within(scope), sa.literal_column("'1'")))
 
     @property
-    def order(self) -> list[Expression]:
+    def orderings(self) -> list[Ordering]:
         """The key comes last, which makes any order total."""
-        return [*self.scene.order, *self.scene.key_parts]
+        terms = (*self.scene.order, *self.scene.key_parts)
+        return [Ordering.of(term, self.dialect.nulls_are_largest) for term in terms]
+
+    @property
+    def order(self) -> list[Expression]:
+        return [term for ordering in self.orderings for term in self.dialect.sorting(ordering)]
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:

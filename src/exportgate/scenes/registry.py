@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from sqlalchemy.exc import StatementError
 
 from exportgate.errors import ProblemError, SetupError, failures, problems, shown
+from exportgate.scenes.batches import Loaded
 from exportgate.scenes.checks import SAMPLE_CONTEXT, faults_of, repeated
 from exportgate.scenes.digest import digest_of
-from exportgate.scenes.fields import Group, Single
+from exportgate.scenes.fields import DateTime, Group, Single
 from exportgate.scenes.filters import OnDay
 from exportgate.scenes.query import Query
 from exportgate.scenes.reading import entries_of, fetched
@@ -44,6 +45,12 @@ class Registry:
     def digests(self) -> dict[str, str]:
         return {scene.name: digest_of(scene) for scene in self}
 
+    @cached_property
+    def by_source(self) -> list[list[str]]:
+        """The names of the scenes that each database serves."""
+        databases = {str(scene.source) for scene in self}
+        return [[scene.name for scene in self if str(scene.source) == database] for database in databases]
+
     def query(self, snapshot: Snapshot) -> Query:
         """The query of a stored Snapshot, provided that its scene is still the one that it was taken of."""
         if self.digests.get(snapshot.scene) != snapshot.declaration:
@@ -64,7 +71,7 @@ class Registry:
                 with query.reading() as connection:
                     for statement in statements:
                         connection.execute(statement.limit(0))
-                    _try_days(scene, connection)
+                    _try_times(scene, connection)
             except (ProblemError, StatementError) as error:
                 said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
                 raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
@@ -82,18 +89,27 @@ class Registry:
             resolved_fields=scene.resolve(scene.catalogue),
         )
 
+    def ping(self) -> None:
+        for source in {scene.source for scene in self}:
+            with source.reading() as connection:
+                connection.execute(sa.select(1))
+
     def close(self) -> None:
         for scene in self:
             scene.source.close()
 
 
-def _try_days(scene: Scene, connection: sa.Connection) -> None:
-    """SQLite lets a time column hold numbers or any text, among which a day filter would find nothing."""
-    for name, declared in scene.filters.items() if connection.dialect.name == "sqlite" else ():
-        if isinstance(declared, OnDay) and isinstance(column := declared.column, sa.Column):
-            first = sa.select(scene.source.dialect.is_dated(column)).where(sa.func.length(column) > 0).limit(1)
-            if connection.scalar(first) == 0:
-                raise SetupError(
-                    f"Scene {scene.name!r}: the column of the filter {name!r} does not hold text such as 2024-02-01. "
-                    "Convert it in SQL, as in func.datetime(column, 'unixepoch', type_=DateTime)."
-                )
+def _try_times(scene: Scene, connection: sa.Connection) -> None:
+    times = [
+        (f"the filter {name!r}", scene.rows, declared.column, True)
+        for name, declared in scene.filters.items()
+        if isinstance(declared, OnDay)
+    ]
+    for field in scene.fields:
+        rows = scene.rows.join(field.rows, field.on) if isinstance(field, Group) else scene.rows
+        for one in field.fields if isinstance(field, Group) else [field]:
+            if isinstance(one, DateTime) and not isinstance(one.value, Loaded):
+                times.append((f"the field {one.key!r}", rows, one.value, False))
+    for what, rows, time, filtered in times:
+        if fault := scene.source.dialect.time_fault(connection, rows, time, filtered):
+            raise SetupError(f"Scene {scene.name!r}: the column of {what} {fault}")

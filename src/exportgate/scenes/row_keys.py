@@ -54,7 +54,8 @@ def list_keys(query: Query, sink: FrameSink) -> None:
 
     with query.reading() as connection:
         if scene.order:  # Then equal keys need not be neighbours.
-            repeated = query.select(*key_columns(scene)).group_by(*scene.key_parts).having(sa.func.count() > 1)
+            exact = [query.dialect.exact(part) for part in scene.key_parts if holds(part) is Holds.TEXT]
+            repeated = query.select(*key_columns(scene)).group_by(*scene.key_parts, *exact).having(sa.func.count() > 1)
             if (key := connection.execute(repeated.limit(1)).first()) is not None:
                 raise duplicate(scene, key)
         query.dialect.read(connection, query.select(*key_columns(scene)).order_by(*query.order), check)
@@ -78,3 +79,9 @@ def having_keys(query: Query, keys: pl.DataFrame) -> Expression:
         if high - low < _DENSE * keys.height:
             return as_stored(parts[0]).between(untyped(low), untyped(high))
     return query.dialect.among(parts[0], columns[0].to_list())
+
+
+def same_key(scene: Scene, found: Sequence[str], asked: Sequence[str]) -> bool:
+    """Of a row that `having_keys` found. A database may have matched its text in another case."""
+    parts = zip(scene.key_parts, found, asked, strict=True)
+    return all(one == other for part, one, other in parts if holds(part) is Holds.TEXT)

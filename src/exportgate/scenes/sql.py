@@ -1,11 +1,15 @@
-"""Small facts about SQLAlchemy expressions, and two constructs that it lacks."""
+"""Small facts about SQLAlchemy expressions, and the constructs that it lacks."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.mysql import BIT
 from sqlalchemy.dialects.postgresql import DOMAIN
 from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql import operators
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -46,6 +50,8 @@ def stored_type(expression: Expression) -> sa.types.TypeEngine[Any]:
 
 def holds(expression: Expression) -> Holds:
     type_ = stored_type(expression)
+    if isinstance(type_, BIT):
+        return Holds.BOOLEAN if type_.length in (None, 1) else Holds.INTEGER
     return next((held for base, held in _HOLDS if isinstance(type_, base)), Holds.UNKNOWN)
 
 
@@ -86,6 +92,30 @@ def untyped(value: object) -> Expression:
     return sa.bindparam(None, value, type_=_Untyped())
 
 
+def untyped_list(values: Sequence[object]) -> sa.BindParameter[Any]:
+    return sa.bindparam(None, list(values), type_=_Untyped(), expanding=True)
+
+
 def as_stored(expression: Expression) -> Expression:
     """Selects the driver's own value, which `untyped` can give back to the database unchanged."""
     return sa.type_coerce(expression, _Untyped())
+
+
+@dataclass(frozen=True)
+class Ordering:
+    """One term of an ORDER BY, taken apart."""
+
+    value: Expression
+    descending: bool
+    nulls_last: bool
+
+    @classmethod
+    def of(cls, term: Expression, nulls_are_largest: bool) -> "Ordering":
+        modifiers = []
+        while isinstance(term, sa.UnaryExpression) and term.modifier and operators.is_ordering_modifier(term.modifier):
+            modifiers.append(term.modifier)
+            term = term.element
+        descending = operators.desc_op in modifiers
+        if operators.nulls_first_op in modifiers or operators.nulls_last_op in modifiers:
+            return cls(term, descending, operators.nulls_last_op in modifiers)
+        return cls(term, descending, nulls_are_largest != descending)

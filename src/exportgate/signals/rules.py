@@ -154,6 +154,16 @@ def _unusual_volume(connection: sa.Connection, event: Seen) -> Signal | None:
     return Signal("unusual_volume", _subject(event), what.format(rows=today, habit=habit))
 
 
+def _log_restored(connection: sa.Connection, event: Seen) -> Signal | None:
+    if event["type"] != events.LogRestored.type:
+        return None
+    what = Words(
+        "The state database was restored from a backup, and the audit log with it: {reason}",
+        "状态数据库已从备份恢复，审计日志随之回退：{reason}",
+    )
+    return Signal("log_restored", event["trace_id"], what.format(reason=event["reason"]))
+
+
 _RULES: list[Callable[[sa.Connection, Seen], Signal | None]] = [
     _burst,
     _flood,
@@ -161,4 +171,5 @@ _RULES: list[Callable[[sa.Connection, Seen], Signal | None]] = [
     _own_role,
     _other_address,
     _unusual_volume,
+    _log_restored,
 ]

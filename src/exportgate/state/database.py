@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.errors import SetupError, problems
+from exportgate.errors import SetupError, needing_extra, problems
 from exportgate.settings import Settings
 
 _LOCK_WAIT_SECONDS = 30
@@ -43,15 +43,16 @@ class State:
         self.engine.dispose()
 
 
-def lock(connection: sa.Connection, *name: str) -> None:
-    """Keep other writers that ask for this name waiting until the transaction ends.
+def lock(connection: sa.Connection, *name: str, shared: bool = False) -> None:
+    """Keep other writers that ask for this name waiting until the transaction ends, unless both ask for it `shared`.
 
     On SQLite a writing transaction is alone already. To rule out deadlock, take named locks first, then a task's
     row, and append to the audit log last.
     """
     if connection.dialect.name == "postgresql":
         number = int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
-        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.cast(number, sa.BigInteger))))
+        taking = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
+        connection.execute(sa.select(taking(sa.cast(number, sa.BigInteger))))
 
 
 @contextmanager
@@ -86,7 +87,7 @@ def _sqlite(url: sa.URL) -> sa.Engine:
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:
-    try:
+    with needing_extra("postgresql", "PostgreSQL"):
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
@@ -95,13 +96,11 @@ def _postgresql(url: sa.URL) -> sa.Engine:
             hide_parameters=True,
             pool_pre_ping=True,
         )
-    except ModuleNotFoundError:
-        raise SetupError("PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'.") from None
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
         # A paused process must not hold the audit lock, and with it everyone's exports, for long.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 2}s'")
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 3}s'")
         connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
         connection.commit()
 

@@ -48,5 +48,9 @@ def ensure_current(state: State) -> None:
     """The embedded database migrates itself. One that others may share is changed only when an operator says so."""
     if state.embedded:
         migrate(state)
-    elif stored_version(state) != known_versions()[-1]:
+    require_current(state)
+
+
+def require_current(state: State) -> None:
+    if stored_version(state) != known_versions()[-1]:
         raise SetupError("The state database lacks this version's tables. Run `exportgate migrate` first.")

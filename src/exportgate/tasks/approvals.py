@@ -1,6 +1,5 @@
 """Approving and rejecting other people's exports."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -16,8 +15,10 @@ from exportgate.scenes.registry import Registry
 from exportgate.scope import Contact
 from exportgate.state import State, tenant_key
 from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.pause import refuse_if_paused
 from exportgate.tasks.request import Admitted
 from exportgate.tasks.seal import approval_sealed, is_approved, unsealed
+from exportgate.tasks.steps import Wake
 from exportgate.tasks.task import Status, Task, find_task, task_table, update_task
 
 # All that decides which values a file has.
@@ -39,7 +40,7 @@ class Approvals:
     lifecycle: Lifecycle
     keys: Keys
     clock: Clock
-    wake_workers: Callable[[], None]
+    wake_workers: Wake
 
     def approvers_for(self, requester: Account, policy: Policy) -> list[Contact] | None:
         """None if the host cannot say who could approve."""
@@ -71,10 +72,11 @@ class Approvals:
         if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):
             raise problems.OWNER_INACTIVE()
         with self.state.writing() as connection:
+            refuse_if_paused(connection, task.owner_id)
             task = self._undecided(connection, caller.account, task_id, lock=True)
             approval = approval_sealed(self.keys, task, self.clock())
             task = self.lifecycle.approve(connection, task, Actor.of(caller), comment, approval)
-        self.wake_workers()
+        self.wake_workers(1)
         return task
 
     def reject(self, caller: Caller, task_id: str, comment: str | None) -> Task:
@@ -110,8 +112,7 @@ class Approvals:
         task = _needing_approval(connection, approver, task_id, lock)
         if task.owner_id == approver.id and not self.policy.of(task.scene).self_approval:
             raise problems.OWN_REQUEST()
-        if (status := task.status_at(self.clock())) is not Status.AWAITING_APPROVAL:
-            raise problems.WRONG_STATUS(status=status, needed=Status.AWAITING_APPROVAL)
+        task.require_status(self.clock(), Status.AWAITING_APPROVAL)
         return task
 
 

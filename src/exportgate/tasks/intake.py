@@ -1,7 +1,7 @@
 """From a request to a stored task, through the guards. Creation and rerun both come this way."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,8 +23,10 @@ from exportgate.tasks.approvals import Approvals, with_growth
 from exportgate.tasks.history import count_unfinished, history_of
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.own import own_task
+from exportgate.tasks.pause import refuse_if_paused
 from exportgate.tasks.request import Admitted, ExportRequest
 from exportgate.tasks.seal import sealed
+from exportgate.tasks.steps import Wake
 from exportgate.tasks.task import DAY, Status, Task, task_table
 
 # A scope is counted only as far as could make the export a full one, with this much room for requests meanwhile.
@@ -51,13 +53,12 @@ class Intake:
     keys: Keys
     clock: Clock
     max_unfinished: int
-    wake_workers: Callable[[], None]
+    wake_workers: Wake
 
     def rerun(self, caller: Caller, task_id: str, proof: str | None) -> Task:
         with self.state.reading() as connection:
             task = own_task(connection, caller.account, task_id)
-        if (status := task.status_at(self.clock())) not in (Status.FAILED, Status.EXPIRED):
-            raise problems.WRONG_STATUS(status=status, needed=f"{Status.FAILED} / {Status.EXPIRED}")
+        task.require_status(self.clock(), Status.FAILED, Status.EXPIRED)
         return self.submit(caller, ExportRequest.repeating(task), proof)
 
     def submit(self, caller: Caller, request: ExportRequest, proof: str | None) -> Task:
@@ -88,10 +89,11 @@ class Intake:
                     task = self._store(connection, admitted, _Plan(decision, plan.covered, plan.approvers), step_up)
                     break
             raise self._challenge(admitted, plan, proof_given=bool(proof))
-        self.wake_workers()
+        self.wake_workers(1)
         return task
 
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
+        refuse_if_paused(connection, account.id)
         if count_unfinished(connection, account, self.clock()) >= self.max_unfinished:
             raise problems.TOO_MANY_TASKS(limit=self.max_unfinished)
         return history_of(connection, account, scene, self.clock())

@@ -91,6 +91,7 @@ class Lifecycle:
         facts = {"file_size": file.size, "vanished_rows": task.vanished_rows, "content_sha256": file.content_sha256}
         event = task.event(
             events.ExportCompleted,
+            counted_rows=task.counted_rows,
             encrypted=task.has_guard("encryption"),
             marks=task.marks,
             ledger_sha256=task.ledger_sha256,

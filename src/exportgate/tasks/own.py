@@ -38,10 +38,9 @@ class OwnTasks:
     def cancel(self, caller: Caller, task_id: str) -> Task:
         with self.state.writing() as connection:
             task = own_task(connection, caller.account, task_id, lock=True)
-            if (status := task.status_at(self.clock())) in UNFINISHED:
+            if task.status != Status.CANCELLED:
+                task.require_status(self.clock(), *UNFINISHED)
                 task = self.lifecycle.cancel(connection, task, Actor.of(caller))
-            elif status != Status.CANCELLED:
-                raise problems.WRONG_STATUS(status=status, needed=" / ".join(UNFINISHED))
         self.sweeper.tidy(task)
         return task
 

@@ -24,9 +24,9 @@ from exportgate.tasks.finalize import finalize
 from exportgate.tasks.lifecycle import Lifecycle, StoredFile
 from exportgate.tasks.seal import is_approved, unsealed
 from exportgate.tasks.shard import Part, render_shard
-from exportgate.tasks.steps import Lease, LeaseLostError, Stage, Steps
+from exportgate.tasks.steps import Lease, LeaseLostError, Stage, Steps, Wake
 from exportgate.tasks.sweeper import Sweeper
-from exportgate.tasks.task import Status, Task, find_task, update_task
+from exportgate.tasks.task import UNFINISHED, Status, Task, find_task, update_task
 from exportgate.tasks.work import Work
 
 logger = logging.getLogger(__name__)
@@ -46,27 +46,30 @@ class Runner:
     keys: Keys
     clock: Clock
     settings: Settings
-    wake_workers: Callable[[], None]
+    wake_workers: Wake
 
     def run_next(self, stages: Collection[Stage]) -> bool:
         """Run one due step. False if there was none."""
-        if (lease := self.steps.take(stages)) is None:
+        if (lease := self.steps.take(stages, self.scenes.by_source, self.settings.source_queries)) is None:
             return False
+        task = self._task(lease)
         with suppress(LeaseLostError):
             try:
                 with self._heartbeat(lease) as check:
-                    self._run(lease, check)
+                    self._run(lease, task, check)
             except LeaseLostError:
                 raise
             except (Exception, pl.exceptions.PanicException) as error:
-                self._retry_or_fail(lease, error)
-        self.sweeper.tidy(self._task(lease))
+                self._retry_or_fail(lease, task, error)
+        if (task := self._task(lease)).status not in UNFINISHED:
+            logger.info(f"task {task.status}", extra=_told(lease, task))
+            self.sweeper.tidy(task)
         return True
 
-    def _run(self, lease: Lease, check: Callable[[], None]) -> None:
+    def _run(self, lease: Lease, task: Task, check: Callable[[], None]) -> None:
+        logger.log(logging.INFO if lease.attempt > 1 else logging.DEBUG, "step begun", extra=_told(lease, task))
         if lease.attempt > self.settings.max_attempts:
             raise failures.WORKER_LOST(attempts=self.settings.max_attempts)
-        task = self._task(lease)
         query = self.scenes.query(unsealed(self.keys, task))
         if query.snapshot.needs_approval and not is_approved(self.keys, task, self.clock()):
             raise failures.APPROVAL_LAPSED()
@@ -95,7 +98,7 @@ class Runner:
             else:
                 self.steps.add(connection, task, Stage.FINALIZE)
         if len(shards) > 1:
-            self.wake_workers()
+            self.wake_workers(len(shards) - 1)
 
     def _shard(self, lease: Lease, work: Work) -> None:
         part = render_shard(work, Shard(**lease.input))
@@ -130,16 +133,15 @@ class Runner:
         with self.steps.under(lease) as (connection, task):
             self.lifecycle.complete(connection, task, file, [field.plain_key for field in work.query.unmasked_fields])
 
-    def _retry_or_fail(self, lease: Lease, error: BaseException) -> None:
+    def _retry_or_fail(self, lease: Lease, task: Task, error: BaseException) -> None:
         if isinstance(error, ProblemError):
             failure, passing = error, error.problem.passing
         else:
             failure, passing = problems.INTERNAL(), True
             failure.__cause__ = error
-        told = {"task_id": lease.task_id, "stage": lease.stage, "attempt": lease.attempt, "code": failure.code}
-        logger.warning("step failed", extra={**told, "causes": causes_of(error)})
+        logger.warning("step failed", extra=_told(lease, task) | {"code": failure.code, "causes": causes_of(error)})
         if passing and lease.attempt < self.settings.max_attempts:
-            self.steps.hold(lease, min(2 ** (lease.attempt - 1), _LONGEST_PAUSE_SECONDS))
+            self.steps.give_back(lease, min(2 ** (lease.attempt - 1), _LONGEST_PAUSE_SECONDS))
             return
         with self.steps.under(lease) as (connection, task):
             self.lifecycle.fail(connection, task, failure)
@@ -157,7 +159,7 @@ class Runner:
         def beat() -> None:
             while not lost.is_set() and not done.wait(self.steps.lease_seconds / 5):
                 with suppress(ProblemError):  # The next beat may get through; if none does, the fence holds.
-                    if not self.steps.hold(lease, self.steps.lease_seconds):
+                    if not self.steps.renew(lease):
                         lost.set()
 
         def check() -> None:
@@ -171,3 +173,8 @@ class Runner:
         finally:
             done.set()
             thread.join()
+
+
+def _told(lease: Lease, task: Task) -> dict[str, object]:
+    step = {"stage": lease.stage, "number": lease.number, "attempt": lease.attempt}
+    return {"trace_id": task.trace_id, "task_id": task.id, "scene": task.scene, **step}

@@ -4,7 +4,7 @@ Taking a step raises its `attempt`, which is also the fencing number: only the n
 finish it. A worker that wakes late finds nothing that it may change.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,7 +14,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from exportgate.clock import Clock
-from exportgate.state import Instant, Serial, State, metadata
+from exportgate.state import Instant, Serial, State, lock, metadata
+from exportgate.tasks.presence import worker_name
 from exportgate.tasks.task import Task, find_task, task_table
 
 
@@ -27,6 +28,10 @@ class Stage(StrEnum):
 
 
 WORKERS_STAGES = (Stage.DISPATCH, Stage.SHARD, Stage.FINALIZE)
+_QUERYING = (Stage.DISPATCH, Stage.SHARD)
+
+Wake = Callable[[int], None]
+"""Tells so many workers that there are steps. It is only a hint."""
 
 
 step_table = sa.Table(
@@ -40,6 +45,7 @@ step_table = sa.Table(
     sa.Column("output", sa.JSON(none_as_null=True)),
     sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
     sa.Column("due_at", Instant, comment="When a worker may take the step: its lease's end, or null once it is done"),
+    sa.Column("worker", sa.Text),
     sa.UniqueConstraint("task_id", "stage", "number", name="uq_step"),
     sa.Index("ix_step_due", "due_at"),
 )
@@ -74,31 +80,40 @@ class Steps:
         steps = step_table.insert().values(task_id=task.id, stage=stage, due_at=self._clock())
         connection.execute(steps, [{"number": number, "input": given} for number, given in enumerate(inputs)])
 
-    def take(self, stages: Collection[Stage]) -> Lease | None:
-        """Lease a due step. Low numbers go first, so a small export passes a large one's later shards."""
-        step = step_table.c
-        due = (
-            sa.select(step.id)
-            .where(step.due_at <= self._clock(), step.stage.in_(stages))
-            .order_by(step.number, step.id)
-            .limit(1)
-        )
+    def take(self, stages: Collection[Stage], sources: Collection[Collection[str]], most_queries: int) -> Lease | None:
+        """Lease a due step: first one that was cut short, then by number, so a small export passes a large one.
+
+        `sources` are the scenes of each source. No more than `most_queries` steps read one source at a time.
+        """
+        step, now = step_table.c, self._clock()
+        due = sa.select(step.id).where(step.due_at <= now, step.stage.in_(stages))
         with self._state.reading() as connection:  # An idle worker takes no write lock.
-            if connection.scalar(due) is None:
+            if connection.scalar(due.limit(1)) is None:
                 return None
-        taking = (
-            step_table.update()
-            .where(step.id == due.with_for_update(skip_locked=True).correlate(None).scalar_subquery())
-            .returning(step.task_id, step.stage, step.number, step.attempt, step.input)
-        )
         with self._state.writing() as connection:
-            taken = connection.execute(taking.values(attempt=step.attempt + 1, due_at=self._in(self.lease_seconds)))
+            lock(connection, "steps")
+            if busy := _scenes_of_busy_sources(connection, sources, most_queries, now):
+                of_busy = sa.exists().where(task_table.c.id == step.task_id, task_table.c.scene.in_(busy))
+                due = due.where(~(step.stage.in_(_QUERYING) & of_busy))
+            first = (
+                due.order_by(step.attempt == 0, step.number, step.id)
+                .limit(1)
+                .with_for_update(skip_locked=True)
+                .correlate(None)
+            )
+            taking = step_table.update().where(step.id == first.scalar_subquery())
+            taking = taking.values(attempt=step.attempt + 1, due_at=self._in(self.lease_seconds), worker=worker_name())
+            taken = connection.execute(taking.returning(*step["task_id", "stage", "number", "attempt", "input"]))
             return next((Lease(*row) for row in taken.all()), None)
 
-    def hold(self, lease: Lease, seconds: float) -> bool:
-        """Keep the step from other workers for so long, and no longer. False if the lease is lost."""
+    def renew(self, lease: Lease) -> bool:
+        """False if the lease is lost."""
         with self._state.writing() as connection:
-            return connection.execute(_held(lease).values(due_at=self._in(seconds))).rowcount == 1
+            return connection.execute(_held(lease).values(due_at=self._in(self.lease_seconds))).rowcount == 1
+
+    def give_back(self, lease: Lease, pause_seconds: float) -> None:
+        with self._state.writing() as connection:
+            connection.execute(_held(lease).values(due_at=self._in(pause_seconds), worker=None))
 
     @contextmanager
     def under(self, lease: Lease) -> Iterator[tuple[sa.Connection, Task]]:
@@ -128,3 +143,12 @@ class Steps:
 def _held(lease: Lease) -> sa.Update:
     step = {"task_id": lease.task_id, "stage": lease.stage, "number": lease.number, "attempt": lease.attempt}
     return step_table.update().filter_by(**step).where(step_table.c.due_at.is_not(None))
+
+
+def _scenes_of_busy_sources(
+    connection: sa.Connection, sources: Collection[Collection[str]], most_queries: int, now: datetime
+) -> list[str]:
+    step = step_table.c
+    leased = sa.select(task_table.c.scene).join_from(step_table, task_table).where(step.due_at > now)
+    reading = connection.scalars(leased.where(step.stage.in_(_QUERYING), step.worker.is_not(None))).all()
+    return [name for scenes in sources if sum(one in scenes for one in reading) >= most_queries for name in scenes]

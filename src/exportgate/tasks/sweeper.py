@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import groupby
 
 import sqlalchemy as sa
 
@@ -13,6 +14,8 @@ from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.task import EXPORTS_FOLDER, UNFINISHED, Status, Task, find_task, task_table
 
 logger = logging.getLogger(__name__)
+
+_AT_ONCE = 1000
 
 
 @dataclass(frozen=True)
@@ -36,11 +39,26 @@ class Sweeper:
         self._expire_overdue()
         self._expire_ledgers()
         # Going by what is in storage also finds what a worker wrote after its task had ended.
-        for task_id in self.storage.folders(EXPORTS_FOLDER):
-            with self.state.reading() as connection:
-                task = find_task(connection, task_id)
-            if task is not None:
+        for keys, task in self._stored().values():
+            if task is not None and keys != [task.file_key]:
                 self.tidy(task)
+
+    def drop_strays(self) -> None:
+        """After a restore, delete the files of tasks that the database no longer knows, and so would never expire."""
+        for task_id, (_, task) in self._stored().items():
+            if task is None:
+                self.storage.clear(f"{EXPORTS_FOLDER}/{task_id}")
+
+    def _stored(self) -> dict[str, tuple[list[str], Task | None]]:
+        keys = sorted(self.storage.keys(EXPORTS_FOLDER))
+        by_id = {task_id: list(found) for task_id, found in groupby(keys, lambda key: key.split("/")[1])}
+        tasks: dict[str, Task] = {}
+        ids = list(by_id)
+        with self.state.reading() as connection:
+            for start in range(0, len(ids), _AT_ONCE):
+                found = task_table.select().where(task_table.c.id.in_(ids[start : start + _AT_ONCE]))
+                tasks |= {row["id"]: Task(**row) for row in connection.execute(found).mappings()}
+        return {task_id: (keys, tasks.get(task_id)) for task_id, keys in by_id.items()}
 
     def _expire_overdue(self) -> None:
         expiring = (Status.COMPLETED, Status.AWAITING_APPROVAL)
@@ -55,7 +73,7 @@ class Sweeper:
                     self.lifecycle.expire(connection, task)
 
     def _expire_ledgers(self) -> None:
-        overdue = sa.select(task_table.c.id).where(task_table.c.ledger_expires_at <= self.clock()).limit(1000)
+        overdue = sa.select(task_table.c.id).where(task_table.c.ledger_expires_at <= self.clock()).limit(_AT_ONCE)
         with self.state.reading() as connection:
             task_ids = connection.scalars(overdue).all()
         for task_id in task_ids:

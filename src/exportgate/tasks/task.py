@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from exportgate.access.policy import Guard, Reason
 from exportgate.audit.events import Actor, ExportEvent
-from exportgate.errors import Language
+from exportgate.errors import Language, problems
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.identity import Account
 from exportgate.state import Instant, metadata, tenant_column, tenant_key
@@ -161,6 +161,10 @@ class Task:
     def status_at(self, now: datetime) -> Status:
         """A task is expired from its time on, whether or not the sweeper has come by."""
         return Status.EXPIRED if self.expires_at and self.expires_at <= now else Status(self.status)
+
+    def require_status(self, now: datetime, *needed: Status) -> None:
+        if (status := self.status_at(now)) not in needed:
+            raise problems.WRONG_STATUS(status=status, needed=" / ".join(needed))
 
     @property
     def progress(self) -> int:

@@ -53,6 +53,15 @@ def language_of(request: Request) -> Language:
     return "zh" if best == "zh" else "en"
 
 
-CurrentService = Annotated[Service, Depends(service_of)]
+# FastAPI would send a plain function to a thread, where it waits behind those that do real work.
+async def _service(request: Request) -> Service:
+    return service_of(request)
+
+
+async def _language(request: Request) -> Language:
+    return language_of(request)
+
+
+CurrentService = Annotated[Service, Depends(_service)]
 CurrentCaller = Annotated[Caller, Depends(_caller)]
-CurrentLanguage = Annotated[Language, Depends(language_of)]
+CurrentLanguage = Annotated[Language, Depends(_language)]

@@ -3,6 +3,7 @@
 import logging
 import secrets
 import time
+from http import HTTPMethod, HTTPStatus
 
 from fastapi import Request
 from starlette.concurrency import run_in_threadpool
@@ -10,6 +11,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from exportgate.web.dependencies import service_of
 from exportgate.web.refusals import MAX_BODY_BYTES, refuse, route_of
 
 logger = logging.getLogger(__name__)
@@ -53,8 +55,15 @@ class Envelope:
             response = await run_in_threadpool(refuse, request, error)
             if not status:  # Otherwise the answer stays cut short, which the client sees by its length.
                 await response(scope, receive, stamped)
-        milliseconds = round((time.perf_counter() - began) * 1000)
-        logger.debug(route_of(request), extra={"trace_id": trace_id, "status": status, "ms": milliseconds})
+        _tell(request, status, time.perf_counter() - began)
+
+
+def _tell(request: Request, status: int, seconds: float) -> None:
+    route = route_of(request) if request.method in HTTPMethod.__members__ else "-"
+    service_of(request).metrics.requests.labels(route, status).observe(seconds)
+    routine = request.method == HTTPMethod.GET and status < HTTPStatus.BAD_REQUEST  # Such as polling a task.
+    told = {"trace_id": request.state.trace_id, "status": status, "ms": round(seconds * 1000)}
+    logger.log(logging.DEBUG if routine else logging.INFO, route, extra=told)
 
 
 def _refuse_over_limit(request: Request, size: int) -> None:

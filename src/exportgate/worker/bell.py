@@ -1,4 +1,4 @@
-"""The line between `serve` and one of its workers. Either end rings to say "there is work"; it carries nothing else."""
+"""The line between a worker and the process that started it. Either end rings to say "there is work", and no more."""
 
 import select
 import socket
@@ -20,6 +20,8 @@ class Bell:
         poller.register(self._line, select.POLLIN)
         try:
             return not poller.poll(seconds and seconds * 1000) or bool(self._line.recv(1 << 16))
+        except BlockingIOError:  # Another thread heard the ring first.
+            return True
         except OSError:
             return False
 

@@ -1,23 +1,68 @@
-"""An embedded worker's life: run steps while there are any, then wait to be woken."""
+"""A worker's life: run steps while there are any, then wait to be woken."""
 
 import logging
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 
 from exportgate.errors import ProblemError, causes_of
-from exportgate.gate import ExportGate
-from exportgate.tasks.steps import WORKERS_STAGES
+from exportgate.gate import Core, ExportGate
+from exportgate.tasks.runner import Runner
+from exportgate.tasks.steps import WORKERS_STAGES, Wake
 from exportgate.worker.bell import Bell
 
 logger = logging.getLogger(__name__)
 
 
-def work_until_dismissed(gate: ExportGate, bell: Bell) -> None:
-    """Ends when the other end of the bell closes, so a worker never outlives `serve` by more than its step."""
-    with gate.open(wake_workers=bell.ring) as service:
-        busy = True
-        # New work rings the bell. Polling finds what does not: retries that fall due and leases that run out.
-        while bell.wait(0 if busy else gate.settings.poll_seconds):
-            busy = False
+class Worker:
+    """It is dismissed when the other end of its bell closes, so it outlives its parent by one step at most."""
+
+    def __init__(self, runner: Runner, bell: Bell) -> None:
+        self._runner = runner
+        self._bell = bell
+        self._one_at_a_time = threading.Lock()
+
+    def run_due_steps(self) -> None:
+        with self._one_at_a_time:
             try:
-                busy = service.work(WORKERS_STAGES)
+                while self._bell.wait(0) and self._runner.run_next(WORKERS_STAGES):
+                    pass
             except ProblemError as error:
                 logger.warning("the worker will try again", extra={"code": error.code, "causes": causes_of(error)})
+
+    def dismiss(self) -> None:
+        self._bell.hang_up()
+
+    def run_until_dismissed(self) -> None:
+        """Polling finds what wakes no one: retries that fall due, leases that run out, and calls that were lost."""
+        self.run_due_steps()
+        while self._bell.wait(self._runner.settings.poll_seconds):
+            self.run_due_steps()
+
+
+@contextmanager
+def working(gate: ExportGate, bell: Bell, wake_others: Wake) -> Iterator[Worker]:
+    with closing(gate.scenes), closing(gate.open_core()) as core, _present(core):
+        yield Worker(core.runner(gate.scenes, wake_others), bell)
+
+
+@contextmanager
+def _present(core: Core) -> Iterator[None]:
+    leaving, lease = threading.Event(), core.settings.lease_seconds
+
+    def announce(seconds: float) -> None:
+        with suppress(ProblemError):
+            core.presence.announce(seconds)
+
+    def stay() -> None:
+        while not leaving.wait(lease / 5):
+            announce(lease)
+
+    announce(lease)
+    (thread := threading.Thread(target=stay, name="exportgate-presence", daemon=True)).start()
+    try:
+        yield
+    finally:
+        leaving.set()
+        thread.join()
+        announce(0)

@@ -1,4 +1,4 @@
-"""The embedded workers: subprocesses that are watched, woken, and replaced when they die.
+"""Workers as subprocesses that are watched, woken, and replaced when they die.
 
 Each loads the application by name. Forking is not safe once Polars has threads, and in a shared executor one killed
 child would break all the others.
@@ -64,8 +64,8 @@ class Pool:
                     pass_fds=[theirs.fileno()],
                     # Workers are what runs in parallel; more threads in each would only take memory.
                     env={"POLARS_MAX_THREADS": "1", **os.environ},
-                    # Ctrl-C then reaches `serve` alone, which lets the workers finish their steps.
-                    start_new_session=True,
+                    # Ctrl-C then reaches their parent alone, which lets the workers finish their steps.
+                    process_group=0,
                 )
             bell = self._bells[slot] = Bell(ours)
             while not self._stopping.is_set() and bell.wait(None):

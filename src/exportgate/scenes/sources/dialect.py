@@ -13,7 +13,8 @@ from zoneinfo import ZoneInfo
 import polars as pl
 import sqlalchemy as sa
 
-from exportgate.scenes.sql import Expression, untyped
+from exportgate.errors import ProblemError, problems
+from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 
 FrameSink = Callable[[pl.DataFrame], None]
 
@@ -36,7 +37,11 @@ class Dialect(ABC):
         """Start a transaction that cannot write, sees one state of the data, and has the statement timeout."""
 
     @abstractmethod
-    def timed_out(self, error: BaseException | None) -> bool: ...
+    def problem_of(self, error: BaseException | None) -> ProblemError | None:
+        """What a driver's error means, if that is more than that the database could not be read."""
+
+    def _timed_out(self) -> ProblemError:
+        return problems.QUERY_TIMEOUT(seconds=self.timeout)
 
     @abstractmethod
     def knows_zone(self, time: Expression) -> bool:
@@ -58,8 +63,32 @@ class Dialect(ABC):
     def before(self, time: Expression, moment: datetime) -> Expression:
         """`time < moment`, for an aware moment in whole seconds."""
 
-    def number(self, value: int | str) -> Expression:
-        """A whole or decimal number, to compare a column with."""
+    def exact(self, text: Expression) -> Expression:
+        """The text in a form that equals only the very same characters, whatever its collation."""
+        return text
+
+    def exactly_among(self, expression: Expression, values: Sequence[Any]) -> Expression:
+        """As `among`, for ids: to a database `ann` and `ANN` may be one, and to the host two people."""
+        loosely = self.among(expression, values)  # This is the part that an index serves.
+        if holds(expression) is not Holds.TEXT or (exact := self.exact(expression)) is expression:
+            return loosely
+        return loosely & self.among(exact, values)
+
+    def sorting(self, ordering: Ordering) -> list[Expression]:
+        """The terms of an ORDER BY for it."""
+        term = ordering.value.desc() if ordering.descending else ordering.value
+        if ordering.nulls_last == (self.nulls_are_largest != ordering.descending):
+            return [term]
+        return [term.nulls_last() if ordering.nulls_last else term.nulls_first()]
+
+    def time_fault(
+        self, connection: sa.Connection, rows: sa.FromClause, time: Expression, filtered: bool
+    ) -> str | None:
+        """Why this date or time would come out wrong as it is declared, if it would."""
+        return None
+
+    def number(self, column: Expression, value: int | str) -> Expression:
+        """A whole or decimal number, to compare the column with."""
         return untyped(value)
 
     def is_dated(self, time: Expression) -> Expression:
@@ -83,3 +112,8 @@ class Dialect(ABC):
                 fitting = size * FRAME_BYTES // (int(frame.estimated_size()) + 1)
                 size = max(1, min(fitting, 4 * size, _MOST_ROWS))
                 sink(frame)
+
+
+def in_both_spellings(expression: Expression, values: Sequence[Any]) -> Sequence[Any]:
+    """Where a UUID is kept as text, SQLAlchemy writes it without dashes and most other programs with."""
+    return [*values, *(value.replace("-", "") for value in values)] if holds(expression) is Holds.UUID else values

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy.dialects.postgresql import ARRAY, CITEXT
 
-from exportgate.errors import SetupError
+from exportgate.errors import ProblemError, needing_extra
 from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped
 
@@ -25,7 +25,7 @@ class PostgreSQL(Dialect):
         self._copy = copy
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
-        try:
+        with needing_extra("postgresql", "PostgreSQL"):
             engine = sa.create_engine(
                 url.set(drivername="postgresql+psycopg"),
                 # A prepared statement would be planned without sight of its shard's keys.
@@ -33,8 +33,6 @@ class PostgreSQL(Dialect):
                 hide_parameters=True,
                 pool_pre_ping=True,
             )
-        except ModuleNotFoundError:
-            raise SetupError("PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'.") from None
         sa.event.listen(engine, "do_execute", _execute_as_copy)
         return engine
 
@@ -49,8 +47,13 @@ class PostgreSQL(Dialect):
             "SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1"
         )
 
-    def timed_out(self, error: BaseException | None) -> bool:
-        return getattr(error, "sqlstate", None) == _QUERY_CANCELED
+    def problem_of(self, error: BaseException | None) -> ProblemError | None:
+        return self._timed_out() if getattr(error, "sqlstate", None) == _QUERY_CANCELED else None
+
+    def exact(self, text: Expression) -> Expression:
+        type_ = stored_type(text)
+        loose = isinstance(type_, CITEXT) or getattr(type_, "collation", None)
+        return sa.cast(text, sa.Text).collate("C") if loose else text
 
     def knows_zone(self, time: Expression) -> bool:
         return bool(getattr(stored_type(time), "timezone", False))

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from exportgate.errors import SetupError, problems
 from exportgate.scenes.sources.dialect import Dialect
+from exportgate.scenes.sources.mysql import MySQL
 from exportgate.scenes.sources.postgresql import PostgreSQL
 from exportgate.scenes.sources.sqlite import SQLite
 
@@ -42,8 +43,10 @@ class Source:
                 self.dialect = SQLite(zone, statement_timeout)
             case "postgresql":
                 self.dialect = PostgreSQL(zone, statement_timeout, copy)
+            case "mysql" | "mariadb":
+                self.dialect = MySQL(zone, statement_timeout)
             case other:
-                raise SetupError(f"A source must be PostgreSQL or SQLite, not {other}.")
+                raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")
         self._metadata = sa.MetaData()
 
     def __str__(self) -> str:
@@ -74,9 +77,7 @@ class Source:
                 self.dialect.begin(connection)
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            if self.dialect.timed_out(error.__cause__):
-                raise problems.QUERY_TIMEOUT(seconds=self.dialect.timeout) from error
-            raise problems.SOURCE_UNAVAILABLE() from error
+            raise self.dialect.problem_of(error.__cause__) or problems.SOURCE_UNAVAILABLE() from error
 
     def close(self) -> None:
         if "engine" in vars(self):

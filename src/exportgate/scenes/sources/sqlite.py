@@ -11,8 +11,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.errors import SetupError
-from exportgate.scenes.sources.dialect import Dialect
+from exportgate.errors import ProblemError, SetupError
+from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
 from exportgate.scenes.sql import Expression, Holds, holds, untyped
 
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
@@ -41,13 +41,29 @@ class SQLite(Dialect):
     def begin(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
-    def timed_out(self, error: BaseException | None) -> bool:
-        return getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
+    def problem_of(self, error: BaseException | None) -> ProblemError | None:
+        return self._timed_out() if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT else None
+
+    def exact(self, text: Expression) -> Expression:
+        return text.collate("BINARY")
+
+    def time_fault(
+        self, connection: sa.Connection, rows: sa.FromClause, time: Expression, filtered: bool
+    ) -> str | None:
+        """A time column may hold numbers or any text, among which a day filter would find nothing."""
+        if not (filtered and isinstance(time, sa.Column)):
+            return None
+        if connection.scalar(sa.select(self.is_dated(time)).where(sa.func.length(time) > 0).limit(1)) != 0:
+            return None
+        return (
+            "does not hold text such as 2024-02-01. "
+            "Convert it in SQL, as in func.datetime(column, 'unixepoch', type_=DateTime)."
+        )
 
     def knows_zone(self, time: Expression) -> bool:
         return False
 
-    def number(self, value: int | str) -> Expression:
+    def number(self, column: Expression, value: int | str) -> Expression:
         return untyped(value if isinstance(value, int) else float(value))
 
     def is_dated(self, time: Expression) -> Expression:
@@ -58,9 +74,8 @@ class SQLite(Dialect):
         return sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
-        if holds(expression) is Holds.UUID:  # SQLAlchemy stores them without dashes, most other programs with.
-            values = [*values, *(value.replace("-", "") for value in values)]
-        elif holds(expression) is Holds.DECIMAL:
+        values = in_both_spellings(expression, values)
+        if holds(expression) is Holds.DECIMAL:
             values = [number for value in values if math.isfinite(number := float(value))]
         if len(values) <= _SHORT_LIST:
             return expression.in_([untyped(value) for value in values])

@@ -2,9 +2,9 @@ from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from exportgate.storage import as_attachment
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Time
-from exportgate.web.routes.downloads import as_attachment
 
 router = APIRouter(tags=["Attachments"])
 
@@ -19,8 +19,8 @@ class DownloadUrl(BaseModel):
 def attachment_url(ref: str, request: Request, caller: CurrentCaller, service: CurrentService) -> DownloadUrl:
     """A short-lived address of the attachment, if the caller can see its business record now."""
     signed = service.attachment_links.resolve(caller, ref)
-    path = request.url_for("attachment_file", token=signed.token).path
-    return DownloadUrl(download_url=path, expires_at=signed.expires_at, file_name=signed.file_name)
+    url = signed.url or request.url_for("attachment_file", token=signed.token).path
+    return DownloadUrl(download_url=url, expires_at=signed.expires_at, file_name=signed.file_name)
 
 
 @router.get("/attachment-files/{token}", response_class=StreamingResponse)

@@ -1,7 +1,5 @@
 import math
-import re
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
@@ -10,6 +8,7 @@ from pydantic import BaseModel
 from exportgate.delivery import tickets
 from exportgate.delivery.downloads import entity_tag
 from exportgate.formats.base import MEDIA_TYPES
+from exportgate.storage import as_attachment
 from exportgate.web.dependencies import CurrentCaller, CurrentService, bearer_token, log_in
 from exportgate.web.models import Time
 
@@ -64,8 +63,3 @@ def download(
     return StreamingResponse(
         file.chunks, 206 if partial else 200, headers, MEDIA_TYPES[file.task.file_name.rpartition(".")[2]]
     )
-
-
-def as_attachment(file_name: str) -> str:
-    plain = re.sub(r"[^\w.-]+", "_", file_name, flags=re.ASCII)
-    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(file_name, safe='')}"

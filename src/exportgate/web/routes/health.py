@@ -1,20 +1,43 @@
+import hmac
 from typing import Literal
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request, Response
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
-from exportgate.web.dependencies import CurrentService
+from exportgate.errors import problems
+from exportgate.web.dependencies import CurrentService, bearer_token
 
 router = APIRouter(tags=["Operations"])
 
 
 class Health(BaseModel):
-    status: Literal["ok", "degraded"]
+    status: Literal["ok", "degraded", "unready"]
     warnings: list[str]
 
 
 @router.get("/healthz")
-def health(service: CurrentService) -> Health:
-    """Answers 200 once requests can be served. `warnings` names what is failing in the background."""
+async def health(service: CurrentService) -> Health:
+    """Answers 200 while the process lives, and waits for nothing. `warnings` names what is failing."""
     warnings = service.warnings()
     return Health(status="degraded" if warnings else "ok", warnings=warnings)
+
+
+@router.get("/readyz", responses={503: {"model": Health}})
+def readiness(service: CurrentService, response: Response) -> Health:
+    """Answers 503 while the state database is out of reach or of another version: no request could be served."""
+    warnings = service.warnings()
+    if fault := service.unready():
+        response.status_code = 503
+        return Health(status="unready", warnings=[fault, *warnings])
+    return Health(status="degraded" if warnings else "ok", warnings=warnings)
+
+
+@router.get("/metrics", response_class=Response)
+def metrics(request: Request, service: CurrentService) -> Response:
+    """For Prometheus, which sends EXPORTGATE_METRICS_TOKEN as its bearer token."""
+    wanted, given = service.settings.metrics_token, bearer_token(request) or ""
+    request.state.caller = None  # The token is not the host's, and must not be sent there.
+    if wanted is None or not hmac.compare_digest(wanted.get_secret_value().encode(), given.encode()):
+        raise problems.METRICS_FORBIDDEN()
+    return Response(service.metrics.text(), media_type=CONTENT_TYPE_LATEST)

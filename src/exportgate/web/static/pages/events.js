@@ -31,6 +31,9 @@ export const eventNames = () => ({
   "denials.summed": t("Requests past the limit", "请求超限"),
   "inquiry.made": t("Leak traced", "溯源查询"),
   "ledger.expired": t("Ledger expired", "台账到期"),
+  "intake.paused": t("Intake paused", "暂停受理"),
+  "intake.resumed": t("Intake resumed", "恢复受理"),
+  "audit.restored": t("Restored from a backup", "从备份恢复"),
   "audit.read": t("Log read", "查阅审计"),
 });
 

@@ -1,0 +1,32 @@
+"""Generated bookings of fifty branches, for the drill and the load test. Each clerk may have one branch's."""
+
+import sqlalchemy as sa
+
+from tests.support.site import Business
+
+APP = "benchmarks.branches_app"
+CLERKS = 50
+FIELDS = ["code", "branch", "sum"]
+
+
+def fill(url, per_branch):
+    db = Business(url)
+    db.table("booking", {"id": sa.Integer, "branch": sa.Integer, "code": sa.Text})
+    db.fill("booking", CLERKS * per_branch, f"n, (n - 1) / {per_branch}, '单-' || n")
+    for statement in ("CREATE UNIQUE INDEX by_id ON booking (id)", "CREATE INDEX by_branch ON booking (branch, id)"):
+        db.execute(statement)
+    db.execute("ANALYZE booking")
+    db.engine.dispose()
+
+
+def request(clerk, per_branch, rows):
+    """Filters that reach into every earlier branch too, and of which only `rows` are the clerk's."""
+    return {"up_to": clerk * per_branch + rows}
+
+
+def expected(clerk, per_branch, filters):
+    return [[f"单-{n}", str(clerk), f"{n / 100:.2f}"] for n in range(clerk * per_branch + 1, filters["up_to"] + 1)]
+
+
+def as_text(rows):
+    return [[code, branch, f"{float(amount):.2f}"] for code, branch, amount in rows[1:]]

@@ -1,0 +1,35 @@
+"""The application over benchmarks/branches.py, under the default policy."""
+
+import os
+import time
+
+from benchmarks.branches import CLERKS
+from exportgate import AtMost, Batch, ExportGate, In, Money, Scene, Source, Text
+from tests.support.site import Host
+
+db = Source(os.environ["BOOKINGS_URL"])
+(booking,) = db.tables("booking")
+
+
+def load(wanted):
+    """A shard can be made to last, so that faults strike in the middle of one."""
+    time.sleep(float(os.environ.get("SHARD_SECONDS", 0)))
+    return {branch: {"name": branch} for branch in wanted.ids}
+
+
+bookings = Scene(
+    "bookings",
+    source=db,
+    rows=booking,
+    key=booking.c.id,
+    scope={"branch": booking.c.branch},
+    fields=[
+        Text("code", "Code", booking.c.code, identifying=True),
+        Text("branch", "Branch", Batch(load, by=booking.c.branch)["name"]),
+        Money("sum", "Sum", booking.c.id, cents=True),
+    ],
+    filters={"up_to": AtMost(booking.c.id)},
+)
+gate = ExportGate([bookings], host := Host())
+for number in range(CLERKS):
+    host.add(f"clerk{number}", In("branch", [number]), roles=["sales"], permissions=["export:bookings"])

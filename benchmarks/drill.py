@@ -1,0 +1,237 @@
+"""Exports under seeded faults, with every outcome checked: `python -m benchmarks.drill [--embedded]`."""
+
+import argparse
+import json
+import random
+import resource
+import subprocess
+import tempfile
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+import sqlalchemy as sa
+
+from benchmarks import branches
+from tests.support.cluster import running_cluster
+from tests.support.files import read
+from tests.support.postgres import find_programs, running_postgres
+from tests.support.server import eventually
+from tests.support.swift import running_swift
+
+PER_BRANCH = 3000
+RUNNING_SHARDS = "SELECT id, attempt, worker FROM tb_export_step WHERE stage = 'shard' AND due_at IS NOT NULL"
+
+
+class Drill:
+    def __init__(self, cluster, seed, lease_seconds):
+        self.cluster = cluster
+        self.chance = random.Random(seed)
+        self.lease_seconds = lease_seconds
+        self.submitted = 0
+        self.struck, self.restarts = Counter(), []
+        self.meanwhile = ThreadPoolExecutor(32)
+        self.pending = []
+
+    def run(self, exports, rounds):
+        """Each round strikes with every fault once, in a seeded order, while a batch of exports is under way."""
+        faults = [self.kill_worker, self.pause_worker, self.kill_api, self.pause_api, self.fill_storage]
+        if self.cluster.postgres:
+            faults += [self.kill_machine, self.flush_redis, self.restart_redis, self.restart_postgres, self.cut_storage]
+        plan = [fault for _ in range(rounds) for fault in self.chance.sample(faults, len(faults))]
+        for number, fault in enumerate(plan, 1):
+            while self.submitted < exports * number // len(plan):
+                self.submit()
+            fault()
+            self.struck[fault.__name__] += 1
+        for future in self.pending:
+            future.result()
+        eventually(lambda: not self.sql("SELECT id FROM tb_export_task WHERE finished_at IS NULL"), 600)
+
+    def submit(self):
+        clerk = self.submitted % branches.CLERKS
+        filters = branches.request(clerk, PER_BRANCH, self.chance.randint(600, PER_BRANCH))
+        user = self.chance.choice(self.cluster.apis).server.user(f"clerk{clerk}")
+        format = self.chance.choice(["csv", "xlsx"])
+
+        def accepted():
+            with suppress(httpx2.TransportError):
+                answer = user.with_step_up(lambda proof: user.request("bookings", format, filters, proof))
+                assert answer.status_code in (202, 429, 503), answer.text
+                return answer.status_code == 202
+
+        eventually(accepted)
+        self.submitted += 1
+
+    def sql(self, statement):
+        def answer():
+            with suppress(sa.exc.OperationalError):
+                return [self.cluster.sql(statement)]
+
+        return eventually(answer)[0]
+
+    def stop_a_worker_in_a_shard(self):
+        """The worker, stopped, and its step. If all exports so far have ended, one more is made for it."""
+
+        def caught():
+            if not self.sql("SELECT id FROM tb_export_step"):
+                self.submit()
+            workers = {worker.pid: worker for worker in self.cluster.workers()}
+            for step in self.sql(f"{RUNNING_SHARDS} AND worker IS NOT NULL"):
+                worker = workers.get(int(step.worker.rpartition(":")[2]))
+                if worker and worker.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+                    worker.suspend()
+                    if step in self.sql(RUNNING_SHARDS):
+                        return worker, step
+                    worker.resume()
+
+        return eventually(caught)
+
+    def time_restart(self, step):
+        def watch(killed=time.monotonic()):  # noqa: B008
+            eventually(lambda: time.sleep(0.1) or step not in self.sql(RUNNING_SHARDS))
+            self.restarts.append(time.monotonic() - killed)
+
+        self.pending.append(self.meanwhile.submit(watch))
+
+    def kill_worker(self):
+        worker, step = self.stop_a_worker_in_a_shard()
+        worker.kill()
+        self.time_restart(step)
+
+    def kill_machine(self):
+        worker, step = self.stop_a_worker_in_a_shard()
+        (machine,) = [one for one in self.cluster.machines if worker in one.family()]
+        machine.kill()
+        self.time_restart(step)
+        machine.start()
+
+    def pause_worker(self):
+        """It wakes after its lease has run out."""
+        worker, _ = self.stop_a_worker_in_a_shard()
+
+        def wake():
+            time.sleep(self.lease_seconds + 2)
+            with suppress(psutil.NoSuchProcess):
+                worker.resume()
+
+        self.pending.append(self.meanwhile.submit(wake))
+
+    def kill_api(self):
+        api = self.chance.choice(self.cluster.apis)
+        threading.Timer(self.chance.uniform(0, 0.05), api.kill).start()
+        with suppress(httpx2.TransportError):
+            api.server.user("clerk0").request("bookings", filters=branches.request(0, PER_BRANCH, 90))
+        api.process.wait()
+        api.start()
+
+    def pause_api(self):
+        process = self.chance.choice(self.cluster.apis).family()[0]
+        process.suspend()
+        time.sleep(self.chance.uniform(1, 3))
+        process.resume()
+
+    def flush_redis(self):
+        subprocess.run(["redis-cli", "-p", str(self.cluster.redis.port), "flushall"], check=True, capture_output=True)
+
+    def restart_redis(self):
+        self.cluster.redis.kill()
+        time.sleep(self.chance.uniform(0.5, 2))
+        self.cluster.redis.start()
+
+    def restart_postgres(self):
+        self.cluster.postgres.restart()
+
+    def outage(self):
+        """Some outages outlast a step's retries, so that tasks fail too."""
+        time.sleep(self.chance.choice([0.2, 0.5, 1.3]) * self.lease_seconds)
+
+    def cut_storage(self):
+        with self.cluster.swift.being("down"):
+            self.outage()
+
+    def fill_storage(self):
+        if self.cluster.swift:
+            with self.cluster.swift.being("full"):
+                return self.outage()
+        workers = self.cluster.workers()
+        for most_bytes in (2048, resource.RLIM_INFINITY):
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
+                    worker.rlimit(resource.RLIMIT_FSIZE, (most_bytes, resource.RLIM_INFINITY))
+            if most_bytes > 0:
+                self.outage()
+        return None
+
+    def check(self):
+        """Gives the number of tasks by outcome."""
+        cluster, outcomes = self.cluster, Counter()
+        tasks = self.sql("SELECT id, owner_id, file_key, ledger_key FROM tb_export_task")
+        assert len(tasks) >= self.submitted
+        events = [json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event")]
+        endings = Counter(
+            (e["task_id"], e["type"]) for e in events if e["type"] in ("export.completed", "export.failed")
+        )
+        for task_id, owner, *_ in tasks:
+            user = self.chance.choice(cluster.apis).server.user(owner)
+            task = user.task({"id": task_id})
+            assert endings.pop((task_id, f"export.{task['status']}")) == 1
+            if task["status"] == "completed":
+                rows = branches.as_text(read(user.download(task), task["format"]))
+                assert rows == branches.expected(int(owner.removeprefix("clerk")), PER_BRANCH, task["filters"])
+            outcomes["completed" if task["status"] == "completed" else f"failed: {task['error']['code']}"] += 1
+        assert not endings
+        assert not self.sql("SELECT id FROM tb_export_step")
+        wanted = {key for task in tasks for key in (task.file_key, task.ledger_key) if key}
+        eventually(lambda: time.sleep(0.5) or cluster.stored() == wanted, 30)
+        assert [process.stop() for process in (*cluster.machines, *cluster.apis)] == [0] * len(
+            cluster.machines + cluster.apis
+        )
+        for number in range(len(cluster.apis)):
+            verdict = cluster.command("audit", "verify", "--strict", on=f"api{number}")
+            assert verdict.returncode == 0, verdict.stdout
+        return outcomes
+
+
+def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=None):
+    with ExitStack() as stack:
+        url = stack.enter_context(postgres.database()) if postgres else f"sqlite:///{folder}/bookings.db"
+        branches.fill(url, PER_BRANCH)
+        environment = {"BOOKINGS_URL": url, "SHARD_SECONDS": "0.1", "EXPORTGATE_SHARD_ROWS": "500"}
+        environment["EXPORTGATE_LEASE_SECONDS"] = str(lease_seconds)
+        cluster = stack.enter_context(running_cluster(folder, branches.APP, environment, postgres, swift))
+        cluster.add_api().admin.grant("sales", "bookings", branches.FIELDS)
+        if postgres:
+            cluster.add_api()
+            cluster.add_workers(2)
+            cluster.add_workers(1)
+        one = Drill(cluster, seed, lease_seconds)
+        one.run(exports, rounds)
+        return one, one.check()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--embedded", action="store_true", help="SQLite, a folder, and the workers of `serve`")
+    parser.add_argument("--exports", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=4, help="how often each fault strikes")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    with ExitStack() as stack:
+        folder, servers = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
+        if not options.embedded:
+            servers["postgres"] = stack.enter_context(running_postgres(find_programs(), options=""))
+            servers["swift"] = stack.enter_context(running_swift())
+        done, outcomes = drill(folder, options.exports, options.rounds, options.seed, **servers)
+    print(f"faults: {dict(done.struck)}\ntasks: {dict(outcomes)}")
+    print(f"a killed worker's shard restarted after {min(done.restarts):.1f} to {max(done.restarts):.1f} s")
+    print("Every file has exactly its rows, each task has one ending, nothing is left over, and the audit verifies.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""Fifty users exporting at once, beside the same requests with the workers paused: `python -m benchmarks.load`."""
+
+import argparse
+import random
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks import branches
+from tests.support.cluster import running_cluster
+from tests.support.files import read
+from tests.support.postgres import find_programs, running_postgres
+from tests.support.server import Server
+from tests.support.swift import running_swift
+
+POLL_SECONDS = 1
+
+
+def clerks_at_once(cluster, per_branch, rows, polls):
+    """Within one second each clerk asks for an export, then polls it. Gives the tasks, and each answer's seconds."""
+    seconds, start = [], time.monotonic() + 1
+
+    def clerk(number):
+        api = cluster.apis[number % len(cluster.apis)].server
+        own = Server(api.process, api.url, "", verify=False)  # Loading certificates would be the largest load.
+        own.http.event_hooks["response"] = [lambda answer: (answer.read(), seconds.append(answer))]
+        user, first = own.user(f"clerk{number}"), start + random.Random(number).random()
+        with own.http:
+            time.sleep(max(0, first - time.monotonic()))
+            task = user.submit("bookings", ["csv", "xlsx"][number % 2], branches.request(number, per_branch, rows))
+            for poll in range(1, polls + 1):
+                time.sleep(max(0, first + poll * POLL_SECONDS - time.monotonic()))
+                user.task(task)
+        return task
+
+    with ThreadPoolExecutor(branches.CLERKS) as pool:
+        tasks = list(pool.map(clerk, range(branches.CLERKS)))
+    assert max(answer.status_code for answer in seconds) < 500
+    return tasks, [answer.elapsed.total_seconds() for answer in seconds]
+
+
+def check(cluster, per_branch, tasks):
+    for number, task in enumerate(tasks):
+        content = cluster.apis[0].server.user(f"clerk{number}").download(task)
+        assert branches.as_text(read(content, task["format"])) == branches.expected(number, per_branch, task["filters"])
+
+
+def small_beside_large(server, per_branch):
+    def small():
+        began = time.perf_counter()
+        user.finish(user.submit("bookings", "xlsx", branches.request(0, per_branch, 100)))
+        return time.perf_counter() - began
+
+    user = server.user("clerk0")
+    alone = statistics.median(small() for _ in range(5))
+    large, began, beside = server.approved(server.admin.submit("bookings", "xlsx")), time.perf_counter(), []
+    while server.admin.task(large)["status"] != "completed":
+        beside.append(small())
+    print(
+        f"{large['row_count']:,} rows took {time.perf_counter() - began:.1f} s. 100 rows alone: {alone:.2f} s;", end=" "
+    )
+    print(f"meanwhile, {len(beside)} times: median {statistics.median(beside):.2f} s, at most {max(beside):.2f} s")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    rounds, per_branch, rows = parser.parse_args().rounds, 20_000, 5_000
+    with ExitStack() as stack:
+        postgres = stack.enter_context(running_postgres(find_programs(), options=""))
+        branches.fill(postgres.url(), per_branch)
+        place = (
+            Path(stack.enter_context(tempfile.TemporaryDirectory())),
+            branches.APP,
+            {"BOOKINGS_URL": postgres.url()},
+        )
+        cluster = stack.enter_context(running_cluster(*place, postgres, stack.enter_context(running_swift())))
+        (server := cluster.add_api()).admin.grant("sales", "bookings", branches.FIELDS)
+        cluster.add_api()
+        cluster.add_workers(2)
+        cluster.await_workers(2)
+        check(cluster, per_branch, clerks_at_once(cluster, per_branch, 100, polls=1)[0])
+        times = {"working": [], "paused": []}
+        for name in list(times) * rounds:
+            for worker in cluster.workers() if name == "paused" else ():
+                worker.suspend()
+            tasks, seconds = clerks_at_once(cluster, per_branch, rows, polls=6)
+            times[name] += seconds
+            for worker in cluster.workers():
+                worker.resume()
+            check(cluster, per_branch, tasks)
+        p95 = {name: statistics.quantiles(seconds, n=20)[-1] for name, seconds in times.items()}
+        for name, seconds in times.items():
+            print(
+                f"workers {name}: {len(seconds)} answers, median {statistics.median(seconds):.3f} s, p95 {p95[name]:.3f} s"
+            )
+        print(f"p95 working ÷ paused: {p95['working'] / p95['paused']:.2f}. No 5xx; every file has exactly its rows.")
+        small_beside_large(server, per_branch)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,146 @@
+"""An operator's commands. They go to the state database, so they work while the service is down."""
+
+import json
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from exportgate.audit.log import INSERT_ONLY
+from exportgate.cli.client import CommandError, printable
+from exportgate.cli.loading import DataDir, load_gate, use_data_dir
+from exportgate.clock import timestamp
+from exportgate.gate import Core, open_state
+from exportgate.operations.operator import Operator
+from exportgate.settings import Settings
+from exportgate.state import roles, versions
+from exportgate.tasks.task import Status, Task
+
+tasks = typer.Typer(help="List, drain or cancel unfinished tasks.", no_args_is_help=True)
+
+_ABOUT_APP = "The application, if it gives settings in code."
+_App = Annotated[str | None, typer.Option(help=_ABOUT_APP)]
+_LISTED = ("id", "status", "progress", "scene", "row_count", "tenant", "owner_id", "trace_id")
+
+
+def _settings(app: str | None, data_dir: Path | None) -> Settings:
+    use_data_dir(data_dir)
+    return load_gate(app).settings if app else Settings()
+
+
+@contextmanager
+def _operating(app: str | None, data_dir: Path | None) -> Iterator[Operator]:
+    settings = _settings(app, data_dir)
+    if settings.state_url is None and not (settings.data_dir / "state.db").exists():
+        raise CommandError(f"{settings.data_dir} has no state. Give the service's --data-dir or EXPORTGATE_STATE_URL.")
+    with closing(Core(settings)) as core:
+        yield core.operator
+
+
+def migrate(
+    app: Annotated[str | None, typer.Argument(help=_ABOUT_APP)] = None,
+    data_dir: DataDir = None,
+    grant_to: Annotated[
+        str | None, typer.Option(metavar="ROLE", help="Give this PostgreSQL role what the service needs.")
+    ] = None,
+) -> None:
+    """Bring the state database up to this version."""
+    with closing(open_state(_settings(app, data_dir))) as state:
+        versions.migrate(state)
+        if grant_to:
+            roles.grant_to(state, grant_to, INSERT_ONLY)
+        typer.echo(f"The state database is at version {versions.stored_version(state)}.")
+
+
+def pause(
+    reason: Annotated[str, typer.Option(help="Shown to whoever is refused.")] = "maintenance",
+    allow: Annotated[list[str] | None, typer.Option(metavar="ACCOUNT", help="An id that may still export.")] = None,
+    app: _App = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Refuse new exports and approvals. Tasks under way go on, and files can be downloaded."""
+    with _operating(app, data_dir) as operator:
+        operator.pause(reason, allow or [])
+    typer.echo("Intake is paused. `exportgate resume` opens it.")
+
+
+def resume(app: _App = None, data_dir: DataDir = None) -> None:
+    """Take new exports again."""
+    with _operating(app, data_dir) as operator:
+        operator.resume()
+    typer.echo("Intake is open.")
+
+
+def restored(
+    reason: Annotated[str, typer.Option(help="Which backup, and why. It goes into the audit log.")],
+    app: _App = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Record that the state database was restored from a backup. Run it before the service starts."""
+    with _operating(app, data_dir) as operator:
+        operator.record_restore(reason)
+    typer.echo("The restore is on record. Start the service.")
+
+
+@tasks.command("list")
+def list_tasks(
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+    app: _App = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print the unfinished tasks, oldest first."""
+    with _operating(app, data_dir) as operator:
+        unfinished, paused = operator.unfinished(), operator.paused()
+    if as_json:
+        for task in unfinished:
+            facts = {name: getattr(task, name) for name in _LISTED}
+            typer.echo(json.dumps(facts | {"created_at": timestamp(task.created_at)}, ensure_ascii=False))
+        return
+    _print(unfinished)
+    typer.echo(
+        f"{len(unfinished)} unfinished. Intake is {f'paused ({printable(paused.reason)})' if paused else 'open'}."
+    )
+
+
+@tasks.command()
+def drain(
+    timeout: Annotated[float, typer.Option(min=0, help="Seconds to wait, at most.")] = 600,
+    app: _App = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Pause intake, and wait until no task is pending or processing. Exits with 1 if time runs out."""
+    deadline = time.monotonic() + timeout
+    with _operating(app, data_dir) as operator:
+        if not operator.paused():
+            operator.pause("maintenance")
+        while running := [task for task in operator.unfinished() if task.status != Status.AWAITING_APPROVAL]:
+            if time.monotonic() >= deadline:
+                _print(running)
+                raise CommandError(f"{len(running)} still running. Wait again, or use `exportgate tasks cancel`.")
+            time.sleep(0.2)
+        waiting = len(operator.unfinished())
+    typer.echo(f"Intake is paused, and no task is running. {waiting} await approval.")
+
+
+@tasks.command()
+def cancel(
+    task_ids: Annotated[list[str] | None, typer.Argument(metavar="[TASK]...")] = None,
+    every: Annotated[bool, typer.Option("--all", help="Every unfinished task.")] = False,
+    app: _App = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Cancel tasks, and delete their parts."""
+    if bool(task_ids) == every:
+        raise CommandError("Give the tasks' ids, or --all.")
+    with _operating(app, data_dir) as operator:
+        for task_id in task_ids or [task.id for task in operator.unfinished()]:
+            _print([operator.cancel(task_id.strip().lower())])
+
+
+def _print(found: Sequence[Task]) -> None:
+    for task in found:
+        what = f"{task.row_count:,} rows of {task.scene} for {task.owner_name} ({task.owner_id})"
+        typer.echo(printable(f"{task.id}  {timestamp(task.created_at)}  {task.status:17} {task.progress:3}%  {what}"))

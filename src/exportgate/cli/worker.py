@@ -1,0 +1,53 @@
+"""`exportgate worker`."""
+
+import os
+import signal
+import socket
+from contextlib import closing
+from typing import Annotated
+
+import typer
+
+from exportgate.cli.loading import App, DataDir, load_gate, use_data_dir
+from exportgate.cli.logs import log_to_stderr
+from exportgate.errors import SetupError
+from exportgate.worker.bell import Bell
+from exportgate.worker.crew import broker_of, pool_of
+from exportgate.worker.loop import working
+
+_STOPS = {signal.SIGINT, signal.SIGTERM}
+
+
+def worker(
+    app: App,
+    data_dir: DataDir = None,
+    processes: Annotated[int | None, typer.Option(min=1, help="Without it, EXPORTGATE_WORKERS.")] = None,
+) -> None:
+    """Run Celery workers, on any number of machines. On SIGTERM each finishes its step and stops."""
+    use_data_dir(data_dir)
+    log_to_stderr()
+    gate = load_gate(app)
+    if broker_of(gate.settings) is None:
+        raise SetupError("A worker needs EXPORTGATE_BROKER_URL. Without a broker, `exportgate serve` has its own.")
+    with closing(gate.scenes), closing(gate.open_core()) as core:
+        gate.try_out(core)
+    stopping, stop = socket.socketpair()
+    for number in _STOPS:
+        signal.signal(number, lambda *_: stop.close())
+    with pool_of(app, size := processes or max(1, gate.settings.workers)):
+        typer.echo(f"exportgate is working, with {size} processes.")
+        stopping.recv(1)
+
+
+def worker_process(app: App, line: int) -> None:
+    """One of the processes that `serve` and `worker` start."""
+    os.nice(10)  # On a machine that also serves requests, those come first.
+    log_to_stderr()
+    gate, bell = load_gate(app), Bell(socket.socket(fileno=line))
+    if broker := broker_of(gate.settings):
+        with broker.calling(), working(gate, bell, broker.wake) as one:
+            broker.serve(one)
+    else:
+        with working(gate, bell, lambda _: bell.ring()) as one:
+            signal.signal(signal.SIGTERM, lambda *_: one.dismiss())
+            one.run_until_dismissed()

@@ -1,0 +1,82 @@
+"""`ExportGate`, the application that a team declares."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING
+
+from exportgate.access.policy import Policy
+from exportgate.clock import Clock, system_clock
+from exportgate.console import Console
+from exportgate.errors import ProblemError, SetupError
+from exportgate.gate.chores import Chore
+from exportgate.gate.core import Core
+from exportgate.gate.service import Service
+from exportgate.identity import Identity
+from exportgate.notify.channels import Channel, channels_from
+from exportgate.scenes.attachments import Attachments
+from exportgate.scenes.links import Links
+from exportgate.scenes.registry import Registry
+from exportgate.scenes.scene import Scene
+from exportgate.settings import Settings
+from exportgate.tasks.steps import Wake
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+
+
+class ExportGate:
+    """Constructing it checks the scenes' declarations, and touches no file and no database.
+
+    `routers` are the host's own routes, such as a login. They are served beside the engine's, under /api/admin.
+    """
+
+    def __init__(
+        self,
+        scenes: Iterable[Scene],
+        identity: Identity,
+        *,
+        settings: Settings | None = None,
+        policy: Policy | None = None,
+        console: Console | None = None,
+        attachments: Attachments | None = None,
+        channels: Sequence[Channel] = (),
+        routers: Sequence["APIRouter"] = (),
+        chores: Sequence[Chore] = (),
+        clock: Clock = system_clock,
+    ) -> None:
+        self.scenes = Registry(scenes)
+        self.identity = identity
+        self.settings = settings or Settings()
+        self.policy = policy or Policy()
+        self.console = console or Console()
+        self.attachments = attachments
+        self.channels = [*channels_from(self.settings), *channels]
+        self.routers = routers
+        self.chores = chores
+        self.clock = clock
+        for name in (name for name in self.policy.scenes if name not in self.scenes):
+            raise SetupError(f"The policy names the scene {name!r}, which is not declared. Mend the name.")
+        for scene in self.scenes:
+            if attachments is None and any(isinstance(field, Links) for field in scene.fields):
+                raise SetupError(f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…).")
+
+    def open(self, wake_workers: Wake = lambda _: None, chores: Sequence[Chore] = ()) -> Service:
+        """Open the state database, try the scenes and the store, and build the parts."""
+        core = self.open_core()
+        with ExitStack() as unless_fit:
+            unless_fit.callback(core.close)
+            self.try_out(core)
+            service = Service(self, core, wake_workers, chores)
+            unless_fit.pop_all()
+        return service
+
+    def open_core(self) -> Core:
+        return Core(self.settings, self.channels, self.clock)
+
+    def try_out(self, core: Core) -> None:
+        self.scenes.try_out()
+        try:
+            core.storage.check()
+        except ProblemError as error:
+            place = self.settings.storage_url or self.settings.data_dir
+            raise SetupError(f"Files cannot be stored in {place}: {error.__cause__}") from None

@@ -1,0 +1,58 @@
+"""The parts that every process needs, whether it serves, works or runs an operator's command."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from exportgate.audit.log import AuditLog
+from exportgate.clock import Clock, system_clock
+from exportgate.errors import SetupError
+from exportgate.notify.channels import Channel
+from exportgate.notify.outbox import Outbox
+from exportgate.operations.operator import Operator
+from exportgate.scenes.registry import Registry
+from exportgate.settings import Settings
+from exportgate.state import State, versions
+from exportgate.state.known_keys import matching_keys
+from exportgate.storage import open_storage
+from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.presence import Presence
+from exportgate.tasks.runner import Runner
+from exportgate.tasks.steps import Steps, Wake
+from exportgate.tasks.sweeper import Sweeper
+
+
+def open_state(settings: Settings) -> State:
+    try:
+        settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
+        return State(settings)
+    except OSError as error:
+        raise SetupError(f"The data folder {settings.data_dir} cannot be used: {error.strerror}.") from None
+
+
+class Core:
+    """There is no identity and no grant in it, so a worker could not ask them."""
+
+    def __init__(self, settings: Settings, channels: Sequence[Channel] = (), clock: Clock = system_clock) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.state = state = open_state(settings)
+        with ExitStack() as unless_fit:
+            unless_fit.callback(state.close)
+            versions.ensure_current(state)
+            self.keys = matching_keys(state, settings)
+            self.storage = open_storage(settings)
+            unless_fit.pop_all()
+        self.log = AuditLog(self.keys, clock)
+        self.outbox = Outbox(state, channels, settings.language, clock)
+        self.steps = Steps(state, clock, settings.lease_seconds)
+        self.lifecycle = Lifecycle(self.steps, self.log, self.outbox, self.keys, clock, settings)
+        self.sweeper = Sweeper(state, self.storage, self.lifecycle, clock)
+        self.presence = Presence(state, clock)
+        self.operator = Operator(state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock)
+
+    def runner(self, scenes: Registry, wake_workers: Wake) -> Runner:
+        tasks = (self.steps, self.lifecycle, self.sweeper, self.outbox)
+        return Runner(self.state, self.storage, scenes, *tasks, self.keys, self.clock, self.settings, wake_workers)
+
+    def close(self) -> None:
+        self.state.close()

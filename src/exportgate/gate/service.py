@@ -1,0 +1,159 @@
+"""`Service`: an application with all its parts built, ready to serve requests."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, Self
+
+from exportgate.access.admission import Admission
+from exportgate.access.alerts import Alerts
+from exportgate.access.browsing import Browsing
+from exportgate.access.caps import Caps
+from exportgate.access.grants import Grants
+from exportgate.access.lockout import Lockout
+from exportgate.access.report import AccessReport
+from exportgate.access.step_up import StepUps
+from exportgate.audit.checkpoints import CHECKPOINTS_FILE, Signer
+from exportgate.audit.denials import Denials
+from exportgate.audit.restores import set_aside_if_restored
+from exportgate.audit.search import AuditReader
+from exportgate.audit.shipping import Shipping
+from exportgate.audit.sinks import name_of_sink, remote_sink
+from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
+from exportgate.delivery.downloads import Downloads
+from exportgate.delivery.tickets import Tickets
+from exportgate.errors import SetupError
+from exportgate.gate.chores import Chore, Chores
+from exportgate.gate.core import Core
+from exportgate.inquiry.inquiries import Inquiries
+from exportgate.operations.counters import count_new_events
+from exportgate.operations.metrics import Metrics
+from exportgate.signals.watch import Watch
+from exportgate.state import versions
+from exportgate.tasks.approvals import Approvals
+from exportgate.tasks.intake import Intake
+from exportgate.tasks.own import OwnTasks
+from exportgate.tasks.pause import current_pause
+from exportgate.tasks.steps import Stage, Wake
+from exportgate.tasks.volume import Volume
+
+if TYPE_CHECKING:
+    from exportgate.gate.application import ExportGate
+
+
+class Service:
+    def __init__(self, gate: "ExportGate", core: Core, wake_workers: Wake, more_chores: Sequence[Chore]) -> None:
+        self.gate = gate
+        self.core = core
+        self.settings = settings = gate.settings
+        self.scenes = scenes = gate.scenes
+        self.identity = identity = gate.identity
+        self.clock = clock = gate.clock
+        state, storage, keys, log, outbox = core.state, core.storage, core.keys, core.log, core.outbox
+
+        set_aside_if_restored(state, keys, settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file)
+        self.signer = Signer(state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock)
+        self.audit = AuditReader(state, log)
+        self.denials = Denials(state, log, clock, settings)
+        alerts = Alerts(identity, outbox)
+        self._watch = Watch(state, log, alerts, clock)
+
+        self.grants = Grants(state, scenes, identity, log, clock)
+        self.caps = Caps(state, scenes, self.grants, log)
+        self.admission = Admission(scenes, self.grants, self.caps, identity, gate.attachments, settings, clock)
+        self.browsing = Browsing(self.admission, keys)
+        self.access_report = AccessReport(state, scenes, identity)
+        self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
+
+        self.approvals = Approvals(state, scenes, identity, gate.policy, core.lifecycle, keys, clock, wake_workers)
+        guards = (self.admission, gate.policy, self.step_ups, self.approvals)
+        self.intake = Intake(
+            state, *guards, core.lifecycle, outbox, keys, clock, settings.max_unfinished_tasks, wake_workers
+        )
+        self.tasks = OwnTasks(state, core.lifecycle, core.sweeper, clock)
+        self._runner = core.runner(scenes, wake_workers)
+
+        self.volume = Volume(state, scenes, settings.timezone, clock)
+        self.inquiries = Inquiries(state, storage, log, keys)
+        self.tickets = Tickets(state, keys, clock)
+        self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)
+        self.attachment_store = AttachmentStore(storage)
+        self.attachment_links = AttachmentLinks(
+            gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
+        )
+
+        self.metrics = Metrics(state, scenes, gate.attachments, self.warnings, clock)
+        self.chores = Chores(self, [*self._own_chores(), *gate.chores, *more_chores])
+        self._noticed: list[str] = []
+
+    def _own_chores(self) -> Iterator[Chore]:
+        core, settings, shipping = self.core, self.settings, Shipping(self.core.state, self.clock)
+
+        def chore(name: str, seconds: float, run: Callable[..., object], *arguments: object, **more: bool) -> Chore:
+            return Chore(name, seconds, lambda _: run(*arguments), **more)
+
+        yield chore("sweep", 5, self.sweep)
+        yield chore("signals", 1, self._watch.catch_up)
+        yield chore("audit checkpoints", 1, self._sign, at_close=True)
+        yield chore("audit file", 1, shipping.to_file, settings.shipped_file, at_close=True)
+        if settings.audit_sink_url:
+            send = remote_sink(url := settings.audit_sink_url.get_secret_value())
+            yield chore("audit sink", 2, shipping.to_remote, name_of_sink(url), send)
+        yield chore("file passwords", 0.25, self._send_passwords)
+        for medium in core.outbox.channels:
+            yield chore(f"messages by {medium}", 0.5, core.outbox.deliver, medium)
+        yield chore("counters", 10, count_new_events, core.state)
+        yield chore("state database", 1, self._look_around)
+        yield chore("storage", 15, core.storage.check)
+        yield chore("business database", 15, self.scenes.ping)
+
+    def _send_passwords(self) -> None:
+        while self.work([Stage.PASSWORD]):
+            pass
+
+    def _sign(self) -> None:
+        self.signer.sign()
+        if self.signer.latest and self.signer.latest.first_bad:
+            self._watch.report_tampering(self.signer.latest.first_bad)
+
+    def _look_around(self) -> None:
+        with self.core.state.reading() as connection:
+            paused = ["intake: paused"] if current_pause(connection) else []
+        self._noticed = paused + ([] if self.core.presence.alive() else ["workers: none is alive"])
+
+    def warnings(self) -> list[str]:
+        """What the chores last found. Nothing is asked, so it answers even while a database hangs."""
+        failing = sorted(self.chores.failing) + (["time stamps"] if self.signer.stamps_failing else [])
+        tampered = ["audit log: tampered with"] if self.signer.latest and self.signer.latest.first_bad else []
+        return [f"{name}: failing" for name in failing] + tampered + self._noticed
+
+    def unready(self) -> str | None:
+        """Why no request could be served now, if that is so."""
+        try:
+            versions.require_current(self.core.state)
+        except SetupError:
+            return "state database: out of reach, or of another version"
+        return None
+
+    def work(self, stages: Collection[Stage] = tuple(Stage)) -> bool:
+        """Run one due step of some task, in this process. False if none was due."""
+        return self._runner.run_next(stages)
+
+    def sweep(self) -> None:
+        """Delete what has run out."""
+        self.tickets.drop_expired()
+        self.step_ups.drop_expired()
+        self.denials.close_windows()
+        self.core.sweeper.sweep()
+
+    def close(self) -> None:
+        """Leaves no event unsigned or out of the shipped file."""
+        for chore in self.chores:
+            if chore.at_close:
+                self.chores.do(chore)
+        self.core.close()
+        self.scenes.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,1 @@
+"""Running the service: what operators do to it, and what they watch."""

@@ -1,0 +1,91 @@
+"""Counters kept from the audit log. Each event counts once, however many processes there are and however they die."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.audit import events
+from exportgate.audit.log import audit_event
+from exportgate.audit.shipping import reader_row, reader_table
+from exportgate.errors import problems
+from exportgate.state import State, metadata
+
+COUNTERS = {
+    "refusals": ("Requests that were refused.", ["scene", "code"]),
+    "permission_failures": ("Requests whose account, roles or scope could not be resolved.", []),
+    "zero_field_refusals": ("Exports refused because no field is granted.", ["scene"]),
+    "tasks_completed": ("Tasks that ended with a file.", ["scene"]),
+    "tasks_failed": ("Tasks that failed.", ["scene", "code"]),
+    "rows_counted": ("Rows that completed tasks had counted when they were requested.", ["scene"]),
+    "rows_written": ("Rows in completed tasks' files.", ["scene"]),
+    "row_count_mismatches": ("Completed tasks that wrote another number of rows than they had counted.", ["scene"]),
+    "risk_signals": ("Risk signals raised.", ["signal"]),
+}
+
+_READER = "counters"
+_EVENTS_AT_ONCE = 1000
+_UNRESOLVED = (problems.IDENTITY_UNAVAILABLE.code, problems.SCOPE_INVALID.code)
+
+counter_table = sa.Table(
+    "tb_export_counter",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("labels", sa.Text, primary_key=True),
+    sa.Column("value", sa.BigInteger, nullable=False),
+)
+
+
+def count_new_events(state: State) -> None:
+    seen = sa.func.coalesce(sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery(), 0)
+    new = sa.select(*audit_event.c["seq", "body"]).where(audit_event.c.seq > seen).order_by(audit_event.c.seq)
+    while True:
+        with state.reading() as connection:
+            if not (rows := connection.execute(new.limit(_EVENTS_AT_ONCE)).all()):
+                return
+        with state.writing() as connection:
+            reached = reader_row(connection, _READER).seq
+            for (name, labels), amount in _summed([body for seq, body in rows if seq > reached]).items():
+                raising = counter_table.update().filter_by(name=name, labels=labels)
+                if not connection.execute(raising.values(value=counter_table.c.value + amount)).rowcount:
+                    connection.execute(counter_table.insert().values(name=name, labels=labels, value=amount))
+            connection.execute(reader_table.update().filter_by(name=_READER).values(seq=max(reached, rows[-1].seq)))
+
+
+def read_counters(connection: sa.Connection, name: str) -> dict[tuple[str, ...], int]:
+    rows = connection.execute(counter_table.select().filter_by(name=name))
+    return {tuple(json.loads(row.labels)): row.value for row in rows}
+
+
+def _summed(bodies: list[str]) -> Counter[tuple[str, str]]:
+    sums: Counter[tuple[str, str]] = Counter()
+    for body in bodies:
+        with suppress(ValueError, LookupError, TypeError):  # The signer reports a malformed event.
+            event = json.loads(body)
+            for name, amount in _amounts(event):
+                sums[name, json.dumps([event.get(label) or "" for label in COUNTERS[name][1]])] += amount
+    return sums
+
+
+def _amounts(event: dict[str, Any]) -> Iterator[tuple[str, int]]:
+    match event["type"]:
+        case events.Denied.type:
+            yield "refusals", 1
+            if event["code"] in _UNRESOLVED:
+                yield "permission_failures", 1
+            if event["code"] == problems.NO_FIELDS.code:
+                yield "zero_field_refusals", 1
+        case events.DenialsSummed.type:
+            yield "refusals", event["count"]
+        case events.ExportCompleted.type:
+            yield "tasks_completed", 1
+            yield "rows_counted", event["counted_rows"]
+            yield "rows_written", event["row_count"]
+            yield "row_count_mismatches", int(event["counted_rows"] != event["row_count"])
+        case events.ExportFailed.type:
+            yield "tasks_failed", 1
+        case events.SignalRaised.type:
+            yield "risk_signals", 1

@@ -1,0 +1,74 @@
+"""What an operator does from a server's command line. Having the master secret is the permission; all is recorded."""
+
+import getpass
+import secrets
+import socket
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from exportgate.audit import events
+from exportgate.audit.checkpoints import CHECKPOINTS_FILE
+from exportgate.audit.log import AuditLog
+from exportgate.audit.restores import set_aside_if_restored
+from exportgate.clock import Clock
+from exportgate.errors import problems
+from exportgate.keys import Keys
+from exportgate.settings import Settings
+from exportgate.state import State
+from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.pause import Pause, current_pause, set_pause
+from exportgate.tasks.sweeper import Sweeper
+from exportgate.tasks.task import UNFINISHED, Task, find_task, task_table
+
+
+def operator_actor(tenant: str | None = None) -> events.Actor:
+    return events.Actor(secrets.token_hex(16), tenant, account_name=f"{getpass.getuser()}@{socket.gethostname()}")
+
+
+@dataclass(frozen=True)
+class Operator:
+    state: State
+    log: AuditLog
+    lifecycle: Lifecycle
+    sweeper: Sweeper
+    keys: Keys
+    settings: Settings
+    clock: Clock
+
+    def paused(self) -> Pause | None:
+        with self.state.reading() as connection:
+            return current_pause(connection)
+
+    def pause(self, reason: str, allowed: Sequence[str] = ()) -> None:
+        with self.state.writing() as connection:
+            set_pause(connection, Pause(self.clock(), reason, list(allowed)))
+            self.log.append(connection, operator_actor(), events.IntakePaused(reason=reason, allowed=list(allowed)))
+
+    def resume(self) -> None:
+        with self.state.writing() as connection:
+            set_pause(connection, None)
+            self.log.append(connection, operator_actor(), events.IntakeResumed())
+
+    def unfinished(self) -> list[Task]:
+        """Of all tenants, oldest first."""
+        tasks = task_table.select().where(task_table.c.status.in_(UNFINISHED)).order_by(task_table.c.created_at)
+        with self.state.reading() as connection:
+            found = [Task(**row) for row in connection.execute(tasks).mappings()]
+        return [task for task in found if task.status_at(self.clock()) in UNFINISHED]
+
+    def cancel(self, task_id: str) -> Task:
+        """The task as it is afterwards. One that has ended meanwhile stays as it ended."""
+        with self.state.writing() as connection:
+            if (task := find_task(connection, task_id, lock=True)) is None:
+                raise problems.TASK_NOT_FOUND()
+            if task.status in UNFINISHED:
+                task = self.lifecycle.cancel(connection, task, operator_actor(task.tenant or None))
+        self.sweeper.tidy(task)
+        return task
+
+    def record_restore(self, reason: str) -> None:
+        with self.state.writing() as connection:
+            self.log.append(connection, operator_actor(), events.LogRestored(reason=reason))
+        checkpoints = self.settings.checkpoint_folder / CHECKPOINTS_FILE
+        set_aside_if_restored(self.state, self.keys, checkpoints, self.settings.shipped_file)
+        self.sweeper.drop_strays()

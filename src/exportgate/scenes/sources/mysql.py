@@ -1,0 +1,129 @@
+"""MySQL and MariaDB as a source."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import mysql
+
+from exportgate.errors import ProblemError, needing_extra, problems
+from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
+from exportgate.scenes.sql import Expression, Holds, Ordering, holds, stored_type, untyped, untyped_list
+
+_TIMED_OUT = (1969, 3024)
+_UNFIT_FOR_CHARSET = (1267, 1270, 1271, 3854, 3988)
+_TIMESTAMP = 7
+_NO_LIMIT = (1 << 32) - 1
+_BYTES = (sa.BINARY, sa.VARBINARY, sa.LargeBinary, mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
+
+
+class MySQL(Dialect):
+    def create_engine(self, url: sa.URL) -> sa.Engine:
+        with needing_extra("mysql", "MySQL"):
+            engine = sa.create_engine(
+                url.set(drivername="mysql+pymysql"),
+                connect_args={"connect_timeout": 10, "charset": "utf8mb4", "collation": "utf8mb4_bin"},
+                isolation_level="REPEATABLE READ",
+                hide_parameters=True,
+                pool_pre_ping=True,
+            )
+
+        @sa.event.listens_for(engine, "connect")
+        def prepare(connection: Any, _: Any) -> None:
+            if "MariaDB" in connection.get_server_info():
+                timeout = f"max_statement_time = {self.timeout:f}"
+            else:
+                timeout = f"max_execution_time = {max(1, round(self.timeout * 1000))}"
+            # The server's own limits would cut rows and GROUP_CONCAT without an error.
+            with connection.cursor() as cursor:
+                cursor.execute(
+                    f"SET collation_connection = utf8mb4_bin, time_zone = '+00:00', {timeout}, net_write_timeout = 600,"
+                    f" sql_select_limit = {_NO_LIMIT}, group_concat_max_len = {_NO_LIMIT}"
+                )
+                cursor.execute("SET SESSION TRANSACTION READ ONLY")
+
+        return engine
+
+    def begin(self, connection: sa.Connection) -> None:
+        connection.exec_driver_sql("START TRANSACTION READ ONLY")
+
+    def problem_of(self, error: BaseException | None) -> ProblemError | None:
+        number = error.args[0] if error and error.args else None
+        if number in _UNFIT_FOR_CHARSET:
+            return problems.VALUE_UNFIT()
+        return self._timed_out() if number in _TIMED_OUT else None
+
+    def knows_zone(self, time: Expression) -> bool:
+        return isinstance(stored_type(time), sa.TIMESTAMP)
+
+    def time_fault(
+        self, connection: sa.Connection, rows: sa.FromClause, time: Expression, filtered: bool
+    ) -> str | None:
+        """A TIMESTAMP comes in UTC and a DATETIME as it was written, so taking one for the other shifts every time."""
+        if holds(time) is Holds.DATE or str(self.naive_timezone) == "UTC":
+            return None
+        with connection.execute(sa.select(time).select_from(rows).limit(0)) as result:
+            is_instant = result.cursor.description[0][1] == _TIMESTAMP
+        if is_instant == self.knows_zone(time):
+            return None
+        truly = "TIMESTAMP" if is_instant else "DATETIME"
+        return f"is a {truly} in the database. Declare it so, as with type_coerce(column, sqlalchemy.{truly})."
+
+    def as_text(self, expression: Expression) -> Expression:
+        type_ = stored_type(expression)
+        if isinstance(type_, mysql.BIT):
+            return super().as_text(expression.op("+")(sa.literal_column("0")))
+        if isinstance(type_, _BYTES):
+            return sa.func.hex(expression)
+        text = super().as_text(expression)
+        if holds(expression) not in (Holds.DATE, Holds.TIME):
+            return text
+        return sa.case(
+            (self.is_dated(expression), sa.func.concat(text, "+00") if self.knows_zone(expression) else text)
+        )
+
+    def number_as_text(self, expression: Expression) -> Expression:
+        # A FLOAT is shown with only six digits, unless it is made a DOUBLE.
+        is_float = isinstance(stored_type(expression), sa.Float)
+        return self.as_text(expression.op("+")(sa.literal_column("0e0")) if is_float else expression)
+
+    def is_dated(self, time: Expression) -> Expression:
+        """Old tables have 0000-00-00 where there is no date."""
+        return sa.func.year(time) > sa.literal_column("0")
+
+    def number(self, column: Expression, value: int | str) -> Expression:
+        if isinstance(type_ := stored_type(column), sa.FLOAT | mysql.FLOAT) and not getattr(type_, "scale", None):
+            return sa.literal_column(f"CAST({float(value)!r} AS FLOAT)")
+        return untyped(Decimal(value))
+
+    def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
+        if holds(expression) is Holds.DECIMAL:
+            return expression.in_([self.number(expression, value) for value in values])
+        return expression.in_(untyped_list(in_both_spellings(expression, values)))
+
+    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+        # PyMySQL writes a tuple of tuples as SQL has it, and much faster than one parameter for each value.
+        return sa.tuple_(*expressions).bool_op("IN")(untyped(tuple(zip(*columns, strict=True))))
+
+    def exact(self, text: Expression) -> Expression:
+        """The usual collations ignore case, accents and trailing spaces."""
+        return sa.cast(sa.cast(text, sa.Text), sa.LargeBinary)
+
+    def sorting(self, ordering: Ordering) -> list[Expression]:
+        """There is no NULLS LAST here."""
+        value = ordering.value
+        nulls = value.is_(None) if ordering.nulls_last else value.is_not(None)
+        by_value = value.desc() if ordering.descending else value
+        return [by_value] if ordering.nulls_last == ordering.descending else [nulls, by_value]
+
+    def since(self, time: Expression, moment: datetime) -> Expression:
+        return time >= self._bound(time, moment)
+
+    def before(self, time: Expression, moment: datetime) -> Expression:
+        return time < self._bound(time, moment)
+
+    def _bound(self, time: Expression, moment: datetime) -> Expression:
+        zone = UTC if self.knows_zone(time) else self.naive_timezone
+        return untyped(moment.astimezone(zone).replace(tzinfo=None).isoformat(" "))

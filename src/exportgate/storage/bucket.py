@@ -1,0 +1,145 @@
+"""A private S3 bucket. boto3 finds the credentials and the region in its usual places."""
+
+import io
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import timedelta
+from http import HTTPStatus
+from typing import Any
+
+import boto3
+from boto3.exceptions import Boto3Error
+from boto3.s3.transfer import TransferConfig
+from botocore import UNSIGNED
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from urllib3.exceptions import HTTPError
+
+from exportgate.errors import SetupError
+from exportgate.settings import Settings
+from exportgate.storage.base import Storage, as_attachment, checked, reporting
+
+# One PUT takes 5 GB, and leaves nothing behind if its worker dies. A multipart upload leaves its parts.
+LARGEST_PUT = 4 << 30
+_PROBE = "probe"
+_TIMEOUT_SECONDS = 5
+
+
+class Bucket(Storage):
+    def __init__(self, url: str, settings: Settings) -> None:
+        super().__init__(settings.data_dir)
+        self._url = url
+        self._bucket, _, prefix = url.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
+        self._settings = settings
+        self._session = boto3.Session()
+        self._client = self._connect(settings.s3_endpoint, settings.s3_signature)
+        self._presigner = self._connect(settings.s3_public_endpoint or settings.s3_endpoint, settings.s3_signature)
+        self._stranger = self._connect(settings.s3_endpoint, UNSIGNED)
+
+    @contextmanager
+    def writing(self, key: str) -> Iterator[io.BufferedIOBase]:
+        """The file is made on the local disk, since a zip file's headers are written last, and streamed from there."""
+        with _reporting(), self.scratch() as draft:
+            yield draft
+            size = draft.seek(0, io.SEEK_END)
+            draft.seek(0)
+            if size <= LARGEST_PUT:
+                self._client.put_object(**self._place(key), Body=draft)
+            else:
+                one_by_one = TransferConfig(use_threads=False)
+                self._client.upload_fileobj(draft, **self._place(key), Config=one_by_one)
+
+    def open(self, key: str, start: int = 0) -> io.BufferedIOBase:
+        asked = self._place(key) | ({"Range": f"bytes={start}-"} if start else {})
+        with _reporting():
+            answer = _unless(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, self._client.get_object, asked)
+        return io.BufferedReader(_Stream(answer["Body"])) if answer else io.BytesIO()
+
+    def size(self, key: str) -> int | None:
+        with _reporting():
+            answer = _unless(HTTPStatus.NOT_FOUND, self._client.head_object, self._place(key))
+        return int(answer["ContentLength"]) if answer else None
+
+    def keys(self, folder: str) -> list[str]:
+        listing = self._client.get_paginator("list_objects_v2")
+        with _reporting():
+            pages = listing.paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{checked(folder)}/")
+            return [one["Key"].removeprefix(self._prefix) for page in pages for one in page.get("Contents", ())]
+
+    def clear(self, folder: str, keep: str | None = None) -> None:
+        """One request each: stores differ in the checksum that they want on a request for many."""
+        with _reporting():
+            for key in (key for key in self.keys(folder) if key != keep):
+                self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+
+    def address(self, key: str, file_name: str, lifetime: timedelta) -> str:
+        told = {
+            "ResponseContentDisposition": as_attachment(file_name),
+            "ResponseContentType": "application/octet-stream",
+        }
+        with _reporting():
+            seconds = round(lifetime.total_seconds())
+            return str(self._presigner.generate_presigned_url("get_object", self._place(key) | told, seconds))
+
+    def check(self) -> None:
+        with self.writing(_PROBE) as probe:
+            probe.write(b"exportgate checks with this that the store takes files, and gives them to no stranger.\n")
+        with _reporting(), suppress(ClientError):
+            self._stranger.get_object(**self._place(_PROBE))["Body"].close()
+            raise SetupError(f"Anyone can read the files in {self._url}. Make the bucket private.")
+
+    def _connect(self, endpoint: object, signature: object) -> Any:
+        config = Config(
+            signature_version=signature,
+            s3={"addressing_style": self._settings.s3_addressing},
+            # By default boto3 adds a trailer that several stores reject.
+            request_checksum_calculation="when_required",
+            response_checksum_validation="when_required",
+            connect_timeout=_TIMEOUT_SECONDS,
+            read_timeout=6 * _TIMEOUT_SECONDS,
+            retries={"mode": "standard", "total_max_attempts": 2},
+            max_pool_connections=50,
+        )
+        return self._session.client("s3", endpoint_url=str(endpoint) if endpoint else None, config=config)
+
+    def _place(self, key: str) -> dict[str, str]:
+        return {"Bucket": self._bucket, "Key": self._prefix + checked(key)}
+
+
+class _Stream(io.RawIOBase):
+    """An object's body. boto3 raises if it ends before its stated length."""
+
+    def __init__(self, body: Any) -> None:
+        self._body = body
+
+    def readable(self) -> bool:
+        return True
+
+    def readall(self) -> bytes:
+        with _reporting():
+            return bytes(self._body.read())
+
+    def readinto(self, buffer: Any) -> int:
+        with _reporting():
+            data = self._body.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    def close(self) -> None:
+        self._body.close()
+        super().close()
+
+
+def _unless(status: HTTPStatus, call: Any, arguments: dict[str, str]) -> Any:
+    """The store's answer, or None if it has this status."""
+    try:
+        return call(**arguments)
+    except ClientError as error:
+        if error.response["ResponseMetadata"]["HTTPStatusCode"] != status:
+            raise
+        return None
+
+
+def _reporting() -> AbstractContextManager[None]:
+    return reporting(OSError, Boto3Error, BotoCoreError, ClientError, HTTPError)

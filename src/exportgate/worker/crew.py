@@ -1,0 +1,41 @@
+"""How a serving process gets its tasks run: by workers of its own, or by those that listen to a broker."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from exportgate.errors import needing_extra
+from exportgate.gate import Chore, ExportGate, Service
+from exportgate.settings import Settings
+from exportgate.worker.pool import Pool
+
+if TYPE_CHECKING:
+    from exportgate.worker.broker import Broker
+
+
+def broker_of(settings: Settings) -> "Broker | None":
+    if settings.broker_url is None:
+        return None
+    with needing_extra("celery", "A broker"):
+        import redis  # noqa: F401
+
+        from exportgate.worker.broker import Broker
+    return Broker(settings.broker_url.get_secret_value(), settings)
+
+
+def pool_of(app: str, size: int) -> Pool:
+    return Pool([sys.executable, "-m", "exportgate", "worker-process", app], size)
+
+
+@contextmanager
+def running(gate: ExportGate, app: str) -> Iterator[Service]:
+    """The open service with its chores and its workers. `app` is the name by which a worker loads the gate."""
+    if broker := broker_of(gate.settings):
+        watching = Chore("broker", 5, lambda _: broker.check())
+        with gate.open(broker.wake, [watching]) as service, broker.calling(), service.chores.running():
+            yield service
+    else:
+        pool = pool_of(app, gate.settings.workers)
+        with gate.open(lambda _: pool.wake()) as service, service.chores.running(), pool:
+            yield service

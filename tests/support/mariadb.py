@@ -1,0 +1,65 @@
+"""A throwaway MariaDB server on loopback."""
+
+import getpass
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager, suppress
+from itertools import count
+
+import sqlalchemy as sa
+
+from tests.support.postgres import free_port
+from tests.support.server import eventually
+
+
+class MariaDB:
+    def __init__(self):
+        self.port = free_port()
+        self._numbers = count()
+
+    def url(self, database=""):
+        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{database}"
+
+    def execute(self, statement):
+        with sa.create_engine(self.url(), poolclass=sa.NullPool).begin() as connection:
+            connection.exec_driver_sql(statement)
+
+    def is_up(self):
+        with suppress(sa.exc.OperationalError):
+            self.execute("SELECT 1")
+            return True
+        return False
+
+    @contextmanager
+    def database(self):
+        name = f"test_{next(self._numbers)}"
+        self.execute(f"CREATE DATABASE {name} COLLATE utf8mb4_general_ci")
+        yield self.url(name)
+        self.execute(f"DROP DATABASE {name}")
+
+
+@contextmanager
+def running_mariadb():
+    server = MariaDB()
+    with tempfile.TemporaryDirectory(prefix="exportgate-mariadb-") as name:
+        place = ["--no-defaults", f"--datadir={name}/data", f"--user={getpass.getuser()}", "--innodb-log-file-size=16M"]
+        install = ["mariadb-install-db", *place, "--auth-root-authentication-method=normal", "--skip-test-db"]
+        subprocess.run(install, check=True, capture_output=True)
+        options = [
+            *(
+                f"--port={server.port}",
+                "--bind-address=127.0.0.1",
+                f"--socket={name}/socket",
+                f"--log-error={name}/log",
+            ),
+            *("--debug-no-sync", "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0"),
+            "--max-recursive-iterations=4000000000",
+            "--default-time-zone=-03:30",  # An unusual zone shows up any code that leans on the server's defaults.
+        ]
+        with subprocess.Popen([shutil.which("mariadbd") or "/usr/sbin/mariadbd", *place, *options]) as process:
+            try:
+                eventually(server.is_up)
+                yield server
+            finally:
+                process.kill()

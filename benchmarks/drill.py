@@ -89,6 +89,7 @@ class Drill:
                     if step in self.sql(RUNNING_SHARDS):
                         return worker, step
                     worker.resume()
+            return None
 
         return eventually(caught)
 
@@ -110,6 +111,7 @@ class Drill:
         machine.kill()
         self.time_restart(step)
         machine.start()
+        eventually(lambda: machine.family()[1:])
 
     def pause_worker(self):
         """It wakes after its lease has run out."""

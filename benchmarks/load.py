@@ -94,9 +94,7 @@ def main():
             check(cluster, per_branch, tasks)
         p95 = {name: statistics.quantiles(seconds, n=20)[-1] for name, seconds in times.items()}
         for name, seconds in times.items():
-            print(
-                f"workers {name}: {len(seconds)} answers, median {statistics.median(seconds):.3f} s, p95 {p95[name]:.3f} s"
-            )
+            print(f"{name}: {len(seconds)} answers, median {statistics.median(seconds):.3f} s, p95 {p95[name]:.3f} s")
         print(f"p95 working ÷ paused: {p95['working'] / p95['paused']:.2f}. No 5xx; every file has exactly its rows.")
         small_beside_large(server, per_branch)
 

@@ -13,6 +13,8 @@ from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import environment_of
 from tests.support.site import Business, Site, build_gate
+from tests.support.swift import CREDENTIALS, running_swift
+from tests.support.swift import PYTHON as SWIFT_PYTHON
 
 pytest_plugins = ["tests.support.people"]
 
@@ -34,8 +36,9 @@ def pytest_sessionfinish(session):
 def _own_environment():
     saved = dict(os.environ)
     for name in saved:
-        if name.startswith(("EXPORTGATE_", "JUNHONG_")):
+        if name.startswith(("EXPORTGATE_", "JUNHONG_", "AWS_")):
             del os.environ[name]
+    os.environ.update(CREDENTIALS)
     yield
     os.environ.clear()
     os.environ.update(saved)
@@ -55,6 +58,14 @@ def mariadb():
         pytest.skip("MariaDB's server is not installed")
     with running_mariadb() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def swift():
+    if not SWIFT_PYTHON.exists():
+        pytest.skip("the S3 store for tests is not installed: run `make swift`")
+    with running_swift() as store:
+        yield store
 
 
 def pytest_generate_tests(metafunc):
@@ -139,3 +150,14 @@ def chinook_file():
     if not path.is_file():
         pytest.skip("the Chinook database is missing: set CHINOOK_SQLITE (see examples/chinook/README.md)")
     return path
+
+
+@pytest.fixture
+def command(place):
+    """Runs a command on this test's deployment or, `as_auditor`, with nothing of it in the environment."""
+
+    def run(*arguments, as_auditor=False):
+        environment = {"EXPORTGATE_DATA_DIR": "/nonexistent"} if as_auditor else environment_of(place)
+        return CliRunner().invoke(build_command(), list(map(str, arguments)), env=environment, catch_exceptions=False)
+
+    return run

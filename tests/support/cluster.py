@@ -1,4 +1,4 @@
-"""A deployment of real processes that can be killed and started again. Each has a data folder, as on its own machine."""
+"""Real processes that can be killed and started again. Each has a data folder, as on its own machine."""
 
 import os
 import signal
@@ -26,7 +26,7 @@ class Process:
         with self.log.open("a") as log:
             self.logger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
         with self.logger.stdin as line:
-            self.process = subprocess.Popen(self.command, env=self.environment, stdout=line, stderr=line)
+            self.process = subprocess.Popen(self.command, env=self.environment, stdout=subprocess.DEVNULL, stderr=line)
         if self.port:
             eventually(lambda: self.process.poll() is not None or is_listening(self.port))
 

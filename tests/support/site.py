@@ -259,9 +259,9 @@ class Site(Approving):
         self.state.dispose()
 
 
-def build_gate(scenes, place, host=None, policy=None, routers=(), console=None, **settings):
+def build_gate(scenes, place, host=None, policy=None, routers=(), console=None, attachments=None, **settings):
     parts = {"settings": Settings(**place, **settings), "policy": policy, "routers": routers, "console": console}
-    return ExportGate(scenes, host or Host(), **parts, clock=Clock())
+    return ExportGate(scenes, host or Host(), **parts, attachments=attachments, clock=Clock())
 
 
 def ok(response, status=200):

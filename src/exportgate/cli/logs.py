@@ -26,6 +26,7 @@ def log_to_stderr() -> None:
         )
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("exportgate").setLevel(logging.WARNING if sys.stderr.isatty() else logging.INFO)
 
 

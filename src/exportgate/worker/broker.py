@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
 
-from celery import Celery
+from celery import Celery, signals
 
 from exportgate.errors import causes_of
 from exportgate.settings import Settings
@@ -39,9 +39,9 @@ class Broker:
             accept_content=["json"],
             task_ignore_result=True,
             task_publish_retry=False,
+            worker_cancel_long_running_tasks_on_connection_loss=True,
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
-            worker_hijack_root_logger=False,
         )
 
     def wake(self, workers: int) -> None:
@@ -77,7 +77,11 @@ class Broker:
             finally:
                 os.kill(os.getpid(), signal.SIGTERM)
 
-        self._app.task(name=_TASK)(lambda: worker.run_due_steps())
+        def run_due_steps() -> None:
+            worker.run_due_steps()
+
+        self._app.task(name=_TASK, shared=False)(run_due_steps)
+        signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves the logs as they are set up.
         (poller := threading.Thread(target=poll, name="exportgate-poll", daemon=True)).start()
         alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
         self._app.Worker(hostname=worker_name(), pool="solo", quiet=True, redirect_stdouts=False, **alone).start()

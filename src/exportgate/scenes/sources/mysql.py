@@ -10,7 +10,7 @@ from sqlalchemy.dialects import mysql
 
 from exportgate.errors import ProblemError, needing_extra, problems
 from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
-from exportgate.scenes.sql import Expression, Holds, Ordering, holds, stored_type, untyped, untyped_list
+from exportgate.scenes.sql import Expression, Holds, Ordering, as_stored, holds, stored_type, untyped, untyped_list
 
 _TIMED_OUT = (1969, 3024)
 _UNFIT_FOR_CHARSET = (1267, 1270, 1271, 3854, 3988)
@@ -74,7 +74,7 @@ class MySQL(Dialect):
     def as_text(self, expression: Expression) -> Expression:
         type_ = stored_type(expression)
         if isinstance(type_, mysql.BIT):
-            return super().as_text(expression.op("+")(sa.literal_column("0")))
+            return super().as_text(as_stored(expression) + sa.literal_column("0"))
         if isinstance(type_, _BYTES):
             return sa.func.hex(expression)
         text = super().as_text(expression)
@@ -101,7 +101,7 @@ class MySQL(Dialect):
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         if holds(expression) is Holds.DECIMAL:
             return expression.in_([self.number(expression, value) for value in values])
-        return expression.in_(untyped_list(in_both_spellings(expression, values)))
+        return as_stored(expression).in_(untyped_list(in_both_spellings(expression, values)))
 
     def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
         # PyMySQL writes a tuple of tuples as SQL has it, and much faster than one parameter for each value.

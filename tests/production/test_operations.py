@@ -1,0 +1,232 @@
+"""What an operator does and watches."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import threading
+from contextlib import closing
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from exportgate import Attachments, Batch, ExportGateError, In, Policy, SetupError, Text
+from exportgate.clock import system_clock
+from tests.support.site import ok, refused
+
+TOKEN = "sample-metrics-token"
+SECRETS = [f"sample-master-secret-of-32-chars-{number}" for number in range(2)]
+
+
+def test_a_pause_refuses_requests_reruns_and_approvals_but_not_work_or_downloads(deploy, people, command):
+    site = deploy(people(), policy=Policy(approval_rows=3))
+    site.clock.now = system_clock()
+    site.host.add("tester", super_admin=True)
+    expired = site.admin.finish(site.admin.submit("people", filters={"ids": [1]}))
+    site.clock.advance(minutes=30)
+    running, waiting = site.admin.submit("people", filters={"ids": [1]}), site.admin.submit("people")
+    assert command("pause", "--reason", "release 2", "--allow", "tester").exit_code == 0
+    for answer in (
+        site.admin.request("people"),
+        site.admin.post(f"/export-tasks/{expired['id']}/rerun"),
+        site.security.post(f"/export-tasks/{waiting['id']}/approve"),
+    ):
+        assert "release 2" in refused(answer, 503, "intake_paused")["detail"]
+    assert site.admin.download(running)
+    assert site.user("tester").column("people", {"ids": [2]}) == ["2"]
+    site.do_chores()
+    assert ok(site.http.get("/readyz"))["warnings"] == ["intake: paused"]
+    assert command("resume").exit_code == 0
+    assert site.approved(waiting)["status"] == "pending"
+    assert [event["type"] for event in site.events() if "intake" in event["type"]] == [
+        "intake.paused",
+        "intake.resumed",
+    ]
+
+
+def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
+    first = site.admin.submit("people")
+    site.clock.advance(seconds=1)
+    second = site.user("ann").submit("people")
+    site.service.work()
+    listed = [json.loads(line) for line in command("tasks", "list", "--json").stdout.splitlines()]
+    assert [(task["id"], task["status"]) for task in listed] == [(first["id"], "processing"), (second["id"], "pending")]
+    with pytest.raises(ExportGateError, match="2 still running"):
+        command("tasks", "drain", "--timeout", 0)
+    assert "Intake is paused" in command("tasks", "list").stdout
+    assert "cancelled" in command("tasks", "cancel", first["id"]).stdout
+    assert site.stored_files() == []
+    assert "@" in site.events("export.cancelled")[0]["account_name"]
+    (worker := threading.Timer(0.3, site.work)).start()
+    assert command("tasks", "drain").exit_code == 0
+    assert site.user("ann").task(second)["status"] == "completed"
+    worker.join()
+    assert "completed" in command("tasks", "cancel", second["id"]).stdout
+
+
+def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(db, deploy, people, person, tmp_path):
+    depths, running = [], []
+
+    def load(wanted):
+        """Each shard plays another worker, for as long as there is a step to take."""
+        depths.append(len(running) + 1)
+        running.append(wanted)
+        while site.service.work():
+            pass
+        running.pop()
+        return {}
+
+    site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=1, source_queries=3)
+    assert len(site.admin.export("people")) == 6
+    assert depths == [1, 2, 3, 3, 3]
+
+
+def test_health_warns_while_no_worker_is_alive_and_readiness_needs_this_versions_state(site):
+    def look():
+        site.service.chores.do(next(chore for chore in site.service.chores if chore.name == "state database"))
+        return ok(site.http.get("/healthz"))
+
+    site.service.core.presence.announce(15)
+    assert look() == ok(site.http.get("/readyz")) == {"status": "ok", "warnings": []}
+    site.clock.advance(seconds=15)
+    assert look() == {"status": "degraded", "warnings": ["workers: none is alive"]}
+    site.sql("UPDATE tb_export_version SET version_num = '9999'")
+    assert ok(site.http.get("/readyz"), 503)["status"] == "unready"
+
+
+def test_every_process_gives_the_same_metrics_and_only_for_the_token(db, deploy, people, person):
+    class Unsynced(Attachments):
+        def find(self, ref):
+            return None
+
+        def unsynced(self):
+            return 7
+
+    def scraped(site):
+        text = site.http.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).text
+        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+        named = {" ".join([one.name.removeprefix("exportgate_"), *one.labels.values()]): one.value for one in samples}
+        return {name: value for name, value in named.items() if not name.startswith("request_")}
+
+    site, other = (deploy(people(), metrics_token=TOKEN, attachments=Unsynced(None, "")) for _ in range(2))
+    assert scraped(site)["zero_field_refusals_total people"] == 0
+    site.host.add("ann", In("region", [1]), roles=["sales"], permissions=["people"])
+    refused(site.user("ann").request("people"), 403, "no_export_fields")
+    site.admin.grant("sales", "people", ["id"])
+    refused(site.user("ann").request("people"), 500, "scope_invalid")
+    shrunk = site.admin.submit("people")
+    db.execute(person.delete().where(person.c.id > 3))
+    site.admin.finish(shrunk)
+    doubled = site.admin.submit("people")
+    db.execute(person.update().values(id=1))
+    site.admin.finish(doubled)
+    site.admin.submit("people")
+    site.clock.advance(seconds=9)
+    other.clock.advance(seconds=9)
+    assert scraped(site) == scraped(other)
+    assert {name: value for name, value in scraped(site).items() if value and not name.startswith("refusals")} == {
+        "permission_failures_total": 1,
+        "zero_field_refusals_total people": 1,
+        "tasks_completed_total people": 1,
+        "tasks_failed_total duplicate_key people": 1,
+        "rows_counted_total people": 5,
+        "rows_written_total people": 3,
+        "row_count_mismatches_total people": 1,
+        "tasks_unfinished pending": 1,
+        "queue_wait_seconds": 9,
+        "unsynced_attachments": 7,
+    }
+    refused(site.http.get("/metrics", headers=site.admin.headers), 401, "metrics_forbidden")
+    refused(deploy(people()).http.get("/metrics"), 401, "metrics_forbidden")
+
+
+def test_a_master_secret_that_does_not_match_stops_start_up_and_a_rolling_rotation_does_not(deploy, people, place):
+    old, new = SECRETS
+    task = deploy(people(), master_secret=old).admin.submit("people")
+    for wrong in ({"master_secret": new}, {}):
+        with pytest.raises(SetupError, match="master secret does not match"):
+            deploy(people(), **wrong)
+    assert not (place["data_dir"] / "master.key").exists()
+    rotated = deploy(people(), master_secret=new, old_master_secrets=old)
+    not_yet = deploy(people(), master_secret=old, old_master_secrets=new)
+    assert rotated.admin.download(task)
+    assert not_yet.admin.download(rotated.admin.submit("people"))
+    with pytest.raises(SetupError, match="master secret does not match"):
+        deploy(people(), master_secret=old)
+
+
+@pytest.fixture
+def back_up(backend, request, place, tmp_path):
+    """Takes a backup as the manual says, and gives the function that restores it."""
+
+    def copy(source, target):
+        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as backup:
+            live.backup(backup)
+
+    def take():
+        state, dump = place["data_dir"] / "state.db", tmp_path / "backup"
+        if backend == "sqlite":
+            copy(state, dump)
+            return lambda: copy(dump, state)
+        programs, url = request.getfixturevalue("postgres").programs, place["state_url"]
+        subprocess.run([programs / "pg_dump", "--format=custom", "--file", dump, url], check=True)
+        restoring = [programs / "pg_restore", "--clean", "--single-transaction", "--dbname", url, dump]
+        return lambda: subprocess.run(restoring, check=True)
+
+    return take
+
+
+def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
+    deploy, people, place, command, back_up, tmp_path
+):
+    def start(**settings):
+        site = deploy(people(), **settings)
+        site.clock.now = system_clock()
+        return site
+
+    site, second = start(), {"checkpoint_dir": tmp_path / "second", "audit_file": tmp_path / "second" / "log.jsonl"}
+    site.admin.grant("sales", "people", ["id"])
+    kept, unfinished = site.admin.file("people"), site.admin.submit("people")
+    site.do_chores()
+    restore = back_up()
+    shutil.copytree(place["data_dir"] / "files", tmp_path / "files")
+    site.admin.grant("sales", "people", ["phone"])
+    lost = site.admin.finish(site.admin.submit("people"))
+    for machine in (site, start(**second)):
+        machine.close()
+        machine.close = lambda: None
+
+    restore()
+    shutil.copytree(tmp_path / "files", place["data_dir"] / "files", dirs_exist_ok=True)
+    assert command("audit", "verify").exit_code == 1
+    assert command("restored", "--reason", "the disk failed").exit_code == 0
+    for site in (start(**second), start()):
+        site.do_chores()
+        assert ok(site.http.get("/healthz"))["warnings"] == []
+    assert site.admin.download(unfinished)
+    assert not [path for path in site.stored_files() if lost["id"] in path.parts]
+    assert ok(site.security.call("POST", "/export-inquiries", files={"file": kept}))["verdict"] == "exact_file"
+    site.do_chores()
+    for evidence in (
+        [],
+        ["--file", second["audit_file"]],
+        ["--checkpoints", tmp_path / "second" / "checkpoints.jsonl"],
+    ):
+        verdict = command("audit", "verify", *evidence)
+        assert (verdict.exit_code, "records a restore" in verdict.stdout) == (0, True), verdict.stdout
+    (set_aside,) = (place["data_dir"] / "audit").glob("events.before-*.jsonl")
+    assert lost["id"] in set_aside.read_text()
+    assert "log_restored" in [event["signal"] for event in site.events("signal.raised")]
+
+
+def test_an_old_restore_excuses_no_later_cut(deploy, people, command, back_up):
+    deploy(people()).do_chores()
+    assert command("restored", "--reason", "long ago").exit_code == 0
+    cut = back_up()
+    site = deploy(people())
+    site.clock.now = system_clock()
+    site.admin.grant("sales", "people", ["id"])
+    site.do_chores()
+    cut()
+    (site := deploy(people())).do_chores()
+    assert ok(site.http.get("/healthz"))["warnings"] == ["audit log: tampered with"]

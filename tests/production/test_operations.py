@@ -5,9 +5,11 @@ import shutil
 import sqlite3
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 from prometheus_client.parser import text_string_to_metric_families
 
 from exportgate import Attachments, Batch, ExportGateError, In, Policy, SetupError, Text
@@ -79,6 +81,21 @@ def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(db, deploy,
     site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=1, source_queries=3)
     assert len(site.admin.export("people")) == 6
     assert depths == [1, 2, 3, 3, 3]
+
+
+def test_requests_counts_take_turns_on_a_source(deploy, people):
+    site, at_once, lock = deploy(scene := people(), source_queries=2), [0], threading.Lock()
+
+    def note(change):
+        with lock:
+            at_once.append(at_once[-1] + change)
+        threading.Event().wait(0.05 * change)
+
+    sa.event.listen(scene.source.engine, "checkout", lambda *_: note(1))
+    sa.event.listen(scene.source.engine, "checkin", lambda *_: note(-1))
+    with ThreadPoolExecutor(5) as pool:
+        assert len(list(pool.map(lambda _: site.admin.submit("people"), range(5)))) == 5
+    assert 1 <= max(at_once) <= 2
 
 
 def test_health_warns_while_no_worker_is_alive_and_readiness_needs_this_versions_state(site):

@@ -1,5 +1,6 @@
 """`exportgate worker`."""
 
+import os
 import signal
 import socket
 from contextlib import closing
@@ -40,6 +41,7 @@ def worker(
 
 def worker_process(app: App, line: int) -> None:
     """One of the processes that `serve` and `worker` start."""
+    os.nice(10)  # On a machine that also serves requests, those come first.
     log_to_stderr()
     gate, bell = load_gate(app), Bell(socket.socket(fileno=line))
     if broker := broker_of(gate.settings):

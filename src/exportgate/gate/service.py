@@ -49,6 +49,7 @@ class Service:
         self.clock = clock = gate.clock
         state, storage, keys, log, outbox = core.state, core.storage, core.keys, core.log, core.outbox
 
+        scenes.limit_queries(settings.source_queries)
         set_aside_if_restored(state, keys, settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file)
         self.signer = Signer(state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock)
         self.audit = AuditReader(state, log)

@@ -1,5 +1,6 @@
 """The one registry of scenes, from which both the catalogue of grants and the workers read."""
 
+import threading
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -88,6 +89,13 @@ class Registry:
             row_limit=0,
             resolved_fields=scene.resolve(scene.catalogue),
         )
+
+    def limit_queries(self, most: int) -> None:
+        """Of this process, at once on each database."""
+        for names in self.by_source:
+            turn = threading.BoundedSemaphore(most)
+            for name in names:
+                self[name].source.turn = turn
 
     def ping(self) -> None:
         for source in {scene.source for scene in self}:

@@ -51,8 +51,8 @@ def lock(connection: sa.Connection, *name: str, shared: bool = False) -> None:
     """
     if connection.dialect.name == "postgresql":
         number = int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
-        taking = sa.func.pg_advisory_xact_lock_shared if shared else sa.func.pg_advisory_xact_lock
-        connection.execute(sa.select(taking(sa.cast(number, sa.BigInteger))))
+        taking = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        connection.exec_driver_sql(f"SELECT {taking}(CAST(%s AS bigint))", (number,))
 
 
 @contextmanager

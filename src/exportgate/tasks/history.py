@@ -6,24 +6,33 @@ import sqlalchemy as sa
 
 from exportgate.access.policy import History
 from exportgate.identity import Account
-from exportgate.tasks.task import DAY, UNFINISHED, Status, owned_by, task_table
+from exportgate.state import Instant, tenant_key
+from exportgate.tasks.task import DAY, UNFINISHED, Status, task_table
+
+_task, _now = task_table.c, sa.bindparam("now", type_=Instant)
+_unfinished = _task.status.in_(UNFINISHED) & (_task.expires_at.is_(None) | (_task.expires_at > _now))
+# A task that ended with no byte downloaded took no rows, and no longer counts.
+_took_rows = (_task.created_at > sa.bindparam("since", type_=Instant)) & (
+    _task.status.in_([Status.PENDING, Status.PROCESSING])
+    | ((_task.status == Status.COMPLETED) & (_task.expires_at > _now))
+    | _task.downloaded
+)
 
 
-def history_of(connection: sa.Connection, account: Account, scene: str, now: datetime) -> History:
-    """A task that ended with no byte downloaded took no rows, and no longer counts."""
-    task = task_table.c
-    on_its_way = task.status.in_([Status.PENDING, Status.PROCESSING])
-    on_offer = (task.status == Status.COMPLETED) & (task.expires_at > now)
-
-    def rows(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
-        return sa.func.coalesce(sa.func.sum(sa.case((sa.and_(*conditions), task.row_count))), 0)
-
-    sums = sa.select(rows(task.scene == scene, task.step_up.is_(None)), rows(task.approved_at.is_(None)))
-    recent = sums.where(owned_by(account), task.created_at > now - DAY, on_its_way | on_offer | task.downloaded)
-    return History(*map(int, connection.execute(recent).one()))
+def _rows(*conditions: sa.ColumnElement[bool]) -> sa.ColumnElement[int]:
+    return sa.func.coalesce(sa.func.sum(_task.row_count).filter(_took_rows, *conditions), 0)
 
 
-def count_unfinished(connection: sa.Connection, account: Account, now: datetime) -> int:
-    task = task_table.c
-    unfinished = task.status.in_(UNFINISHED) & (task.expires_at.is_(None) | (task.expires_at > now))
-    return connection.execute(sa.select(sa.func.count()).where(owned_by(account), unfinished)).scalar_one()
+# Each request runs it twice, and building it takes longer than that.
+_SUMS = sa.select(
+    sa.func.count().filter(_unfinished),
+    _rows(_task.scene == sa.bindparam("scene"), _task.step_up.is_(None)),
+    _rows(_task.approved_at.is_(None)),
+).filter_by(tenant=sa.bindparam("tenant"), owner_id=sa.bindparam("owner_id"))
+
+
+def history_of(connection: sa.Connection, account: Account, scene: str, now: datetime) -> tuple[int, History]:
+    """The number of its unfinished tasks, and the rows that it has taken."""
+    asked = {"tenant": tenant_key(account.tenant), "owner_id": account.id, "scene": scene}
+    unfinished, *rows = map(int, connection.execute(_SUMS, asked | {"now": now, "since": now - DAY}).one())
+    return unfinished, History(*rows)

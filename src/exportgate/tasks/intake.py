@@ -20,7 +20,7 @@ from exportgate.scenes.query import Query
 from exportgate.scope import ALL, Contact, scope_to_json
 from exportgate.state import State, lock, tenant_key
 from exportgate.tasks.approvals import Approvals, with_growth
-from exportgate.tasks.history import count_unfinished, history_of
+from exportgate.tasks.history import history_of
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.own import own_task
 from exportgate.tasks.pause import refuse_if_paused
@@ -94,9 +94,10 @@ class Intake:
 
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
         refuse_if_paused(connection, account.id)
-        if count_unfinished(connection, account, self.clock()) >= self.max_unfinished:
+        unfinished, history = history_of(connection, account, scene, self.clock())
+        if unfinished >= self.max_unfinished:
             raise problems.TOO_MANY_TASKS(limit=self.max_unfinished)
-        return history_of(connection, account, scene, self.clock())
+        return history
 
     def _count_scope(self, admitted: Admitted, policy: Policy, history: History) -> int:
         query = admitted.query

@@ -42,6 +42,7 @@ def _keep_to_itself(data_dir: Path, url: str) -> None:
         "EXPORTGATE_ALERT_",
     )
     outside += ("EXPORTGATE_AUDIT_", "EXPORTGATE_CHECKPOINT_", "EXPORTGATE_TIME_STAMP_")
+    outside += ("EXPORTGATE_BROKER_", "EXPORTGATE_STORAGE_")
     for name in [name for name in os.environ if name.upper().startswith(outside)]:
         del os.environ[name]
     os.environ["JUNHONG_FRONTEND_ADMIN_BASE_URL"] = url

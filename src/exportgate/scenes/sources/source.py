@@ -1,7 +1,7 @@
 """A business database, as a team declares it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -48,6 +48,8 @@ class Source:
             case other:
                 raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")
         self._metadata = sa.MetaData()
+        self.turn: AbstractContextManager[object] = nullcontext()
+        """What a query on a scene's rows waits for."""
 
     def __str__(self) -> str:
         return self._url.set(query={}).render_as_string(hide_password=True)

@@ -1,0 +1,52 @@
+# UNTESTED: this file has not been run. It needs, beside it:
+#   app/app.py  your application
+#   .env        POSTGRES_PASSWORD, EXPORTGATE_MASTER_SECRET, EXPORTGATE_STORAGE_URL, the AWS_ credentials,
+#               and whatever app.py reads
+x-exportgate: &exportgate
+  build: {context: .., dockerfile: deploy/Dockerfile}
+  env_file: .env
+  environment:
+    EXPORTGATE_STATE_URL: postgresql://exportgate:${POSTGRES_PASSWORD:?}@postgres/exportgate
+    EXPORTGATE_BROKER_URL: redis://redis
+  volumes: [./app:/app:ro]
+  stop_grace_period: 30s
+  restart: unless-stopped
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+    redis: {condition: service_started}
+
+services:
+  api:
+    <<: *exportgate
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: [./app:/app:ro, audit:/data]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz')"]
+  worker:
+    <<: *exportgate
+    command: [worker, app.py]
+  migrate:
+    <<: *exportgate
+    command: [migrate]
+    restart: "no"
+    depends_on:
+      postgres: {condition: service_healthy}
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: exportgate
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    volumes: [state:/var/lib/postgresql/data]
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, exportgate]
+      interval: 2s
+      retries: 30
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    command: [redis-server, --save, ""]
+
+volumes:
+  audit:
+  state:

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo install test lint lint-js swift bench drill pins
+.PHONY: demo install test lint lint-js check-install swift bench drill pins
 
 demo: install
 	$(BIN)/exportgate demo $(ARGS)
@@ -22,6 +22,9 @@ lint: .venv/.installed-dev
 lint-js:
 	npm install --silent --no-audit --no-fund
 	npm run --silent check
+
+check-install: .venv/.installed-dev
+	$(BIN)/python -m tests.installed
 
 # An S3 store for the tests and the drill, in an environment of its own.
 swift: .venv/swift/.installed

@@ -1,4 +1,4 @@
-"""Governed CSV and XLSX exports. This module, `exportgate.web` and `exportgate.cli` are the public API."""
+"""Governed CSV and XLSX exports. The public API is this module, `.hosts`, `.web`, `.testing` and `.cli`."""
 
 from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock

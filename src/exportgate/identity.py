@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 
-from exportgate.errors import Language, ProblemError, problems
+from exportgate.errors import Language, ProblemError, SetupError, problems
+from exportgate.scenes.scene import Scene
 from exportgate.scope import Contact, Scope, Viewer
 
 
@@ -102,6 +103,14 @@ class Identity(ABC):
     def check_password(self, caller: "Caller", password: str) -> bool:
         """Implement this to offer the password for step-up. The engine limits the tries."""
         return False
+
+    def learn(self, scenes: Sequence[Scene]) -> None:  # noqa: B027
+        """Called once, for an identity whose scopes depend on a scene's permission or dimensions."""
+
+    def check(self) -> None:
+        """For `exportgate doctor`: raise if logins could not work."""
+        if self.authenticate("made-up-by-exportgate-doctor") is not None:
+            raise SetupError("A made-up token was taken for an account. `authenticate` must give None for it.")
 
     def has_password(self, account: Account) -> bool:
         """Override this where some accounts have none, such as those of a single sign-on."""

@@ -2,10 +2,8 @@
 
 import io
 import os
-import threading
 import time
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import unquote
 
 import httpx2
@@ -15,6 +13,7 @@ from exportgate import Attachment, Attachments, SetupError
 from exportgate.delivery import attachments
 from exportgate.storage import bucket as bucket_module
 from tests.support.files import read
+from tests.support.outside import answering
 from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("sqlite")
@@ -116,22 +115,8 @@ def test_a_file_too_large_for_one_request_goes_in_parts(site, swift, bucket, mon
 
 
 def test_start_up_names_a_missing_bucket_and_refuses_a_public_one(deploy, people, place):
-    class Public(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            self.send_response(200)
-            self.end_headers()
-
-        do_PUT = do_GET  # noqa: N815
-
     place["storage_url"] = "s3://mistyped"
     with pytest.raises(SetupError, match=r"s3://mistyped.*NoSuchBucket"):
         deploy(people())
-    with HTTPServer(("127.0.0.1", 0), Public) as store:
-        threading.Thread(target=store.serve_forever).start()
-        place["s3_endpoint"] = f"http://127.0.0.1:{store.server_port}"
-        try:
-            with pytest.raises(SetupError, match="Make the bucket private"):
-                deploy(people())
-        finally:
-            store.shutdown()
+    with answering(lambda _: (200, b"")) as place["s3_endpoint"], pytest.raises(SetupError, match="bucket private"):
+        deploy(people())

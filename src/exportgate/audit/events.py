@@ -310,3 +310,13 @@ class LogRestored(Event):
 
     type = "audit.restored"
     reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccessExplained(Event):
+    """An operator was shown what the account `subject_id` would get, and how many rows."""
+
+    type = "access.explained"
+    scene: str
+    subject_id: str
+    filters: dict[str, Any]

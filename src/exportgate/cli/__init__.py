@@ -8,7 +8,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from exportgate.cli import approvals, audit, export, operate, serve, trace, verify, worker
+from exportgate.cli import adopt, approvals, audit, doctor, export, grants, operate, serve, trace, verify, worker
 from exportgate.cli.loading import DataDir, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.cli.serve import Port, listen, serve_on, url_of
@@ -31,9 +31,10 @@ def build_command() -> typer.Typer:
             command.command(entry.name)(added)
     clients = (export.export, approvals.approvals, trace.trace)
     operators = (operate.migrate, operate.pause, operate.resume, operate.restored, verify.rotate_key)
-    for function in (serve.serve, worker.worker, *clients, *operators):
+    for function in (adopt.init, doctor.doctor, serve.serve, worker.worker, adopt.explain, *clients, *operators):
         command.command()(function)
     command.add_typer(audit.audit, name="audit")
+    command.add_typer(grants.grants, name="grants")
     command.add_typer(operate.tasks, name="tasks")
     command.command(hidden=True)(worker.worker_process)
     return command

@@ -20,6 +20,10 @@ from exportgate.tasks.task import UNFINISHED, Status
 
 _DOWNLOAD_TRIES = 4
 
+Filters = Annotated[
+    list[str] | None, typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values.")
+]
+
 
 class Format(StrEnum):
     XLSX = "xlsx"
@@ -37,9 +41,7 @@ def export(
     format_: Annotated[
         Format | None, typer.Option("--format", case_sensitive=False, help="By default that of --out, or xlsx.")
     ] = None,
-    filters: Annotated[
-        list[str] | None, typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values.")
-    ] = None,
+    filters: Filters = None,
     destination: Annotated[str, typer.Option("--out", help="The file or folder to write.")] = ".",
     csv_profile: Annotated[
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
@@ -63,7 +65,7 @@ def export(
     body = {
         "scene": scene,
         "format": _format(format_, out),
-        "query": {"filters": _filters(filters or [])},
+        "query": {"filters": read_filters(filters or [])},
         "csv_profile": csv_profile,
         "reason": reason,
         "encrypt": encrypt,
@@ -100,7 +102,7 @@ def _format(asked: Format | None, out: Path) -> Format:
     return asked or implied or Format.XLSX
 
 
-def _filters(pairs: list[str]) -> dict[str, str | list[str]]:
+def read_filters(pairs: list[str]) -> dict[str, str | list[str]]:
     values: dict[str, list[str]] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")

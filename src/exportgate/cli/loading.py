@@ -12,7 +12,11 @@ import typer
 from exportgate.errors import SetupError
 from exportgate.gate import ExportGate
 
-App = Annotated[str, typer.Argument(help="file.py or module, with :name if the ExportGate is not called `gate`.")]
+DEFAULT_APP = "app.py"
+
+_ABOUT_APP = "file.py or module, with :name if the ExportGate is not called `gate`."
+App = Annotated[str, typer.Argument(envvar="EXPORTGATE_APP", help=_ABOUT_APP)]
+AppOption = Annotated[str, typer.Option(envvar="EXPORTGATE_APP", help=_ABOUT_APP)]
 DataDir = Annotated[Path | None, typer.Option(help="The folder for state, files and the master secret.")]
 
 

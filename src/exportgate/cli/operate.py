@@ -22,7 +22,7 @@ from exportgate.tasks.task import Status, Task
 tasks = typer.Typer(help="List, drain or cancel unfinished tasks.", no_args_is_help=True)
 
 _ABOUT_APP = "The application, if it gives settings in code."
-_App = Annotated[str | None, typer.Option(help=_ABOUT_APP)]
+_App = Annotated[str | None, typer.Option(envvar="EXPORTGATE_APP", help=_ABOUT_APP)]
 _LISTED = ("id", "status", "progress", "scene", "row_count", "tenant", "owner_id", "trace_id")
 
 
@@ -41,7 +41,7 @@ def _operating(app: str | None, data_dir: Path | None) -> Iterator[Operator]:
 
 
 def migrate(
-    app: Annotated[str | None, typer.Argument(help=_ABOUT_APP)] = None,
+    app: Annotated[str | None, typer.Argument(envvar="EXPORTGATE_APP", help=_ABOUT_APP)] = None,
     data_dir: DataDir = None,
     grant_to: Annotated[
         str | None, typer.Option(metavar="ROLE", help="Give this PostgreSQL role what the service needs.")

@@ -7,16 +7,16 @@ from typing import Annotated
 
 import typer
 
-from exportgate.cli.loading import App, DataDir, load_gate, use_data_dir
+from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
 from exportgate.worker.crew import running
 
-Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, envvar="EXPORTGATE_PORT", help="0 takes any free port.")]
 
 
 def serve(
-    app: App,
+    app: App = DEFAULT_APP,
     data_dir: DataDir = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Port = 8000,

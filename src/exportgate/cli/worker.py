@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from exportgate.cli.loading import App, DataDir, load_gate, use_data_dir
+from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
 from exportgate.worker.bell import Bell
@@ -19,7 +19,7 @@ _STOPS = {signal.SIGINT, signal.SIGTERM}
 
 
 def worker(
-    app: App,
+    app: App = DEFAULT_APP,
     data_dir: DataDir = None,
     processes: Annotated[int | None, typer.Option(min=1, help="Without it, EXPORTGATE_WORKERS.")] = None,
 ) -> None:

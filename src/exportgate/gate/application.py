@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class ExportGate:
-    """Constructing it checks the scenes' declarations, and touches no file and no database.
+    """Constructing it checks the scenes' declarations, and touches no data folder and no database.
 
     `routers` are the host's own routes, such as a login. They are served beside the engine's, under /api/admin.
     """
@@ -54,6 +54,7 @@ class ExportGate:
         self.routers = routers
         self.chores = chores
         self.clock = clock
+        identity.learn(list(self.scenes))
         for name in (name for name in self.policy.scenes if name not in self.scenes):
             raise SetupError(f"The policy names the scene {name!r}, which is not declared. Mend the name.")
         for scene in self.scenes:

@@ -25,6 +25,7 @@ from exportgate.gate.chores import Chore, Chores
 from exportgate.gate.core import Core
 from exportgate.inquiry.inquiries import Inquiries
 from exportgate.operations.counters import count_new_events
+from exportgate.operations.explanation import Explainer
 from exportgate.operations.metrics import Metrics
 from exportgate.signals.watch import Watch
 from exportgate.state import versions
@@ -81,6 +82,7 @@ class Service:
             gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
         )
 
+        self.explainer = Explainer(state, scenes, identity, self.grants, self.intake, log)
         self.metrics = Metrics(state, scenes, gate.attachments, self.warnings, clock)
         self.chores = Chores(self, [*self._own_chores(), *gate.chores, *more_chores])
         self._noticed: list[str] = []

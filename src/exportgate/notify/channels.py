@@ -5,7 +5,8 @@ import re
 import smtplib
 import ssl
 from abc import ABC, abstractmethod
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from enum import StrEnum
@@ -31,6 +32,9 @@ class Channel(ABC):
     def send(self, address: str, subject: str, body: str) -> None:
         """Deliver plain text, or raise. A shared channel is given no address."""
 
+    def check(self) -> None:  # noqa: B027
+        """For `exportgate doctor`: raise if nothing could be sent. It sends nothing."""
+
 
 class Smtp(Channel):
     """Codes and passwords travel this way, so only a server on this machine may be spoken to without TLS."""
@@ -54,12 +58,21 @@ class Smtp(Channel):
         mail["From"], mail["To"], mail["Subject"] = self._sender, address, subject
         mail["Date"], mail["Message-ID"] = formatdate(), make_msgid(domain="exportgate.invalid")
         mail.set_content(body, cte="base64")
+        with self._logged_in() as server:
+            server.send_message(mail, to_addrs=[address])
+
+    def check(self) -> None:
+        with self._logged_in() as server:
+            server.noop()
+
+    @contextmanager
+    def _logged_in(self) -> Iterator[smtplib.SMTP]:
         with self._connect() as server:
             if self._url.scheme == "smtp" and not self._is_local():
                 server.starttls(context=ssl.create_default_context())
             if self._url.username:
                 server.login(unquote(self._url.username), unquote(self._url.password or ""))
-            server.send_message(mail, to_addrs=[address])
+            yield server
 
     def _connect(self) -> smtplib.SMTP:
         if self._url.scheme == "smtps":

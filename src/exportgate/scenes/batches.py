@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from exportgate.errors import failures
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression, Holds, holds
+from exportgate.scenes.sql import Expression, Holds, holds, take_models
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,9 @@ class Batch:
 
     load: Callable[[Wanted], Mapping[Any, Mapping[str, Any]]]
     by: Expression
+
+    def __post_init__(self) -> None:
+        take_models(self, "by")
 
     def __getitem__(self, name: str) -> "Loaded":
         return Loaded(self, name)

@@ -33,7 +33,7 @@ def faults_of(scene: Scene) -> Iterator[str]:
     if not _NAME.fullmatch(scene.name):
         yield f"its name {_NAME_RULE}."
     if not isinstance(scene.rows, sa.FromClause):
-        yield "`rows` must be a table, a join or a subquery. For a SELECT, call its .subquery()."
+        yield "`rows` must be a table, a model, a join or a subquery. For a SELECT, call its .subquery()."
     if not scene.key_parts:
         yield "`key` is empty. Give the column or columns that tell its rows apart."
     for part in scene.key_parts:
@@ -117,9 +117,7 @@ def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
         yield f"{what} joins {table.description}, which the scene's `rows` has too. Give one of them an .alias()."
     if not tables_of(group.on) & own or not tables_of(group.on) & entries:
         yield f"`on` in {what} must tie its `rows` to the scene's."
-    if any(part is scene.tenant for part in scene.key_parts) and not any(
-        part is scene.tenant for part in sa.sql.visitors.iterate(group.on)
-    ):
+    if scene.tenant in set(scene.key_parts) - set(sa.sql.visitors.iterate(group.on)):
         yield f"`on` in {what} would match other tenants' entries, as the tenant is part of the key. Compare it too."
     both = scene.rows.join(group.rows, sa.true())
     yield from _unjoined(f"`on` in {what}", group.on, both)

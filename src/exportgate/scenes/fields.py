@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from enum import Enum, StrEnum
+from enum import StrEnum
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -15,7 +15,7 @@ from exportgate.scenes import display
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.masks import Mask
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression, Holds, holds
+from exportgate.scenes.sql import Expression, Holds, holds, stored_code, take_models
 from exportgate.scope import Viewer
 
 
@@ -84,6 +84,9 @@ class Single(Field):
 
     kind: ClassVar[Kind] = Kind.TEXT
     expected: ClassVar[Words] = Words("text", "文本")
+
+    def __post_init__(self) -> None:
+        take_models(self, "value")
 
     def columns(self, slots: int) -> list[Column]:
         return [self.column(self.label)]
@@ -180,7 +183,8 @@ class Choice(Single):
     names: Mapping[Any, str]
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return raw.replace({text: str.__str__(name) for code, name in self.names.items() for text in _spellings(code)})
+        names = {stored_code(code, self.value): str.__str__(name) for code, name in self.names.items()}
+        return raw.replace({text: name for code, name in names.items() for text in _spellings(code)})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -195,7 +199,7 @@ class Boolean(Single):
 def _spellings(code: object) -> tuple[str, ...]:
     if isinstance(code, bool):
         return str(code).lower(), str(int(code))
-    return (str(code.value if isinstance(code, Enum) else code),)
+    return (str(code),)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -211,6 +215,9 @@ class Group(Field):
     slot: Expression
     fields: Sequence[Single]
     header: str = "{label} {slot}"
+
+    def __post_init__(self) -> None:
+        take_models(self, "rows", "on", "slot")
 
     @property
     def masked(self) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from enum import Enum
 from typing import Any, ClassVar
 
 import sqlalchemy as sa
@@ -14,7 +13,7 @@ from exportgate.errors import ProblemError, Words
 from exportgate.scenes import typed
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression, Holds, holds, stored_type, untyped
+from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models, untyped
 
 _SAMPLES = {Holds.TEXT: "0", Holds.UUID: "0" * 32, Holds.DATE: "2000-01-01"}
 
@@ -64,7 +63,7 @@ class Filter(ABC):
     def options(self) -> dict[typed.Clean, str]:
         reader = typed.READERS[self.takes]
         return {
-            reader("choices", code.value if isinstance(code, Enum) else code): name
+            reader("choices", stored_code(code, getattr(self, "column", None))): name
             for code, name in (self.choices or {}).items()
         }
 
@@ -78,6 +77,9 @@ class OnColumn(Filter):
     column: Expression
 
     accepts: ClassVar[frozenset[Holds]] = frozenset(typed.READERS)
+
+    def __post_init__(self) -> None:
+        take_models(self, "column")
 
     @property
     def takes(self) -> Holds:

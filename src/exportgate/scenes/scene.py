@@ -8,11 +8,12 @@ from typing import Any, Final
 
 import sqlalchemy as sa
 
-from exportgate.errors import problems, shown
+from exportgate.errors import Words, problems, shown
+from exportgate.scenes import typed
 from exportgate.scenes.fields import Field
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.sources import Source
-from exportgate.scenes.sql import Expression
+from exportgate.scenes.sql import Expression, take_models
 
 # An export has all pages, so these say nothing. Any other unknown name is refused: ignoring it would widen the export.
 PAGING_KEYS = frozenset(["page", "page_size", "pageNo", "pageNum", "pageSize", "per_page", "limit", "offset", "cursor"])
@@ -37,6 +38,9 @@ class Related:
     column: Expression
     on: Expression
 
+    def __post_init__(self) -> None:
+        take_models(self, "column", "on")
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -57,6 +61,7 @@ class Scene:
     filters: Mapping[str, Filter] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        take_models(self, "rows", "key", "scope", "where", "order", "tenant")
         object.__setattr__(self, "label", self.label or self.name)
         object.__setattr__(self, "permission", self.permission or f"export:{self.name}")
         object.__setattr__(self, "order", _listed(self.order))
@@ -80,7 +85,16 @@ class Scene:
         return self.tenant is SHARED or (self.tenant is None) == (tenant is None)
 
     def without_paging(self, filters: Mapping[str, object]) -> dict[str, object]:
-        return {name: value for name, value in filters.items() if name in self.filters or name not in PAGING_KEYS}
+        """An object is taken apart where the scene has dotted names for its members, such as `params.beginTime`."""
+        flat: dict[str, object] = {}
+        for name, value in filters.items():
+            if isinstance(value, Mapping) and any(known.startswith(f"{name}.") for known in self.filters):
+                flat |= {f"{name}.{inner}": member for inner, member in value.items()}
+                if given_twice := [inner for inner in value if f"{name}.{inner}" in filters]:
+                    raise typed.invalid(name, given_twice[0], Words("given only once", "只出现一次的条件"))
+            elif name in self.filters or name not in PAGING_KEYS:
+                flat[name] = value
+        return flat
 
     def read_filters(self, filters: Mapping[str, object]) -> dict[str, Any]:
         """The clean form of the filters that a request gave."""

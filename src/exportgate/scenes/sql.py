@@ -1,8 +1,9 @@
 """Small facts about SQLAlchemy expressions, and the constructs that it lacks."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum
 from typing import Any
 
 import sqlalchemy as sa
@@ -86,6 +87,16 @@ def _enclose(element: Enclosed, compiler: SQLCompiler, **options: Any) -> str:
 class _Untyped(sa.types.UserDefinedType[Any]):
     cache_ok = True
 
+    def literal_processor(self, dialect: sa.Dialect) -> Any:
+        """For showing a statement. None that is run has its values written in this way."""
+
+        def written(value: object) -> str:
+            if isinstance(value, list):  # A PostgreSQL array.
+                value = "{" + json.dumps(value, ensure_ascii=False)[1:-1] + "}"
+            return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
+
+        return written
+
 
 def untyped(value: object) -> Expression:
     """A bound value with no cast and no conversion: the database reads it as the type that it is compared with."""
@@ -119,3 +130,30 @@ class Ordering:
         if operators.nulls_first_op in modifiers or operators.nulls_last_op in modifiers:
             return cls(term, descending, operators.nulls_last_op in modifiers)
         return cls(term, descending, nulls_are_largest != descending)
+
+
+def take_models(declaration: object, *names: str) -> None:
+    """In these members of a frozen declaration, put tables and columns in place of ORM models and their attributes."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, list | tuple):
+            return tuple(map(plain, part))
+        if isinstance(part, Mapping):
+            return {name: plain(value) for name, value in part.items()}
+        if isinstance(part, sa.ClauseElement):
+            return part
+        inspected = sa.inspect(part, raiseerr=False)
+        return inspected.__clause_element__() if hasattr(inspected, "__clause_element__") else part
+
+    for name in names:
+        object.__setattr__(declaration, name, plain(getattr(declaration, name)))
+
+
+def stored_code(code: object, column: object) -> object:
+    """A member of a Python enum as its column has it: by value, or by name in an `sqlalchemy.Enum`."""
+    if not isinstance(code, Enum):
+        return code
+    type_ = stored_type(column) if isinstance(column, sa.ColumnElement) else None
+    if isinstance(type_, sa.Enum) and type_.enum_class is type(code):
+        return type_.enums[list(type(code)).index(code)]
+    return code.value

@@ -25,6 +25,9 @@ class State:
             url = _parse(settings.state_url.get_secret_value())
         self.engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
 
+    def __str__(self) -> str:
+        return self.engine.url.set(query={}).render_as_string(hide_password=True)
+
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
         with _reporting(), self.engine.connect() as connection:

@@ -92,6 +92,16 @@ class Intake:
         self.wake_workers(1)
         return task
 
+    def foresee(self, caller: Caller, request: ExportRequest) -> tuple[Query, int, Decision]:
+        """The query, count and guards that the request would get now. Nothing is stored."""
+        account, policy = caller.account, self.policy.of(request.scene)
+        query, row_count = self.admission.count(self.admission.admit(account, request.scene, request.filters))
+        admitted = Admitted(caller, request, query, row_count)
+        with self.state.reading() as connection:
+            _, history = history_of(connection, account, request.scene, self.clock())
+        decision = decide(policy, self._facts(admitted, self._count_scope(admitted, policy, history)), history)
+        return query, row_count, decision
+
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
         refuse_if_paused(connection, account.id)
         unfinished, history = history_of(connection, account, scene, self.clock())

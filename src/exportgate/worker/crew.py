@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from exportgate.errors import needing_extra
 from exportgate.gate import Chore, ExportGate, Service
 from exportgate.settings import Settings
+from exportgate.worker.loop import WorkerThread
 from exportgate.worker.pool import Pool
 
 if TYPE_CHECKING:
@@ -29,13 +30,13 @@ def pool_of(app: str, size: int) -> Pool:
 
 
 @contextmanager
-def running(gate: ExportGate, app: str) -> Iterator[Service]:
-    """The open service with its chores and its workers. `app` is the name by which a worker loads the gate."""
+def running(gate: ExportGate, app: str | None) -> Iterator[Service]:
+    """The open service with its chores and its workers. Without `app`, the gate's name, a thread is the worker."""
     if broker := broker_of(gate.settings):
         watching = Chore("broker", 5, lambda _: broker.check())
         with gate.open(broker.wake, [watching]) as service, broker.calling(), service.chores.running():
             yield service
     else:
-        pool = pool_of(app, gate.settings.workers)
+        pool = pool_of(app, gate.settings.workers) if app else WorkerThread(gate)
         with gate.open(lambda _: pool.wake()) as service, service.chores.running(), pool:
             yield service

@@ -1,9 +1,10 @@
 """A worker's life: run steps while there are any, then wait to be woken."""
 
 import logging
+import socket
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import Core, ExportGate
@@ -66,3 +67,27 @@ def _present(core: Core) -> Iterator[None]:
         leaving.set()
         thread.join()
         announce(0)
+
+
+class WorkerThread:
+    """Stands in for a pool, where no other process could load the gate."""
+
+    def __init__(self, gate: ExportGate) -> None:
+        self._gate = gate
+        self._lines = socket.socketpair()
+        self._ours, self._theirs = map(Bell, self._lines)
+        self._stack = ExitStack()
+
+    def wake(self) -> None:
+        self._ours.ring()
+
+    def __enter__(self) -> None:
+        for line in self._lines:
+            self._stack.enter_context(line)
+        worker = self._stack.enter_context(working(self._gate, self._theirs, lambda _: None))
+        (thread := threading.Thread(target=worker.run_until_dismissed, name="exportgate-worker", daemon=True)).start()
+        self._stack.callback(thread.join)
+
+    def __exit__(self, *_: object) -> None:
+        self._ours.hang_up()
+        self._stack.close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from difflib import get_close_matches
 from functools import cached_property
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -58,16 +59,27 @@ class Source:
     def engine(self) -> sa.Engine:
         return self.dialect.create_engine(self._url)
 
+    def table_names(self, schema: str | None = None) -> list[str]:
+        with self._reflecting() as connection:
+            return sa.inspect(connection).get_table_names(schema)
+
     def tables(self, *names: str, schema: str | None = None) -> tuple[sa.Table, ...]:
         """Reflect tables or views."""
         try:
-            with self.engine.connect() as connection:
+            with self._reflecting() as connection:
                 return tuple(
                     sa.Table(name, self._metadata, schema=schema, autoload_with=connection, resolve_fks=False)
                     for name in names
                 )
         except sa.exc.NoSuchTableError as error:
-            raise SetupError(f"The source {self} has no table or view named {error}.") from None
+            hint = "".join(f" Is it {near}?" for near in get_close_matches(str(error), self.table_names(schema), 1))
+            raise SetupError(f"The source {self} has no table or view named {error}.{hint}") from None
+
+    @contextmanager
+    def _reflecting(self) -> Iterator[sa.Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
         except sa.exc.DBAPIError as error:
             raise SetupError(f"The source {self} cannot be read: {error.orig}") from None
 

@@ -1,5 +1,6 @@
 import math
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
@@ -28,7 +29,7 @@ def create_ticket(
 ) -> TicketOut:
     """An address that gives the file once, to a request with the same token or with the cookie that is set here."""
     ticket = service.downloads.ticket(caller, task_id)
-    path = request.url_for("download", ticket=ticket.code).path
+    path = quote(request.url_for("download", ticket=ticket.code).path)
     response.set_cookie(
         _COOKIE,
         ticket.cookie,

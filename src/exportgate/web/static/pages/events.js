@@ -34,6 +34,7 @@ export const eventNames = () => ({
   "intake.paused": t("Intake paused", "暂停受理"),
   "intake.resumed": t("Intake resumed", "恢复受理"),
   "audit.restored": t("Restored from a backup", "从备份恢复"),
+  "access.explained": t("Access explained", "查看权限解析"),
   "audit.read": t("Log read", "查阅审计"),
 });
 

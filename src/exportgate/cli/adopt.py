@@ -1,0 +1,73 @@
+"""`exportgate init` and `exportgate explain`."""
+
+import tomllib
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import sqlalchemy as sa
+import typer
+
+from exportgate.cli.client import CommandError, printable
+from exportgate.cli.export import Filters, read_filters
+from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
+from exportgate.scaffold.application import URL_VARIABLE, accounts_text, application_text, draft_scenes, has_secret
+from exportgate.scenes.sources import Source
+
+_ACCOUNTS = "accounts.toml"
+
+
+def init(
+    database: Annotated[str, typer.Option(metavar="URL", help="Such as postgresql://reader@host/shop.")],
+    table: Annotated[list[str], typer.Option(metavar="NAME", help="Repeat it for more tables.")],
+    more_tables: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
+    timezone: Annotated[str, typer.Option(help="Of the times in the database, and in the files.")] = "UTC",
+    out: Annotated[Path, typer.Option(help=f"The application file. {_ACCOUNTS} goes beside it.")] = Path(DEFAULT_APP),
+) -> None:
+    """Write a working application from a database's tables. It exports no rows until you choose a scope."""
+    accounts_file = out.with_name(_ACCOUNTS)
+    for path in (path for path in (out, accounts_file) if path.exists()):
+        raise CommandError(f"{path} exists already. Move it away, or give --out in another folder.")
+    if out.suffix != ".py":
+        raise CommandError("--out must name a file that ends in .py.")
+    names = [name.strip() for given in (*table, *(more_tables or ())) for name in given.split(",") if name.strip()]
+    if not names:
+        raise CommandError("Name a table with --table.")
+    with closing(Source(database.strip(), naive_timezone=timezone)) as source:
+        drafts = draft_scenes(source, names)
+    url, accounts = sa.make_url(database.strip()), accounts_text(drafts)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        out.write_text(application_text(url, timezone, drafts, _ACCOUNTS), "utf-8")
+        accounts_file.touch(0o600)
+        accounts_file.write_text(accounts, "utf-8")
+    except OSError as error:
+        raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
+    for draft in drafts:
+        left_out = [column.name for column, choice in draft.choices.items() if choice.field is None]
+        masked = [column.name for column, choice in draft.choices.items() if choice.masked]
+        typer.echo(printable(f"{draft.name}: masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"))
+    typer.echo(f"\nWrote {out}. Read it: what to mask and to leave out was guessed.")
+    if has_secret(url):
+        typer.echo(f"The database's URL has a password, so it is not in the file. Set {URL_VARIABLE} to it.")
+    logins = " and ".join(tomllib.loads(accounts))
+    typer.echo(f"Wrote {accounts_file}, with the passwords of {logins}. Choose a scope there, then run:")
+    typer.echo(f"  exportgate serve {out}")
+
+
+def explain(
+    scene: str,
+    account: Annotated[str, typer.Option("--as", metavar="ACCOUNT", help="An account's id.")],
+    tenant: str | None = None,
+    filters: Filters = None,
+    app: AppOption = DEFAULT_APP,
+    data_dir: DataDir = None,
+) -> None:
+    """Show what an account's export of a scene would be, and why. It is audited, and prints no rows."""
+    use_data_dir(data_dir)
+    with load_gate(app).open() as service:
+        sections = service.explainer.explain(scene, account.strip(), tenant, read_filters(filters or []))
+        sections.append(("State", [str(service.core.state)]))
+    for title, lines in sections:
+        for number, line in enumerate(lines):
+            typer.echo(f"{'' if number else title:8} {printable(line)}")

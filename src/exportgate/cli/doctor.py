@@ -1,0 +1,129 @@
+"""`exportgate doctor`: each thing that a deployment needs, and how to mend what is wrong."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Annotated, TypeVar
+
+import sqlalchemy as sa
+import typer
+
+from exportgate.access.grants import grant
+from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
+from exportgate.errors import ProblemError, SetupError
+from exportgate.gate import Core, ExportGate
+from exportgate.identity import Permission
+from exportgate.notify.channels import Medium
+from exportgate.scenes.fields import Single
+from exportgate.scenes.links import Links
+from exportgate.state.known_keys import used_key_ids
+from exportgate.worker.crew import broker_of
+
+_T = TypeVar("_T")
+
+
+@dataclass
+class _Report:
+    failed: list[str] = field(default_factory=list)
+
+    def check(self, name: str, mend: str, run: Callable[[], _T]) -> _T | None:
+        """An exception is a failure. If `run` is a generator, what it yields are warnings."""
+        try:
+            found = run()
+            warnings = list(found) if isinstance(found, Iterator) else []
+        except (Exception, SystemExit) as error:
+            self.failed.append(name)
+            typer.echo(f"FAIL  {name}: {_said(error, mend)}")
+            return None
+        typer.echo("\n".join(f"WARN  {name}: {warning}" for warning in warnings) or f"ok    {name}")
+        return found
+
+
+def doctor(
+    app: App = DEFAULT_APP,
+    data_dir: DataDir = None,
+    tenant: Annotated[str | None, typer.Option(help="Whose approvers to look for.")] = None,
+) -> None:
+    """Check a set-up, and say how to mend each fault. Exits with 1 if there is one. It sends no message."""
+    use_data_dir(data_dir)
+    check = (report := _Report()).check
+    if gate := check("application", "Mend it, and set the variables that it reads.", partial(load_gate, app)):
+        with ExitStack() as stack:
+            stack.enter_context(closing(gate.scenes))
+            check("business database", "Check the source's URL.", gate.scenes.ping)
+            check("scenes", "Mend their declarations.", partial(_scenes, gate))
+            check("login", "Check the host's address, and that it is running.", gate.identity.check)
+            check("approvers", "Mend `Identity.holders`.", partial(_approvers, gate, tenant))
+            check("channels", "Check EXPORTGATE_SMTP_URL.", partial(_channels, gate))
+            if core := check("state database", "Check EXPORTGATE_STATE_URL.", gate.open_core):
+                stack.enter_context(closing(core))
+                check("storage", "Check the folder or bucket, its credentials and its room.", core.storage.check)
+                check("grants and keys", "Check the state database.", partial(_state, gate, core))
+                check("workers", "Check EXPORTGATE_BROKER_URL, and that Redis runs.", partial(_workers, core))
+    raise typer.Exit(1 if report.failed else 0)
+
+
+def _said(error: BaseException, mend: str) -> str:
+    """No check reads a row, so a driver's own words hold no values."""
+    if isinstance(error, SetupError):
+        return str(error)
+    cause = error.__cause__ or error if isinstance(error, ProblemError) else error
+    cause = getattr(cause, "orig", cause)
+    return f"{type(cause).__name__}: {' '.join(str(cause).split()).rstrip('.')}. {mend}"
+
+
+def _scenes(gate: ExportGate) -> Iterator[str]:
+    gate.scenes.try_out()
+    for scene in gate.scenes:
+        if not any(isinstance(one, Single) and one.identifying for one in scene.fields):
+            yield f"rows of {scene.name!r} cannot be traced. Give its id field identifying=True."
+        if gate.attachments and any(isinstance(one, Links) for one in scene.fields):
+            try:
+                gate.attachments.base_url()
+            except ProblemError as refusal:
+                raise SetupError(str(refusal)) from None
+
+
+def _approvers(gate: ExportGate, tenant: str | None) -> Iterator[str]:
+    holders = gate.identity.holders(Permission.APPROVE, tenant)
+    if holders is None:
+        yield "they will not be told of requests. Implement `Identity.holders`."
+    elif not holders:
+        yield f"there is none, so large exports are refused. Give someone {Permission.APPROVE}."
+    elif len(holders) == 1:
+        yield f"only {holders[0].name} approves, and not their own exports. Give another {Permission.APPROVE}."
+
+
+def _channels(gate: ExportGate) -> Iterator[str]:
+    for channel in gate.channels:
+        channel.check()
+    if all(channel.medium == Medium.SHARED for channel in gate.channels):
+        yield "no code, file password or notice can be sent. Set EXPORTGATE_SMTP_URL and EXPORTGATE_MAIL_FROM."
+
+
+def _state(gate: ExportGate, core: Core) -> Iterator[str]:
+    with core.state.reading() as connection:
+        granted = connection.execute(sa.select(grant.c.scene, grant.c.field_key).filter_by(deleted_at=None)).all()
+        used = used_key_ids(connection)
+    if bare := [scene.name for scene in gate.scenes if scene.name not in {row.scene for row in granted}]:
+        yield f"only super admins can export {', '.join(bare)}. Grant fields to roles in the console."
+    for scene, key in sorted({(row.scene, row.field_key) for row in granted}):
+        if scene not in gate.scenes or key not in gate.scenes[scene].catalogue:
+            yield f"{key!r} of {scene!r} is granted but no longer declared. If it was renamed, grant the new key."
+    for key_id in set(used) - {key.id for key in core.keys.all}:
+        yield f"exports of the key {key_id} cannot be traced. Put its secret in EXPORTGATE_OLD_MASTER_SECRETS."
+
+
+def _workers(core: Core) -> Iterator[str]:
+    if broker := broker_of(core.settings):
+        broker.check()
+    if paused := core.operator.paused():
+        yield f"intake is paused ({paused.reason}). Run `exportgate resume`."
+    if core.presence.alive():
+        return
+    if broker:
+        raise SetupError("none is alive. Start `exportgate worker`.")
+    if not core.settings.workers:
+        raise SetupError("EXPORTGATE_WORKERS is 0 and there is no broker, so nothing would run. Set either.")
+    yield "none is alive yet. `exportgate serve` starts them."

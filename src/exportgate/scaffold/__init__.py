@@ -1,0 +1,1 @@
+"""`exportgate init`: a first application, written from a database's own tables."""

@@ -1,0 +1,48 @@
+"""Serving inside a host's own FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import APIRouter, FastAPI
+from fastapi.concurrency import contextmanager_in_threadpool
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from exportgate.errors import SetupError
+from exportgate.gate import ExportGate
+from exportgate.web.app import create_app
+from exportgate.worker.crew import running
+
+_NOT_STARTED = PlainTextResponse("exportgate starts with its host's lifespan, which has not run.", 503)
+
+
+def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = None) -> None:
+    """Serve the API and the console under `prefix`. They start and stop with the host.
+
+    `name` is the gate's, as `exportgate serve` takes it, by which worker processes load it. Without a name and without
+    a broker, one thread of the host's own process is the worker.
+    """
+    if gate.settings.root_path:
+        raise SetupError("A mounted gate takes its prefix from the host. Leave EXPORTGATE_ROOT_PATH out.")
+    mounted = _Mounted()
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with contextmanager_in_threadpool(running(gate, name)) as service:
+            mounted.app = create_app(service)
+            try:
+                yield
+            finally:
+                mounted.app = _NOT_STARTED
+
+    host.include_router(APIRouter(lifespan=lifespan))  # A mounted application's own lifespan never runs.
+    host.mount(f"/{prefix.strip('/')}".rstrip("/"), mounted)
+
+
+class _Mounted:
+    app: ASGIApp = _NOT_STARTED
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # With the host's router in the scope, an address would be built from the host's route of the same name.
+        own = {name: value for name, value in scope.items() if name not in ("router", "route")}
+        await self.app(own | {"app_root_path": scope["root_path"], "state": {}}, receive, send)

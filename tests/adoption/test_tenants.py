@@ -1,0 +1,67 @@
+"""No route crosses tenants, for a super admin either. A new route fails here until it has been tried."""
+
+import io
+
+from exportgate import Attachment, Attachments, Policy
+from exportgate.web import list_router
+from tests.iot.test_routes import served_routes
+from tests.support.site import PASSWORD, ok
+
+OF_NO_TENANT = {"GET /", "GET /console", "GET /console/config.json", "GET /export-attachments/{ref}"}
+OF_NO_TENANT |= {"GET /healthz", "GET /readyz", "GET /metrics", "GET /attachment-files/{token}"}
+
+
+class Files(Attachments):
+    def find(self, ref):
+        return Attachment(scene="people", row=(1,), field="name", file_key=self.key, file_name="Ann.png")
+
+
+def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deploy, people, person):
+    parts = {"routers": [list_router({"/people": "people"})], "attachments": (files := Files(None, ""))}
+    site = deploy(people(tenant=person.c.dept), policy=Policy(approval_rows=1), **parts)
+    files.key = site.service.attachment_store.put(io.BytesIO(b"picture"))
+    for tenant in (10, 20):  # The same ids in both.
+        site.host.add(f"boss{tenant}", id="9", super_admin=True, tenant=tenant)
+        site.host.add(f"deputy{tenant}", id="8", super_admin=True, tenant=tenant)
+    own, stranger = site.user("boss10"), site.user("boss20")
+    own.grant("sales", "people", ["phone"])
+    ok(own.put("/roles/sales/export-limits", {"scene": "people", "max_rows": 424_242_424_242}))
+    done, waiting = own.submit("people", filters={"ids": [1]}), own.submit("people", reason="their reason")
+    content = own.download(done)
+    named = {"role_id": "sales", "ref": "any", "export_id": done["trace_id"]}
+    named |= {
+        "ticket": own.ticket(done).rpartition("/")[2],
+        "challenge_id": own.request("people").json()["challenge_id"],
+    }
+    site.http.cookies.clear()
+
+    bodies = {
+        "GET /export-fields": {"params": {"scene": "people"}},
+        "POST /export-tasks": {"json": {"scene": "people", "format": "csv", "query": {"filters": {"ids": [1, 2]}}}},
+        "POST /export-inquiries": {"files": {"file": content}},
+        "POST /export-step-ups/{challenge_id}/code": {"json": {"method": "email"}},
+        "POST /export-step-ups/{challenge_id}/verify": {"json": {"method": "password", "secret": PASSWORD}},
+        "PUT /roles/{role_id}/export-fields": {"json": {"scene": "people", "field_keys": ["id"]}},
+        "PUT /roles/{role_id}/export-limits": {"json": {"scene": "people", "max_rows": 1}},
+    }
+    theirs = ["Ann", "Bob", "boss10", "their reason", "424242424242", '["phone"]', done["id"], waiting["id"]]
+    before, answers = site.sql("SELECT * FROM tb_export_task ORDER BY id"), {}
+    routes = {name: path for name, path in served_routes(site.app).items() if name not in OF_NO_TENANT}
+    for name in sorted(routes):  # Reading comes first, before the stranger's own refusals name the ids.
+        for task in (done, waiting):
+            path = routes[name].format(**named, task_id=task["id"])
+            answers[name] = answer = stranger.call(name.split()[0], path, **bodies.get(name, {}))
+            if "{" in name and "{role_id}" not in name:
+                assert answer.status_code == 404, name
+            else:
+                assert answer.is_success, (name, answer.text)
+            assert [secret for secret in theirs if secret in answer.text] == [], name
+    assert len(answers) == 28
+    assert answers["POST /export-inquiries"].json()["verdict"] == "no_match"
+    assert answers["POST /export-tasks"].json()["row_count"] == 0
+    assert answers["GET /export-audit/volume"].json()["scenes"] == []
+    assert site.sql("SELECT * FROM tb_export_task WHERE tenant = '10' ORDER BY id") == before
+    assert ok(own.get("/roles/sales/export-fields"))["scenes"][0]["field_keys"] == ["phone"]
+    assert ok(own.get("/roles/sales/export-limits", scene="people"))["max_rows"] == 424_242_424_242
+    assert own.get(f"/export-downloads/{named['ticket']}").content == content
+    ok(own.get("/attachments/any/download-url"))

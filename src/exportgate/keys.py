@@ -106,7 +106,8 @@ def rotate(settings: Settings) -> Key:
     path = settings.data_dir / "master.key"
     if settings.master_secret is not None:
         raise SetupError(
-            "Add EXPORTGATE_MASTER_SECRET's value to EXPORTGATE_OLD_MASTER_SECRETS, and give it a new one."
+            "The secret is a setting. Add a new one to EXPORTGATE_OLD_MASTER_SECRETS and restart every process; "
+            "then swap it with EXPORTGATE_MASTER_SECRET, and restart them again."
         )
     if find_keys(settings) is None:
         raise SetupError(f"There is no {path} to rotate. Give the service's --data-dir.")

@@ -1,5 +1,8 @@
 """Settings. An application may give its own defaults in code; `EXPORTGATE_*` variables override them."""
 
+import os
+import re
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -9,11 +12,13 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 
 from exportgate.errors import Language, SetupError
 
+_PREFIX = "EXPORTGATE_"
+
 
 class Settings(BaseSettings):
     """docs/settings.md explains each."""
 
-    model_config = SettingsConfigDict(env_prefix="EXPORTGATE_", env_ignore_empty=True, frozen=True)
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     data_dir: Path = Path("exportgate-data")
     state_url: SecretStr | None = None
@@ -26,7 +31,7 @@ class Settings(BaseSettings):
 
     broker_url: SecretStr | None = None
     broker_prefix: str = "exportgate:"
-    storage_url: str | None = Field(None, pattern=r"^s3://[a-z0-9][a-z0-9.-]+(/[\w-][\w.-]*)*/?$")
+    storage_url: str | None = None
     s3_endpoint: HttpUrl | None = None
     s3_public_endpoint: HttpUrl | None = None
     s3_addressing: Literal["auto", "path", "virtual"] = "auto"
@@ -59,11 +64,12 @@ class Settings(BaseSettings):
     file_minutes: float = Field(30, gt=0)
 
     def __init__(self, **defaults: Any) -> None:
+        _refuse_misspelt([name.upper() for name in type(self).model_fields])
         try:
             super().__init__(**defaults)
         except ValidationError as error:
             # Pydantic's own message repeats the value, which may be a secret.
-            faults = (f"EXPORTGATE_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            faults = (f"{_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
             raise SetupError(f"A setting is wrong. {'; '.join(faults)}") from None
 
     @property
@@ -78,6 +84,20 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("master_secret")
+    @classmethod
+    def _is_one_word(cls, secret: SecretStr | None) -> SecretStr | None:
+        if secret and re.search(r"[\s,]", secret.get_secret_value()):
+            raise ValueError("it cannot have spaces or commas, which separate the old secrets after a rotation")
+        return secret
+
+    @field_validator("storage_url")
+    @classmethod
+    def _is_bucket(cls, url: str | None) -> str | None:
+        if url and not re.fullmatch(r"s3://[a-z0-9][a-z0-9.-]+(/[\w-][\w.-]*)*/?", url):
+            raise ValueError("it must look like s3://bucket or s3://bucket/prefix")
+        return url
 
     @field_validator("broker_url")
     @classmethod
@@ -96,3 +116,10 @@ class Settings(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
+
+
+def _refuse_misspelt(known: list[str]) -> None:
+    """Only near misses: commands, hosts and Kubernetes have variables with the same prefix."""
+    for name in (name.removeprefix(_PREFIX) for name in map(str.upper, os.environ) if name.startswith(_PREFIX)):
+        for meant in get_close_matches(name, known, 1, cutoff=0.85) if name not in known else ():
+            raise SetupError(f"{_PREFIX}{name} is no setting. Is it {_PREFIX}{meant}?")

@@ -33,7 +33,7 @@ def test_from_init_to_a_workbook_and_into_a_hosts_application(chinook_file, tmp_
     monkeypatch.chdir(tmp_path)
     port, said = free_port(), ""
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    os.environ |= {"EXPORTGATE_PORT": str(port), "EXPORTGATE_URL": (url := f"http://127.0.0.1:{port}")}
+    os.environ |= {"EXPORTGATE_LISTEN_PORT": str(port), "EXPORTGATE_URL": (url := f"http://127.0.0.1:{port}")}
     with ExitStack() as stack:
         for language, block in re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL):
             if language == "python":

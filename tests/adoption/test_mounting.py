@@ -127,7 +127,7 @@ def test_two_gates_mount_under_any_prefix_and_leave_their_host_as_it_was(members
         handlers = (dict(host.exception_handlers), list(host.user_middleware), signal.getsignal(signal.SIGTERM))
         return [(one.level, list(one.handlers)) for one in loggers], handlers, sorted(host.openapi()["paths"])
 
-    host = FastAPI(root_path=root_path)
+    host = FastAPI()
     host.get("/files/{ticket}", name="download")(lambda ticket: ticket)
     before, threads = outside(), set(threading.enumerate())
     for prefix, scene in (("/tools/数据/", "members"), ("api", "others")):
@@ -136,7 +136,7 @@ def test_two_gates_mount_under_any_prefix_and_leave_their_host_as_it_was(members
             host, prefix, ExportGate([members(scene, fields=[Text("id", "Id", Member.id)])], Host(), settings=settings)
         )
     assert TestClient(host).get("/api/healthz").status_code == 503
-    with TestClient(host, headers={"Authorization": "Bearer admin"}) as http:
+    with TestClient(host, root_path=root_path, headers={"Authorization": "Bearer admin"}) as http:
         for prefix, scene in ((f"{root_path}/tools/数据", "members"), (f"{root_path}/api", "others")):
             tasks = f"{prefix}/api/admin/export-tasks"
             task = ok(http.post(tasks, json={"scene": scene, "format": "xlsx"}), 202)

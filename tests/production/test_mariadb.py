@@ -8,19 +8,22 @@ from exportgate import (
     AtLeast,
     AtMost,
     Boolean,
+    Choice,
     Contains,
     Date,
     DateTime,
     Equals,
     FromDay,
     In,
+    Integer,
     Money,
     Scene,
     SetupError,
     Text,
     ToDay,
 )
-from tests.support.site import refused
+from exportgate.web import list_router
+from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("mariadb")
 
@@ -109,3 +112,31 @@ def test_older_character_sets(deploy, reflected):
     assert sorted(site.admin.column("t")) == ["张三", "李四"]
     assert site.admin.column("t", {"has": "😀"}) == []
     refused(site.admin.request("t", filters={"is": "😀"}), 422, "value_unfit")
+
+
+@pytest.mark.parametrize("shard_rows", [2, 2000])
+@pytest.mark.parametrize(("charset", "letters"), [("latin1", "éüx"), ("gbk", "中文x")])
+def test_no_row_is_missed_by_its_key_in_an_older_character_set(deploy, reflected, charset, letters, shard_rows):
+    keys = [f"{letters[n % 3]}{n}" for n in range(5 if shard_rows == 2 else 1200)]
+    c, scene = reflected(f"k varchar(9) CHARSET {charset}, UNIQUE (k, id)", [f"'{key}'" for key in keys])
+    for key in ([c.k, c.id], c.k):
+        site = deploy(scene(Text("k", "K", c.k), key=key), shard_rows=shard_rows)
+        assert sorted(site.admin.column("t")) == sorted(keys)
+
+
+def test_padded_numbers_years_short_floats_and_the_largest_keys(deploy, reflected):
+    c, scene = reflected("z int(5) zerofill, y year, f float, k bigint unsigned", [f"42, 2024, 2.675, {2**64 - 1}"])
+    fields = [Choice("z", "Z", c.z, {42: "found"}), Text("p", "P", c.z), Integer("y", "Y", c.y), Money("f", "F", c.f)]
+    assert deploy(scene(*fields, key=c.k)).admin.export("t")[1:] == [["found", "00042", "2024", "2.68"]]
+
+
+def test_a_list_has_each_row_once_under_any_order(deploy, reflected):
+    rows = ["'a', 'z', 0.1, 2, '30:00'", "'A', 'b', 0.1, 1, '99:00'", "'a ', 'z', 4.7, 10, '1:00'", "'á', 'b', 0, 1, 0"]
+    c, scene = reflected("k varchar(9), e enum('z', 'b'), f float, b bit(4), t time", rows)
+    for order in ([], c.e, c.f, c.b.desc(), c.t):
+        site = deploy(scene(Text("n", "N", c.id), key=c.k, order=order), routers=[list_router({"/t": "t"})])
+        page, listed = {"next": ""}, []
+        for _ in rows:
+            page = ok(site.admin.get("/t", limit=1, cursor=page["next"]))
+            listed += [item["n"] for item in page["items"]]
+        assert (listed, page["next"]) == (site.admin.column("t"), None)

@@ -56,7 +56,8 @@ def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
     with pytest.raises(ExportGateError, match="2 still running"):
         command("tasks", "drain", "--timeout", 0)
     assert "Intake is paused" in command("tasks", "list").stdout
-    assert "cancelled" in command("tasks", "cancel", first["id"]).stdout
+    with pytest.raises(ExportGateError, match="no task typo"):
+        command("tasks", "cancel", "typo", first["id"])
     assert site.stored_files() == []
     assert "@" in site.events("export.cancelled")[0]["account_name"]
     (worker := threading.Timer(0.3, site.work)).start()
@@ -145,7 +146,8 @@ def test_every_process_gives_the_same_metrics_and_only_for_the_token(db, deploy,
         "permission_failures_total": 1,
         "zero_field_refusals_total people": 1,
         "tasks_completed_total people": 1,
-        "tasks_failed_total duplicate_key people": 1,
+        "tasks_failed_total people": 1,
+        "task_failure_causes_total duplicate_key": 1,
         "rows_counted_total people": 5,
         "rows_written_total people": 3,
         "row_count_mismatches_total people": 1,
@@ -185,10 +187,15 @@ def back_up(backend, request, place, tmp_path):
         if backend == "sqlite":
             copy(state, dump)
             return lambda: copy(dump, state)
-        programs, url = request.getfixturevalue("postgres").programs, place["state_url"]
-        subprocess.run([programs / "pg_dump", "--format=custom", "--file", dump, url], check=True)
-        restoring = [programs / "pg_restore", "--clean", "--single-transaction", "--dbname", url, dump]
-        return lambda: subprocess.run(restoring, check=True)
+        server, url = request.getfixturevalue("postgres"), place["state_url"]
+        subprocess.run([server.programs / "pg_dump", "--format=custom", "--file", dump, url], check=True)
+
+        def restore():
+            server.execute(f"DROP DATABASE {(name := url.rpartition('/')[2])} WITH (FORCE)")
+            server.execute(f"CREATE DATABASE {name}")
+            subprocess.run([server.programs / "pg_restore", "--single-transaction", "--dbname", url, dump], check=True)
+
+        return restore
 
     return take
 
@@ -216,7 +223,9 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     restore()
     shutil.copytree(tmp_path / "files", place["data_dir"] / "files", dirs_exist_ok=True)
     assert command("audit", "verify").exit_code == 1
-    assert command("restored", "--reason", "the disk failed").exit_code == 0
+    assert "the files of 1 exports" in command("restored", "--reason", "a rehearsal").stdout
+    assert [path for path in site.stored_files() if lost["id"] in path.parts]
+    assert command("restored", "--reason", "the disk failed", "--delete-unknown-files").exit_code == 0
     for site in (start(**second), start()):
         site.do_chores()
         assert ok(site.http.get("/healthz"))["warnings"] == []
@@ -247,3 +256,27 @@ def test_an_old_restore_excuses_no_later_cut(deploy, people, command, back_up):
     cut()
     (site := deploy(people())).do_chores()
     assert ok(site.http.get("/healthz"))["warnings"] == ["audit log: tampered with"]
+    with pytest.raises(ExportGateError, match="restore the backup again"):
+        command("restored", "--reason", "too late")
+
+
+@pytest.mark.backends("postgresql")
+def test_a_process_with_another_store_is_refused_and_a_command_brings_no_secret_into_use(
+    deploy, people, place, command, tmp_path, monkeypatch
+):
+    with pytest.raises(SetupError, match="no master secret here"):
+        command("tasks", "list")
+    deploy(people(), master_secret=SECRETS[0])
+    with monkeypatch.context() as mistyped:
+        mistyped.setenv("EXPORTGATE_MASTER_SECRET", SECRETS[1])
+        mistyped.setenv("EXPORTGATE_OLD_MASTER_SECRETS", SECRETS[0])
+        assert command("resume").exit_code == 0
+    deploy(people(), master_secret=SECRETS[0]).do_chores()
+    place["data_dir"] = tmp_path / "elsewhere"
+    with pytest.raises(SetupError, match="not the store that"):
+        deploy(people(), master_secret=SECRETS[0])
+    assert command("migrate", "--new-store").exit_code == 0
+    assert deploy(people(), master_secret=SECRETS[0]).admin.column("people")
+    monkeypatch.setenv("EXPORTGATE_STORAGE_ULR", "s3://bucket")
+    with pytest.raises(SetupError, match="Is it EXPORTGATE_STORAGE_URL"):
+        deploy(people())

@@ -38,7 +38,10 @@ class Swift:
 
     def keys(self, settings):
         pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=settings["storage_url"].split("/")[2])
-        return {one["Key"].removeprefix("gate/") for page in pages for one in page.get("Contents", ())} - {"probe"}
+        return {one["Key"].removeprefix("gate/") for page in pages for one in page.get("Contents", ())} - {
+            "probe",
+            "store-id",
+        }
 
     @contextmanager
     def being(self, fault):

@@ -51,7 +51,8 @@ class Signer:
         with holding(self._folder / CHECKPOINTS_FILE) as journal:
             last = self.latest = Checkpoint.from_line(line) if (line := journal.last_line()) else None
             now = self._clock()
-            new = self._examine(last or self._newest_copy(), now)
+            # A machine that joins goes on from what the others have signed, and need not read years of events.
+            new = self._examine(last or newest_copy(self._state, self._keys), now)
             same = last is not None and (new.seq, new.hash, new.first_bad) == (last.seq, last.hash, last.first_bad)
             new = new.signed(self._keys.all)
             fresh = last and last.at > timestamp(now - _WHEN_IDLE) and last.signatures.keys() == new.signatures.keys()
@@ -68,15 +69,6 @@ class Signer:
                 lock(connection, "audit")
                 number = (connection.scalar(sa.select(sa.func.max(audit_checkpoint.c.id))) or 0) + 1
                 connection.execute(audit_checkpoint.insert().values(id=number, seq=new.seq, line=new.line().decode()))
-
-    def _newest_copy(self) -> Checkpoint:
-        """A machine that joins goes on from what the others have signed, and need not read years of events."""
-        newest = sa.select(audit_checkpoint.c.line).order_by(audit_checkpoint.c.id.desc()).limit(1)
-        with self._state.reading() as connection, suppress(ValueError):
-            copy = Checkpoint.from_line(str(connection.scalar(newest)).encode())
-            if copy.is_signed_by(read_public_keys(public_pem(self._keys.all))):
-                return copy
-        return Checkpoint(0, BEFORE_FIRST, "")
 
     def _examine(self, last: Checkpoint, now: datetime) -> Checkpoint:
         """The log's head, with what is wrong with the events since the last checkpoint."""
@@ -120,3 +112,13 @@ class Signer:
         published = path.read_bytes() if path.exists() else b""
         if missing := [key for key in self._keys.all if public_pem([key]) not in published]:
             path.write_bytes(published + public_pem(missing))
+
+
+def newest_copy(state: State, keys: Keys) -> Checkpoint:
+    """The database's last checkpoint, if one of these keys signed it; otherwise the log's start."""
+    newest = sa.select(audit_checkpoint.c.line).order_by(audit_checkpoint.c.id.desc()).limit(1)
+    with state.reading() as connection, suppress(ValueError):
+        copy = Checkpoint.from_line(str(connection.scalar(newest)).encode())
+        if copy.is_signed_by(read_public_keys(public_pem(keys.all))):
+            return copy
+    return Checkpoint(0, BEFORE_FIRST, "")

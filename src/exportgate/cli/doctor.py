@@ -13,11 +13,11 @@ from exportgate.access.grants import grant
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.errors import ProblemError, SetupError
 from exportgate.gate import Core, ExportGate
+from exportgate.gate.belonging import used_key_ids
 from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
 from exportgate.scenes.fields import Single
 from exportgate.scenes.links import Links
-from exportgate.state.known_keys import used_key_ids
 from exportgate.worker.crew import broker_of
 
 _T = TypeVar("_T")
@@ -56,9 +56,9 @@ def doctor(
             check("login", "Check the host's address, and that it is running.", gate.identity.check)
             check("approvers", "Mend `Identity.holders`.", partial(_approvers, gate, tenant))
             check("channels", "Check EXPORTGATE_SMTP_URL.", partial(_channels, gate))
-            if core := check("state database", "Check EXPORTGATE_STATE_URL.", gate.open_core):
+            if core := check("state database", "Check EXPORTGATE_STATE_URL.", partial(gate.open_core, serving=False)):
                 stack.enter_context(closing(core))
-                check("storage", "Check the folder or bucket, its credentials and its room.", core.storage.check)
+                check("storage", "Check the folder or bucket, its credentials and its room.", core.check_storage)
                 check("grants and keys", "Check the state database.", partial(_state, gate, core))
                 check("workers", "Check EXPORTGATE_BROKER_URL, and that Redis runs.", partial(_workers, core))
     raise typer.Exit(1 if report.failed else 0)

@@ -13,7 +13,8 @@ from exportgate.audit.log import INSERT_ONLY
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.loading import DataDir, load_gate, use_data_dir
 from exportgate.clock import timestamp
-from exportgate.gate import Core, open_state
+from exportgate.gate import Core, open_state, require_state
+from exportgate.gate.belonging import forget_store
 from exportgate.operations.operator import Operator
 from exportgate.settings import Settings
 from exportgate.state import roles, versions
@@ -34,8 +35,7 @@ def _settings(app: str | None, data_dir: Path | None) -> Settings:
 @contextmanager
 def _operating(app: str | None, data_dir: Path | None) -> Iterator[Operator]:
     settings = _settings(app, data_dir)
-    if settings.state_url is None and not (settings.data_dir / "state.db").exists():
-        raise CommandError(f"{settings.data_dir} has no state. Give the service's --data-dir or EXPORTGATE_STATE_URL.")
+    require_state(settings)
     with closing(Core(settings)) as core:
         yield core.operator
 
@@ -46,25 +46,32 @@ def migrate(
     grant_to: Annotated[
         str | None, typer.Option(metavar="ROLE", help="Give this PostgreSQL role what the service needs.")
     ] = None,
+    new_store: Annotated[
+        bool, typer.Option("--new-store", help="Take the store of the next process that starts.")
+    ] = False,
 ) -> None:
     """Bring the state database up to this version."""
     with closing(open_state(_settings(app, data_dir))) as state:
         versions.migrate(state)
         if grant_to:
             roles.grant_to(state, grant_to, INSERT_ONLY)
-        typer.echo(f"The state database is at version {versions.stored_version(state)}.")
+        if new_store:
+            forget_store(state)
+        typer.echo(f"The state database {state} is at version {versions.stored_version(state)}.")
 
 
 def pause(
-    reason: Annotated[str, typer.Option(help="Shown to whoever is refused.")] = "maintenance",
-    allow: Annotated[list[str] | None, typer.Option(metavar="ACCOUNT", help="An id that may still export.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Shown to whoever is refused.")] = None,
+    allow: Annotated[
+        list[str] | None, typer.Option(metavar="ACCOUNT", help="The id, not the login, of one who may export.")
+    ] = None,
     app: _App = None,
     data_dir: DataDir = None,
 ) -> None:
     """Refuse new exports and approvals. Tasks under way go on, and files can be downloaded."""
     with _operating(app, data_dir) as operator:
         operator.pause(reason, allow or [])
-    typer.echo("Intake is paused. `exportgate resume` opens it.")
+        typer.echo(f"{_intake(operator)} `exportgate resume` opens it.")
 
 
 def resume(app: _App = None, data_dir: DataDir = None) -> None:
@@ -76,12 +83,26 @@ def resume(app: _App = None, data_dir: DataDir = None) -> None:
 
 def restored(
     reason: Annotated[str, typer.Option(help="Which backup, and why. It goes into the audit log.")],
+    delete_unknown_files: Annotated[
+        bool, typer.Option("--delete-unknown-files", help="Of exports made after the backup. Not in a rehearsal.")
+    ] = False,
     app: _App = None,
     data_dir: DataDir = None,
 ) -> None:
     """Record that the state database was restored from a backup. Run it before the service starts."""
     with _operating(app, data_dir) as operator:
         operator.record_restore(reason)
+        strays = operator.sweeper.strays(delete=delete_unknown_files)
+        done = (
+            "They are deleted." if delete_unknown_files else "They never expire; --delete-unknown-files deletes them."
+        )
+        if strays:
+            typer.echo(f"The store has the files of {strays} exports that the database does not know. {done}")
+        if operator.is_marked_as_tampered():
+            raise CommandError(
+                "The log is marked as tampered with. If an API process ran since the restore, "
+                "stop all of them, restore the backup again, and repeat this command."
+            )
     typer.echo("The restore is on record. Start the service.")
 
 
@@ -93,16 +114,14 @@ def list_tasks(
 ) -> None:
     """Print the unfinished tasks, oldest first."""
     with _operating(app, data_dir) as operator:
-        unfinished, paused = operator.unfinished(), operator.paused()
+        unfinished, intake = operator.unfinished(), _intake(operator)
     if as_json:
         for task in unfinished:
             facts = {name: getattr(task, name) for name in _LISTED}
             typer.echo(json.dumps(facts | {"created_at": timestamp(task.created_at)}, ensure_ascii=False))
         return
     _print(unfinished)
-    typer.echo(
-        f"{len(unfinished)} unfinished. Intake is {f'paused ({printable(paused.reason)})' if paused else 'open'}."
-    )
+    typer.echo(f"{len(unfinished)} unfinished. {intake}")
 
 
 @tasks.command()
@@ -115,7 +134,7 @@ def drain(
     deadline = time.monotonic() + timeout
     with _operating(app, data_dir) as operator:
         if not operator.paused():
-            operator.pause("maintenance")
+            operator.pause()
         while running := [task for task in operator.unfinished() if task.status != Status.AWAITING_APPROVAL]:
             if time.monotonic() >= deadline:
                 _print(running)
@@ -136,8 +155,18 @@ def cancel(
     if bool(task_ids) == every:
         raise CommandError("Give the tasks' ids, or --all.")
     with _operating(app, data_dir) as operator:
-        for task_id in task_ids or [task.id for task in operator.unfinished()]:
-            _print([operator.cancel(task_id.strip().lower())])
+        wanted = [task_id.strip().lower() for task_id in task_ids or ()] or [task.id for task in operator.unfinished()]
+        found = {task_id: operator.cancel(task_id) for task_id in wanted}
+    _print([task for task in found.values() if task])
+    if unknown := [task_id for task_id, task in found.items() if task is None]:
+        raise CommandError(f"There is no task {', '.join(unknown)}. `exportgate tasks list` shows the ids.")
+
+
+def _intake(operator: Operator) -> str:
+    if (paused := operator.paused()) is None:
+        return "Intake is open."
+    but = f", but for the accounts with the ids {', '.join(paused.allowed)}" if paused.allowed else ""
+    return printable(f"Intake is paused ({paused.reason}){but}.")
 
 
 def _print(found: Sequence[Task]) -> None:

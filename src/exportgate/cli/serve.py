@@ -12,7 +12,7 @@ from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
 from exportgate.worker.crew import running
 
-Port = Annotated[int, typer.Option(min=0, max=65535, envvar="EXPORTGATE_PORT", help="0 takes any free port.")]
+Port = Annotated[int, typer.Option(min=0, max=65535, envvar="EXPORTGATE_LISTEN_PORT", help="0 takes any free port.")]
 
 
 def serve(

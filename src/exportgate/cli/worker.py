@@ -11,6 +11,7 @@ import typer
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
+from exportgate.gate import require_state
 from exportgate.worker.bell import Bell
 from exportgate.worker.crew import broker_of, pool_of
 from exportgate.worker.loop import working
@@ -29,13 +30,14 @@ def worker(
     gate = load_gate(app)
     if broker_of(gate.settings) is None:
         raise SetupError("A worker needs EXPORTGATE_BROKER_URL. Without a broker, `exportgate serve` has its own.")
+    require_state(gate.settings)
     with closing(gate.scenes), closing(gate.open_core()) as core:
         gate.try_out(core)
     stopping, stop = socket.socketpair()
     for number in _STOPS:
         signal.signal(number, lambda *_: stop.close())
     with pool_of(app, size := processes or max(1, gate.settings.workers)):
-        typer.echo(f"exportgate is working, with {size} processes.")
+        typer.echo(f"exportgate is working. Processes: {size}.")
         stopping.recv(1)
 
 

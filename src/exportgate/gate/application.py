@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock
 from exportgate.console import Console
-from exportgate.errors import ProblemError, SetupError
+from exportgate.errors import SetupError
 from exportgate.gate.chores import Chore
 from exportgate.gate.core import Core
 from exportgate.gate.service import Service
@@ -71,13 +71,9 @@ class ExportGate:
             unless_fit.pop_all()
         return service
 
-    def open_core(self) -> Core:
-        return Core(self.settings, self.channels, self.clock)
+    def open_core(self, *, serving: bool = True) -> Core:
+        return Core(self.settings, self.channels, self.clock, serving=serving)
 
     def try_out(self, core: Core) -> None:
         self.scenes.try_out()
-        try:
-            core.storage.check()
-        except ProblemError as error:
-            place = self.settings.storage_url or self.settings.data_dir
-            raise SetupError(f"Files cannot be stored in {place}: {error.__cause__}") from None
+        core.check_storage()

@@ -5,14 +5,14 @@ from contextlib import ExitStack
 
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock, system_clock
-from exportgate.errors import SetupError
+from exportgate.errors import ProblemError, SetupError
+from exportgate.gate.belonging import matching_keys, require_own_store
 from exportgate.notify.channels import Channel
 from exportgate.notify.outbox import Outbox
 from exportgate.operations.operator import Operator
 from exportgate.scenes.registry import Registry
 from exportgate.settings import Settings
 from exportgate.state import State, versions
-from exportgate.state.known_keys import matching_keys
 from exportgate.storage import open_storage
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.presence import Presence
@@ -29,17 +29,30 @@ def open_state(settings: Settings) -> State:
         raise SetupError(f"The data folder {settings.data_dir} cannot be used: {error.strerror}.") from None
 
 
+def require_state(settings: Settings) -> None:
+    """For a process that joins a deployment, and must not make an empty one of its own."""
+    if settings.state_url is None and not (settings.data_dir / "state.db").exists():
+        raise SetupError(f"{settings.data_dir} has no state. Give the service's --data-dir or EXPORTGATE_STATE_URL.")
+
+
 class Core:
     """There is no identity and no grant in it, so a worker could not ask them."""
 
-    def __init__(self, settings: Settings, channels: Sequence[Channel] = (), clock: Clock = system_clock) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        channels: Sequence[Channel] = (),
+        clock: Clock = system_clock,
+        *,
+        serving: bool = False,
+    ) -> None:
         self.settings = settings
         self.clock = clock
         self.state = state = open_state(settings)
         with ExitStack() as unless_fit:
             unless_fit.callback(state.close)
             versions.ensure_current(state)
-            self.keys = matching_keys(state, settings)
+            self.keys = matching_keys(state, settings, serving)
             self.storage = open_storage(settings)
             unless_fit.pop_all()
         self.log = AuditLog(self.keys, clock)
@@ -49,6 +62,17 @@ class Core:
         self.sweeper = Sweeper(state, self.storage, self.lifecycle, clock)
         self.presence = Presence(state, clock)
         self.operator = Operator(state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock)
+
+    def check_storage(self) -> None:
+        place = self.settings.storage_url or self.settings.data_dir
+        try:
+            self.storage.check()
+            if not self.state.embedded:
+                require_own_store(self.state, self.storage, place)
+        except ProblemError as error:
+            raise SetupError(
+                f"Files cannot be stored in {place}: {error.__cause__}. Check its name and credentials."
+            ) from None
 
     def runner(self, scenes: Registry, wake_workers: Wake) -> Runner:
         tasks = (self.steps, self.lifecycle, self.sweeper, self.outbox)

@@ -19,7 +19,8 @@ COUNTERS = {
     "permission_failures": ("Requests whose account, roles or scope could not be resolved.", []),
     "zero_field_refusals": ("Exports refused because no field is granted.", ["scene"]),
     "tasks_completed": ("Tasks that ended with a file.", ["scene"]),
-    "tasks_failed": ("Tasks that failed.", ["scene", "code"]),
+    "tasks_failed": ("Tasks that failed.", ["scene"]),
+    "task_failure_causes": ("Why they failed.", ["code"]),
     "rows_counted": ("Rows that completed tasks had counted when they were requested.", ["scene"]),
     "rows_written": ("Rows in completed tasks' files.", ["scene"]),
     "row_count_mismatches": ("Completed tasks that wrote another number of rows than they had counted.", ["scene"]),
@@ -87,5 +88,6 @@ def _amounts(event: dict[str, Any]) -> Iterator[tuple[str, int]]:
             yield "row_count_mismatches", int(event["counted_rows"] != event["row_count"])
         case events.ExportFailed.type:
             yield "tasks_failed", 1
+            yield "task_failure_causes", 1
         case events.SignalRaised.type:
             yield "risk_signals", 1

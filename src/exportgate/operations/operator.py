@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from exportgate.audit import events
-from exportgate.audit.checkpoints import CHECKPOINTS_FILE
+from exportgate.audit.checkpoints import CHECKPOINTS_FILE, newest_copy
 from exportgate.audit.log import AuditLog
 from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock
-from exportgate.errors import problems
 from exportgate.keys import Keys
 from exportgate.settings import Settings
 from exportgate.state import State
@@ -39,8 +38,10 @@ class Operator:
         with self.state.reading() as connection:
             return current_pause(connection)
 
-    def pause(self, reason: str, allowed: Sequence[str] = ()) -> None:
+    def pause(self, reason: str | None = None, allowed: Sequence[str] = ()) -> None:
         with self.state.writing() as connection:
+            earlier = current_pause(connection)
+            reason = reason or (earlier.reason if earlier else "maintenance")
             set_pause(connection, Pause(self.clock(), reason, list(allowed)))
             self.log.append(connection, operator_actor(), events.IntakePaused(reason=reason, allowed=list(allowed)))
 
@@ -56,11 +57,11 @@ class Operator:
             found = [Task(**row) for row in connection.execute(tasks).mappings()]
         return [task for task in found if task.status_at(self.clock()) in UNFINISHED]
 
-    def cancel(self, task_id: str) -> Task:
+    def cancel(self, task_id: str) -> Task | None:
         """The task as it is afterwards. One that has ended meanwhile stays as it ended."""
         with self.state.writing() as connection:
             if (task := find_task(connection, task_id, lock=True)) is None:
-                raise problems.TASK_NOT_FOUND()
+                return None
             if task.status in UNFINISHED:
                 task = self.lifecycle.cancel(connection, task, operator_actor(task.tenant or None))
         self.sweeper.tidy(task)
@@ -71,4 +72,6 @@ class Operator:
             self.log.append(connection, operator_actor(), events.LogRestored(reason=reason))
         checkpoints = self.settings.checkpoint_folder / CHECKPOINTS_FILE
         set_aside_if_restored(self.state, self.keys, checkpoints, self.settings.shipped_file)
-        self.sweeper.drop_strays()
+
+    def is_marked_as_tampered(self) -> bool:
+        return newest_copy(self.state, self.keys).first_bad is not None

@@ -15,7 +15,7 @@ from exportgate.scenes import display
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.masks import Mask
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression, Holds, holds, stored_code, take_models
+from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models
 from exportgate.scope import Viewer
 
 
@@ -181,6 +181,10 @@ class Choice(Single):
     """A code shown by its name. A code that `names` lacks is shown as it is."""
 
     names: Mapping[Any, str]
+
+    def fetched(self, expression: Expression, dialect: Dialect) -> Expression:
+        padded = getattr(stored_type(expression), "zerofill", False)
+        return dialect.number_as_text(expression) if padded else dialect.as_text(expression)
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
         names = {stored_code(code, self.value): str.__str__(name) for code, name in self.names.items()}

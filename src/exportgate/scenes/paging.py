@@ -1,6 +1,7 @@
 """Pages of a query's keys. Each starts after the last row's place in the order, so other changes shift nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -18,7 +19,7 @@ def page_of_keys(
     query: Query, connection: sa.Connection, after: Place | None, limit: int
 ) -> tuple[pl.DataFrame, Place | None]:
     """The keys of one page, and the place that the next page starts after, if there is one."""
-    terms = query.orderings
+    terms = [replace(term, value=query.dialect.comparable(term.value)) for term in query.orderings]
     keys = key_names(query.scene)
     statement = query.select(*key_columns(query.scene), *(as_stored(term.value).label(None) for term in terms))
     if after is not None:

@@ -94,7 +94,7 @@ class Query:
     @property
     def orderings(self) -> list[Ordering]:
         """The key comes last, which makes any order total."""
-        terms = (*self.scene.order, *self.scene.key_parts)
+        terms = (*self.scene.order, *self.scene.key_parts, *self.dialect.tie_breakers(self.scene.key_parts))
         return [Ordering.of(term, self.dialect.nulls_are_largest) for term in terms]
 
     @property

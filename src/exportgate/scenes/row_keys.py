@@ -13,7 +13,7 @@ from exportgate.errors import ProblemError, failures, shown
 from exportgate.scenes.query import Query
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sources import FrameSink
-from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
+from exportgate.scenes.sql import Expression, Holds, as_stored, holds, stored_type, untyped
 
 # Up to this many times as many numbers as keys, reading the whole range is faster than looking each key up.
 _DENSE = 3
@@ -64,7 +64,7 @@ def list_keys(query: Query, sink: FrameSink) -> None:
 def typed_keys(expression: Expression, values: pl.Series) -> pl.Series:
     """Keys as they are given back to the database; null for one that cannot be."""
     if holds(expression) is Holds.INTEGER:
-        return values.cast(pl.Int64, strict=False)
+        return values.cast(pl.UInt64 if getattr(stored_type(expression), "unsigned", False) else pl.Int64, strict=False)
     return pl.select(pl.when(~values.str.contains("\0", literal=True)).then(values)).to_series()
 
 

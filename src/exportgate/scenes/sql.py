@@ -7,7 +7,7 @@ from enum import Enum, StrEnum
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.mysql import BIT
+from sqlalchemy.dialects.mysql import BIT, YEAR
 from sqlalchemy.dialects.postgresql import DOMAIN
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql import operators
@@ -32,6 +32,7 @@ class Holds(StrEnum):
 
 _HOLDS: list[tuple[type[sa.types.TypeEngine[Any]], Holds]] = [
     (sa.Integer, Holds.INTEGER),
+    (YEAR, Holds.INTEGER),
     (sa.Numeric, Holds.DECIMAL),
     (sa.Float, Holds.DECIMAL),
     (sa.String, Holds.TEXT),

@@ -32,8 +32,11 @@ class Bucket(Storage):
         self._bucket, _, prefix = url.removeprefix("s3://").partition("/")
         self._prefix = f"{prefix.strip('/')}/".lstrip("/")
         self._settings = settings
-        self._session = boto3.Session()
-        self._client = self._connect(settings.s3_endpoint, settings.s3_signature)
+        try:
+            self._session = boto3.Session()
+            self._client = self._connect(settings.s3_endpoint, settings.s3_signature)
+        except BotoCoreError as error:
+            raise SetupError(f"The AWS settings are wrong: {error}") from None
         self._presigner = self._connect(settings.s3_public_endpoint or settings.s3_endpoint, settings.s3_signature)
         self._stranger = self._connect(settings.s3_endpoint, UNSIGNED)
 

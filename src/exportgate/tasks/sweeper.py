@@ -43,11 +43,12 @@ class Sweeper:
             if task is not None and keys != [task.file_key]:
                 self.tidy(task)
 
-    def drop_strays(self) -> None:
-        """After a restore, delete the files of tasks that the database no longer knows, and so would never expire."""
-        for task_id, (_, task) in self._stored().items():
-            if task is None:
-                self.storage.clear(f"{EXPORTS_FOLDER}/{task_id}")
+    def strays(self, *, delete: bool) -> int:
+        """The number of tasks that have files but, after a restore, no row. Those files would never expire."""
+        unknown = [task_id for task_id, (_, task) in self._stored().items() if task is None]
+        for task_id in unknown if delete else ():
+            self.storage.clear(f"{EXPORTS_FOLDER}/{task_id}")
+        return len(unknown)
 
     def _stored(self) -> dict[str, tuple[list[str], Task | None]]:
         keys = sorted(self.storage.keys(EXPORTS_FOLDER))

@@ -42,7 +42,7 @@ def note_subject(request: Request, scene: object, filters: object = None) -> Non
 
 def refuse(request: Request, error: Exception) -> JSONResponse:
     refusal = _as_problem(error)
-    if refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+    if _is_fault(refusal):
         told = {"trace_id": request.state.trace_id, "code": refusal.code, "causes": causes_of(refusal)}
         logger.error("request failed", extra=told)
     if refusal.problem not in _NO_ROUTE:
@@ -61,18 +61,21 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
     return JSONResponse(body.model_dump() | refusal.members, status, headers, media_type="application/problem+json")
 
 
+def _is_fault(refusal: ProblemError) -> bool:
+    return refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR and refusal.problem is not problems.INTAKE_PAUSED
+
+
 def _record(request: Request, refusal: ProblemError) -> None:
     if not hasattr(request.state, "caller"):  # A body that cannot be read is refused before the host is asked.
         with suppress(ProblemError):
             log_in(request, bearer_token(request))
     caller, task_id = request.state.caller, request.path_params.get("task_id", "")
-    failed = refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR
     event = Denied(
         route=route_of(request),
         status=refusal.problem.status,
         code=refusal.code,
         detail=refusal.detail.en,
-        causes=causes_of(refusal) if failed else [],
+        causes=causes_of(refusal) if _is_fault(refusal) else [],
         task_id=task_id if is_task_id(task_id) else None,
         **getattr(request.state, "subject", {}),
     )

@@ -74,6 +74,14 @@ class Dialect(ABC):
             return loosely
         return loosely & self.among(exact, values)
 
+    def comparable(self, value: Expression) -> Expression:
+        """The value in a form that sorts as it does, and compares in the same way with what the driver gave for it."""
+        return value
+
+    def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
+        """What to sort by after a key, if the database could take two keys for equal."""
+        return []
+
     def sorting(self, ordering: Ordering) -> list[Expression]:
         """The terms of an ORDER BY for it."""
         term = ordering.value.desc() if ordering.descending else ordering.value

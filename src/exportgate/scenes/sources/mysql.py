@@ -74,10 +74,12 @@ class MySQL(Dialect):
     def as_text(self, expression: Expression) -> Expression:
         type_ = stored_type(expression)
         if isinstance(type_, mysql.BIT):
-            return super().as_text(as_stored(expression) + sa.literal_column("0"))
+            return super().as_text(_as_number(expression))
         if isinstance(type_, _BYTES):
             return sa.func.hex(expression)
         text = super().as_text(expression)
+        if _is_float(expression):  # It is shown with six digits, which may not be all of it.
+            return sa.case((sa.cast(text, sa.FLOAT) == expression, text), else_=super().as_text(_as_double(expression)))
         if holds(expression) not in (Holds.DATE, Holds.TIME):
             return text
         return sa.case(
@@ -85,16 +87,15 @@ class MySQL(Dialect):
         )
 
     def number_as_text(self, expression: Expression) -> Expression:
-        # A FLOAT is shown with only six digits, unless it is made a DOUBLE.
-        is_float = isinstance(stored_type(expression), sa.Float)
-        return self.as_text(expression.op("+")(sa.literal_column("0e0")) if is_float else expression)
+        padded = getattr(stored_type(expression), "zerofill", False)
+        return self.as_text(_as_number(expression) if padded else expression)
 
     def is_dated(self, time: Expression) -> Expression:
         """Old tables have 0000-00-00 where there is no date."""
         return sa.func.year(time) > sa.literal_column("0")
 
     def number(self, column: Expression, value: int | str) -> Expression:
-        if isinstance(type_ := stored_type(column), sa.FLOAT | mysql.FLOAT) and not getattr(type_, "scale", None):
+        if _is_float(column):
             return sa.literal_column(f"CAST({float(value)!r} AS FLOAT)")
         return untyped(Decimal(value))
 
@@ -104,8 +105,25 @@ class MySQL(Dialect):
         return as_stored(expression).in_(untyped_list(in_both_spellings(expression, values)))
 
     def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
-        # PyMySQL writes a tuple of tuples as SQL has it, and much faster than one parameter for each value.
-        return sa.tuple_(*expressions).bool_op("IN")(untyped(tuple(zip(*columns, strict=True))))
+        if not all(value.isascii() for values in columns for value in values if isinstance(value, str)):
+            # In a comparison of rows the server converts no character set, and would miss these without an error.
+            loosely = (self.among(part, list(set(values))) for part, values in zip(expressions, columns, strict=True))
+            exact = [self.exact(part) if holds(part) is Holds.TEXT else part for part in expressions]
+            return sa.and_(*loosely, _rows_among(exact, columns))
+        return _rows_among(expressions, columns)
+
+    def comparable(self, value: Expression) -> Expression:
+        type_ = stored_type(value)
+        if isinstance(type_, sa.Time):
+            return sa.func.time_to_sec(value)
+        if _is_float(value):
+            return _as_double(value)
+        return _as_number(value) if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT) else value
+
+    def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
+        if all(part.primary_key for part in key):  # Then the collation itself keeps its values apart.
+            return []
+        return [sa.func.hex(self.exact(part)) for part in key if holds(part) is Holds.TEXT]
 
     def exact(self, text: Expression) -> Expression:
         """The usual collations ignore case, accents and trailing spaces."""
@@ -113,7 +131,7 @@ class MySQL(Dialect):
 
     def sorting(self, ordering: Ordering) -> list[Expression]:
         """There is no NULLS LAST here."""
-        value = ordering.value
+        value = as_stored(ordering.value)
         nulls = value.is_(None) if ordering.nulls_last else value.is_not(None)
         by_value = value.desc() if ordering.descending else value
         return [by_value] if ordering.nulls_last == ordering.descending else [nulls, by_value]
@@ -127,3 +145,21 @@ class MySQL(Dialect):
     def _bound(self, time: Expression, moment: datetime) -> Expression:
         zone = UTC if self.knows_zone(time) else self.naive_timezone
         return untyped(moment.astimezone(zone).replace(tzinfo=None).isoformat(" "))
+
+
+def _is_float(expression: Expression) -> bool:
+    type_ = stored_type(expression)
+    return isinstance(type_, sa.Float) and not isinstance(type_, sa.Double | sa.REAL) and not getattr(type_, "scale", 0)
+
+
+def _as_number(expression: Expression) -> Expression:
+    return as_stored(expression) + sa.literal_column("0")
+
+
+def _as_double(expression: Expression) -> Expression:
+    return as_stored(expression) + sa.literal_column("0e0")
+
+
+def _rows_among(expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+    # PyMySQL writes a tuple of tuples as SQL has it, and much faster than one parameter for each value.
+    return sa.tuple_(*expressions).bool_op("IN")(untyped(tuple(zip(*columns, strict=True))))

@@ -1,4 +1,4 @@
-"""Workers and their steps, paused intake, the metrics' counters, and the ids of the master secrets."""
+"""Workers and their steps, paused intake, the metrics' counters, and the ids of the master secrets and the store."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -37,3 +37,4 @@ def upgrade() -> None:
         sa.Column("key_id", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("number", name="pk_tb_export_key"),
     )
+    op.create_table("tb_export_store", sa.Column("store_id", sa.Text(), nullable=False))

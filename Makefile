@@ -35,7 +35,9 @@ drill: .venv/.installed-dev swift
 	$(BIN)/python -m benchmarks.load
 
 bench: .venv/.installed-dev
+	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python -m benchmarks.million
+	$(BIN)/python -m benchmarks.scenes
 	$(BIN)/python -m benchmarks.audit_log
 	$(BIN)/python -m benchmarks.tracing
 

@@ -1,89 +1,169 @@
-"""Times a large export beside `psql \\copy`, in a throwaway PostgreSQL: `python -m benchmarks.million`."""
+"""Times a million-row export beside other ways to make one: `python -m benchmarks.million`."""
 
 import argparse
-import io
+import multiprocessing
 import re
+import shutil
+import sqlite3
 import statistics
-import subprocess
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack, closing
+from datetime import UTC
+from decimal import Decimal
+from functools import partial
 from pathlib import Path
 
 import polars as pl
+import psycopg
+import sqlalchemy as sa
+from python_calamine import CalamineWorkbook
 
+from benchmarks import rivals
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import serving
 
-SAME_COLUMNS = """
-SELECT c.iccid, c.msisdn, s.name, k.name, c.device, c.package,
-       (ARRAY['在库', '已分销', '已激活', '已停用'])[c.status], (ARRAY['开机', '停机', '未知'])[c.net],
-       to_char(c.activated_at AT TIME ZONE 'Asia/Shanghai', 'YYYY-MM-DD HH24:MI:SS'),
-       round(c.balance_cents / 100.0, 2), c.used_mb, c.total_mb
-FROM card c LEFT JOIN shop s ON s.id = c.shop_id LEFT JOIN carrier k ON k.id = c.carrier_id ORDER BY c.id
-""".replace("\n", " ")
+TABLES = Path(__file__).with_name("cards.sql")
+RIVALS = {
+    "psql \\copy": (rivals.psql_copy, "csv"),
+    "pandas": (rivals.with_pandas, "csv"),
+    "rustpy-xlsxwriter": (rivals.with_rustpy, "xlsx"),
+    "XlsxWriter": (rivals.with_xlsxwriter, "xlsx"),
+}
+RATIOS = [
+    ("CSV", "psql \\copy"),
+    ("pandas", "CSV"),
+    ("rustpy-xlsxwriter", "XLSX"),
+    ("XlsxWriter", "XLSX"),
+    ("CSV from SQLite", "CSV"),
+    ("XLSX from SQLite", "XLSX"),
+    ("CSV", "CSV without marks"),
+    ("XLSX", "XLSX without marks"),
+]
 
 
-def psql(url, *arguments):
-    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url, *arguments], check=True, stdout=subprocess.DEVNULL)
+def export(server, scene, format, filters=None):
+    """The task, and the seconds from the request that starts its work: the approval, if it needs one."""
+    began = time.perf_counter()
+    if (task := server.admin.submit(scene, format, filters))["status"] == "awaiting_approval":
+        began = time.perf_counter()
+        server.approved(task)
+    while (task := server.admin.task(task))["status"] in ("pending", "processing"):
+        time.sleep(min(0.1, 0.01 + (time.perf_counter() - began) / 30))
+    assert task["status"] == "completed", task
+    return task, time.perf_counter() - began
 
 
-def cells(content):
-    frame = pl.read_csv(io.BytesIO(content), has_header=False, infer_schema=False, skip_lines=1)
-    return frame.select(pl.all().str.strip_prefix("\t"))
+def peak_mib(server):
+    peaks = (re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{one.pid}/status").read_text()) for one in server.workers())
+    return max(int(peak[1]) for peak in peaks) >> 10
 
 
-def measure(url, folder, rounds):
-    copied = folder / "psql.csv"
-    sizes = {}
-    with (
-        serving("serve", "benchmarks.cards_app", "--data-dir", folder / "data", CARDS_URL=url) as server,
-        serving(
-            "serve", "benchmarks.cards_app", "--data-dir", folder / "bare", CARDS_URL=url, EXPORTGATE_MARKS="0"
-        ) as bare,
-    ):
+def copy_to_sqlite(url, path):
+    """With the same keys, and with times as text in UTC."""
+    sqlite3.register_adapter(Decimal, float)
+    with psycopg.connect(url) as source, closing(sqlite3.connect(path)) as copy, copy:
+        for name in ("shop", "carrier", "card"):
+            table = sa.Table(name, sa.MetaData(), autoload_with=sa.create_engine(url, poolclass=sa.NullPool))
+            types = [f"{c.name} {'INTEGER PRIMARY KEY' if c.primary_key else c.type.as_generic()}" for c in table.c]
+            copy.execute(f"CREATE TABLE {name} ({', '.join(types)})")
+            rows = source.cursor().stream(f"SELECT * FROM {name}", size=10_000)
+            plain = ([f"{v.astimezone(UTC):%F %T.%f}" if hasattr(v, "tzinfo") else v for v in row] for row in rows)
+            copy.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(types))})", plain)
 
-        def export(format, filters=None, server=server):
-            task = server.approved(server.admin.submit("cards", format, filters))
-            pause = 0.01 if filters else 0.05
-            while (task := server.admin.task(task))["status"] in ("pending", "processing"):
-                time.sleep(pause)
-            assert task["status"] == "completed", task
-            return task
 
-        runs = {
-            "psql \\copy": lambda: psql(url, "-c", f"\\copy ({SAME_COLUMNS}) TO '{copied}' CSV HEADER"),
-            "exportgate CSV": lambda: export("csv"),
-            "exportgate XLSX": lambda: export("xlsx"),
-            "CSV without marks": lambda: export("csv", server=bare),
-            "XLSX without marks": lambda: export("xlsx", server=bare),
-            "exportgate XLSX, 1,000 rows": lambda: export("xlsx", {"up_to": 1100}),
-        }
-        runs["psql \\copy"]()
-        assert cells(server.admin.download(export("csv"))).equals(cells(copied.read_bytes())), "the values differ"
-        seconds = {name: [] for name in runs}
-        for _ in range(rounds):
-            for name, run in runs.items():
-                began = time.perf_counter()
-                sizes[name] = (run() or {}).get("file_size", 0)
-                seconds[name].append(time.perf_counter() - began)
-        medians = {name: statistics.median(times) for name, times in seconds.items()}
-        baseline = medians["psql \\copy"]
-        for name, median in medians.items():
-            print(f"{name:30} {median:6.2f} s  {median / baseline:5.2f} × psql  {sizes[name] / 1e6:6.1f} MB")
-        for worker in server.workers():
-            peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())
-            print(f"a worker's peak memory: {int(peak[1]) >> 10} MiB")
+def values_in(path):
+    """As text, the way that psql shows them."""
+    if path.suffix == ".csv":
+        frame = pl.read_csv(path, has_header=False, infer_schema=False, skip_lines=1)
+        return [column.str.strip_prefix("\t").fill_null("").to_list() for column in frame]
+    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0)
+    columns = zip(*sheet.to_python()[1:], strict=True)
+    return [[f"{cell:.2f}" if isinstance(cell, float) else _time(cell) for cell in column] for column in columns]
+
+
+def _time(cell):
+    return cell if isinstance(cell, str) else f"{cell:%F %T}"
+
+
+def timed(function, *arguments):
+    began = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - began
+
+
+def compare(url, folder, rounds, stack):
+    def serve(name, url, **settings):
+        place = ("--data-dir", folder / name)
+        return stack.enter_context(serving("serve", "benchmarks.cards_app", *place, CARDS_URL=url, **settings))
+
+    def ours(server, format, filters, name):
+        task, seconds = export(server, "cards", format, filters)
+        if not filters and name not in files:
+            files[name] = folder / f"{len(files)}.{format}"
+            files[name].write_bytes(server.admin.download(task))
+        return seconds
+
+    def theirs(function, format, name):
+        return apart.submit(timed, function, url, files.setdefault(name, folder / f"{len(files)}.{format}")).result()
+
+    copy_to_sqlite(url, folder / "cards.db")
+    server, bare = serve("marked", url), serve("bare", url, EXPORTGATE_MARKS="0")
+    embedded, files = serve("embedded", f"sqlite:///{folder}/cards.db"), {}
+    apart = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+    runs = {name: partial(theirs, *rival) for name, rival in RIVALS.items()}
+    for suffix, one in (("", server), (" without marks", bare), (" from SQLite", embedded)):
+        for format in ("csv", "xlsx"):
+            export(one, "cards", format, {"up_to": 100_000})
+            runs[format.upper() + suffix] = partial(ours, one, format, None)
+    runs["XLSX of 1,000 rows"] = partial(ours, server, "xlsx", {"up_to": 1100})
+    seconds = {name: [] for name in runs}
+    for number in range(rounds):
+        for name, run in runs.items():
+            if name != "XlsxWriter" or number == 0:  # It takes longer than all the others together.
+                seconds[name].append(run(name))
+    medians = {name: statistics.median(times) for name, times in seconds.items()}
+    for name, median in medians.items():
+        size = f"{files[name].stat().st_size / 1e6:6.1f} MB" if name in files else ""
+        print(f"{name:22} {median:6.2f} s ({min(seconds[name]):.2f} to {max(seconds[name]):.2f}) {size}")
+    for one, other in RATIOS:
+        print(f"time of {one} ÷ {other}: {medians[one] / medians[other]:.2f}")
+    print(f"a worker's peak memory: {peak_mib(server)} MiB; from SQLite, {peak_mib(embedded)} MiB", flush=True)
+    wanted = values_in(files["psql \\copy"])
+    assert [name for name, path in files.items() if values_in(path) != wanted] == []
+    print(f"All {len(files)} files hold the same values.")
+    return medians
+
+
+def scale(url, folder, rows, medians):
+    rivals.psql(url, "-v", f"rows={10 * rows}", "-f", TABLES)
+    with serving("serve", "benchmarks.cards_app", "--data-dir", folder / "large", CARDS_URL=url) as server:
+        for format in ("csv", "xlsx"):
+            export(server, "cards", format, {"up_to": 100_000})
+            task, seconds = export(server, "cards", format)
+            assert task["row_count"] == 10 * rows
+            ratio = seconds / 10 / medians[format.upper()]
+            print(f"{format.upper()} of {10 * rows:,} rows: {seconds:.1f} s, {ratio:.2f} × the time per row")
+        print(f"a worker's peak memory: {peak_mib(server)} MiB")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="at most 1,048,575")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--sql", type=Path, default=Path(__file__).with_name("cards.sql"), help="builds the tables")
+    parser.add_argument("--sql", type=Path, default=TABLES, help="builds the tables")
+    parser.add_argument("--no-scale", action="store_true", help="leave out the run with ten times the rows")
     options = parser.parse_args()
-    with running_postgres(find_programs(), options="") as postgres, tempfile.TemporaryDirectory() as folder:
-        psql(postgres.url(), "-v", f"rows={options.rows}", "-f", options.sql)
-        measure(postgres.url(), Path(folder), options.rounds)
+    with running_postgres(find_programs(), options="") as postgres, tempfile.TemporaryDirectory() as name:
+        rivals.psql(postgres.url(), "-v", f"rows={options.rows}", "-f", options.sql)
+        (folder := Path(name, "million")).mkdir()
+        with ExitStack() as stack:
+            medians = compare(postgres.url(), folder, options.rounds, stack)
+        shutil.rmtree(folder)
+        if not options.no_scale:
+            with postgres.database() as url:
+                scale(url, Path(name), options.rows, medians)
 
 
 if __name__ == "__main__":

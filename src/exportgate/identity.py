@@ -104,6 +104,10 @@ class Identity(ABC):
         """Implement this to offer the password for step-up. The engine limits the tries."""
         return False
 
+    def roles_in(self, account: Account, scene: str) -> Collection[str]:
+        """Those of the account's roles whose grants count in this scene."""
+        return account.roles
+
     def learn(self, scenes: Sequence[Scene]) -> None:  # noqa: B027
         """Called once, for an identity whose scopes depend on a scene's permission or dimensions."""
 

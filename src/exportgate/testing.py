@@ -43,6 +43,10 @@ def export(
         raise SetupError(f"The identity has no active account {account_id!r}.")
     if grants is None:
         grants = {role: [field.key for field in gate.scenes[scene].fields] for role in account.roles}
+    for role in set(map(str, grants)).difference(account.roles):
+        raise SetupError(f"The account lacks the role {role!r}. It has {', '.join(account.roles) or 'none'}.")
+    counting = set(gate.identity.roles_in(account, scene))
+    grants = {role: keys for role, keys in grants.items() if str(role) in counting}
     owner = _caller(account)
     officer = _caller(Account("exportgate.testing", "Test", super_admin=True, tenant=account.tenant))
     with tempfile.TemporaryDirectory() as folder, _apart(gate, scene, owner, grants, Path(folder)).open() as service:
@@ -64,6 +68,8 @@ def export(
 def assert_same_rows(exported: Sequence[Mapping[str, str]], listed: Iterable[Mapping[str, object]]) -> None:
     """In any order, each as often. Only the keys of `listed` are compared, as text, and None is the empty text."""
     listed = list(listed)
+    if not all(isinstance(row, Mapping) for row in listed):
+        raise TypeError("Each listed row must be a mapping by field key, as from SQLAlchemy's .mappings().")
     keys = list(dict.fromkeys(key for row in listed or exported for key in row))
     if listed and not keys:
         raise AssertionError("The listed rows have no keys to compare.")

@@ -23,32 +23,43 @@ def test_init_leaves_out_secrets_masks_what_is_personal_and_gives_no_rows_until_
         "passwordHash": "secret-1",
         "api_token": "secret-2",
         "blob1": "$2a$10$secret",
+        "userpass": "secret-4",
+        "callback": "https://example.com/?access_token=secret-5",
         "mobilePhone": "12345678901",
         "id_card": "00000019900101123X",
         "contact": "13800000001",
+        "card": "4111 1111 1111 1111",
         'odd "名称"': "=kept",
         "keys": "kept too",
-        "hotel": "kept as well",
+        "automobile": "kept as well",
     }
     key = sa.Column("Id", sa.Integer, primary_key=True)
     more = [sa.Column("ratio", sa.Double), sa.Column("raw", sa.LargeBinary)]
     table = sa.Table("class", db.metadata, key, *(sa.Column(name, sa.String(60)) for name in columns), *more)
     table.create(db.engine)
-    db.insert(table, [(1, *columns.values(), 0.125, b"secret-3")])
+    db.insert(table, [(1, *columns.values(), 0.125, b"\xffsecret-3")])
     db.table("keyless", {"id": sa.Integer})
+    db.execute("CREATE TABLE by_phone (phone varchar(11) PRIMARY KEY)")
     with chdir(tmp_path):
-        for tables, message in [("keyless", "needs a primary key"), ("clas", "Is it class")]:
+        for tables, message in [
+            ("by_phone", "no secret or phone"),
+            ("keyless", "needs a primary key"),
+            ("clas", "Is it class"),
+        ]:
             with pytest.raises(ExportGateError, match=message):
                 command("init", "--database", db.url, "--table", tables)
         said = command("init", "--database", db.url, "--table", " CLASS,").stdout
         with pytest.raises(ExportGateError, match="exists already"):
             command("init", "--database", db.url, "--table", "class")
-    assert "masked mobilePhone, id_card, contact; left out passwordHash, api_token, blob1, raw" in said
+    assert (
+        "masked mobilePhone, id_card, contact, card; left out passwordHash, api_token, blob1, userpass, callback, raw"
+        in said
+    )
     gate, accounts = runpy.run_path(str(tmp_path / "app.py"))["gate"], tmp_path / "accounts.toml"
     assert (export(gate, "class", "admin"), accounts.stat().st_mode & 0o777) == ([], 0o600)
     ann = '[ann]\npassword = "12345678"\nroles = ["r"]\npermissions = ["export:class"]\nscope.class = "all"\n'
     accounts.write_text(accounts.read_text() + ann)
-    masked = ["123****8901", "000***********123X", "138****0001"]
+    masked = ["123****8901", "000***********123X", "138****0001", "*" * 15 + "1111"]
     assert [list(row.values()) for row in export(gate, "class", "ann")] == [
         ["1", *masked, "=kept", "kept too", "kept as well", "0.125"]
     ]

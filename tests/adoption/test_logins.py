@@ -40,6 +40,8 @@ def test_who_am_i_goes_by_the_body_follows_no_redirect_and_keeps_no_cookie(whose
         "own-code": ((200, {"code": 1002}), NO_ONE),
         "refused": ((401, good), NO_ONE),
         "redirected": ((302, good, ("Location", "/login")), NO_ONE),
+        "moved": ((307, b"", ("Location", "/me/")), DOWN),
+        "another-ok": ((200, good | {"code": 0}), DOWN),
         "fault-in-the-body": ((200, good | {"code": 500}), DOWN),
         "fault": ((502, good), DOWN),
         "a-page": ((200, b"<html>"), DOWN),

@@ -117,6 +117,9 @@ def test_scenes_from_models_keep_their_scope_their_guards_and_their_class(deploy
     refused(site.user("ann").request("members", filters={"p": "138"}), 403, "filter_forbidden")
     with pytest.raises(SetupError, match="table team, which is not joined"):
         deploy(members(scope={"team": Team.id}))
+    coached = {"rows": orm.outerjoin(Team, Coach, Coach.team_id == Team.id), "key": Team.id, "scope": {"t": Team.id}}
+    with pytest.raises(SetupError, match="would drop the rows of other classes"):
+        deploy(members(fields=[Text("coach", "Coach", Coach.phone + "")], **coached))
 
 
 @pytest.mark.backends("sqlite")

@@ -108,7 +108,8 @@ def test_a_logged_out_token_and_a_disabled_or_deleted_user_are_refused(db, site)
 def test_all_rows_with_names_and_own_rows_with_phones_shows_only_ones_own_phone(site):
     site.admin.grant(1, "user", ["nick_name"])
     site.admin.grant(5, "user", ["phone"])
-    user = site.holding(1, 5)
+    site.admin.grant(6, "user", ["user_name", "phone.full"])
+    user = site.holding(1, 5, 6)
     assert user.export("user")[1:4] == [["示例1", ""], ["示例2", "138****0002"], ["示例3", ""]]
     site.admin.grant(5, "user", ["phone.full"])
     challenge = refused(user.request("user"), 403, "step_up_required")

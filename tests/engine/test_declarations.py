@@ -16,6 +16,7 @@ from exportgate import (
     Source,
     Text,
     Where,
+    masks,
 )
 from tests.support.site import Host
 
@@ -46,6 +47,7 @@ WRONG = {
     ),
     "no scope": (lambda p, d: {"scope": None}, "no scope.*scope=UNSCOPED"),
     "empty scope": (lambda p, d: {"scope": {}}, "no scope.*scope=UNSCOPED"),
+    "masked key": (lambda p, d: {"fields": [Text("a", "A", p.c.id, mask=masks.PHONE)]}, "Use another key"),
     "no fields": (lambda p, d: {"fields": []}, "no fields"),
     "no key": (lambda p, d: {"key": []}, "`key` is empty"),
     "column given by name": (lambda p, d: {"fields": [Text("a", "A", "name")]}, "table.c.name"),

@@ -55,8 +55,10 @@ class Grants:
         if account.super_admin:
             return {key: set() for key in scene.catalogue}
         granting: dict[str, set[str]] = {}
+        with asking_host():
+            roles = list(self._identity.roles_in(account, scene.name))
         with self._state.reading() as connection:
-            for row in connection.execute(_grants(account, account.roles).filter_by(scene=scene.name)):
+            for row in connection.execute(_grants(account, roles).filter_by(scene=scene.name)):
                 granting.setdefault(row.field_key, set()).add(row.role_id)
         return {key: granting[key] for key in scene.catalogue if key in granting}
 

@@ -58,7 +58,9 @@ class AccessReport:
             holders = self.identity.holders(scene.permission, tenant)
         accounts = []
         for account in (one for one in holders or () if one.tenant == tenant and can_access(one, scene)):
-            granted = scene.catalogue if account.super_admin else set().union(*(held.get(r, ()) for r in account.roles))
+            with asking_host():
+                counting = self.identity.roles_in(account, scene.name)
+            granted = scene.catalogue if account.super_admin else set().union(*(held.get(r, ()) for r in counting))
             if keys := list(scene.resolve(granted)):
                 accounts.append(AccountAccess(account.id, account.name, bool(account.super_admin), keys))
         return SceneAccess(

@@ -21,6 +21,7 @@ def init(
     database: Annotated[str, typer.Option(metavar="URL", help="Such as postgresql://reader@host/shop.")],
     table: Annotated[list[str], typer.Option(metavar="NAME", help="Repeat it for more tables.")],
     more_tables: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
+    schema: str | None = None,
     timezone: Annotated[str, typer.Option(help="Of the times in the database, and in the files.")] = "UTC",
     out: Annotated[Path, typer.Option(help=f"The application file. {_ACCOUNTS} goes beside it.")] = Path(DEFAULT_APP),
 ) -> None:
@@ -34,7 +35,7 @@ def init(
     if not names:
         raise CommandError("Name a table with --table.")
     with closing(Source(database.strip(), naive_timezone=timezone)) as source:
-        drafts = draft_scenes(source, names)
+        drafts = draft_scenes(source, names, schema)
     url, accounts = sa.make_url(database.strip()), accounts_text(drafts)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -47,6 +48,8 @@ def init(
         left_out = [column.name for column, choice in draft.choices.items() if choice.field is None]
         masked = [column.name for column, choice in draft.choices.items() if choice.masked]
         typer.echo(printable(f"{draft.name}: masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"))
+        for hint in draft.hints:
+            typer.echo(printable(f"{draft.name}: {hint}"))
     typer.echo(f"\nWrote {out}. Read it: what to mask and to leave out was guessed.")
     if has_secret(url):
         typer.echo(f"The database's URL has a password, so it is not in the file. Set {URL_VARIABLE} to it.")

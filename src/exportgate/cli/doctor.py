@@ -1,5 +1,6 @@
 """`exportgate doctor`: each thing that a deployment needs, and how to mend what is wrong."""
 
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -44,6 +45,7 @@ def doctor(
     app: App = DEFAULT_APP,
     data_dir: DataDir = None,
     tenant: Annotated[str | None, typer.Option(help="Whose approvers to look for.")] = None,
+    token: Annotated[str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A real one, to try the login.")] = None,
 ) -> None:
     """Check a set-up, and say how to mend each fault. Exits with 1 if there is one. It sends no message."""
     use_data_dir(data_dir)
@@ -53,7 +55,7 @@ def doctor(
             stack.enter_context(closing(gate.scenes))
             check("business database", "Check the source's URL.", gate.scenes.ping)
             check("scenes", "Mend their declarations.", partial(_scenes, gate))
-            check("login", "Check the host's address, and that it is running.", gate.identity.check)
+            check("login", "Check the host's address, and that it is running.", partial(_login, gate, token))
             check("approvers", "Mend `Identity.holders`.", partial(_approvers, gate, tenant))
             check("channels", "Check EXPORTGATE_SMTP_URL.", partial(_channels, gate))
             if core := check("state database", "Check EXPORTGATE_STATE_URL.", partial(gate.open_core, serving=False)):
@@ -70,7 +72,9 @@ def _said(error: BaseException, mend: str) -> str:
         return str(error)
     cause = error.__cause__ or error if isinstance(error, ProblemError) else error
     cause = getattr(cause, "orig", cause)
-    return f"{type(cause).__name__}: {' '.join(str(cause).split()).rstrip('.')}. {mend}"
+    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
+    place = "".join(f"{frame.filename}, line {frame.lineno}: " for frame in own[:1])
+    return f"{place}{type(cause).__name__}: {' '.join(str(cause).split()).rstrip('.')}. {mend}"
 
 
 def _scenes(gate: ExportGate) -> Iterator[str]:
@@ -83,6 +87,14 @@ def _scenes(gate: ExportGate) -> Iterator[str]:
                 gate.attachments.base_url()
             except ProblemError as refusal:
                 raise SetupError(str(refusal)) from None
+
+
+def _login(gate: ExportGate, token: str | None) -> None:
+    gate.identity.check()
+    if token and gate.identity.authenticate(token.strip().removeprefix("Bearer ")) is None:
+        raise SetupError(
+            "the token is no active account's. Check that it is live, and where the login looks for the id."
+        )
 
 
 def _approvers(gate: ExportGate, tenant: str | None) -> Iterator[str]:

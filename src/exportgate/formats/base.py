@@ -1,5 +1,6 @@
 """What a format does, and what the formats share."""
 
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from io import BufferedIOBase
@@ -44,9 +45,13 @@ class FileFormat(ABC):
         """Write the file to `out`, which can seek. If rows vanished, blocks come earlier than they expected."""
 
 
-def too_precise(numbers: pl.Series) -> pl.Series:
-    """Which numbers a spreadsheet would round. Both formats write those as text."""
-    long = numbers.str.len_bytes() > _SPREADSHEET_DIGITS
-    if not long.any():
-        return long
-    return numbers.str.replace(".", "", literal=True).str.strip_chars_start("-0").str.len_bytes() > _SPREADSHEET_DIGITS
+def too_precise(number: pl.Expr) -> pl.Expr:
+    """Whether a spreadsheet would round the number. Both formats write such a one as text."""
+    return number.str.contains(rf"^-?[0.]*[1-9](\.?[0-9]){{{_SPREADSHEET_DIGITS}}}")
+
+
+def end_to_end(texts: pl.DataFrame) -> bytes:
+    """The texts of one column, in UTF-8, with nothing between them."""
+    joined = io.BytesIO()
+    texts.write_csv(joined, include_header=False, quote_style="never", line_terminator="")
+    return joined.getvalue()

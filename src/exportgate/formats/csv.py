@@ -8,7 +8,6 @@ the mark outlasts columns being moved or dropped.
 """
 
 import codecs
-import io
 import operator
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -16,7 +15,7 @@ from io import BufferedIOBase
 
 import polars as pl
 
-from exportgate.formats.base import CsvProfile, FileFormat, too_precise
+from exportgate.formats.base import CsvProfile, FileFormat, end_to_end, too_precise
 from exportgate.formats.blocks import Block
 from exportgate.marks.rows import NEEDS_QUOTES, WORD_BITS
 from exportgate.scenes.fields import Column, Kind
@@ -42,28 +41,30 @@ _AT_RISK = rf"(?i)^(\s*[=+\-@＝＋－＠]| *[\t\r\n]| *({_CONVERTED}) *$)"
 # Read as a number, but shown and saved again just as it was.
 _SURVIVES = r"^(0|[1-9][0-9]{0,10}|(0|[1-9][0-9]{0,4})\.[0-9]{0,3}[1-9])$"
 
+_OPENINGS = ["", '"', '"\t']
+_BARE, _QUOTED, _GUARDED = range(3)
+
 
 class Csv(FileFormat):
     row_layer = "quoting"
 
     def __init__(self, columns: Sequence[Column], profile: CsvProfile) -> None:
         self._columns = columns
+        self._kinds = [column.kind for column in columns]
         self._guarded = profile == "excel"
 
     def render(self, rows: Rows, first_row: int) -> Block:
-        return Block(
-            first_row, rows.cells.height, self._lines(rows.cells, [column.kind for column in self._columns], rows.marks)
-        )
+        return Block(first_row, rows.cells.height, self._lines(rows.cells, self._kinds, rows.marks))
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
             return 0
         free = [
-            pl.when(~self._guard(values, column.kind).str.contains(NEEDS_QUOTES) & (values != "")).then(_bit_of(values))
-            for values, column in zip(rows.cells, self._columns, strict=True)
+            pl.when((self._needed(cell, kind) == _BARE) & (cell != "")).then(_bit_of(cell)).otherwise(0)
+            for cell, kind in zip(map(pl.col, rows.cells.columns), self._kinds, strict=True)
         ]
-        places = reduce(operator.or_, (bit.fill_null(0) for bit in free))
-        return int(pl.select(places.bitwise_count_ones().filter(rows.marks.is_not_null()).sum()).item())
+        places = reduce(operator.or_, free).bitwise_count_ones()
+        return int(rows.cells.select(places.filter(rows.marks.is_not_null()).sum()).item())
 
     def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
         if self._guarded:
@@ -74,36 +75,38 @@ class Csv(FileFormat):
             out.write(block.data)
 
     def _lines(self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None) -> bytes:
-        written = pl.DataFrame([self._cells(values, kind, marks) for values, kind in zip(cells, kinds, strict=True)])
-        if written.width == 1:  # Readers skip an empty line.
-            written = written.select(pl.all().fill_null("").replace("", '""'))
-        lines = io.BytesIO()
-        written.write_csv(lines, include_header=False, quote_style="never", line_terminator="\r\n")
-        return lines.getvalue()
+        """Quotes and tabs go into what stands between the cells, so that each value is copied once."""
+        named = list(zip(cells.columns, kinds, strict=True))
+        needed = cells.select(self._needed(pl.col(name), kind).alias(name) for name, kind in named)
+        pieces, closing, comma = [], pl.lit(0, pl.UInt32), ""
+        for name, any_needed in zip(cells.columns, needed.max().row(0), strict=True):
+            cell, opening = pl.col(name), pl.lit(needed[name])
+            if marks is not None:
+                marked = ((pl.lit(marks) & _bit_of(cell)) != 0) & (cell != "")
+                opening = pl.max_horizontal(opening, marked.cast(pl.UInt32))
+            if cells.width == 1:  # Readers skip an empty line.
+                opening = pl.max_horizontal(opening, (cell.fill_null("") == "").cast(pl.UInt32))
+            between = pl.Series([f"{end}{comma}{start}" for start in _OPENINGS for end in ("", '"')])
+            pieces.append(pl.lit(between).gather(2 * opening + closing))
+            pieces.append(cell.str.replace_all('"', '""', literal=True) if any_needed else cell)
+            closing, comma = opening.clip(upper_bound=_QUOTED), ","
+        pieces.append(pl.lit(pl.Series(["\r\n", '"\r\n'])).gather(closing))
+        return end_to_end(cells.select(pl.concat_str(pieces, ignore_nulls=True)))
 
-    def _guard(self, values: pl.Series, kind: Kind) -> pl.Series:
-        if self._guarded and (at_risk := _at_risk(values, kind)).any():
-            return ("\t" + values).zip_with(at_risk, values).alias(values.name)
-        return values
-
-    def _cells(self, values: pl.Series, kind: Kind, marks: pl.Series | None) -> pl.Series:
-        guarded, quoted = self._guard(values, kind), None
-        if (kind is Kind.TEXT or guarded is not values) and (needed := guarded.str.contains(NEEDS_QUOTES)).any():
-            guarded, quoted = guarded.str.replace_all('"', '""', literal=True), needed
-        if marks is not None:
-            marked = ((marks & _bit_of(values)) != 0) & (values != "")
-            quoted = marked if quoted is None else quoted | marked
-        return guarded if quoted is None else ('"' + guarded + '"').zip_with(quoted, guarded).alias(values.name)
+    def _needed(self, cell: pl.Expr, kind: Kind) -> pl.Expr:
+        """How a cell must open, whatever its mark."""
+        quoted = cell.str.contains(NEEDS_QUOTES).fill_null(False) if kind is Kind.TEXT else pl.repeat(False, pl.len())
+        opening = quoted.cast(pl.UInt32)
+        return pl.when(_at_risk(cell, kind)).then(_GUARDED).otherwise(opening) if self._guarded else opening
 
 
-def _bit_of(values: pl.Series) -> pl.Series:
-    return _BIT.gather(values.str.len_bytes() % WORD_BITS)
+def _bit_of(cell: pl.Expr) -> pl.Expr:
+    return pl.lit(_BIT).gather(cell.str.len_bytes() % WORD_BITS)
 
 
-def _at_risk(values: pl.Series, kind: Kind) -> pl.Series:
+def _at_risk(cell: pl.Expr, kind: Kind) -> pl.Expr:
     if kind is Kind.NUMBER:
-        return too_precise(values)
+        return too_precise(cell)
     if kind is not Kind.TEXT:
-        return values.str.starts_with("-")  # -infinity
-    at_risk = values.str.contains(_AT_RISK)
-    return at_risk & ~values.str.contains(_SURVIVES) if at_risk.any() else at_risk
+        return cell.str.starts_with("-")  # -infinity
+    return cell.str.contains(_AT_RISK) & ~cell.str.contains(_SURVIVES)

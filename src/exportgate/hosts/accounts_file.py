@@ -8,11 +8,11 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
 from exportgate.clock import Clock, system_clock
 from exportgate.errors import SetupError, problems
-from exportgate.identity import Account, Caller, Identity, Role
+from exportgate.identity import Account, Caller, Identity, Role, asking_host
 from exportgate.scenes.scene import Declared, Scene
 from exportgate.scope import ALL, NONE, In, Scope, all_of
 from exportgate.toml_file import read_toml
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _LOGIN_LASTS = timedelta(hours=8)
 _MOST_FAILURES, _FAILURES_COUNT_FOR = 20, timedelta(minutes=1)
 
-_Values = list[StrictInt | str]
+_Values = Annotated[list[StrictInt | str], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
 
 
 class _Entry(BaseModel):
@@ -31,7 +31,7 @@ class _Entry(BaseModel):
 
     password: Annotated[str, Field(min_length=8)]
     name: str = ""
-    roles: list[str] = []
+    roles: _Values = []
     permissions: list[str] = []
     super_admin: StrictBool = False
     tenant: StrictInt | str | None = None
@@ -95,7 +95,8 @@ class AccountsFile(Identity):
 
         @router.post("/login")
         def log_in(username: Annotated[str, Body()], password: Annotated[str, Body()]) -> dict[str, str]:
-            return {"access_token": self._log_in(username.strip(), password)}
+            with asking_host():
+                return {"access_token": self._log_in(username.strip(), password)}
 
         @router.post("/logout", status_code=204)
         def log_out(authorization: Annotated[str, Header()] = "") -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from exportgate.identity import Account, Caller, Identity, Role
 from exportgate.scope import Scope
@@ -30,7 +31,7 @@ def member(document: object, path: str) -> Any:
 
 @dataclass(frozen=True, kw_only=True)
 class Hosted(Identity):
-    login: Callable[[str], Who | str | int | None]
+    login: Callable[[str], Who | str | int | UUID | None]
     find: Callable[[str, str | None], Account | None]
     rows: Callable[[Account, str], Scope | Mapping[str, Scope]]
     roles: Callable[[Account], Sequence[Role]]
@@ -41,7 +42,7 @@ class Hosted(Identity):
         who = self.login(token)
         if who is None:
             return None
-        if type(who) not in (Who, str, int):  # True and False would be taken for the accounts 1 and 0.
+        if type(who) not in (Who, str, int, UUID):  # True and False would be taken for the accounts 1 and 0.
             raise TypeError("A login gives an account's id, a Who, or None.")
         return self.account(*who) if isinstance(who, Who) else self.account(str(who), None)
 

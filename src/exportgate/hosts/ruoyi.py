@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from http import HTTPStatus
 from typing import Any
 
 import sqlalchemy as sa
 
 from exportgate.console import Console
+from exportgate.errors import SetupError
 from exportgate.hosts.who_am_i import WhoAmI
 from exportgate.identity import Account, Caller, Identity, Permission, Role
 from exportgate.scenes.batches import Batch, Wanted
@@ -70,6 +72,8 @@ class RuoYi(Identity):
 
     def check_password(self, caller: Caller, password: str) -> bool:
         answer = self._login.ask("POST", f"{self._api_url}/unlockscreen", caller.token, {"password": password})
+        if answer is not None and answer["code"] in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+            raise SetupError("This RuoYi has no POST /unlockscreen, so it cannot check a password.")
         return answer is not None and answer["code"] == _OK
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
@@ -82,6 +86,10 @@ class RuoYi(Identity):
         roles = sa.select(_role_menu.c.role_id).where(_role_menu.c.menu_id.in_(menus))
         likely = _user.c.user_id.in_(sa.select(_user_role.c.user_id).where(_user_role.c.role_id.in_(roles)))
         return [one for one in self._accounts(likely | (_user.c.user_id == _SUPER_ADMIN)) if one.can(permission)]
+
+    def roles_in(self, account: Account, scene: str) -> list[str]:
+        permissions = self._permissions([int(role) for role in account.roles])
+        return [role for role in account.roles if self._scenes[scene].permission in permissions[int(role)]]
 
     def scope(self, account: Account, scene: str) -> Scope | dict[str, Scope]:
         if account.super_admin:

@@ -43,7 +43,7 @@ class Jwt:
                 token,
                 published[0] if wanted is None and len(published) == 1 else self._keys.get_signing_key(str(wanted)),
                 list(self.algorithms),
-                {"require": ["exp", "iss", "aud"]},
+                {"require": ["exp", "iss", "aud"], "verify_sub": False},
                 audience=self.audience,
                 issuer=self.issuer,
                 leeway=_CLOCK_SKEW_SECONDS,

@@ -1,5 +1,6 @@
 """Asking the host whose a token is. Unlike checking a signature, this sees that someone has logged out."""
 
+import re
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -35,23 +36,33 @@ class WhoAmI:
     def __call__(self, token: str) -> Who | None:
         if (body := self.ask("GET", self.url, token)) is None:
             return None
-        if self.status and (status := member(body, self.status)) != self.ok:
-            if status is None or status in range(500, 600):
-                raise LookupError(f"The answer of {self.url} has {self.status} = {status}.")
-            return None
         who = Who.found_in(body, self.id, self.tenant)
-        if who is None and self.status:
-            raise LookupError(f"The answer of {self.url} is a success, but lacks {self.id} or the tenant.")
-        return who
+        if self.status is None:
+            return who
+        status = str(member(body, self.status))
+        if status == str(self.ok) and who:
+            return who
+        failed = status in (str(self.ok), "None") or re.fullmatch(r"5\d\d", status)
+        if failed or (who and status not in map(str, _LOGGED_OUT)):
+            has = f"{self.status} = {status[:20]} and {'an' if who else 'no'} {self.id}"
+            raise SetupError(
+                f"The host's answer has {has}. If the host is well, mend `id`, `tenant`, `status` or `ok`."
+            )
+        return None
 
     def ask(self, method: str, url: str, token: str, body: object = None) -> Any:
         """The host's JSON, or None if it turns the token away. A redirect counts as that, and is not followed."""
         if not (token.isascii() and token.isprintable()) or ";" in token:
             return None
         answer = self._http.request(method, url, json=body, headers={self.header: self.template.format(token=token)})
+        if answer.next_request and answer.next_request.url.path.rstrip("/") == answer.url.path.rstrip("/"):
+            raise SetupError(f"{url} redirects to {answer.next_request.url}. Give that address.")
         if answer.status_code in _LOGGED_OUT or answer.is_redirect:
             return None
-        return answer.raise_for_status().json()
+        try:
+            return answer.raise_for_status().json()
+        except ValueError:
+            raise SetupError(f"{url} does not answer in JSON. Give the address of the API, not of a page.") from None
 
     @cached_property
     def _http(self) -> httpx2.Client:

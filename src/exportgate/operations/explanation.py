@@ -37,6 +37,8 @@ class Explainer:
     log: AuditLog
 
     def explain(self, name: str, account_id: str, tenant: str | None, filters: Mapping[str, object]) -> list[Section]:
+        if name not in self.scenes:
+            raise SetupError(f"There is no scene {name!r}, only {', '.join(scene.name for scene in self.scenes)}.")
         scene = self.scenes[name]
         with asking_host():
             account = self.identity.account(account_id, tenant)

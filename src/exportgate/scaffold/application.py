@@ -1,19 +1,21 @@
 """The text of the application file and of its accounts file."""
 
 import builtins
+import hashlib
 import json
 import keyword
 import re
 import secrets
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import sqlalchemy as sa
 
-from exportgate.errors import SetupError
+from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Permission
-from exportgate.scaffold.columns import Choice, choose, snake_case
+from exportgate.scaffold.columns import Choice, choose, is_opaque, label_of, refers_to_something, snake_case
 from exportgate.scenes.sources import Source
 from exportgate.scenes.sql import Holds, holds
 
@@ -40,38 +42,52 @@ class Draft:
     @property
     def dimensions(self) -> list[sa.Column[object]]:
         """What rows could be scoped by: the key, and the columns that refer to something."""
-        return [
-            column
-            for column, key in self.keys.items()
-            if holds(column) in _IDS
-            and self.choices[column].field
-            and (column.primary_key or column.foreign_keys or key.endswith(("_id", "_by")))
-        ] or [column for column in self.table.c if holds(column) in _IDS][:1]
+        plain = [column for column, choice in self.choices.items() if choice.field and not choice.masked]
+        ids = [column for column in plain if holds(column) in _IDS]
+        return [column for column in ids if refers_to_something(column) or self.keys[column].endswith("_by")] or ids[:1]
+
+    @property
+    def hints(self) -> Iterator[str]:
+        if any(re.fullmatch(r"(table|column)_[0-9a-f]{6}", key) for key in (self.name, *self.keys.values())):
+            yield "give its hashed keys names of your own now; once they are granted they must stay"
+        for column, key in self.keys.items():
+            if re.fullmatch(r"(is_)?deleted(_at)?|del_flag", key):
+                yield f"to leave deleted rows out, give it a where= on {column.name}"
+            if key == "tenant_id":
+                yield f"to keep tenants apart, give it tenant={self.spelled(column)}"
 
     def spelled(self, column: sa.Column[object]) -> str:
-        plain = column.name.isidentifier() and not keyword.iskeyword(column.name)
+        plain = (
+            column.name.isidentifier()
+            and unicodedata.is_normalized("NFKC", column.name)
+            and not keyword.iskeyword(column.name)
+        )
         shadowed = hasattr(sa.ColumnCollection, column.name) or hasattr(type(self.table.c), column.name)
         return (
             f"{self.variable}.c.{column.name}" if plain and not shadowed else f"{self.variable}.c[{_text(column.name)}]"
         )
 
 
-def draft_scenes(source: Source, names: Sequence[str]) -> list[Draft]:
-    tables = source.tables(*dict.fromkeys(_as_stored(source, name) for name in names))
-    drafts = []
+def draft_scenes(source: Source, names: Sequence[str], schema: str | None) -> list[Draft]:
+    known = source.table_names(schema)
+    spelled = (
+        name if name in known else next((one for one in known if one.lower() == name.lower()), name) for name in names
+    )
+    tables, drafts = source.tables(*dict.fromkeys(spelled), schema=schema), []
     for name, table in zip(_keys_for([table.name for table in tables], "table"), tables, strict=True):
-        texts = [sa.func.substr(source.dialect.as_text(column), 1, 200) for column in table.c]
-        with source.reading() as connection:
-            rows = connection.execute(sa.select(*texts).select_from(table).limit(_SAMPLE_ROWS)).all()
-        choices = {column: choose(column, [row[at] for row in rows if row[at]]) for at, column in enumerate(table.c)}
+        choices = {column: choose(column, values) for column, values in _samples(source, table).items()}
         key = list(table.primary_key)
-        if not key or not all(holds(part) in (*_IDS, Holds.DATE) and choices[part].field for part in key):
+        if not key or not all(
+            holds(part) in (*_IDS, Holds.DATE) and choices[part].field and not choices[part].masked for part in key
+        ):
             raise SetupError(
-                f"The table {table.name} needs a primary key of integers, text or UUIDs that is no secret. "
+                f"The table {table.name} needs a primary key of integers, text or UUIDs that is no secret or phone. "
                 "Leave it out, and declare its scene by hand."
             )
         keys = dict(zip(table.c, _keys_for([column.name for column in table.c], "column"), strict=True))
         drafts.append(Draft(name, table, choices, keys))
+        if not drafts[-1].dimensions:
+            raise SetupError(f"The table {table.name} has no integer or text column to scope by. Declare it by hand.")
     return drafts
 
 
@@ -80,10 +96,12 @@ def application_text(url: sa.URL, timezone: str, drafts: Sequence[Draft], accoun
         url = url.set(database=str(Path(url.database or "").expanduser().resolve()))
     place = f"os.environ[{_text(URL_VARIABLE)}]" if has_secret(url) else _text(url.render_as_string())
     tables = ", ".join(draft.variable for draft in drafts) if drafts[1:] else f"({drafts[0].variable},)"
+    names = [_text(draft.table.name) for draft in drafts]
+    names += [f"schema={_text(schema)}"] if (schema := drafts[0].table.schema) else []
     body = "\n".join(
         [
             f"db = Source({place}, naive_timezone={_text(timezone)})",
-            f"{tables} = db.tables({', '.join(_text(draft.table.name) for draft in drafts)})",
+            f"{tables} = db.tables({', '.join(names)})",
             "\nscenes = [",
             *(f"    {line}" for draft in drafts for line in _scene_lines(draft)),
             "]\n",
@@ -114,7 +132,7 @@ def accounts_text(drafts: Sequence[Draft]) -> str:
     scopes = [
         f'scope.{draft.name} = "none"  # or "all", or {{ {draft.keys[column]} = [1, 2] }}'
         for draft in drafts
-        for column in [next((one for one in draft.dimensions if not one.primary_key), draft.dimensions[0])]
+        for column in sorted(draft.dimensions, key=lambda one: (one.primary_key, not one.foreign_keys))[:1]
     ]
     lines = [
         "# Sample accounts, for a trial. A change holds at once.",
@@ -125,16 +143,25 @@ def accounts_text(drafts: Sequence[Draft]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _as_stored(source: Source, name: str) -> str:
-    known = source.table_names()
-    return name if name in known else next((one for one in known if one.lower() == name.lower()), name)
+def _samples(source: Source, table: sa.Table) -> dict[sa.Column[object], list[str]]:
+    texts = [sa.null() if is_opaque(one) else sa.func.substr(source.dialect.as_text(one), 1, 500) for one in table.c]
+    try:
+        with source.reading() as connection:
+            some = sa.select(*(text.label(None) for text in texts)).select_from(table).limit(_SAMPLE_ROWS)
+            rows = connection.execute(some).all()
+    except ProblemError as error:
+        cause = getattr(error.__cause__, "orig", error)  # Its message may quote a value.
+        raise SetupError(
+            f"The table {table.name} cannot be read ({type(cause).__name__}). Init reads every column."
+        ) from None
+    return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(table.c)}
 
 
 def _scene_lines(draft: Draft) -> Iterator[str]:
     key, spelled = list(draft.table.primary_key), draft.spelled
     scope = ", ".join(f"{_text(draft.keys[column])}: {spelled(column)}" for column in draft.dimensions)
     yield from ("Scene(", f"    {_text(draft.name)},")
-    if (label := _label(draft.table)) != draft.name:
+    if (label := label_of(draft.table)) != draft.name:
         yield f"    label={_text(label)},"
     yield from ("    source=db,", f"    rows={draft.variable},")
     parts = ", ".join(map(spelled, key))
@@ -145,7 +172,7 @@ def _scene_lines(draft: Draft) -> Iterator[str]:
             yield f"        # {_text(column.name)} is left out: {choice.detail}."
             continue
         identifying = "identifying=True" if len(key) == 1 and column.primary_key else ""
-        arguments = [_text(draft.keys[column]), _text(_label(column)), spelled(column), choice.detail, identifying]
+        arguments = [_text(draft.keys[column]), _text(label_of(column)), spelled(column), choice.detail, identifying]
         yield f"        {choice.field}({', '.join(filter(None, arguments))}),"
     yield from ("    ],", "    filters={")
     if len(key) == 1:
@@ -156,17 +183,14 @@ def _scene_lines(draft: Draft) -> Iterator[str]:
 
 
 def _keys_for(names: Sequence[str], kind: str) -> list[str]:
-    keys: list[str] = []
-    for number, name in enumerate(names, 1):
-        fit = re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key := snake_case(name)) and key not in keys
-        keys.append(key if fit else f"{kind}_{number}")
-    return keys
-
-
-def _label(thing: sa.Table | sa.Column[object]) -> str:
-    """A comment often goes on to list codes, as in 状态（0正常 1停用）."""
-    first = re.split(r"[(（:：,，;；\n]", thing.comment or "")[0].strip()
-    return first if 0 < len(first) <= 30 else str(thing.name)
+    """A name that makes no key gets one from its hash: one from its place would move grants if the order changed."""
+    plain = [snake_case(name) for name in names]
+    return [
+        key
+        if re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key) and plain.count(key) == 1
+        else f"{kind}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+        for name, key in zip(names, plain, strict=True)
+    ]
 
 
 def _text(text: str) -> str:

@@ -16,8 +16,9 @@ from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Kind
 from exportgate.scenes.filters import Filter, OnColumn, OnDay
 from exportgate.scenes.links import Links
 from exportgate.scenes.masks import Mask
+from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
-from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, joined_in, tables_of
+from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, joined_in, narrows, tables_of
 from exportgate.scope import Viewer
 
 SAMPLE_CONTEXT = Context(Viewer("0", "sample"), datetime(2000, 1, 1, tzinfo=UTC), ZoneInfo("UTC"))
@@ -43,6 +44,9 @@ def faults_of(scene: Scene) -> Iterator[str]:
     yield from _unjoined("`where`", scene.where, scene.rows)
     yield from _scope_faults(scene)
     yield from _fields_faults(scene, scene.fields, scene.rows)
+    for field in scene.fields:
+        if (field.masked or field.sensitive or field.visible_to) and shows_key(scene, field):
+            yield f"its key is the guarded field {field.key!r}, and keys appear in errors and lists. Use another key."
     for name, declared in scene.filters.items():
         yield from _filter_faults(scene, f"the filter {name!r}", declared)
 
@@ -169,6 +173,11 @@ def _column_faults(what: str, expression: Any, rows: sa.FromClause) -> Iterator[
     if not isinstance(expression, sa.ColumnElement):
         yield f"{what} must be an SQLAlchemy column or expression, such as table.c.name."
     yield from _unjoined(what, expression, rows)
+    if narrows(expression, rows):
+        yield (
+            f"{what} is of an ORM subclass that shares its table, and selecting it would drop the rows of other "
+            "classes. Join the base class, with its kind in the ON clause, and use the table's own column."
+        )
 
 
 def _unjoined(what: str, clause: Any, rows: sa.FromClause) -> Iterator[str]:

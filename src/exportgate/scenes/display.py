@@ -29,10 +29,18 @@ def integers(raw: pl.Series) -> pl.Series:
 
 def decimals(raw: pl.Series, places: int, shift: int = 0) -> pl.Series:
     """Divide by ten to the `shift` and round half away from zero. Decimal arithmetic has no negative zero."""
+    if shift == places and (whole := raw.cast(pl.Int64, strict=False)).null_count() == raw.null_count():
+        return pl.select(pl.lit(whole).cast(pl.Decimal(_WIDEST, 0)) * _tenth(shift)).to_series().cast(pl.String)
+    if not shift and places and raw.str.contains(rf"^(-?[1-9][0-9]{{0,15}}|0)\.[0-9]{{{places}}}$").all():
+        return raw
     exact = raw.cast(pl.Decimal(_WIDEST, places + _GUARD_DIGITS), strict=False)
     if shift:
-        exact = exact * decimal.Decimal(10) ** -shift
+        exact = pl.select(pl.lit(exact) * _tenth(shift)).to_series()
     return exact.round(places, mode="half_away_from_zero").cast(pl.Decimal(_WIDEST, places)).cast(pl.String)
+
+
+def _tenth(times: int) -> pl.Expr:
+    return pl.lit(decimal.Decimal(10) ** -times)
 
 
 def dates(raw: pl.Series) -> pl.Series:
@@ -52,9 +60,8 @@ def times(raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Ser
 def _parse_times(raw: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each time's wall clock, and its offset from UTC in minutes if it has one."""
     wall = raw.str.head(19).str.to_datetime(TIME_FORMAT, time_unit="ms", strict=False, cache=False)
-    tail = raw.str.slice(19).str.strip_chars_start(".0123456789")
-    if wall.null_count() == raw.null_count() and tail.is_in(["", "+00"]).all():
-        return wall, pl.select(pl.when(tail == "+00").then(0)).to_series()
+    if wall.null_count() == raw.null_count() and raw.str.contains(r"^.{19}(\.[0-9]+)?(\+00)?$").all():
+        return wall, pl.select(pl.when(pl.lit(raw).str.ends_with("+00")).then(0)).to_series()
     # Only SQLite, where a time is whatever text a program wrote, and loaded values come this way.
     text = pl.concat_str("day", pl.lit(" "), pl.col("minute").fill_null("00:00"), pl.col("second").fill_null(":00"))
     minutes = pl.col("hours").cast(pl.Int32).fill_null(0) * 60 + pl.col("minutes").cast(pl.Int32).fill_null(0)

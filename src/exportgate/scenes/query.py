@@ -13,7 +13,7 @@ from exportgate.scenes.context import giving
 from exportgate.scenes.fields import Column, Field, Group
 from exportgate.scenes.scene import Declared, Related, Scene
 from exportgate.scenes.snapshot import Snapshot
-from exportgate.scenes.sql import Enclosed, Expression, Ordering, holds, joined_in
+from exportgate.scenes.sql import Enclosed, Expression, Ordering, holds, joined_in, stored_code, stored_type
 from exportgate.scope import ALL, And, Everything, In, Or, Scope, ScopeValue
 
 MAX_SLOTS = 100
@@ -146,5 +146,7 @@ class Query:
 
 def _as_stored(dimension: str, column: Expression, value: ScopeValue) -> typed.Clean:
     """Hosts give ids as numbers or as text. Text is not trimmed, since that could make it someone else's id."""
-    reader = typed.READERS[holds(column)]
+    reader, type_ = typed.READERS[holds(column)], stored_type(column)
+    if isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums:  # A member's value, for its name.
+        return next((str(stored_code(one, column)) for one in type_.enum_class if one.value == value), str(value))
     return str(value) if reader is typed.text else reader(dimension, value)

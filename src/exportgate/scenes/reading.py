@@ -1,5 +1,6 @@
 """Reading the rows of some frozen keys into the cells of a file."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -14,6 +15,7 @@ from exportgate.scenes.fields import Field, Group, Kind, Single, Text
 from exportgate.scenes.links import Links, LinkState, link_lines
 from exportgate.scenes.query import Query
 from exportgate.scenes.row_keys import duplicate, having_keys, key_columns, name_key
+from exportgate.scenes.sources import TooWideError
 
 # What one read may hold. With a shard's limit on cells, this keeps a worker's memory flat however wide the values.
 _MAX_BYTES = 12 << 20
@@ -33,10 +35,6 @@ class Rows:
         return Rows(self.keys.slice(start, length), self.cells.slice(start, length), marks)
 
 
-class _TooWideError(Exception):
-    pass
-
-
 def read_rows(query: Query, keys: pl.DataFrame) -> Iterator[Rows]:
     """The rows that still match: all at once, unless their values are so long that they must come in pieces."""
     size, done = keys.height, 0
@@ -45,7 +43,7 @@ def read_rows(query: Query, keys: pl.DataFrame) -> Iterator[Rows]:
         try:
             with query.reading() as connection:
                 rows = _Reader(query, connection, piece).read()
-        except _TooWideError:
+        except TooWideError:
             size = max(1, piece.height // 4)
             continue
         done += piece.height
@@ -57,7 +55,7 @@ class _Reader:
         self._query = query
         self._connection = connection
         self._keys = keys
-        self._room = _MAX_BYTES if keys.height > 1 else float("inf")
+        self._room = _MAX_BYTES if keys.height > 1 else sys.maxsize
         filled = query.filled_fields
         flags = {field: query.plain_flag(field) for field in filled}
         self._flags = {f"plain{filled.index(field)}": flag for field, flag in flags.items() if flag is not None}
@@ -85,13 +83,13 @@ class _Reader:
             self._spend(frame.estimated_size())
             frames.append(frame)
 
-        self._query.dialect.read(self._connection, statement, keep)
+        self._query.dialect.gather(self._connection, statement, keep, self._room)
         return pl.concat(frames, rechunk=True)
 
     def _spend(self, size: float) -> None:
-        self._room -= size
+        self._room -= int(size)
         if self._room < 0:
-            raise _TooWideError
+            raise TooWideError
 
     def _fetch_rows(self) -> pl.DataFrame:
         """One row for each frozen key that still matches, in the keys' order. Rows that came since are dropped."""

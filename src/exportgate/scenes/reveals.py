@@ -57,3 +57,9 @@ def _columns_of(*clauses: Any) -> set[_Stored]:
 
 def _words(sql: str) -> set[_Stored]:
     return {(_ANY_TABLE, word.lower()) for word in re.findall(r"[^\W\d]\w*", sql)}
+
+
+def shows_key(scene: Scene, field: Field) -> bool:
+    """Whether the field reads nothing but columns of the scene's key."""
+    keys = _columns_of(*scene.key_parts)
+    return isinstance(field, Single) and any((read := _columns_of(value)) and read <= keys for value in _values(field))

@@ -15,8 +15,23 @@ from exportgate.scenes.filters import Filter
 from exportgate.scenes.sources import Source
 from exportgate.scenes.sql import Expression, take_models
 
-# An export has all pages, so these say nothing. Any other unknown name is refused: ignoring it would widen the export.
-PAGING_KEYS = frozenset(["page", "page_size", "pageNo", "pageNum", "pageSize", "per_page", "limit", "offset", "cursor"])
+# An export has all pages, in its own order, so these say nothing.
+# Any other unknown name is refused: ignoring it would widen the export.
+PAGING_KEYS = frozenset(
+    [
+        "page",
+        "page_size",
+        "pageNo",
+        "pageNum",
+        "pageSize",
+        "per_page",
+        "limit",
+        "offset",
+        "cursor",
+        "orderByColumn",
+        "isAsc",
+    ]
+)
 
 
 class Declared(Enum):

@@ -74,6 +74,17 @@ def joined_in(rows: sa.FromClause) -> set[sa.FromClause]:
     return joined_in(rows.left) | joined_in(rows.right) if isinstance(rows, sa.Join) else {rows}
 
 
+def narrows(expression: Expression, rows: sa.FromClause) -> bool:
+    """Whether the ORM adds a condition of its own to a statement that selects one of the expression's columns."""
+
+    def conditions(column: Any) -> int:
+        return str(sa.select(column).select_from(rows)).count(" IN (")
+
+    tables = joined_in(rows)
+    columns = (one for one in sa.sql.visitors.iterate(expression) if isinstance(one, sa.Column) and one.table in tables)
+    return any(type(one) is not sa.Column and conditions(one) > conditions(sa.null()) for one in columns)
+
+
 class Enclosed(FunctionElement[Any]):
     """Brackets that SQLAlchemy never drops. It adds none around raw SQL, where an OR would escape the scope."""
 

@@ -10,8 +10,8 @@ from exportgate.tasks.dispatch import Shard, frozen_keys
 from exportgate.tasks.work import Work
 
 # Markup is many times the size of the values, so rows are rendered a block at a time.
-_BLOCK_CELLS = 60_000
-_BLOCK_BYTES = 2 << 20
+_BLOCK_CELLS = 100_000
+_BLOCK_BYTES = 3 << 20
 _SAMPLE_ROWS = 200
 
 

@@ -1,7 +1,9 @@
 """Serving inside a host's own FastAPI application."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
 
 from fastapi import APIRouter, FastAPI
 from fastapi.concurrency import contextmanager_in_threadpool
@@ -24,6 +26,8 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
     """
     if gate.settings.root_path:
         raise SetupError("A mounted gate takes its prefix from the host. Leave EXPORTGATE_ROOT_PATH out.")
+    if name and not _is_loadable(name.partition(":")[0]):
+        raise SetupError(f"Workers could not load {name!r}. Give the gate's module and name, as in 'exports:gate'.")
     mounted = _Mounted()
 
     @asynccontextmanager
@@ -37,6 +41,12 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
 
     host.include_router(APIRouter(lifespan=lifespan))  # A mounted application's own lifespan never runs.
     host.mount(f"/{prefix.strip('/')}".rstrip("/"), mounted)
+
+
+def _is_loadable(place: str) -> bool:
+    with suppress(ModuleNotFoundError, ValueError):
+        return Path(place).is_file() if place.endswith(".py") else find_spec(place) is not None
+    return False
 
 
 class _Mounted:

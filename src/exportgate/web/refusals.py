@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 
 from exportgate.audit.denials import keepable
 from exportgate.audit.events import Actor, Denied
-from exportgate.errors import Problem, ProblemError, Words, causes_of, problems, shown
+from exportgate.errors import Problem, ProblemError, SetupError, Words, causes_of, problems, shown
 from exportgate.tasks.task import is_task_id
 from exportgate.web.dependencies import bearer_token, language_of, log_in, origin_of, service_of
 
@@ -44,7 +44,8 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
     refusal = _as_problem(error)
     if _is_fault(refusal):
         told = {"trace_id": request.state.trace_id, "code": refusal.code, "causes": causes_of(refusal)}
-        logger.error("request failed", extra=told)
+        mend = f": {refusal.__cause__}" if isinstance(refusal.__cause__, SetupError) else ""  # Ours hold no values.
+        logger.error(f"request {request.state.trace_id} failed with {refusal.code}{mend}", extra=told)
     if refusal.problem not in _NO_ROUTE:
         try:
             _record(request, refusal)

@@ -6,7 +6,7 @@ from datetime import datetime
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
-from exportgate.formats.base import too_precise
+from exportgate.formats.base import end_to_end, too_precise
 from exportgate.formats.xlsx.skeleton import Layout, styles_of
 from exportgate.marks.rows import SHADES
 from exportgate.scenes.display import TIME_FORMAT
@@ -25,7 +25,8 @@ _UNFIT = "\x00-\x08\x0b-\x1f\ufffe\uffff"
 # Besides what XML cannot hold, an underscore that would be read as the start of such an escape.
 _TO_ESCAPE = re.compile(f"[{_UNFIT}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_UNFIT}])")
 _MAY_NEED_ESCAPE = f"[{_UNFIT}]|_x[0-9A-Fa-f]{{1,4}}_"
-_NOT_PLAIN = f"[&<>\n{_UNFIT}]|_x|^\\s|\\s$"
+_NOT_PLAIN = f"[&<>\n{_UNFIT}]|_x"
+_OPEN, _OPEN_SPACED = '" t="inlineStr"><is><t>', '" t="inlineStr"><is><t xml:space="preserve">'
 
 
 def render_rows(rows: Rows, layout: Layout, first_row: int) -> bytes:
@@ -38,12 +39,9 @@ def render_rows(rows: Rows, layout: Layout, first_row: int) -> bytes:
         if rows.marks is not None and index in layout.shaded:
             bits = rows.marks // len(SHADES) ** layout.shaded.index(index) % len(SHADES)
             shade = pl.Series([f'" s="{shaded}' for shaded in styles.by_shade[index]]).gather(bits)
-        pieces.append(
-            _text(start, values, style, shade)
-            if column.kind is Kind.TEXT
-            else _value(start, values, column, style, shade)
-        )
-    return joined(pl.select(pl.concat_str(*pieces, pl.lit("</row>"), ignore_nulls=True)).to_series())
+        is_text = column.kind is Kind.TEXT
+        pieces += _text(start, values, style, shade) if is_text else _value(start, values, column, style, shade)
+    return end_to_end(pl.select(pl.concat_str(*pieces, pl.lit("</row>"), ignore_nulls=True)))
 
 
 def move_rows(xml: bytes, first_row: int) -> pl.Series:
@@ -54,26 +52,31 @@ def move_rows(xml: bytes, first_row: int) -> pl.Series:
     return pl.select(pl.lit(rows).str.replace_all(r'(<(?:row|c) r="[A-Z]*)[0-9]+', numbered)).to_series()
 
 
-def joined(rows: pl.Series) -> bytes:
-    xml: bytes = rows.str.join("").cast(pl.Binary).item()
-    return xml
-
-
 def _row_numbers(first_row: int, count: int) -> pl.Series:
     return (pl.int_range(first_row, first_row + count, eager=True) % SHEET_ROWS + 2).cast(pl.String)
 
 
-def _text(start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None) -> pl.Expr:
+def _text(start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None) -> list[pl.Expr]:
     """Always a string cell, which no spreadsheet takes for a formula. One with line breaks wraps, and has no shade."""
-    style = [] if shade is None else [pl.lit(shade.fill_null(""))]
-    opening: pl.Expr = pl.lit('" t="inlineStr"><is><t>')
-    if values.str.contains(_NOT_PLAIN).any():
-        broken = values.str.contains("\n", literal=True)
+    value, style = pl.lit(values), [] if shade is None else [pl.lit(shade.fill_null(""))]
+    opening: pl.Expr = pl.lit(_OPEN)
+    odd, padded, empty = pl.select(
+        odd=value.str.contains(_NOT_PLAIN),
+        padded=value.str.strip_chars().str.len_bytes() < value.str.len_bytes(),
+        empty=value == "",
+    )
+    broken = value.str.contains("\n", literal=True)
+    if odd.any() or padded.any():
         style = [pl.when(broken).then(pl.lit(f'" s="{wrapped}')).otherwise(style[0] if style else pl.lit(""))]
-        spaced = broken | values.str.contains(r"^\s|\s$")
-        opening = pl.when(spaced).then(pl.lit('" t="inlineStr"><is><t xml:space="preserve">')).otherwise(opening)
-        values = _escaped(values)
-    return pl.concat_str(*start, *style, opening, pl.lit(values.replace("", None)), pl.lit("</t></is></c>"))
+        opening = pl.when(broken | padded).then(pl.lit(_OPEN_SPACED)).otherwise(opening)
+        values = values.clone().scatter(odd.arg_true(), _escaped(values.filter(odd)))
+    values = values.replace("", None) if empty.any() else values
+    return _cell([*start, *style, opening, pl.lit(values), pl.lit("</t></is></c>")], values)
+
+
+def _cell(pieces: list[pl.Expr], values: pl.Series) -> list[pl.Expr]:
+    """A null value has no cell at all, for which its pieces must be joined first."""
+    return [pl.concat_str(pieces)] if values.has_nulls() else pieces
 
 
 def _escaped(values: pl.Series) -> pl.Series:
@@ -83,10 +86,12 @@ def _escaped(values: pl.Series) -> pl.Series:
     return values.str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
 
 
-def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int, shade: pl.Series | None) -> pl.Expr:
+def _value(
+    start: list[pl.Expr], values: pl.Series, column: Column, style: int, shade: pl.Series | None
+) -> list[pl.Expr]:
     """A number cell; or, for a number or a time that such a cell cannot hold, its text."""
     if column.kind is Kind.NUMBER:
-        number: pl.Expr = pl.when(~too_precise(values)).then(values)
+        number: pl.Expr = pl.when(~too_precise(pl.lit(values))).then(values)
     else:
         pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
         moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
@@ -94,5 +99,7 @@ def _value(start: list[pl.Expr], values: pl.Series, column: Column, style: int, 
         number = pl.when(days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, "left")).then(days).cast(pl.String)
     numbers = pl.select(number).to_series()
     opening = pl.lit(f'" s="{style}"><v>' if shade is None else shade.fill_null(f'" s="{style}') + '"><v>')
-    cell = pl.concat_str(*start, opening, pl.lit(numbers), pl.lit("</v></c>"))
-    return cell.fill_null(_text(start, values, style)) if numbers.null_count() > values.null_count() else cell
+    pieces = [*start, opening, pl.lit(numbers), pl.lit("</v></c>")]
+    if numbers.null_count() > values.null_count():
+        return [pl.concat_str(pieces).fill_null(pl.concat_str(_text(start, values, style)))]
+    return _cell(pieces, numbers)

@@ -8,10 +8,10 @@ from itertools import chain, groupby
 import polars as pl
 
 from exportgate.errors import failures
-from exportgate.formats.base import FileFormat
+from exportgate.formats.base import FileFormat, end_to_end
 from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
-from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, joined, move_rows, render_rows
+from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, move_rows, render_rows
 from exportgate.formats.xlsx.skeleton import Layout, build_skeleton
 from exportgate.formats.xlsx.stamp import LAYERS, Stamp
 from exportgate.marks.rows import SHADE_BITS
@@ -62,9 +62,10 @@ class Xlsx(FileFormat):
         archive.close()
 
     def _refuse_long_cells(self, rows: Rows, first_row: int) -> None:
-        for values, column in zip(rows.cells, self._columns, strict=True):
+        longest = rows.cells.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
+        for values, column, most_bytes in zip(rows.cells, self._columns, longest, strict=True):
             # No character has more UTF-16 units than UTF-8 bytes.
-            for index in (values.str.len_bytes() > _CELL_UNITS).arg_true():
+            for index in (values.str.len_bytes() > _CELL_UNITS).arg_true() if most_bytes > _CELL_UNITS else ():
                 if len(values[index].encode("utf-16-le")) // 2 > _CELL_UNITS:
                     key = name_key(rows.keys.row(index))
                     raise failures.CELL_TOO_LONG(row=first_row + index + 1, key=key, column=column.header)
@@ -88,5 +89,5 @@ def _placed(blocks: Iterable[Block]) -> Iterator[Block]:
             moved = move_rows(block.inflate(), row)
             for start, rows in ((row, moved[:room]), (row + room, moved[room:])):
                 if len(rows):
-                    yield Block.deflated(start, len(rows), joined(rows))
+                    yield Block.deflated(start, len(rows), end_to_end(rows.to_frame()))
         row += block.row_count

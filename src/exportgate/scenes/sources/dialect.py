@@ -19,7 +19,11 @@ from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 FrameSink = Callable[[pl.DataFrame], None]
 
 FRAME_BYTES = 1 << 20
-_FEWEST_ROWS, _MOST_ROWS = 16, 1000
+_FEWEST_ROWS, _MOST_CELLS = 16, 12_000
+
+
+class TooWideError(Exception):
+    """The rows are more than one read may hold."""
 
 
 class Dialect(ABC):
@@ -112,14 +116,21 @@ class Dialect(ABC):
 
     def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
         """Run a statement whose columns are all text, and hand its rows over in small frames."""
-        names, size = statement.selected_columns.keys(), _FEWEST_ROWS
         with connection.execute(statement, execution_options={"stream_results": True}) as result:
-            while rows := result.fetchmany(size):
-                columns = zip(names, zip(*rows, strict=True), strict=True)
-                frame = pl.DataFrame([pl.Series(name, values, pl.String) for name, values in columns])
-                fitting = size * FRAME_BYTES // (int(frame.estimated_size()) + 1)
-                size = max(1, min(fitting, 4 * size, _MOST_ROWS))
-                sink(frame)
+            hand_over(result.fetchmany, statement.selected_columns.keys(), sink)
+
+    def gather(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink, room: int) -> None:
+        """As `read`, in any order, for rows that are likely to fit in `room` bytes. It may raise `TooWideError`."""
+        self.read(connection, statement, sink)
+
+
+def hand_over(fetch: Callable[[int], Sequence[Sequence[Any]]], names: Sequence[str], sink: FrameSink) -> None:
+    size, most = _FEWEST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(names))
+    while rows := fetch(size):
+        frame = pl.DataFrame([pl.Series(name, [row[at] for row in rows], pl.String) for at, name in enumerate(names)])
+        fitting = size * FRAME_BYTES // (int(frame.estimated_size()) + 1)
+        size = max(1, min(fitting, 4 * size, most))
+        sink(frame)
 
 
 def in_both_spellings(expression: Expression, values: Sequence[Any]) -> Sequence[Any]:

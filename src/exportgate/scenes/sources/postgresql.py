@@ -1,6 +1,7 @@
 """PostgreSQL as a source, read through COPY."""
 
-from collections.abc import Callable, Iterable, Sequence
+import select
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -96,10 +97,10 @@ class PostgreSQL(Dialect):
         # Behind a header, no value can be mistaken for a byte order mark or for the start of a compressed file.
         header = (",".join(schema) + "\n").encode()
 
-        def parse(lines: Iterable[bytes]) -> None:
+        def parse(batches: Iterable[bytearray]) -> None:
             pending = bytearray(header)
-            for line in lines:
-                pending += line
+            for lines in batches:
+                pending += lines
                 if len(pending) > FRAME_BYTES:
                     sink(pl.read_csv(bytes(pending), schema=schema))
                     del pending[len(header) :]
@@ -111,7 +112,7 @@ class PostgreSQL(Dialect):
 
 def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
     """Take over from SQLAlchemy at the last moment, so that it still compiles, binds and reports errors."""
-    parse: Callable[[Iterable[bytes]], None] | None = context.execution_options.get(_COPY_OPTION)
+    parse: Callable[[Iterable[bytearray]], None] | None = context.execution_options.get(_COPY_OPTION)
     if parse is None:
         return False
     # COPY takes no parameters, so psycopg writes them into the text. It does that only if there are some, and
@@ -120,9 +121,36 @@ def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any)
         statement %= ()
     for name in (name for name, value in parameters.items() if isinstance(value, float)):
         statement = statement.replace(f"%({name})s", f"CAST(%({name})s AS float8)")
-    with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)", parameters) as lines:
-        parse(lines)
+    with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)", parameters):
+        parse(_copied(cursor.connection.pgconn))
     return True
+
+
+def _copied(libpq: Any) -> Iterator[bytearray]:
+    """Whole lines, as many as have arrived. Asking psycopg for each line costs more than all else that a key needs."""
+    from psycopg import errors, pq
+
+    poller, next_line = select.poll(), libpq.get_copy_data
+    poller.register(libpq.socket, select.POLLIN)
+    while True:
+        lines = bytearray()
+        while (got := next_line(1))[0] > 0:
+            lines += got[1]
+        yield lines
+        if got[0] < 0:
+            break
+        poller.poll()
+        libpq.consume_input()
+    results = []
+    while True:  # An error after some rows shows only here.
+        while libpq.is_busy():
+            poller.poll()
+            libpq.consume_input()
+        if (result := libpq.get_result()) is None:
+            break
+        results.append(result)
+    for result in (result for result in results if result.status != pq.ExecStatus.COMMAND_OK):
+        raise errors.error_from_result(result)
 
 
 def _element_type(expression: Expression) -> Any:

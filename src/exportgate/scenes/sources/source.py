@@ -36,13 +36,13 @@ class Source:
             raise SetupError("A source's URL must look like postgresql://user@host/name or sqlite:///file.") from None
         try:
             zone = ZoneInfo(naive_timezone) if naive_timezone else None
-        except (ZoneInfoNotFoundError, ValueError):
+        except (ZoneInfoNotFoundError, ValueError, OSError):
             raise SetupError(f"{naive_timezone!r} is no time zone. Give a name such as 'Asia/Shanghai'.") from None
         self.dialect: Dialect
         match self._url.get_backend_name():
             case "sqlite":
                 self.dialect = SQLite(zone, statement_timeout)
-            case "postgresql":
+            case "postgresql" | "postgres":
                 self.dialect = PostgreSQL(zone, statement_timeout, copy)
             case "mysql" | "mariadb":
                 self.dialect = MySQL(zone, statement_timeout)

@@ -2,6 +2,7 @@
 
 import json
 import math
+import secrets
 import sqlite3
 import time as clock
 from collections.abc import Sequence
@@ -9,14 +10,16 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, SetupError
-from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
-from exportgate.scenes.sql import Expression, Holds, holds, untyped
+from exportgate.scenes.sources.dialect import Dialect, FrameSink, TooWideError, hand_over, in_both_spellings
+from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
 
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
+_LONGEST_TEXT = 10**9
 
 
 class SQLite(Dialect):
@@ -29,7 +32,9 @@ class SQLite(Dialect):
             uri = f"{path.as_uri()}?mode=ro&immutable={url.query.get('immutable', 0)}"
             return sqlite3.connect(uri, self.timeout, isolation_level=None, check_same_thread=False, uri=True)
 
-        engine = sa.create_engine(url.set(query={}), creator=connect, hide_parameters=True, max_overflow=-1)
+        engine = sa.create_engine(
+            url.set(drivername="sqlite", query={}), creator=connect, hide_parameters=True, max_overflow=-1
+        )
 
         @sa.event.listens_for(engine, "before_cursor_execute")
         def limit_time(_: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:
@@ -71,7 +76,47 @@ class SQLite(Dialect):
 
     def number_as_text(self, expression: Expression) -> Expression:
         # CAST keeps only 15 digits of a float. `quote` keeps them all, but also quotes text and spells out null.
-        return sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")
+        quoted = sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")
+        if not isinstance(expression, sa.ColumnClause):
+            return quoted
+        # Writing a float out takes longer than all else in a row, and most are a whole number of ten-thousandths.
+        stored = as_stored(expression)
+        whole = sa.cast(stored * 10_000 + sa.case((stored < 0, -0.5), else_=0.5), sa.Integer)
+        return sa.case(
+            (sa.func.typeof(stored) == "integer", self.as_text(stored)),
+            (stored.between(-1e9, 1e9) & (whole.op("/")(10_000.0) == stored), whole.op("||")("e-4")),
+            else_=quoted,
+        )
+
+    def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
+        with connection.execute(statement) as result:
+            try:  # From the driver itself: wrapping each row would double the time.
+                hand_over(result.cursor.fetchmany, statement.selected_columns.keys(), sink)
+            except sqlite3.Error as error:
+                raise sa.exc.OperationalError(None, None, error) from error
+
+    def gather(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink, room: int) -> None:
+        """Each column comes as one text, since the driver takes far longer over each value than SQLite does."""
+        if room > _LONGEST_TEXT:
+            return self.read(connection, statement, sink)
+        between, null = (f"\x1f{secrets.token_urlsafe(8)}" for _ in range(2))  # No stored value can foresee them.
+        columns = statement.subquery().c
+        whole = sa.select(
+            *(sa.func.group_concat(sa.func.ifnull(one, null), between) for one in columns), sa.func.count()
+        )
+        driver: Any = connection.connection.driver_connection
+        usual = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(1 << 20, room // 3))
+        try:
+            *texts, count = connection.execute(whole).one()
+        except sa.exc.DataError:
+            raise TooWideError from None
+        finally:
+            driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual)
+        if count:
+            joined = pl.DataFrame({name: [texts.pop(0)] for name in columns.keys()})  # noqa: SIM118
+            values = joined.select(pl.all().str.split(between).explode())
+            sink(values.select(pl.when(pl.col(name) != null).then(name) for name in values.columns))
+        return None
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         values = in_both_spellings(expression, values)

@@ -10,7 +10,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, closing
-from datetime import UTC
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
@@ -45,14 +45,14 @@ RATIOS = [
 
 def export(server, scene, format, filters=None):
     """The task, and the seconds from the request that starts its work: the approval, if it needs one."""
-    began = time.perf_counter()
+    began = datetime.now(UTC)
     if (task := server.admin.submit(scene, format, filters))["status"] == "awaiting_approval":
-        began = time.perf_counter()
+        began = datetime.now(UTC)
         server.approved(task)
     while (task := server.admin.task(task))["status"] in ("pending", "processing"):
-        time.sleep(min(0.1, 0.01 + (time.perf_counter() - began) / 30))
+        time.sleep(0.5)
     assert task["status"] == "completed", task
-    return task, time.perf_counter() - began
+    return task, (datetime.fromisoformat(task["finished_at"]) - began).total_seconds()
 
 
 def peak_mib(server):

@@ -27,6 +27,11 @@ class FileFormat(ABC):
     file_layers: Sequence[str] = ()
     """The marks that the file carries whatever its rows."""
     row_layer: str
+    block_cells: int
+    block_bytes: int
+    """The most cells, and bytes of values, to render at once. Each call costs time, and its output memory."""
+    seeks: bool
+    """Whether `join` goes back over what it has written."""
 
     @abstractmethod
     def mark_bits(self, rows: Rows) -> int:

@@ -8,9 +8,7 @@ the mark outlasts columns being moved or dropped.
 """
 
 import codecs
-import operator
 from collections.abc import Iterable, Sequence
-from functools import reduce
 from io import BufferedIOBase
 
 import polars as pl
@@ -47,6 +45,8 @@ _BARE, _QUOTED, _GUARDED = range(3)
 
 class Csv(FileFormat):
     row_layer = "quoting"
+    block_cells, block_bytes = 400_000, 6 << 20
+    seeks = False
 
     def __init__(self, columns: Sequence[Column], profile: CsvProfile) -> None:
         self._columns = columns
@@ -59,12 +59,12 @@ class Csv(FileFormat):
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
             return 0
-        free = [
-            pl.when((self._needed(cell, kind) == _BARE) & (cell != "")).then(_bit_of(cell)).otherwise(0)
-            for cell, kind in zip(map(pl.col, rows.cells.columns), self._kinds, strict=True)
-        ]
-        places = reduce(operator.or_, free).bitwise_count_ones()
-        return int(rows.cells.select(places.filter(rows.marks.is_not_null()).sum()).item())
+        marked, free = rows.cells.filter(rows.marks.is_not_null()).with_row_index(), []
+        for kind in set(self._kinds):  # Kind by kind: a plan for each column would take longer than the work.
+            names = [name for name, its in zip(rows.cells.columns, self._kinds, strict=True) if its is kind]
+            cell = pl.col("value")
+            free.append(marked.unpivot(names, index="index").filter(self._needed(cell, kind) == _BARE, cell != ""))
+        return pl.concat(free).select("index", pl.col("value").str.len_bytes() % WORD_BITS).n_unique()
 
     def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
         if self._guarded:
@@ -76,20 +76,15 @@ class Csv(FileFormat):
 
     def _lines(self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None) -> bytes:
         """Quotes and tabs go into what stands between the cells, so that each value is copied once."""
-        named = list(zip(cells.columns, kinds, strict=True))
-        needed = cells.select(self._needed(pl.col(name), kind).alias(name) for name, kind in named)
+        named = {name: (pl.col(name), kind) for name, kind in zip(cells.columns, kinds, strict=True)}
+        needed = cells.select(**{name: self._needed(cell, kind) for name, (cell, kind) in named.items()})
+        openings = cells.select(**{name: _opening(pl.col(name), needed[name], marks, cells.width) for name in named})
         pieces, closing, comma = [], pl.lit(0, pl.UInt32), ""
-        for name, any_needed in zip(cells.columns, needed.max().row(0), strict=True):
-            cell, opening = pl.col(name), pl.lit(needed[name])
-            if marks is not None:
-                marked = ((pl.lit(marks) & _bit_of(cell)) != 0) & (cell != "")
-                opening = pl.max_horizontal(opening, marked.cast(pl.UInt32))
-            if cells.width == 1:  # Readers skip an empty line.
-                opening = pl.max_horizontal(opening, (cell.fill_null("") == "").cast(pl.UInt32))
+        for (cell, _), opening, any_needed in zip(named.values(), openings, needed.max().row(0), strict=True):
             between = pl.Series([f"{end}{comma}{start}" for start in _OPENINGS for end in ("", '"')])
-            pieces.append(pl.lit(between).gather(2 * opening + closing))
+            pieces.append(pl.lit(between).gather(2 * pl.lit(opening) + closing))
             pieces.append(cell.str.replace_all('"', '""', literal=True) if any_needed else cell)
-            closing, comma = opening.clip(upper_bound=_QUOTED), ","
+            closing, comma = pl.lit(opening).clip(upper_bound=_QUOTED), ","
         pieces.append(pl.lit(pl.Series(["\r\n", '"\r\n'])).gather(closing))
         return end_to_end(cells.select(pl.concat_str(pieces, ignore_nulls=True)))
 
@@ -98,6 +93,13 @@ class Csv(FileFormat):
         quoted = cell.str.contains(NEEDS_QUOTES).fill_null(False) if kind is Kind.TEXT else pl.repeat(False, pl.len())
         opening = quoted.cast(pl.UInt32)
         return pl.when(_at_risk(cell, kind)).then(_GUARDED).otherwise(opening) if self._guarded else opening
+
+
+def _opening(cell: pl.Expr, needed: pl.Series, marks: pl.Series | None, columns: int) -> pl.Expr:
+    quoted = [] if marks is None else [((pl.lit(marks) & _bit_of(cell)) != 0) & (cell != "")]
+    if columns == 1:  # Readers skip an empty line.
+        quoted.append(cell.fill_null("") == "")
+    return pl.max_horizontal(pl.lit(needed), *(flag.cast(pl.UInt32) for flag in quoted))
 
 
 def _bit_of(cell: pl.Expr) -> pl.Expr:

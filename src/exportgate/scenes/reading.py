@@ -152,7 +152,9 @@ class _Reader:
         return raw[flag].is_not_null() if flag in self._flags else field in self._query.unmasked_fields
 
     def _show(self, field: Single, raw: pl.Series, plain: pl.Series | bool) -> pl.Series:
-        if field.kind is not Kind.TEXT:  # In SQLite, imported rows have empty text where they have no number.
+        if (
+            field.kind is not Kind.TEXT and (raw == "").any()
+        ):  # In SQLite, imported rows have empty text where they have no number.
             raw = raw.replace("", None)
         shown = field.show(raw, self._query.dialect.naive_timezone, self._query.snapshot.timezone)
         if shown.null_count() > raw.null_count():

@@ -22,8 +22,11 @@ class Storage(ABC):
         self._scratch_folder = scratch_folder
 
     @abstractmethod
-    def writing(self, key: str) -> AbstractContextManager[BufferedIOBase]:
-        """A seekable file. It appears under its key, whole and durable, only if the block ends well."""
+    def writing(self, key: str, *, durable: bool = True) -> AbstractContextManager[BufferedIOBase]:
+        """A seekable file. It appears under its key, whole, only if the block ends well.
+
+        What is not `durable` may be damaged by a power cut, so its reader must check it.
+        """
 
     @abstractmethod
     def open(self, key: str, start: int = 0) -> BufferedIOBase:

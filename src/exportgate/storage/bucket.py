@@ -41,7 +41,7 @@ class Bucket(Storage):
         self._stranger = self._connect(settings.s3_endpoint, UNSIGNED)
 
     @contextmanager
-    def writing(self, key: str) -> Iterator[io.BufferedIOBase]:
+    def writing(self, key: str, *, durable: bool = True) -> Iterator[io.BufferedIOBase]:
         """The file is made on the local disk, since a zip file's headers are written last, and streamed from there."""
         with _reporting(), self.scratch() as draft:
             yield draft

@@ -17,7 +17,7 @@ class Folder(Storage):
         super().__init__(self._root)
 
     @contextmanager
-    def writing(self, key: str) -> Iterator[BufferedIOBase]:
+    def writing(self, key: str, *, durable: bool = True) -> Iterator[BufferedIOBase]:
         path = self._path(key)
         with reporting(OSError):
             path.parent.mkdir(0o700, parents=True, exist_ok=True)
@@ -26,7 +26,8 @@ class Folder(Storage):
                 with os.fdopen(descriptor, "w+b") as draft:
                     yield draft
                     draft.flush()
-                    os.fsync(descriptor)
+                    if durable:
+                        os.fsync(descriptor)
                 Path(name).replace(path)
             finally:
                 Path(name).unlink(missing_ok=True)

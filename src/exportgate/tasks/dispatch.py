@@ -30,7 +30,7 @@ def dispatch(work: Work, shard_rows: int) -> list[Shard]:
     def freeze(keys: pl.DataFrame) -> None:
         data = keys.write_ipc(None, compression="lz4", compat_level=pl.CompatLevel.oldest()).getvalue()
         shard = Shard(f"{work.folder}/{len(shards)}", hashlib.sha256(data).hexdigest(), len(shards) * size, keys.height)
-        with work.storage.writing(shard.keys) as file:
+        with work.storage.writing(shard.keys, durable=False) as file:
             file.write(data)
         shards.append(shard)
 

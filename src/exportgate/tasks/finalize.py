@@ -3,7 +3,9 @@
 import hashlib
 import os
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import partial
 from io import BufferedIOBase
 from typing import Any
 
@@ -20,8 +22,8 @@ def finalize(work: Work, parts: Sequence[Part], password: str | None) -> StoredF
     row_count = sum(part.row_count for part in parts)
     with work.storage.writing(key) as file, work.storage.scratch() as scratch:
         plain = scratch if password else file
-        work.format.join(_blocks(work, parts), row_count, widest(part.widths for part in parts), plain)
-        size, sha256 = _measure(plain)
+        joining = partial(work.format.join, _blocks(work, parts), row_count, widest(part.widths for part in parts))
+        size, sha256 = _written(joining, plain, work.format.seeks)
         content_sha256 = sha256
         if password:
             name = encrypt(plain, size, name, password, file)
@@ -50,6 +52,30 @@ def _marks(work: Work, parts: Sequence[Part], row_count: int) -> dict[str, Any]:
     return columns | {
         "marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits / max(1, row_count), 1)}
     }
+
+
+class _Hashing(BufferedIOBase):
+    """Hashes on another core what is being written, since nothing else can run while a file is joined."""
+
+    def __init__(self, file: BufferedIOBase, thread: Executor) -> None:
+        self._file = file
+        self._thread = thread
+        self._last = thread.submit(lambda: None)
+        self.digest = hashlib.sha256()
+
+    def write(self, data: Any) -> int:
+        self._last.result()
+        self._last = self._thread.submit(self.digest.update, data)
+        return self._file.write(data)
+
+
+def _written(write: Callable[[BufferedIOBase], None], file: BufferedIOBase, seeks: bool) -> tuple[int, str]:
+    if seeks:
+        write(file)
+        return _measure(file)
+    with ThreadPoolExecutor(1) as thread:
+        write(hashing := _Hashing(file, thread))
+    return file.tell(), hashing.digest.hexdigest()
 
 
 def _measure(file: BufferedIOBase) -> tuple[int, str]:

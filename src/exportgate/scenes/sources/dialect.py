@@ -18,7 +18,7 @@ from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 
 FrameSink = Callable[[pl.DataFrame], None]
 
-FRAME_BYTES = 1 << 20
+FRAME_BYTES = 2 << 20
 _FEWEST_ROWS, _MOST_CELLS = 16, 12_000
 
 

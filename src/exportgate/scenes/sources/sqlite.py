@@ -113,9 +113,7 @@ class SQLite(Dialect):
         finally:
             driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual)
         if count:
-            joined = pl.DataFrame({name: [texts.pop(0)] for name in columns.keys()})  # noqa: SIM118
-            values = joined.select(pl.all().str.split(between).explode())
-            sink(values.select(pl.when(pl.col(name) != null).then(name) for name in values.columns))
+            sink(pl.DataFrame([_split(name, texts.pop(0), between, null) for name in columns.keys()]))  # noqa: SIM118
         return None
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
@@ -153,6 +151,11 @@ class SQLite(Dialect):
             (has_offset, sa.func.datetime(time) >= untyped(_plain(moment.astimezone(UTC)))),
             else_=sa.func.replace(time, "T", " ") >= untyped(local),
         )
+
+
+def _split(name: str, text: str, between: str, null: str) -> pl.Series:
+    values = pl.Series(name, [text]).str.split(between).explode()
+    return pl.select(pl.when(pl.lit(values) != null).then(values)).to_series() if null in text else values
 
 
 def _each(values: Sequence[Any]) -> sa.TableValuedAlias:

@@ -10,7 +10,7 @@ demo: install
 install: .venv/.installed
 
 test: lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4
+	$(BIN)/pytest --numprocesses=3 --dist=worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -17,6 +17,7 @@ from exportgate_iot.platform import Platform
 from exportgate_iot.settings import PlatformSettings
 from exportgate_iot.tables.columns import metadata
 from tests.iot.conftest import PlatformSite
+from tests.iot.expected import LISTS
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import serving
 
@@ -94,7 +95,7 @@ def measure(url, folder, scene, rows, rounds):
     psql(url, "-c", "; ".join(LEFT_OUT.get(scene, ["SELECT"])))
     with closing(platform_on(url, folder)) as platform, closing(PlatformSite(platform)) as site:
         site.admin = site.log_in("admin", PASSWORD)
-        seeded = site.service.browsing.page(site.host.account("1", None), scene, {}, None, 1).total
+        seeded = site.admin.get(LISTS[scene], limit=1).json()["total"]
         multiply(url, scene, -(-rows // seeded))
         site.log_in = lambda login, log_in=site.log_in: log_in(login, PASSWORD)
         own_queries(site, scene, script := folder / "queries.sql")

@@ -7,9 +7,11 @@ import pytest
 import typer
 
 import exportgate
+from exportgate import hosts, testing
 from exportgate.audit import events
 from exportgate.cli import build_command
 from exportgate.errors import failures, problems
+from exportgate.operations.counters import COUNTERS
 from exportgate_iot.settings import PlatformSettings
 
 ROOT = Path(__file__).parents[1]
@@ -21,12 +23,20 @@ def members(*modules):
     return [member for module in modules for member in vars(module).values()]
 
 
+def commands(group, path):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, f"{path} {name}")
+        elif not command.hidden:
+            yield f"{path} {name}"
+
+
 NAMES = {
     "settings": [f"`EXPORTGATE_{name.upper()}`" for name in exportgate.Settings.model_fields],
     "platform settings": [f"`JUNHONG_{name.upper()}`" for name in PlatformSettings.model_fields],
-    "commands": [
-        f"`exportgate {name}" for name, it in typer.main.get_command(build_command()).commands.items() if not it.hidden
-    ],
+    "commands": list(commands(typer.main.get_command(build_command()), "exportgate")),
+    "metrics": [f"`{name}_total" for name in COUNTERS],
+    "public names": [name for module in (exportgate, hosts, testing) for name in module.__all__],
     "codes": [f"`{it.code}`" for it in members(problems, failures) if isinstance(it, exportgate.Problem)],
     "events": [f"`{it.type}`" for it in members(events) if isinstance(getattr(it, "type", None), str)],
     "permissions": [f"`{permission}`" for permission in exportgate.Permission],

@@ -28,7 +28,15 @@ def dept(db):
     return db.table("dept", {"id": sa.Integer, "boss": sa.Integer, "opened": sa.DateTime})
 
 
+class Reversed(sa.TypeDecorator):
+    impl, cache_ok = sa.Text, True
+
+    def process_result_value(self, value, dialect):
+        return value[::-1]
+
+
 WRONG = {
+    "converting type": (lambda p, d: {"fields": [Text("a", "A", sa.type_coerce(p.c.name, Reversed))]}, "converts"),
     "scope on an unjoined table": (lambda p, d: {"scope": {"boss": d.c.boss}}, "table dept.*Join it"),
     "tenant on an unjoined table": (lambda p, d: {"tenant": d.c.boss}, "table dept.*Join it"),
     "field on an unjoined table": (lambda p, d: {"fields": [Text("a", "A", d.c.boss)]}, "'a' uses the table dept"),

@@ -2,6 +2,7 @@
 
 import enum
 import uuid
+from dataclasses import replace
 from datetime import UTC, date, datetime
 from decimal import Decimal as Exact
 
@@ -205,7 +206,7 @@ class TestGroups:
         refused(site.admin.request("people"), 422, "too_many_slots")
 
 
-def test_a_groups_entries_stay_in_their_tenant(db, deploy):
+def test_a_groups_entries_and_a_batchs_values_stay_in_their_tenant(db, deploy):
     head = db.table("head", {"tenant": sa.Text, "no": sa.Integer}, [("a", 1), ("b", 1)])
     line = db.table(
         "line", {"tenant": sa.Text, "no": sa.Integer, "item": sa.Text}, [("a", 1, "own"), ("b", 1, "theirs")]
@@ -222,6 +223,16 @@ def test_a_groups_entries_stay_in_their_tenant(db, deploy):
     site = deploy(scene((line.c.no == head.c.no) & (line.c.tenant == head.c.tenant)))
     site.host.add("boss", super_admin=True, tenant="a")
     assert site.user("boss").export("heads") == [["Item 1"], ["own"]]
+
+    def load(wanted):
+        return {row.no: row._mapping for row in wanted.connection.execute(line.select().where(wanted.among(line.c.no)))}
+
+    def loaded(**tenant):
+        return replace(site.gate.scenes["heads"], fields=[Text("i", "I", Batch(load, by=head.c.no, **tenant)["item"])])
+
+    with pytest.raises(SetupError, match="other tenants' values"):
+        deploy(loaded())
+    assert deploy(loaded(tenant=line.c.tenant), host=site.host).user("boss").column("heads") == ["own"]
 
 
 def test_a_loader_may_spell_a_uuid_any_way_but_a_near_miss_fails(deploy, values):

@@ -27,4 +27,5 @@ def test_pages_follow_the_exports_order(db, people, person, deploy, order):
         page = ok(site.admin.get("/people", limit=1, cursor=cursor))
         ids, cursor = ids + [item["id"] for item in page["items"]], page["next"]
     assert ids == site.admin.column("people")
+    assert [(event["scene"], event["row_count"]) for event in site.events("list.read")] == [("people", 1)] * 7
     refused(site.admin.get("/people", cursor="made up"), 422, "invalid_request")

@@ -13,8 +13,10 @@ from typing import Any
 import polars as pl
 
 from exportgate.access.admission import Admission
+from exportgate.audit.events import Actor, ListRead
+from exportgate.audit.log import AuditLog
 from exportgate.errors import ProblemError, Words, problems
-from exportgate.identity import Account
+from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
 from exportgate.scenes.fields import Group
 from exportgate.scenes.links import Links
@@ -22,6 +24,7 @@ from exportgate.scenes.paging import page_of_keys
 from exportgate.scenes.query import Query
 from exportgate.scenes.reading import read_rows
 from exportgate.scenes.row_keys import having_keys, key_columns, key_names, same_key
+from exportgate.state import State
 
 _BAD_CURSOR = Words("'cursor' must be the `next` of this list's previous page", "'cursor' 应取本列表上一页的 next")
 
@@ -39,9 +42,23 @@ class Listing:
 @dataclass(frozen=True)
 class Browsing:
     admission: Admission
+    state: State
+    log: AuditLog
     keys: Keys
 
     def page(
+        self, caller: Caller, scene: str, filters: Mapping[str, object], cursor: str | None, limit: int
+    ) -> Listing:
+        """It is on record, and so under the limit on events: paging through a list is no quiet way round an export."""
+        listing = self._page(caller.account, scene, filters, cursor, limit)
+        given = self.admission.scenes[scene].without_paging(filters)
+        with self.state.writing() as connection:
+            self.log.append(
+                connection, Actor.of(caller), ListRead(scene=scene, filters=given, row_count=len(listing.items))
+            )
+        return listing
+
+    def _page(
         self, account: Account, scene: str, filters: Mapping[str, object], cursor: str | None, limit: int
     ) -> Listing:
         query = self.admission.view(account, scene, filters)

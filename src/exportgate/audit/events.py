@@ -320,3 +320,13 @@ class AccessExplained(Event):
     scene: str
     subject_id: str
     filters: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ListRead(Event):
+    """Someone was shown a page of a scene's list."""
+
+    type = "list.read"
+    scene: str
+    filters: dict[str, Any]
+    row_count: int

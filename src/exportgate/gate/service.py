@@ -61,7 +61,7 @@ class Service:
         self.grants = Grants(state, scenes, identity, log, clock)
         self.caps = Caps(state, scenes, self.grants, log)
         self.admission = Admission(scenes, self.grants, self.caps, identity, gate.attachments, settings, clock)
-        self.browsing = Browsing(self.admission, keys)
+        self.browsing = Browsing(self.admission, state, log, keys)
         self.access_report = AccessReport(state, scenes, identity)
         self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
 

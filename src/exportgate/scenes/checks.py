@@ -18,7 +18,7 @@ from exportgate.scenes.links import Links
 from exportgate.scenes.masks import Mask
 from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
-from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, joined_in, narrows, tables_of
+from exportgate.scenes.sql import Expression, Holds, converts, holds, is_exotic, joined_in, narrows, tables_of
 from exportgate.scope import Viewer
 
 SAMPLE_CONTEXT = Context(Viewer("0", "sample"), datetime(2000, 1, 1, tzinfo=UTC), ZoneInfo("UTC"))
@@ -97,10 +97,18 @@ def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -
         yield f"{what} must have 0 to {_MAX_PLACES} places."
     if isinstance(field.value, Loaded):
         yield from _id_faults(f"the batch of {what}", field.value.batch.by, rows)
+        key = set(scene.key_parts)
+        if scene.tenant in key and field.value.batch.by in key - {scene.tenant} and field.value.batch.tenant is None:
+            yield f"the batch of {what} would load other tenants' values, as its ids repeat. Give it tenant=column."
     elif isinstance(field, Links):
         yield f"{what} must take its links from a Batch."
     else:
         yield from _column_faults(what, field.value, rows)
+    if not isinstance(field.value, Loaded) and converts(field.value):
+        yield (
+            f"{what} has a type that converts what is stored, which an export does not. Do that in SQL or in a Batch, "
+            "or ask for the stored value with sqlalchemy.type_coerce."
+        )
     held = Holds.UNKNOWN if isinstance(field.value, Loaded) else holds(field.value)
     if not isinstance(field.value, Loaded) and field.kind is not Kind.TEXT and is_exotic(field.value):
         yield f"{what} is on a column of type {field.value.type!r}. Cast it to a number, a date or a time."

@@ -36,15 +36,15 @@ class Query:
     @cached_property
     def _conditions(self) -> list[Expression]:
         scene, snapshot = self.scene, self.snapshot
-        conditions = [self._of_tenant(), self._within(snapshot.scope), self._within(snapshot.filter_scope)]
+        conditions = [self.of_tenant(scene.tenant), self._within(snapshot.scope), self._within(snapshot.filter_scope)]
         if scene.where is not None:
             conditions.append(scene.where)
         for name, value in snapshot.filters.items():
             conditions.append(scene.filters[name].clause(value, snapshot.context, self.dialect))
         return [Enclosed(condition) for condition in conditions]
 
-    def _of_tenant(self) -> Expression:
-        column, tenant = self.scene.tenant, self.snapshot.viewer.tenant
+    def of_tenant(self, column: Expression | Declared | None) -> Expression:
+        tenant = self.snapshot.viewer.tenant
         if not self.scene.serves_tenant(tenant):
             return sa.false()
         if column is None or isinstance(column, Declared) or tenant is None:

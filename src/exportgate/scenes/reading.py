@@ -4,13 +4,14 @@ import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import polars as pl
 import sqlalchemy as sa
 
 from exportgate.errors import failures
-from exportgate.scenes.batches import Batch, Loaded
+from exportgate.scenes.batches import Batch, Loaded, Wanted
 from exportgate.scenes.fields import Field, Group, Kind, Single, Text
 from exportgate.scenes.links import Links, LinkState, link_lines
 from exportgate.scenes.query import Query
@@ -106,7 +107,7 @@ class _Reader:
 
     def _load_batches(self, raw: pl.DataFrame) -> Iterator[pl.Series]:
         """For each loaded field, its values in place of the ids that were fetched for it."""
-        context, dialect = self._query.snapshot.context, self._query.dialect
+        query = self._query
         batches: dict[Batch, dict[Single, str]] = {}
         for field in self._inputs:
             if isinstance(field.value, Loaded):
@@ -115,7 +116,13 @@ class _Reader:
             texts = pl.concat([raw[self._inputs[field]] for field in names]).drop_nulls().unique(maintain_order=True)
             if texts.is_empty():
                 continue
-            answer = batch.ask(texts.to_list(), frozenset(names.values()), self._connection, context, dialect)
+            about: dict[str, Any] = {
+                "connection": self._connection,
+                "context": query.snapshot.context,
+                "dialect": query.dialect,
+            }
+            wanted = partial(Wanted, names=frozenset(names.values()), of_tenant=query.of_tenant(batch.tenant), **about)
+            answer = batch.ask(texts.to_list(), wanted)
             for field, name in names.items():
                 column = raw[self._inputs[field]]
                 values = [answer[id_].get(name) if id_ in answer else None for id_ in column.to_list()]

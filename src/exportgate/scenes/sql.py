@@ -57,6 +57,12 @@ def holds(expression: Expression) -> Holds:
     return next((held for base, held in _HOLDS if isinstance(type_, base)), Holds.UNKNOWN)
 
 
+def converts(expression: Expression) -> bool:
+    """Whether its type changes values in Python. For a time that is about zones, which a source declares."""
+    own = getattr(type(expression.type), "process_result_value", None)
+    return own not in (None, sa.TypeDecorator.process_result_value) and holds(expression) is not Holds.TIME
+
+
 def is_exotic(expression: Expression) -> bool:
     """Whether its type is declared, but as none of those in `Holds`."""
     return holds(expression) is Holds.UNKNOWN and not isinstance(stored_type(expression), sa.types.NullType)

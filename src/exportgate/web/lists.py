@@ -30,6 +30,6 @@ def _list_route(scene: str) -> Callable[..., Listing]:
         given = {name: request.query_params.getlist(name) for name in request.query_params}
         filters = {name: values if len(values) > 1 else values[0] for name, values in given.items()}
         note_subject(request, scene, filters)
-        return service.browsing.page(caller.account, scene, filters, cursor, limit)
+        return service.browsing.page(caller, scene, filters, cursor, limit)
 
     return route

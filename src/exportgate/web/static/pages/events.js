@@ -35,6 +35,7 @@ export const eventNames = () => ({
   "intake.resumed": t("Intake resumed", "恢复受理"),
   "audit.restored": t("Restored from a backup", "从备份恢复"),
   "access.explained": t("Access explained", "查看权限解析"),
+  "list.read": t("List page read", "查看列表"),
   "audit.read": t("Log read", "查阅审计"),
 });
 

@@ -10,6 +10,7 @@ demo: install
 install: .venv/.installed
 
 test: lint
+	$(BIN)/python -m compileall -q src tests benchmarks
 	$(BIN)/pytest --numprocesses=3 --dist=worksteal
 
 lint: .venv/.installed-dev

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sqlite3
@@ -22,6 +23,12 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Walking the imported modules again and again took a tenth of the run."""
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
 
 
 def pytest_sessionfinish(session):

@@ -22,7 +22,7 @@ def test_workers_are_woken_through_redis_serve_fifty_users_and_stop_gracefully(t
 
     with postgres.database() as url:
         branches.fill(url, 40)
-        environment = {"BOOKINGS_URL": url, "EXPORTGATE_POLL_SECONDS": "3600", "EXPORTGATE_SHARD_ROWS": "40"}
+        environment = {"BOOKINGS_URL": url, "EXPORTGATE_POLL_SECONDS": "3600", "EXPORTGATE_SHARD_ROWS": "100"}
         with running_cluster(tmp_path, branches.APP, environment, postgres, swift) as cluster:
             (server := cluster.add_api()).admin.grant("sales", "bookings", branches.FIELDS)
             eventually(lambda: warnings() == ["workers: none is alive"])

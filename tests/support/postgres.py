@@ -29,6 +29,7 @@ class Postgres:
         self.folder = folder
         self.port = free_port()
         self._numbers = count()
+        self._emptied = []
 
     def run(self, program, *arguments):
         user = "nobody" if os.geteuid() == 0 else None  # The server refuses to run as root.
@@ -47,17 +48,28 @@ class Postgres:
             connection.exec_driver_sql(statement)
 
     @contextmanager
-    def database(self, template="template1"):
-        name = f"test_{next(self._numbers)}"
-        self.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    def database(self, template=None):
+        """An empty one, or a copy. Emptying a used one is much quicker than making another."""
+        if template or not self._emptied:
+            name = f"test_{next(self._numbers)}"
+            self.execute(f"CREATE DATABASE {name} TEMPLATE {template or 'template1'}")
+        else:
+            name = self._emptied.pop()
         try:
             yield self.url(name)
         finally:
-            self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            if template:
+                self.execute(f"DROP DATABASE {name} WITH (FORCE)")
+            else:
+                others = f"FROM pg_stat_activity WHERE datname = '{name}' AND pid <> pg_backend_pid()"
+                self.execute(
+                    f"SELECT pg_terminate_backend(pid) {others}; DROP SCHEMA public CASCADE; CREATE SCHEMA public", name
+                )
+                self._emptied.append(name)
 
 
 @contextmanager
-def running_postgres(programs, options="-c fsync=off"):
+def running_postgres(programs, options="-c fsync=off -c full_page_writes=off"):
     with tempfile.TemporaryDirectory(prefix="exportgate-pg-") as name:
         if os.geteuid() == 0:
             shutil.chown(name, "nobody")

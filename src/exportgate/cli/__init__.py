@@ -3,6 +3,7 @@
 Another package adds a command, or a Typer group of them, through an entry point in the group `exportgate.commands`.
 """
 
+import gc
 import sys
 from importlib.metadata import entry_points
 
@@ -41,6 +42,7 @@ def build_command() -> typer.Typer:
 
 
 def main() -> None:
+    gc.freeze()  # What is imported stays, and each full collection would walk it again.
     try:
         build_command()(prog_name="exportgate")
     except ExportGateError as error:

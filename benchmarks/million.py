@@ -18,9 +18,9 @@ from pathlib import Path
 import polars as pl
 import psycopg
 import sqlalchemy as sa
-from python_calamine import CalamineWorkbook
 
 from benchmarks import rivals
+from tests.support.files import read_sheets
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import serving
 
@@ -78,8 +78,7 @@ def values_in(path):
     if path.suffix == ".csv":
         frame = pl.read_csv(path, has_header=False, infer_schema=False, skip_lines=1)
         return [column.str.strip_prefix("\t").fill_null("").to_list() for column in frame]
-    sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0)
-    columns = zip(*sheet.to_python()[1:], strict=True)
+    columns = zip(*read_sheets(path.read_bytes())[0][1:], strict=True)
     return [[f"{cell:.2f}" if isinstance(cell, float) else _time(cell) for cell in column] for column in columns]
 
 

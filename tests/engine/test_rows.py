@@ -101,6 +101,13 @@ def test_long_values_are_read_in_pieces_and_none_is_lost(deploy, values):
     assert [row[1] for row in deploy(values(sa.Text, cells)).admin.export("values")[1:]] == cells
 
 
+def test_separators_and_empty_first_values_shift_nothing(deploy, values):
+    cells = ["", "a\x1fb", None, "\x1f", "", "c"]
+    for shard_rows in (1, 2, 6):
+        site = deploy(values(sa.Text, cells), shard_rows=shard_rows)
+        assert [row[1] for row in site.admin.export("values")[1:]] == [cell or "" for cell in cells]
+
+
 def test_the_business_database_cannot_be_written(db, deploy, people, person):
     def load(wanted):
         wanted.connection.execute(person.delete())

@@ -1,7 +1,7 @@
 """Small facts about SQLAlchemy expressions, and the constructs that it lacks."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 from typing import Any
@@ -128,6 +128,20 @@ def untyped_list(values: Sequence[object]) -> sa.BindParameter[Any]:
 def as_stored(expression: Expression) -> Expression:
     """Selects the driver's own value, which `untyped` can give back to the database unchanged."""
     return sa.type_coerce(expression, _Untyped())
+
+
+def without_casts(statement: sa.Select[Any], of: Container[Holds]) -> sa.Select[Any]:
+    """The statement, selecting values of these kinds as they are where it had cast them."""
+
+    def bare(column: Expression) -> Expression:
+        cast = column.element if isinstance(column, sa.Label) else None
+        return (
+            as_stored(cast.clause).label(column.key)
+            if isinstance(cast, sa.Cast) and holds(cast.clause) in of
+            else column
+        )
+
+    return statement.with_only_columns(*map(bare, statement.selected_columns))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import ARRAY, CITEXT
 
 from exportgate.errors import ProblemError, needing_extra
 from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
-from exportgate.scenes.sql import Expression, Holds, as_stored, holds, is_exotic, stored_type, untyped
+from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped, without_casts
 
 _COPY_OPTION = "exportgate_copy"
 _QUERY_CANCELED = "57014"
@@ -107,16 +107,9 @@ class PostgreSQL(Dialect):
             if len(pending) > len(header):
                 sink(pl.read_csv(bytes(pending), schema=schema))
 
-        statement = statement.with_only_columns(*map(_without_cast, statement.selected_columns))
+        # COPY spells numbers and times just as a cast does, and would do that work a second time.
+        statement = without_casts(statement, (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME))
         connection.execute(statement, execution_options={_COPY_OPTION: parse}).close()
-
-
-def _without_cast(column: Expression) -> Expression:
-    """COPY spells numbers and times just as a cast does, and would do that work a second time."""
-    cast = column.element if isinstance(column, sa.Label) else None
-    if isinstance(cast, sa.Cast) and holds(cast.clause) in (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME):
-        return as_stored(cast.clause).label(column.key)
-    return column
 
 
 def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:

@@ -15,11 +15,12 @@ import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, SetupError
 from exportgate.scenes.sources.dialect import Dialect, FrameSink, TooWideError, hand_over, in_both_spellings
-from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
+from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped, without_casts
 
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
 _LONGEST_TEXT = 10**9
+_SEPARATOR = "\x1f"
 
 
 class SQLite(Dialect):
@@ -96,25 +97,11 @@ class SQLite(Dialect):
                 raise sa.exc.OperationalError(None, None, error) from error
 
     def gather(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink, room: int) -> None:
-        """Each column comes as one text, since the driver takes far longer over each value than SQLite does."""
-        if room > _LONGEST_TEXT:
-            return self.read(connection, statement, sink)
-        between, null = (f"\x1f{secrets.token_urlsafe(8)}" for _ in range(2))  # No stored value can foresee them.
-        columns = statement.subquery().c
-        whole = sa.select(
-            *(sa.func.group_concat(sa.func.ifnull(one, null), between) for one in columns), sa.func.count()
-        )
-        driver: Any = connection.connection.driver_connection
-        usual = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(1 << 20, room // 3))
-        try:
-            *texts, count = connection.execute(whole).one()
-        except sa.exc.DataError:
-            raise TooWideError from None
-        finally:
-            driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual)
-        if count:
-            sink(pl.DataFrame([_split(name, texts.pop(0), between, null) for name in columns.keys()]))  # noqa: SIM118
-        return None
+        frame = _read_joined(connection, statement, room) if room < _LONGEST_TEXT else None
+        if frame is None:
+            self.read(connection, statement, sink)
+        else:
+            sink(frame)
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         values = in_both_spellings(expression, values)
@@ -153,9 +140,28 @@ class SQLite(Dialect):
         )
 
 
-def _split(name: str, text: str, between: str, null: str) -> pl.Series:
-    values = pl.Series(name, [text]).str.split(between).explode()
-    return pl.select(pl.when(pl.lit(values) != null).then(values)).to_series() if null in text else values
+def _read_joined(connection: sa.Connection, statement: sa.Select[Any], room: int) -> pl.DataFrame | None:
+    """Each column as one text, since the driver takes far longer over each value than SQLite does.
+
+    None if there are no rows, or if a value holds the separator.
+    """
+    null = secrets.token_urlsafe(9)  # No stored value can foresee it.
+    columns = without_casts(statement, set(Holds)).subquery().c  # Joining them makes them text.
+    joined = (sa.func.group_concat(sa.func.ifnull(column, null), _SEPARATOR) for column in columns)
+    driver: Any = connection.connection.driver_connection
+    usual = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(1 << 20, room // 3))
+    try:
+        count, *texts = connection.execute(sa.select(sa.func.count(), *joined)).one()
+    except sa.exc.DataError:
+        raise TooWideError from None
+    finally:
+        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual)
+    if not count:
+        return None
+    split = [pl.Series(column.key, [texts.pop(0)]).str.split(_SEPARATOR).explode() for column in columns]
+    if any(len(values) != count for values in split):
+        return None
+    return pl.DataFrame(split).select(pl.when(pl.all() != null).then(pl.all()))
 
 
 def _each(values: Sequence[Any]) -> sa.TableValuedAlias:

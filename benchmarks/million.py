@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 import re
-import shutil
 import sqlite3
 import statistics
 import tempfile
@@ -132,19 +131,6 @@ def compare(url, folder, rounds, stack):
     wanted = values_in(files["psql \\copy"])
     assert [name for name, path in files.items() if values_in(path) != wanted] == []
     print(f"All {len(files)} files hold the same values.")
-    return medians
-
-
-def scale(url, folder, rows, medians):
-    rivals.psql(url, "-v", f"rows={10 * rows}", "-f", TABLES)
-    with serving("serve", "benchmarks.cards_app", "--data-dir", folder / "large", CARDS_URL=url) as server:
-        for format in ("csv", "xlsx"):
-            export(server, "cards", format, {"up_to": 100_000})
-            task, seconds = export(server, "cards", format)
-            assert task["row_count"] == 10 * rows
-            ratio = seconds / 10 / medians[format.upper()]
-            print(f"{format.upper()} of {10 * rows:,} rows: {seconds:.1f} s, {ratio:.2f} × the time per row")
-        print(f"a worker's peak memory: {peak_mib(server)} MiB")
 
 
 def main():
@@ -152,17 +138,11 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000, help="at most 1,048,575")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--sql", type=Path, default=TABLES, help="builds the tables")
-    parser.add_argument("--no-scale", action="store_true", help="leave out the run with ten times the rows")
     options = parser.parse_args()
     with running_postgres(find_programs(), options="") as postgres, tempfile.TemporaryDirectory() as name:
         rivals.psql(postgres.url(), "-v", f"rows={options.rows}", "-f", options.sql)
-        (folder := Path(name, "million")).mkdir()
         with ExitStack() as stack:
-            medians = compare(postgres.url(), folder, options.rounds, stack)
-        shutil.rmtree(folder)
-        if not options.no_scale:
-            with postgres.database() as url:
-                scale(url, Path(name), options.rows, medians)
+            compare(postgres.url(), Path(name), options.rounds, stack)
 
 
 if __name__ == "__main__":

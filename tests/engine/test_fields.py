@@ -276,3 +276,22 @@ def test_postgresqls_own_types(db, deploy):
     refused(site.admin.request("odd", filters={"mood": "cross"}), 422, "invalid_filter")
     with pytest.raises(SetupError, match="Cast it"):
         deploy(scene(Money("price", "Price", odd.c.price, cents=False)))
+
+
+def test_whole_floats_keep_their_digits_and_find_their_names(deploy, values):
+    assert shown(deploy(values(sa.Double, [13812345678.0, 0.5]))) == ["13812345678", "0.5"]
+    assert shown(deploy(values(sa.Double, [1234567890123456.0, 1e15], Integer))) == ["1234567890123456", f"1{'0' * 15}"]
+    assert deploy(values(sa.Double, [123456789012345.6], Integer)).admin.failure("values")["code"] == "unreadable_value"
+    assert shown(deploy(values(sa.Numeric(3, 1), [Exact("1.0")], Choice, names={1: "one"}))) == ["one"]
+
+
+@pytest.mark.backends("postgresql", "mariadb")
+def test_an_exact_decimal_is_rounded_once(deploy, values):
+    assert shown(deploy(values(sa.Numeric(30, 16), [Exact("1234.5649999999999999")], Money))) == ["1234.56"]
+
+
+def test_a_boolean_is_one_of_its_two_words_or_fails(deploy, values, people, person):
+    assert shown(deploy(values(sa.Text, ["t", "FALSE", "-1", "0", ""], Boolean))) == ["yes", "no", "yes", "no", ""]
+    assert deploy(values(sa.Text, ["banana"], Boolean)).admin.failure("values")["code"] == "unreadable_value"
+    typed_as_a_number = Choice("c", "C", person.c.status.op(">")(0), {True: "on", False: "off"})
+    assert deploy(people(fields=[typed_as_a_number])).admin.column("people")[:2] == ["off", "on"]

@@ -4,6 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from exportgate import Permission
+from exportgate.web import list_router
 from tests.support.site import ok, refused
 
 FEW = {"max": 2}
@@ -174,3 +175,12 @@ def test_the_report_of_who_can_export_what(site):
         "bob": ["id", "phone.full"],
     }
     assert site.events("audit.read")[0]["search"] == {"report": "access"}
+
+
+def test_paging_through_a_list_raises_a_signal(guarded):
+    site, cursor = guarded(routers=[list_router({"/clients": "clients"})]), ""
+    for pages, signals in [(20, []), (1, ["paging_through"]), (1, ["paging_through"])]:
+        for _ in range(pages):
+            cursor = ok(site.bob.get("/clients", limit=100, cursor=cursor))["next"]
+        site.do_chores()
+        assert [event["signal"] for event in site.events("signal.raised")] == signals

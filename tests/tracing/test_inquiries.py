@@ -372,3 +372,13 @@ def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_str
     ids = [row[1] for row in read_csv(content)[1:9]]
     for pasted in (strangers + "".join(f"x,'{id_},y,z,1,2\n" for id_ in ids), " ".join(ids)):
         assert named(site, text=pasted) == ("candidates", [task_id])
+
+
+def test_without_an_identifying_field_the_most_varied_text_bears_the_marks(start, format):
+    site = start(by=None)
+    site.admin.grant("sales", "things", ["secret", "note", "code", "city"])
+    export(site, format, "bob")
+    task_id, content = export(site, format)
+    assert site.user("ann").task({"id": task_id})["marks"]["field"] == "code"
+    leak = b"".join(content.splitlines(keepends=True)[3:45]) if format == "csv" else workbook(cells_of(content)[3:20])
+    assert named(site, leak) == ("marked", [task_id])

@@ -81,7 +81,7 @@ def _scenes(gate: ExportGate) -> Iterator[str]:
     gate.scenes.try_out()
     for scene in gate.scenes:
         if not any(isinstance(one, Single) and one.identifying for one in scene.fields):
-            yield f"rows of {scene.name!r} cannot be traced. Give its id field identifying=True."
+            yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
         if gate.attachments and any(isinstance(one, Links) for one in scene.fields):
             try:
                 gate.attachments.base_url()

@@ -17,6 +17,7 @@ class Marker:
     key: Key
     task_id: str
     query: Query
+    stand_in: str | None = None
 
     @cached_property
     def code(self) -> str:
@@ -30,10 +31,9 @@ class Marker:
 
     @cached_property
     def field(self) -> Single | None:
-        """The first identifying field whose values the file shows as they are."""
-        query = self.query
-        plain = (field for field in query.filled_fields if not field.masked or field in query.unmasked_fields)
-        return next((field for field in plain if isinstance(field, Single) and field.identifying), None)
+        """The first identifying field whose values the file shows as they are, or else the stand-in."""
+        plain = (field for field in self.query.plain_fields if isinstance(field, Single))
+        return next((field for field in plain if field.identifying or field.key == self.stand_in), None)
 
     @cached_property
     def column(self) -> int | None:

@@ -15,24 +15,28 @@ _WIDEST = 38
 # Digits past these are float noise: 1.00499999999999989 was typed as 1.005 and must round like it.
 _GUARD_DIGITS = 10
 _TIME = (
-    r"^(?<day>\d{4}-\d\d-\d\d)(?:[ T](?<minute>\d\d:\d\d)(?<second>:\d\d)?(?:\.\d+)?)?"
-    r" ?(?<zone>Z|(?<sign>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?$"
+    r"^(?<day>\d{4}-\d\d-\d\d)(?:[ T](?<minute>\d\d:\d\d)(?<second>:\d\d)?(?:\.\d+)?"
+    r" ?(?<zone>Z|(?<sign>[+-])(?<hours>0\d|1[0-4]):?(?<minutes>[0-5]\d)?)?)?$"
 )
 
 
 def integers(raw: pl.Series) -> pl.Series:
     whole = raw.cast(pl.Int64, strict=False)
     if whole.null_count() > raw.null_count():
-        whole = raw.str.replace(r"\.0*$", "").cast(pl.Int128, strict=False)
+        exponent = raw.str.contains(r"^-?[0-9](\.[0-9]{1,15})?e\+?(1[5-9]|2[0-9])$")  # A whole float, in short.
+        spelled_out = raw.cast(pl.Decimal(_WIDEST, 0), strict=False).cast(pl.String).zip_with(exponent, raw)
+        whole = spelled_out.str.replace(r"\.0*$", "").cast(pl.Int128, strict=False)
     return whole.cast(pl.String)
 
 
-def decimals(raw: pl.Series, places: int, shift: int = 0) -> pl.Series:
+def decimals(raw: pl.Series, places: int, shift: int = 0, *, from_float: bool) -> pl.Series:
     """Divide by ten to the `shift` and round half away from zero. Decimal arithmetic has no negative zero."""
     if shift == places and (whole := raw.cast(pl.Int64, strict=False)).null_count() == raw.null_count():
         return pl.select(pl.lit(whole).cast(pl.Decimal(_WIDEST, 0)) * _tenth(shift)).to_series().cast(pl.String)
     if not shift and places and raw.str.contains(rf"^(-?[1-9][0-9]{{0,15}}|0)\.[0-9]{{{places}}}$").all():
         return raw
+    if not from_float:  # Cut, not rounded, or 0.49999999999 would become a half and then 1.
+        raw = raw.str.replace(rf"^(-?[0-9]*\.[0-9]{{{places + _GUARD_DIGITS}}})[0-9]+$", "$1")
     exact = raw.cast(pl.Decimal(_WIDEST, places + _GUARD_DIGITS), strict=False)
     if shift:
         exact = pl.select(pl.lit(exact) * _tenth(shift)).to_series()
@@ -41,6 +45,13 @@ def decimals(raw: pl.Series, places: int, shift: int = 0) -> pl.Series:
 
 def _tenth(times: int) -> pl.Expr:
     return pl.lit(decimal.Decimal(10) ** -times)
+
+
+def truths(raw: pl.Series, yes: str, no: str) -> pl.Series:
+    word = pl.lit(raw).str.strip_chars().str.to_lowercase()
+    number = word.cast(pl.Int64, strict=False)
+    true, false = word.is_in(["true", "t"]) | (number != 0), word.is_in(["false", "f"]) | (number == 0)
+    return pl.select(pl.when(true).then(pl.lit(yes)).when(false).then(pl.lit(no))).to_series()
 
 
 def dates(raw: pl.Series) -> pl.Series:
@@ -60,7 +71,7 @@ def times(raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Ser
 def _parse_times(raw: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each time's wall clock, and its offset from UTC in minutes if it has one."""
     wall = raw.str.head(19).str.to_datetime(TIME_FORMAT, time_unit="ms", strict=False, cache=False)
-    if wall.null_count() == raw.null_count() and raw.str.contains(r"^.{19}(\.[0-9]+)?(\+00)?$").all():
+    if wall.null_count() == raw.null_count() and raw.str.contains(r"^[0-9]{4}.{15}(\.[0-9]+)?(\+00)?$").all():
         return wall, pl.select(pl.when(pl.lit(raw).str.ends_with("+00")).then(0)).to_series()
     # Only SQLite, where a time is whatever text a program wrote, and loaded values come this way.
     text = pl.concat_str("day", pl.lit(" "), pl.col("minute").fill_null("00:00"), pl.col("second").fill_null(":00"))

@@ -136,6 +136,12 @@ class Decimal(Single):
     kind = Kind.NUMBER
     expected = Words("a number of a size that can be shown", "可显示的数字")
 
+    @property
+    def _is_float(self) -> bool:
+        """Whether it may be one. Only a decimal column is sure not to."""
+        type_ = stored_type(self.value) if isinstance(self.value, sa.Column) else None
+        return not isinstance(type_, sa.Numeric) or isinstance(type_, sa.Float)
+
     def column(self, header: str) -> Column:
         return Column(header, self.kind, self.places)
 
@@ -143,7 +149,7 @@ class Decimal(Single):
         return dialect.number_as_text(expression)
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.decimals(raw, self.places)
+        return display.decimals(raw, self.places, from_float=self._is_float)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -153,7 +159,7 @@ class Money(Decimal):
     cents: bool | None = None
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.decimals(raw, self.places, shift=2 if self.cents else 0)
+        return display.decimals(raw, self.places, shift=2 if self.cents else 0, from_float=self._is_float)
 
 
 class Date(Single):
@@ -187,6 +193,8 @@ class Choice(Single):
         return dialect.number_as_text(expression) if padded else dialect.as_text(expression)
 
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
+        if not isinstance(self.value, Loaded) and holds(self.value) is Holds.DECIMAL:
+            raw = raw.str.replace(r"\.0+$", "")
         names = {stored_code(code, self.value): str.__str__(name) for code, name in self.names.items()}
         return raw.replace({text: name for code, name in names.items() for text in _spellings(code)})
 
@@ -196,8 +204,10 @@ class Boolean(Single):
     yes: str = "yes"
     no: str = "no"
 
+    expected = Words("true, false or a whole number", "真假值或整数")
+
     def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return raw.replace({"true": self.yes, "1": self.yes, "false": self.no, "0": self.no})
+        return display.truths(raw, self.yes, self.no)
 
 
 def _spellings(code: object) -> tuple[str, ...]:

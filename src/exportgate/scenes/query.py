@@ -29,6 +29,7 @@ class Query:
         self.unmasked_fields = [
             field for field in self.filled_fields if field.masked and field.plain_key in snapshot.resolved_fields
         ]
+        self.plain_fields = [one for one in self.filled_fields if not one.masked or one in self.unmasked_fields]
 
     def select(self, *columns: Any) -> sa.Select[Any]:
         return sa.select(*columns).select_from(self.scene.rows).where(*self._conditions)

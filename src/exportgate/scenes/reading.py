@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from exportgate.errors import failures
 from exportgate.scenes.batches import Batch, Loaded, Wanted
-from exportgate.scenes.fields import Field, Group, Kind, Single, Text
+from exportgate.scenes.fields import Boolean, Field, Group, Kind, Single, Text
 from exportgate.scenes.links import Links, LinkState, link_lines
 from exportgate.scenes.query import Query
 from exportgate.scenes.row_keys import duplicate, having_keys, key_columns, name_key
@@ -159,9 +159,8 @@ class _Reader:
         return raw[flag].is_not_null() if flag in self._flags else field in self._query.unmasked_fields
 
     def _show(self, field: Single, raw: pl.Series, plain: pl.Series | bool) -> pl.Series:
-        if (
-            field.kind is not Kind.TEXT and (raw == "").any()
-        ):  # In SQLite, imported rows have empty text where they have no number.
+        # In SQLite, imported rows have empty text where they have no value.
+        if (field.kind is not Kind.TEXT or isinstance(field, Boolean)) and (raw == "").any():
             raw = raw.replace("", None)
         shown = field.show(raw, self._query.dialect.naive_timezone, self._query.snapshot.timezone)
         if shown.null_count() > raw.null_count():

@@ -1,7 +1,7 @@
 """Small facts about SQLAlchemy expressions, and the constructs that it lacks."""
 
 import json
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 from typing import Any
@@ -130,15 +130,13 @@ def as_stored(expression: Expression) -> Expression:
     return sa.type_coerce(expression, _Untyped())
 
 
-def without_casts(statement: sa.Select[Any], of: Container[Holds]) -> sa.Select[Any]:
-    """The statement, selecting values of these kinds as they are where it had cast them."""
+def without_casts(statement: sa.Select[Any], needless: Callable[[Expression], bool]) -> sa.Select[Any]:
+    """The statement, selecting as they are the values whose cast is needless."""
 
     def bare(column: Expression) -> Expression:
         cast = column.element if isinstance(column, sa.Label) else None
         return (
-            as_stored(cast.clause).label(column.key)
-            if isinstance(cast, sa.Cast) and holds(cast.clause) in of
-            else column
+            as_stored(cast.clause).label(column.key) if isinstance(cast, sa.Cast) and needless(cast.clause) else column
         )
 
     return statement.with_only_columns(*map(bare, statement.selected_columns))

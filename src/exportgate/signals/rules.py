@@ -45,6 +45,7 @@ _BURSTS = {
 _BURST = Words("Within ten minutes, {count} {what}.", "十分钟内有 {count} {what}。")
 _OWN_COUNT = {problems.STEP_UP_REQUIRED.code, problems.STEP_UP_FAILED.code, problems.UNAUTHENTICATED.code}
 
+_PAGING_WITHIN, _MOST_LISTED_ROWS = timedelta(hours=1), 2_000
 _HABIT_DAYS, _FEWEST_DAYS, _TIMES_THE_HABIT, _FEWEST_ROWS = 30, 3, 10, 1_000
 
 
@@ -71,15 +72,29 @@ def _subject(event: Seen) -> str:
     return subject_of(event["tenant"], event["account_id"], event["ip"])
 
 
-def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
-    if (kind := _burst_kind(event)) is None:
-        return None
-    log, since = audit_event.c, timestamp(datetime.fromisoformat(event["at"]) - _BURST_WITHIN)
+def _recent_alike(connection: sa.Connection, event: Seen, within: timedelta) -> Iterator[Seen]:
+    """The account's events of the same type, up to this one."""
+    log, since = audit_event.c, timestamp(datetime.fromisoformat(event["at"]) - within)
     own = sa.select(log.at, log.type, log.body).filter_by(
         tenant=tenant_key(event["tenant"]), account_id=event["account_id"]
     )
     recent = connection.execute(own.where(log.seq <= event["seq"]).order_by(log.seq.desc()).limit(_LOOK_BACK_EVENTS))
-    alike = (json.loads(row.body) for row in recent if row.at > since and row.type == event["type"])
+    return (json.loads(row.body) for row in recent.all() if row.at > since and row.type == event["type"])
+
+
+def _paging_through(connection: sa.Connection, event: Seen) -> Signal | None:
+    if event["type"] != events.ListRead.type:
+        return None
+    if (rows := sum(one["row_count"] for one in _recent_alike(connection, event, _PAGING_WITHIN))) <= _MOST_LISTED_ROWS:
+        return None
+    what = Words("They paged through {rows:,} rows of lists within an hour.", "一小时内翻阅了 {rows:,} 行列表数据。")
+    return Signal("paging_through", _subject(event), what.format(rows=rows))
+
+
+def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
+    if (kind := _burst_kind(event)) is None:
+        return None
+    alike = _recent_alike(connection, event, _BURST_WITHIN)
     count = sum(_burst_kind(one) == kind and _subject(one) == _subject(event) for one in alike)
     threshold, what = _BURSTS[kind]
     return (
@@ -166,6 +181,7 @@ def _log_restored(connection: sa.Connection, event: Seen) -> Signal | None:
 
 _RULES: list[Callable[[sa.Connection, Seen], Signal | None]] = [
     _burst,
+    _paging_through,
     _flood,
     _never_downloaded,
     _own_role,

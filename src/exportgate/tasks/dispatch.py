@@ -1,11 +1,12 @@
 """Dispatch: freeze which rows the export has, and in what order, as one file of keys a shard."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from exportgate.errors import failures
+from exportgate.marks.stand_in import stand_in_for
 from exportgate.scenes.row_keys import list_keys
 from exportgate.tasks.work import Work
 
@@ -19,6 +20,8 @@ class Shard:
     keys_sha256: str
     first_row: int
     row_count: int
+    stand_in: str | None = None
+    """The field that bears the marks, where none is identifying."""
 
 
 def dispatch(work: Work, shard_rows: int) -> list[Shard]:
@@ -47,6 +50,9 @@ def dispatch(work: Work, shard_rows: int) -> list[Shard]:
     list_keys(work.query, take)
     if waiting.height:
         freeze(waiting.rechunk())
+    if shards and work.marker and work.marker.field is None:
+        stand_in = stand_in_for(work.query, frozen_keys(work, shards[0]))
+        return [replace(shard, stand_in=stand_in) for shard in shards]
     return shards
 
 

@@ -76,7 +76,7 @@ class Runner:
         if task.status == Status.PENDING:
             with self.steps.under(lease) as (connection, task):
                 task = self.lifecycle.start(connection, task)
-        marker = Marker(self._key(task), task.id, query) if query.snapshot.marked else None
+        marker = Marker(self._key(task), task.id, query, lease.input.get("stand_in")) if query.snapshot.marked else None
         work = Work(task, query, marker, self.storage, lease.folder(task), check)
         match Stage(lease.stage):
             case Stage.DISPATCH:
@@ -106,7 +106,7 @@ class Runner:
             self.steps.finish(connection, lease, asdict(part))
             task = update_task(connection, task, shards_done=task.shards_done + 1)
             if task.shards_done == task.shard_count:
-                self.steps.add(connection, task, Stage.FINALIZE)
+                self.steps.add(connection, task, Stage.FINALIZE, [{"stand_in": lease.input.get("stand_in")}])
 
     def _finalize(self, lease: Lease, work: Work) -> None:
         password = password_of(self._key(work.task), work.task.id) if work.query.snapshot.encrypted else None

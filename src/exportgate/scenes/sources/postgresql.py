@@ -107,9 +107,13 @@ class PostgreSQL(Dialect):
             if len(pending) > len(header):
                 sink(pl.read_csv(bytes(pending), schema=schema))
 
-        # COPY spells numbers and times just as a cast does, and would do that work a second time.
-        statement = without_casts(statement, (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME))
+        statement = without_casts(statement, _copied_as_cast)
         connection.execute(statement, execution_options={_COPY_OPTION: parse}).close()
+
+
+def _copied_as_cast(value: Expression) -> bool:
+    """COPY spells numbers and times just as a cast does. Only a column is sure to be of its declared type."""
+    return isinstance(value, sa.Column) and holds(value) in (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME)
 
 
 def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:

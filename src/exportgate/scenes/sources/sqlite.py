@@ -75,6 +75,18 @@ class SQLite(Dialect):
     def is_dated(self, time: Expression) -> Expression:
         return time.bool_op("GLOB")(untyped("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"))
 
+    def as_text(self, expression: Expression) -> Expression:
+        """pandas and others store ids and phones as floats, which a cast would round or give a `.0`."""
+        text, stored = super().as_text(expression), as_stored(expression)
+        if holds(expression) not in (Holds.DECIMAL, Holds.UNKNOWN):
+            return text
+        whole = sa.cast(stored, sa.Integer)
+        return sa.case(
+            (sa.func.typeof(stored) != "real", text),
+            (whole == stored, super().as_text(whole)),
+            else_=sa.func.quote(stored),
+        )
+
     def number_as_text(self, expression: Expression) -> Expression:
         # CAST keeps only 15 digits of a float. `quote` keeps them all, but also quotes text and spells out null.
         quoted = sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")
@@ -84,7 +96,7 @@ class SQLite(Dialect):
         stored = as_stored(expression)
         whole = sa.cast(stored * 10_000 + sa.case((stored < 0, -0.5), else_=0.5), sa.Integer)
         return sa.case(
-            (sa.func.typeof(stored) == "integer", self.as_text(stored)),
+            (sa.func.typeof(stored) == "integer", super().as_text(stored)),
             (stored.between(-1e9, 1e9) & (whole.op("/")(10_000.0) == stored), whole.op("||")("e-4")),
             else_=quoted,
         )
@@ -131,11 +143,17 @@ class SQLite(Dialect):
 
         No index serves this comparison, so its callers add a rough one by days.
         """
-        has_offset = sa.func.substr(time, 17).bool_op("GLOB")("*[Z+-]*")
+        has_offset = sa.func.substr(time, 11).bool_op("GLOB")("*[Z+-]*")
+        text = sa.type_coerce(time, sa.Text)
+        spelled_out = sa.case(  # SQLite's own functions know no +08 or +0800, and give null for them.
+            (text.bool_op("GLOB")("*[+-][0-9][0-9]"), text + ":00"),
+            (text.bool_op("GLOB")("*[+-][0-9][0-9][0-9][0-9]"), _with_colon(text)),
+            else_=text,
+        )
         # A shorter text sorts first, so the bound drops the zeros that a stored time may lack.
         local = _plain(moment.astimezone(self.naive_timezone)).removesuffix(":00").removesuffix(" 00:00")
         return sa.case(
-            (has_offset, sa.func.datetime(time) >= untyped(_plain(moment.astimezone(UTC)))),
+            (has_offset, sa.func.datetime(spelled_out) >= untyped(_plain(moment.astimezone(UTC)))),
             else_=sa.func.replace(time, "T", " ") >= untyped(local),
         )
 
@@ -146,7 +164,7 @@ def _read_joined(connection: sa.Connection, statement: sa.Select[Any], room: int
     None if there are no rows, or if a value holds the separator.
     """
     null = secrets.token_urlsafe(9)  # No stored value can foresee it.
-    columns = without_casts(statement, set(Holds)).subquery().c  # Joining them makes them text.
+    columns = without_casts(statement, lambda _: True).subquery().c  # Joining them makes them text.
     joined = (sa.func.group_concat(sa.func.ifnull(column, null), _SEPARATOR) for column in columns)
     driver: Any = connection.connection.driver_connection
     usual = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(1 << 20, room // 3))
@@ -162,6 +180,12 @@ def _read_joined(connection: sa.Connection, statement: sa.Select[Any], room: int
     if any(len(values) != count for values in split):
         return None
     return pl.DataFrame(split).select(pl.when(pl.all() != null).then(pl.all()))
+
+
+def _with_colon(time: Expression) -> Expression:
+    return (
+        sa.func.substr(time, 1, sa.func.length(time) - 2, type_=sa.Text) + ":" + sa.func.substr(time, -2, type_=sa.Text)
+    )
 
 
 def _each(values: Sequence[Any]) -> sa.TableValuedAlias:

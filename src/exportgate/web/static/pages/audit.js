@@ -50,7 +50,7 @@ function logState({ signed_at, first_bad, warnings }) {
       "p",
       { class: "small" },
       t("To prove all of it, run ", "如需完整验证，请运行 "),
-      h("code", {}, "exportgate audit verify"),
+      h("code", {}, "exportgate audit verify --data-dir …"),
     ),
   );
 }

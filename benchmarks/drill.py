@@ -212,6 +212,7 @@ def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=
             cluster.add_api()
             cluster.add_workers(2)
             cluster.add_workers(1)
+        cluster.await_workers(3 if postgres else 2)
         one = Drill(cluster, seed, lease_seconds)
         one.run(exports, rounds)
         return one, one.check()

@@ -68,7 +68,7 @@ def small_beside_large(server, per_branch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds, per_branch, rows = parser.parse_args().rounds, 20_000, 5_000
+    rounds, per_branch, rows = parser.parse_args().rounds, 20_000, 3_000
     with ExitStack() as stack:
         postgres = stack.enter_context(running_postgres(find_programs(), options=""))
         branches.fill(postgres.url(), per_branch)

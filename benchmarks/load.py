@@ -7,6 +7,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks import branches
@@ -50,11 +51,11 @@ def check(cluster, per_branch, tasks):
 
 def small_beside_large(server, per_branch):
     def small():
-        began = time.perf_counter()
-        user.finish(user.submit("bookings", "xlsx", branches.request(0, per_branch, 100)))
+        began, user = time.perf_counter(), server.user(f"clerk{(number := next(clerks))}")
+        user.finish(user.submit("bookings", "xlsx", branches.request(number, per_branch, 100)))
         return time.perf_counter() - began
 
-    user = server.user("clerk0")
+    clerks = cycle(range(branches.CLERKS))  # One alone would soon need approval.
     alone = statistics.median(small() for _ in range(5))
     large, began, beside = server.approved(server.admin.submit("bookings", "xlsx")), time.perf_counter(), []
     while server.admin.task(large)["status"] != "completed":
@@ -68,7 +69,7 @@ def small_beside_large(server, per_branch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
-    rounds, per_branch, rows = parser.parse_args().rounds, 20_000, 3_000
+    rounds, per_branch, rows = parser.parse_args().rounds, 20_000, 2_500
     with ExitStack() as stack:
         postgres = stack.enter_context(running_postgres(find_programs(), options=""))
         branches.fill(postgres.url(), per_branch)
@@ -92,6 +93,7 @@ def main():
             for worker in cluster.workers():
                 worker.resume()
             check(cluster, per_branch, tasks)
+        assert len(times["working"]) == len(times["paused"]), "a guard made the loads differ"
         p95 = {name: statistics.quantiles(seconds, n=20)[-1] for name, seconds in times.items()}
         for name, seconds in times.items():
             print(f"{name}: {len(seconds)} answers, median {statistics.median(seconds):.3f} s, p95 {p95[name]:.3f} s")

@@ -11,7 +11,7 @@ install: .venv/.installed
 
 test: lint
 	$(BIN)/python -m compileall -q src tests benchmarks
-	$(BIN)/pytest --numprocesses=3 --dist=worksteal
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -43,9 +43,10 @@ def worker(
 
 def worker_process(app: App, line: int) -> None:
     """One of the processes that `serve` and `worker` start."""
-    os.nice(10)  # On a machine that also serves requests, those come first.
     log_to_stderr()
     gate, bell = load_gate(app), Bell(socket.socket(fileno=line))
+    # Requests come first on a shared machine. Embedded workers yield less: no other machine would take their steps.
+    os.nice(19 if gate.settings.broker_url else 10)
     if broker := broker_of(gate.settings):
         with broker.calling(), working(gate, bell, broker.wake) as one:
             broker.serve(one)

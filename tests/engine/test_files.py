@@ -72,7 +72,7 @@ SAMPLE = [
 
 def test_the_excel_profile_guards_text_and_only_text_that_needs_it(deploy, values):
     risky = FORMULAS + CONVERTED
-    site = deploy(values(sa.Text, risky + HARMLESS))
+    site = deploy(values(sa.Text, risky + HARMLESS), marks=False)  # Marks would add quotes of their own.
     content = site.admin.file("values")
     assert [row[1] for row in read_csv(content, "raw")[1:]] == [f"\t{cell}" for cell in risky] + HARMLESS
     assert b'1,"\t=1+1"\r\n' in content

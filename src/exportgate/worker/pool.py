@@ -63,7 +63,12 @@ class Pool:
                     stdin=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
                     # Workers are what runs in parallel; more threads in each would only take memory.
-                    env={"POLARS_MAX_THREADS": "1", **os.environ},
+                    # Polars' allocator would keep freed pages on a timer, and a worker's peak would vary with it.
+                    env={
+                        "POLARS_MAX_THREADS": "1",
+                        **os.environ,
+                        "_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0",
+                    },
                     # Ctrl-C then reaches their parent alone, which lets the workers finish their steps.
                     process_group=0,
                 )

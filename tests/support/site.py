@@ -202,6 +202,7 @@ class Site(Approving):
         self.service = gate.open()
         self.app = create_app(self.service)
         self.http = TestClient(self.app, client=("203.0.113.7", 50000), headers={"User-Agent": "sample-browser"})
+        self.http.__enter__()  # One event loop for all its requests, not one each.
         settings = gate.settings
         url = settings.state_url.get_secret_value() if settings.state_url else f"sqlite:///{settings.data_dir}/state.db"
         self.state = sa.create_engine(url)
@@ -254,7 +255,7 @@ class Site(Approving):
         self.sql(f"ALTER TABLE broken_{name} RENAME TO {name}")
 
     def close(self):
-        self.http.close()
+        self.http.__exit__()
         self.service.close()
         self.state.dispose()
 

@@ -9,6 +9,7 @@ import eventlet
 eventlet.monkey_patch()
 
 import logging
+import socket
 import sys
 from pathlib import Path
 
@@ -32,6 +33,7 @@ FILTERS = ("catch_errors", "listing_formats", "s3api", "tempauth", "bulk", "slo"
 
 
 def serve(listener, app):
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     options = {"log_output": False, "protocol": SwiftHttpProtocol, "capitalize_response_headers": False}
     eventlet.wsgi.server(listener, app, **options)
 

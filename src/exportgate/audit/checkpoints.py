@@ -73,11 +73,10 @@ class Signer:
     def _examine(self, last: Checkpoint, now: datetime) -> Checkpoint:
         """The log's head, with what is wrong with the events since the last checkpoint."""
         chain = Chain(last.seq, last.hash)
-        with self._state.reading() as connection:
+        with self._state.streaming() as connection:
             try:
-                if last.seq and [hash_of(one.body) for one in stored_events(connection, last.seq - 1, 1)] != [
-                    last.hash
-                ]:
+                signed = [hash_of(one.body) for one in stored_events(connection, last.seq - 1, 1)]
+                if last.seq and signed != [last.hash]:
                     first = min(last.seq, head_of(connection)[0] + 1)
                     raise TamperedError(first, first, "it is gone or changed")
                 for stored in stored_events(connection, last.seq):

@@ -43,6 +43,8 @@ audit_checkpoint = sa.Table(
 
 INSERT_ONLY = (audit_event, audit_checkpoint)
 
+_NEWEST = sa.select(audit_event.c.seq, audit_event.c.hash).order_by(audit_event.c.seq.desc()).limit(1)
+
 
 class AuditLog:
     def __init__(self, keys: Keys, clock: Clock) -> None:
@@ -51,17 +53,10 @@ class AuditLog:
 
     def append(self, connection: sa.Connection, actor: Actor, event: Event) -> None:
         """Write an event in the transaction of the action that it records, as that transaction's last step."""
-        lock(connection, "audit")
+        told = {"type": event.type, **asdict(actor), **asdict(event)}
+        lock(connection, "audit")  # Every writer waits from here to the commit.
         seq, previous = head_of(connection)
-        members = {
-            "v": FORMAT_VERSION,
-            "seq": seq + 1,
-            "prev": previous,
-            "at": timestamp(self._clock()),
-            "type": event.type,
-            **asdict(actor),
-            **asdict(event),
-        }
+        members = {"v": FORMAT_VERSION, "seq": seq + 1, "prev": previous, "at": timestamp(self._clock()), **told}
         body = json.dumps(members, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         digest = hash_of(body.encode())
         row = {"seq": seq + 1, "hash": digest, "body": body, "seal": self._keys.sign(_SEAL, digest)}
@@ -70,8 +65,7 @@ class AuditLog:
 
 
 def head_of(connection: sa.Connection) -> tuple[int, str]:
-    newest = sa.select(audit_event.c.seq, audit_event.c.hash).order_by(audit_event.c.seq.desc()).limit(1)
-    seq, digest = connection.execute(newest).first() or (0, BEFORE_FIRST)
+    seq, digest = connection.execute(_NEWEST).first() or (0, BEFORE_FIRST)
     return seq, digest
 
 

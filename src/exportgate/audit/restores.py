@@ -22,7 +22,7 @@ def set_aside_if_restored(state: State, keys: Keys, checkpoints: Path, shipped: 
         return
     events = audit_event.c
     newest = sa.select(events.seq, events.at).filter_by(tenant="", type=LogRestored.type).order_by(events.seq.desc())
-    with holding(checkpoints) as journal, state.reading() as connection:
+    with holding(checkpoints) as journal, state.streaming() as connection:
         if not ((line := journal.last_line()) and (found := connection.execute(newest.limit(1)).first())):
             return
         (stored,) = stored_events(connection, found.seq - 1, 1)

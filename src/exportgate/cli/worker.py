@@ -1,6 +1,5 @@
 """`exportgate worker`."""
 
-import os
 import signal
 import socket
 from contextlib import closing
@@ -15,6 +14,7 @@ from exportgate.gate import require_state
 from exportgate.worker.bell import Bell
 from exportgate.worker.crew import broker_of, pool_of
 from exportgate.worker.loop import working
+from exportgate.worker.priority import yield_to_requests
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
@@ -45,12 +45,11 @@ def worker_process(app: App, line: int) -> None:
     """One of the processes that `serve` and `worker` start."""
     log_to_stderr()
     gate, bell = load_gate(app), Bell(socket.socket(fileno=line))
-    # Requests come first on a shared machine. Embedded workers yield less: no other machine would take their steps.
-    os.nice(19 if gate.settings.broker_url else 10)
-    if broker := broker_of(gate.settings):
-        with broker.calling(), working(gate, bell, broker.wake) as one:
+    broker, foreground = broker_of(gate.settings), yield_to_requests(gate.settings)
+    if broker:
+        with broker.calling(), working(gate, bell, broker.wake, foreground) as one:
             broker.serve(one)
     else:
-        with working(gate, bell, lambda _: bell.ring()) as one:
+        with working(gate, bell, lambda _: bell.ring(), foreground) as one:
             signal.signal(signal.SIGTERM, lambda *_: one.dismiss())
             one.run_until_dismissed()

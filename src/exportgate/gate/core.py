@@ -1,6 +1,7 @@
 """The parts that every process needs, whether it serves, works or runs an operator's command."""
 
 from collections.abc import Sequence
+from concurrent.futures import Executor
 from contextlib import ExitStack
 
 from exportgate.audit.log import AuditLog
@@ -74,9 +75,10 @@ class Core:
                 f"Files cannot be stored in {place}: {error.__cause__}. Check its name and credentials."
             ) from None
 
-    def runner(self, scenes: Registry, wake_workers: Wake) -> Runner:
+    def runner(self, scenes: Registry, wake_workers: Wake, foreground: Executor | None = None) -> Runner:
         tasks = (self.steps, self.lifecycle, self.sweeper, self.outbox)
-        return Runner(self.state, self.storage, scenes, *tasks, self.keys, self.clock, self.settings, wake_workers)
+        ground = (self.keys, self.clock, self.settings)
+        return Runner(self.state, self.storage, scenes, *tasks, *ground, wake_workers, foreground)
 
     def close(self) -> None:
         self.state.close()

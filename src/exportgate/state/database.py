@@ -12,6 +12,15 @@ from exportgate.errors import SetupError, needing_extra, problems
 from exportgate.settings import Settings
 
 _LOCK_WAIT_SECONDS = 30
+_MOST_CONNECTIONS = 15
+
+# Neither driver begins transactions of its own, so a read is one round trip.
+_BEGIN = {
+    # A deferred transaction that reads and then writes fails at once if another wrote in between.
+    "sqlite": "BEGIN IMMEDIATE",
+    # Each statement must see what the previous holder of a lock committed.
+    "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED",
+}
 
 
 class State:
@@ -30,16 +39,23 @@ class State:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
+        """Each statement stands alone, and sees all that was committed before it."""
         with _reporting(), self.engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def streaming(self) -> Iterator[sa.Connection]:
+        """For results that are read bit by bit, which PostgreSQL allows only in a transaction."""
+        with self.reading() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql(_BEGIN["postgresql"])
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction: all that the block writes, its audit event included, or none of it."""
         with _reporting(), self.engine.begin() as connection:
-            if connection.dialect.name == "sqlite":
-                # A deferred transaction that reads and then writes fails at once if another wrote in between.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql(_BEGIN[connection.dialect.name])
             yield connection
 
     def close(self) -> None:
@@ -77,7 +93,6 @@ def _parse(text: str) -> sa.URL:
 
 
 def _sqlite(url: sa.URL) -> sa.Engine:
-    # With no isolation level the driver begins no transactions of its own; `writing` begins them.
     arguments = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
     engine = sa.create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=-1)
 
@@ -94,10 +109,13 @@ def _postgresql(url: sa.URL) -> sa.Engine:
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
-            # Each statement must see what the previous holder of a lock committed.
-            isolation_level="READ COMMITTED",
+            isolation_level="AUTOCOMMIT",
             hide_parameters=True,
             pool_pre_ping=True,
+            # A connection that was made is kept: in a rush, making them again costs more than the requests do.
+            pool_size=_MOST_CONNECTIONS,
+            max_overflow=0,
+            pool_use_lifo=True,
         )
 
     @sa.event.listens_for(engine, "connect")
@@ -105,6 +123,5 @@ def _postgresql(url: sa.URL) -> sa.Engine:
         # A paused process must not hold the audit lock, and with it everyone's exports, for long.
         connection.execute(f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 3}s'")
         connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
-        connection.commit()
 
     return engine

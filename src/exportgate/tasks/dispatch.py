@@ -31,7 +31,7 @@ def dispatch(work: Work, shard_rows: int) -> list[Shard]:
     waiting = pl.DataFrame()
 
     def freeze(keys: pl.DataFrame) -> None:
-        data = keys.write_ipc(None, compression="lz4", compat_level=pl.CompatLevel.oldest()).getvalue()
+        data = keys.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
         shard = Shard(f"{work.folder}/{len(shards)}", hashlib.sha256(data).hexdigest(), len(shards) * size, keys.height)
         with work.storage.writing(shard.keys, durable=False) as file:
             file.write(data)
@@ -61,4 +61,4 @@ def frozen_keys(work: Work, shard: Shard) -> pl.DataFrame:
         data = file.read()
     if hashlib.sha256(data).hexdigest() != shard.keys_sha256:
         raise failures.PART_DAMAGED()
-    return pl.read_ipc(data)
+    return pl.read_ipc_stream(data)

@@ -3,10 +3,13 @@
 import logging
 import threading
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import polars as pl
+import sqlalchemy as sa
 
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, causes_of, failures, problems
@@ -47,6 +50,8 @@ class Runner:
     clock: Clock
     settings: Settings
     wake_workers: Wake
+    foreground: Executor | None = None
+    """For a worker that runs at a low priority, a thread that does not."""
 
     def run_next(self, stages: Collection[Stage]) -> bool:
         """Run one due step. False if there was none."""
@@ -74,8 +79,7 @@ class Runner:
         if query.snapshot.needs_approval and not is_approved(self.keys, task, self.clock()):
             raise failures.APPROVAL_LAPSED()
         if task.status == Status.PENDING:
-            with self.steps.under(lease) as (connection, task):
-                task = self.lifecycle.start(connection, task)
+            task = self._change(lease, self.lifecycle.start)
         marker = Marker(self._key(task), task.id, query, lease.input.get("stand_in")) if query.snapshot.marked else None
         work = Work(task, query, marker, self.storage, lease.folder(task), check)
         match Stage(lease.stage):
@@ -130,8 +134,8 @@ class Runner:
         return self.keys.that_made(task.snapshot_seal) or self.keys.current
 
     def _complete(self, lease: Lease, work: Work, file: StoredFile) -> None:
-        with self.steps.under(lease) as (connection, task):
-            self.lifecycle.complete(connection, task, file, [field.plain_key for field in work.query.unmasked_fields])
+        plain_fields = [field.plain_key for field in work.query.unmasked_fields]
+        self._change(lease, partial(self.lifecycle.complete, file=file, plain_fields=plain_fields))
 
     def _retry_or_fail(self, lease: Lease, task: Task, error: BaseException) -> None:
         if isinstance(error, ProblemError):
@@ -143,8 +147,16 @@ class Runner:
         if passing and lease.attempt < self.settings.max_attempts:
             self.steps.give_back(lease, min(2 ** (lease.attempt - 1), _LONGEST_PAUSE_SECONDS))
             return
-        with self.steps.under(lease) as (connection, task):
-            self.lifecycle.fail(connection, task, failure)
+        self._change(lease, partial(self.lifecycle.fail, error=failure))
+
+    def _change(self, lease: Lease, change: Callable[[sa.Connection, Task], Task]) -> Task:
+        """A change of status takes the audit lock, and every request waits while its holder waits for a core."""
+
+        def commit() -> Task:
+            with self.steps.under(lease) as (connection, task):
+                return change(connection, task)
+
+        return self.foreground.submit(commit).result() if self.foreground else commit()
 
     def _task(self, lease: Lease) -> Task:
         with self.state.reading() as connection:

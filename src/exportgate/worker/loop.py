@@ -4,6 +4,7 @@ import logging
 import socket
 import threading
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from exportgate.errors import ProblemError, causes_of
@@ -42,9 +43,9 @@ class Worker:
 
 
 @contextmanager
-def working(gate: ExportGate, bell: Bell, wake_others: Wake) -> Iterator[Worker]:
+def working(gate: ExportGate, bell: Bell, wake_others: Wake, foreground: Executor | None = None) -> Iterator[Worker]:
     with closing(gate.scenes), closing(gate.open_core()) as core, _present(core):
-        yield Worker(core.runner(gate.scenes, wake_others), bell)
+        yield Worker(core.runner(gate.scenes, wake_others, foreground), bell)
 
 
 @contextmanager

@@ -62,13 +62,7 @@ class Pool:
                     [*self._command, str(theirs.fileno())],
                     stdin=subprocess.DEVNULL,
                     pass_fds=[theirs.fileno()],
-                    # Workers are what runs in parallel; more threads in each would only take memory.
-                    # Polars' allocator would keep freed pages on a timer, and a worker's peak would vary with it.
-                    env={
-                        "POLARS_MAX_THREADS": "1",
-                        **os.environ,
-                        "_RJEM_MALLOC_CONF": "dirty_decay_ms:0,muzzy_decay_ms:0",
-                    },
+                    env=_environment(),
                     # Ctrl-C then reaches their parent alone, which lets the workers finish their steps.
                     process_group=0,
                 )
@@ -81,3 +75,12 @@ class Pool:
         except subprocess.TimeoutExpired:
             process.kill()
             return process.wait()
+
+
+def _environment() -> dict[str, str]:
+    """Workers are what runs in parallel. In each, more threads or allocator arenas for Polars would only take memory.
+
+    An operator's own values win: of the allocator's options, the later one holds.
+    """
+    allocator = ",".join(filter(None, ["narenas:1", os.environ.get("_RJEM_MALLOC_CONF")]))
+    return {"POLARS_MAX_THREADS": "1", **os.environ, "_RJEM_MALLOC_CONF": allocator}

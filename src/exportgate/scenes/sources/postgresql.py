@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, CITEXT
 
 from exportgate.errors import ProblemError, needing_extra
-from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
+from exportgate.scenes.sources.dialect import FRAME_BYTES, POOL, Dialect, FrameSink
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped, without_casts
 
 _COPY_OPTION = "exportgate_copy"
@@ -32,7 +32,7 @@ class PostgreSQL(Dialect):
                 # A prepared statement would be planned without sight of its shard's keys.
                 connect_args={"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None},
                 hide_parameters=True,
-                pool_pre_ping=True,
+                **POOL,
             )
         sa.event.listen(engine, "do_execute", _execute_as_copy)
         return engine

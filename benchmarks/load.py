@@ -26,7 +26,7 @@ def clerks_at_once(cluster, per_branch, rows, polls):
 
     def clerk(number):
         api = cluster.apis[number % len(cluster.apis)].server
-        own = Server(api.process, api.url, "", verify=False)  # Loading certificates would be the largest load.
+        own = Server(api.process, api.url, "")
         own.http.event_hooks["response"] = [lambda answer: (answer.read(), seconds.append(answer))]
         user, first = own.user(f"clerk{number}"), start + random.Random(number).random()
         with own.http:

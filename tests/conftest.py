@@ -25,6 +25,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that no core is idle at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_cluster.py", "test_serve.py"))
+
+
 def pytest_collection_finish():
     """Walking the imported modules again and again took a tenth of the run."""
     gc.freeze()

@@ -5,6 +5,7 @@ from exportgate.clock import Clock, system_clock
 from exportgate.console import Console
 from exportgate.delivery.attachments import AttachmentStore
 from exportgate.errors import ExportGateError, Problem, ProblemError, SetupError
+from exportgate.errors.problems import LOGIN_FAILED, LOGIN_LOCKED
 from exportgate.gate import Chore, ExportGate, Service
 from exportgate.identity import Account, Caller, Identity, Origin, Permission, Role
 from exportgate.notify.channels import Channel, Medium
@@ -23,6 +24,8 @@ from exportgate.tasks.request import ExportRequest
 
 __all__ = [
     "ALL",
+    "LOGIN_FAILED",
+    "LOGIN_LOCKED",
     "NONE",
     "SHARED",
     "UNSCOPED",

@@ -2,13 +2,6 @@
 
 from exportgate import Problem
 
-LOGIN_FAILED = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
-LOGIN_LOCKED = Problem(
-    "login_locked",
-    429,
-    "There were too many wrong passwords. Try again in {minutes} minutes.",
-    "密码错误次数过多，请 {minutes} 分钟后再试。",
-)
 AGENT_WITHOUT_SHOP = Problem(
     "agent_without_shop",
     403,

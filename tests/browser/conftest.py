@@ -1,7 +1,6 @@
 """Chromium, and a site served on loopback. A script error or a breach of the page's policy fails the test."""
 
 import shutil
-import socket
 import threading
 from contextlib import ExitStack, contextmanager
 
@@ -9,6 +8,7 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
+from exportgate.cli import listen
 from tests.support.server import eventually
 
 expect.set_options(timeout=30_000)
@@ -51,7 +51,7 @@ def page(new_page):
 
 @contextmanager
 def _served(app):
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listen("127.0.0.1", 0) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
         (thread := threading.Thread(target=server.run, args=([listener],))).start()
         try:

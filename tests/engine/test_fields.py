@@ -57,6 +57,14 @@ def test_an_integer_field_takes_whole_numbers_of_any_type(deploy, values):
     assert shown(deploy(values(sa.Numeric(12, 2), [Exact("3"), Exact("-40"), None], Integer))) == ["3", "-40", ""]
 
 
+@pytest.mark.backends("sqlite")
+def test_the_word_null_is_no_number(db, deploy, values):
+    scene = values(sa.Numeric(4, 1), [None], Decimal)
+    assert shown(site := deploy(scene)) == [""]
+    db.execute(scene.rows.update().values({list(scene.rows.c)[-1]: sa.literal_column("'NULL'")}))
+    assert site.admin.failure("values")["code"] == "unreadable_value"
+
+
 def test_a_value_that_is_not_what_its_field_says_fails_the_task_unquoted(deploy, values, caplog):
     for field in (Integer, Decimal, Date, DateTime):
         site = deploy(values(sa.Text, [None, "", "=secret()"], field))

@@ -117,6 +117,18 @@ def test_the_business_database_cannot_be_written(db, deploy, people, person):
     assert site.events("export.failed")[0]["causes"][-1]["sqlstate"] in ("25006", "SQLITE_READONLY")
 
 
+def test_a_value_that_the_database_chokes_on_is_told_as_that_and_not_tried_again(backend, deploy, people):
+    choking = {
+        "sqlite": ["CAST(x'ff' AS TEXT)", "abs(-9223372036854775807 - person.id)"],
+        "postgresql": ["1 / (person.id - 1)", "(SELECT person.id FROM generate_series(1, 2))"],
+        "mariadb": ["9223372036854775807 + person.id", "(SELECT person.id UNION ALL SELECT 0)"],
+    }
+    for sql in choking[backend]:
+        site = deploy(people(fields=[Text("x", "X", sa.literal_column(sql, sa.Text))]))
+        before = site.clock()
+        assert (site.admin.failure("people")["code"], site.clock()) == ("data_unfit", before)
+
+
 @pytest.mark.parametrize("part", ["where", "fields"])
 def test_a_query_that_takes_too_long_is_stopped(db, deploy, people, part):
     endless = sa.literal_column(f"({db.series(10**12)} SELECT max(n + person.id) FROM series)", sa.Integer)

@@ -9,6 +9,7 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
+from exportgate.cli import listen
 from tests.support.files import read
 from tests.support.server import environment_of, eventually, run, serving
 from tests.support.site import ok
@@ -95,6 +96,13 @@ def test_a_request_wakes_the_workers_without_a_poll(serve):
     with serve(poll_seconds=3600) as server:
         for _ in range(3):
             assert len(server.admin.export("risky")) == 7
+
+
+def test_an_answer_does_not_wait_for_an_acknowledgement():
+    with listen("127.0.0.1", 0) as listener, socket.create_connection(listener.getsockname()):
+        accepted, _ = listener.accept()
+        with accepted:
+            assert accepted.getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")

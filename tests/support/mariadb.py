@@ -19,7 +19,8 @@ class MariaDB:
         self._numbers = count()
 
     def url(self, database=""):
-        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{database}"
+        """The server has no TLS, and loading certificates for each connection takes longer than most tests."""
+        return f"mysql+pymysql://root@127.0.0.1:{self.port}/{database}?ssl_disabled=1"
 
     def execute(self, statement):
         with sa.create_engine(self.url(), poolclass=sa.NullPool).begin() as connection:

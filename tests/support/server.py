@@ -22,12 +22,12 @@ def run(*arguments, cwd=None, stdin="", **environment):
     return subprocess.run(command, capture_output=True, text=True, timeout=240, check=False, **options)
 
 
-def eventually(condition, seconds=120):
+def eventually(condition, seconds=120, pause=0.02):
     """Waits for something that must come. The time only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(pause)
     return result
 
 
@@ -43,11 +43,11 @@ def environment_of(place):
 class Server(Approving):
     """Stands where a `Site` does, for a `User`."""
 
-    def __init__(self, process, url, banner, **options):
+    def __init__(self, process, url, banner):
         self.process = process
         self.url = url
         self.banner = banner
-        self.http = httpx2.Client(base_url=url, timeout=120, **options)
+        self.http = httpx2.Client(base_url=url, timeout=120, verify=False)  # It spares loading certificates.
         self.admin = self.user("admin")
 
     def user(self, token):
@@ -63,7 +63,7 @@ class Server(Approving):
 
 class _WaitingUser(User):
     def finish(self, task):
-        eventually(lambda: self.task(task)["status"] not in ("pending", "processing"))
+        eventually(lambda: self.task(task)["status"] not in ("pending", "processing"), pause=0.05)
         return self.task(task)
 
 

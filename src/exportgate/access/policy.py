@@ -110,8 +110,8 @@ class Decision:
 
 
 _FULL = Words(
-    "With the requester's other exports of the last 24 hours, it is {share:.0%} or more of all the rows they may have.",
-    "连同最近 24 小时的其他导出，已达申请人可见数据的 {share:.0%} 以上。",
+    "With its other exports of the last 24 hours, the account would have {share:.0%} or more of all its rows.",
+    "连同最近 24 小时的其他导出，已达该账号可见数据的 {share:.0%} 以上。",
 )
 _SENSITIVE = Words("It has sensitive fields: {fields}.", "包含敏感字段：{fields}。")
 _PROBING = Words("It filters on a masked or sensitive field.", "筛选条件涉及脱敏或敏感字段。")

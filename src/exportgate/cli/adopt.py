@@ -11,6 +11,7 @@ import typer
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
+from exportgate.gate import require_state
 from exportgate.scaffold.application import URL_VARIABLE, accounts_text, application_text, draft_scenes, has_secret
 from exportgate.scenes.sources import Source
 
@@ -68,7 +69,8 @@ def explain(
 ) -> None:
     """Show what an account's export of a scene would be, and why. It is audited, and prints no rows."""
     use_data_dir(data_dir)
-    with load_gate(app).open() as service:
+    require_state((gate := load_gate(app)).settings)
+    with gate.open() as service:
         sections = service.explainer.explain(scene, account.strip(), tenant, read_filters(filters or []))
         sections.append(("State", [str(service.core.state)]))
     for title, lines in sections:

@@ -352,6 +352,13 @@ IDENTITY_UNAVAILABLE = Problem(
     "Your account and roles could not be looked up. Try again shortly.",
     "账号或角色解析失败，请稍后重试。",
 )
+DATA_UNFIT = Problem(
+    "data_unfit",
+    500,
+    "A row cannot be read as the scene declares it: it has text that is not UTF-8, or its SQL fails on a value, as by"
+    " dividing by zero. Give an administrator the trace id.",
+    "有数据无法按场景的定义读取：文本不是 UTF-8，或 SQL 对某个值运算出错（如除以零）。请将追踪号提供给管理员。",
+)
 SOURCE_UNAVAILABLE = Problem(
     "source_unavailable",
     503,

@@ -9,8 +9,7 @@ from functools import cached_property
 import sqlalchemy as sa
 from pwdlib import PasswordHash
 
-from exportgate import Clock, SetupError
-from exportgate_iot import problems
+from exportgate import LOGIN_FAILED, LOGIN_LOCKED, Clock, SetupError
 from exportgate_iot.constants import AccountKind
 from exportgate_iot.database import Database
 from exportgate_iot.tables.people import account, login, login_attempt
@@ -41,7 +40,7 @@ class Logins:
         with self._database.reading() as connection:
             found = connection.execute(account.select().where(ACTIVE, account.c.username == username)).first()
         if not self.matches(password, found.password_hash if found else self._decoy) or found is None:
-            raise problems.LOGIN_FAILED()
+            raise LOGIN_FAILED()
         with self._database.writing() as connection:
             connection.execute(login_attempt.delete().filter_by(username_sha256=_sha256(username)))
         return self.issue(found.id)
@@ -92,7 +91,7 @@ class Logins:
         with self._database.writing() as connection:
             connection.execute(login_attempt.delete().where(login_attempt.c.forgotten_at <= now))
             if connection.scalar(counting.returning(attempts)) is None:
-                raise problems.LOGIN_LOCKED(minutes=_LOCKOUT_MINUTES)
+                raise LOGIN_LOCKED(minutes=_LOCKOUT_MINUTES)
 
     @cached_property
     def _decoy(self) -> str:

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
+from exportgate import LOGIN_FAILED
 from exportgate.web import CurrentCaller
-from exportgate_iot import problems
 from exportgate_iot.accounts.logins import Logins
 from exportgate_iot.demo.people import ACCOUNT_IDS, PERSONAS
 
@@ -21,7 +21,7 @@ def switch_router(logins: Logins) -> APIRouter:
     @router.post("/switch")
     def switch(_: CurrentCaller, login: Annotated[str, Body(embed=True)]) -> dict[str, str]:
         if login not in ACCOUNT_IDS:
-            raise problems.LOGIN_FAILED()
+            raise LOGIN_FAILED()
         return {"access_token": logins.issue(ACCOUNT_IDS[login])}
 
     return router

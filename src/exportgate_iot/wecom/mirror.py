@@ -60,12 +60,10 @@ class Mirror:
                 self._expect(connection, known, origin, LinkState.PENDING)
             pending = attachment.select().filter_by(approval_id=known.id, state=LinkState.PENDING).order_by("id")
             files = connection.execute(pending).all()
-        faults = []
+        faults, echoes = [], {_origin(known, place) for place in detail.echoes}
         for file in files:
             try:
-                self._copy(
-                    file, media.get(file.origin), file.origin in {_origin(known, place) for place in detail.echoes}
-                )
+                self._copy(file, media.get(file.origin), file.origin in echoes)
             except UnreachableError:
                 raise
             except WeComError as fault:

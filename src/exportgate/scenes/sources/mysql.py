@@ -15,6 +15,7 @@ from exportgate.scenes.sql import Expression, Holds, Ordering, as_stored, holds,
 _TIMED_OUT = (1969, 3024)
 _UNFIT_FOR_CHARSET = (1267, 1270, 1271, 3854, 3988)
 _TIMESTAMP = 7
+_FAULTS_OF_DATA = (1242, 1690)  # A subquery gave several rows; a number overflowed.
 _NO_LIMIT = (1 << 32) - 1
 _BYTES = (sa.BINARY, sa.VARBINARY, sa.LargeBinary, mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 
@@ -53,6 +54,8 @@ class MySQL(Dialect):
         number = error.args[0] if error and error.args else None
         if number in _UNFIT_FOR_CHARSET:
             return problems.VALUE_UNFIT()
+        if number in _FAULTS_OF_DATA:
+            return problems.DATA_UNFIT()
         return self._timed_out() if number in _TIMED_OUT else None
 
     def knows_zone(self, time: Expression) -> bool:

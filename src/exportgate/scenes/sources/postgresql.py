@@ -10,12 +10,13 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, CITEXT
 
-from exportgate.errors import ProblemError, needing_extra
+from exportgate.errors import ProblemError, needing_extra, problems
 from exportgate.scenes.sources.dialect import FRAME_BYTES, POOL, Dialect, FrameSink
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped, without_casts
 
 _COPY_OPTION = "exportgate_copy"
 _QUERY_CANCELED = "57014"
+_FAULTS_OF_DATA = ("21", "22")
 
 
 class PostgreSQL(Dialect):
@@ -49,7 +50,10 @@ class PostgreSQL(Dialect):
         )
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
-        return self._timed_out() if getattr(error, "sqlstate", None) == _QUERY_CANCELED else None
+        sqlstate = getattr(error, "sqlstate", None) or ""
+        if sqlstate.startswith(_FAULTS_OF_DATA):
+            return problems.DATA_UNFIT()
+        return self._timed_out() if sqlstate == _QUERY_CANCELED else None
 
     def exact(self, text: Expression) -> Expression:
         type_ = stored_type(text)

@@ -13,7 +13,7 @@ from typing import Any
 import polars as pl
 import sqlalchemy as sa
 
-from exportgate.errors import ProblemError, SetupError
+from exportgate.errors import ProblemError, SetupError, problems
 from exportgate.scenes.sources.dialect import Dialect, FrameSink, TooWideError, hand_over, in_both_spellings
 from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped, without_casts
 
@@ -21,6 +21,7 @@ _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
 _LONGEST_TEXT = 10**9
 _SEPARATOR = "\x1f"
+_FAULTS_OF_DATA = ("Could not decode to UTF-8", "integer overflow", "malformed JSON")  # They have no codes.
 
 
 class SQLite(Dialect):
@@ -48,6 +49,8 @@ class SQLite(Dialect):
         connection.exec_driver_sql("BEGIN")
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
+        if str(error).startswith(_FAULTS_OF_DATA):
+            return problems.DATA_UNFIT()
         return self._timed_out() if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT else None
 
     def exact(self, text: Expression) -> Expression:
@@ -89,7 +92,7 @@ class SQLite(Dialect):
 
     def number_as_text(self, expression: Expression) -> Expression:
         # CAST keeps only 15 digits of a float. `quote` keeps them all, but also quotes text and spells out null.
-        quoted = sa.func.nullif(sa.func.trim(sa.func.quote(expression), "'"), "NULL")
+        quoted = sa.func.trim(sa.func.nullif(sa.func.quote(expression), "NULL"), "'")
         if not isinstance(expression, sa.ColumnClause):
             return quoted
         # Writing a float out takes longer than all else in a row, and most are a whole number of ten-thousandths.

@@ -24,8 +24,8 @@ const stops = () => [
     "list-iot_card",
     t("Export", "发起导出"),
     t(
-      "Export every card. The file has just those fields, and so many rows need your password and an approval.",
-      "导出全部卡。文件只含刚授予的字段；行数较多，需要验证密码并提交审批。",
+      "Export every card. The file has just those fields, and over 5,000 rows need your password and an approval.",
+      "导出全部卡。文件只含刚授予的字段；超过 5,000 行时需要验证密码并提交审批。",
     ),
   ],
   [

@@ -57,9 +57,8 @@ function gist(event) {
     );
     return `${event.role_name}: ${before} → ${after}`;
   }
-  return (
-    event.comment || event.reason || (event.file_name ? rows(event.row_count) : (event.verdict ?? event.method ?? ""))
-  );
+  const counted = event.row_count != null && rows(event.row_count);
+  return event.comment || event.reason || event.verdict || counted || event.method || "";
 }
 
 /** @param {Shell} shell @param {AuditEvent[]} events */

@@ -5,7 +5,7 @@ import time
 
 from benchmarks.branches import CLERKS
 from exportgate import AtMost, Batch, ExportGate, In, Money, Scene, Source, Text
-from tests.support.site import Host
+from tests.support.host import Host
 
 db = Source(os.environ["BOOKINGS_URL"])
 (booking,) = db.tables("booking")

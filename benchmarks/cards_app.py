@@ -3,7 +3,7 @@
 import os
 
 from exportgate import AtMost, Choice, DateTime, Decimal, ExportGate, Money, Scene, Settings, Source, Text
-from tests.support.site import Host
+from tests.support.host import Host
 
 db = Source(os.environ["CARDS_URL"], naive_timezone="UTC")
 card, shop, carrier = db.tables("card", "shop", "carrier")

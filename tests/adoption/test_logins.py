@@ -8,8 +8,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from exportgate import ALL, Account, SetupError
 from exportgate.hosts import AccountsFile, Hosted, Jwt, Who, WhoAmI
+from tests.support.host import Clock
 from tests.support.outside import answering
-from tests.support.site import Clock, ok, refused
+from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("sqlite")
 

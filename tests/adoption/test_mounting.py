@@ -30,8 +30,9 @@ from exportgate import (
 from exportgate.testing import assert_same_rows, export
 from exportgate.web import mount
 from tests.support.files import read
+from tests.support.host import Host
 from tests.support.server import eventually
-from tests.support.site import Host, build_gate, ok, refused
+from tests.support.site import build_gate, ok, refused
 
 
 class Base(orm.DeclarativeBase):

@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from exportgate.testing import assert_same_rows, export
+from tests.support.host import PASSWORD
 from tests.support.outside import answering
-from tests.support.site import PASSWORD, Site, ok, refused
+from tests.support.site import Site, ok, refused
 
 pytestmark = pytest.mark.backends("mariadb")
 

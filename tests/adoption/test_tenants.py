@@ -5,7 +5,8 @@ import io
 from exportgate import Attachment, Attachments, Policy
 from exportgate.web import list_router
 from tests.iot.test_routes import served_routes
-from tests.support.site import PASSWORD, ok
+from tests.support.host import PASSWORD
+from tests.support.site import ok
 
 OF_NO_TENANT = {"GET /", "GET /console", "GET /console/config.json", "GET /export-attachments/{ref}"}
 OF_NO_TENANT |= {"GET /healthz", "GET /readyz", "GET /metrics", "GET /attachment-files/{token}"}

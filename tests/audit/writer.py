@@ -3,7 +3,7 @@
 import sys
 
 from exportgate import Caller, ExportGate, Origin
-from tests.support.site import Host
+from tests.support.host import Host
 
 gate = ExportGate([], Host())
 with gate.open() as service:

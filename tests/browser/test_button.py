@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from exportgate import Console, In, Policy
 from tests.browser.steps import assert_accessible, button, downloaded
 from tests.support.files import read
-from tests.support.site import PASSWORD
+from tests.support.host import PASSWORD
 
 HOST_PAGE = """<!doctype html><html lang="{language}"><title>Host</title><h1>People</h1>
 <label>Status <input id="status"></label> <export-button scene="people"></export-button>

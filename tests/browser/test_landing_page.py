@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from exportgate_iot.tables import approvals
 from tests.browser.steps import assert_accessible, button, downloaded, log_in
 from tests.iot.conftest import start  # noqa: F401
-from tests.support.site import PASSWORD
+from tests.support.host import PASSWORD
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from exportgate import UNSCOPED, Batch, ExportGate, Money, Scene, Source, Text
-from tests.support.site import Host
+from tests.support.host import Host
 
 db = Source(os.environ["SAMPLE_URL"], naive_timezone="UTC")
 (item,) = db.tables("item")

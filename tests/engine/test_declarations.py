@@ -18,7 +18,7 @@ from exportgate import (
     Where,
     masks,
 )
-from tests.support.site import Host
+from tests.support.host import Host
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 

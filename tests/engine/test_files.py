@@ -229,10 +229,10 @@ def test_any_text_and_any_number_reads_back(db, deploy, every_kind):
     @given(st.lists(_ROW, min_size=20, max_size=60))
     def check(rows):
         db.execute(table.delete())
-        expected = []
+        stored, expected = [], []
         for n, (text, whole, cents, thousandths, time) in enumerate(rows):
             exact = thousandths and Exact(thousandths).scaleb(-3)
-            db.insert(table, [(n, text, whole, cents, exact, None, time, None)])
+            stored.append((n, text, whole, cents, exact, None, time, None))
             expected.append(
                 [
                     text or "",
@@ -243,6 +243,7 @@ def test_any_text_and_any_number_reads_back(db, deploy, every_kind):
                     time.replace(tzinfo=None).isoformat(" ", "seconds") if time else "",
                 ]
             )
+        db.insert(table, stored)
         for profile in ("excel", "raw"):
             assert [
                 row[1:7] for row in read_csv(site.admin.file("kinds", csv_profile=profile), profile)[1:]

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from exportgate import In, Policy, SetupError
-from tests.support.site import PASSWORD, ok, refused
+from tests.support.host import PASSWORD
+from tests.support.site import ok, refused
 
 FULL = {"scene": "clients", "format": "csv"}
 

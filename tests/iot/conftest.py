@@ -6,7 +6,8 @@ from exportgate_iot.platform import Platform
 from exportgate_iot.settings import PlatformSettings
 from exportgate_iot.tables import people
 from tests.iot.world import AGENT_ROLE, BASE_URL, PASSWORD, SCENES, STAFF_ROLE, World
-from tests.support.site import Clock, Site, ok
+from tests.support.host import Clock
+from tests.support.site import Site, ok
 
 
 class PlatformSite(Site):

@@ -11,7 +11,8 @@ from exportgate_iot.settings import PlatformSettings
 from tests.iot.conftest import PlatformSite
 from tests.iot.expected import LISTS
 from tests.iot.world import BASE_URL, PASSWORD, SCENES
-from tests.support.site import Clock, ok
+from tests.support.host import Clock
+from tests.support.site import ok
 
 SHARD = 100
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from argon2 import PasswordHasher
 
 from exportgate_iot.tables import approvals, assets, people, trade
-from tests.support.site import PASSWORD
+from tests.support.host import PASSWORD
 
 BASE_URL = "https://admin.example.com"
 SCENES = ["device", "iot_card", "order", "agent_wallet_transaction", "package", "refund", "exchange"]

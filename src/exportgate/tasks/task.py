@@ -83,6 +83,11 @@ task_table = sa.Table(
     sa.Index("ix_task_status", "status", "expires_at"),
 )
 
+# Building these takes longer than running them, and every poll and step runs them.
+_FIND = task_table.select().filter_by(id=sa.bindparam("task_id"))
+_FIND_AND_LOCK = _FIND.with_for_update(key_share=True)
+_UPDATE = task_table.update().filter_by(id=sa.bindparam("task_id")).returning(task_table)
+
 EXPORTS_FOLDER = "exports"
 DAY = timedelta(hours=24)
 """How long a request for approval and an approval last, and how far back an account's exports add up."""
@@ -202,15 +207,13 @@ def is_task_id(text: str) -> bool:
 def find_task(connection: sa.Connection, task_id: str, *, lock: bool = False) -> Task | None:
     if not is_task_id(task_id):
         return None
-    found = task_table.select().filter_by(id=task_id)
-    row = connection.execute(found.with_for_update(key_share=True) if lock else found).mappings().first()
+    row = connection.execute(_FIND_AND_LOCK if lock else _FIND, {"task_id": task_id}).mappings().first()
     return Task(**row) if row else None
 
 
 def update_task(connection: sa.Connection, task: Task, **values: Any) -> Task:
     """Change a task whose row this transaction has locked."""
-    changed = task_table.update().filter_by(id=task.id).values(**values).returning(task_table)
-    return Task(**connection.execute(changed).mappings().one())
+    return Task(**connection.execute(_UPDATE, {"task_id": task.id, **values}).mappings().one())
 
 
 def owned_by(account: Account) -> sa.ColumnElement[bool]:

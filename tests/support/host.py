@@ -1,0 +1,51 @@
+"""The outside world, faked: a clock and an admin system. Served applications load this, and no test tool with it."""
+
+from datetime import UTC, datetime, timedelta
+
+from exportgate import ALL, Account, Identity, Permission, Role
+
+PASSWORD = "sample-password"
+
+
+class Clock:
+    def __init__(self, now=datetime(2026, 3, 1, 4, 0, tzinfo=UTC)):
+        self.now = now
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+class Host(Identity):
+    """The admin system that owns the accounts. A token is an account's login, with any suffix after a slash."""
+
+    def __init__(self):
+        self.accounts = {"admin": Account("1", "Sample Admin", super_admin=True)}
+        self.scopes = {"1": ALL}
+        security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+        self.add("security", permissions=security, email="security@example.com")
+        self.roles = [Role("sales", "Sales"), Role("support", "Support")]
+
+    def add(self, login, scope=ALL, **facts):
+        self.accounts[login] = account = Account(facts.pop("id", login), f"Sample {login}", **facts)
+        self.scopes[account.id] = scope
+
+    def authenticate(self, token):
+        return self.accounts.get(token.partition("/")[0])
+
+    def account(self, account_id, tenant):
+        return next((one for one in self.accounts.values() if (one.id, one.tenant) == (account_id, tenant)), None)
+
+    def holders(self, permission, tenant):
+        return [one for one in self.accounts.values() if one.can(permission) and one.tenant == tenant]
+
+    def check_password(self, caller, password):
+        return password == PASSWORD
+
+    def scope(self, account, scene):
+        return self.scopes[account.id]
+
+    def manageable_roles(self, account):
+        return self.roles

@@ -14,7 +14,7 @@ import pytest
 import sqlalchemy as sa
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 
-from exportgate import Caller, Origin
+from exportgate import Caller, Origin, SetupError
 from tests.support.server import environment_of
 from tests.support.site import ok
 
@@ -245,7 +245,11 @@ def test_the_service_runs_under_a_role_that_can_only_add_to_the_log(postgres, pl
     role = f"service_{place['state_url'].rpartition('_')[2]}"
     postgres.execute(f"CREATE ROLE {role} LOGIN")
     assert command("migrate", "--grant-to", role).exit_code == 0
+    with pytest.raises(SetupError, match="could change the log"):
+        command("migrate", "--grant-to", "postgres")
     place["state_url"] = place["state_url"].replace("postgres@", f"{role}@")
+    with pytest.raises(SetupError, match="Only the owner"):
+        command("migrate", "--grant-to", role)
     site = deploy(people())
     site.admin.grant("sales", "people", ["id"])
     assert len(site.admin.column("people")) == 5

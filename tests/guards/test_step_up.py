@@ -147,6 +147,12 @@ def test_five_wrong_tries_lock_and_alert_even_when_sent_at_once(guarded, mail, a
     proof_for(site.ann)
 
 
+def test_a_host_that_raises_for_a_wrong_password_gives_no_free_guesses(site):
+    asked, site.host.check_password = challenge(site.ann), lambda *_: 1 / 0
+    assert [verify(site.ann, asked, "wrong").status_code for _ in range(6)] == [503] * 5 + [429]
+    assert (len(site.events("step_up.failed")), len(site.events("step_up.locked"))) == (5, 1)
+
+
 def test_a_code_arrives_by_smtp_and_lasts_sixty_seconds(guarded, mail):
     site = guarded(**mail.settings)
     asked = challenge(site.ann)

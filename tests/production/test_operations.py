@@ -112,6 +112,14 @@ def test_health_warns_while_no_worker_is_alive_and_readiness_needs_this_versions
     assert ok(site.http.get("/readyz"), 503)["status"] == "unready"
 
 
+@pytest.mark.backends("postgresql")
+def test_readiness_does_not_hang_with_the_state_database(site):
+    with site.state.begin() as connection:
+        connection.exec_driver_sql("LOCK TABLE tb_export_version")
+        assert ok(site.http.get("/readyz"), 503)["warnings"] == ["state database: not answering"]
+    ok(site.http.get("/readyz"))
+
+
 def test_every_process_gives_the_same_metrics_and_only_for_the_token(db, deploy, people, person):
     class Unsynced(Attachments):
         def find(self, ref):
@@ -223,7 +231,7 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     restore()
     shutil.copytree(tmp_path / "files", place["data_dir"] / "files", dirs_exist_ok=True)
     assert command("audit", "verify").exit_code == 1
-    assert "the files of 1 exports" in command("restored", "--reason", "a rehearsal").stdout
+    assert "does not know: 1." in command("restored", "--reason", "a rehearsal").stdout
     assert [path for path in site.stored_files() if lost["id"] in path.parts]
     assert command("restored", "--reason", "the disk failed", "--delete-unknown-files").exit_code == 0
     for site in (start(**second), start()):

@@ -109,8 +109,9 @@ class Decision:
         return Words(" ".join(words.en for words in given), "".join(words.zh for words in given))
 
 
-_FULL = Words(
-    "With its other exports of the last 24 hours, the account would have {share:.0%} or more of all its rows.",
+_FULL = Words("It has {share:.0%} or more of the account's rows.", "已达该账号可见数据的 {share:.0%} 以上。")
+_FULL_IN_PARTS = Words(
+    "With the other exports of the last 24 hours, it has {share:.0%} or more of the account's rows.",
     "连同最近 24 小时的其他导出，已达该账号可见数据的 {share:.0%} 以上。",
 )
 _SENSITIVE = Words("It has sensitive fields: {fields}.", "包含敏感字段：{fields}。")
@@ -131,7 +132,8 @@ def decide(policy: Policy, facts: Facts, history: History) -> Decision:
     step_up = [Reason("step_up", "needs_approval", _NEEDS_APPROVAL)] if approval else []
     below_full = _rows_below_full(policy, facts.scope_rows, history)
     if facts.rows > below_full:
-        step_up.append(Reason("step_up", "full_export", _FULL.format(share=policy.full_share)))
+        full = _FULL_IN_PARTS if history.without_step_up else _FULL
+        step_up.append(Reason("step_up", "full_export", full.format(share=policy.full_share)))
     if facts.sensitive:
         step_up.append(Reason("step_up", "sensitive_fields", _SENSITIVE.format(fields=", ".join(facts.sensitive))))
     if facts.probing:

@@ -100,8 +100,13 @@ class StepUps:
         with self.state.writing() as connection:
             tries = self.lockout.count_try(connection, caller.account)
         about = {"scene": challenge.scene, "challenge_id": challenge_id, "method": method}
-        if not self._is_right(caller, challenge, method, secret):
-            self._record_failure(_actor(caller, challenge), about, tries)
+        right = False
+        try:
+            right = self._is_right(caller, challenge, method, secret)
+        finally:  # A host's error counts too: some password libraries raise for a wrong one, and guesses would be free.
+            if not right:
+                self._record_failure(_actor(caller, challenge), about, tries)
+        if not right:
             raise problems.STEP_UP_FAILED(left=MAX_TRIES - tries)
         passing = challenge_table.update().filter_by(id=challenge_id, passed_by=None)
         with self.state.writing() as connection:

@@ -55,6 +55,7 @@ def migrate(
         versions.migrate(state)
         if grant_to:
             roles.grant_to(state, grant_to, INSERT_ONLY)
+            typer.echo(f"The role {grant_to} has what the service needs, and can only add to the audit log.")
         if new_store:
             forget_store(state)
         typer.echo(f"The state database {state} is at version {versions.stored_version(state)}.")
@@ -97,7 +98,7 @@ def restored(
             "They are deleted." if delete_unknown_files else "They never expire; --delete-unknown-files deletes them."
         )
         if strays:
-            typer.echo(f"The store has the files of {strays} exports that the database does not know. {done}")
+            typer.echo(f"Exports that the store has files of, but the database does not know: {strays}. {done}")
         if operator.is_marked_as_tampered():
             raise CommandError(
                 "The log is marked as tampered with. If an API process ran since the restore, "

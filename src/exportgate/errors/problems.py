@@ -72,8 +72,8 @@ STEP_UP_FAILED = Problem(
 STEP_UP_LOCKED = Problem(
     "step_up_locked",
     429,
-    "There were too many wrong tries. Step-up is locked for {minutes} minutes.",
-    "错误次数过多，二次验证已锁定 {minutes} 分钟。",
+    "Too many tries have not passed. Step-up is locked for up to {minutes} minutes.",
+    "未通过的次数过多，二次验证已锁定，最长 {minutes} 分钟。",
 )
 CODE_TOO_SOON = Problem(
     "code_too_soon",

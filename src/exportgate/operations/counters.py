@@ -65,7 +65,7 @@ def _summed(bodies: list[str]) -> Counter[tuple[str, str]]:
     sums: Counter[tuple[str, str]] = Counter()
     for body in bodies:
         with suppress(ValueError, LookupError, TypeError):  # The signer reports a malformed event.
-            event = json.loads(body)
+            event = {"code": "summed"} | json.loads(body)  # Refusals past the limit keep no code of their own.
             for name, amount in _amounts(event):
                 sums[name, json.dumps([event.get(label) or "" for label in COUNTERS[name][1]])] += amount
     return sums

@@ -108,7 +108,7 @@ def _flood(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.DenialsSummed.type:
         return None
     what = Words(
-        "{count:,} requests in a minute were past the rate limit.", "一分钟内有 {count:,} 次请求超过频率上限。"
+        "Requests past the rate limit within a minute: {count:,}.", "一分钟内有 {count:,} 次请求超过频率上限。"
     )
     return Signal("flood", _subject(event), what.format(count=event["count"]), _BURST_QUIET)
 

@@ -13,6 +13,8 @@ from exportgate.settings import Settings
 
 _LOCK_WAIT_SECONDS = 30
 _MOST_CONNECTIONS = 15
+# On a server that is cut off, after about 20 seconds and not the kernel's two hours.
+_GIVING_UP = {"tcp_user_timeout": 20_000, "keepalives_idle": 5, "keepalives_interval": 5, "keepalives_count": 3}
 
 # Neither driver begins transactions of its own, so a read is one round trip.
 _BEGIN = {
@@ -108,7 +110,7 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     with needing_extra("postgresql", "PostgreSQL"):
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8"},
+            connect_args={"connect_timeout": 10, "client_encoding": "utf8", **_GIVING_UP},
             isolation_level="AUTOCOMMIT",
             hide_parameters=True,
             pool_pre_ping=True,

@@ -23,8 +23,8 @@ def stored_version(state: State) -> str | None:
                 return None
             version: str | None = connection.scalar(sa.table(VERSION_TABLE, sa.column("version_num")).select())
     except ProblemError as error:
-        said = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).split())
-        raise SetupError(f"The state database {state} cannot be opened: {said} Check EXPORTGATE_STATE_URL.") from None
+        said = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).split()).rstrip(".?")
+        raise SetupError(f"The state database {state} cannot be opened: {said}. Check EXPORTGATE_STATE_URL.") from None
     if version is not None and version not in known_versions():
         raise SetupError(f"The state database is at version {version}, newer than this exportgate. Upgrade exportgate.")
     return version

@@ -1,3 +1,4 @@
+import asyncio
 import hmac
 from typing import Literal
 
@@ -9,6 +10,8 @@ from exportgate.errors import problems
 from exportgate.web.dependencies import CurrentService, bearer_token
 
 router = APIRouter(tags=["Operations"])
+
+_PATIENCE_SECONDS = 2
 
 
 class Health(BaseModel):
@@ -24,10 +27,14 @@ async def health(service: CurrentService) -> Health:
 
 
 @router.get("/readyz", responses={503: {"model": Health}})
-def readiness(service: CurrentService, response: Response) -> Health:
+async def readiness(service: CurrentService, response: Response) -> Health:
     """Answers 503 while the state database is out of reach or of another version: no request could be served."""
     warnings = service.warnings()
-    if fault := service.unready():
+    try:  # Not in one of the requests' threads: a database that hangs holds all of those.
+        fault = await asyncio.wait_for(asyncio.to_thread(service.unready), _PATIENCE_SECONDS)
+    except TimeoutError:
+        fault = "state database: not answering"
+    if fault:
         response.status_code = 503
         return Health(status="unready", warnings=[fault, *warnings])
     return Health(status="degraded" if warnings else "ok", warnings=warnings)

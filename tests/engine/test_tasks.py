@@ -219,6 +219,22 @@ def test_a_small_export_passes_a_large_one(site):
     assert (site.admin.task(small)["status"], site.admin.task(large)["status"]) == ("completed", "processing")
 
 
+def test_a_lost_workers_shard_does_not_wait_behind_retries(hooked):
+    faults, begun = [OSError, KilledError], []
+
+    def hook(ids):
+        begun.append(min(ids))
+        if faults:
+            raise faults.pop(0)
+
+    task = (site := hooked(hook)).admin.submit("people")
+    with pytest.raises(KilledError):
+        site.work()
+    site.clock.advance(seconds=15)
+    whole(site, task)
+    assert begun == [1, 3, 3, 1, 5]
+
+
 @pytest.mark.parametrize("steps_before", [0, 2, 4])
 def test_cancelling_stops_the_work_and_removes_the_parts(site, steps_before):
     task = site.admin.submit("people")

@@ -81,7 +81,7 @@ class Steps:
         connection.execute(steps, [{"number": number, "input": given} for number, given in enumerate(inputs)])
 
     def take(self, stages: Collection[Stage], sources: Collection[Collection[str]], most_queries: int) -> Lease | None:
-        """Lease a due step: first one that was cut short, then by number, so a small export passes a large one.
+        """Lease a due step: a lost worker's, then a retry, then by number, so a small export passes a large one.
 
         `sources` are the scenes of each source. No more than `most_queries` steps read one source at a time.
         """
@@ -96,7 +96,7 @@ class Steps:
                 of_busy = sa.exists().where(task_table.c.id == step.task_id, task_table.c.scene.in_(busy))
                 due = due.where(~(step.stage.in_(_QUERYING) & of_busy))
             first = (
-                due.order_by(step.attempt == 0, step.number, step.id)
+                due.order_by(step.worker.is_(None), step.attempt == 0, step.number, step.id)
                 .limit(1)
                 .with_for_update(skip_locked=True)
                 .correlate(None)

@@ -24,7 +24,7 @@ ROWS = [["Id", "Phone"], ["1", "138****0001"], ["2", "138****0002"]]
 
 # Debian's own Python has LibreOffice's bindings, through which alone it takes a password.
 OPEN_WITH_PASSWORD = """
-import sys, time, uno
+import os, sys, time, uno
 from com.sun.star.beans import PropertyValue
 from com.sun.star.lang import IllegalArgumentException
 pipe, password, *files = sys.argv[1:]
@@ -47,6 +47,8 @@ try:
         print(book and book.Sheets.getByIndex(0).getCellRangeByName("A1:B2").DataArray)
 finally:
     desktop.terminate()
+sys.stdout.flush()
+os._exit(0)  # UNO's bridge can crash Python's own shutdown while the office closes.
 """
 
 

@@ -14,8 +14,10 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from exportgate import Attachments, Batch, ExportGateError, In, Policy, SetupError, Text
 from exportgate.clock import system_clock
+from tests.support.server import eventually
 from tests.support.site import ok, refused
 
+HERE = "datname = current_database()"
 TOKEN = "sample-metrics-token"
 SECRETS = [f"sample-master-secret-of-32-chars-{number}" for number in range(2)]
 
@@ -44,6 +46,38 @@ def test_a_pause_refuses_requests_reruns_and_approvals_but_not_work_or_downloads
         "intake.paused",
         "intake.resumed",
     ]
+
+
+@pytest.mark.backends("postgresql")
+@pytest.mark.parametrize("action", ["requested", "approved"])
+def test_a_pause_waits_for_what_is_being_stored(deploy, people, command, action):
+    def waiting_for(kind):
+        return site.sql(f"SELECT pid FROM pg_stat_activity WHERE {HERE} AND wait_event = :kind", kind=kind)
+
+    site = deploy(people(), policy=Policy(approval_rows=3))
+    task = site.admin.submit("people")
+    actions = {
+        "requested": lambda: site.admin.submit("people", filters={"ids": [1]}),
+        "approved": lambda: site.approved(task),
+    }
+    with ThreadPoolExecutor() as threads, site.state.begin() as holding:
+        holding.exec_driver_sql("LOCK TABLE tb_export_step IN SHARE MODE")
+        threads.submit(actions[action])
+        eventually(lambda: waiting_for("relation"))
+        pausing = threads.submit(command, "pause")
+        eventually(lambda: pausing.done() or waiting_for("advisory"))
+    assert [event["type"] for event in site.events()][-2:] == [f"export.{action}", "intake.paused"]
+
+
+@pytest.mark.backends("postgresql")
+def test_no_request_fails_on_a_connection_that_the_server_has_closed(db, site):
+    rows = site.admin.column("people")
+    closing_others = (
+        f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE {HERE} AND pid <> pg_backend_pid()"
+    )
+    db.execute(closing_others)
+    site.sql(closing_others)
+    assert site.admin.column("people") == rows
 
 
 def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import sqlalchemy as sa
+
 from exportgate.access.caps import Caps
 from exportgate.access.grants import Grants
 from exportgate.access.reach import Reach
@@ -53,13 +55,12 @@ class Admission:
             account, scene, clean, granting, link_base=link_base, row_limit=limit, marked=self.settings.marks
         )
 
-    def count(self, query: Query) -> tuple[Query, int]:
+    def count(self, query: Query, connection: sa.Connection) -> tuple[Query, int]:
         """The query with its headers known, and its number of rows."""
         limit = query.snapshot.row_limit
-        with query.reading() as connection:
-            if (row_count := query.count(connection)) > limit:
-                raise (problems.OVER_CAP if limit < self.settings.max_rows else problems.TOO_MANY_ROWS)(limit=limit)
-            return query.measured(connection), row_count
+        if (row_count := query.count(connection)) > limit:
+            raise (problems.OVER_CAP if limit < self.settings.max_rows else problems.TOO_MANY_ROWS)(limit=limit)
+        return query.measured(connection), row_count
 
     def view(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
         """The query of a list page: the export's, as if each of the account's roles granted every field.

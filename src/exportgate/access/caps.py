@@ -22,6 +22,12 @@ cap_table = sa.Table(
     sa.PrimaryKeyConstraint("tenant", "role_id", "scene"),
 )
 
+_OF_ROLES = (
+    sa.select(cap_table.c.max_rows)
+    .filter_by(tenant=sa.bindparam("tenant"), scene=sa.bindparam("scene"))
+    .where(cap_table.c.role_id.in_(sa.bindparam("roles")))
+)
+
 
 @dataclass(frozen=True)
 class Caps:
@@ -32,9 +38,9 @@ class Caps:
 
     def largest(self, account: Account, roles: Collection[str], scene: str) -> int | None:
         """The cap of an account whose fields come from these roles. None if one of them, or a super admin, has none."""
-        held = sa.select(cap_table.c.max_rows).filter_by(tenant=tenant_key(account.tenant), scene=scene)
+        asked = {"tenant": tenant_key(account.tenant), "scene": scene, "roles": list(roles)}
         with self.state.reading() as connection:
-            caps: list[int] = list(connection.scalars(held.where(cap_table.c.role_id.in_(roles))))
+            caps: list[int] = list(connection.scalars(_OF_ROLES, asked))
         return max(caps) if caps and len(caps) == len(roles) else None
 
     def of_role(self, account: Account, role_id: str) -> dict[str, int | None]:

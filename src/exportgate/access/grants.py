@@ -1,6 +1,6 @@
 """Which role may export which field of which scene. Grants decide columns, and never access or rows."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
@@ -38,6 +38,13 @@ grant = sa.Table(
     sa.Index("ix_role_export_scene", "role_id", "scene"),
 )
 
+_OF_ROLES = (
+    sa.select(grant.c.role_id, grant.c.scene, grant.c.field_key)
+    .filter_by(tenant=sa.bindparam("tenant"))
+    .where(_live, grant.c.role_id.in_(sa.bindparam("roles")))
+)
+_IN_SCENE = _OF_ROLES.filter_by(scene=sa.bindparam("scene")).order_by(grant.c.id)
+
 
 class Grants:
     def __init__(self, state: State, scenes: Registry, identity: Identity, log: AuditLog, clock: Clock) -> None:
@@ -58,7 +65,7 @@ class Grants:
         with asking_host():
             roles = list(self._identity.roles_in(account, scene.name))
         with self._state.reading() as connection:
-            for row in connection.execute(_grants(account, roles).filter_by(scene=scene.name)):
+            for row in _held(connection, account, roles, scene.name):
                 granting.setdefault(row.field_key, set()).add(row.role_id)
         return {key: granting[key] for key in scene.catalogue if key in granting}
 
@@ -77,7 +84,8 @@ class Grants:
         """Every scene, with the keys that the role holds there."""
         role = self.manageable_role(account, role_id)
         with self._state.reading() as connection:
-            held = {(row.scene, row.field_key) for row in connection.execute(_grants(account, [role.id]))}
+            rows = connection.execute(_OF_ROLES, {"tenant": tenant_key(account.tenant), "roles": [role.id]})
+            held = {(row.scene, row.field_key) for row in rows}
         return {scene: [key for key in scene.catalogue if (scene.name, key) in held] for scene in self._scenes}
 
     def replace(self, caller: Caller, role_id: str, scene_name: str, field_keys: Iterable[str]) -> list[str]:
@@ -96,8 +104,7 @@ class Grants:
         touched = {"updated_at": now, "updater": account.id}
         with self._state.writing() as connection:
             lock(connection, "grants", *place.values())
-            held = connection.execute(_grants(account, [role.id]).filter_by(scene=scene.name).order_by(grant.c.id))
-            before = [row.field_key for row in held]
+            before = [row.field_key for row in _held(connection, account, [role.id], scene.name)]
             revoked = grant.update().filter_by(**place).where(_live, grant.c.field_key.not_in(after))
             connection.execute(revoked.values(deleted_at=now, **touched))
             if added := [{"field_key": key} for key in after if key not in before]:
@@ -114,6 +121,5 @@ class Grants:
         return after
 
 
-def _grants(account: Account, roles: Collection[str]) -> sa.Select[str, str, str]:
-    held = sa.select(grant.c.role_id, grant.c.scene, grant.c.field_key).filter_by(tenant=tenant_key(account.tenant))
-    return held.where(_live, grant.c.role_id.in_(roles))
+def _held(connection: sa.Connection, account: Account, roles: list[str], scene: str) -> sa.Result[str, str, str]:
+    return connection.execute(_IN_SCENE, {"tenant": tenant_key(account.tenant), "roles": roles, "scene": scene})

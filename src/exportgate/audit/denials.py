@@ -30,6 +30,14 @@ denial_window = sa.Table(
     sa.Column("actor", sa.JSON, nullable=False),
 )
 
+_TIME_OF_EARLIER_EVENT = (
+    sa.select(audit_event.c.at)
+    .filter_by(tenant=sa.bindparam("tenant"), account_id=sa.bindparam("account_id"))
+    .order_by(audit_event.c.seq.desc())
+    .offset(sa.bindparam("back"))
+    .limit(1)
+)
+
 
 @dataclass(frozen=True)
 class Denials:
@@ -40,10 +48,10 @@ class Denials:
 
     def refuse_flood(self, account: Account) -> None:
         """Requests that succeed write events too. The log itself tells how many, so this costs no write."""
-        events, limit = audit_event.c, self.settings.max_events_per_minute
-        own = sa.select(events.at).filter_by(tenant=tenant_key(account.tenant), account_id=account.id)
+        limit = self.settings.max_events_per_minute
+        asked = {"tenant": tenant_key(account.tenant), "account_id": account.id, "back": limit - 1}
         with self.state.reading() as connection:
-            oldest = connection.scalar(own.order_by(events.seq.desc()).offset(limit - 1).limit(1))
+            oldest = connection.scalar(_TIME_OF_EARLIER_EVENT, asked)
         if oldest is not None and oldest > timestamp(self.clock() - _WINDOW):
             raise problems.TOO_MANY_REQUESTS(limit=limit)
 

@@ -43,6 +43,7 @@ audit_checkpoint = sa.Table(
 
 INSERT_ONLY = (audit_event, audit_checkpoint)
 
+_ADD = audit_event.insert()
 _NEWEST = sa.select(audit_event.c.seq, audit_event.c.hash).order_by(audit_event.c.seq.desc()).limit(1)
 
 
@@ -61,7 +62,7 @@ class AuditLog:
         digest = hash_of(body.encode())
         row = {"seq": seq + 1, "hash": digest, "body": body, "seal": self._keys.sign(_SEAL, digest)}
         copies = {"tenant": tenant_key(actor.tenant), **{name: members.get(name) for name in COPIED}}
-        connection.execute(audit_event.insert(), row | copies)
+        connection.execute(_ADD, row | copies)
 
 
 def head_of(connection: sa.Connection) -> tuple[int, str]:

@@ -47,6 +47,11 @@ _OWN_COUNT = {problems.STEP_UP_REQUIRED.code, problems.STEP_UP_FAILED.code, prob
 
 _PAGING_WITHIN, _MOST_LISTED_ROWS = timedelta(hours=1), 2_000
 _HABIT_DAYS, _FEWEST_DAYS, _TIMES_THE_HABIT, _FEWEST_ROWS = 30, 3, 10, 1_000
+_ASKED_FOR = (
+    sa.select(task_table.c.created_at, task_table.c.counted_rows)
+    .filter_by(tenant=sa.bindparam("tenant"), owner_id=sa.bindparam("owner_id"))
+    .where(task_table.c.created_at.between(sa.bindparam("since"), sa.bindparam("now")))
+)
 
 
 def signals_in(connection: sa.Connection, event: Seen) -> Iterator[Signal]:
@@ -148,12 +153,10 @@ def _unusual_volume(connection: sa.Connection, event: Seen) -> Signal | None:
     """The habit is the median of the account's other days with exports. Without a few of those there is none."""
     if event["type"] != events.ExportRequested.type:
         return None
-    now, task = datetime.fromisoformat(event["at"]) + timedelta(milliseconds=1), task_table.c
-    own = sa.select(task.created_at, task.counted_rows).filter_by(
-        tenant=tenant_key(event["tenant"]), owner_id=event["account_id"]
-    )
+    now = datetime.fromisoformat(event["at"]) + timedelta(milliseconds=1)
+    own = {"tenant": tenant_key(event["tenant"]), "owner_id": event["account_id"]}
     by_day: Counter[int] = Counter()
-    for created_at, rows in connection.execute(own.where(task.created_at.between(now - _HABIT_DAYS * DAY, now))):
+    for created_at, rows in connection.execute(_ASKED_FOR, own | {"since": now - _HABIT_DAYS * DAY, "now": now}):
         by_day[(now - created_at) // DAY] += rows
     today = by_day.pop(0, 0)
     if (

@@ -8,13 +8,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.errors import SetupError, needing_extra, problems
+from exportgate.errors import SetupError, problems
+from exportgate.pools import postgresql_engine
 from exportgate.settings import Settings
 
 _LOCK_WAIT_SECONDS = 30
-_MOST_CONNECTIONS = 15
-# On a server that is cut off, after about 20 seconds and not the kernel's two hours.
-_GIVING_UP = {"tcp_user_timeout": 20_000, "keepalives_idle": 5, "keepalives_interval": 5, "keepalives_count": 3}
 
 # Neither driver begins transactions of its own, so a read is one round trip.
 _BEGIN = {
@@ -107,18 +105,7 @@ def _sqlite(url: sa.URL) -> sa.Engine:
 
 
 def _postgresql(url: sa.URL) -> sa.Engine:
-    with needing_extra("postgresql", "PostgreSQL"):
-        engine = sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8", **_GIVING_UP},
-            isolation_level="AUTOCOMMIT",
-            hide_parameters=True,
-            pool_pre_ping=True,
-            # A connection that was made is kept: in a rush, making them again costs more than the requests do.
-            pool_size=_MOST_CONNECTIONS,
-            max_overflow=0,
-            pool_use_lifo=True,
-        )
+    engine = postgresql_engine(url, autocommit=True)
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:

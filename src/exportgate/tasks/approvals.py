@@ -15,7 +15,7 @@ from exportgate.scenes.registry import Registry
 from exportgate.scope import Contact
 from exportgate.state import State, tenant_key
 from exportgate.tasks.lifecycle import Lifecycle
-from exportgate.tasks.pause import refuse_if_paused
+from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
 from exportgate.tasks.request import Admitted
 from exportgate.tasks.seal import approval_sealed, is_approved, unsealed
 from exportgate.tasks.steps import Wake
@@ -72,6 +72,7 @@ class Approvals:
         if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):
             raise problems.OWNER_INACTIVE()
         with self.state.writing() as connection:
+            hold_off_pause(connection)
             refuse_if_paused(connection, task.owner_id)
             task = self._undecided(connection, caller.account, task_id, lock=True)
             approval = approval_sealed(self.keys, task, self.clock())

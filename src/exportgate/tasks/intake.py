@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,11 +23,11 @@ from exportgate.tasks.approvals import Approvals, with_growth
 from exportgate.tasks.history import history_of
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.own import own_task
-from exportgate.tasks.pause import refuse_if_paused
+from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
 from exportgate.tasks.request import Admitted, ExportRequest
 from exportgate.tasks.seal import sealed
 from exportgate.tasks.steps import Wake
-from exportgate.tasks.task import DAY, Status, Task, task_table
+from exportgate.tasks.task import DAY, Status, Task, add_task
 
 # A scope is counted only as far as could make the export a full one, with this much room for requests meanwhile.
 _SCOPE_COUNT_ROOM = 25_000
@@ -70,14 +70,14 @@ class Intake:
         if uncounted.query.snapshot.probing and not (proof and self.step_ups.is_live(caller, proof, uncounted.digest)):
             plan = self._plan(uncounted, policy, decide(policy, self._facts(uncounted, 0), history))
             raise self._challenge(uncounted, plan, proof_given=bool(proof))
-        admitted = Admitted(caller, request, *self.admission.count(uncounted.query))
-        facts = self._facts(admitted, self._count_scope(admitted, policy, history))
+        admitted, facts = self._counted(uncounted, policy, history)
         # The host and the business database are asked before the account's lock is taken. If the account's other
         # requests have changed the decision by then, the plan is made again.
         while True:
             plan = self._plan(admitted, policy, decide(policy, facts, history))
             with self.state.writing() as connection:
                 lock(connection, "intake", tenant_key(account.tenant), account.id)
+                hold_off_pause(connection)
                 history = self._history(connection, account, scene.name)
                 decision = decide(policy, facts, history)
                 if decision.codes != plan.decision.codes or (
@@ -95,12 +95,13 @@ class Intake:
     def foresee(self, caller: Caller, request: ExportRequest) -> tuple[Query, int, Decision]:
         """The query, count and guards that the request would get now. Nothing is stored."""
         account, policy = caller.account, self.policy.of(request.scene)
-        query, row_count = self.admission.count(self.admission.admit(account, request.scene, request.filters))
-        admitted = Admitted(caller, request, query, row_count)
+        uncounted = Admitted(
+            caller, request, self.admission.admit(account, request.scene, request.filters), row_count=0
+        )
         with self.state.reading() as connection:
             _, history = history_of(connection, account, request.scene, self.clock())
-        decision = decide(policy, self._facts(admitted, self._count_scope(admitted, policy, history)), history)
-        return query, row_count, decision
+        admitted, facts = self._counted(uncounted, policy, history)
+        return admitted.query, admitted.row_count, decide(policy, facts, history)
 
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
         refuse_if_paused(connection, account.id)
@@ -109,14 +110,17 @@ class Intake:
             raise problems.TOO_MANY_TASKS(limit=self.max_unfinished)
         return history
 
-    def _count_scope(self, admitted: Admitted, policy: Policy, history: History) -> int:
-        query = admitted.query
-        if not query.snapshot.filters or policy.full_rows is None:
-            return admitted.row_count
-        enough = math.ceil((admitted.row_count + history.without_step_up + _SCOPE_COUNT_ROOM) / policy.full_share)
-        whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
-        with query.reading() as connection:
-            return Query(query.scene, whole).count(connection)
+    def _counted(self, uncounted: Admitted, policy: Policy, history: History) -> tuple[Admitted, Facts]:
+        """The export's rows and the scope's are counted in one transaction, so the one is a share of the other."""
+        with uncounted.query.reading() as connection:
+            query, rows = self.admission.count(uncounted.query, connection)
+            scope_rows = rows
+            if query.snapshot.filters and policy.full_rows is not None:
+                enough = math.ceil((rows + history.without_step_up + _SCOPE_COUNT_ROOM) / policy.full_share)
+                whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
+                scope_rows = Query(query.scene, whole).count(connection)
+        admitted = replace(uncounted, query=query, row_count=rows)
+        return admitted, self._facts(admitted, scope_rows)
 
     def _facts(self, admitted: Admitted, scope_rows: int) -> Facts:
         query = admitted.query
@@ -180,7 +184,7 @@ class Intake:
             "step_up": step_up,
         }
         row |= sealed(self.keys, row["id"], snapshot.model_copy(update=guarded))
-        task = Task(**connection.execute(task_table.insert().returning(task_table), row).mappings().one())
+        task = add_task(connection, row)
         if waits:
             about = {"name": task.owner_name, "rows": task.row_count, "scene": admitted.query.scene.label}
             letter = letters.APPROVAL_WANTED(

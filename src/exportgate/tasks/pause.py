@@ -17,6 +17,8 @@ pause_table = sa.Table(
     sa.Column("allowed", sa.JSON, nullable=False),
 )
 
+_CURRENT = pause_table.select()
+
 
 @dataclass(frozen=True)
 class Pause:
@@ -27,7 +29,7 @@ class Pause:
 
 
 def current_pause(connection: sa.Connection) -> Pause | None:
-    row = connection.execute(pause_table.select()).first()
+    row = connection.execute(_CURRENT).first()
     return Pause(*row) if row else None
 
 
@@ -39,7 +41,11 @@ def set_pause(connection: sa.Connection, pause: Pause | None) -> None:
         connection.execute(pause_table.insert(), vars(pause))
 
 
-def refuse_if_paused(connection: sa.Connection, owner_id: str) -> None:
+def hold_off_pause(connection: sa.Connection) -> None:
+    """No pause begins until this transaction has ended."""
     lock(connection, "pause", shared=True)
+
+
+def refuse_if_paused(connection: sa.Connection, owner_id: str) -> None:
     if (pause := current_pause(connection)) and owner_id not in pause.allowed:
         raise problems.INTAKE_PAUSED(reason=pause.reason)

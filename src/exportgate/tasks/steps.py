@@ -50,6 +50,8 @@ step_table = sa.Table(
     sa.Index("ix_step_due", "due_at"),
 )
 
+_ADD = step_table.insert()
+
 
 @dataclass(frozen=True)
 class Lease:
@@ -77,8 +79,8 @@ class Steps:
     def add(
         self, connection: sa.Connection, task: Task, stage: Stage, inputs: Sequence[dict[str, Any]] = ({},)
     ) -> None:
-        steps = step_table.insert().values(task_id=task.id, stage=stage, due_at=self._clock())
-        connection.execute(steps, [{"number": number, "input": given} for number, given in enumerate(inputs)])
+        alike = {"task_id": task.id, "stage": stage, "due_at": self._clock()}
+        connection.execute(_ADD, [alike | {"number": number, "input": given} for number, given in enumerate(inputs)])
 
     def take(self, stages: Collection[Stage], sources: Collection[Collection[str]], most_queries: int) -> Lease | None:
         """Lease a due step: a lost worker's, then a retry, then by number, so a small export passes a large one.

@@ -86,6 +86,7 @@ task_table = sa.Table(
 # Building these takes longer than running them, and every poll and step runs them.
 _FIND = task_table.select().filter_by(id=sa.bindparam("task_id"))
 _FIND_AND_LOCK = _FIND.with_for_update(key_share=True)
+_ADD = task_table.insert().returning(task_table)
 _UPDATE = task_table.update().filter_by(id=sa.bindparam("task_id")).returning(task_table)
 
 EXPORTS_FOLDER = "exports"
@@ -209,6 +210,10 @@ def find_task(connection: sa.Connection, task_id: str, *, lock: bool = False) ->
         return None
     row = connection.execute(_FIND_AND_LOCK if lock else _FIND, {"task_id": task_id}).mappings().first()
     return Task(**row) if row else None
+
+
+def add_task(connection: sa.Connection, row: dict[str, Any]) -> Task:
+    return Task(**connection.execute(_ADD, row).mappings().one())
 
 
 def update_task(connection: sa.Connection, task: Task, **values: Any) -> Task:

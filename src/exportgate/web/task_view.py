@@ -1,12 +1,16 @@
 """A task as its owner and its approvers see it."""
 
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Depends
 from pydantic import BaseModel
 
 from exportgate.access.policy import BY_COUNT, PROBING, Guard
+from exportgate.errors import Language
 from exportgate.formats import FormatName
+from exportgate.identity import Account
 from exportgate.tasks.task import Status, Task
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import Time
@@ -63,37 +67,41 @@ class TaskOut(BaseModel):
     error: TaskError | None
 
 
+@dataclass(frozen=True)
 class TaskView:
     """Shows tasks as they stand now, in the caller's language."""
 
-    def __init__(self, caller: CurrentCaller, service: CurrentService, language: CurrentLanguage) -> None:
-        self._account = caller.account
-        self._now = service.clock()
-        self._language = language
+    account: Account
+    now: datetime
+    language: Language
 
     def __call__(self, task: Task) -> TaskOut:
         derived = {
-            "status": task.status_at(self._now),
+            "status": task.status_at(self.now),
             "progress": task.progress,
             "filters": task.given_filters,
             "columns": task.listed("resolved_headers"),
             "fields": task.listed("resolved_fields"),
             "requester": Requester(id=task.owner_id, name=task.owner_name),
-            "guards": task.guards_in(self._language),
+            "guards": task.guards_in(self.language),
             "encrypted": task.has_guard("encryption"),
-            "error": task.error and TaskError(code=task.error["code"], detail=task.error[self._language]),
+            "error": task.error and TaskError(code=task.error["code"], detail=task.error[self.language]),
         }
         codes = [reason["code"] for reason in task.guards]
         if (
             PROBING in codes
             and task.has_guard("approval")
             and not task.approved_at
-            and task.owner_id == self._account.id
+            and task.owner_id == self.account.id
         ):
             # How many rows match would answer the very question that is waiting for approval.
-            guards = [reason for reason in task.guards_in(self._language) if reason["code"] not in BY_COUNT]
+            guards = [reason for reason in task.guards_in(self.language) if reason["code"] not in BY_COUNT]
             derived |= {"row_count": None, "columns": [], "guards": guards}
         return TaskOut.model_validate(vars(task) | derived)
 
 
-View = Annotated[TaskView, Depends()]
+async def _view(caller: CurrentCaller, service: CurrentService, language: CurrentLanguage) -> TaskView:
+    return TaskView(caller.account, service.clock(), language)
+
+
+View = Annotated[TaskView, Depends(_view)]

@@ -18,9 +18,6 @@ from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 
 FrameSink = Callable[[pl.DataFrame], None]
 
-POOL = {"pool_pre_ping": True, "pool_size": 15, "max_overflow": 0, "pool_use_lifo": True}
-"""For a server's connections. All are kept: a pool that closed some would reopen them in every rush."""
-
 FRAME_BYTES = 2 << 20
 _FEWEST_ROWS, _MOST_CELLS = 16, 12_000
 

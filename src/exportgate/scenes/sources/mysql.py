@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
 from exportgate.errors import ProblemError, needing_extra, problems
-from exportgate.scenes.sources.dialect import POOL, Dialect, in_both_spellings
+from exportgate.pools import KEPT
+from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
 from exportgate.scenes.sql import Expression, Holds, Ordering, as_stored, holds, stored_type, untyped, untyped_list
 
 _TIMED_OUT = (1969, 3024)
@@ -28,7 +29,8 @@ class MySQL(Dialect):
                 connect_args={"connect_timeout": 10, "charset": "utf8mb4", "collation": "utf8mb4_bin"},
                 isolation_level="REPEATABLE READ",
                 hide_parameters=True,
-                **POOL,
+                pool_pre_ping=True,
+                **KEPT,
             )
 
         @sa.event.listens_for(engine, "connect")

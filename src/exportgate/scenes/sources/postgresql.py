@@ -10,8 +10,9 @@ import polars as pl
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, CITEXT
 
-from exportgate.errors import ProblemError, needing_extra, problems
-from exportgate.scenes.sources.dialect import FRAME_BYTES, POOL, Dialect, FrameSink
+from exportgate.errors import ProblemError, problems
+from exportgate.pools import postgresql_engine
+from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped, without_casts
 
 _COPY_OPTION = "exportgate_copy"
@@ -27,14 +28,8 @@ class PostgreSQL(Dialect):
         self._copy = copy
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
-        with needing_extra("postgresql", "PostgreSQL"):
-            engine = sa.create_engine(
-                url.set(drivername="postgresql+psycopg"),
-                # A prepared statement would be planned without sight of its shard's keys.
-                connect_args={"connect_timeout": 10, "client_encoding": "utf8", "prepare_threshold": None},
-                hide_parameters=True,
-                **POOL,
-            )
+        # A prepared statement would be planned without sight of its shard's keys.
+        engine = postgresql_engine(url, prepare_threshold=None)
         sa.event.listen(engine, "do_execute", _execute_as_copy)
         return engine
 

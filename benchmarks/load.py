@@ -1,6 +1,7 @@
 """Fifty users exporting at once, beside the same requests with the workers paused: `python -m benchmarks.load`."""
 
 import argparse
+import gc
 import random
 import statistics
 import tempfile
@@ -22,12 +23,12 @@ POLL_SECONDS = 1
 
 def clerks_at_once(cluster, per_branch, rows, polls):
     """Within one second each clerk asks for an export, then polls it. Gives the tasks, and each answer's seconds."""
-    seconds, start = [], time.monotonic() + 1
+    answers, start = [], time.monotonic() + 1
 
     def clerk(number):
         api = cluster.apis[number % len(cluster.apis)].server
         own = Server(api.process, api.url, "")
-        own.http.event_hooks["response"] = [lambda answer: (answer.read(), seconds.append(answer))]
+        own.http.event_hooks["response"] = [lambda answer: (answer.read(), answers.append(answer))]
         user, first = own.user(f"clerk{number}"), start + random.Random(number).random()
         with own.http:
             time.sleep(max(0, first - time.monotonic()))
@@ -39,8 +40,8 @@ def clerks_at_once(cluster, per_branch, rows, polls):
 
     with ThreadPoolExecutor(branches.CLERKS) as pool:
         tasks = list(pool.map(clerk, range(branches.CLERKS)))
-    assert max(answer.status_code for answer in seconds) < 500
-    return tasks, [answer.elapsed.total_seconds() for answer in seconds]
+    assert max(answer.status_code for answer in answers) < 500
+    return tasks, [answer.elapsed.total_seconds() for answer in answers]
 
 
 def check(cluster, per_branch, tasks):
@@ -70,6 +71,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     rounds, per_branch, rows = parser.parse_args().rounds, 20_000, 2_500
+    gc.disable()  # A pause of this client would count as the service's.
     with ExitStack() as stack:
         postgres = stack.enter_context(running_postgres(find_programs(), options=""))
         branches.fill(postgres.url(), per_branch)

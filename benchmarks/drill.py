@@ -150,7 +150,7 @@ class Drill:
         self.cluster.postgres.restart()
 
     def outage(self):
-        """Some outages outlast a step's retries, so that tasks fail too."""
+        """The longest outlasts five tries of a step, so that with EXPORTGATE_MAX_ATTEMPTS=5 tasks fail too."""
         time.sleep(self.chance.choice([0.2, 0.5, 1.3]) * self.lease_seconds)
 
     def cut_storage(self):

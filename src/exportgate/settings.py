@@ -53,7 +53,7 @@ class Settings(BaseSettings):
     shard_rows: int = Field(25_000, ge=1, le=25_000)
     lease_seconds: float = Field(15, gt=0)
     poll_seconds: float = Field(0.5, gt=0)
-    max_attempts: int = Field(5, ge=1)
+    max_attempts: int = Field(8, ge=1)
 
     max_rows: int = Field(20_000_000, ge=1)
     max_unfinished_tasks: int = Field(5, ge=1)

@@ -108,6 +108,21 @@ def test_a_shard_that_fails_once_is_tried_again(hooked, format):
     assert faults == []
 
 
+def test_an_outage_of_a_minute_and_a_half_fails_no_task(hooked):
+    def hook(ids):
+        if (site.clock() - began).total_seconds() <= 90:
+            raise ConnectionError
+
+    site = hooked(hook)
+    task, began = site.admin.submit("people"), site.clock()
+    for _ in range(90):
+        while site.service.work():
+            pass
+        site.clock.advance(seconds=1)
+    site.clock.advance(seconds=1)
+    whole(site, task)
+
+
 def test_a_shard_that_fails_for_good_leaves_a_reason_and_no_file(hooked, caplog):
     tries = []
 

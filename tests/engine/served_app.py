@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from pathlib import Path
 
 from exportgate import UNSCOPED, Batch, ExportGate, Money, Scene, Source, Text
@@ -28,4 +29,16 @@ def scene(name, fields):
 wide = [Text(f"t{n}", f"T{n}", item.c.name) for n in range(8)]
 wide += [Money(f"m{n}", f"M{n}", item.c.id, cents=True) for n in range(4)]
 gate = ExportGate([scene("wide", wide), scene("risky", [Text("v", "V", Batch(load, by=item.c.id)["v"])])], Host())
+whom = gate.identity.authenticate
+
+
+def authenticate(token):
+    """A request with this token asks the server to stop, and never ends."""
+    if token == "hanging":
+        os.kill(os.getpid(), signal.SIGTERM)
+        threading.Event().wait()
+    return whom(token)
+
+
+gate.identity.authenticate = authenticate
 gate.identity.add("mailed", super_admin=True, email="mailed@example.com")

@@ -108,7 +108,15 @@ def test_ranges(ann, task):
     ]:
         response = ann.call("GET", ann.ticket(task), headers={"Range": asked, "If-Range": if_range})
         assert (response.status_code, response.content) == (status, expected)
-    refused(ann.call("GET", ann.ticket(task), headers={"Range": "bytes=999-"}), 416, "range_invalid")
+    refused(beyond := ann.call("GET", ann.ticket(task), headers={"Range": "bytes=999-"}), 416, "range_invalid")
+    assert beyond.headers["content-range"] == f"bytes */{len(content)}"
+
+
+def test_a_file_that_the_store_has_lost_is_gone_and_no_passing_fault(site):
+    task = site.admin.finish(site.admin.submit("people"))
+    site.stored_files()[0].unlink()
+    refused(site.admin.call("GET", site.admin.ticket(task)), 410, "file_missing")
+    assert site.events("export.downloaded") == []
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import socket
 import sys
 from pathlib import Path
 
+import httpx2
 import psutil
 import pytest
 import sqlalchemy as sa
@@ -92,6 +93,16 @@ def test_workers_do_not_outlive_a_killed_server(serve):
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
+@pytest.mark.backends("sqlite")
+def test_a_request_that_hangs_does_not_keep_the_server_from_stopping_in_order(serve, command):
+    with serve(workers=0) as server:
+        server.admin.submit("wide")
+        with pytest.raises(httpx2.RemoteProtocolError):
+            server.user("hanging").request("wide")
+        assert server.process.wait(60) == 0
+    assert command("audit", "verify", "--strict").exit_code == 0
+
+
 def test_a_request_wakes_the_workers_without_a_poll(serve):
     with serve(poll_seconds=3600) as server:
         for _ in range(3):

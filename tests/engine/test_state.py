@@ -24,6 +24,13 @@ def test_a_shared_database_is_migrated_only_when_asked(new_database, people, tmp
         gate.open()
 
 
+@pytest.mark.backends("postgresql")
+def test_a_migration_that_the_database_refuses_says_why(new_database, place, command):
+    place["state_url"] = new_database("empty") + "?options=-cdefault_transaction_read_only%3Don"
+    with pytest.raises(SetupError, match="cannot be migrated: cannot execute CREATE TABLE in a read-only"):
+        command("migrate")
+
+
 def test_a_database_from_a_later_release_is_refused(site, deploy, people):
     site.sql("UPDATE tb_export_version SET version_num = '9999'")
     with pytest.raises(SetupError, match="newer than this exportgate"):

@@ -69,6 +69,7 @@ def test_a_store_that_fails_delays_a_task_or_fails_it_with_a_reason(deploy, peop
     site.service.work()
     with swift.being(fault):
         assert site.admin.finish(doomed)["error"]["code"] == "storage_unavailable"
+        assert site.events("export.failed")[0]["causes"][1]["code"].startswith("503 ")
         task = site.admin.submit("people")
         site.service.work()
         site.service.chores.do(next(chore for chore in site.service.chores if chore.name == "storage"))

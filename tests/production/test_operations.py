@@ -95,7 +95,8 @@ def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
     assert site.stored_files() == []
     assert "@" in site.events("export.cancelled")[0]["account_name"]
     (worker := threading.Timer(0.3, site.work)).start()
-    assert command("tasks", "drain").exit_code == 0
+    assert command("pause", "--allow", "tester").exit_code == 0
+    assert "but for the accounts with the ids tester. No task is running." in command("tasks", "drain").stdout
     assert site.user("ann").task(second)["status"] == "completed"
     worker.join()
     assert "completed" in command("tasks", "cancel", second["id"]).stdout
@@ -271,7 +272,10 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     for site in (start(**second), start()):
         site.do_chores()
         assert ok(site.http.get("/healthz"))["warnings"] == []
-    assert site.admin.download(unfinished)
+    assert site.admin.task(unfinished)["error"]["code"] == "state_restored"
+    assert site.admin.download(ok(site.admin.post(f"/export-tasks/{unfinished['id']}/rerun"), 202))
+    assert not [path for path in site.stored_files() if unfinished["id"] in path.parts]
+    assert len(list((place["data_dir"] / "files" / "ledger" / unfinished["id"]).iterdir())) == 1
     assert not [path for path in site.stored_files() if lost["id"] in path.parts]
     assert ok(site.security.call("POST", "/export-inquiries", files={"file": kept}))["verdict"] == "exact_file"
     site.do_chores()

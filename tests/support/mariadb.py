@@ -7,6 +7,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from itertools import count
 
+import psutil
 import sqlalchemy as sa
 
 from tests.support.postgres import free_port
@@ -16,6 +17,7 @@ from tests.support.server import eventually
 class MariaDB:
     def __init__(self):
         self.port = free_port()
+        self.process = None
         self._numbers = count()
 
     def url(self, database=""):
@@ -58,8 +60,9 @@ def running_mariadb():
             "--max-recursive-iterations=4000000000",
             "--default-time-zone=-03:30",  # An unusual zone shows up any code that leans on the server's defaults.
         ]
-        with subprocess.Popen([shutil.which("mariadbd") or "/usr/sbin/mariadbd", *place, *options]) as process:
+        with psutil.Popen([shutil.which("mariadbd") or "/usr/sbin/mariadbd", *place, *options]) as process:
             try:
+                server.process = process
                 eventually(server.is_up)
                 yield server
             finally:

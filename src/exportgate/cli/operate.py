@@ -90,9 +90,11 @@ def restored(
     app: _App = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Record that the state database was restored from a backup. Run it before the service starts."""
+    """Record that the state database was restored from a backup. Run it before any process starts."""
     with _operating(app, data_dir) as operator:
         operator.record_restore(reason)
+        if failed := operator.fail_restored_tasks():
+            typer.echo(f"Tasks that were unfinished in the backup: {failed}. They have failed, and can be rerun.")
         strays = operator.sweeper.strays(delete=delete_unknown_files)
         done = (
             "They are deleted." if delete_unknown_files else "They never expire; --delete-unknown-files deletes them."
@@ -141,8 +143,7 @@ def drain(
                 _print(running)
                 raise CommandError(f"{len(running)} still running. Wait again, or use `exportgate tasks cancel`.")
             time.sleep(0.2)
-        waiting = len(operator.unfinished())
-    typer.echo(f"Intake is paused, and no task is running. {waiting} await approval.")
+        typer.echo(f"{_intake(operator)} No task is running. {len(operator.unfinished())} await approval.")
 
 
 @tasks.command()
@@ -158,6 +159,8 @@ def cancel(
     with _operating(app, data_dir) as operator:
         wanted = [task_id.strip().lower() for task_id in task_ids or ()] or [task.id for task in operator.unfinished()]
         found = {task_id: operator.cancel(task_id) for task_id in wanted}
+    if not found:
+        typer.echo("No task is unfinished.")
     _print([task for task in found.values() if task])
     if unknown := [task_id for task_id, task in found.items() if task is None]:
         raise CommandError(f"There is no task {', '.join(unknown)}. `exportgate tasks list` shows the ids.")

@@ -1,8 +1,10 @@
 """`exportgate serve`."""
 
+import os
 import signal
 import socket
 import sys
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -51,7 +53,8 @@ def serve_on(listener: socket.socket, app: str) -> None:
     gate = load_gate(app)
     # Uvicorn passes the signal on once it has stopped; exiting, not dying, lets the workers be stopped too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with running(gate, app) as service:
+    with ExitStack() as stack:
+        service = stack.enter_context(running(gate, app))
         url = url_of(listener)
         typer.echo(f"exportgate is serving {url} (the console) and {url}/docs (the API).")
         config = uvicorn.Config(
@@ -62,4 +65,14 @@ def serve_on(listener: socket.socket, app: str) -> None:
             server_header=False,
             timeout_graceful_shutdown=10,
         )
-        uvicorn.Server(config).run([listener])
+
+        class Server(uvicorn.Server):
+            async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+                await super().shutdown(sockets)
+                if self.server_state.tasks:  # A request's thread cannot be cancelled, and Python would wait for it.
+                    try:
+                        stack.close()
+                    finally:
+                        os._exit(0)
+
+        Server(config).run([listener])

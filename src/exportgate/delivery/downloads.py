@@ -12,7 +12,7 @@ from exportgate.audit.events import Actor, ExportDownloaded
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.delivery.tickets import Ticket, Tickets
-from exportgate.errors import failures, problems
+from exportgate.errors import ProblemError, failures, problems
 from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
@@ -54,7 +54,7 @@ class Downloads:
         key, size = self._file_on_offer(caller.account, task)
         span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
         with ExitStack() as unless_begun:
-            file = unless_begun.enter_context(self.storage.open(key, span.start))  # A slow store must hold no lock.
+            file = unless_begun.enter_context(self._open(key, span.start))  # A slow store must hold no lock.
             with self.state.writing() as connection:
                 self._file_on_offer(caller.account, task := own_task(connection, caller.account, task_id, lock=True))
                 update_task(connection, task, downloaded=True)
@@ -62,6 +62,14 @@ class Downloads:
                 self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
             unless_begun.pop_all()
         return Download(task, span, size, self._stream(caller, task, file, len(span)))
+
+    def _open(self, key: str, start: int) -> BufferedIOBase:
+        try:
+            return self.storage.open(key, start)
+        except ProblemError:
+            if self.storage.size(key) is None:  # As after a restore: trying again would not help.
+                raise problems.FILE_MISSING() from None
+            raise
 
     def _file_on_offer(self, account: Account, task: Task) -> tuple[str, int]:
         self.admission.scene_for(account, task.scene)
@@ -98,5 +106,5 @@ def _span(header: str | None, size: int) -> range:
         return range(size)
     span = range(size)[int(first) : int(last or size) + 1] if first else range(max(0, size - int(last)), size)
     if not span:
-        raise problems.RANGE_INVALID(size=size)
+        raise problems.RANGE_INVALID(size=size).adding(file_size=size)
     return span

@@ -1,5 +1,6 @@
 """What may be kept of an exception. Drivers echo cell values in their messages, so a message never is."""
 
+import errno
 import traceback
 from typing import TypedDict
 
@@ -10,11 +11,12 @@ _MOST_FRAMES = 30
 class Cause(TypedDict):
     error: str
     sqlstate: str | None
+    code: str | None
     frames: list[str]
 
 
 def causes_of(error: BaseException) -> list[Cause]:
-    """The class, SQLSTATE and innermost frames of an error and of each one behind it, outermost error first."""
+    """The class, SQLSTATE, code and innermost frames of an error and of each one behind it, outermost error first."""
     causes: list[Cause] = []
     link: BaseException | None = error
     while link is not None and len(causes) < _MOST_CAUSES:
@@ -26,8 +28,19 @@ def causes_of(error: BaseException) -> list[Cause]:
             Cause(
                 error=f"{type(link).__module__}.{type(link).__qualname__}",
                 sqlstate=getattr(link, "sqlstate", None) or getattr(link, "sqlite_errorname", None),
+                code=_code_of(link),
                 frames=frames[-_MOST_FRAMES:],
             )
         )
         link = link.__cause__ or link.__context__
     return causes
+
+
+def _code_of(error: BaseException) -> str | None:
+    """The system's, such as ENOSPC, or an S3 store's with its status."""
+    if isinstance(error, OSError):
+        return errno.errorcode.get(error.errno or 0)
+    match getattr(error, "response", None):
+        case {"ResponseMetadata": {"HTTPStatusCode": status}, "Error": {"Code": code}}:
+            return f"{status} {code}"
+    return None

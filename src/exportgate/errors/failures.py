@@ -81,6 +81,12 @@ PART_DAMAGED = Problem(
     "A part of this export was damaged in the file store. Export again.",
     "导出的分片在文件存储中已损坏，请重新导出。",
 )
+STATE_RESTORED = Problem(
+    "state_restored",
+    500,
+    "The export service was restored from a backup that was taken before this export ended. Rerun it.",
+    "导出服务已从备份恢复，该任务在备份时尚未结束，请重新发起。",
+)
 WORKER_LOST = Problem(
     "worker_lost",
     500,

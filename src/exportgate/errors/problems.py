@@ -300,6 +300,12 @@ FILE_EXPIRED = Problem(
     "The file has expired and was deleted. Export again.",
     "文件已过期并被删除，请重新导出。",
 )
+FILE_MISSING = Problem(
+    "file_missing",
+    410,
+    "The file is no longer in the file store. Export again.",
+    "文件已不在文件存储中，请重新导出。",
+)
 TICKET_INVALID = Problem(
     "ticket_invalid",
     404,
@@ -364,6 +370,12 @@ SOURCE_UNAVAILABLE = Problem(
     503,
     "The business database could not be read. Try again; if it lasts, give an administrator the trace id.",
     "读取业务数据库失败，请重试；如持续失败，请将追踪号提供给管理员。",
+)
+SOURCE_BUSY = Problem(
+    "source_busy",
+    503,
+    "The business database is held up by other queries. Try again in a minute.",
+    "业务数据库正被其他查询占用，请一分钟后再试。",
 )
 STATE_UNAVAILABLE = Problem(
     "state_unavailable",

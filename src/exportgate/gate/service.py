@@ -1,7 +1,7 @@
 """`Service`: an application with all its parts built, ready to serve requests."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from exportgate.access.admission import Admission
 from exportgate.access.alerts import Alerts
@@ -50,7 +50,7 @@ class Service:
         self.clock = clock = gate.clock
         state, storage, keys, log, outbox = core.state, core.storage, core.keys, core.log, core.outbox
 
-        scenes.limit_queries(settings.source_queries)
+        scenes.limit_queries(settings.source_queries, clock)
         set_aside_if_restored(state, keys, settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file)
         self.signer = Signer(state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock)
         self.audit = AuditReader(state, log)
@@ -90,7 +90,7 @@ class Service:
     def _own_chores(self) -> Iterator[Chore]:
         core, settings, shipping = self.core, self.settings, Shipping(self.core.state, self.clock)
 
-        def chore(name: str, seconds: float, run: Callable[..., object], *arguments: object, **more: bool) -> Chore:
+        def chore(name: str, seconds: float, run: Callable[..., object], *arguments: object, **more: Any) -> Chore:
             return Chore(name, seconds, lambda _: run(*arguments), **more)
 
         yield chore("sweep", 5, self.sweep)
@@ -104,9 +104,11 @@ class Service:
         for medium in core.outbox.channels:
             yield chore(f"messages by {medium}", 0.5, core.outbox.deliver, medium)
         yield chore("counters", 10, count_new_events, core.state)
-        yield chore("state database", 1, self._look_around)
-        yield chore("storage", 15, core.storage.check)
-        yield chore("business database", 15, self.scenes.ping)
+        yield chore("state database", 1, self._look_around, patience=10)
+        yield chore("storage", 15, core.storage.check, patience=10)
+        for names in self.scenes.by_source:  # Its URL is not for whoever may ask /healthz.
+            which = f" of {names[0]}" if len(self.scenes.by_source) > 1 else ""
+            yield chore(f"business database{which}", 15, self.scenes.ping, *names, patience=10)
 
     def _send_passwords(self) -> None:
         while self.work([Stage.PASSWORD]):
@@ -124,9 +126,9 @@ class Service:
 
     def warnings(self) -> list[str]:
         """What the chores last found. Nothing is asked, so it answers even while a database hangs."""
-        failing = sorted(self.chores.failing) + (["time stamps"] if self.signer.stamps_failing else [])
+        unstamped = ["time stamps: failing"] if self.signer.stamps_failing else []
         tampered = ["audit log: tampered with"] if self.signer.latest and self.signer.latest.first_bad else []
-        return [f"{name}: failing" for name in failing] + tampered + self._noticed
+        return self.chores.warnings() + unstamped + tampered + self._noticed
 
     def unready(self) -> str | None:
         """Why no request could be served now, if that is so."""

@@ -6,11 +6,14 @@ import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import sqlalchemy as sa
+
 from exportgate.audit import events
 from exportgate.audit.checkpoints import CHECKPOINTS_FILE, newest_copy
 from exportgate.audit.log import AuditLog
 from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock
+from exportgate.errors import failures
 from exportgate.keys import Keys
 from exportgate.settings import Settings
 from exportgate.state import State
@@ -72,6 +75,16 @@ class Operator:
             self.log.append(connection, operator_actor(), events.LogRestored(reason=reason))
         checkpoints = self.settings.checkpoint_folder / CHECKPOINTS_FILE
         set_aside_if_restored(self.state, self.keys, checkpoints, self.settings.shipped_file)
+
+    def fail_restored_tasks(self) -> int:
+        """What the backup holds as unfinished may have been completed, cancelled or rejected since."""
+        with self.state.reading() as connection:
+            task_ids = connection.scalars(sa.select(task_table.c.id).where(task_table.c.status.in_(UNFINISHED))).all()
+        for task_id in task_ids:
+            with self.state.writing() as connection:
+                if (task := find_task(connection, task_id, lock=True)) and task.status in UNFINISHED:
+                    self.lifecycle.fail(connection, task, failures.STATE_RESTORED())
+        return len(task_ids)
 
     def is_marked_as_tampered(self) -> bool:
         return newest_copy(self.state, self.keys).first_bad is not None

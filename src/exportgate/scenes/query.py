@@ -104,7 +104,7 @@ class Query:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with giving(self.snapshot.context), self.scene.source.turn, self.scene.source.reading() as connection:
+        with giving(self.snapshot.context), self.scene.source.turn(), self.scene.source.reading() as connection:
             yield connection
 
     def count(self, connection: sa.Connection) -> int:

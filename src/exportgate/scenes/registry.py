@@ -1,12 +1,12 @@
 """The one registry of scenes, from which both the catalogue of grants and the workers read."""
 
-import threading
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import sqlalchemy as sa
 from sqlalchemy.exc import StatementError
 
+from exportgate.clock import Clock
 from exportgate.errors import ProblemError, SetupError, failures, problems, shown
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.checks import SAMPLE_CONTEXT, faults_of, repeated
@@ -18,6 +18,7 @@ from exportgate.scenes.reading import entries_of, fetched
 from exportgate.scenes.row_keys import key_columns
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.snapshot import Snapshot
+from exportgate.scenes.sources.turns import Turns
 from exportgate.scope import NONE
 
 
@@ -90,16 +91,17 @@ class Registry:
             resolved_fields=scene.resolve(scene.catalogue),
         )
 
-    def limit_queries(self, most: int) -> None:
+    def limit_queries(self, most: int, clock: Clock) -> None:
         """Of this process, at once on each database."""
         for names in self.by_source:
-            turn = threading.BoundedSemaphore(most)
+            turns = Turns(most, clock)
             for name in names:
-                self[name].source.turn = turn
+                self[name].source.turn = turns.taking
 
-    def ping(self) -> None:
-        for source in {scene.source for scene in self}:
-            with source.reading() as connection:
+    def ping(self, *names: str) -> None:
+        """The sources of these scenes, or of all."""
+        for source in {self[name].source for name in names or self._scenes}:
+            with source.turn(), source.reading() as connection:
                 connection.execute(sa.select(1))
 
     def close(self) -> None:

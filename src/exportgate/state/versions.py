@@ -23,8 +23,7 @@ def stored_version(state: State) -> str | None:
                 return None
             version: str | None = connection.scalar(sa.table(VERSION_TABLE, sa.column("version_num")).select())
     except ProblemError as error:
-        said = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).split()).rstrip(".?")
-        raise SetupError(f"The state database {state} cannot be opened: {said}. Check EXPORTGATE_STATE_URL.") from None
+        raise _cannot(state, "opened", error, "Check EXPORTGATE_STATE_URL.") from None
     if version is not None and version not in known_versions():
         raise SetupError(f"The state database is at version {version}, newer than this exportgate. Upgrade exportgate.")
     return version
@@ -38,10 +37,13 @@ def migrate(state: State) -> None:
 
     settings = config.Config()
     settings.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-    with state.writing() as connection:
-        lock(connection, "migrate")
-        settings.attributes["connection"] = connection
-        command.upgrade(settings, "head")
+    try:
+        with state.writing() as connection:
+            lock(connection, "migrate")
+            settings.attributes["connection"] = connection
+            command.upgrade(settings, "head")
+    except ProblemError as error:
+        raise _cannot(state, "migrated", error, "Nothing was changed. Migrate as the owner of its tables.") from None
 
 
 def ensure_current(state: State) -> None:
@@ -54,3 +56,8 @@ def ensure_current(state: State) -> None:
 def require_current(state: State) -> None:
     if stored_version(state) != known_versions()[-1]:
         raise SetupError("The state database lacks this version's tables. Run `exportgate migrate` first.")
+
+
+def _cannot(state: State, done: str, error: ProblemError, mend: str) -> SetupError:
+    said = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).partition("\nLINE ")[0].split()).rstrip(".?")
+    return SetupError(f"The state database {state} cannot be {done}: {said}. {mend}")

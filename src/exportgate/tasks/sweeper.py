@@ -7,7 +7,7 @@ from itertools import groupby
 import sqlalchemy as sa
 
 from exportgate.clock import Clock
-from exportgate.errors import ProblemError, causes_of
+from exportgate.errors import ProblemError, causes_of, failures
 from exportgate.state import State
 from exportgate.storage import Storage
 from exportgate.tasks.lifecycle import Lifecycle
@@ -30,7 +30,9 @@ class Sweeper:
         if task.status in UNFINISHED:
             return
         try:
-            self.storage.clear(task.ledger_folder, keep=task.ledger_key)
+            # A task that a restore has failed may have given a file after the backup.
+            if (task.error or {}).get("code") != failures.STATE_RESTORED.code:
+                self.storage.clear(task.ledger_folder, keep=task.ledger_key)
             self.storage.clear(task.folder, keep=task.file_key)
         except ProblemError as error:
             logger.warning("files could not be deleted", extra={"trace_id": task.trace_id, "causes": causes_of(error)})

@@ -59,6 +59,8 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
     headers = dict(getattr(error, "headers", None) or {})
     if status is HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
+    if refusal.problem is problems.RANGE_INVALID:
+        headers["Content-Range"] = f"bytes */{refusal.members['file_size']}"
     if refusal.problem in (problems.TOO_MANY_REQUESTS, problems.TOO_MANY_REFUSALS):
         headers["Retry-After"] = "60"
     return JSONResponse(body.model_dump() | refusal.members, status, headers, media_type="application/problem+json")

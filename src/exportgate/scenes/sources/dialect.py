@@ -4,6 +4,7 @@ Every value leaves the database as text. Nothing is then lost to a driver's conv
 that the file does not need, and all ways of reading agree by construction.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -19,6 +20,7 @@ from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 FrameSink = Callable[[pl.DataFrame], None]
 
 FRAME_BYTES = 2 << 20
+_LOCK_SECONDS = 15
 _FEWEST_ROWS, _MOST_CELLS = 16, 12_000
 
 
@@ -32,6 +34,8 @@ class Dialect(ABC):
     def __init__(self, naive_timezone: ZoneInfo | None, timeout: float) -> None:
         self.naive_timezone = naive_timezone
         self.timeout = timeout
+        # A table that is being altered is a passing fault, and not a query that is too slow.
+        self.lock_seconds = min(_LOCK_SECONDS, math.ceil(timeout / 2))
 
     @abstractmethod
     def create_engine(self, url: sa.URL) -> sa.Engine: ...

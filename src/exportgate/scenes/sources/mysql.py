@@ -23,10 +23,12 @@ _BYTES = (sa.BINARY, sa.VARBINARY, sa.LargeBinary, mysql.TINYBLOB, mysql.MEDIUMB
 
 class MySQL(Dialect):
     def create_engine(self, url: sa.URL) -> sa.Engine:
+        silence = self.timeout + 5  # A server that is alive has ended the statement itself by then.
+        giving_up = {"connect_timeout": 10, "read_timeout": silence, "write_timeout": silence}
         with needing_extra("mysql", "MySQL"):
             engine = sa.create_engine(
                 url.set(drivername="mysql+pymysql"),
-                connect_args={"connect_timeout": 10, "charset": "utf8mb4", "collation": "utf8mb4_bin"},
+                connect_args={"charset": "utf8mb4", "collation": "utf8mb4_bin", **giving_up},
                 isolation_level="REPEATABLE READ",
                 hide_parameters=True,
                 pool_pre_ping=True,
@@ -43,6 +45,7 @@ class MySQL(Dialect):
             with connection.cursor() as cursor:
                 cursor.execute(
                     f"SET collation_connection = utf8mb4_bin, time_zone = '+00:00', {timeout}, net_write_timeout = 600,"
+                    f" lock_wait_timeout = {self.lock_seconds},"
                     f" sql_select_limit = {_NO_LIMIT}, group_concat_max_len = {_NO_LIMIT}"
                 )
                 cursor.execute("SET SESSION TRANSACTION READ ONLY")

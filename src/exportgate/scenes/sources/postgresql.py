@@ -40,6 +40,7 @@ class PostgreSQL(Dialect):
         connection.exec_driver_sql(
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
             f"SET LOCAL statement_timeout = {max(1, round(self.timeout * 1000))};"
+            f"SET LOCAL lock_timeout = '{self.lock_seconds}s';"
             "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1;"
             "SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1"
         )

@@ -1,6 +1,6 @@
 """A business database, as a team declares it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import cached_property
@@ -49,7 +49,7 @@ class Source:
             case other:
                 raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")
         self._metadata = sa.MetaData()
-        self.turn: AbstractContextManager[object] = nullcontext()
+        self.turn: Callable[[], AbstractContextManager[object]] = nullcontext
         """What a query on a scene's rows waits for."""
 
     def __str__(self) -> str:

@@ -32,6 +32,7 @@ swift: .venv/swift/.installed
 
 drill: .venv/.installed-dev swift
 	$(BIN)/python -m benchmarks.drill
+	$(BIN)/python -m benchmarks.drill --mariadb
 	EXPORTGATE_MAX_ATTEMPTS=5 $(BIN)/python -m benchmarks.drill
 	$(BIN)/python -m benchmarks.drill --embedded
 	$(BIN)/python -m benchmarks.load

@@ -12,10 +12,13 @@ FIELDS = ["code", "branch", "sum"]
 def fill(url, per_branch):
     db = Business(url)
     db.table("booking", {"id": sa.Integer, "branch": sa.Integer, "code": sa.Text})
-    db.fill("booking", CLERKS * per_branch, f"n, (n - 1) / {per_branch}, '单-' || n")
+    values = (
+        f"n, (n - 1) DIV {per_branch}, CONCAT('单-', n)" if db.is_mariadb else f"n, (n - 1) / {per_branch}, '单-' || n"
+    )
+    db.fill("booking", CLERKS * per_branch, values)
     for statement in ("CREATE UNIQUE INDEX by_id ON booking (id)", "CREATE INDEX by_branch ON booking (branch, id)"):
         db.execute(statement)
-    db.execute("ANALYZE booking")
+    db.execute("ANALYZE TABLE booking" if db.is_mariadb else "ANALYZE booking")
     db.engine.dispose()
 
 

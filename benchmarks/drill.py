@@ -1,4 +1,4 @@
-"""Exports under seeded faults, with every outcome checked: `python -m benchmarks.drill [--embedded]`."""
+"""Exports under seeded faults, with every outcome checked: `python -m benchmarks.drill [--embedded] [--mariadb]`."""
 
 import argparse
 import json
@@ -20,11 +20,13 @@ import sqlalchemy as sa
 from benchmarks import branches
 from tests.support.cluster import running_cluster
 from tests.support.files import read
+from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import eventually
 from tests.support.swift import running_swift
 
 PER_BRANCH = 3000
+CAUSED_BY_FAULTS = ("storage_unavailable", "source_unavailable", "state_unavailable", "worker_lost")
 RUNNING_SHARDS = "SELECT id, attempt, worker FROM tb_export_step WHERE stage = 'shard' AND due_at IS NOT NULL"
 
 
@@ -188,6 +190,8 @@ class Drill:
                 assert rows == branches.expected(int(owner.removeprefix("clerk")), PER_BRANCH, task["filters"])
             outcomes["completed" if task["status"] == "completed" else f"failed: {task['error']['code']}"] += 1
         assert not endings
+        assert outcomes["completed"]
+        assert outcomes.keys() <= {"completed", *(f"failed: {code}" for code in CAUSED_BY_FAULTS)}, outcomes
         assert not self.sql("SELECT id FROM tb_export_step")
         wanted = {key for task in tasks for key in (task.file_key, task.ledger_key) if key}
         eventually(lambda: time.sleep(0.5) or cluster.stored() == wanted, 30)
@@ -200,9 +204,10 @@ class Drill:
         return outcomes
 
 
-def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=None):
+def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=None, mariadb=None):
     with ExitStack() as stack:
-        url = stack.enter_context(postgres.database()) if postgres else f"sqlite:///{folder}/bookings.db"
+        source = mariadb or postgres
+        url = stack.enter_context(source.database()) if source else f"sqlite:///{folder}/bookings.db"
         branches.fill(url, PER_BRANCH)
         environment = {"BOOKINGS_URL": url, "SHARD_SECONDS": "0.1", "EXPORTGATE_SHARD_ROWS": "500"}
         environment["EXPORTGATE_LEASE_SECONDS"] = str(lease_seconds)
@@ -221,6 +226,7 @@ def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--embedded", action="store_true", help="SQLite, a folder, and the workers of `serve`")
+    parser.add_argument("--mariadb", action="store_true", help="as the source")
     parser.add_argument("--exports", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=4, help="how often each fault strikes")
     parser.add_argument("--seed", type=int, default=0)
@@ -230,9 +236,12 @@ def main():
         if not options.embedded:
             servers["postgres"] = stack.enter_context(running_postgres(find_programs(), options=""))
             servers["swift"] = stack.enter_context(running_swift())
+        if options.mariadb:
+            servers["mariadb"] = stack.enter_context(running_mariadb())
         done, outcomes = drill(folder, options.exports, options.rounds, options.seed, **servers)
     print(f"faults: {dict(done.struck)}\ntasks: {dict(outcomes)}")
     print(f"a killed worker's shard restarted after {min(done.restarts):.1f} to {max(done.restarts):.1f} s")
+    assert max(done.restarts) <= 30, "a shard restarted late"
     print("Every file has exactly its rows, each task has one ending, nothing is left over, and the audit verifies.")
 
 

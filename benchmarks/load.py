@@ -22,7 +22,7 @@ POLL_SECONDS = 1
 
 
 def clerks_at_once(cluster, per_branch, rows, polls):
-    """Within one second each clerk asks for an export, then polls it. Gives the tasks, and each answer's seconds."""
+    """Within one second each clerk asks for an export, then polls it. Gives the tasks, and all the answers."""
     answers, start = [], time.monotonic() + 1
 
     def clerk(number):
@@ -41,7 +41,7 @@ def clerks_at_once(cluster, per_branch, rows, polls):
     with ThreadPoolExecutor(branches.CLERKS) as pool:
         tasks = list(pool.map(clerk, range(branches.CLERKS)))
     assert max(answer.status_code for answer in answers) < 500
-    return tasks, [answer.elapsed.total_seconds() for answer in answers]
+    return tasks, answers
 
 
 def check(cluster, per_branch, tasks):
@@ -59,12 +59,24 @@ def small_beside_large(server, per_branch):
     clerks = cycle(range(branches.CLERKS))  # One alone would soon need approval.
     alone = statistics.median(small() for _ in range(5))
     large, began, beside = server.approved(server.admin.submit("bookings", "xlsx")), time.perf_counter(), []
-    while server.admin.task(large)["status"] != "completed":
+    while (status := server.admin.task(large)["status"]) in ("pending", "processing"):
         beside.append(small())
+    assert status == "completed"
     print(
         f"{large['row_count']:,} rows took {time.perf_counter() - began:.1f} s. 100 rows alone: {alone:.2f} s;", end=" "
     )
     print(f"meanwhile, {len(beside)} times: median {statistics.median(beside):.2f} s, at most {max(beside):.2f} s")
+
+
+def compare(title, answers, methods):
+    """Gives the p95 with the workers working, divided by that with them paused."""
+    p95 = {}
+    for name, given in answers.items():
+        ms = [answer.elapsed.total_seconds() * 1000 for answer in given if answer.request.method in methods]
+        p95[name] = statistics.quantiles(ms, n=20)[-1]
+        print(f"{title}, {name}: {len(ms)}, median {statistics.median(ms):.0f} ms, p95 {p95[name]:.0f} ms")
+    print(f"{title}, p95 working ÷ paused: {(ratio := p95['working'] / p95['paused']):.2f}")
+    return ratio
 
 
 def main():
@@ -86,21 +98,21 @@ def main():
         cluster.add_workers(2)
         cluster.await_workers(2)
         check(cluster, per_branch, clerks_at_once(cluster, per_branch, 100, polls=1)[0])
-        times = {"working": [], "paused": []}
-        for name in list(times) * rounds:
+        answers = {"working": [], "paused": []}
+        for name in list(answers) * rounds:
             for worker in cluster.workers() if name == "paused" else ():
                 worker.suspend()
-            tasks, seconds = clerks_at_once(cluster, per_branch, rows, polls=6)
-            times[name] += seconds
+            tasks, given = clerks_at_once(cluster, per_branch, rows, polls=6)
+            answers[name] += given
             for worker in cluster.workers():
                 worker.resume()
             check(cluster, per_branch, tasks)
-        assert len(times["working"]) == len(times["paused"]), "a guard made the loads differ"
-        p95 = {name: statistics.quantiles(seconds, n=20)[-1] for name, seconds in times.items()}
-        for name, seconds in times.items():
-            print(f"{name}: {len(seconds)} answers, median {statistics.median(seconds):.3f} s, p95 {p95[name]:.3f} s")
-        print(f"p95 working ÷ paused: {p95['working'] / p95['paused']:.2f}. No 5xx; every file has exactly its rows.")
+        assert len(answers["working"]) == len(answers["paused"]), "a guard made the loads differ"
+        print("No 5xx; every file has exactly its rows.")
+        ratio = compare("All answers", answers, ("GET", "POST"))
+        compare("Requests for an export alone", answers, ("POST",))
         small_beside_large(server, per_branch)
+    assert ratio <= 3, "the workers slow the API too much"
 
 
 if __name__ == "__main__":

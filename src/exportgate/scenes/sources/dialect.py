@@ -20,7 +20,7 @@ from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 FrameSink = Callable[[pl.DataFrame], None]
 
 FRAME_BYTES = 2 << 20
-_LOCK_SECONDS = 15
+_LOCK_SECONDS = 15  # Longer than the wait for a turn, or the line would creep on behind a lock and never be refused.
 _FEWEST_ROWS, _MOST_CELLS = 16, 12_000
 
 

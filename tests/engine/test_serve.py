@@ -92,7 +92,6 @@ def test_workers_do_not_outlive_a_killed_server(serve):
     eventually(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
 
 
-@pytest.mark.parametrize("backend", ["sqlite"])
 @pytest.mark.backends("sqlite")
 def test_a_request_that_hangs_does_not_keep_the_server_from_stopping_in_order(serve, command):
     with serve(workers=0) as server:
@@ -103,6 +102,7 @@ def test_a_request_that_hangs_does_not_keep_the_server_from_stopping_in_order(se
     assert command("audit", "verify", "--strict").exit_code == 0
 
 
+@pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_request_wakes_the_workers_without_a_poll(serve):
     with serve(poll_seconds=3600) as server:
         for _ in range(3):

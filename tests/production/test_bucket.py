@@ -72,7 +72,7 @@ def test_a_store_that_fails_delays_a_task_or_fails_it_with_a_reason(deploy, peop
         assert site.events("export.failed")[0]["causes"][1]["code"].startswith("503 ")
         task = site.admin.submit("people")
         site.service.work()
-        site.service.chores.do(next(chore for chore in site.service.chores if chore.name == "storage"))
+        site.do_chore("storage")
         assert ok(site.http.get("/healthz"))["warnings"] == ["storage: failing"]
     assert len(read(site.admin.download(task), "csv")) == 6
     site.service.sweep()

@@ -10,10 +10,6 @@ from exportgate import UNSCOPED, Scene, Source, Text
 from tests.support.site import ok, refused
 
 
-def chore_of(site, name):
-    return next(chore for chore in site.service.chores if chore.name == name)
-
-
 @pytest.mark.backends("sqlite")
 def test_requests_do_not_queue_behind_a_source_that_has_stopped_moving(deploy, people, tmp_path):
     (tmp_path / "other.db").touch()
@@ -31,7 +27,7 @@ def test_requests_do_not_queue_behind_a_source_that_has_stopped_moving(deploy, p
         refused(site.admin.request("people"), 503, "source_busy")
         assert site.admin.column("other") == ["1"]
         for name in ("people", "other"):
-            site.service.chores.do(chore_of(site, f"business database of {name}"))
+            site.do_chore(f"business database of {name}")
         assert ok(site.http.get("/healthz"))["warnings"] == ["business database of people: failing"]
         go_on.set()
     assert site.admin.finish(first.result())["row_count"] == len(site.admin.column("people")) == 5
@@ -42,7 +38,7 @@ def test_health_warns_of_a_source_that_does_not_answer(deploy, people):
     site, hanging, go_on = deploy(scene := people()), threading.Event(), threading.Event()
     sa.event.listen(scene.source.engine, "checkout", lambda *_: (hanging.set(), go_on.wait(60)))
     with ThreadPoolExecutor() as threads:
-        threads.submit(site.service.chores.do, chore_of(site, "business database"))
+        threads.submit(site.do_chore, "business database")
         hanging.wait()
         assert ok(site.http.get("/healthz"))["warnings"] == []
         site.clock.advance(seconds=10)

@@ -96,7 +96,8 @@ def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
     assert "@" in site.events("export.cancelled")[0]["account_name"]
     (worker := threading.Timer(0.3, site.work)).start()
     assert command("pause", "--allow", "tester").exit_code == 0
-    assert "but for the accounts with the ids tester. No task is running." in command("tasks", "drain").stdout
+    assert (drained := command("tasks", "drain")).exit_code == 0
+    assert "but for the accounts with the ids tester. No task is running." in drained.stdout
     assert site.user("ann").task(second)["status"] == "completed"
     worker.join()
     assert "completed" in command("tasks", "cancel", second["id"]).stdout
@@ -136,7 +137,7 @@ def test_requests_counts_take_turns_on_a_source(deploy, people):
 
 def test_health_warns_while_no_worker_is_alive_and_readiness_needs_this_versions_state(site):
     def look():
-        site.service.chores.do(next(chore for chore in site.service.chores if chore.name == "state database"))
+        site.do_chore("state database")
         return ok(site.http.get("/healthz"))
 
     site.service.core.presence.announce(15)

@@ -190,6 +190,10 @@ class Site(Approving):
         for chore in self.service.chores:
             chore.run(self.service)
 
+    def do_chore(self, name):
+        """As the service does it: a failure becomes a warning."""
+        self.service.chores.do(next(chore for chore in self.service.chores if chore.name == name))
+
     def everything_stored(self):
         return repr([self.sql(f"SELECT * FROM {table}") for table in sa.inspect(self.state).get_table_names()])
 

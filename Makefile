@@ -40,6 +40,7 @@ drill: .venv/.installed-dev swift
 bench: .venv/.installed-dev
 	$(INSTALL) --editable '.[bench]'
 	$(BIN)/python -m benchmarks.million
+	$(BIN)/python -m benchmarks.shapes
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.scenes
 	$(BIN)/python -m benchmarks.audit_log

@@ -6,7 +6,7 @@ from tests.support.site import Business
 
 APP = "benchmarks.branches_app"
 CLERKS = 50
-FIELDS = ["code", "branch", "sum"]
+FIELDS = ["code", "branch", "sum", "edition"]
 
 
 def fill(url, per_branch):
@@ -19,6 +19,7 @@ def fill(url, per_branch):
     for statement in ("CREATE UNIQUE INDEX by_id ON booking (id)", "CREATE INDEX by_branch ON booking (branch, id)"):
         db.execute(statement)
     db.execute("ANALYZE TABLE booking" if db.is_mariadb else "ANALYZE booking")
+    db.table("edition", {"number": sa.Integer}, [(0,)])
     db.engine.dispose()
 
 
@@ -32,4 +33,6 @@ def expected(clerk, per_branch, filters):
 
 
 def as_text(rows):
-    return [[code, branch, f"{float(amount):.2f}"] for code, branch, amount in rows[1:]]
+    """The drill keeps raising the edition, so a file with two of them would mix two reads."""
+    assert len({row[3] for row in rows[1:]}) == 1
+    return [[code, branch, f"{float(amount):.2f}"] for code, branch, amount, _ in rows[1:]]

@@ -8,12 +8,12 @@ from exportgate import AtMost, Batch, ExportGate, In, Money, Scene, Source, Text
 from tests.support.host import Host
 
 db = Source(os.environ["BOOKINGS_URL"])
-(booking,) = db.tables("booking")
+booking, edition = db.tables("booking", "edition")
 
 
 def load(wanted):
-    """A shard can be made to last, so that faults strike in the middle of one."""
-    time.sleep(float(os.environ.get("SHARD_SECONDS", 0)))
+    """A read can be made to last, so that faults strike in the middle of one."""
+    time.sleep(float(os.environ.get("LOADER_SECONDS", 0)))
     return {branch: {"name": branch} for branch in wanted.ids}
 
 
@@ -27,6 +27,7 @@ bookings = Scene(
         Text("code", "Code", booking.c.code, identifying=True),
         Text("branch", "Branch", Batch(load, by=booking.c.branch)["name"]),
         Money("sum", "Sum", booking.c.id, cents=True),
+        Text("edition", "Edition", edition.select().scalar_subquery()),
     ],
     filters={"up_to": AtMost(booking.c.id)},
 )

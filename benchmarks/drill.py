@@ -4,13 +4,15 @@ import argparse
 import json
 import random
 import resource
+import sqlite3
 import subprocess
 import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import product
 from pathlib import Path
 
 import httpx2
@@ -27,7 +29,13 @@ from tests.support.swift import running_swift
 
 PER_BRANCH = 3000
 CAUSED_BY_FAULTS = ("storage_unavailable", "source_unavailable", "state_unavailable", "worker_lost")
-RUNNING_SHARDS = "SELECT id, attempt, worker FROM tb_export_step WHERE stage = 'shard' AND due_at IS NOT NULL"
+RUNNING = (
+    "SELECT id, task_id, stage, generation, attempt, worker FROM tb_export_step"
+    " WHERE due_at IS NOT NULL AND worker IS NOT NULL"
+)
+# Some of its batches are stored, and its transaction is still open.
+MID_READ = f"{RUNNING} AND stage = 'dispatch' AND task_id IN (SELECT task_id FROM tb_export_step WHERE stage = 'shard')"
+IN_SHARD = f"{RUNNING} AND stage = 'shard'"
 
 
 class Drill:
@@ -43,6 +51,7 @@ class Drill:
     def run(self, exports, rounds):
         """Each round strikes with every fault once, in a seeded order, while a batch of exports is under way."""
         faults = [self.kill_worker, self.pause_worker, self.kill_api, self.pause_api, self.fill_storage]
+        faults += [self.kill_reader, self.wake_shard_of_old_read]
         if self.cluster.postgres:
             faults += [self.kill_machine, self.flush_redis, self.restart_redis, self.restart_postgres, self.cut_storage]
         plan = [fault for _ in range(rounds) for fault in self.chance.sample(faults, len(faults))]
@@ -77,38 +86,60 @@ class Drill:
 
         return eventually(answer)[0]
 
-    def stop_a_worker_in_a_shard(self):
-        """The worker, stopped, and its step. If all exports so far have ended, one more is made for it."""
+    def stop_workers(self, *queries):
+        """For each query, one of its steps and that step's worker, stopped. All the steps are of one task."""
 
         def caught():
-            if not self.sql("SELECT id FROM tb_export_step"):
+            if not self.sql("SELECT id FROM tb_export_step WHERE stage = 'dispatch' AND due_at IS NOT NULL"):
                 self.submit()
             workers = {worker.pid: worker for worker in self.cluster.workers()}
-            for step in self.sql(f"{RUNNING_SHARDS} AND worker IS NOT NULL"):
-                worker = workers.get(int(step.worker.rpartition(":")[2]))
-                if worker and worker.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+            for steps in product(*map(self.sql, queries)):
+                chosen = [workers.get(int(step.worker.rpartition(":")[2])) for step in steps]
+                if len({step.task_id for step in steps}) > 1 or not all(map(is_running, chosen)):
+                    continue
+                for worker in chosen:
                     worker.suspend()
-                    if step in self.sql(RUNNING_SHARDS):
-                        return worker, step
+                if all(step in self.sql(query) for step, query in zip(steps, queries, strict=True)):
+                    return list(zip(chosen, steps, strict=True))
+                for worker in chosen:
                     worker.resume()
             return None
 
-        return eventually(caught)
+        return eventually(caught, pause=0.005)
 
     def time_restart(self, step):
         def watch(killed=time.monotonic()):  # noqa: B008
-            eventually(lambda: time.sleep(0.1) or step not in self.sql(RUNNING_SHARDS))
+            eventually(lambda: time.sleep(0.1) or step not in self.sql(RUNNING))
             self.restarts.append(time.monotonic() - killed)
 
         self.pending.append(self.meanwhile.submit(watch))
 
     def kill_worker(self):
-        worker, step = self.stop_a_worker_in_a_shard()
+        ((worker, step),) = self.stop_workers(IN_SHARD)
         worker.kill()
         self.time_restart(step)
 
+    def kill_reader(self):
+        ((worker, step),) = self.stop_workers(MID_READ)
+        worker.kill()
+        self.time_restart(step)
+
+    def wake_shard_of_old_read(self):
+        """A shard's worker is paused, and its reader is killed. The worker wakes once the new read has shards."""
+        is_late = False
+        while not is_late:
+            (sleeper, shard), (reader, _) = self.stop_workers(IN_SHARD, MID_READ)
+            reader.kill()
+            newer = f"SELECT id FROM tb_export_task WHERE id = '{shard.task_id}' AND generation > {shard.generation}"
+            # If it was paused while it held a lock, the new read must wait for it. Then we try again.
+            deadline = time.monotonic() + self.lease_seconds + 8
+            while not is_late and time.monotonic() < deadline:
+                time.sleep(0.02)
+                is_late = bool(self.sql(newer))
+            sleeper.resume()
+
     def kill_machine(self):
-        worker, step = self.stop_a_worker_in_a_shard()
+        ((worker, step),) = self.stop_workers(IN_SHARD)
         (machine,) = [one for one in self.cluster.machines if worker in one.family()]
         machine.kill()
         self.time_restart(step)
@@ -117,7 +148,7 @@ class Drill:
 
     def pause_worker(self):
         """It wakes after its lease has run out."""
-        worker, _ = self.stop_a_worker_in_a_shard()
+        ((worker, _),) = self.stop_workers(self.chance.choice([IN_SHARD, MID_READ]))
 
         def wake():
             time.sleep(self.lease_seconds + 2)
@@ -204,12 +235,42 @@ class Drill:
         return outcomes
 
 
+def is_running(worker):
+    with suppress(psutil.NoSuchProcess):
+        return worker and worker.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+    return False
+
+
+@contextmanager
+def raising_edition(url):
+    engine = sa.create_engine(url, pool_pre_ping=True)
+    done = threading.Event()
+
+    def keep_raising():
+        while not done.wait(0.05):
+            with suppress(sa.exc.OperationalError), engine.begin() as connection:
+                connection.exec_driver_sql("UPDATE edition SET number = number + 1")
+
+    with ThreadPoolExecutor(1) as thread:
+        raising = thread.submit(keep_raising)
+        try:
+            yield
+        finally:
+            done.set()
+    raising.result()
+    engine.dispose()
+
+
 def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=None, mariadb=None):
     with ExitStack() as stack:
         source = mariadb or postgres
         url = stack.enter_context(source.database()) if source else f"sqlite:///{folder}/bookings.db"
+        if not source:
+            with closing(sqlite3.connect(folder / "bookings.db")) as connection:
+                connection.execute("PRAGMA journal_mode = WAL")
         branches.fill(url, PER_BRANCH)
-        environment = {"BOOKINGS_URL": url, "SHARD_SECONDS": "0.1", "EXPORTGATE_SHARD_ROWS": "500"}
+        stack.enter_context(raising_edition(url))
+        environment = {"BOOKINGS_URL": url, "LOADER_SECONDS": "0.1", "EXPORTGATE_SHARD_ROWS": "500"}
         environment["EXPORTGATE_LEASE_SECONDS"] = str(lease_seconds)
         cluster = stack.enter_context(running_cluster(folder, branches.APP, environment, postgres, swift))
         cluster.add_api().admin.grant("sales", "bookings", branches.FIELDS)
@@ -240,9 +301,9 @@ def main():
             servers["mariadb"] = stack.enter_context(running_mariadb())
         done, outcomes = drill(folder, options.exports, options.rounds, options.seed, **servers)
     print(f"faults: {dict(done.struck)}\ntasks: {dict(outcomes)}")
-    print(f"a killed worker's shard restarted after {min(done.restarts):.1f} to {max(done.restarts):.1f} s")
-    assert max(done.restarts) <= 30, "a shard restarted late"
-    print("Every file has exactly its rows, each task has one ending, nothing is left over, and the audit verifies.")
+    print(f"a killed worker's step restarted after {min(done.restarts):.1f} to {max(done.restarts):.1f} s")
+    assert max(done.restarts) <= 30, "a step restarted late"
+    print("Each file has its rows from one read, each task one ending; nothing is left over, and the audit verifies.")
 
 
 if __name__ == "__main__":

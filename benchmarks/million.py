@@ -20,6 +20,7 @@ import sqlalchemy as sa
 
 from benchmarks import rivals
 from tests.support.files import read_sheets
+from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import serving
 
@@ -37,15 +38,17 @@ RATIOS = [
     ("XlsxWriter", "XLSX"),
     ("CSV from SQLite", "CSV"),
     ("XLSX from SQLite", "XLSX"),
+    ("CSV from MariaDB", "CSV"),
+    ("XLSX from MariaDB", "XLSX"),
     ("CSV", "CSV without marks"),
     ("XLSX", "XLSX without marks"),
 ]
 
 
-def export(server, scene, format, filters=None):
+def export(server, scene, format, filters=None, **members):
     """The task, and the seconds from the request that starts its work: the approval, if it needs one."""
     began = datetime.now(UTC)
-    if (task := server.admin.submit(scene, format, filters))["status"] == "awaiting_approval":
+    if (task := server.admin.submit(scene, format, filters, **members))["status"] == "awaiting_approval":
         began = datetime.now(UTC)
         server.approved(task)
     while (task := server.admin.task(task))["status"] in ("pending", "processing"):
@@ -70,6 +73,21 @@ def copy_to_sqlite(url, path):
             rows = source.cursor().stream(f"SELECT * FROM {name}", size=10_000)
             plain = ([f"{v.astimezone(UTC):%F %T.%f}" if hasattr(v, "tzinfo") else v for v in row] for row in rows)
             copy.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' * len(types))})", plain)
+
+
+def copy_to_mariadb(url, target_url, path):
+    """With the same keys, and with times in UTC."""
+    target = sa.create_engine(target_url, poolclass=sa.NullPool, connect_args={"local_infile": True})
+    for name in ("shop", "carrier", "card"):
+        table = sa.Table(name, sa.MetaData(), autoload_with=sa.create_engine(url, poolclass=sa.NullPool))
+        spelled = {"TEXT": "varchar(100)", "TIMESTAMP": "datetime(6)"}
+        types = [f"{c.name} {spelled.get(str(c.type), c.type)}" for c in table.c]
+        values = [f"{c.name} AT TIME ZONE 'UTC'" if str(c.type) == "TIMESTAMP" else c.name for c in table.c]
+        rivals.psql(url, "-c", f"\\copy (SELECT {', '.join(values)} FROM {name}) TO '{path}'")
+        with target.begin() as connection:
+            connection.exec_driver_sql(f"CREATE TABLE {name} ({', '.join(types)}, PRIMARY KEY (id))")
+            connection.exec_driver_sql(f"LOAD DATA LOCAL INFILE '{path}' INTO TABLE {name} CHARSET utf8mb4")
+            connection.exec_driver_sql(f"ANALYZE TABLE {name}")
 
 
 def values_in(path):
@@ -107,11 +125,15 @@ def compare(url, folder, rounds, stack):
         return apart.submit(timed, function, url, files.setdefault(name, folder / f"{len(files)}.{format}")).result()
 
     copy_to_sqlite(url, folder / "cards.db")
+    mariadb_url = stack.enter_context(stack.enter_context(running_mariadb("--innodb-buffer-pool-size=1G")).database())
+    copy_to_mariadb(url, mariadb_url, folder / "table.tsv")
+    on_mariadb = serve("mariadb", mariadb_url)
     server, bare = serve("marked", url), serve("bare", url, EXPORTGATE_MARKS="0")
     embedded, files = serve("embedded", f"sqlite:///{folder}/cards.db"), {}
     apart = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
     runs = {name: partial(theirs, *rival) for name, rival in RIVALS.items()}
-    for suffix, one in (("", server), (" without marks", bare), (" from SQLite", embedded)):
+    servers = {"": server, " without marks": bare, " from SQLite": embedded, " from MariaDB": on_mariadb}
+    for suffix, one in servers.items():
         for format in ("csv", "xlsx"):
             export(one, "cards", format, {"up_to": 100_000})
             runs[format.upper() + suffix] = partial(ours, one, format, None)
@@ -127,7 +149,8 @@ def compare(url, folder, rounds, stack):
         print(f"{name:22} {median:6.2f} s ({min(seconds[name]):.2f} to {max(seconds[name]):.2f}) {size}")
     for one, other in RATIOS:
         print(f"time of {one} ÷ {other}: {medians[one] / medians[other]:.2f}")
-    print(f"a worker's peak memory: {peak_mib(server)} MiB; from SQLite, {peak_mib(embedded)} MiB", flush=True)
+    for suffix, one in servers.items():
+        print(f"a worker's peak memory{suffix}: {peak_mib(one)} MiB", flush=True)
     wanted = values_in(files["psql \\copy"])
     assert [name for name, path in files.items() if values_in(path) != wanted] == []
     print(f"All {len(files)} files hold the same values.")

@@ -23,8 +23,8 @@ def psql(url, *arguments):
     subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url, *arguments], check=True, stdout=subprocess.DEVNULL)
 
 
-def psql_copy(url, path):
-    psql(url, "-c", f"\\copy ({COLUMNS}) TO '{path}' CSV HEADER")
+def psql_copy(url, path, query=COLUMNS):
+    psql(url, "-c", f"\\copy ({query}) TO '{path}' CSV HEADER")
 
 
 def with_pandas(url, path):

@@ -76,12 +76,12 @@ def multiply(url, scene, copies):
 
 
 def own_queries(site, scene, path):
-    """Write a psql script of every query that dispatch and the shards run."""
+    """Write a psql script of every query that the export runs."""
     task, engine = site.approved(site.admin.submit(scene)), site.service.scenes[scene].source.engine
     lines = ["SET jit = off; SET random_page_cost = 1.1; SET TimeZone = 'UTC';"]
 
     def record(connection, cursor, statement, parameters, *_):
-        if statement.startswith("SELECT"):
+        if statement.startswith("SELECT") and "FROM" in statement:
             lines.append(f"COPY ({psycopg.ClientCursor(cursor.connection).mogrify(statement, parameters)}) TO STDOUT;")
 
     sa.event.listen(engine, "before_cursor_execute", record)

@@ -6,7 +6,21 @@ import sys
 import sqlalchemy as sa
 from staff import Staff
 
-from exportgate import Contains, DateTime, Equals, ExportGate, FromDay, Ids, Money, Scene, Source, Text, ToDay, masks
+from exportgate import (
+    Contains,
+    DateTime,
+    Equals,
+    ExportGate,
+    FromDay,
+    Ids,
+    Integer,
+    Money,
+    Scene,
+    Source,
+    Text,
+    ToDay,
+    masks,
+)
 
 if not (os.environ.get("CHINOOK_URL") and os.environ.get("CHINOOK_PASSWORD")):
     sys.exit("Set CHINOOK_URL (such as sqlite:///chinook.sqlite) and CHINOOK_PASSWORD (everyone's password).")
@@ -69,5 +83,19 @@ invoices = Scene(
     },
 )
 
+revenue = Scene(
+    "revenue",
+    source=db,
+    rows=invoice.join(customer, invoice.c.CustomerId == customer.c.CustomerId),
+    group_by=invoice.c.BillingCountry,
+    scope={"rep": customer.c.SupportRepId},
+    fields=[
+        Text("billing_country", "billing_country", invoice.c.BillingCountry),
+        Integer("invoices", "invoices", sa.func.count()),
+        Money("revenue", "revenue", sa.func.sum(invoice.c.Total)),
+    ],
+    filters={"from": FromDay(invoice.c.InvoiceDate), "to": ToDay(invoice.c.InvoiceDate)},
+)
+
 staff = Staff(db, employee, os.environ["CHINOOK_PASSWORD"])
-gate = ExportGate([customers, invoices], staff, routers=[staff.login_router()])
+gate = ExportGate([customers, invoices, revenue], staff, routers=[staff.login_router()])

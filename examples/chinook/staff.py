@@ -72,6 +72,6 @@ def _account_of(person: Any) -> Account:
         person.EmployeeId,
         f"{person.FirstName} {person.LastName}",
         roles=[person.Title],
-        permissions=["export:customer", "export:invoice", *(security if login == "michael" else [])],
+        permissions=["export:customer", "export:invoice", "export:revenue", *(security if login == "michael" else [])],
         super_admin=login == "andrew",
     )

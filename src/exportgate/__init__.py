@@ -15,6 +15,7 @@ from exportgate.scenes.batches import Batch, Wanted
 from exportgate.scenes.context import Context, given
 from exportgate.scenes.fields import Boolean, Choice, Date, DateTime, Decimal, Field, Group, Integer, Money, Text
 from exportgate.scenes.filters import AtLeast, AtMost, Contains, Equals, Filter, FromDay, Ids, OneOf, ToDay, Where
+from exportgate.scenes.hand_written import Parameter, sql_rows
 from exportgate.scenes.links import Link, Links, LinkState
 from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene
 from exportgate.scenes.sources import Source
@@ -67,6 +68,7 @@ __all__ = [
     "Money",
     "OneOf",
     "Origin",
+    "Parameter",
     "Permission",
     "Policy",
     "Problem",
@@ -88,5 +90,6 @@ __all__ = [
     "any_of",
     "given",
     "masks",
+    "sql_rows",
     "system_clock",
 ]

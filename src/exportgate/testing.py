@@ -31,6 +31,7 @@ def export(
     *,
     tenant: str | None = None,
     filters: Mapping[str, object] | None = None,
+    order: Sequence[str] = (),
     grants: Mapping[str, Sequence[str]] | None = None,
 ) -> list[dict[str, str]]:
     """The rows of the account's CSV file, by field key; a group's columns go by their headers.
@@ -52,7 +53,7 @@ def export(
     with tempfile.TemporaryDirectory() as folder, _apart(gate, scene, owner, grants, Path(folder)).open() as service:
         for role, keys in grants.items():
             service.grants.replace(officer, str(role), scene, keys)
-        task = _request(service, owner, ExportRequest(scene, "csv", filters or {}, csv_profile="raw"))
+        task = _request(service, owner, ExportRequest(scene, "csv", filters or {}, csv_profile="raw", order=order))
         if task.status == Status.AWAITING_APPROVAL:
             service.approvals.approve(officer, task.id, None)
         while service.work():

@@ -80,6 +80,16 @@ def test_the_keyboard_alone_exports_what_the_pages_filters_select(page, site):
     expect(button(page, "Export")).to_be_focused()
 
 
+def test_it_passes_the_lists_order(page, site):
+    page.goto(f"{site.url}/people?login=ann")
+    page.evaluate("() => { button.order = () => ['-name'] }")
+    button(page, "Export").click()
+    button(page, "Start export").click()
+    expect(page.get_by_role("progressbar")).to_be_visible()
+    assert read(downloaded(page, site.work)[1], "xlsx") == [["Id", "Name"], ["2", "Bob"], ["1", "Ann"]]
+    expect(page.get_by_text("Data as of 2026-03-01")).to_be_visible()
+
+
 def test_a_page_that_forgot_its_filters_does_not_export_everything(page, site):
     page.goto(f"{site.url}/people?login=ann&filters=false")
     button(page, "Export").click()

@@ -5,6 +5,8 @@ import signal
 import threading
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from exportgate import UNSCOPED, Batch, ExportGate, Money, Scene, Source, Text
 from tests.support.host import Host
 
@@ -28,7 +30,9 @@ def scene(name, fields):
 
 wide = [Text(f"t{n}", f"T{n}", item.c.name) for n in range(8)]
 wide += [Money(f"m{n}", f"M{n}", item.c.id, cents=True) for n in range(4)]
-gate = ExportGate([scene("wide", wide), scene("risky", [Text("v", "V", Batch(load, by=item.c.id)["v"])])], Host())
+risky = [Text("v", "V", Batch(load, by=item.c.id)["v"])]
+long = [Text("v", "V", sa.literal_column(os.environ.get("SAMPLE_LONG_TEXT", "name"), sa.Text))]
+gate = ExportGate([scene("wide", wide), scene("risky", risky), scene("long", long)], Host())
 whom = gate.identity.authenticate
 
 

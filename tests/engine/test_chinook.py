@@ -2,8 +2,9 @@
 
 import hashlib
 import shutil
+import sqlite3
 import subprocess
-from contextlib import chdir
+from contextlib import chdir, closing
 from decimal import Decimal
 from pathlib import Path
 
@@ -83,6 +84,25 @@ def test_jane_exports_exactly_her_invoices_with_exactly_her_columns(server, tmp_
             CliRunner().invoke(build_command(), arguments, catch_exceptions=False)
     assert "login_failed" in export(password="wrong").stderr
     assert sorted(tmp_path.iterdir()) == before
+
+
+def test_jane_gets_only_her_customers_invoices_summed(server, chinook_file, tmp_path):
+    fields = ["billing_country", "invoices", "revenue"]
+    server.log_in("andrew", PASSWORD).grant("Sales Support Agent", "revenue", fields)
+    options = ["--filter", "from=2022-01-01", "--filter", "to=2023-06-30", "--order", "-invoices", "--out", "r.csv"]
+    result = run("export", "revenue", "--url", server.url, "--user", "jane", *options, cwd=tmp_path, stdin=PASSWORD)
+    assert "Data as of 20" in result.stdout, result.stderr
+    with closing(sqlite3.connect(f"{chinook_file.as_uri()}?immutable=1", uri=True)) as original:
+        wanted = original.execute(
+            "SELECT BillingCountry, count(*), printf('%.2f', sum(Total)) FROM Invoice JOIN Customer USING (CustomerId)"
+            " WHERE SupportRepId = 3 AND InvoiceDate >= '2022-01-01' AND InvoiceDate < '2023-07-01'"
+            " GROUP BY 1 ORDER BY 2 DESC, 1"
+        ).fetchall()
+    assert len(wanted) > 5
+    assert read((tmp_path / "r.csv").read_bytes(), "csv") == [fields, *(list(map(str, row)) for row in wanted)]
+    everything = server.log_in("jane", PASSWORD).export("revenue")[1:]
+    assert sum(int(row[1]) for row in everything) == 146
+    assert sum(Decimal(row[2]) for row in everything) == Decimal("833.04")
 
 
 def test_everyone_gets_their_subtree(server):

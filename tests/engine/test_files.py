@@ -199,7 +199,7 @@ def test_copy_and_the_portable_path_give_the_same_bytes(db, deploy, every_kind, 
     table, declare = every_kind
     db.insert(table, SAMPLE + [(n, text, *SAMPLE[0][2:]) for n, text in enumerate(FORMULAS + AWKWARD, 4)])
     files = []
-    for copy, verb in [(True, "COPY"), (False, "FETC")]:
+    for copy, verb in [(True, "COPY"), (False, "SELE")]:
         running = Text("verb", "Verb", sa.func.left(sa.func.current_query(), 4))
         site = deploy(
             declare(copy=copy), replace(declare(copy=copy), name="path", fields=[running]), shard_rows=5, marks=False

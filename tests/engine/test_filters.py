@@ -97,7 +97,8 @@ def test_choices_take_the_code_or_its_name(deploy, people, person):
     assert "0 (停用)" in refused(site.admin.request("people", filters={"status": 7}), 422, "invalid_filter")["detail"]
     (described,) = ok(site.admin.get("/export-scenes"))["items"][0]["filters"]
     choices = [{"value": 0, "label": "停用"}, {"value": 1, "label": "正常"}]
-    assert described == {"name": "status", "label": "状态", "type": "integer", "many": False, "choices": choices}
+    usual = {"many": False, "required": False}
+    assert described == {"name": "status", "label": "状态", "type": "integer", "choices": choices, **usual}
 
 
 def test_decimal_bounds_are_included(deploy, values):

@@ -42,7 +42,7 @@ def test_any_kind_of_key_under_any_order(db, deploy, kind, shard_rows):
     assert deploy(scene, shard_rows=shard_rows).admin.column("things") == [str(n) for n in sorted(places, reverse=True)]
 
 
-def test_tied_and_null_sort_values_with_a_row_deleted_midway(db, deploy, format):
+def test_tied_and_null_sort_values_with_rows_deleted_before_and_after_the_read(db, deploy, format):
     rows = [(n, datetime(2024, 1, 1)) for n in range(1, 11)] + [(11, None), (12, None)]
     table = db.table("log", {"id": sa.Integer, "at": sa.DateTime}, reversed(rows))
     fields = [Text("id", "Id", table.c.id)]
@@ -52,36 +52,48 @@ def test_tied_and_null_sort_values_with_a_row_deleted_midway(db, deploy, format)
         shard_rows=2,
     )
     task = site.admin.submit("log", format)
+    db.execute(table.delete().where(table.c.id.in_([4, 7, 8])))
     site.service.work()
-    site.service.work()
-    db.execute(table.delete().where(table.c.id.in_([1, 4, 7, 8])))
+    db.execute(table.delete().where(table.c.id.in_([1, 12])))
     assert [int(row[0]) for row in read(site.admin.download(task), format)[1:]] == [1, 2, 3, 5, 6, 9, 10, 11, 12]
     for told in (site.admin.task(task), site.events("export.completed")[0]):
         assert (told["row_count"], told["vanished_rows"]) == (9, 3)
 
 
-def test_shards_apply_filter_and_scope_again_and_take_no_newcomers(db, site, person):
+def test_scope_applies_to_the_rows_as_they_are_at_the_read(db, site, person):
     site.host.scopes["1"] = In("dept", [10, 20])
-    db.execute(person.update().where(person.c.id == 2).values(dept=30))
     task = site.admin.submit("people")
+    db.execute(person.update().where(person.c.id == 2).values(dept=30))
     site.service.work()
     db.execute(person.update().where(person.c.id == 2).values(dept=10))
     db.execute(person.update().where(person.c.id == 3).values(dept=30))
-    assert [row[0] for row in read(site.admin.download(task), "csv")[1:]] == ["1", "4"]
+    assert [row[0] for row in read(site.admin.download(task), "csv")[1:]] == ["1", "3", "4"]
 
 
-@pytest.mark.parametrize("when", ["in key order", "in another order", "after dispatch"])
+@pytest.mark.parametrize("when", ["in key order", "in another order"])
 def test_a_join_that_multiplies_rows_fails_and_names_the_key(db, deploy, people, person, when):
     pet = db.table("pet", {"owner": sa.Integer, "name": sa.Text}, [(1, "b"), (2, "a"), (3, "c"), (4, "d")])
     order = [pet.c.name] if when == "in another order" else []
     site = deploy(people(rows=person.join(pet, pet.c.owner == person.c.id), order=order), shard_rows=2)
     task = site.admin.submit("people")
-    if when == "after dispatch":
-        site.service.work()
     db.insert(pet, [(2, "z")])
     error = site.admin.finish(task)["error"]
     assert error["code"] == "duplicate_key"
     assert "key '2'" in error["detail"]
+
+
+@pytest.mark.backends("sqlite")
+def test_a_key_that_repeats_over_a_million_rows_later_is_found(db, deploy):
+    table = db.table("many", {"id": sa.Integer, "place": sa.Integer})
+    db.fill("many", 1_100_000, "n % 1099999, n")
+    fields = [Text("id", "Id", table.c.id)]
+    scene = Scene(
+        "many", source=db.source(), rows=table, key=table.c.id, order=table.c.place, scope=UNSCOPED, fields=fields
+    )
+    site = deploy(scene)
+    task = site.approved(site.admin.submit("many"))
+    site.service.work()
+    assert "key '1'" in site.admin.task(task)["error"]["detail"]
 
 
 def test_a_null_key_fails(deploy, people, person):
@@ -102,10 +114,20 @@ def test_long_values_are_read_in_pieces_and_none_is_lost(deploy, values):
 
 
 def test_separators_and_empty_first_values_shift_nothing(deploy, values):
-    cells = ["", "a\x1fb", None, "\x1f", "", "c"]
+    cells = ["", "a\x1fb", None, '","', "", 'c\\"]', "null", ",null,", "\\.", "ÿþý", "\r", '\n"\n']
     for shard_rows in (1, 2, 6):
         site = deploy(values(sa.Text, cells), shard_rows=shard_rows)
         assert [row[1] for row in site.admin.export("values")[1:]] == [cell or "" for cell in cells]
+
+
+@pytest.mark.backends("sqlite")
+def test_json_stays_text_and_any_number_of_columns_is_read(db, deploy):
+    db.execute("CREATE TABLE t (id integer, made text AS (json_array(id, 'a,b')))")
+    db.execute("INSERT INTO t (id) VALUES (1)")
+    t = sa.Table("t", sa.MetaData(), sa.Column("id", sa.Integer), sa.Column("made", sa.Text))
+    fields = [Text("made", "M", t.c.made), *(Text(f"n{n}", "N", t.c.id + n) for n in range(250))]
+    site = deploy(Scene("t", source=db.source(), rows=t, key=t.c.id, scope=UNSCOPED, fields=fields))
+    assert site.admin.export("t")[1] == ['[1,"a,b"]', *map(str, range(1, 251))]
 
 
 def test_the_business_database_cannot_be_written(db, deploy, people, person):

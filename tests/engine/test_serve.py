@@ -27,7 +27,7 @@ def fill(db):
         db.execute("DELETE FROM item")
         db.fill("item", count, f"n, {name}")
 
-    to(6)
+    to(6, "'sample'")
     return to
 
 
@@ -51,7 +51,7 @@ def assert_whole(server, task):
     ]
 
 
-def test_a_killed_worker_is_replaced_and_its_shard_resumed(serve, tmp_path):
+def test_a_killed_worker_is_replaced_and_its_read_begun_again(serve, tmp_path):
     (order := tmp_path / "signal").write_text("SIGKILL")
     with serve(workers=1, shard_rows=2, lease_seconds=1) as server:
         assert_whole(server, server.admin.submit("risky", "xlsx"))
@@ -131,6 +131,22 @@ def test_a_workers_memory_does_not_grow_with_the_rows_or_their_length(serve, fil
         assert peak_mib() < few * 1.15
         fill(1_500, f"'{'x' * 20_000}'")
         assert peak_mib() <= 300
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+@pytest.mark.backends("sqlite", "postgresql", "mariadb")
+def test_a_workers_memory_is_bounded_for_any_mix_of_cell_sizes(db, serve, monkeypatch):
+    repeat = "printf('%.*c', {}, 'x')" if db.engine.name == "sqlite" else "repeat('x', {})"
+    mixes = {11_000: "CASE WHEN n <= 5460 THEN 5 ELSE 100000 END", 200: "1000000", 8: "n % 2 * 16000000"}
+    db.execute("ALTER TABLE item ADD size int")  # The database makes the texts as they are read.
+    monkeypatch.setenv("SAMPLE_LONG_TEXT", repeat.format("size"))
+    with serve(workers=1) as server:
+        for count, size in mixes.items():
+            db.execute("DELETE FROM item")
+            db.fill("item", count, f"n, NULL, {size}")
+            assert server.admin.finish(server.approved(server.admin.submit("long")))["status"] == "completed"
+        (worker,) = server.workers()
+        assert int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1]) / 1024 <= 300
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import sqlalchemy as sa
 
-from exportgate import Batch, Problem, Text
+from exportgate import Batch, In, Problem, Text
 from tests.support.files import read
 from tests.support.site import ok, refused
 
@@ -18,16 +18,23 @@ class KilledError(BaseException):
 
 @pytest.fixture
 def hooked(deploy, people, person):
-    """A site of three shards that calls `hook(ids)` in the middle of each."""
+    """A site of three shards that calls `hook(ids)` in the middle of each, or in each call of its loader."""
 
-    def start(hook, **settings):
+    def start(hook, at="shard", **settings):
         def load(wanted):
-            hook(wanted.ids)
+            if at == "loader":
+                hook(wanted.ids)
             return {id_: {"v": f"v{id_}"} for id_ in wanted.ids}
 
-        return deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=2, **settings)
+        site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=2, **settings)
+        if at == "shard":
+            site.in_each_shard(lambda number: hook([[1, 2], [3, 4], [5]][number]))
+        return site
 
     return start
+
+
+anywhere = pytest.mark.parametrize("at", ["shard", "loader"])
 
 
 def whole(site, task):
@@ -48,7 +55,7 @@ def test_progress_rises_step_by_step(site):
     task, seen = site.admin.submit("people"), []
     while site.service.work():
         seen.append((site.admin.task(task)["status"], site.admin.task(task)["progress"]))
-    assert seen == [*(("processing", percent) for percent in (20, 40, 60, 80)), ("completed", 100)]
+    assert seen == [*(("processing", percent) for percent in (0, 36, 72, 90)), ("completed", 100)]
 
 
 def test_workers_ask_neither_identity_nor_grants(site):
@@ -62,12 +69,13 @@ def test_workers_ask_neither_identity_nor_grants(site):
 
 @pytest.mark.parametrize("steps_before", [0, 1])
 def test_a_missing_or_damaged_snapshot_fails_the_task(site, steps_before):
+    site.host.scopes["ann"] = In("dept", [10, 20])
     for damage in [
         "query_json = NULL",
         "query_json = '{'",
         "query_json = '{\"filters\": {}}'",
         "query_json = replace(replace(query_json, 'name', 'phone'), 'Name', 'Phone')",
-        "snapshot_json = replace(snapshot_json, '[10]', '[10,20]')",
+        "snapshot_json = replace(snapshot_json, '[10,20]', '[10,20,30]')",
         "snapshot_seal = NULL",
     ]:
         task = site.user("ann").submit("people")
@@ -96,24 +104,26 @@ def test_a_task_survives_a_restart_but_not_a_change_to_its_scene(site, deploy, p
         assert (site.user("ann").task(task)["error"] or {}).get("code") == error
 
 
-def test_a_shard_that_fails_once_is_tried_again(hooked, format):
+@anywhere
+def test_a_step_that_fails_once_is_tried_again(hooked, format, at):
     faults = [OSError("passing")]
 
     def hook(ids):
         if ids == [3, 4] and faults:
             raise faults.pop()
 
-    site = hooked(hook)
+    site = hooked(hook, at)
     whole(site, site.admin.submit("people", format))
     assert faults == []
 
 
-def test_an_outage_of_a_minute_and_a_half_fails_no_task(hooked):
+@anywhere
+def test_an_outage_of_a_minute_and_a_half_fails_no_task(hooked, at):
     def hook(ids):
         if (site.clock() - began).total_seconds() <= 90:
             raise ConnectionError
 
-    site = hooked(hook)
+    site = hooked(hook, at)
     task, began = site.admin.submit("people"), site.clock()
     for _ in range(90):
         while site.service.work():
@@ -123,7 +133,8 @@ def test_an_outage_of_a_minute_and_a_half_fails_no_task(hooked):
     whole(site, task)
 
 
-def test_a_shard_that_fails_for_good_leaves_a_reason_and_no_file(hooked, caplog):
+@anywhere
+def test_a_step_that_fails_for_good_leaves_a_reason_and_no_file(hooked, caplog, at):
     tries = []
 
     def hook(ids):
@@ -131,7 +142,7 @@ def test_a_shard_that_fails_for_good_leaves_a_reason_and_no_file(hooked, caplog)
             tries.append(ids)
             raise ValueError("cell value 13800000003")
 
-    site = hooked(hook, max_attempts=3)
+    site = hooked(hook, at, max_attempts=3)
     task = site.admin.finish(site.admin.submit("people"))
     assert (task["status"], task["error"]["code"], len(tries)) == ("failed", "internal_error", 3)
     assert site.stored_files() == []
@@ -156,7 +167,7 @@ def test_a_loader_can_fail_the_task_in_its_own_words(hooked):
     def hook(ids):
         raise not_ready(count=len(ids))
 
-    site = hooked(hook)
+    site = hooked(hook, "loader")
     task = site.admin.finish(site.admin.submit("people"))
     assert task["error"] == {"code": "not_ready", "detail": "2 are not ready."}
     in_chinese = site.admin.call("GET", f"/export-tasks/{task['id']}", headers={"Accept-Language": "zh"})
@@ -164,7 +175,8 @@ def test_a_loader_can_fail_the_task_in_its_own_words(hooked):
 
 
 @pytest.mark.parametrize("late", ["finishes", "fails"])
-def test_a_worker_that_wakes_after_its_lease_changes_nothing(hooked, format, late):
+@anywhere
+def test_a_worker_that_wakes_after_its_lease_changes_nothing(hooked, format, late, at):
     paused = []
 
     def hook(ids):
@@ -174,12 +186,13 @@ def test_a_worker_that_wakes_after_its_lease_changes_nothing(hooked, format, lat
             if late == "fails":
                 raise Problem("late", 500, "late", "late")()
 
-    site = hooked(hook)
+    site = hooked(hook, at)
     whole(site, site.admin.submit("people", format))
     assert paused
 
 
-def test_a_heartbeat_keeps_a_slow_step(hooked):
+@anywhere
+def test_a_heartbeat_keeps_a_slow_step(hooked, at):
     def due():
         return site.sql("SELECT max(due_at) FROM tb_export_step")
 
@@ -189,19 +202,21 @@ def test_a_heartbeat_keeps_a_slow_step(hooked):
             before = due()
             site.clock.advance(seconds=0.4)
             assert any(due() != before or threading.Event().wait(0.01) for _ in range(2000))
-            assert not site.service.work()
+            assert not site.service.work(["dispatch" if at == "loader" else "shard"])
 
-    calls, site = [], hooked(hook, lease_seconds=0.5)
+    calls, site = [], hooked(hook, at, lease_seconds=0.5)
     whole(site, site.admin.submit("people"))
     assert calls == [[1, 2], [3, 4], [5]]
 
 
-def test_a_step_that_kills_every_worker_fails_after_bounded_tries(hooked):
+@anywhere
+def test_a_step_that_kills_every_worker_fails_after_bounded_tries(hooked, at):
     def hook(ids):
-        raise KilledError
+        if ids == [1, 2]:
+            raise KilledError
 
-    site = hooked(hook, max_attempts=2)
-    task = site.admin.submit("people", filters={"ids": [1]})
+    site = hooked(hook, at, max_attempts=2)
+    task = site.admin.submit("people")
     for _ in range(2):
         with pytest.raises(KilledError):
             site.work()
@@ -262,8 +277,9 @@ def test_cancelling_stops_the_work_and_removes_the_parts(site, steps_before):
     assert [event["trace_id"] for event in site.events("export.cancelled")] == [task["trace_id"]]
 
 
-def test_cancelling_in_the_middle_of_a_shard(hooked):
-    site = hooked(lambda ids: ok(site.admin.post(f"/export-tasks/{task['id']}/cancel")))
+@anywhere
+def test_cancelling_in_the_middle_of_a_step(hooked, at):
+    site = hooked(lambda ids: ok(site.admin.post(f"/export-tasks/{task['id']}/cancel")), at)
     task = site.admin.submit("people")
     assert site.admin.finish(task)["status"] == "cancelled"
     assert site.stored_files() == site.events("export.failed") == []
@@ -286,13 +302,42 @@ def test_storage_that_fails_for_a_while_delays_and_for_good_fails(site):
 
 @pytest.mark.parametrize("steps_before", [1, 4])
 @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"])
-def test_damaged_keys_or_parts_never_make_a_file(site, steps_before, damage):
+def test_damaged_batches_or_parts_never_make_a_file(site, steps_before, damage):
     task = site.admin.submit("people")
     for _ in range(steps_before):
         site.service.work()
     newest = max(site.stored_files())
     newest.write_bytes(damage(newest.read_bytes()))
     assert site.admin.finish(task)["error"]["code"] == "part_damaged"
+
+
+@pytest.mark.parametrize("steps_before", [1, 4])
+def test_batches_or_parts_that_change_places_never_make_a_file(site, steps_before):
+    task = site.admin.submit("people")
+    for _ in range(steps_before):
+        site.service.work()
+    one, other, _ = sorted(site.stored_files())[-3:]
+    first, second = one.read_bytes(), other.read_bytes()
+    one.write_bytes(second)
+    other.write_bytes(first)
+    assert site.admin.finish(task)["error"]["code"] == "part_damaged"
+
+
+@pytest.mark.parametrize(
+    ("damage", "code"),
+    [
+        ("DELETE FROM tb_export_step WHERE stage = 'shard' AND number = 1", "part_damaged"),
+        ("DELETE FROM tb_export_step WHERE stage = 'shard' AND number = 2", "part_damaged"),
+        ("UPDATE tb_export_step SET output = '{}' WHERE stage = 'dispatch'", "snapshot_damaged"),
+        ("UPDATE tb_export_task SET generation = 7", "snapshot_damaged"),
+    ],
+)
+def test_damaged_steps_never_make_a_file(site, damage, code):
+    task = site.admin.submit("people")
+    for _ in range(4):
+        site.service.work()
+    site.sql(damage)
+    assert site.admin.finish(task)["error"]["code"] == code
 
 
 def test_five_unfinished_tasks_an_account_even_when_asked_at_once(site):

@@ -125,8 +125,7 @@ def test_a_password_that_cannot_be_delivered_fails_the_task_and_delays_no_other(
 
 def test_a_retry_has_the_same_password(site, mail):
     task = site.ann.submit("clients", filters=FEW, encrypt=True)
-    for _ in range(3):
-        site.service.work()
+    site.service.work()
     with site.log_refusing_events():
         site.service.work()
     content = site.ann.download(task)

@@ -1,4 +1,4 @@
-"""A shard's work goes with its own rows: not with their number in queries, and not with the table's size in reads."""
+"""An export runs a few queries however many rows it has, and none of them scans a table again for each row."""
 
 from contextlib import closing
 
@@ -14,23 +14,43 @@ from tests.iot.world import BASE_URL, PASSWORD, SCENES
 from tests.support.host import Clock
 from tests.support.site import ok
 
-SHARD = 100
+CARDS = 100_000
 
 
-def first_shard(site, scene, filters=None):
-    """The statements of an export's first shard, and the export's number of rows."""
+def read_of(site, scene, filters):
+    """The statements of an export's read, and the export's number of rows."""
     task, statements = site.approved(site.admin.submit(scene, filters=filters)), []
-    site.service.work()
 
     def record(connection, cursor, statement, parameters, *_):
-        if statement.startswith("SELECT"):
+        if statement.startswith("SELECT") and "tb_" in statement:
             statements.append((statement, parameters))
 
     sa.event.listen(engine := site.service.scenes[scene].source.engine, "before_cursor_execute", record)
     site.service.work()
     sa.event.remove(engine, "before_cursor_execute", record)
-    assert ok(site.admin.post(f"/export-tasks/{task['id']}/cancel"))["status"] == "cancelled"
+    assert site.admin.task(task)["error"] is None
+    site.admin.post(f"/export-tasks/{task['id']}/cancel")
     return statements, task["row_count"]
+
+
+def test_reads_at_a_hundred_thousand_cards(backend, new_database, place):
+    own = PlatformSettings(database_url=new_database("platform"), frontend_admin_base_url=BASE_URL)
+    with closing(Platform(own, Clock(), **place)) as platform:
+        platform.migrate()
+        seed(platform, CARDS)
+        set_password(platform.database, PASSWORD)
+        with closing(PlatformSite(platform)) as site:
+            site.admin = site.log_in("admin")
+            check = check_postgresql_plan if backend == "postgresql" else check_sqlite_plan
+            for scene, filters in [*((scene, {}) for scene in SCENES), ("iot_card", {"final_expiry_within_days": 30})]:
+                statements, rows = read_of(site, scene, filters)
+                assert rows >= 100 or scene == "package"
+                few = [item["id"] for item in ok(site.admin.get(LISTS[scene], limit=5, **filters))["items"]]
+                # Only loaders run more than once: three times here, as their calls grow.
+                assert len(statements) <= 3 * len(read_of(site, scene, {"ids": few, **filters})[0]) <= 15, scene
+                with site.service.scenes[scene].source.reading() as connection:
+                    for statement, parameters in statements:
+                        check(connection, scene, statement, parameters)
 
 
 def rows_read(node):
@@ -42,33 +62,16 @@ def rows_read(node):
         yield from rows_read(child)
 
 
-def test_shards_at_a_hundred_thousand_cards(backend, new_database, place):
-    own = PlatformSettings(database_url=new_database("platform"), frontend_admin_base_url=BASE_URL)
-    with closing(Platform(own, Clock(), **place, shard_rows=SHARD)) as platform:
-        platform.migrate()
-        seed(platform, 100_000)
-        set_password(platform.database, PASSWORD)
-        with closing(PlatformSite(platform)) as site:
-            site.admin = site.log_in("admin")
-            for scene, filters in [*((scene, {}) for scene in SCENES), ("iot_card", {"final_expiry_within_days": 30})]:
-                statements, rows = first_shard(site, scene, filters)
-                assert rows >= SHARD or scene == "package"
-                few = [item["id"] for item in ok(site.admin.get(LISTS[scene], limit=5, **filters))["items"]]
-                assert len(statements) == len(first_shard(site, scene, {"ids": few, **filters})[0]) <= 5, scene
-                with site.service.scenes[scene].source.reading() as connection:
-                    for statement, parameters in statements:
-                        check = check_postgresql_plan if backend == "postgresql" else check_sqlite_plan
-                        check(connection, scene, statement, parameters)
-
-
 def check_postgresql_plan(connection, scene, statement, parameters):
-    (plan,) = connection.exec_driver_sql(f"EXPLAIN (ANALYZE, FORMAT JSON) {statement}", parameters).scalar()
-    # PostgreSQL rightly reads a table of a few thousand rows whole. Those that grow with the cards are far larger.
-    assert [(table, rows) for table, rows in rows_read(plan["Plan"]) if rows > 50 * SHARD] == [], scene
+    explain = f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {statement}"
+    (plan,) = connection.exec_driver_sql(explain, parameters).scalar()
+    # The largest table has a few rows for each card.
+    assert [(table, rows) for table, rows in rows_read(plan["Plan"]) if rows > 5 * CARDS] == [], scene
 
 
 def check_sqlite_plan(connection, scene, statement, parameters):
+    """Only the outermost loop may read a large table whole."""
     steps = [row.detail for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)]
-    small = ("anon", "chain", "CONSTANT", "tb_package", "tb_shop", "tb_carrier")
-    whole = [step for step in steps if step.startswith("SCAN") and not step[5:].startswith(small)]
+    small = ("anon", "chain", "CONSTANT", "json_each", "tb_package", "tb_shop", "tb_carrier")
+    whole = [step for step in steps[1:] if step.startswith("SCAN") and not step[5:].startswith(small)]
     assert whole + [step for step in steps if "AUTOMATIC" in step] == [], scene

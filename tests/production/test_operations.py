@@ -107,7 +107,7 @@ def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(db, deploy,
     depths, running = [], []
 
     def load(wanted):
-        """Each shard plays another worker, for as long as there is a step to take."""
+        """Each read plays another worker, for as long as there is a step to take."""
         depths.append(len(running) + 1)
         running.append(wanted)
         while site.service.work():
@@ -115,8 +115,9 @@ def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(db, deploy,
         running.pop()
         return {}
 
-    site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=1, source_queries=3)
-    assert len(site.admin.export("people")) == 6
+    site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), source_queries=3)
+    tasks = [site.admin.submit("people") for _ in range(5)]
+    assert [site.admin.finish(task)["status"] for task in tasks] == ["completed"] * 5
     assert depths == [1, 2, 3, 3, 3]
 
 

@@ -84,10 +84,11 @@ class Cluster:
         assert api.server.http.get("/readyz").status_code == 200, api.log.read_text()
         return api.server
 
-    def add_workers(self, processes):
+    def add_workers(self, processes, *options, app=None, **environment):
         name = f"workers{len(self.machines)}"
-        command = [*COMMAND, "worker", self.app, "--data-dir", self.folder / name, "--processes", processes]
-        self.machines.append(machine := self._start(name, command, environment=self.environment))
+        command = [*COMMAND, "worker", app or self.app, "--data-dir", self.folder / name, "--processes", processes]
+        machine = self._start(name, [*command, *options], environment=self.environment | environment)
+        self.machines.append(machine)
         return machine
 
     def workers(self):

@@ -43,7 +43,7 @@ class MariaDB:
 
 
 @contextmanager
-def running_mariadb():
+def running_mariadb(*more_options):
     server = MariaDB()
     with tempfile.TemporaryDirectory(prefix="exportgate-mariadb-") as name:
         place = ["--no-defaults", f"--datadir={name}/data", f"--user={getpass.getuser()}", "--innodb-log-file-size=16M"]
@@ -60,7 +60,9 @@ def running_mariadb():
             "--max-recursive-iterations=4000000000",
             "--default-time-zone=-03:30",  # An unusual zone shows up any code that leans on the server's defaults.
         ]
-        with psutil.Popen([shutil.which("mariadbd") or "/usr/sbin/mariadbd", *place, *options]) as process:
+        with psutil.Popen(
+            [shutil.which("mariadbd") or "/usr/sbin/mariadbd", *place, *options, *more_options]
+        ) as process:
             try:
                 server.process = process
                 eventually(server.is_up)

@@ -1,6 +1,8 @@
 """A deployment for one test: real databases and files, the real API, and steps that run when the test says so."""
 
+import io
 import json
+import re
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -84,8 +86,8 @@ class User:
     def create(self, body, proof=None):
         return self.post("/export-tasks", body, headers={"X-Export-Step-Up": proof} if proof else {})
 
-    def request(self, scene, format="csv", filters=None, headers=None, **members):
-        body = {"scene": scene, "format": format, "query": {"filters": filters}, **members}
+    def request(self, scene, format="csv", filters=None, headers=None, order=None, **members):
+        body = {"scene": scene, "format": format, "query": {"filters": filters, "order": order}, **members}
         return self.post("/export-tasks", body, headers=headers)
 
     def prove(self, challenge):
@@ -126,9 +128,9 @@ class User:
         """The header and the rows."""
         return read(self.file(scene, format, filters, **members), format)
 
-    def column(self, scene, filters=None):
+    def column(self, scene, filters=None, **members):
         """The first column, without its header."""
-        return [row[0] for row in self.export(scene, filters=filters)[1:]]
+        return [row[0] for row in self.export(scene, filters=filters, **members)[1:]]
 
     def failure(self, scene, format="csv", filters=None):
         task = self.finish(self.site.approved(self.submit(scene, format, filters)))
@@ -193,6 +195,21 @@ class Site(Approving):
     def do_chore(self, name):
         """As the service does it: a failure becomes a warning."""
         self.service.chores.do(next(chore for chore in self.service.chores if chore.name == name))
+
+    def in_each_shard(self, hook):
+        """Calls `hook(number)` in each shard, just after it has opened its batch."""
+        storage = self.service.core.storage
+        open_file = storage.open
+
+        def open_and_call(key, start=0):
+            file = open_file(key, start)
+            if batch := re.search(r"/read-\d+-(\d+)$", key):
+                with file:
+                    file = io.BytesIO(file.read())
+                hook(int(batch[1]))
+            return file
+
+        storage.open = open_and_call
 
     def everything_stored(self):
         return repr([self.sql(f"SELECT * FROM {table}") for table in sa.inspect(self.state).get_table_names()])

@@ -1,6 +1,6 @@
 """Taking the Snapshot: the live account's access, fields and scope, decided once."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +16,7 @@ from exportgate.identity import Account, Identity, asking_host
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.context import Context
 from exportgate.scenes.links import Links
+from exportgate.scenes.ordering import read_order
 from exportgate.scenes.query import Query
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import UNSCOPED, Scene
@@ -40,7 +41,7 @@ class Admission:
             raise problems.SCENE_FORBIDDEN(scene=shown(name))
         return scene
 
-    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
+    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object], order: Sequence[str]) -> Query:
         """The export's query, or a refusal. The business database is not asked yet."""
         scene = self.scene_for(account, scene_name)
         clean = scene.read_filters(filters)
@@ -51,9 +52,10 @@ class Admission:
         link_base = self.attachments.base_url() if linked and self.attachments else ""
         cap = self.caps.largest(account, set().union(*granting.values()), scene.name)
         limit = min(self.settings.max_rows, self.settings.max_rows if cap is None else cap)
-        return self._query(
+        query = self._query(
             account, scene, clean, granting, link_base=link_base, row_limit=limit, marked=self.settings.marks
         )
+        return Query(scene, query.snapshot.model_copy(update={"order": read_order(query, order)}))
 
     def count(self, query: Query, connection: sa.Connection) -> tuple[Query, int]:
         """The query with its headers known, and its number of rows."""

@@ -11,6 +11,7 @@ from http import HTTPStatus
 from typing import Any
 
 import polars as pl
+import sqlalchemy as sa
 
 from exportgate.access.admission import Admission
 from exportgate.audit.events import Actor, ListRead
@@ -20,10 +21,8 @@ from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
 from exportgate.scenes.fields import Group
 from exportgate.scenes.links import Links
-from exportgate.scenes.paging import page_of_keys
-from exportgate.scenes.query import Query
-from exportgate.scenes.reading import read_rows
-from exportgate.scenes.row_keys import having_keys, key_columns, key_names, same_key
+from exportgate.scenes.paging import RowPage, read_page
+from exportgate.scenes.row_keys import having_keys, key_columns, same_key
 from exportgate.state import State
 
 _BAD_CURSOR = Words("'cursor' must be the `next` of this list's previous page", "'cursor' 应取本列表上一页的 next")
@@ -67,15 +66,15 @@ class Browsing:
         if place is None:
             raise problems.INVALID_REQUEST(faults=_BAD_CURSOR)
         columns = [{"key": one.key, "label": one.label, "links": isinstance(one, Links)} for one in query.fields]
-        with query.reading() as connection:
-            total = query.count(connection)
-            keys, last = page_of_keys(query, connection, json.loads(place), limit)
-            if keys.is_empty():
-                return Listing([], None, total, columns)
-            query = query.measured(connection, having_keys(query, keys))
-        return Listing(
-            list(_items(query, keys)), self.keys.encrypt(purpose, json.dumps(last)) if last else None, total, columns
-        )
+
+        def read(connection: sa.Connection) -> tuple[int, RowPage | None]:
+            return query.count(connection), read_page(query, connection, json.loads(place), limit)
+
+        total, page = query.read(read)
+        if page is None:
+            return Listing([], None, total, columns)
+        next_cursor = self.keys.encrypt(purpose, json.dumps(page.next_after)) if page.next_after else None
+        return Listing(list(_items(page)), next_cursor, total, columns)
 
     def can_see(self, account: Account, scene: str, key: Sequence[int | str], field: str | None = None) -> bool:
         """Whether the account's list of the scene has this row now, with a value in this field."""
@@ -87,21 +86,20 @@ class Browsing:
             return False
         if field is not None and (field in query.snapshot.blank_fields or field not in query.scene.catalogue):
             return False
-        keys = pl.DataFrame([[str(part) for part in key]], key_names(query.scene), orient="row")
-        with query.reading() as connection:
-            found = connection.execute(query.select(*key_columns(query.scene)).where(having_keys(query, keys)))
-            return any(same_key(query.scene, row, keys.row(0)) for row in found)
+        keys = pl.DataFrame([[str(part) for part in key]], query.shape.key_names, orient="row")
+        statement = query.select(*key_columns(query)).where(having_keys(query, keys))
+        found = query.read(lambda connection: connection.execute(statement).all())
+        return any(same_key(query.scene, row, keys.row(0)) for row in found)
 
 
-def _items(query: Query, keys: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    for rows in read_rows(query, keys):
-        for key, row in zip(rows.keys.rows(), rows.cells.rows(), strict=True):
-            item: dict[str, Any] = {"id": ":".join(key)}
-            cells = iter(row)
-            for field in query.fields:
-                if isinstance(field, Group):
-                    slots = range(query.snapshot.slots[field.key])
-                    item[field.key] = [{member.key: next(cells) for member in field.fields} for _ in slots]
-                else:
-                    item[field.key] = next(cells)
-            yield item
+def _items(page: RowPage) -> Iterator[dict[str, Any]]:
+    for key, row in zip(page.rows.keys.rows(), page.rows.cells.rows(), strict=True):
+        item: dict[str, Any] = {"id": ":".join(part or "" for part in key)}  # A report's key may be null.
+        cells = iter(row)
+        for field in page.query.fields:
+            if isinstance(field, Group):
+                slots = range(page.query.snapshot.slots[field.key])
+                item[field.key] = [{member.key: next(cells) for member in field.fields} for _ in slots]
+            else:
+                item[field.key] = next(cells)
+        yield item

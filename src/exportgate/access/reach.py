@@ -8,7 +8,7 @@ from typing import Any
 from exportgate.errors import problems, shown
 from exportgate.scenes.context import Context
 from exportgate.scenes.fields import Field
-from exportgate.scenes.reveals import revealed_by
+from exportgate.scenes.reveals import revealed_by_filter
 from exportgate.scenes.scene import Scene
 from exportgate.scope import ALL, Scope, all_of, any_of
 
@@ -43,11 +43,13 @@ class Reach:
 
     def filtered_fields(self, filters: Mapping[str, Any]) -> list[Field]:
         """The guarded fields that the filters read. Each needs its plain value."""
-        guarded = [field for field in self.scene.fields if field.masked or field.sensitive or field.visible_to]
+        if not any(field.guarded for field in self.scene.fields):
+            return []
         found = []
-        for name, value in filters.items() if guarded else ():
-            revealed = revealed_by(self.scene, name, value, self.context)
-            for field in (field for field in guarded if field.key in revealed):
+        for name, value in filters.items():
+            for field in revealed_by_filter(self.scene, name, value, self.context):
+                if not field.guarded:
+                    continue
                 if field.key in self.blank_fields or field.plain_key not in self.by_key:
                     raise problems.FILTER_FORBIDDEN(filter=shown(name), field=field.label)
                 found.append(field)

@@ -55,6 +55,7 @@ class ExportRequested(ExportEvent):
 
     type = "export.requested"
     reason: str | None
+    order: list[str]
     scope: Any
     guards: list[dict[str, str]]
     step_up: dict[str, str] | None
@@ -99,12 +100,21 @@ class ExportCompleted(ExportEvent):
 
     type = "export.completed"
     file_size: int
+    read_at: str
     counted_rows: int
     vanished_rows: int
     encrypted: bool
     content_sha256: str
     marks: dict[str, Any] | None
     ledger_sha256: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportShrank(ExportEvent):
+    """The file has far fewer rows than were approved."""
+
+    type = "export.shrank"
+    approved_rows: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,8 @@ from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
 from exportgate.scenes.fields import Single
 from exportgate.scenes.links import Links
+from exportgate.scenes.reveals import filters_needing_reveals
+from exportgate.tasks.steps import Queue
 from exportgate.worker.crew import broker_of
 
 _T = TypeVar("_T")
@@ -53,7 +55,7 @@ def doctor(
     if gate := check("application", "Mend it, and set the variables that it reads.", partial(load_gate, app)):
         with ExitStack() as stack:
             stack.enter_context(closing(gate.scenes))
-            check("business database", "Check the source's URL.", gate.scenes.ping)
+            check("business database", "Check the source's URL.", partial(_sources, gate))
             check("scenes", "Mend their declarations.", partial(_scenes, gate))
             check("login", "Check the host's address, and that it is running.", partial(_login, gate, token))
             check("approvers", "Mend `Identity.holders`.", partial(_approvers, gate, tenant))
@@ -77,11 +79,23 @@ def _said(error: BaseException, mend: str) -> str:
     return f"{place}{type(cause).__name__}: {' '.join(str(cause).split()).rstrip('.')}. {mend}"
 
 
+def _sources(gate: ExportGate) -> Iterator[str]:
+    for source in {str(scene.source): scene.source for scene in gate.scenes}.values():
+        with source.reading() as connection:
+            warnings = list(source.dialect.setup_warnings(connection))
+        yield from (f"{source}: {warning}" for warning in warnings)
+
+
 def _scenes(gate: ExportGate) -> Iterator[str]:
     gate.scenes.try_out()
     for scene in gate.scenes:
         if not any(isinstance(one, Single) and one.identifying for one in scene.fields):
             yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
+        for name in filters_needing_reveals(scene):
+            yield (
+                f"the filter {name!r} of {scene.name!r} may read guarded fields through SQL text or a view, so it is "
+                "refused to accounts without their plain values. Give it reveals=[…], or reveals=[] if it reads none."
+            )
         if gate.attachments and any(isinstance(one, Links) for one in scene.fields):
             try:
                 gate.attachments.base_url()
@@ -132,8 +146,11 @@ def _workers(core: Core) -> Iterator[str]:
         broker.check()
     if paused := core.operator.paused():
         yield f"intake is paused ({paused.reason}). Run `exportgate resume`."
-    if core.presence.alive():
+    unserved = core.presence.unserved_queues()
+    if not unserved:
         return
+    if len(unserved) < len(Queue):
+        raise SetupError(f"none takes the {unserved[0]} queue. Start `exportgate worker --queues {unserved[0]}`.")
     if broker:
         raise SetupError("none is alive. Start `exportgate worker`.")
     if not core.settings.workers:

@@ -42,6 +42,10 @@ def export(
         Format | None, typer.Option("--format", case_sensitive=False, help="By default that of --out, or xlsx.")
     ] = None,
     filters: Filters = None,
+    order: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD", help="Sort by this field's key; -FIELD is descending. Repeat it, or use commas."),
+    ] = None,
     destination: Annotated[str, typer.Option("--out", help="The file or folder to write.")] = ".",
     csv_profile: Annotated[
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
@@ -60,12 +64,12 @@ def export(
     out = Path(destination)
     if destination.endswith("/") and not out.is_dir():
         raise CommandError(f"There is no folder {destination}. Create it first.")
-    if task_id and (format_ or filters or reason or encrypt is not None):
+    if task_id and (format_ or filters or order or reason or encrypt is not None):
         raise CommandError("--task goes on with a request as it was made. Leave out the options that describe one.")
     body = {
         "scene": scene,
         "format": _format(format_, out),
-        "query": {"filters": read_filters(filters or [])},
+        "query": {"filters": read_filters(filters or []), "order": ",".join(order or [])},
         "csv_profile": csv_profile,
         "reason": reason,
         "encrypt": encrypt,
@@ -88,8 +92,10 @@ def export(
     typer.echo(f"Wrote {task['row_count']:,} rows to {target}")
     if task["encrypted"]:
         typer.echo("It is encrypted. Its password was sent to your own address.")
-    if task["vanished_rows"]:
-        typer.echo(f"{task['vanished_rows']:,} more were deleted, or stopped matching, while the export ran.")
+    if task["shrank"]:
+        typer.echo(f"That is far fewer than the {task['approved_rows']:,} rows that were approved. The data changed.")
+    if task["read_at"]:
+        typer.echo(f"Data as of {task['read_at']}")
     typer.echo(f"SHA-256  {task['sha256']}\nTrace id {task['trace_id']}")
 
 

@@ -10,7 +10,9 @@ import typer
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
-from exportgate.gate import require_state
+from exportgate.gate import Core, require_state
+from exportgate.settings import Settings
+from exportgate.tasks.steps import Queue
 from exportgate.worker.bell import Bell
 from exportgate.worker.crew import broker_of, pool_of
 from exportgate.worker.loop import working
@@ -23,33 +25,57 @@ def worker(
     app: App = DEFAULT_APP,
     data_dir: DataDir = None,
     processes: Annotated[int | None, typer.Option(min=1, help="Without it, EXPORTGATE_WORKERS.")] = None,
+    queues: Annotated[
+        str, typer.Option(help="read, render, or both. With only render, the application is not loaded.")
+    ] = "read,render",
 ) -> None:
     """Run Celery workers, on any number of machines. On SIGTERM each finishes its step and stops."""
     use_data_dir(data_dir)
     log_to_stderr()
-    gate = load_gate(app)
-    if broker_of(gate.settings) is None:
+    chosen = _read_queues(queues)
+    gate = load_gate(app) if Queue.READ in chosen else None
+    settings = gate.settings if gate else Settings()
+    if broker_of(settings) is None:
         raise SetupError("A worker needs EXPORTGATE_BROKER_URL. Without a broker, `exportgate serve` has its own.")
-    require_state(gate.settings)
-    with closing(gate.scenes), closing(gate.open_core()) as core:
-        gate.try_out(core)
+    require_state(settings)
+    if gate:
+        with closing(gate.scenes), closing(gate.open_core()) as core:
+            gate.try_out(core)
+    else:
+        with closing(Core(settings, serving=True)) as core:
+            core.check_storage()
     stopping, stop = socket.socketpair()
     for number in _STOPS:
         signal.signal(number, lambda *_: stop.close())
-    with pool_of(app, size := processes or max(1, gate.settings.workers)):
-        typer.echo(f"exportgate is working. Processes: {size}.")
+    size = processes or max(1, settings.workers)
+    with pool_of(app, size, chosen):
+        typer.echo(f"exportgate is working. Processes: {size}. Queues: {', '.join(chosen)}.")
         stopping.recv(1)
 
 
-def worker_process(app: App, line: int) -> None:
+def worker_process(app: App, queues: str, line: int) -> None:
     """One of the processes that `serve` and `worker` start."""
     log_to_stderr()
-    gate, bell = load_gate(app), Bell(socket.socket(fileno=line))
-    broker, foreground = broker_of(gate.settings), yield_to_requests(gate.settings)
-    if broker:
-        with broker.calling(), working(gate, bell, broker.wake, foreground) as one:
-            broker.serve(one)
-    else:
-        with working(gate, bell, lambda _: bell.ring(), foreground) as one:
+    chosen = _read_queues(queues)
+    gate = load_gate(app) if Queue.READ in chosen else None
+    settings = gate.settings if gate else Settings()
+    bell = Bell(socket.socket(fileno=line))
+    broker = broker_of(settings)
+    foreground = yield_to_requests(settings)
+    core = gate.open_core() if gate else Core(settings, serving=True)
+    wake_others = broker.wake if broker else bell.ring
+    with working(core, gate.scenes if gate else None, bell, wake_others, queues=chosen, foreground=foreground) as one:
+        if broker:
+            # Without the application, a process does not know the limits on reads, so it sends none.
+            with broker.sending(one.scheduler, tuple(Queue) if gate else [Queue.RENDER]):
+                broker.serve(one, chosen)
+        else:
             signal.signal(signal.SIGTERM, lambda *_: one.dismiss())
             one.run_until_dismissed()
+
+
+def _read_queues(text: str) -> list[Queue]:
+    names = text.replace(",", " ").lower().split()
+    if not names or not set(names) <= set(Queue):
+        raise SetupError(f"--queues takes read, render or read,render, not {text!r}.")
+    return [queue for queue in Queue if queue in names]

@@ -75,6 +75,42 @@ CELL_TOO_LONG = Problem(
     "In row {row:,} (key {key}), {column} is longer than the 32,767 characters that an XLSX cell holds. Use CSV.",
     "第 {row:,} 行（主键 {key}）的“{column}”超过 XLSX 单元格 32,767 个字符的上限，请改用 CSV 导出。",
 )
+ROW_TOO_LARGE = Problem(
+    "row_too_large",
+    500,
+    "The row with key {key} has more than {limit} MiB of values. Filter that row out.",
+    "主键为 {key} 的数据超过 {limit} MiB，请通过筛选排除该行。",
+)
+UNNAMED_ROW_TOO_LARGE = Problem(
+    "row_too_large",
+    500,
+    "A row has more than {limit} MiB of values. Filter that row out.",
+    "有一行数据超过 {limit} MiB，请通过筛选排除该行。",
+)
+ROW_EXCEEDS_PACKET = Problem(
+    "row_too_large",
+    500,
+    "A row is larger than the database's max_allowed_packet. Filter that row out, or have that setting raised.",
+    "有一行数据超过数据库的 max_allowed_packet，请通过筛选排除该行，或请管理员调大该参数。",
+)
+READ_TIMEOUT = Problem(
+    "read_timeout",
+    500,
+    "Reading this export from the database took more than {seconds:g} seconds. Narrow the filters.",
+    "读取本次导出的数据超过 {seconds:g} 秒，请缩小筛选范围。",
+)
+ORDER_UNSTABLE = Problem(
+    "order_unstable",
+    500,
+    "The database gave {field} in another order than the rows. Use another order, without random or very long values.",
+    "数据库返回“{field}”的顺序与数据行不一致，请改用不含随机值或超长文本的排序。",
+)
+TRANSACTION_ENDED = Problem(
+    "transaction_ended",
+    500,
+    "A loader committed or rolled back the export's transaction. An administrator must remove that call.",
+    "批量加载函数提交或回滚了导出的事务，请管理员去掉该调用。",
+)
 PART_DAMAGED = Problem(
     "part_damaged",
     500,

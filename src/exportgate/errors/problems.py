@@ -28,6 +28,12 @@ NO_FIELDS = Problem(
     "Your roles have no export fields for this scene. Ask a role manager to grant some.",
     "当前角色未配置该场景的导出字段",
 )
+ORDER_FORBIDDEN = Problem(
+    "order_forbidden",
+    403,
+    "Sorting by {field} would reveal it, and you do not get its plain value. Sort by another field.",
+    "按“{field}”排序会泄露其内容，而当前账号无权导出其明文，请改用其他字段排序。",
+)
 FILTER_FORBIDDEN = Problem(
     "filter_forbidden",
     403,
@@ -225,6 +231,18 @@ TOO_MANY_ROWS = Problem(
     "More than {limit:,} rows match, which is the limit of one export. Narrow the filters.",
     "匹配的数据超过单次导出 {limit:,} 行的上限，请缩小筛选范围。",
 )
+FILTER_REQUIRED = Problem(
+    "filter_required",
+    422,
+    "The scene {scene} needs a value for the filter {filter}.",
+    "场景 {scene} 必须填写筛选条件 {filter}。",
+)
+INVALID_ORDER = Problem(
+    "invalid_order",
+    422,
+    "This export cannot be sorted by {key}. It can be sorted by: {known}.",
+    "本次导出无法按 {key} 排序，可用的字段为：{known}。",
+)
 TOO_MANY_SLOTS = Problem(
     "too_many_slots",
     422,
@@ -370,6 +388,18 @@ SOURCE_UNAVAILABLE = Problem(
     503,
     "The business database could not be read. Try again; if it lasts, give an administrator the trace id.",
     "读取业务数据库失败，请重试；如持续失败，请将追踪号提供给管理员。",
+)
+SOURCE_CHANGING = Problem(
+    "source_changing",
+    503,
+    "Tables of the business database were altered or reloaded each time they were read. Try again later.",
+    "每次读取时业务数据库的表都正被变更或重新装载，请稍后再试。",
+)
+REPLICA_CONFLICT = Problem(
+    "replica_conflict",
+    503,
+    "The replica cancelled the read to keep up with its primary. An administrator can turn on hot_standby_feedback.",
+    "只读副本为同步主库而中断了本次读取，请管理员开启 hot_standby_feedback。",
 )
 SOURCE_BUSY = Problem(
     "source_busy",

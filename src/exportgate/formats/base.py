@@ -9,7 +9,7 @@ from typing import Literal
 import polars as pl
 
 from exportgate.formats.blocks import Block
-from exportgate.scenes.reading import Rows
+from exportgate.scenes.cells import Rows
 
 FormatName = Literal["csv", "xlsx"]
 CsvProfile = Literal["excel", "raw"]
@@ -38,8 +38,8 @@ class FileFormat(ABC):
         """How many bits of mark these rows carry."""
 
     @abstractmethod
-    def render(self, rows: Rows, first_row: int) -> Block:
-        """Render rows that are expected to follow `first_row` others."""
+    def render(self, rows: Rows, first_row: int) -> list[Block]:
+        """Render rows that follow `first_row` others."""
 
     def widths(self, rows: Rows) -> list[int]:
         """How wide each column must be for these rows, if the format has widths."""
@@ -47,7 +47,7 @@ class FileFormat(ABC):
 
     @abstractmethod
     def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
-        """Write the file to `out`, which can seek. If rows vanished, blocks come earlier than they expected."""
+        """Write the file to `out`, which can seek."""
 
 
 def too_precise(number: pl.Expr) -> pl.Expr:

@@ -9,6 +9,8 @@ the mark outlasts columns being moved or dropped.
 
 import codecs
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from io import BufferedIOBase
 
 import polars as pl
@@ -16,8 +18,7 @@ import polars as pl
 from exportgate.formats.base import CsvProfile, FileFormat, end_to_end, too_precise
 from exportgate.formats.blocks import Block
 from exportgate.marks.rows import NEEDS_QUOTES, WORD_BITS
-from exportgate.scenes.fields import Column, Kind
-from exportgate.scenes.reading import Rows
+from exportgate.scenes.cells import Column, Kind, Rows
 
 _BIT = pl.Series([1 << place for place in range(WORD_BITS)], dtype=pl.UInt64)
 
@@ -53,8 +54,8 @@ class Csv(FileFormat):
         self._kinds = [column.kind for column in columns]
         self._guarded = profile == "excel"
 
-    def render(self, rows: Rows, first_row: int) -> Block:
-        return Block(first_row, rows.cells.height, self._lines(rows.cells, self._kinds, rows.marks))
+    def render(self, rows: Rows, first_row: int) -> list[Block]:
+        return [Block(first_row, rows.cells.height, self._lines(rows.cells, self._kinds, rows.marks))]
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
@@ -63,7 +64,9 @@ class Csv(FileFormat):
         for kind in set(self._kinds):  # Kind by kind: a plan for each column would take longer than the work.
             names = [name for name, its in zip(rows.cells.columns, self._kinds, strict=True) if its is kind]
             cell = pl.col("value")
-            free.append(marked.unpivot(names, index="index").filter(self._needed(cell, kind) == _BARE, cell != ""))
+            free.append(
+                marked.unpivot(names, index="index").filter(_needed(cell, kind, self._guarded) == _BARE, cell != "")
+            )
         return pl.concat(free).select("index", pl.col("value").str.len_bytes() % WORD_BITS).n_unique()
 
     def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
@@ -75,31 +78,59 @@ class Csv(FileFormat):
             out.write(block.data)
 
     def _lines(self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None) -> bytes:
-        """Quotes and tabs go into what stands between the cells, so that each value is copied once."""
-        named = {name: (pl.col(name), kind) for name, kind in zip(cells.columns, kinds, strict=True)}
-        needed = cells.select(**{name: self._needed(cell, kind) for name, (cell, kind) in named.items()})
-        openings = cells.select(**{name: _opening(pl.col(name), needed[name], marks, cells.width) for name in named})
-        pieces, closing, comma = [], pl.lit(0, pl.UInt32), ""
-        for (cell, _), opening, any_needed in zip(named.values(), openings, needed.max().row(0), strict=True):
-            between = pl.Series([f"{end}{comma}{start}" for start in _OPENINGS for end in ("", '"')])
-            pieces.append(pl.lit(between).gather(2 * pl.lit(opening) + closing))
-            pieces.append(cell.str.replace_all('"', '""', literal=True) if any_needed else cell)
-            closing, comma = pl.lit(opening).clip(upper_bound=_QUOTED), ","
-        pieces.append(pl.lit(pl.Series(["\r\n", '"\r\n'])).gather(closing))
-        return end_to_end(cells.select(pl.concat_str(pieces, ignore_nulls=True)))
-
-    def _needed(self, cell: pl.Expr, kind: Kind) -> pl.Expr:
-        """How a cell must open, whatever its mark."""
-        quoted = cell.str.contains(NEEDS_QUOTES).fill_null(False) if kind is Kind.TEXT else pl.repeat(False, pl.len())
-        opening = quoted.cast(pl.UInt32)
-        return pl.when(_at_risk(cell, kind)).then(_GUARDED).otherwise(opening) if self._guarded else opening
+        plan = _plan(tuple(kinds), self._guarded)
+        frame = pl.DataFrame([values.alias(f"c{index}") for index, values in enumerate(cells)])
+        frame = frame.with_columns(*plan.needed, marks=pl.lit(None, pl.UInt64) if marks is None else marks)
+        needs_quotes = frame.select(plan.needs_quotes).row(0)
+        doubled = [doubling for doubling, is_needed in zip(plan.doubled, needs_quotes, strict=True) if is_needed]
+        return end_to_end(frame.with_columns(*plan.openings, *doubled).select(plan.line))
 
 
-def _opening(cell: pl.Expr, needed: pl.Series, marks: pl.Series | None, columns: int) -> pl.Expr:
-    quoted = [] if marks is None else [((pl.lit(marks) & _bit_of(cell)) != 0) & (cell != "")]
-    if columns == 1:  # Readers skip an empty line.
+@dataclass(frozen=True)
+class _Plan:
+    """The expressions that make lines of the cells c0, c1, … They are kept, since building them takes long."""
+
+    needed: list[pl.Expr]
+    needs_quotes: list[pl.Expr]
+    doubled: list[pl.Expr]
+    openings: list[pl.Expr]
+    line: pl.Expr
+
+
+@lru_cache(maxsize=32)
+def _plan(kinds: tuple[Kind, ...], guarded: bool) -> _Plan:
+    """Quotes and tabs go into what stands between the cells, so that each value is copied once."""
+    needed, needs_quotes, doubled, openings, pieces = [], [], [], [], []
+    closing = pl.lit(0, pl.UInt32)
+    comma = ""
+    for index, kind in enumerate(kinds):
+        cell = pl.col(f"c{index}")
+        name = f"opening{index}"
+        opening = pl.col(name)
+        needed.append(_needed(cell, kind, guarded).alias(name))
+        needs_quotes.append(opening.max() > _BARE)
+        doubled.append(cell.str.replace_all('"', '""', literal=True))
+        openings.append(_with_mark(opening, cell, is_alone=len(kinds) == 1).alias(name))
+        between = pl.Series([f"{end}{comma}{start}" for start in _OPENINGS for end in ("", '"')])
+        pieces += [pl.lit(between).gather(2 * opening + closing), cell]
+        closing = opening.clip(upper_bound=_QUOTED)
+        comma = ","
+    pieces.append(pl.lit(pl.Series(["\r\n", '"\r\n'])).gather(closing))
+    return _Plan(needed, needs_quotes, doubled, openings, pl.concat_str(pieces, ignore_nulls=True))
+
+
+def _needed(cell: pl.Expr, kind: Kind, guarded: bool) -> pl.Expr:
+    """How a cell must open, whatever its mark."""
+    quoted = cell.str.contains(NEEDS_QUOTES).fill_null(False) if kind is Kind.TEXT else pl.repeat(False, pl.len())
+    opening = quoted.cast(pl.UInt32)
+    return pl.when(_at_risk(cell, kind)).then(_GUARDED).otherwise(opening) if guarded else opening
+
+
+def _with_mark(needed: pl.Expr, cell: pl.Expr, is_alone: bool) -> pl.Expr:
+    quoted = [((pl.col("marks") & _bit_of(cell)) != 0) & (cell != "")]
+    if is_alone:  # Readers skip an empty line.
         quoted.append(cell.fill_null("") == "")
-    return pl.max_horizontal(pl.lit(needed), *(flag.cast(pl.UInt32) for flag in quoted))
+    return pl.max_horizontal(needed, *(flag.cast(pl.UInt32) for flag in quoted))
 
 
 def _bit_of(cell: pl.Expr) -> pl.Expr:

@@ -61,7 +61,7 @@ class ExportGate:
             if attachments is None and any(isinstance(field, Links) for field in scene.fields):
                 raise SetupError(f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…).")
 
-    def open(self, wake_workers: Wake = lambda _: None, chores: Sequence[Chore] = ()) -> Service:
+    def open(self, wake_workers: Wake = lambda: None, chores: Sequence[Chore] = ()) -> Service:
         """Open the state database, try the scenes and the store, and build the parts."""
         core = self.open_core()
         with ExitStack() as unless_fit:

@@ -11,13 +11,15 @@ from exportgate.gate.belonging import matching_keys, require_own_store
 from exportgate.notify.channels import Channel
 from exportgate.notify.outbox import Outbox
 from exportgate.operations.operator import Operator
+from exportgate.pipeline.attempt import Pipeline
+from exportgate.pipeline.runner import Runner
 from exportgate.scenes.registry import Registry
 from exportgate.settings import Settings
 from exportgate.state import State, versions
 from exportgate.storage import open_storage
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.presence import Presence
-from exportgate.tasks.runner import Runner
+from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import Steps, Wake
 from exportgate.tasks.sweeper import Sweeper
 
@@ -58,7 +60,7 @@ class Core:
             unless_fit.pop_all()
         self.log = AuditLog(self.keys, clock)
         self.outbox = Outbox(state, channels, settings.language, clock)
-        self.steps = Steps(state, clock, settings.lease_seconds)
+        self.steps = Steps(state, clock)
         self.lifecycle = Lifecycle(self.steps, self.log, self.outbox, self.keys, clock, settings)
         self.sweeper = Sweeper(state, self.storage, self.lifecycle, clock)
         self.presence = Presence(state, clock)
@@ -75,10 +77,23 @@ class Core:
                 f"Files cannot be stored in {place}: {error.__cause__}. Check its name and credentials."
             ) from None
 
-    def runner(self, scenes: Registry, wake_workers: Wake, foreground: Executor | None = None) -> Runner:
-        tasks = (self.steps, self.lifecycle, self.sweeper, self.outbox)
-        ground = (self.keys, self.clock, self.settings)
-        return Runner(self.state, self.storage, scenes, *tasks, *ground, wake_workers, foreground)
+    def runner(self, scenes: Registry | None, wake_workers: Wake, foreground: Executor | None = None) -> Runner:
+        """Without `scenes` it can only render."""
+        pipeline = Pipeline(
+            scenes=scenes,
+            storage=self.storage,
+            steps=self.steps,
+            lifecycle=self.lifecycle,
+            outbox=self.outbox,
+            keys=self.keys,
+            clock=self.clock,
+            settings=self.settings,
+            wake_workers=wake_workers,
+        )
+        scheduler = Scheduler(self.state, scenes.by_source if scenes else [], self.settings, self.clock)
+        return Runner(
+            pipeline=pipeline, state=self.state, scheduler=scheduler, sweeper=self.sweeper, foreground=foreground
+        )
 
     def close(self) -> None:
         self.state.close()

@@ -33,7 +33,8 @@ from exportgate.tasks.approvals import Approvals
 from exportgate.tasks.intake import Intake
 from exportgate.tasks.own import OwnTasks
 from exportgate.tasks.pause import current_pause
-from exportgate.tasks.steps import Stage, Wake
+from exportgate.tasks.scheduling import Selection
+from exportgate.tasks.steps import Queue, Stage, Wake
 from exportgate.tasks.volume import Volume
 
 if TYPE_CHECKING:
@@ -72,6 +73,7 @@ class Service:
         )
         self.tasks = OwnTasks(state, core.lifecycle, core.sweeper, clock)
         self._runner = core.runner(scenes, wake_workers)
+        self.scheduler = self._runner.scheduler
 
         self.volume = Volume(state, scenes, settings.timezone, clock)
         self.inquiries = Inquiries(state, storage, log, keys)
@@ -122,7 +124,11 @@ class Service:
     def _look_around(self) -> None:
         with self.core.state.reading() as connection:
             paused = ["intake: paused"] if current_pause(connection) else []
-        self._noticed = paused + ([] if self.core.presence.alive() else ["workers: none is alive"])
+        unserved = self.core.presence.unserved_queues()
+        if len(unserved) == len(Queue):
+            self._noticed = [*paused, "workers: none is alive"]
+        else:
+            self._noticed = paused + [f"workers: none takes the {queue} queue" for queue in unserved]
 
     def warnings(self) -> list[str]:
         """What the chores last found. Nothing is asked, so it answers even while a database hangs."""
@@ -140,7 +146,7 @@ class Service:
 
     def work(self, stages: Collection[Stage] = tuple(Stage)) -> bool:
         """Run one due step of some task, in this process. False if none was due."""
-        return self._runner.run_next(stages)
+        return self._runner.run_next(Selection(stages))
 
     def sweep(self) -> None:
         """Delete what has run out."""

@@ -8,16 +8,23 @@ import polars as pl
 from exportgate.keys import Key
 from exportgate.marks.rows import Hasher, as_words, fingerprints, mark_words, marking_secret, normalised
 from exportgate.marks.trace_code import trace_code
-from exportgate.scenes.fields import Single
-from exportgate.scenes.query import Query
+from exportgate.scenes.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class MarkedField:
+    """The field whose values decide the rows' marks, and its place in the file."""
+
+    key: str
+    column: int
 
 
 @dataclass(frozen=True)
 class Marker:
     key: Key
     task_id: str
-    query: Query
-    stand_in: str | None = None
+    snapshot: Snapshot
+    field: MarkedField | None
 
     @cached_property
     def code(self) -> str:
@@ -25,29 +32,16 @@ class Marker:
 
     @property
     def caption(self) -> str:
-        snapshot = self.query.snapshot
+        snapshot = self.snapshot
         when = snapshot.as_of.astimezone(snapshot.timezone)
         return f"{snapshot.viewer.name[:40]} ({snapshot.viewer.id[:40]}) {when:%Y-%m-%d %H:%M}"
 
-    @cached_property
-    def field(self) -> Single | None:
-        """The first identifying field whose values the file shows as they are, or else the stand-in."""
-        plain = (field for field in self.query.plain_fields if isinstance(field, Single))
-        return next((field for field in plain if field.identifying or field.key == self.stand_in), None)
-
-    @cached_property
-    def column(self) -> int | None:
-        if self.field is None:
-            return None
-        before = self.query.fields[: self.query.fields.index(self.field)]
-        return sum(len(self.query.columns_of(field)) for field in before)
-
     def mark(self, cells: pl.DataFrame) -> tuple[pl.Series | None, bytes]:
         """The rows' mark bits, null where a row has no identifying value; and the rows' entries in the ledger."""
-        if self.field is None or self.column is None:
+        if self.field is None:
             return None, b""
-        values = normalised(cells.to_series(self.column))
-        hasher = Hasher(self.key, self.query.snapshot.viewer.tenant, self.query.scene.name, self.field.key)
+        values = normalised(cells.to_series(self.field.column))
+        hasher = Hasher(self.key, self.snapshot.viewer.tenant, self.snapshot.scene, self.field.key)
         hashes = hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list())
         words = as_words(mark_words(marking_secret(self.key), self.task_id, hashes))
         if values.has_nulls():

@@ -71,6 +71,15 @@ COMPLETED = Letter(
         "{file_name} 共 {rows:,} 行，请在 {minutes:g} 分钟内下载，逾期将被删除。",
     ),
 )
+COMPLETED_WITH_FEWER_ROWS = Letter(
+    Words("Your export is ready, with far fewer rows than were approved", "导出已完成，但行数远少于审批时的行数"),
+    Words(
+        "{file_name} has {rows:,} rows, but {approved_rows:,} were approved. The data changed before it was read.\n"
+        "Download it within {minutes:g} minutes; then it is deleted.",
+        "{file_name} 共 {rows:,} 行，而审批时为 {approved_rows:,} 行，数据在读取前已发生变化。\n"
+        "请在 {minutes:g} 分钟内下载，逾期将被删除。",
+    ),
+)
 ALERT = Letter(
     Words("Export alert about {name}", "导出风险告警：{name}"),
     Words(

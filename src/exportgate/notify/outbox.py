@@ -7,6 +7,7 @@ nothing. Codes and passwords must never be stored, so they are sent at once or n
 import logging
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
@@ -44,6 +45,13 @@ message_table = sa.Table(
 )
 
 
+@dataclass(frozen=True)
+class Recipient:
+    medium: Medium
+    address: str
+    language: Language
+
+
 class Outbox:
     def __init__(self, state: State, channels: Sequence[Channel], language: Language, clock: Clock) -> None:
         self._state = state
@@ -57,6 +65,12 @@ class Outbox:
         return {
             by: address for by, address in known.items() if by in self.channels and _WELL_FORMED[by].fullmatch(address)
         }
+
+    def recipient(self, contact: Contact) -> Recipient | None:
+        """None if the person cannot be reached."""
+        for medium, address in self.addresses(contact).items():
+            return Recipient(medium, address, contact.language or self._language)
+        return None
 
     def send_secret(self, contact: Contact, letter: Letter, only: Medium | None = None) -> None:
         """Send now, by the first personal channel that takes it."""
@@ -73,17 +87,23 @@ class Outbox:
         self, connection: sa.Connection, contacts: Iterable[Contact], letter: Letter, *, shared: bool = False
     ) -> None:
         """Queue the letter for each person who can be reached and, if `shared`, for the shared channel too."""
-        places = {
-            next(iter(addresses.items())): contact.language or self._language
-            for contact in contacts
-            if (addresses := self.addresses(contact))
-        }
+        recipients = {(one.medium, one.address): one for one in map(self.recipient, contacts) if one}
+        for recipient in recipients.values():
+            self.post_to(connection, recipient, letter)
         if shared and Medium.SHARED in self.channels:
-            places[Medium.SHARED, ""] = self._language
-        for (medium, address), language in places.items():
-            said = {"subject": letter.subject.say(language), "body": letter.body.say(language)}
-            row = {"medium": medium, "address": address, "created_at": self._clock(), "due_at": self._clock(), **said}
-            connection.execute(message_table.insert(), row)
+            self.post_to(connection, Recipient(Medium.SHARED, "", self._language), letter)
+
+    def post_to(self, connection: sa.Connection, recipient: Recipient, letter: Letter) -> None:
+        """It needs no channel, so a worker without the application can do it."""
+        row = {
+            "medium": recipient.medium,
+            "address": recipient.address,
+            "subject": letter.subject.say(recipient.language),
+            "body": letter.body.say(recipient.language),
+            "created_at": self._clock(),
+            "due_at": self._clock(),
+        }
+        connection.execute(message_table.insert(), row)
 
     def deliver(self, medium: Medium) -> None:
         """Send what is due, each at least once. Several processes may do so at the same time."""

@@ -11,12 +11,11 @@ from exportgate.audit.log import AuditLog
 from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Account, Caller, Identity, Origin, asking_host
 from exportgate.operations.operator import operator_actor
-from exportgate.scenes.context import giving
 from exportgate.scenes.fields import Single
 from exportgate.scenes.query import Query
-from exportgate.scenes.reading import fetched
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
+from exportgate.scenes.statements import fetched
 from exportgate.scope import And, Everything, In, Or, Scope
 from exportgate.state import State
 from exportgate.tasks.intake import Intake
@@ -97,6 +96,6 @@ def _sql(query: Query) -> list[str]:
     values = [fetched(query, field).label(field.key) for field in query.filled_fields if isinstance(field, Single)]
     statement = query.select(*values or query.scene.key_parts).order_by(*query.order)
     plainly = type(query.scene.source.engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
-    with giving(query.snapshot.context):
+    with query.giving():
         text = str(statement.compile(dialect=plainly, compile_kwargs={"literal_binds": True}))
     return [line.strip() for line in text.splitlines()]

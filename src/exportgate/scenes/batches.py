@@ -15,7 +15,7 @@ from exportgate.scenes.sql import Expression, Holds, holds, take_models
 
 @dataclass(frozen=True)
 class Wanted:
-    """What a loader is asked for: the values `names`, for these `ids`, through the shard's read-only `connection`."""
+    """What a loader is asked for: the values `names`, for these `ids`, through the export's read-only `connection`."""
 
     ids: Sequence[Any]
     names: frozenset[str]
@@ -31,7 +31,7 @@ class Wanted:
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Calls `load` once a shard with the distinct values of `by`. It answers `{id: {name: value}}`.
+    """Calls `load` for many rows at once, with their distinct values of `by`. It answers `{id: {name: value}}`.
 
     `batch["name"]` stands in a field in place of a column. An id or a name that the answer lacks gives a blank.
     """

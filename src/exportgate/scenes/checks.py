@@ -3,25 +3,24 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError
+from exportgate.scenes.aggregates import has_aggregate
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.context import Context
-from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Kind, Money, Single, Text
+from exportgate.scenes.cells import Kind
+from exportgate.scenes.context import SAMPLE_CONTEXT
+from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Money, Single, Text
 from exportgate.scenes.filters import Filter, OnColumn, OnDay
+from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.links import Links
 from exportgate.scenes.masks import Mask
+from exportgate.scenes.report_checks import grouping_faults
 from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
 from exportgate.scenes.sql import Expression, Holds, converts, holds, is_exotic, joined_in, narrows, tables_of
-from exportgate.scope import Viewer
-
-SAMPLE_CONTEXT = Context(Viewer("0", "sample"), datetime(2000, 1, 1, tzinfo=UTC), ZoneInfo("UTC"))
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _NAME_RULE = "must be a letter followed by at most 63 letters, digits, _ or -"
@@ -34,21 +33,29 @@ def faults_of(scene: Scene) -> Iterator[str]:
     if not _NAME.fullmatch(scene.name):
         yield f"its name {_NAME_RULE}."
     if not isinstance(scene.rows, sa.FromClause):
-        yield "`rows` must be a table, a model, a join or a subquery. For a SELECT, call its .subquery()."
+        yield "`rows` must be a table, a model, a join or a subquery. For a SELECT, use .subquery() or sql_rows()."
     if not scene.key_parts:
         yield "`key` is empty. Give the column or columns that tell its rows apart."
+    for part in scene.group_by:
+        yield from _column_faults("`group_by`", part, scene.rows)
+    for part in scene.rows_grouped_by:
+        yield from _column_faults("`rows_grouped_by`", part, scene.rows)
     for part in scene.key_parts:
-        yield from _id_faults("`key`", part, scene.rows, _IDS | {Holds.DATE})
+        if scene.group_by:
+            yield from _column_faults("`key`", part, scene.rows)
+        else:
+            yield from _id_faults("`key`", part, scene.rows, _IDS | {Holds.DATE})
     for part in scene.order:
         yield from _column_faults("`order`", part, scene.rows)
     yield from _unjoined("`where`", scene.where, scene.rows)
     yield from _scope_faults(scene)
     yield from _fields_faults(scene, scene.fields, scene.rows)
     for field in scene.fields:
-        if (field.masked or field.sensitive or field.visible_to) and shows_key(scene, field):
+        if field.guarded and shows_key(scene, field):
             yield f"its key is the guarded field {field.key!r}, and keys appear in errors and lists. Use another key."
     for name, declared in scene.filters.items():
         yield from _filter_faults(scene, f"the filter {name!r}", declared)
+    yield from grouping_faults(scene)
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -93,6 +100,12 @@ def _fields_faults(scene: Scene, fields: Iterable[Field], rows: sa.FromClause) -
 def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -> Iterator[str]:
     if isinstance(field, Text) and not isinstance(field.mask, Mask | None):
         yield f"the mask of {what} must be one such as masks.PHONE or masks.Keep(3, 4)."
+    for unknown in set(field.reveals) - set(scene.catalogue):
+        yield f"{what} says that it reveals {unknown!r}, which is not one of the fields."
+    if isinstance(field, Links) and (
+        scene.group_by or any(getattr(one, "required", False) for one in scene.filters.values())
+    ):
+        yield f"{what} has links, whose row must be found by its key alone: without `group_by` or a required Parameter."
     if isinstance(field, Decimal) and not 0 <= field.places <= _MAX_PLACES:
         yield f"{what} must have 0 to {_MAX_PLACES} places."
     if isinstance(field.value, Loaded):
@@ -142,6 +155,8 @@ def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
     ):
         yield f"{what} may hold only fields on columns. Put `visible_to` or `sensitive` on the group itself."
     yield from _fields_faults(scene, group.fields, both)
+    if any(has_aggregate(field.value) for field in group.fields):
+        yield f"{what} has a field that sums rows. Use a subquery for that."
 
 
 def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
@@ -154,6 +169,8 @@ def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
             yield f"{what} needs a column of type {accepted}. Use another filter, or sqlalchemy.cast."
         if isinstance(declared, OnDay) and holds(declared.column) is Holds.TIME:
             yield from _time_faults(scene, what, declared.column)
+    if isinstance(declared, Parameter) and not declared.is_used_in(scene.rows):
+        yield f"{what} is a Parameter that `rows` does not use. Give it to sql_rows in `parameters`."
     try:
         declared.options()
     except ProblemError:

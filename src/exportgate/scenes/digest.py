@@ -12,7 +12,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from exportgate.scenes.checks import SAMPLE_CONTEXT
+from exportgate.scenes.context import SAMPLE_CONTEXT
+from exportgate.scenes.fields import DIGESTED_WHEN_SET
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sources import Source
@@ -31,7 +32,7 @@ def _describe(part: Any, source: Source) -> object:
     if isinstance(part, Enum):
         return str(part)
     if dataclasses.is_dataclass(part) and not isinstance(part, type):
-        members = [getattr(part, field.name) for field in dataclasses.fields(part)]
+        members = _members(part)
         if isinstance(part, Filter):
             members.append(part.clause(part.sample(), SAMPLE_CONTEXT, source.dialect))
         return type(part).__name__, _describe(members, source)
@@ -42,6 +43,17 @@ def _describe(part: Any, source: Source) -> object:
     if callable(part):
         return getattr(part, "__qualname__", type(part).__qualname__)
     return part
+
+
+def _members(part: Any) -> list[object]:
+    members: list[object] = []
+    for field in dataclasses.fields(part):
+        value = getattr(part, field.name)
+        if field.metadata != DIGESTED_WHEN_SET:
+            members.append(value)
+        elif value:
+            members.append((field.name, value))
+    return members
 
 
 def _describe_sql(clause: sa.ClauseElement, source: Source) -> object:

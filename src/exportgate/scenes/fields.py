@@ -2,41 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from enum import StrEnum
+from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
-from zoneinfo import ZoneInfo
 
-import polars as pl
 import sqlalchemy as sa
 
-from exportgate.errors import Words
-from exportgate.scenes import display
 from exportgate.scenes.batches import Loaded
+from exportgate.scenes.cells import Column, Kind, Style
+from exportgate.scenes.filters import UNDECLARED
 from exportgate.scenes.masks import Mask
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models
 from exportgate.scope import Viewer
 
-
-class Kind(StrEnum):
-    TEXT = "text"
-    NUMBER = "number"
-    DATE = "date"
-    TIME = "time"
-
-
-@dataclass(frozen=True)
-class Column:
-    """A column of the file. Its cells are text as shown; `kind` tells a format what that text is sure to be."""
-
-    header: str
-    kind: Kind = Kind.TEXT
-    places: int = 0
-
-    def __post_init__(self) -> None:
-        # Reflected names and enum members are subclasses of str, which Polars takes for sequences.
-        object.__setattr__(self, "header", str.__str__(self.header))
+DIGESTED_WHEN_SET = {"digested": "when set"}
+"""Marks a member that was added after a release. Unused, it must not fail the tasks that were stored before."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +38,11 @@ class Field(ABC):
         return False
 
     @property
+    def guarded(self) -> bool:
+        """Whether some accounts that have the field must still not learn its values."""
+        return self.masked or self.sensitive or self.visible_to is not None
+
+    @property
     def plain_key(self) -> str:
         """The key that gives the field's values as they are."""
         return f"{self.key}.full" if self.masked else self.key
@@ -76,14 +61,17 @@ class Field(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Single(Field):
-    """A field of one column. An `identifying` one tells its row from all others."""
+    """A field of one column. An `identifying` one tells its row from all others.
+
+    `reveals` is for a sum or a window over SQL text or a view. It names the guarded fields that go into it.
+    """
 
     value: Expression | Loaded
     _: KW_ONLY
     identifying: bool = False
+    reveals: Sequence[str] = field(default=UNDECLARED, metadata=DIGESTED_WHEN_SET)
 
     kind: ClassVar[Kind] = Kind.TEXT
-    expected: ClassVar[Words] = Words("text", "文本")
 
     def __post_init__(self) -> None:
         take_models(self, "value")
@@ -97,9 +85,12 @@ class Single(Field):
     def fetched(self, expression: Expression, dialect: Dialect) -> Expression:
         return dialect.as_text(expression)
 
+    def _holds(self, kind: Holds) -> bool:
+        return not isinstance(self.value, Loaded) and holds(self.value) is kind
+
     @abstractmethod
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        """The cells' text, null where a value is not what the field expects."""
+    def style(self, dialect: Dialect) -> Style:
+        """How its values are shown."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -112,21 +103,18 @@ class Text(Single):
     def masked(self) -> bool:
         return self.mask is not None
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        if not isinstance(self.value, Loaded) and holds(self.value) is Holds.UUID:  # SQLite has no dashes in them.
-            return raw.str.replace(r"^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$", "$1-$2-$3-$4-$5")
-        return raw
+    def style(self, dialect: Dialect) -> Style:
+        return Style("uuid" if self._holds(Holds.UUID) else "text")
 
 
 class Integer(Single):
     kind = Kind.NUMBER
-    expected = Words("a whole number", "整数")
 
     def column(self, header: str) -> Column:
         return Column(header, Kind.TEXT if self.identifying else self.kind)
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.integers(raw)
+    def style(self, dialect: Dialect) -> Style:
+        return Style("integer")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -134,7 +122,6 @@ class Decimal(Single):
     places: int = 2
 
     kind = Kind.NUMBER
-    expected = Words("a number of a size that can be shown", "可显示的数字")
 
     @property
     def _is_float(self) -> bool:
@@ -148,8 +135,8 @@ class Decimal(Single):
     def fetched(self, expression: Expression, dialect: Dialect) -> Expression:
         return dialect.number_as_text(expression)
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.decimals(raw, self.places, from_float=self._is_float)
+    def style(self, dialect: Dialect) -> Style:
+        return Style("decimal", places=self.places, from_float=self._is_float)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -158,28 +145,26 @@ class Money(Decimal):
 
     cents: bool | None = None
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.decimals(raw, self.places, shift=2 if self.cents else 0, from_float=self._is_float)
+    def style(self, dialect: Dialect) -> Style:
+        return Style("decimal", places=self.places, shift=2 if self.cents else 0, from_float=self._is_float)
 
 
 class Date(Single):
     """A calendar day. No time zone shifts it."""
 
     kind = Kind.DATE
-    expected = Words("a date", "日期")
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.dates(raw)
+    def style(self, dialect: Dialect) -> Style:
+        return Style("date")
 
 
 class DateTime(Single):
     """An instant, shown to the second in the deployment's time zone."""
 
     kind = Kind.TIME
-    expected = Words("a time in a known zone", "时区明确的时间")
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.times(raw, naive_zone, zone)
+    def style(self, dialect: Dialect) -> Style:
+        return Style("time", naive_zone=dialect.naive_timezone)
 
 
 @dataclass(frozen=True, eq=False)
@@ -192,11 +177,12 @@ class Choice(Single):
         padded = getattr(stored_type(expression), "zerofill", False)
         return dialect.number_as_text(expression) if padded else dialect.as_text(expression)
 
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        if not isinstance(self.value, Loaded) and holds(self.value) is Holds.DECIMAL:
-            raw = raw.str.replace(r"\.0+$", "")
-        names = {stored_code(code, self.value): str.__str__(name) for code, name in self.names.items()}
-        return raw.replace({text: name for code, name in names.items() for text in _spellings(code)})
+    def style(self, dialect: Dialect) -> Style:
+        names = {}
+        for code, name in self.names.items():
+            for text in _spellings(stored_code(code, self.value)):
+                names[text] = str.__str__(name)
+        return Style("decimal_choice" if self._holds(Holds.DECIMAL) else "choice", names=names)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -204,10 +190,8 @@ class Boolean(Single):
     yes: str = "yes"
     no: str = "no"
 
-    expected = Words("true, false or a whole number", "真假值或整数")
-
-    def show(self, raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
-        return display.truths(raw, self.yes, self.no)
+    def style(self, dialect: Dialect) -> Style:
+        return Style("boolean", names={"yes": self.yes, "no": self.no})
 
 
 def _spellings(code: object) -> tuple[str, ...]:

@@ -16,6 +16,15 @@ from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models, untyped
 
 _SAMPLES = {Holds.TEXT: "0", Holds.UUID: "0" * 32, Holds.DATE: "2000-01-01"}
+PYTHON_TYPES: dict[type, Holds] = {int: Holds.INTEGER, str: Holds.TEXT, bool: Holds.BOOLEAN, date: Holds.DATE}
+
+
+class _Undeclared(tuple[str, ...]):
+    pass
+
+
+UNDECLARED: Sequence[str] = _Undeclared()
+"""The default of `reveals`. Unlike `[]`, it does not promise that nothing is revealed."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -23,11 +32,12 @@ class Filter(ABC):
     """`choices` maps the allowed values to their names; a request may give either.
 
     A filter is known to reveal the fields whose columns it reads. `reveals` names further ones, such as loaded fields.
+    Over SQL text or a view, a filter without `reveals` is taken to reveal every guarded field.
     """
 
     label: str | None = None
     choices: Mapping[Any, str] | None = None
-    reveals: Sequence[str] = ()
+    reveals: Sequence[str] = UNDECLARED
 
     many: ClassVar[bool] = False
 
@@ -38,6 +48,10 @@ class Filter(ABC):
     @abstractmethod
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
         """The condition for a value that `read` gave."""
+
+    @property
+    def required(self) -> bool:
+        return False
 
     def is_unset(self, value: object) -> bool:
         """List pages send null or an empty string for a box left empty. 0, false and [] are values."""
@@ -182,7 +196,7 @@ class Where(Filter):
 
     @property
     def takes(self) -> Holds:
-        return {int: Holds.INTEGER, str: Holds.TEXT, bool: Holds.BOOLEAN, date: Holds.DATE}[self.type]
+        return PYTHON_TYPES[self.type]
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
         return self.condition(date.fromisoformat(value) if self.type is date else value, context)

@@ -1,21 +1,23 @@
 """The one registry of scenes, from which both the catalogue of grants and the workers read."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import sqlalchemy as sa
 from sqlalchemy.exc import StatementError
 
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, SetupError, failures, problems, shown
+from exportgate.scenes import statements
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.checks import SAMPLE_CONTEXT, faults_of, repeated
+from exportgate.scenes.checks import faults_of, repeated
+from exportgate.scenes.context import SAMPLE_CONTEXT
 from exportgate.scenes.digest import digest_of
-from exportgate.scenes.fields import DateTime, Group, Single
+from exportgate.scenes.fields import DateTime, Group
 from exportgate.scenes.filters import OnDay
 from exportgate.scenes.query import Query
-from exportgate.scenes.reading import entries_of, fetched
-from exportgate.scenes.row_keys import key_columns
+from exportgate.scenes.report_checks import faults_with_database
+from exportgate.scenes.reveals import revealed_by_filter
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.snapshot import Snapshot
 from exportgate.scenes.sources.turns import Turns
@@ -65,15 +67,14 @@ class Registry:
     def try_out(self) -> None:
         """Have each database accept its scenes' SQL. No row is read, so its error messages hold no values."""
         for scene in self:
-            query = Query(scene, self._sample_snapshot(scene))
-            values = [fetched(query, field) for field in query.fields if isinstance(field, Single)]
-            statements = [query.select(*key_columns(scene), *values).order_by(*query.order)]
-            statements += [entries_of(query, field) for field in query.fields if isinstance(field, Group)]
             try:
-                with query.reading() as connection:
-                    for statement in statements:
-                        connection.execute(statement.limit(0))
-                    _try_times(scene, connection)
+                query = Query(scene, self._sample_snapshot(scene))
+                query.read(partial(_try_statements, query))
+                for fault in faults_with_database(scene):
+                    raise SetupError(f"Scene {scene.name!r}: {fault}")
+                # This learns which relations are views, so that no request has to ask.
+                for name, declared in scene.filters.items():
+                    revealed_by_filter(scene, name, declared.sample(), SAMPLE_CONTEXT)
             except (ProblemError, StatementError) as error:
                 said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
                 raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
@@ -107,6 +108,14 @@ class Registry:
     def close(self) -> None:
         for scene in self:
             scene.source.close()
+
+
+def _try_statements(query: Query, connection: sa.Connection) -> None:
+    connection.execute(statements.ordered_rows(query).limit(0))
+    for field in query.fields:
+        if isinstance(field, Group):
+            connection.execute(statements.ordered_entries(query, field).limit(0))
+    _try_times(query.scene, connection)
 
 
 def _try_times(scene: Scene, connection: sa.Connection) -> None:

@@ -1,13 +1,20 @@
-"""Which fields a filter can tell about. Whoever may filter on a value can find it out, one guess at a time."""
+"""Which fields an expression can tell about. Whoever may filter on a value can find it out, one guess at a time.
 
-import re
+We follow SQLAlchemy expressions down to the stored columns. We cannot do that in SQL text or in a view,
+where any column may be a copy of any other. Such SQL is "opaque", and there the declaration must say.
+"""
+
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.scenes.aggregates import raw_sql, words_in
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.context import Context
+from exportgate.scenes.context import SAMPLE_CONTEXT, Context
 from exportgate.scenes.fields import Field, Group, Single
+from exportgate.scenes.filters import UNDECLARED
+from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.scene import Scene
 
 _ANY_TABLE = "*"
@@ -16,17 +23,81 @@ _Stored = tuple[str, str]
 """A table's and a column's name."""
 
 
-def revealed_by(scene: Scene, filter_name: str, value: Any, context: Context) -> set[str]:
-    """The keys of the fields that read a stored column which this use of the filter reads too, or that it names."""
+def revealed_by_filter(scene: Scene, filter_name: str, value: Any, context: Context) -> list[Field]:
     declared = scene.filters[filter_name]
-    read, keys = _columns_of(declared.clause(value, context, scene.source.dialect)), _columns_of(*scene.key_parts)
+    if isinstance(declared, Parameter) and declared.reveals is UNDECLARED:
+        return list(scene.fields)
+    return revealed_by(scene, declared.clause(value, context, scene.source.dialect), declared.reveals)
 
-    def shares_a_column(expression: Any) -> bool:
-        columns = _columns_of(expression)
+
+def filters_needing_reveals(scene: Scene) -> Iterator[str]:
+    """Those that count as revealing a guarded field only because nothing says otherwise."""
+    for name, declared in scene.filters.items():
+        value = declared.sample()
+        known = fields_sharing_a_column(scene, declared.clause(value, SAMPLE_CONTEXT, scene.source.dialect))
+        assumed = [one for one in revealed_by_filter(scene, name, value, SAMPLE_CONTEXT) if one not in known]
+        if declared.reveals is UNDECLARED and any(field.guarded for field in assumed):
+            yield name
+
+
+def revealed_by(scene: Scene, expression: Any, declared: Sequence[str]) -> list[Field]:
+    """The fields that share a column with the expression, that it is declared to reveal, or that it may reveal."""
+    sharing = fields_sharing_a_column(scene, expression)
+    named = {scene.catalogue[key] for key in declared}
+    suspects = possibly_revealed_by(scene, expression) if declared is UNDECLARED else []
+    return [field for field in scene.fields if field in sharing or field in named or field in suspects]
+
+
+def possibly_revealed_by(scene: Scene, expression: Any) -> list[Field]:
+    """The guarded fields of which we cannot tell whether the expression reads them."""
+    guarded = [field for field in scene.fields if field.guarded]
+    if not guarded or is_opaque(scene, expression):
+        return guarded
+    return [field for field in guarded if any(is_opaque(scene, value) for value in _values(field))]
+
+
+def fields_sharing_a_column(scene: Scene, expression: Any) -> list[Field]:
+    read = _columns_of(expression)
+    keys = _columns_of(*scene.key_parts)
+
+    def shares_a_column(value: Any) -> bool:
+        columns = _columns_of(value)
         # Beside other columns, the key's only tie a subquery to its row.
-        return any(_same(shown, filtered) for shown in columns - keys or columns for filtered in read)
+        return any(_same(shown, other) for shown in columns - keys or columns for other in read)
 
-    return {field.key for field in scene.fields if any(map(shares_a_column, _values(field)))} | set(declared.reveals)
+    return [field for field in scene.fields if any(map(shares_a_column, _values(field)))]
+
+
+def reads_only_the_key(scene: Scene, expression: Any) -> bool:
+    read = _columns_of(expression)
+    return bool(read) and read <= _columns_of(*scene.key_parts)
+
+
+def shows_key(scene: Scene, field: Field) -> bool:
+    return isinstance(field, Single) and any(reads_only_the_key(scene, value) for value in _values(field))
+
+
+def is_opaque(scene: Scene, expression: Any) -> bool:
+    """It asks the database which relations are views, the first time."""
+    for element in with_sources(expression):
+        if isinstance(element, sa.TableClause):
+            if scene.source.views.is_view(element.name, element.schema):
+                return True
+        elif words_in(raw_sql(element) or ""):
+            return True
+    return False
+
+
+def with_sources(expression: Any) -> Iterator[Any]:
+    """The expression's parts, and those of every table and subquery that it reads."""
+    waiting = [expression]
+    seen = set()
+    while waiting:
+        for element in sa.sql.visitors.iterate(waiting.pop()):
+            yield element
+            if isinstance(element, sa.ColumnClause) and element.table is not None and element.table not in seen:
+                seen.add(element.table)
+                waiting.append(element.table)
 
 
 def _values(field: Field) -> list[Any]:
@@ -44,22 +115,18 @@ def _columns_of(*clauses: Any) -> set[_Stored]:
     found: set[_Stored] = set()
     for element in (element for clause in clauses for element in sa.sql.visitors.iterate(clause)):
         if isinstance(element, sa.TextClause):
-            found |= _words(element.text)
+            found |= _in_any_table(element.text)
         for base in element.base_columns if isinstance(element, sa.ColumnClause) else ():
             if not isinstance(base, sa.ColumnClause):
                 found |= _columns_of(base)
             elif isinstance(base.table, sa.TableClause):
                 found.add((base.table.name, base.name.lower()))
+                if isinstance(base, sa.Column) and base.computed is not None:
+                    found |= _columns_of(base.computed.sqltext)
             elif base.table is None:
-                found |= _words(base.name)
+                found |= _in_any_table(base.name)
     return found
 
 
-def _words(sql: str) -> set[_Stored]:
-    return {(_ANY_TABLE, word.lower()) for word in re.findall(r"[^\W\d]\w*", sql)}
-
-
-def shows_key(scene: Scene, field: Field) -> bool:
-    """Whether the field reads nothing but columns of the scene's key."""
-    keys = _columns_of(*scene.key_parts)
-    return isinstance(field, Single) and any((read := _columns_of(value)) and read <= keys for value in _values(field))
+def _in_any_table(sql: str) -> set[_Stored]:
+    return {(_ANY_TABLE, word) for word in words_in(sql)}

@@ -10,12 +10,13 @@ import sqlalchemy as sa
 
 from exportgate.errors import Words, problems, shown
 from exportgate.scenes import typed
-from exportgate.scenes.fields import Field
+from exportgate.scenes.aggregates import is_same
+from exportgate.scenes.fields import DIGESTED_WHEN_SET, Field, Single
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.sources import Source
 from exportgate.scenes.sql import Expression, take_models
 
-# An export has all pages, in its own order, so these say nothing.
+# An export has all pages, and takes its order from `query.order`, so these say nothing.
 # Any other unknown name is refused: ignoring it would widen the export.
 PAGING_KEYS = frozenset(
     [
@@ -65,7 +66,7 @@ class Scene:
     _: KW_ONLY
     source: Source
     rows: sa.FromClause
-    key: Expression | Sequence[Expression]
+    key: Expression | Sequence[Expression] = ()
     fields: Sequence[Field]
     scope: Mapping[str, Expression | Related] | Declared | None = None
     label: str = ""
@@ -74,21 +75,29 @@ class Scene:
     order: Sequence[Expression] = ()
     tenant: Expression | Declared | None = None
     filters: Mapping[str, Filter] = field(default_factory=dict)
+    group_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
+    rows_grouped_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
 
     def __post_init__(self) -> None:
-        take_models(self, "rows", "key", "scope", "where", "order", "tenant")
+        take_models(self, "rows", "key", "scope", "where", "order", "tenant", "group_by", "rows_grouped_by")
         object.__setattr__(self, "label", self.label or self.name)
         object.__setattr__(self, "permission", self.permission or f"export:{self.name}")
-        object.__setattr__(self, "order", _listed(self.order))
+        for name in ("order", "group_by", "rows_grouped_by"):
+            object.__setattr__(self, name, _listed(getattr(self, name)))
 
     @cached_property
     def key_parts(self) -> tuple[Expression, ...]:
-        return _listed(self.key)
+        return _listed(self.key) or tuple(self.group_by)
 
     @cached_property
     def catalogue(self) -> dict[str, Field]:
         """What can be granted, in the order of the file's columns."""
         return {key: field for field in self.fields for key in field.grantable}
+
+    def field_showing(self, value: Expression) -> Single | None:
+        """The field with just this value. Of several, a guarded one."""
+        showing = [one for one in self.fields if isinstance(one, Single) and is_same(one.value, value)]
+        return max(showing, key=lambda one: one.guarded, default=None)
 
     def resolve(self, granted: Container[str]) -> tuple[str, ...]:
         """One key for each column: a `.full` key takes the place of its masked one."""
@@ -120,6 +129,9 @@ class Scene:
                 raise problems.UNKNOWN_FILTER(scene=shown(self.name), filter=shown(name), known=known)
             if not declared.is_unset(value):
                 clean[name] = declared.read(name, value)
+        for name, declared in self.filters.items():
+            if declared.required and name not in clean:
+                raise problems.FILTER_REQUIRED(scene=shown(self.name), filter=shown(name))
         return clean
 
 

@@ -33,6 +33,8 @@ class Snapshot(BaseModel):
     """A page of a list, which can show that an attachment is still on its way. A file cannot."""
 
     filters: dict[str, Any]
+    order: tuple[str, ...] = ()
+    """Field keys, with `-` first for descending."""
     scope: StoredScope
     filter_scope: StoredScope = ALL
     """Where the viewer gets the plain values of the guarded columns that are filtered on."""

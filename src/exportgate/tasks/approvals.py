@@ -77,7 +77,7 @@ class Approvals:
             task = self._undecided(connection, caller.account, task_id, lock=True)
             approval = approval_sealed(self.keys, task, self.clock())
             task = self.lifecycle.approve(connection, task, Actor.of(caller), comment, approval)
-        self.wake_workers(1)
+        self.wake_workers()
         return task
 
     def reject(self, caller: Caller, task_id: str, comment: str | None) -> Task:

@@ -16,6 +16,7 @@ from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
 from exportgate.notify import letters
 from exportgate.notify.outbox import Outbox
+from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.query import Query
 from exportgate.scope import ALL, Contact, scope_to_json
 from exportgate.state import State, lock, tenant_key
@@ -66,7 +67,7 @@ class Intake:
         scene = self.admission.scene_for(account, request.scene)
         with self.state.reading() as connection:  # Spares the business database a count that would be in vain.
             history = self._history(connection, account, scene.name)
-        uncounted = Admitted(caller, request, self.admission.admit(account, scene.name, request.filters), row_count=0)
+        uncounted = self._admit(caller, request)
         if uncounted.query.snapshot.probing and not (proof and self.step_ups.is_live(caller, proof, uncounted.digest)):
             plan = self._plan(uncounted, policy, decide(policy, self._facts(uncounted, 0), history))
             raise self._challenge(uncounted, plan, proof_given=bool(proof))
@@ -89,19 +90,22 @@ class Intake:
                     task = self._store(connection, admitted, _Plan(decision, plan.covered, plan.approvers), step_up)
                     break
             raise self._challenge(admitted, plan, proof_given=bool(proof))
-        self.wake_workers(1)
+        self.wake_workers()
         return task
 
     def foresee(self, caller: Caller, request: ExportRequest) -> tuple[Query, int, Decision]:
         """The query, count and guards that the request would get now. Nothing is stored."""
         account, policy = caller.account, self.policy.of(request.scene)
-        uncounted = Admitted(
-            caller, request, self.admission.admit(account, request.scene, request.filters), row_count=0
-        )
+        uncounted = self._admit(caller, request)
         with self.state.reading() as connection:
             _, history = history_of(connection, account, request.scene, self.clock())
         admitted, facts = self._counted(uncounted, policy, history)
         return admitted.query, admitted.row_count, decide(policy, facts, history)
+
+    def _admit(self, caller: Caller, request: ExportRequest) -> Admitted:
+        """The request with its query, but not counted yet."""
+        query = self.admission.admit(caller.account, request.scene, request.filters, request.order)
+        return Admitted(caller, request, query, row_count=0)
 
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
         refuse_if_paused(connection, account.id)
@@ -112,15 +116,13 @@ class Intake:
 
     def _counted(self, uncounted: Admitted, policy: Policy, history: History) -> tuple[Admitted, Facts]:
         """The export's rows and the scope's are counted in one transaction, so the one is a share of the other."""
-        with uncounted.query.reading() as connection:
+
+        def count(connection: sa.Connection) -> tuple[Admitted, Facts]:
             query, rows = self.admission.count(uncounted.query, connection)
-            scope_rows = rows
-            if query.snapshot.filters and policy.full_rows is not None:
-                enough = math.ceil((rows + history.without_step_up + _SCOPE_COUNT_ROOM) / policy.full_share)
-                whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
-                scope_rows = Query(query.scene, whole).count(connection)
-        admitted = replace(uncounted, query=query, row_count=rows)
-        return admitted, self._facts(admitted, scope_rows)
+            admitted = replace(uncounted, query=query, row_count=rows)
+            return admitted, self._facts(admitted, _count_scope(admitted, connection, policy, history))
+
+        return uncounted.query.read(count)
 
     def _facts(self, admitted: Admitted, scope_rows: int) -> Facts:
         query = admitted.query
@@ -182,6 +184,7 @@ class Intake:
             "expires_at": snapshot.as_of + DAY if waits else None,
             "guards": [reason.stored() for reason in decision.reasons],
             "step_up": step_up,
+            "approved_rows": approved_rows if decision.needs("approval") else None,
         }
         row |= sealed(self.keys, row["id"], snapshot.model_copy(update=guarded))
         task = add_task(connection, row)
@@ -195,3 +198,17 @@ class Intake:
             task = self.approvals.carry_over(connection, earlier, task)
         self.lifecycle.requested(connection, task, scope_to_json(snapshot.scope))
         return task
+
+
+def _count_scope(admitted: Admitted, connection: sa.Connection, policy: Policy, history: History) -> int:
+    """The rows that the account could get from the scene with no filter."""
+    query = admitted.query
+    with_earlier = admitted.row_count + history.without_step_up
+    if any(isinstance(declared, Parameter) for declared in query.scene.filters.values()):
+        # Hand-written SQL has no result "without filters". So fail closed: what was taken counts as all there is.
+        return with_earlier
+    if not query.snapshot.filters or policy.full_rows is None:
+        return admitted.row_count
+    enough = math.ceil((with_earlier + _SCOPE_COUNT_ROOM) / policy.full_share)
+    whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
+    return Query(query.scene, whole).count(connection)

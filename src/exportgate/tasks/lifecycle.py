@@ -15,7 +15,7 @@ from exportgate.errors import ProblemError, causes_of
 from exportgate.keys import Keys
 from exportgate.notify import letters
 from exportgate.notify.letters import Letter
-from exportgate.notify.outbox import Outbox
+from exportgate.notify.outbox import Outbox, Recipient
 from exportgate.settings import Settings
 from exportgate.tasks.seal import unsealed
 from exportgate.tasks.steps import Stage, Steps
@@ -35,6 +35,16 @@ class StoredFile:
 
 
 @dataclass(frozen=True)
+class CompletionTerms:
+    """What completing a task needs from the application, which a worker that only renders does not have."""
+
+    plain_fields: list[str]
+    recipient: Recipient | None
+    file_minutes: float
+    ledger_days: int
+
+
+@dataclass(frozen=True)
 class Lifecycle:
     steps: Steps
     log: AuditLog
@@ -45,9 +55,10 @@ class Lifecycle:
 
     def requested(self, connection: sa.Connection, task: Task, scope: Any) -> None:
         if task.status == Status.PENDING:
-            self.steps.add(connection, task, Stage.DISPATCH)
+            self._add_read(connection, task)
         guarded = {"guards": task.guards_in("en"), "step_up": task.step_up, "rerun_of": task.rerun_of}
-        event = task.event(events.ExportRequested, reason=task.reason, scope=scope, approval=task.decision, **guarded)
+        asked = {"reason": task.reason, "order": task.given_order}
+        event = task.event(events.ExportRequested, scope=scope, approval=task.decision, **asked, **guarded)
         self.log.append(connection, task.owner, event)
 
     def approve(
@@ -55,7 +66,7 @@ class Lifecycle:
     ) -> Task:
         decision = self._decision(by, comment)
         task = update_task(connection, task, status=Status.PENDING, expires_at=None, decision=decision, **seal)
-        self.steps.add(connection, task, Stage.DISPATCH)
+        self._add_read(connection, task)
         self._decided(connection, task, by, letters.APPROVED, events.ExportApproved)
         return task
 
@@ -69,7 +80,10 @@ class Lifecycle:
         self.log.append(connection, task.owner, task.event(events.ExportStarted))
         return task
 
-    def complete(self, connection: sa.Connection, task: Task, file: StoredFile, plain_fields: list[str]) -> Task:
+    def complete(
+        self, connection: sa.Connection, task: Task, file: StoredFile, terms: CompletionTerms, **values: Any
+    ) -> Task:
+        now = self.clock()
         task = self._end(
             connection,
             task,
@@ -80,26 +94,32 @@ class Lifecycle:
             sha256=file.sha256,
             content_sha256=file.content_sha256,
             row_count=file.row_count,
+            vanished_rows=max(0, task.counted_rows - file.row_count),
+            ledger_expires_at=now + timedelta(terms.ledger_days) if "ledger_key" in file.marks else None,
+            expires_at=now + timedelta(minutes=terms.file_minutes),
             **file.marks,
-            ledger_expires_at=self.clock() + timedelta(self.settings.ledger_days)
-            if "ledger_key" in file.marks
-            else None,
-            vanished_rows=task.row_count - file.row_count,
-            expires_at=self.clock() + timedelta(minutes=self.settings.file_minutes),
+            **values,
         )
-        self._tell_owner(connection, task, letters.COMPLETED, rows=task.row_count, minutes=self.settings.file_minutes)
-        facts = {"file_size": file.size, "vanished_rows": task.vanished_rows, "content_sha256": file.content_sha256}
-        event = task.event(
+        if terms.recipient:
+            letter = letters.COMPLETED_WITH_FEWER_ROWS if task.shrank else letters.COMPLETED
+            facts = {"rows": task.row_count, "approved_rows": task.approved_rows, "minutes": terms.file_minutes}
+            self.outbox.post_to(connection, terms.recipient, letter(file_name=task.file_name, **facts))
+        completed = task.event(
             events.ExportCompleted,
+            file_size=file.size,
+            read_at=task.read_at and timestamp(task.read_at),
             counted_rows=task.counted_rows,
+            vanished_rows=task.vanished_rows,
             encrypted=task.has_guard("encryption"),
+            content_sha256=file.content_sha256,
             marks=task.marks,
             ledger_sha256=task.ledger_sha256,
-            **facts,
         )
-        self.log.append(connection, task.owner, event)
-        if plain_fields:
-            self.log.append(connection, task.owner, task.event(events.PlainTextAccess, plain_fields=plain_fields))
+        self.log.append(connection, task.owner, completed)
+        if task.shrank:
+            self.log.append(connection, task.owner, task.event(events.ExportShrank, approved_rows=task.approved_rows))
+        if terms.plain_fields:
+            self.log.append(connection, task.owner, task.event(events.PlainTextAccess, plain_fields=terms.plain_fields))
         return task
 
     def fail(self, connection: sa.Connection, task: Task, error: ProblemError) -> Task:
@@ -126,6 +146,9 @@ class Lifecycle:
         task = update_task(connection, task, ledger_key=None, ledger_expires_at=None)
         self.log.append(connection, task.owner, events.LedgerExpired(task_id=task.id, scene=task.scene))
         return task
+
+    def _add_read(self, connection: sa.Connection, task: Task) -> None:
+        self.steps.add(connection, task, Stage.DISPATCH, is_long=task.counted_rows > self.settings.shard_rows)
 
     def _end(self, connection: sa.Connection, task: Task, status: Status, **values: Any) -> Task:
         self.steps.drop(connection, task)

@@ -5,7 +5,7 @@ import json
 import re
 import secrets
 import uuid
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,10 +25,21 @@ class ExportRequest:
     reason: str | None = None
     encrypt: bool | None = None
     rerun_of: Task | None = None
+    order: Sequence[str] = ()
+    """Field keys, with `-` first for descending."""
 
     @classmethod
     def repeating(cls, task: Task) -> "ExportRequest":
-        return cls(task.scene, task.format, task.given_filters, task.csv_profile, task.reason, task.encrypt_asked, task)
+        return cls(
+            scene=task.scene,
+            format=task.format,
+            filters=task.given_filters,
+            csv_profile=task.csv_profile,
+            reason=task.reason,
+            encrypt=task.encrypt_asked,
+            rerun_of=task,
+            order=task.given_order,
+        )
 
 
 @dataclass(frozen=True)
@@ -42,7 +53,7 @@ class Admitted:
     def digest(self) -> str:
         """What a step-up is bound to: all that was asked, and the fields that it comes to."""
         request, snapshot = self.request, self.query.snapshot
-        asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt]
+        asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt, snapshot.order]
         whole = [*asked, request.rerun_of and request.rerun_of.id, snapshot.filters, snapshot.resolved_fields]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
@@ -63,6 +74,7 @@ class Admitted:
             "encrypt_asked": request.encrypt,
             "rerun_of": request.rerun_of and request.rerun_of.id,
             "given_filters": self.query.scene.without_paging(request.filters),
+            "given_order": list(self.query.snapshot.order),
             "counted_rows": self.row_count,
             "row_count": self.row_count,
             "file_name": _file_name(self.query.scene.label, request.format),

@@ -1,21 +1,21 @@
 """The steps of unfinished tasks, and the leases under which workers run them.
 
 Taking a step raises its `attempt`, which is also the fencing number: only the newest attempt can renew, give back or
-finish it. A worker that wakes late finds nothing that it may change.
+finish it. A worker that wakes late finds nothing that it may change. A new read adds its shards' steps anew, so
+their attempts start again; the `generation` keeps them apart from those of the earlier read.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import timedelta
 from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
 
 from exportgate.clock import Clock
-from exportgate.state import Instant, Serial, State, lock, metadata
-from exportgate.tasks.presence import worker_name
+from exportgate.state import Instant, Serial, State, metadata
 from exportgate.tasks.task import Task, find_task, task_table
 
 
@@ -27,11 +27,16 @@ class Stage(StrEnum):
     """It waits on a mail server, so a chore runs it, and a server that hangs holds up no worker."""
 
 
-WORKERS_STAGES = (Stage.DISPATCH, Stage.SHARD, Stage.FINALIZE)
-_QUERYING = (Stage.DISPATCH, Stage.SHARD)
+class Queue(StrEnum):
+    READ = "read"
+    RENDER = "render"
+    """Its steps need neither the application nor the business database."""
 
-Wake = Callable[[int], None]
-"""Tells so many workers that there are steps. It is only a hint."""
+
+QUEUE_STAGES = {Queue.READ: (Stage.DISPATCH,), Queue.RENDER: (Stage.SHARD, Stage.FINALIZE)}
+
+Wake = Callable[[], None]
+"""Tells the workers that there may be new steps. It is only a hint."""
 
 
 step_table = sa.Table(
@@ -46,24 +51,42 @@ step_table = sa.Table(
     sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
     sa.Column("due_at", Instant, comment="When a worker may take the step: its lease's end, or null once it is done"),
     sa.Column("worker", sa.Text),
+    sa.Column("generation", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("is_long", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("sent_at", Instant),
     sa.UniqueConstraint("task_id", "stage", "number", name="uq_step"),
     sa.Index("ix_step_due", "due_at"),
 )
 
 _ADD = step_table.insert()
+_OUTPUTS = (
+    sa.select(step_table.c.output)
+    .filter_by(task_id=sa.bindparam("task_id"), stage=sa.bindparam("stage"))
+    .order_by(step_table.c.number)
+)
 
 
 @dataclass(frozen=True)
-class Lease:
+class StepName:
     task_id: str
     stage: str
+    generation: int
     number: int
+
+
+@dataclass(frozen=True)
+class Lease(StepName):
     attempt: int
     input: dict[str, Any]
 
+    @property
+    def tries(self) -> int:
+        """The attempts that count towards the limit. Giving way to small exports is no failure."""
+        return self.attempt - 1 if self.input.get("gave_way") else self.attempt
+
     def folder(self, task: Task) -> str:
         """No other attempt writes here."""
-        return f"{task.folder}/{self.stage}-{self.number}-{self.attempt}"
+        return f"{task.folder}/{self.stage}-{self.generation}-{self.number}-{self.attempt}"
 
 
 class LeaseLostError(Exception):
@@ -71,86 +94,70 @@ class LeaseLostError(Exception):
 
 
 class Steps:
-    def __init__(self, state: State, clock: Clock, lease_seconds: float) -> None:
+    def __init__(self, state: State, clock: Clock) -> None:
         self._state = state
         self._clock = clock
-        self.lease_seconds = lease_seconds
 
     def add(
-        self, connection: sa.Connection, task: Task, stage: Stage, inputs: Sequence[dict[str, Any]] = ({},)
+        self,
+        connection: sa.Connection,
+        task: Task,
+        stage: Stage,
+        *,
+        number: int = 0,
+        input: dict[str, Any] | None = None,
+        is_long: bool = False,
     ) -> None:
-        alike = {"task_id": task.id, "stage": stage, "due_at": self._clock()}
-        connection.execute(_ADD, [alike | {"number": number, "input": given} for number, given in enumerate(inputs)])
-
-    def take(self, stages: Collection[Stage], sources: Collection[Collection[str]], most_queries: int) -> Lease | None:
-        """Lease a due step: a lost worker's, then a retry, then by number, so a small export passes a large one.
-
-        `sources` are the scenes of each source. No more than `most_queries` steps read one source at a time.
-        """
-        step, now = step_table.c, self._clock()
-        due = sa.select(step.id).where(step.due_at <= now, step.stage.in_(stages))
-        with self._state.reading() as connection:  # An idle worker takes no write lock.
-            if connection.scalar(due.limit(1)) is None:
-                return None
-        with self._state.writing() as connection:
-            lock(connection, "steps")
-            if busy := _scenes_of_busy_sources(connection, sources, most_queries, now):
-                of_busy = sa.exists().where(task_table.c.id == step.task_id, task_table.c.scene.in_(busy))
-                due = due.where(~(step.stage.in_(_QUERYING) & of_busy))
-            first = (
-                due.order_by(step.worker.is_(None), step.attempt == 0, step.number, step.id)
-                .limit(1)
-                .with_for_update(skip_locked=True)
-                .correlate(None)
-            )
-            taking = step_table.update().where(step.id == first.scalar_subquery())
-            taking = taking.values(attempt=step.attempt + 1, due_at=self._in(self.lease_seconds), worker=worker_name())
-            taken = connection.execute(taking.returning(*step["task_id", "stage", "number", "attempt", "input"]))
-            return next((Lease(*row) for row in taken.all()), None)
-
-    def renew(self, lease: Lease) -> bool:
-        """False if the lease is lost."""
-        with self._state.writing() as connection:
-            return connection.execute(_held(lease).values(due_at=self._in(self.lease_seconds))).rowcount == 1
+        name = StepName(task.id, stage, task.generation, number)
+        connection.execute(_ADD, vars(name) | {"input": input or {}, "is_long": is_long, "due_at": self._clock()})
 
     def give_back(self, lease: Lease, pause_seconds: float) -> None:
+        due_at = self._clock() + timedelta(seconds=pause_seconds)
         with self._state.writing() as connection:
-            connection.execute(_held(lease).values(due_at=self._in(pause_seconds), worker=None))
+            connection.execute(held(lease).values(due_at=due_at, worker=None))
 
     @contextmanager
     def under(self, lease: Lease) -> Iterator[tuple[sa.Connection, Task]]:
         """A transaction with the task's row locked, that takes place only if the lease is still the newest."""
         with self._state.writing() as connection:
             task = find_task(connection, lease.task_id, lock=True)
-            if task is None or not connection.execute(_held(lease).values(attempt=lease.attempt)).rowcount:
+            if task is None or not connection.execute(held(lease).values(attempt=lease.attempt)).rowcount:
                 raise LeaseLostError
             yield connection, task
 
-    def finish(self, connection: sa.Connection, lease: Lease, output: dict[str, Any]) -> None:
-        connection.execute(_held(lease).values(due_at=None, output=output))
+    def keep_output(self, connection: sa.Connection, lease: Lease, output: dict[str, Any]) -> None:
+        connection.execute(held(lease).values(output=output))
+
+    def finish(self, connection: sa.Connection, lease: Lease, output: dict[str, Any] | None = None) -> None:
+        finishing = held(lease).values(due_at=None)
+        connection.execute(finishing if output is None else finishing.values(output=output))
+
+    def dispatch_output(self, task: Task) -> dict[str, Any] | None:
+        with self._state.reading() as connection:
+            output: dict[str, Any] | None = connection.scalar(_OUTPUTS, {"task_id": task.id, "stage": Stage.DISPATCH})
+        return output
 
     def shard_outputs(self, task: Task) -> list[dict[str, Any]]:
-        outputs = sa.select(step_table.c.output).filter_by(task_id=task.id, stage=Stage.SHARD)
         with self._state.reading() as connection:
-            return list(connection.scalars(outputs.order_by(step_table.c.number)))
+            return list(connection.scalars(_OUTPUTS, {"task_id": task.id, "stage": Stage.SHARD}))
+
+    def drop_shards(self, connection: sa.Connection, task: Task) -> None:
+        connection.execute(step_table.delete().filter_by(task_id=task.id, stage=Stage.SHARD))
 
     def drop(self, connection: sa.Connection, task: Task) -> None:
         """An ended task has no steps, which ends every lease on it."""
         connection.execute(step_table.delete().filter_by(task_id=task.id))
 
-    def _in(self, seconds: float) -> datetime:
-        return self._clock() + timedelta(seconds=seconds)
 
-
-def _held(lease: Lease) -> sa.Update:
-    step = {"task_id": lease.task_id, "stage": lease.stage, "number": lease.number, "attempt": lease.attempt}
-    return step_table.update().filter_by(**step).where(step_table.c.due_at.is_not(None))
-
-
-def _scenes_of_busy_sources(
-    connection: sa.Connection, sources: Collection[Collection[str]], most_queries: int, now: datetime
-) -> list[str]:
+def held(lease: Lease) -> sa.Update:
+    """An update of the step that changes nothing once the lease is lost."""
     step = step_table.c
-    leased = sa.select(task_table.c.scene).join_from(step_table, task_table).where(step.due_at > now)
-    reading = connection.scalars(leased.where(step.stage.in_(_QUERYING), step.worker.is_not(None))).all()
-    return [name for scenes in sources if sum(one in scenes for one in reading) >= most_queries for name in scenes]
+    return step_table.update().where(
+        step.task_id == lease.task_id,
+        step.stage == lease.stage,
+        step.generation == lease.generation,
+        step.number == lease.number,
+        step.attempt == lease.attempt,
+        step.worker.is_not(None),
+        step.due_at.is_not(None),
+    )

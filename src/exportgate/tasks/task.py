@@ -77,6 +77,11 @@ task_table = sa.Table(
     sa.Column("ledger_key", sa.Text),
     sa.Column("ledger_sha256", sa.Text),
     sa.Column("ledger_expires_at", Instant),
+    sa.Column("given_order", sa.JSON, nullable=False, server_default="[]"),
+    sa.Column("approved_rows", sa.BigInteger),
+    sa.Column("generation", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("rendered_rows", sa.BigInteger, nullable=False, server_default="0"),
+    sa.Column("read_at", Instant),
     sa.Index("ix_task_ledger", "ledger_expires_at"),
     sa.CheckConstraint("(status = 'completed') = (file_key IS NOT NULL)", name="ck_task_file_while_completed"),
     sa.Index("ix_task_owner", "tenant", "owner_id", "created_at"),
@@ -119,7 +124,9 @@ class Task:
     """What the request counted. `row_count` starts the same and ends as what was written."""
     row_count: int
     vanished_rows: int
+    """How many fewer rows the file has than were counted."""
     shard_count: int
+    """0 until the read has ended, and for an export of one step."""
     shards_done: int
     file_name: str
     file_key: str | None
@@ -144,6 +151,14 @@ class Task:
     ledger_key: str | None
     ledger_sha256: str | None
     ledger_expires_at: datetime | None
+    given_order: list[str]
+    approved_rows: int | None
+    """The count that the approver is shown, for a task that needs approval."""
+    generation: int
+    """Counts the reads of the business database that have given rows. Only the last one's go into the file."""
+    rendered_rows: int
+    read_at: datetime | None
+    """The file is the business database's state at this time."""
 
     def has_guard(self, guard: Guard) -> bool:
         return any(reason["guard"] == guard for reason in self.guards)
@@ -153,7 +168,7 @@ class Task:
 
     @property
     def folder(self) -> str:
-        """Where all of the task's keys, parts and files lie in storage."""
+        """Where all of the task's batches, parts and files lie in storage."""
         return f"{EXPORTS_FOLDER}/{self.id}"
 
     @property
@@ -174,10 +189,17 @@ class Task:
 
     @property
     def progress(self) -> int:
-        """Percent. Dispatch and finalize count as a shard each."""
+        """Percent. The last tenth is for joining the parts."""
         if self.sha256:
             return 100
-        return 100 * (self.shards_done + 1) // (self.shard_count + 2) if self.shard_count else 0
+        return 90 * self.rendered_rows // max(1, self.row_count, self.rendered_rows)
+
+    @property
+    def shrank(self) -> bool:
+        """Whether the file lacks more than a tenth of the rows that were approved."""
+        if self.sha256 is None or self.approved_rows is None:
+            return False
+        return 10 * self.row_count < 9 * self.approved_rows
 
     def listed(self, member: str) -> list[str]:
         """`resolved_fields` or `resolved_headers`, for telling only. A damaged task must still be able to fail."""

@@ -47,6 +47,7 @@ class TaskOut(BaseModel):
     status: Status
     progress: int
     filters: dict[str, Any]
+    order: list[str]
     columns: list[str]
     fields: list[str]
     requester: Requester
@@ -58,6 +59,9 @@ class TaskOut(BaseModel):
     rerun_of: str | None
     row_count: int | None
     vanished_rows: int
+    approved_rows: int | None
+    shrank: bool
+    read_at: Time | None
     file_name: str
     file_size: int | None
     sha256: str | None
@@ -80,6 +84,8 @@ class TaskView:
             "status": task.status_at(self.now),
             "progress": task.progress,
             "filters": task.given_filters,
+            "order": task.given_order,
+            "shrank": task.shrank,
             "columns": task.listed("resolved_headers"),
             "fields": task.listed("resolved_fields"),
             "requester": Requester(id=task.owner_id, name=task.owner_name),
@@ -96,7 +102,7 @@ class TaskView:
         ):
             # How many rows match would answer the very question that is waiting for approval.
             guards = [reason for reason in task.guards_in(self.language) if reason["code"] not in BY_COUNT]
-            derived |= {"row_count": None, "columns": [], "guards": guards}
+            derived |= {"row_count": None, "approved_rows": None, "columns": [], "guards": guards}
         return TaskOut.model_validate(vars(task) | derived)
 
 

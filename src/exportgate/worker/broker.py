@@ -1,32 +1,36 @@
-"""Celery on Redis. A message says only "there is work", so losing or repeating one costs nothing but a poll's delay."""
+"""Celery on Redis. Each step is a Celery task, on the `read` or the `render` queue.
+
+A message only names its step. The step's row decides whether it runs, so a repeated message does no harm.
+"""
 
 import logging
 import os
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from queue import SimpleQueue
 
 from celery import Celery, signals
 
-from exportgate.errors import causes_of
+from exportgate.errors import ProblemError, causes_of
 from exportgate.settings import Settings
 from exportgate.tasks.presence import worker_name
+from exportgate.tasks.scheduling import Scheduler
+from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName
 from exportgate.worker.loop import Worker
 
 logger = logging.getLogger(__name__)
 
-_TASK = "exportgate.run_due_steps"
-_MOST_CALLS = 32
 _TIMEOUT_SECONDS = 3
 
 
 class Broker:
     def __init__(self, url: str, settings: Settings) -> None:
-        self._calls: SimpleQueue[int] = SimpleQueue()
-        self._app = Celery("exportgate", set_as_current=False, fixups=[])
-        self._app.conf.update(
+        self._poll_seconds = settings.poll_seconds
+        self._may_have_steps = threading.Event()
+        self._is_down = False
+        self.app = Celery("exportgate", set_as_current=False, fixups=[])
+        self.app.conf.update(
             broker_url=url,
             broker_transport_options={
                 "global_keyprefix": settings.broker_prefix,
@@ -39,51 +43,95 @@ class Broker:
             accept_content=["json"],
             task_ignore_result=True,
             task_publish_retry=False,
-            worker_cancel_long_running_tasks_on_connection_loss=True,
+            # With these two, a busy worker holds no further message that an idle one could take.
+            task_acks_late=True,
             worker_prefetch_multiplier=1,
-            worker_enable_remote_control=False,
+            # A step needs no broker once it has its lease.
+            worker_cancel_long_running_tasks_on_connection_loss=False,
         )
 
-    def wake(self, workers: int) -> None:
-        """Returns at once: no request and no step waits for Redis."""
-        self._calls.put(workers)
+    def wake(self) -> None:
+        """Have the messages for due steps sent. It returns at once: no request and no step waits for Redis."""
+        self._may_have_steps.set()
 
     def check(self) -> None:
-        with self._app.connection_for_write() as connection:
+        with self.app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)
 
     @contextmanager
-    def calling(self) -> Iterator["Broker"]:
-        threading.Thread(target=self._send_calls, name="exportgate-broker", daemon=True).start()
+    def sending(self, scheduler: Scheduler, queues: Collection[Queue] = tuple(Queue)) -> Iterator[None]:
+        """Runs the thread that sends. It also looks by itself for retries, expired leases and lost messages."""
+        stopping = threading.Event()
+
+        def keep_sending() -> None:
+            while not stopping.is_set():
+                self._may_have_steps.clear()
+                self._send_due(scheduler, queues)
+                self._may_have_steps.wait(self._poll_seconds)
+
+        threading.Thread(target=keep_sending, name="exportgate-broker", daemon=True).start()
         try:
-            yield self
+            yield
         finally:
-            self._calls.put(0)
+            stopping.set()
+            self.wake()
 
-    def _send_calls(self) -> None:
-        while workers := self._calls.get():
-            try:
-                for _ in range(min(workers, _MOST_CALLS)):
-                    self._app.send_task(_TASK)
-            except Exception as error:
-                logger.warning("workers could not be woken, and will poll", extra={"causes": causes_of(error)})
+    def _send_due(self, scheduler: Scheduler, queues: Collection[Queue]) -> None:
+        try:
+            if self._is_down:
+                self.check()
+                self._is_down = False
+            for queue in queues:
+                for step in scheduler.claim_messages(queue):
+                    place = {"task_id": step.task_id, "generation": step.generation, "number": step.number}
+                    self.app.send_task(_task_name(step.stage), kwargs=place, queue=queue.value)
+        except ProblemError as error:
+            logger.warning("due steps could not be looked up", extra={"causes": causes_of(error)})
+        except Exception as error:
+            if not self._is_down:
+                logger.warning("the broker is down, so workers will poll", extra={"causes": causes_of(error)})
+            self._is_down = True
 
-    def serve(self, worker: Worker) -> None:
-        """Be one Celery worker of one process. Its default pool forks, which is not safe once Polars has threads."""
+    def serve(self, worker: Worker, queues: Collection[Queue]) -> None:
+        """Be one Celery worker that runs one step at a time.
+
+        Celery's default pool forks, which is not safe once Polars has threads. With a pool of one thread,
+        the main thread stays free to answer `celery inspect`.
+        """
 
         def poll() -> None:
             try:
-                worker.run_until_dismissed()
+                worker.back_up_broker(is_broker_down=lambda: self._is_down)
             finally:
                 os.kill(os.getpid(), signal.SIGTERM)
 
-        def run_due_steps() -> None:
-            worker.run_due_steps()
-
-        self._app.task(name=_TASK, shared=False)(run_due_steps)
+        for queue in queues:
+            for stage in QUEUE_STAGES[queue]:
+                self._register(stage, worker)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves the logs as they are set up.
-        (poller := threading.Thread(target=poll, name="exportgate-poll", daemon=True)).start()
-        alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
-        self._app.Worker(hostname=worker_name(), pool="solo", quiet=True, redirect_stdouts=False, **alone).start()
+        poller = threading.Thread(target=poll, name="exportgate-poll", daemon=True)
+        poller.start()
+        self.app.Worker(
+            hostname=f"exportgate@{worker_name()}",
+            queues=[queue.value for queue in queues],
+            pool="threads",
+            concurrency=1,
+            quiet=True,
+            redirect_stdouts=False,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+        ).start()
         worker.dismiss()
         poller.join()
+
+    def _register(self, stage: Stage, worker: Worker) -> None:
+        def run_step(task_id: str, generation: int, number: int) -> None:
+            worker.run_named(StepName(task_id, stage, generation, number))
+            self.wake()
+
+        self.app.task(name=_task_name(stage), shared=False)(run_step)
+
+
+def _task_name(stage: str) -> str:
+    return f"exportgate.{stage}"

@@ -1,13 +1,14 @@
 """How a serving process gets its tasks run: by workers of its own, or by those that listen to a broker."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from exportgate.errors import needing_extra
 from exportgate.gate import Chore, ExportGate, Service
 from exportgate.settings import Settings
+from exportgate.tasks.steps import Queue
 from exportgate.worker.loop import WorkerThread
 from exportgate.worker.pool import Pool
 
@@ -25,8 +26,8 @@ def broker_of(settings: Settings) -> "Broker | None":
     return Broker(settings.broker_url.get_secret_value(), settings)
 
 
-def pool_of(app: str, size: int) -> Pool:
-    return Pool([sys.executable, "-m", "exportgate", "worker-process", app], size)
+def pool_of(app: str, size: int, queues: Collection[Queue] = tuple(Queue)) -> Pool:
+    return Pool([sys.executable, "-m", "exportgate", "worker-process", app, ",".join(queues)], size)
 
 
 @contextmanager
@@ -34,9 +35,9 @@ def running(gate: ExportGate, app: str | None) -> Iterator[Service]:
     """The open service with its chores and its workers. Without `app`, the gate's name, a thread is the worker."""
     if broker := broker_of(gate.settings):
         watching = Chore("broker", 5, lambda _: broker.check())
-        with gate.open(broker.wake, [watching]) as service, broker.calling(), service.chores.running():
+        with gate.open(broker.wake, [watching]) as service, broker.sending(service.scheduler), service.chores.running():
             yield service
     else:
         pool = pool_of(app, gate.settings.workers) if app else WorkerThread(gate)
-        with gate.open(lambda _: pool.wake()) as service, service.chores.running(), pool:
+        with gate.open(pool.wake) as service, service.chores.running(), pool:
             yield service

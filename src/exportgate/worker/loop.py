@@ -3,58 +3,126 @@
 import logging
 import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import Core, ExportGate
-from exportgate.tasks.runner import Runner
-from exportgate.tasks.steps import WORKERS_STAGES, Wake
+from exportgate.pipeline.runner import Runner
+from exportgate.scenes.registry import Registry
+from exportgate.tasks.scheduling import RESEND_AFTER, Selection
+from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName, Wake
 from exportgate.worker.bell import Bell
 
 logger = logging.getLogger(__name__)
+
+# A step that has waited this long beside an idle worker is not getting through the broker.
+_GIVE_UP_ON_BROKER = 2 * RESEND_AFTER
 
 
 class Worker:
     """It is dismissed when the other end of its bell closes, so it outlives its parent by one step at most."""
 
-    def __init__(self, runner: Runner, bell: Bell) -> None:
+    def __init__(self, runner: Runner, bell: Bell, queues: Collection[Queue]) -> None:
+        self.scheduler = runner.scheduler
         self._runner = runner
         self._bell = bell
-        self._one_at_a_time = threading.Lock()
-
-    def run_due_steps(self) -> None:
-        with self._one_at_a_time:
-            try:
-                while self._bell.wait(0) and self._runner.run_next(WORKERS_STAGES):
-                    pass
-            except ProblemError as error:
-                logger.warning("the worker will try again", extra={"code": error.code, "causes": causes_of(error)})
+        self._stages = [stage for queue in queues for stage in QUEUE_STAGES[queue]]
+        self._poll_seconds = runner.pipeline.settings.poll_seconds
+        self._busy = threading.Lock()
+        self._last_message = time.monotonic()
 
     def dismiss(self) -> None:
         self._bell.hang_up()
 
     def run_until_dismissed(self) -> None:
-        """Polling finds what wakes no one: retries that fall due, leases that run out, and calls that were lost."""
-        self.run_due_steps()
-        while self._bell.wait(self._runner.settings.poll_seconds):
-            self.run_due_steps()
+        """Without a broker. Polling finds what wakes no one: retries that fall due, and leases that run out."""
+        self._run_all(Selection(self._stages))
+        while self._bell.wait(self._poll_seconds):
+            self._run_all(Selection(self._stages))
+
+    def run_named(self, step: StepName) -> None:
+        """Run the step that a broker's message names, if it is still due."""
+        with self._busy:
+            if self._bell.wait(0):
+                self._run_one(Selection([Stage(step.stage)], only=step))
+            self._last_message = time.monotonic()
+
+    def back_up_broker(self, is_broker_down: Callable[[], bool]) -> None:
+        """Until dismissed, take steps from their table whenever their messages do not arrive."""
+
+        def is_quiet() -> bool:
+            return time.monotonic() - self._last_message > _GIVE_UP_ON_BROKER.total_seconds()
+
+        while self._bell.wait(self._poll_seconds):
+            if not self._busy.locked():
+                self._run_all(Selection(self._stages), while_=is_broker_down)
+                self._run_all(Selection(self._stages, overdue_by=_GIVE_UP_ON_BROKER), while_=is_quiet)
+
+    @contextmanager
+    def with_spare_thread(self) -> Iterator[None]:
+        """If this is the only worker that reads, a second thread takes small exports during a long read."""
+        leaving = threading.Event()
+        small_exports = Selection([Stage.DISPATCH], beside_long_read=True)
+
+        def stand_by() -> None:
+            while not leaving.wait(self._poll_seconds):
+                while self._busy.locked() and not leaving.is_set() and self._run_one(small_exports):
+                    pass
+
+        thread = threading.Thread(target=stand_by, name="exportgate-spare", daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            leaving.set()
+            thread.join()
+
+    def _run_all(self, selection: Selection, while_: Callable[[], bool] = lambda: True) -> None:
+        while self._bell.wait(0) and while_():
+            with self._busy:
+                if not self._run_one(selection):
+                    return
+
+    def _run_one(self, selection: Selection) -> bool:
+        try:
+            return self._runner.run_next(selection)
+        except ProblemError as error:
+            logger.warning("the worker will try again", extra={"code": error.code, "causes": causes_of(error)})
+            return False
 
 
 @contextmanager
-def working(gate: ExportGate, bell: Bell, wake_others: Wake, foreground: Executor | None = None) -> Iterator[Worker]:
-    with closing(gate.scenes), closing(gate.open_core()) as core, _present(core):
-        yield Worker(core.runner(gate.scenes, wake_others, foreground), bell)
+def working(
+    core: Core,
+    scenes: Registry | None,
+    bell: Bell,
+    wake_others: Wake,
+    *,
+    queues: Collection[Queue] = tuple(Queue),
+    foreground: Executor | None = None,
+) -> Iterator[Worker]:
+    """It closes `core` and `scenes` at its end."""
+    with ExitStack() as stack:
+        if scenes:
+            stack.enter_context(closing(scenes))
+        stack.enter_context(closing(core))
+        stack.enter_context(_present(core, queues))
+        worker = Worker(core.runner(scenes, wake_others, foreground), bell, queues)
+        if Queue.READ in queues:
+            stack.enter_context(worker.with_spare_thread())
+        yield worker
 
 
 @contextmanager
-def _present(core: Core) -> Iterator[None]:
+def _present(core: Core, queues: Collection[Queue]) -> Iterator[None]:
     leaving, lease = threading.Event(), core.settings.lease_seconds
 
     def announce(seconds: float) -> None:
         with suppress(ProblemError):
-            core.presence.announce(seconds)
+            core.presence.announce(seconds, queues)
 
     def stay() -> None:
         while not leaving.wait(lease / 5):
@@ -85,7 +153,9 @@ class WorkerThread:
     def __enter__(self) -> None:
         for line in self._lines:
             self._stack.enter_context(line)
-        worker = self._stack.enter_context(working(self._gate, self._theirs, lambda _: None))
+        worker = self._stack.enter_context(
+            working(self._gate.open_core(), self._gate.scenes, self._theirs, lambda: None)
+        )
         (thread := threading.Thread(target=worker.run_until_dismissed, name="exportgate-worker", daemon=True)).start()
         self._stack.callback(thread.join)
 

@@ -80,7 +80,9 @@ class Pool:
 def _environment() -> dict[str, str]:
     """Workers are what runs in parallel. In each, more threads or allocator arenas for Polars would only take memory.
 
+    By default glibc gives each freed batch back to the kernel, and then faults every page of the next one in.
     An operator's own values win: of the allocator's options, the later one holds.
     """
     allocator = ",".join(filter(None, ["narenas:1", os.environ.get("_RJEM_MALLOC_CONF")]))
-    return {"POLARS_MAX_THREADS": "1", **os.environ, "_RJEM_MALLOC_CONF": allocator}
+    glibc = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(8 << 20), "MALLOC_TRIM_THRESHOLD_": str(32 << 20)}
+    return {"POLARS_MAX_THREADS": "1", **glibc, **os.environ, "_RJEM_MALLOC_CONF": allocator}

@@ -9,9 +9,8 @@ from xlsxwriter.utility import xl_col_to_name
 from exportgate.formats.base import end_to_end, too_precise
 from exportgate.formats.xlsx.skeleton import Layout, styles_of
 from exportgate.marks.rows import SHADES
+from exportgate.scenes.cells import Column, Kind, Rows
 from exportgate.scenes.display import TIME_FORMAT
-from exportgate.scenes.fields import Column, Kind
-from exportgate.scenes.reading import Rows
 
 SHEET_ROWS = 1_048_575
 """Data rows in a sheet, below its header."""
@@ -25,7 +24,7 @@ _UNFIT = "\x00-\x08\x0b-\x1f\ufffe\uffff"
 # Besides what XML cannot hold, an underscore that would be read as the start of such an escape.
 _TO_ESCAPE = re.compile(f"[{_UNFIT}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_UNFIT}])")
 _MAY_NEED_ESCAPE = f"[{_UNFIT}]|_x[0-9A-Fa-f]{{1,4}}_"
-_NOT_PLAIN = f"[&<>\n{_UNFIT}]|_x"
+_NEEDS_CARE = rf"[&<>\n{_UNFIT}]|_x|^\s|\s$|^$"
 _OPEN, _OPEN_SPACED = '" t="inlineStr"><is><t>', '" t="inlineStr"><is><t xml:space="preserve">'
 
 
@@ -44,33 +43,28 @@ def render_rows(rows: Rows, layout: Layout, first_row: int) -> bytes:
     return end_to_end(pl.select(pl.concat_str(*pieces, pl.lit("</row>"), ignore_nulls=True)))
 
 
-def move_rows(xml: bytes, first_row: int) -> pl.Series:
-    """Number rendered rows anew. `<` is escaped in text, so only real tags can match."""
-    rows = pl.Series([xml.decode()]).str.split("</row>", inclusive=True).explode()
-    rows = rows.filter(rows != "")
-    numbered = pl.lit("${1}") + pl.lit(_row_numbers(first_row, len(rows)))
-    return pl.select(pl.lit(rows).str.replace_all(r'(<(?:row|c) r="[A-Z]*)[0-9]+', numbered)).to_series()
-
-
 def _row_numbers(first_row: int, count: int) -> pl.Series:
     return (pl.int_range(first_row, first_row + count, eager=True) % SHEET_ROWS + 2).cast(pl.String)
 
 
 def _text(start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None) -> list[pl.Expr]:
     """Always a string cell, which no spreadsheet takes for a formula. One with line breaks wraps, and has no shade."""
-    value, style = pl.lit(values), [] if shade is None else [pl.lit(shade.fill_null(""))]
+    style = [] if shade is None else [pl.lit(shade.fill_null(""))]
     opening: pl.Expr = pl.lit(_OPEN)
-    odd, padded, empty = pl.select(
-        odd=value.str.contains(_NOT_PLAIN),
-        padded=value.str.strip_chars().str.len_bytes() < value.str.len_bytes(),
-        empty=value == "",
-    )
-    broken = value.str.contains("\n", literal=True)
-    if odd.any() or padded.any():
-        style = [pl.when(broken).then(pl.lit(f'" s="{wrapped}')).otherwise(style[0] if style else pl.lit(""))]
-        opening = pl.when(broken | padded).then(pl.lit(_OPEN_SPACED)).otherwise(opening)
-        values = values.clone().scatter(odd.arg_true(), _escaped(values.filter(odd)))
-    values = values.replace("", None) if empty.any() else values
+    # Most values are written as they are, so one pass finds the few that need more.
+    places = values.str.contains(_NEEDS_CARE).arg_true()
+    if len(places):
+        special = values.gather(places)
+        is_broken = special.str.contains("\n", literal=True)
+        is_spaced = is_broken | (special.str.strip_chars() != special)
+        if is_spaced.any():
+            row = pl.int_range(len(values), dtype=pl.UInt32)
+            usual_style = style[0] if style else pl.lit("")
+            is_wrapped = row.is_in(places.filter(is_broken).implode())
+            style = [pl.when(is_wrapped).then(pl.lit(f'" s="{wrapped}')).otherwise(usual_style)]
+            keeps_spaces = row.is_in(places.filter(is_spaced).implode())
+            opening = pl.when(keeps_spaces).then(pl.lit(_OPEN_SPACED)).otherwise(opening)
+        values = values.clone().scatter(places, _escaped(special).replace("", None))
     return _cell([*start, *style, opening, pl.lit(values), pl.lit("</t></is></c>")], values)
 
 

@@ -15,7 +15,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from exportgate.formats.xlsx.stamp import Stamp
 from exportgate.marks.rows import SHADES
-from exportgate.scenes.fields import Column, Kind
+from exportgate.scenes.cells import Column, Kind
 
 _NARROWEST, _WIDEST = 8, 60
 _BUTTON = 3

@@ -1,6 +1,6 @@
 """Rendering a shard's rows, and laying all shards' rows into sheets."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from io import BufferedIOBase
 from itertools import chain, groupby
@@ -8,15 +8,14 @@ from itertools import chain, groupby
 import polars as pl
 
 from exportgate.errors import failures
-from exportgate.formats.base import FileFormat, end_to_end
+from exportgate.formats.base import FileFormat
 from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
-from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, move_rows, render_rows
+from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, render_rows
 from exportgate.formats.xlsx.skeleton import Layout, build_skeleton
 from exportgate.formats.xlsx.stamp import LAYERS, Stamp
 from exportgate.marks.rows import SHADE_BITS
-from exportgate.scenes.reading import Rows
-from exportgate.scenes.row_keys import name_key
+from exportgate.scenes.cells import Rows, name_key
 
 _CELL_UNITS = 32_767
 
@@ -34,9 +33,14 @@ class Xlsx(FileFormat):
         self._stamp = stamp
         self.file_layers = LAYERS if stamp else ()
 
-    def render(self, rows: Rows, first_row: int) -> Block:
+    def render(self, rows: Rows, first_row: int) -> list[Block]:
+        """No block lies across the end of a sheet."""
+        room = SHEET_ROWS - first_row % SHEET_ROWS
+        if rows.cells.height > room:
+            rest = rows.slice(room, rows.cells.height - room)
+            return self.render(rows.slice(0, room), first_row) + self.render(rest, first_row + room)
         self._refuse_long_cells(rows, first_row)
-        return Block.deflated(first_row, rows.cells.height, render_rows(rows, self._layout, first_row))
+        return [Block.deflated(first_row, rows.cells.height, render_rows(rows, self._layout, first_row))]
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
@@ -57,7 +61,7 @@ class Xlsx(FileFormat):
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
             archive.add(name, [_markup(content)])
-        by_sheet = groupby(_placed(blocks), lambda block: block.first_row // SHEET_ROWS)
+        by_sheet = groupby(blocks, lambda block: block.first_row // SHEET_ROWS)
         for name, sheet in skeleton.sheets.items():
             _, rows = next(by_sheet, (0, iter(())))
             archive.add(name, chain([_markup(sheet.head)], rows, [_markup(sheet.tail)]))
@@ -75,21 +79,3 @@ class Xlsx(FileFormat):
 
 def _markup(xml: bytes) -> Block:
     return Block.deflated(0, 0, xml)
-
-
-def _placed(blocks: Iterable[Block]) -> Iterator[Block]:
-    """The blocks, each numbered for where it truly lies, and none across the end of a sheet.
-
-    Nearly all pass untouched. The database is not asked again, so a busy table cannot keep the file from ending.
-    """
-    row = 0
-    for block in blocks:
-        room = SHEET_ROWS - row % SHEET_ROWS
-        if block.first_row == row and block.row_count <= room:
-            yield block
-        else:
-            moved = move_rows(block.inflate(), row)
-            for start, rows in ((row, moved[:room]), (row + room, moved[room:])):
-                if len(rows):
-                    yield Block.deflated(start, len(rows), end_to_end(rows.to_frame()))
-        row += block.row_count

@@ -6,26 +6,33 @@ that the file does not need, and all ways of reading agree by construction.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import polars as pl
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, problems
+from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 
-FrameSink = Callable[[pl.DataFrame], None]
+# Must exceed the limiter's 10 s timeout. Otherwise requests queued behind a table lock never get a 503.
+_LOCK_SECONDS = 15
+_RUN_WITH = "exportgate_run_with"
 
-FRAME_BYTES = 2 << 20
-_LOCK_SECONDS = 15  # Longer than the wait for a turn, or the line would creep on behind a lock and never be refused.
-_FEWEST_ROWS, _MOST_CELLS = 16, 12_000
+RunStatement = Callable[[Any, str, Any], None]
+"""Takes the driver's cursor, the SQL and its parameters."""
 
 
-class TooWideError(Exception):
-    """The rows are more than one read may hold."""
+class TablesChangedError(ProblemError):
+    """A table was rewritten or replaced after the transaction began, so what was read may lack its rows."""
+
+    def __init__(self, lockable: Collection[str] = ()) -> None:
+        problem = problems.SOURCE_CHANGING()
+        super().__init__(problem.problem, problem.detail)
+        self.lockable = lockable
+        """The tables that the next try can lock before it takes its snapshot."""
 
 
 class Dialect(ABC):
@@ -41,8 +48,30 @@ class Dialect(ABC):
     def create_engine(self, url: sa.URL) -> sa.Engine: ...
 
     @abstractmethod
-    def begin(self, connection: sa.Connection) -> None:
-        """Start a transaction that cannot write, sees one state of the data, and has the statement timeout."""
+    def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
+        """Start a transaction that cannot write and sees one state of the data. `timeout` is for each statement."""
+
+    @abstractmethod
+    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+        """Take the transaction's snapshot now. It is about to run these statements."""
+
+    def require_unchanged_tables(self, connection: sa.Connection) -> None:  # noqa: B027
+        """Raise `TablesChangedError`, where the database does not do so by itself. Call it after the last read."""
+
+    @abstractmethod
+    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+        """Run a statement whose columns are all text, and hand its rows over as they come.
+
+        The connection is busy until this returns. If `sink` raises, the statement is cancelled.
+        """
+
+    @abstractmethod
+    def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
+        """Stop the statement that a connection is running, if any. Another thread may call this."""
+
+    @abstractmethod
+    def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
+        """Settings of the database that go badly with long reads, each with its fix."""
 
     @abstractmethod
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
@@ -82,13 +111,25 @@ class Dialect(ABC):
             return loosely
         return loosely & self.among(exact, values)
 
+    def same_key(self, one: Expression, other: Expression) -> Expression:
+        if holds(one) is not Holds.TEXT:
+            return one == other
+        return (one == other) & (self.exact(one) == self.exact(other))
+
     def comparable(self, value: Expression) -> Expression:
         """The value in a form that sorts as it does, and compares in the same way with what the driver gave for it."""
+        return value
+
+    def sortable(self, value: Expression) -> Expression:
+        """The value, or its text if the database cannot sort its type."""
         return value
 
     def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
         """What to sort by after a key, if the database could take two keys for equal."""
         return []
+
+    def order_by(self, orderings: Sequence[Ordering]) -> list[Expression]:
+        return [term for ordering in orderings for term in self.sorting(ordering)]
 
     def sorting(self, ordering: Ordering) -> list[Expression]:
         """The terms of an ORDER BY for it."""
@@ -118,23 +159,20 @@ class Dialect(ABC):
         """As `as_text`, with every digit of a float."""
         return self.as_text(expression)
 
-    def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
-        """Run a statement whose columns are all text, and hand its rows over in small frames."""
-        with connection.execute(statement, execution_options={"stream_results": True}) as result:
-            hand_over(result.fetchmany, statement.selected_columns.keys(), sink)
 
-    def gather(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink, room: int) -> None:
-        """As `read`, in any order, for rows that are likely to fit in `room` bytes. It may raise `TooWideError`."""
-        self.read(connection, statement, sink)
+def run_on_driver(connection: sa.Connection, statement: sa.Select[Any], run: RunStatement) -> None:
+    """Let `run` execute the statement. SQLAlchemy still compiles it, binds its values and wraps its errors."""
+    connection.execute(statement, execution_options={_RUN_WITH: run}).close()
 
 
-def hand_over(fetch: Callable[[int], Sequence[Sequence[Any]]], names: Sequence[str], sink: FrameSink) -> None:
-    size, most = _FEWEST_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(names))
-    while rows := fetch(size):
-        frame = pl.DataFrame([pl.Series(name, [row[at] for row in rows], pl.String) for at, name in enumerate(names)])
-        fitting = size * FRAME_BYTES // (int(frame.estimated_size()) + 1)
-        size = max(1, min(fitting, 4 * size, most))
-        sink(frame)
+def allow_running_on_driver(engine: sa.Engine) -> None:
+    @sa.event.listens_for(engine, "do_execute")
+    def execute(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
+        run = context.execution_options.get(_RUN_WITH)
+        if run is None:
+            return False
+        run(cursor, statement, parameters)
+        return True
 
 
 def in_both_spellings(expression: Expression, values: Sequence[Any]) -> Sequence[Any]:

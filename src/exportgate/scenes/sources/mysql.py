@@ -1,6 +1,6 @@
 """MySQL and MariaDB as a source."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -10,12 +10,25 @@ from sqlalchemy.dialects import mysql
 
 from exportgate.errors import ProblemError, needing_extra, problems
 from exportgate.pools import KEPT
-from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
-from exportgate.scenes.sql import Expression, Holds, Ordering, as_stored, holds, stored_type, untyped, untyped_list
+from exportgate.scenes.sources import mysql_stream
+from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
+from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, in_both_spellings
+from exportgate.scenes.sql import (
+    Expression,
+    Holds,
+    Ordering,
+    as_stored,
+    holds,
+    stored_type,
+    untyped,
+    untyped_list,
+)
 
 _TIMED_OUT = (1969, 3024)
 _UNFIT_FOR_CHARSET = (1267, 1270, 1271, 3854, 3988)
 _TIMESTAMP = 7
+_TABLE_CHANGED = 1412
+_TIMEOUT = "exportgate_timeout"
 _FAULTS_OF_DATA = (1242, 1690)  # A subquery gave several rows; a number overflowed.
 _NO_LIMIT = (1 << 32) - 1
 _BYTES = (sa.BINARY, sa.VARBINARY, sa.LargeBinary, mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
@@ -37,14 +50,10 @@ class MySQL(Dialect):
 
         @sa.event.listens_for(engine, "connect")
         def prepare(connection: Any, _: Any) -> None:
-            if "MariaDB" in connection.get_server_info():
-                timeout = f"max_statement_time = {self.timeout:f}"
-            else:
-                timeout = f"max_execution_time = {max(1, round(self.timeout * 1000))}"
             # The server's own limits would cut rows and GROUP_CONCAT without an error.
             with connection.cursor() as cursor:
                 cursor.execute(
-                    f"SET collation_connection = utf8mb4_bin, time_zone = '+00:00', {timeout}, net_write_timeout = 600,"
+                    f"SET collation_connection = utf8mb4_bin, time_zone = '+00:00', net_write_timeout = 600,"
                     f" lock_wait_timeout = {self.lock_seconds},"
                     f" sql_select_limit = {_NO_LIMIT}, group_concat_max_len = {_NO_LIMIT}"
                 )
@@ -52,11 +61,38 @@ class MySQL(Dialect):
 
         return engine
 
-    def begin(self, connection: sa.Connection) -> None:
+    def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
+        if connection.info.get(_TIMEOUT) != timeout:
+            if getattr(connection.dialect, "is_mariadb", False):
+                connection.exec_driver_sql(f"SET max_statement_time = {timeout:f}")
+            else:
+                connection.exec_driver_sql(f"SET max_execution_time = {max(1, round(timeout * 1000))}")
+            connection.info[_TIMEOUT] = timeout
         connection.exec_driver_sql("START TRANSACTION READ ONLY")
+
+    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+        """The first row that is read takes the snapshot. This takes the tables' locks before that."""
+        for statement in statements:
+            connection.execute(statement.limit(0))
+
+    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+        mysql_stream.stream(connection, statement, size, sink)
+
+    def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
+        mysql_stream.cancel(engine, driver_connection)
+
+    def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
+        names = connection.exec_driver_sql(
+            "SELECT table_name FROM information_schema.tables JOIN information_schema.engines USING (engine)"
+            " WHERE table_schema = database() AND transactions = 'NO' ORDER BY 1"
+        ).scalars()
+        if listed := ", ".join(names):
+            yield f"{listed} have no transactions, so groups and loaders may see later changes. Convert them to InnoDB."
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
         number = error.args[0] if error and error.args else None
+        if number == _TABLE_CHANGED:
+            return TablesChangedError()
         if number in _UNFIT_FOR_CHARSET:
             return problems.VALUE_UNFIT()
         if number in _FAULTS_OF_DATA:

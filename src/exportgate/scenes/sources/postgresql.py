@@ -1,23 +1,45 @@
-"""PostgreSQL as a source, read through COPY."""
+"""PostgreSQL as a source."""
 
-import select
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
-import polars as pl
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import ARRAY, CITEXT
+from sqlalchemy.dialects.postgresql import ARRAY, CITEXT, JSONB
 
 from exportgate.errors import ProblemError, problems
 from exportgate.pools import postgresql_engine
-from exportgate.scenes.sources.dialect import FRAME_BYTES, Dialect, FrameSink
-from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped, without_casts
+from exportgate.scenes.sources import postgresql_stream
+from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
+from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, run_on_driver
+from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped
 
-_COPY_OPTION = "exportgate_copy"
 _QUERY_CANCELED = "57014"
+_CONFLICT_WITH_RECOVERY = "40001"
 _FAULTS_OF_DATA = ("21", "22")
+
+# TRUNCATE and a rewriting ALTER TABLE ignore older snapshots, to which the table then looks empty.
+# The transaction holds a lock on each table that it has read, also through a view or in a loader.
+# Plain queries see the catalogue as of the snapshot, while these functions see it as it is now.
+_CHANGED_TABLES = """
+SELECT present.identity,
+       present.type = 'table' AND has_table_privilege(held.relation, 'SELECT')
+           AND has_schema_privilege(present.schema::regnamespace::oid, 'USAGE') AS lockable
+FROM (SELECT DISTINCT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384) AS held
+CROSS JOIN LATERAL pg_identify_object('pg_class'::regclass, held.relation, 0) AS present
+LEFT JOIN pg_class AS seen ON seen.oid = held.relation
+WHERE present.type IN ('table', 'view', 'materialized view') AND (
+    seen.oid IS NULL
+    OR seen.relfilenode <> coalesce(pg_relation_filenode(seen.oid), 0)
+    OR present.identity <> seen.relnamespace::regnamespace || '.' || quote_ident(seen.relname)
+    OR seen.relispartition <> coalesce(pg_partition_root(seen.oid) <> seen.oid, false)
+    OR seen.relkind = 'p' AND EXISTS (
+        SELECT FROM pg_inherits WHERE inhparent = seen.oid AND pg_partition_root(inhrelid) IS NULL
+    )
+)
+"""
 
 
 class PostgreSQL(Dialect):
@@ -28,28 +50,60 @@ class PostgreSQL(Dialect):
         self._copy = copy
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
-        # A prepared statement would be planned without sight of its shard's keys.
-        engine = postgresql_engine(url, prepare_threshold=None)
-        sa.event.listen(engine, "do_execute", _execute_as_copy)
-        return engine
+        # A prepared statement would be planned without sight of its scope and filters.
+        return postgresql_engine(url, prepare_threshold=None)
 
-    def begin(self, connection: sa.Connection) -> None:
-        # All of it ends with the transaction, so it is safe behind a pooler. Compiling a shard's plan to machine
-        # code takes longer than running it, and with the page cost of a spinning disk each shard would read whole
-        # joined tables where a few look-ups do.
-        connection.exec_driver_sql(
-            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY;"
-            f"SET LOCAL statement_timeout = {max(1, round(self.timeout * 1000))};"
-            f"SET LOCAL lock_timeout = '{self.lock_seconds}s';"
-            "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1;"
-            "SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1"
-        )
+    def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
+        # All of it ends with the transaction, so it is safe behind a pooler.
+        # The last two timeouts free the locks of a reader that has been paused or cut off.
+        # JIT compilation takes longer than it saves, and the default page cost is a spinning disk's.
+        statements = [
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+            f"SET LOCAL statement_timeout = {_milliseconds(timeout)}",
+            f"SET LOCAL lock_timeout = '{self.lock_seconds}s'",
+            f"SET LOCAL idle_in_transaction_session_timeout = {_milliseconds(self.timeout + 5)}",
+            f"SET LOCAL tcp_user_timeout = {_milliseconds(self.timeout + 5)}",
+            "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1",
+            "SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1",
+        ]
+        # The server has quoted these names. LOCK TABLE is the one way to wait without taking a snapshot.
+        statements += [f"LOCK TABLE {name} IN ACCESS SHARE MODE" for name in sorted(lock_first)]
+        connection.exec_driver_sql(";".join(statements), execution_options={"no_parameters": True})
+
+    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+        connection.exec_driver_sql("SELECT 1")
+
+    def require_unchanged_tables(self, connection: sa.Connection) -> None:
+        changed = connection.exec_driver_sql(_CHANGED_TABLES).all()
+        if changed:
+            raise TablesChangedError([table.identity for table in changed if table.lockable])
+
+    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+        read = postgresql_stream.through_copy if self._copy else postgresql_stream.row_by_row
+        statement = postgresql_stream.prepared(statement, self._copy)
+        run_on_driver(connection, statement, partial(read, size=size, sink=sink))
+
+    def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
+        driver_connection.cancel_safe(timeout=5)
+
+    def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
+        asking = "SELECT pg_is_in_recovery() AND current_setting('hot_standby_feedback') = 'off'"
+        if connection.exec_driver_sql(asking).scalar():
+            yield "it is a standby that may cancel long reads. Set hot_standby_feedback = on there."
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
         sqlstate = getattr(error, "sqlstate", None) or ""
         if sqlstate.startswith(_FAULTS_OF_DATA):
             return problems.DATA_UNFIT()
+        if sqlstate == _CONFLICT_WITH_RECOVERY:  # A read-only transaction has this code for no other reason.
+            return problems.REPLICA_CONFLICT()
         return self._timed_out() if sqlstate == _QUERY_CANCELED else None
+
+    def sortable(self, value: Expression) -> Expression:
+        type_ = stored_type(value)
+        is_json = isinstance(type_, sa.JSON) and not isinstance(type_, JSONB)
+        is_unknown = isinstance(value, sa.Column) and isinstance(type_, sa.types.NullType)  # Such as xml or point.
+        return self.as_text(value) if is_json or is_unknown else value
 
     def exact(self, text: Expression) -> Expression:
         type_ = stored_type(text)
@@ -89,74 +143,10 @@ class PostgreSQL(Dialect):
         # Beside a naive column PostgreSQL drops the offset, and beside an aware one it uses it. Both are right.
         return untyped(moment.astimezone(self.naive_timezone or UTC).isoformat(" "))
 
-    def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
-        if not self._copy:
-            super().read(connection, statement, sink)
-            return
-        schema = dict.fromkeys(statement.selected_columns.keys(), pl.String)
-        # Behind a header, no value can be mistaken for a byte order mark or for the start of a compressed file.
-        header = (",".join(schema) + "\n").encode()
 
-        def parse(batches: Iterable[bytearray]) -> None:
-            pending = bytearray(header)
-            for lines in batches:
-                pending += lines
-                if len(pending) > FRAME_BYTES:
-                    sink(pl.read_csv(bytes(pending), schema=schema))
-                    del pending[len(header) :]
-            if len(pending) > len(header):
-                sink(pl.read_csv(bytes(pending), schema=schema))
-
-        statement = without_casts(statement, _copied_as_cast)
-        connection.execute(statement, execution_options={_COPY_OPTION: parse}).close()
-
-
-def _copied_as_cast(value: Expression) -> bool:
-    """COPY spells numbers and times just as a cast does. Only a column is sure to be of its declared type."""
-    return isinstance(value, sa.Column) and holds(value) in (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME)
-
-
-def _execute_as_copy(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
-    """Take over from SQLAlchemy at the last moment, so that it still compiles, binds and reports errors."""
-    parse: Callable[[Iterable[bytearray]], None] | None = context.execution_options.get(_COPY_OPTION)
-    if parse is None:
-        return False
-    # COPY takes no parameters, so psycopg writes them into the text. It does that only if there are some, and
-    # writes a float as a decimal, with which arithmetic would come out differently than through a cursor.
-    if not parameters:
-        statement %= ()
-    for name in (name for name, value in parameters.items() if isinstance(value, float)):
-        statement = statement.replace(f"%({name})s", f"CAST(%({name})s AS float8)")
-    with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)", parameters):
-        parse(_copied(cursor.connection.pgconn))
-    return True
-
-
-def _copied(libpq: Any) -> Iterator[bytearray]:
-    """Whole lines, as many as have arrived. Asking psycopg for each line costs more than all else that a key needs."""
-    from psycopg import errors, pq
-
-    poller, next_line = select.poll(), libpq.get_copy_data
-    poller.register(libpq.socket, select.POLLIN)
-    while True:
-        lines = bytearray()
-        while (got := next_line(1))[0] > 0:
-            lines += got[1]
-        yield lines
-        if got[0] < 0:
-            break
-        poller.poll()
-        libpq.consume_input()
-    results = []
-    while True:  # An error after some rows shows only here.
-        while libpq.is_busy():
-            poller.poll()
-            libpq.consume_input()
-        if (result := libpq.get_result()) is None:
-            break
-        results.append(result)
-    for result in (result for result in results if result.status != pq.ExecStatus.COMMAND_OK):
-        raise errors.error_from_result(result)
+def _milliseconds(seconds: float) -> int:
+    """At least 1, because 0 would mean no limit."""
+    return min(max(1, round(seconds * 1000)), (1 << 31) - 1)
 
 
 def _element_type(expression: Expression) -> Any:

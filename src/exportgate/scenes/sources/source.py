@@ -1,25 +1,32 @@
 """A business database, as a team declares it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import cached_property
+from typing import TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import sqlalchemy as sa
 
-from exportgate.errors import SetupError, problems
-from exportgate.scenes.sources.dialect import Dialect
+from exportgate.errors import SetupError, failures, problems
+from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, allow_running_on_driver
 from exportgate.scenes.sources.mysql import MySQL
 from exportgate.scenes.sources.postgresql import PostgreSQL
 from exportgate.scenes.sources.sqlite import SQLite
+from exportgate.scenes.sources.views import Views
+
+_Result = TypeVar("_Result")
+
+_TRIES_ON_CHANGING_TABLES = 3
 
 
 class Source:
     """A database to export from. Nothing connects until it is read.
 
-    `naive_timezone` is the zone of times that are stored without one. `statement_timeout` is in seconds.
-    `copy=False` reads PostgreSQL through a cursor, for proxies that do not pass COPY.
+    `naive_timezone` is the zone of times that are stored without one. `statement_timeout` is the seconds that
+    a query may take to give its next rows, and `read_timeout` the seconds that one export's whole read may take.
+    `copy=False` reads PostgreSQL by a plain query, for proxies that do not pass COPY.
     """
 
     def __init__(
@@ -28,8 +35,12 @@ class Source:
         *,
         naive_timezone: str | None = None,
         statement_timeout: float = 300,
+        read_timeout: float = 3600,
         copy: bool = True,
     ) -> None:
+        if not (statement_timeout > 0 and read_timeout > 0):
+            raise SetupError("A source's statement_timeout and read_timeout must be more than 0 seconds.")
+        self.read_timeout = read_timeout
         try:
             self._url = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):
@@ -49,6 +60,7 @@ class Source:
             case other:
                 raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")
         self._metadata = sa.MetaData()
+        self.views = Views(self.reading)
         self.turn: Callable[[], AbstractContextManager[object]] = nullcontext
         """What a query on a scene's rows waits for."""
 
@@ -57,7 +69,9 @@ class Source:
 
     @cached_property
     def engine(self) -> sa.Engine:
-        return self.dialect.create_engine(self._url)
+        engine = self.dialect.create_engine(self._url)
+        allow_running_on_driver(engine)
+        return engine
 
     def table_names(self, schema: str | None = None) -> list[str]:
         with self._reflecting() as connection:
@@ -83,12 +97,31 @@ class Source:
         except sa.exc.DBAPIError as error:
             raise SetupError(f"The source {self} cannot be read: {error.orig}") from None
 
-    @contextmanager
-    def reading(self) -> Iterator[sa.Connection]:
+    def reading(self) -> AbstractContextManager[sa.Connection]:
         """A read-only transaction with the statement timeout."""
+        return self._transaction(self.dialect.timeout, lock_first=())
+
+    def read_one_state(self, read: Callable[[sa.Connection], _Result], timeout: float | None = None) -> _Result:
+        """Call `read` in a read-only transaction. Call it again if a table was rewritten under it."""
+        lock_first: set[str] = set()
+        for _ in range(_TRIES_ON_CHANGING_TABLES):
+            try:
+                with self._transaction(timeout or self.dialect.timeout, lock_first) as connection:
+                    transaction = connection.get_transaction()
+                    result = read(connection)
+                    if connection.get_transaction() is not transaction:
+                        raise failures.TRANSACTION_ENDED()
+                    self.dialect.require_unchanged_tables(connection)
+                    return result
+            except TablesChangedError as changed:
+                lock_first.update(changed.lockable)
+        raise problems.SOURCE_CHANGING()
+
+    @contextmanager
+    def _transaction(self, timeout: float, lock_first: Collection[str]) -> Iterator[sa.Connection]:
         try:
             with self.engine.connect() as connection:
-                self.dialect.begin(connection)
+                self.dialect.begin(connection, timeout, lock_first)
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             raise self.dialect.problem_of(error.__cause__) or problems.SOURCE_UNAVAILABLE() from error

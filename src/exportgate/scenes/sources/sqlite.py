@@ -2,25 +2,24 @@
 
 import json
 import math
-import secrets
 import sqlite3
 import time as clock
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-import polars as pl
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, SetupError, problems
-from exportgate.scenes.sources.dialect import Dialect, FrameSink, TooWideError, hand_over, in_both_spellings
-from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped, without_casts
+from exportgate.scenes.sources import sqlite_stream
+from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
+from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
+from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
 
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
-_LONGEST_TEXT = 10**9
-_SEPARATOR = "\x1f"
+_TIMEOUT = "exportgate_timeout"
 _FAULTS_OF_DATA = ("Could not decode to UTF-8", "integer overflow", "malformed JSON")  # They have no codes.
 
 
@@ -39,14 +38,28 @@ class SQLite(Dialect):
         )
 
         @sa.event.listens_for(engine, "before_cursor_execute")
-        def limit_time(_: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:
-            deadline = clock.monotonic() + self.timeout
+        def limit_time(connection: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:
+            deadline = clock.monotonic() + connection.info.get(_TIMEOUT, self.timeout)
             cursor.connection.set_progress_handler(lambda: clock.monotonic() > deadline, _STEPS_BETWEEN_TIME_CHECKS)
 
         return engine
 
-    def begin(self, connection: sa.Connection) -> None:
+    def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
+        connection.info[_TIMEOUT] = timeout
         connection.exec_driver_sql("BEGIN")
+
+    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+        connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()
+
+    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+        sqlite_stream.stream(connection, statement, size, sink)
+
+    def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
+        driver_connection.interrupt()
+
+    def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
+        if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+            yield "its writers must wait while an export is read. If it has any, run PRAGMA journal_mode = WAL on it."
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
         if str(error).startswith(_FAULTS_OF_DATA):
@@ -104,20 +117,6 @@ class SQLite(Dialect):
             else_=quoted,
         )
 
-    def read(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink) -> None:
-        with connection.execute(statement) as result:
-            try:  # From the driver itself: wrapping each row would double the time.
-                hand_over(result.cursor.fetchmany, statement.selected_columns.keys(), sink)
-            except sqlite3.Error as error:
-                raise sa.exc.OperationalError(None, None, error) from error
-
-    def gather(self, connection: sa.Connection, statement: sa.Select[Any], sink: FrameSink, room: int) -> None:
-        frame = _read_joined(connection, statement, room) if room < _LONGEST_TEXT else None
-        if frame is None:
-            self.read(connection, statement, sink)
-        else:
-            sink(frame)
-
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         values = in_both_spellings(expression, values)
         if holds(expression) is Holds.DECIMAL:
@@ -159,30 +158,6 @@ class SQLite(Dialect):
             (has_offset, sa.func.datetime(spelled_out) >= untyped(_plain(moment.astimezone(UTC)))),
             else_=sa.func.replace(time, "T", " ") >= untyped(local),
         )
-
-
-def _read_joined(connection: sa.Connection, statement: sa.Select[Any], room: int) -> pl.DataFrame | None:
-    """Each column as one text, since the driver takes far longer over each value than SQLite does.
-
-    None if there are no rows, or if a value holds the separator.
-    """
-    null = secrets.token_urlsafe(9)  # No stored value can foresee it.
-    columns = without_casts(statement, lambda _: True).subquery().c  # Joining them makes them text.
-    joined = (sa.func.group_concat(sa.func.ifnull(column, null), _SEPARATOR) for column in columns)
-    driver: Any = connection.connection.driver_connection
-    usual = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, max(1 << 20, room // 3))
-    try:
-        count, *texts = connection.execute(sa.select(sa.func.count(), *joined)).one()
-    except sa.exc.DataError:
-        raise TooWideError from None
-    finally:
-        driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual)
-    if not count:
-        return None
-    split = [pl.Series(column.key, [texts.pop(0)]).str.split(_SEPARATOR).explode() for column in columns]
-    if any(len(values) != count for values in split):
-        return None
-    return pl.DataFrame(split).select(pl.when(pl.all() != null).then(pl.all()))
 
 
 def _with_colon(time: Expression) -> Expression:

@@ -23,6 +23,7 @@ class FilterOut(BaseModel):
     label: str
     type: Holds
     many: bool
+    required: bool
     choices: list[ChoiceOut] | None
 
 
@@ -76,5 +77,10 @@ def _scene_out(scene: Scene) -> SceneOut:
 def _filter_out(name: str, declared: Filter) -> FilterOut:
     choices = [ChoiceOut(value=value, label=label) for value, label in declared.options().items()]
     return FilterOut(
-        name=name, label=declared.label or name, type=declared.takes, many=declared.many, choices=choices or None
+        name=name,
+        label=declared.label or name,
+        type=declared.takes,
+        many=declared.many,
+        required=declared.required,
+        choices=choices or None,
     )

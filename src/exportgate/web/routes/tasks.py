@@ -1,9 +1,10 @@
+import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Request
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from exportgate.errors import problems, shown
+from exportgate.errors import Words, problems, shown
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.scenes.scene import PAGING_KEYS
 from exportgate.tasks.request import ExportRequest
@@ -15,13 +16,19 @@ from exportgate.web.task_view import TaskOut, View
 router = APIRouter(tags=["Exports"])
 
 _IGNORED_IN_QUERY = PAGING_KEYS | {"fields", "resolved_fields", "resolved_headers"}
+_MISPLACED_ORDER = Words("'order' belongs in `query`", "'order' 应放在 query 中")
 _as_typed = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+def _split_at_commas(order: object) -> object:
+    return [key for key in re.split("[,，]", order) if key.strip()] if isinstance(order, str) else order
 
 
 class QueryIn(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     filters: dict[str, Any] | None = None
+    order: Annotated[list[str], Field(max_length=100), BeforeValidator(_split_at_commas)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -61,7 +68,13 @@ def create_task(
     note_subject(request, body.scene, filters)
     _refuse_misplaced_filters(body, set(service.admission.scene_for(caller.account, body.scene).filters))
     asked = ExportRequest(
-        body.scene, body.format, filters, body.csv_profile or "excel", body.reason or None, body.encrypt
+        scene=body.scene,
+        format=body.format,
+        filters=filters,
+        order=(body.query and body.query.order) or (),
+        csv_profile=body.csv_profile or "excel",
+        reason=body.reason or None,
+        encrypt=body.encrypt,
     )
     return view(service.intake.submit(caller, asked, proof))
 
@@ -94,7 +107,9 @@ def rerun_task(
 
 
 def _refuse_misplaced_filters(body: ExportIn, filter_names: set[str]) -> None:
-    """Unknown members are tolerated, but not ones that were plainly meant to narrow the export."""
+    """Unknown members are tolerated, but not ones that were plainly meant to narrow or sort the export."""
     for name, value in (body.model_extra or {}).items():
         if name in {"filter", "filters", *filter_names} or (isinstance(value, dict) and "filters" in value):
             raise problems.INVALID_REQUEST(faults=MISPLACED.format(place=shown(name)))
+        if name == "order":
+            raise problems.INVALID_REQUEST(faults=_MISPLACED_ORDER)

@@ -29,6 +29,8 @@ export class ExportButton extends HTMLElement {
     super();
     /** @type {Record<string, unknown> | (() => Record<string, unknown>) | undefined} */
     this.filters = this.filters;
+    /** @type {string[] | (() => string[]) | undefined} */
+    this.order = this.order;
     /** @type {import("./lib/api.js").Headers | (() => import("./lib/api.js").Headers | Promise<import("./lib/api.js").Headers>)} */
     this.headers = this.headers ?? {};
     this.#button.addEventListener("click", () => this.#clicked().catch((error) => fill(this.#note, error.message)));
@@ -85,7 +87,8 @@ export class ExportButton extends HTMLElement {
     // Without filters the export is of everything, so a page that forgot them must not get that by default.
     if (this.filters === undefined) throw new Error("export-button: set `filters`, to {} if there are none.");
     if (!this.#fields?.length) return;
-    this.#dialog.start(this.#scene, await current(this.filters), this.#fields);
+    const query = { filters: await current(this.filters), order: await current(this.order) };
+    this.#dialog.start(this.#scene, query, this.#fields);
     this.#track(null);
   }
 

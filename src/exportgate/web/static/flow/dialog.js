@@ -32,11 +32,11 @@ export class ExportDialog {
     this.element = h("dialog", { "aria-label": title }, h("header", {}, h("h2", {}, title), close), this.#body);
   }
 
-  /** @param {string} scene @param {object} filters @param {import("../lib/api.js").Field[]} fields */
-  start(scene, filters, fields) {
+  /** @param {string} scene @param {object} query @param {import("../lib/api.js").Field[]} fields */
+  start(scene, query, fields) {
     this.#turn += 1;
     this.#show(
-      choicesForm(fields, (choices) => this.#request("export-tasks", { scene, query: { filters }, ...choices })),
+      choicesForm(fields, (choices) => this.#request("export-tasks", { scene, query, ...choices })),
     );
   }
 

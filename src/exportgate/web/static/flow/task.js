@@ -1,7 +1,7 @@
 /** How a task stands, in words. */
 
 import { h } from "../lib/dom.js";
-import { number, rows, t, timeLeft } from "../lib/words.js";
+import { number, rows, t, time, timeLeft } from "../lib/words.js";
 
 /** @param {import("../lib/api.js").Task} task */
 export function standing(task) {
@@ -16,10 +16,12 @@ export function standing(task) {
   if (status === "rejected")
     return [say(`${decision?.name}${t(": ", "：")}${decision?.comment || t("no comment", "未填写意见")}`)];
   if (status !== "completed") return [];
-  const gone = number(task.vanished_rows);
+  const approved = number(task.approved_rows ?? 0);
+  const fewer = t(`Far fewer than the ${approved} rows that were approved.`, `远少于审批时的 ${approved} 行。`);
   return [
     say(rows(task.row_count ?? 0) + left),
+    task.read_at && say(t("Data as of ", "数据截至 ") + time(task.read_at)),
+    task.shrank && say(fewer, "bad-text"),
     task.encrypted && say(t("Encrypted. Its password was sent to you.", "已加密，密码已发送给您。")),
-    task.vanished_rows > 0 && say(t(`${gone} more were deleted meanwhile.`, `另有 ${gone} 行在导出期间被删除。`)),
   ];
 }

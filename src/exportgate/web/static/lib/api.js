@@ -4,7 +4,7 @@ import { language, t } from "./words.js";
 
 /**
  * @typedef {{key: string, label: string}} Field
- * @typedef {{name: string, label: string, type: string, many: boolean, choices: {value: unknown, label: string}[] | null}} Filter
+ * @typedef {{name: string, label: string, type: string, many: boolean, required: boolean, choices: {value: unknown, label: string}[] | null}} Filter
  * @typedef {{scene: string, label: string, filters: Filter[]}} Scene
  * @typedef {{guard: string, code: string, detail: string}} Guard
  * @typedef {{id: string, name: string}} Person
@@ -16,7 +16,9 @@ import { language, t } from "./words.js";
  * @property {string} status
  * @property {number} progress
  * @property {number | null} row_count
- * @property {number} vanished_rows
+ * @property {number | null} approved_rows
+ * @property {boolean} shrank
+ * @property {string | null} read_at
  * @property {string} file_name
  * @property {string} created_at
  * @property {string | null} expires_at

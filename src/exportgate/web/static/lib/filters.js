@@ -7,7 +7,7 @@ import { t } from "./words.js";
 /** @typedef {import("./api.js").Scene} Scene */
 
 /** @param {import("./api.js").Filter} filter */
-function control({ name, type, many, choices }) {
+function control({ name, type, many, required, choices }) {
   const truth = [
     { value: true, label: t("Yes", "是") },
     { value: false, label: t("No", "否") },
@@ -16,12 +16,12 @@ function control({ name, type, many, choices }) {
   if (options) {
     return select(
       [["", t("Any", "不限")], ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label]))],
-      { name },
+      { name, required },
     );
   }
   // An input would run the lines of a pasted column together.
   if (many) return h("textarea", { name, rows: 1, placeholder: t("a, b, c", "多个用逗号分隔"), spellcheck: "false" });
-  return h("input", { name, type: type === "date" ? "date" : "text", autocomplete: "off" });
+  return h("input", { name, required, type: type === "date" ? "date" : "text", autocomplete: "off" });
 }
 
 /** @param {Scene} scene */

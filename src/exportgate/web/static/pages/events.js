@@ -14,6 +14,7 @@ export const eventNames = () => ({
   "export.rejected": t("Rejected", "审批驳回"),
   "export.started": t("Started", "开始执行"),
   "export.completed": t("Completed", "导出完成"),
+  "export.shrank": t("Far fewer rows than approved", "行数远少于审批数"),
   "export.plain_text_access": t("Plain text exported", "导出明文"),
   "export.downloaded": t("Downloaded", "下载文件"),
   "export.failed": t("Failed", "导出失败"),

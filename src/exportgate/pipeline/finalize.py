@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
@@ -12,14 +13,15 @@ from typing import Any
 from exportgate.errors import failures
 from exportgate.formats.blocks import Block, read_blocks
 from exportgate.formats.encryption import encrypt
+from exportgate.pipeline.shard import Part, widest
+from exportgate.pipeline.work import Work
 from exportgate.tasks.lifecycle import StoredFile
-from exportgate.tasks.shard import Part, widest
-from exportgate.tasks.work import Work
 
 
-def finalize(work: Work, parts: Sequence[Part], password: str | None) -> StoredFile:
+def finalize(work: Work, parts: Sequence[Part], row_count: int, password: str | None) -> StoredFile:
+    """`row_count` is the reader's count."""
+    _require_whole(parts, row_count)
     key, name = f"{work.task.folder}/{secrets.token_hex(16)}", work.task.file_name
-    row_count = sum(part.row_count for part in parts)
     with work.storage.writing(key) as file, work.storage.scratch() as scratch:
         plain = scratch if password else file
         joining = partial(work.format.join, _blocks(work, parts), row_count, widest(part.widths for part in parts))
@@ -28,15 +30,29 @@ def finalize(work: Work, parts: Sequence[Part], password: str | None) -> StoredF
         if password:
             name = encrypt(plain, size, name, password, file)
             size, sha256 = _measure(file)
-    return StoredFile(key, name, size, sha256, content_sha256, row_count, _marks(work, parts, row_count))
+    return StoredFile(key, name, size, sha256, content_sha256, row_count, _marks(work, parts))
 
 
-def _marks(work: Work, parts: Sequence[Part], row_count: int) -> dict[str, Any]:
+def _require_whole(parts: Sequence[Part], row_count: int) -> None:
+    next_row = 0
+    for part in parts:
+        if part.first_row != next_row:
+            raise failures.PART_DAMAGED()
+        next_row += part.row_count
+    if next_row != row_count:
+        raise failures.PART_DAMAGED()
+
+
+def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any]:
     """Store the ledger, apart from all that expires with the file. Gives the task's columns about its marks."""
     if work.marker is None:
         return {}
-    bits, field = sum(part.mark_bits for part in parts), work.marker.field
-    layers = [*work.format.file_layers, *([work.format.row_layer] if bits else [])]
+    field = work.marker.field
+    samples = [part.mark_bits for part in parts if part.mark_bits is not None]
+    bits = statistics.fmean(samples) if samples else 0.0
+    # Rows with an identifying value may lie in shards that were not sampled.
+    has_row_marks = bits > 0 or any(part.fingerprints for part in parts if part.mark_bits is None)
+    layers = [*work.format.file_layers, *([work.format.row_layer] if has_row_marks else [])]
     columns: dict[str, Any] = {"trace_code": work.marker.code if work.format.file_layers else None}
     if any(part.fingerprints for part in parts):
         key = f"{work.task.ledger_folder}/{secrets.token_hex(16)}"
@@ -49,9 +65,7 @@ def _marks(work: Work, parts: Sequence[Part], row_count: int) -> dict[str, Any]:
             columns |= {"ledger_key": key, "ledger_sha256": _measure(ledger)[1]}
         layers.append("ledger")
     marked_by = field.key if field and "ledger" in layers else None
-    return columns | {
-        "marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits / max(1, row_count), 1)}
-    }
+    return columns | {"marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits, 1)}}
 
 
 class _Hashing(BufferedIOBase):
@@ -87,5 +101,12 @@ def _measure(file: BufferedIOBase) -> tuple[int, str]:
 def _blocks(work: Work, parts: Sequence[Part]) -> Iterator[Block]:
     for part in parts:
         work.check()
+        next_row = part.first_row
         with work.storage.open(part.key) as file:
-            yield from read_blocks(file, part.size)
+            for block in read_blocks(file, part.size):
+                if block.first_row != next_row:
+                    raise failures.PART_DAMAGED()
+                next_row += block.row_count
+                yield block
+        if next_row != part.first_row + part.row_count:
+            raise failures.PART_DAMAGED()

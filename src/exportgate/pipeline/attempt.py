@@ -1,0 +1,179 @@
+"""One attempt at one step: its work, and the commits under its lease."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.clock import Clock
+from exportgate.errors import failures
+from exportgate.formats.encryption import password_of
+from exportgate.keys import Key, Keys
+from exportgate.marks.marked_field import marked_field
+from exportgate.marks.marker import MarkedField
+from exportgate.notify import letters
+from exportgate.notify.outbox import Outbox
+from exportgate.pipeline.batches import StoredBatch, open_batch
+from exportgate.pipeline.dispatch import Dispatch
+from exportgate.pipeline.finalize import finalize
+from exportgate.pipeline.layout import FileLayout
+from exportgate.pipeline.shard import Part, render_shard
+from exportgate.pipeline.work import Work
+from exportgate.scenes.query import Query
+from exportgate.scenes.registry import Registry
+from exportgate.scenes.snapshot import Snapshot
+from exportgate.scenes.sources.chunks import Chunk
+from exportgate.settings import Settings
+from exportgate.storage import Storage
+from exportgate.tasks.lifecycle import CompletionTerms, Lifecycle, StoredFile
+from exportgate.tasks.steps import Lease, Stage, Steps, Wake
+from exportgate.tasks.task import Status, Task, update_task
+
+StatusChange = Callable[[sa.Connection, Task], Task]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pipeline:
+    """The parts that steps use. A worker that only renders has no `scenes`."""
+
+    scenes: Registry | None
+    storage: Storage
+    steps: Steps
+    lifecycle: Lifecycle
+    outbox: Outbox
+    keys: Keys
+    clock: Clock
+    settings: Settings
+    wake_workers: Wake
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    pipeline: Pipeline
+    lease: Lease
+    task: Task
+    snapshot: Snapshot
+    check: Callable[[], None]
+    change_status: Callable[[StatusChange], Task]
+    """Commits under the lease."""
+
+    def run(self) -> None:
+        stage = Stage(self.lease.stage)
+        if stage is Stage.DISPATCH:
+            self._dispatch()
+            return
+        stored_layout = self.pipeline.steps.dispatch_output(self.task)
+        work = self._work(self.task, FileLayout.unseal(self.pipeline.keys, self.task, stored_layout))
+        if stage is Stage.SHARD:
+            self._shard(work)
+        elif stage is Stage.FINALIZE:
+            parts = [Part(**output) for output in self.pipeline.steps.shard_outputs(self.task)]
+            self._finalize(work, parts, self.task.row_count)
+        else:
+            self._send_password(work)
+
+    def _dispatch(self) -> None:
+        pipeline = self.pipeline
+        if pipeline.scenes is None:
+            raise RuntimeError("A worker without the application has taken a read.")
+        query = pipeline.scenes.query(self.snapshot)
+        if self.task.status == Status.PENDING:
+            self.change_status(pipeline.lifecycle.start)
+        read = Dispatch(
+            query,
+            shard_rows=pipeline.settings.shard_rows,
+            scratch=pipeline.storage.scratch,
+            clock=pipeline.clock,
+            check=self.check,
+            begin_generation=lambda first_rows: self._begin_generation(query, first_rows),
+            add_shard=self._add_shard,
+        ).run()
+        if read.only_batch is not None:
+            parts = [render_shard(read.work, read.only_batch, first_row=0)] if read.row_count else []
+            self._finalize(read.work, parts, read.row_count, read_at=read.read_at)
+            return
+        with pipeline.steps.under(self.lease) as (connection, task):
+            pipeline.steps.finish(connection, self.lease)
+            counts = {"shard_count": read.shard_count, "row_count": read.row_count}
+            self._finalize_if_ready(connection, update_task(connection, task, read_at=read.read_at, **counts))
+
+    def _begin_generation(self, query: Query, first_rows: Chunk) -> Work:
+        """Drops the steps of any earlier read, which ends the leases on them."""
+        steps = self.pipeline.steps
+        layout = self._layout(query, first_rows)
+        with steps.under(self.lease) as (connection, task):
+            task = update_task(connection, task, generation=task.generation + 1, shards_done=0, rendered_rows=0)
+            if task.generation > 1:
+                steps.drop_shards(connection, task)
+            steps.keep_output(connection, self.lease, layout.seal(self.pipeline.keys, task))
+        return self._work(task, layout)
+
+    def _layout(self, query: Query, first_rows: Chunk) -> FileLayout:
+        settings = self.pipeline.settings
+        field = marked_field(query, first_rows) if self.snapshot.marked else None
+        return FileLayout(
+            title=query.scene.label,
+            shape=query.shape,
+            marked_field=MarkedField(field.key, query.first_column_of(field)) if field else None,
+            terms=CompletionTerms(
+                plain_fields=[field.plain_key for field in query.unmasked_fields],
+                recipient=self.pipeline.outbox.recipient(self.snapshot.contact),
+                file_minutes=settings.file_minutes,
+                ledger_days=settings.ledger_days,
+            ),
+        )
+
+    def _add_shard(self, number: int, batch: StoredBatch) -> None:
+        with self.pipeline.steps.under(self.lease) as (connection, task):
+            self.pipeline.steps.add(connection, task, Stage.SHARD, number=number, input=asdict(batch))
+        self.pipeline.wake_workers()
+
+    def _shard(self, work: Work) -> None:
+        batch = StoredBatch(**self.lease.input)
+        part = render_shard(work, open_batch(work, batch), batch.first_row)
+        with self.pipeline.steps.under(self.lease) as (connection, task):
+            self.pipeline.steps.finish(connection, self.lease, asdict(part))
+            done = {"shards_done": task.shards_done + 1, "rendered_rows": task.rendered_rows + part.row_count}
+            self._finalize_if_ready(connection, update_task(connection, task, **done))
+
+    def _finalize_if_ready(self, connection: sa.Connection, task: Task) -> None:
+        """`shard_count` is 0 until the read has ended. That may be before or after its last shard ends."""
+        if task.shards_done == task.shard_count:
+            self.pipeline.steps.add(connection, task, Stage.FINALIZE)
+
+    def _finalize(self, work: Work, parts: list[Part], row_count: int, **task_values: Any) -> None:
+        password = password_of(work.key, work.task.id) if self.snapshot.encrypted else None
+        file = finalize(work, parts, row_count, password)
+        if password is None:
+            self._complete(work, file, **task_values)
+            return
+        with self.pipeline.steps.under(self.lease) as (connection, task):
+            self.pipeline.steps.finish(connection, self.lease)
+            if task_values:
+                task = update_task(connection, task, **task_values)
+            self.pipeline.steps.add(connection, task, Stage.PASSWORD, input=asdict(file))
+
+    def _send_password(self, work: Work) -> None:
+        """A file that its owner could not open is not offered."""
+        file = StoredFile(**self.lease.input)
+        letter = letters.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
+        self.pipeline.outbox.send_secret(self.snapshot.contact, letter)
+        self._complete(work, file)
+
+    def _complete(self, work: Work, file: StoredFile, **task_values: Any) -> None:
+        def complete(connection: sa.Connection, task: Task) -> Task:
+            return self.pipeline.lifecycle.complete(connection, task, file, work.layout.terms, **task_values)
+
+        self.change_status(complete)
+
+    def _work(self, task: Task, layout: FileLayout) -> Work:
+        folder = self.lease.folder(task)
+        return Work(task, self.snapshot, layout, self._key(), self.pipeline.storage, folder, self.check)
+
+    def _key(self) -> Key:
+        """The secret that sealed the task, so that a rotation between two steps changes no mark and no password."""
+        key = self.pipeline.keys.that_made(self.task.snapshot_seal)
+        if key is None:
+            raise failures.SNAPSHOT_DAMAGED()
+        return key

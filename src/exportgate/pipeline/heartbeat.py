@@ -1,0 +1,36 @@
+"""Renewing a step's lease while the step runs."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from exportgate.errors import ProblemError
+from exportgate.tasks.scheduling import Scheduler
+from exportgate.tasks.steps import Lease, LeaseLostError
+
+_BEATS_IN_A_LEASE = 5
+
+
+@contextmanager
+def heartbeat(scheduler: Scheduler, lease: Lease) -> Iterator[Callable[[], None]]:
+    """Gives a function that raises once the lease is lost."""
+    done = threading.Event()
+    lost = threading.Event()
+
+    def beat() -> None:
+        while not lost.is_set() and not done.wait(scheduler.lease_seconds / _BEATS_IN_A_LEASE):
+            with suppress(ProblemError):  # The next beat may get through; if none does, the fence holds.
+                if not scheduler.renew(lease):
+                    lost.set()
+
+    def check() -> None:
+        if lost.is_set():
+            raise LeaseLostError
+
+    thread = threading.Thread(target=beat, name="exportgate-heartbeat", daemon=True)
+    thread.start()
+    try:
+        yield check
+    finally:
+        done.set()
+        thread.join()

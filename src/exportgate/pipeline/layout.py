@@ -1,0 +1,40 @@
+"""What dispatch tells the later steps about the file, so that they need neither the scene nor the application."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from exportgate.errors import failures
+from exportgate.keys import Keys
+from exportgate.marks.marker import MarkedField
+from exportgate.scenes.cells import RowShape
+from exportgate.tasks.lifecycle import CompletionTerms
+from exportgate.tasks.task import Task
+
+_PURPOSE = "file layout"
+
+
+class FileLayout(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    title: str
+    shape: RowShape
+    marked_field: MarkedField | None
+    terms: CompletionTerms
+
+    def seal(self, keys: Keys, task: Task) -> dict[str, Any]:
+        """Like the Snapshot, it is stored so that neither damage nor a writer to the table can change it."""
+        text = self.model_dump_json()
+        return {"layout": text, "seal": keys.sign(_PURPOSE, _sealed_text(task, text))}
+
+    @classmethod
+    def unseal(cls, keys: Keys, task: Task, stored: dict[str, Any] | None) -> "FileLayout":
+        match stored:
+            case {"layout": str(text), "seal": str(seal)} if keys.verify(_PURPOSE, _sealed_text(task, text), seal):
+                return cls.model_validate_json(text)
+        raise failures.SNAPSHOT_DAMAGED()
+
+
+def _sealed_text(task: Task, layout: str) -> str:
+    return json.dumps([task.id, task.generation, layout])

@@ -1,0 +1,101 @@
+"""Running one step under its lease, and retrying it or failing its task. Every kind of worker calls this."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Executor
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import polars as pl
+
+from exportgate.errors import ProblemError, causes_of, failures, problems
+from exportgate.pipeline.attempt import Attempt, Pipeline, StatusChange
+from exportgate.pipeline.heartbeat import heartbeat
+from exportgate.state import State
+from exportgate.tasks.scheduling import Scheduler, Selection
+from exportgate.tasks.seal import is_approved, unsealed
+from exportgate.tasks.steps import Lease, LeaseLostError
+from exportgate.tasks.sweeper import Sweeper
+from exportgate.tasks.task import UNFINISHED, Task, find_task
+
+logger = logging.getLogger(__name__)
+
+_LONGEST_PAUSE_SECONDS = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runner:
+    pipeline: Pipeline
+    state: State
+    scheduler: Scheduler
+    sweeper: Sweeper
+    foreground: Executor | None = None
+    """For a worker that runs at a low priority, a thread that does not."""
+
+    def run_next(self, selection: Selection) -> bool:
+        """Run one due step. False if there was none."""
+        lease = self.scheduler.take(selection)
+        if lease is None:
+            return False
+        task = self._task(lease)
+        with suppress(LeaseLostError):
+            try:
+                with heartbeat(self.scheduler, lease) as check:
+                    self._run(lease, task, check)
+            except LeaseLostError:
+                raise
+            except (Exception, pl.exceptions.PanicException) as error:
+                self._retry_or_fail(lease, task, error)
+        task = self._task(lease)
+        if task.status not in UNFINISHED:
+            logger.info(f"task {task.status}", extra=_log_fields(lease, task))
+            self.sweeper.tidy(task)
+        return True
+
+    def _run(self, lease: Lease, task: Task, check: Callable[[], None]) -> None:
+        pipeline = self.pipeline
+        logger.log(logging.INFO if lease.attempt > 1 else logging.DEBUG, "step begun", extra=_log_fields(lease, task))
+        if lease.tries > pipeline.settings.max_attempts:
+            raise failures.WORKER_LOST(attempts=pipeline.settings.max_attempts)
+        snapshot = unsealed(pipeline.keys, task)
+        if snapshot.needs_approval and not is_approved(pipeline.keys, task, pipeline.clock()):
+            raise failures.APPROVAL_LAPSED()
+        change_status = partial(self._change_status, lease)
+        Attempt(
+            pipeline=pipeline, lease=lease, task=task, snapshot=snapshot, check=check, change_status=change_status
+        ).run()
+
+    def _retry_or_fail(self, lease: Lease, task: Task, error: BaseException) -> None:
+        if isinstance(error, ProblemError):
+            failure, retryable = error, error.problem.passing
+        else:
+            failure, retryable = problems.INTERNAL(), True
+            failure.__cause__ = error
+        fields = _log_fields(lease, task) | {"code": failure.code, "causes": causes_of(error)}
+        logger.warning("step failed", extra=fields)
+        if retryable and lease.tries < self.pipeline.settings.max_attempts:
+            self.pipeline.steps.give_back(lease, min(2 ** (lease.tries - 1), _LONGEST_PAUSE_SECONDS))
+            return
+        self._change_status(lease, partial(self.pipeline.lifecycle.fail, error=failure))
+
+    def _change_status(self, lease: Lease, change: StatusChange) -> Task:
+        """A change of status takes the audit lock, and every request waits while its holder waits for a core."""
+
+        def commit() -> Task:
+            with self.pipeline.steps.under(lease) as (connection, task):
+                return change(connection, task)
+
+        return self.foreground.submit(commit).result() if self.foreground else commit()
+
+    def _task(self, lease: Lease) -> Task:
+        with self.state.reading() as connection:
+            task = find_task(connection, lease.task_id)
+        if task is None:
+            raise LeaseLostError
+        return task
+
+
+def _log_fields(lease: Lease, task: Task) -> dict[str, object]:
+    step = {"stage": lease.stage, "number": lease.number, "attempt": lease.attempt}
+    return {"trace_id": task.trace_id, "task_id": task.id, "scene": task.scene, **step}

@@ -1,0 +1,39 @@
+"""What a step is given to work with. There is no identity and no grant in it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from exportgate.formats import FileFormat, file_format
+from exportgate.keys import Key
+from exportgate.marks.marker import Marker
+from exportgate.pipeline.layout import FileLayout
+from exportgate.scenes.snapshot import Snapshot
+from exportgate.storage import Storage
+from exportgate.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Work:
+    task: Task
+    snapshot: Snapshot
+    layout: FileLayout
+    key: Key
+    storage: Storage
+    folder: str
+    """This attempt's own."""
+    check: Callable[[], None]
+    """Raises once the lease is lost, so that a cancelled task stops in the middle of a long step."""
+
+    @cached_property
+    def marker(self) -> Marker | None:
+        if not self.snapshot.marked:
+            return None
+        return Marker(self.key, self.task.id, self.snapshot, self.layout.marked_field)
+
+    @cached_property
+    def format(self) -> FileFormat:
+        columns = [shown.column for shown in self.layout.shape.columns]
+        return file_format(
+            self.task.format, self.task.csv_profile, columns, self.layout.title, self.snapshot.as_of, self.marker
+        )

@@ -1,0 +1,146 @@
+"""From the text that the database gave to the cells of a file.
+
+How a column is shown is plain data, so a worker can render without the scene and its database.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Literal
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from exportgate.errors import Words, failures, shown
+from exportgate.scenes import display
+
+
+class Kind(StrEnum):
+    TEXT = "text"
+    NUMBER = "number"
+    DATE = "date"
+    TIME = "time"
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of the file. Its cells are text as shown; `kind` tells a format what that text is sure to be."""
+
+    header: str
+    kind: Kind = Kind.TEXT
+    places: int = 0
+
+    def __post_init__(self) -> None:
+        # Reflected names and enum members are subclasses of str, which Polars takes for sequences.
+        object.__setattr__(self, "header", str.__str__(self.header))
+
+
+Form = Literal["text", "uuid", "choice", "decimal_choice", "integer", "decimal", "date", "time", "boolean"]
+
+# The forms that a value can fail to have.
+_EXPECTED: dict[Form, Words] = {
+    "integer": Words("a whole number", "整数"),
+    "decimal": Words("a number of a size that can be shown", "可显示的数字"),
+    "date": Words("a date", "日期"),
+    "time": Words("a time in a known zone", "时区明确的时间"),
+    "boolean": Words("true, false or a whole number", "真假值或整数"),
+}
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a field's values are shown. Each form uses only some of the other members."""
+
+    form: Form
+    places: int = 0
+    shift: int = 0
+    from_float: bool = False
+    naive_zone: ZoneInfo | None = None
+    names: dict[str, str] = field(default_factory=dict)
+
+    def apply(self, raw: pl.Series, zone: ZoneInfo) -> pl.Series:
+        """Gives null where a value does not have the form."""
+        match self.form:
+            case "text":
+                return raw
+            case "uuid":  # SQLite has no dashes in them.
+                return raw.str.replace(r"^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$", "$1-$2-$3-$4-$5")
+            case "choice":
+                return raw.replace(self.names)
+            case "decimal_choice":
+                return raw.str.replace(r"\.0+$", "").replace(self.names)
+            case "integer":
+                return display.integers(raw)
+            case "decimal":
+                return display.decimals(raw, self.places, self.shift, from_float=self.from_float)
+            case "date":
+                return display.dates(raw)
+            case "time":
+                return display.times(raw, self.naive_zone, zone)
+            case "boolean":
+                return display.truths(raw, self.names["yes"], self.names["no"])
+
+
+@dataclass(frozen=True)
+class ShownColumn:
+    column: Column
+    field_label: str
+    style: Style | None
+    """None for a column that is blank for this viewer, and so is not read."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows in the file's order: their keys, and one text column of `cells` for each column of the file."""
+
+    keys: pl.DataFrame
+    cells: pl.DataFrame
+    marks: pl.Series | None = None
+    """Each row's mark bits."""
+
+    def slice(self, start: int, length: int) -> "Rows":
+        marks = None if self.marks is None else self.marks.slice(start, length)
+        return Rows(self.keys.slice(start, length), self.cells.slice(start, length), marks)
+
+
+@dataclass(frozen=True)
+class RowShape:
+    """The columns of rows that have been read: k0, k1, … for the key, then c0, c1, … by place in the file."""
+
+    key_width: int
+    columns: tuple[ShownColumn, ...]
+
+    @property
+    def key_names(self) -> list[str]:
+        return [f"k{index}" for index in range(self.key_width)]
+
+    @property
+    def names(self) -> list[str]:
+        return self.key_names + [f"c{index}" for index, column in enumerate(self.columns) if column.style]
+
+    def show(self, raw: pl.DataFrame, zone: ZoneInfo) -> Rows:
+        keys = raw.select(self.key_names)
+        cells = []
+        for index, column in enumerate(self.columns):
+            name = f"c{index}"
+            if column.style is None:
+                cells.append(pl.Series(name, dtype=pl.String).clear(raw.height))
+            else:
+                cells.append(_show(raw[name], column.style, column.field_label, keys, zone).alias(name))
+        return Rows(keys, pl.DataFrame(cells))
+
+
+def _show(raw: pl.Series, style: Style, label: str, keys: pl.DataFrame, zone: ZoneInfo) -> pl.Series:
+    # In SQLite, imported rows have empty text where they have no value.
+    if style.form in _EXPECTED and (raw == "").any():
+        raw = raw.replace("", None)
+    cells = style.apply(raw, zone)
+    if cells.null_count() > raw.null_count():
+        key = keys.filter(cells.is_null() & raw.is_not_null()).row(0)
+        raise failures.UNREADABLE_VALUE(key=name_key(key), field=label, expected=_EXPECTED[style.form])
+    return cells
+
+
+def name_key(key: Sequence[object]) -> str:
+    """A row's key as it stands in a message."""
+    return ", ".join(shown(part) for part in key)

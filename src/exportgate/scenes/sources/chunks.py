@@ -1,0 +1,81 @@
+"""Chunks: consecutive rows of a result, as CSV. Every database's rows are brought into this one form.
+
+It is what PostgreSQL's COPY gives. A null is an empty field, and an empty text is a pair of quotes.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from exportgate.errors import failures, problems
+
+MAX_ROW_BYTES = 16 << 20
+"""A worker holds several copies of one row while it renders it, so a larger row fails the export."""
+
+
+@dataclass(frozen=True)
+class Chunk:
+    lines: bytes
+    row_count: int
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> "Chunk":
+        return cls(frame.write_csv(include_header=False).encode(), frame.height)
+
+    def parse(self, names: Sequence[str], first_columns: int | None = None) -> pl.DataFrame:
+        """Gives a frame of text columns. With `first_columns`, the others are skipped, which is faster."""
+        # Behind a header, no value can be taken for a byte order mark or the start of a compressed file.
+        header = (",".join(names) + "\n").encode()
+        wanted = list(range(first_columns or len(names)))
+        try:
+            frame = pl.read_csv(header + self.lines, infer_schema=False, columns=wanted)
+        except pl.exceptions.ComputeError:
+            # The cause is dropped, because its message repeats the text that is not UTF-8.
+            raise problems.DATA_UNFIT() from None
+        if frame.height != self.row_count:
+            raise failures.PART_DAMAGED()
+        return frame.rechunk()  # All that follows is faster on whole columns.
+
+
+ChunkSink = Callable[[Chunk], None]
+
+
+@dataclass(frozen=True)
+class ChunkSize:
+    """The most that a chunk holds. A single row with more bytes gets a chunk of its own."""
+
+    rows: int
+    bytes: int
+
+
+def cut(lines: Iterable[bytes], size: ChunkSize) -> Iterator[list[bytes]]:
+    """Groups a stream of rows. It counts row by row, since short rows say nothing about the next ones."""
+    most_rows, most_bytes = size.rows, size.bytes
+    group: list[bytes] = []
+    held = 0
+    for line in lines:
+        held += len(line)
+        if (held > most_bytes or len(group) == most_rows) and group:
+            yield group
+            group = []
+            held = len(line)
+        group.append(line)
+    if group:
+        yield group
+
+
+def cut_frame(row_bytes: pl.Series, most_bytes: int) -> Iterator[tuple[int, int]]:
+    """Gives the start and length of each piece, for rows of these sizes."""
+    ends = row_bytes.cast(pl.Int64).cum_sum()
+    start = 0
+    while start < len(ends):
+        before = ends[start - 1] if start else 0
+        end = max(start + 1, ends.search_sorted(before + most_bytes, side="right"))
+        yield start, end - start
+        start = end
+
+
+def csv_line(values: Iterable[str | None]) -> bytes:
+    fields = ["" if value is None else '"' + value.replace('"', '""') + '"' for value in values]
+    return (",".join(fields) + "\n").encode()

@@ -1,0 +1,84 @@
+"""Streaming a result from MySQL or MariaDB.
+
+The driver takes far longer over each value than the server does, so the server joins each row's
+values. The bytes that separate them, and that stand for null, never occur in UTF-8.
+"""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.errors import failures, problems
+from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, cut
+from exportgate.scenes.sources.dialect import run_on_driver
+from exportgate.scenes.sql import Expression, stored_type, without_casts
+
+_SEPARATOR, _NULL, _ROW_END = b"\xff", b"\xfe", b"\xfd"
+_LARGER_THAN_PACKET = 1301
+
+
+def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+    from pymysql.cursors import SSCursor
+
+    columns = without_casts(statement, _is_number_column).selected_columns
+    values = [sa.func.ifnull(sa.cast(column, sa.LargeBinary), _literal(_NULL)) for column in columns]
+    joined = sa.func.concat_ws(_literal(_SEPARATOR), *values)
+
+    def read(cursor: Any, sql: str, parameters: Any) -> None:
+        rows = SSCursor(cursor.connection)
+        try:
+            rows.execute(sql, parameters)
+            for lines in cut(_joined_rows(rows), size):
+                sink(_as_chunk(lines, len(values)))
+        except BaseException:
+            # Closing the cursor reads all remaining rows, unless the server stops sending them.
+            with suppress(Exception):
+                cancel(connection.engine, cursor.connection)
+            with suppress(Exception):
+                rows.close()
+            if rows._result is not None:
+                # On a lost connection, PyMySQL would try again when the result is collected, and print a traceback.
+                rows._result.unbuffered_active = False
+            raise
+        # The server makes a value null when it is longer than max_allowed_packet, and only warns.
+        warnings = cursor.connection.show_warnings() if rows.warning_count else ()
+        if any(code == _LARGER_THAN_PACKET for _, code, _ in warnings):
+            raise failures.ROW_EXCEEDS_PACKET()
+
+    # What lies past the limit is never needed, because such a row fails the export.
+    run_on_driver(connection, statement.with_only_columns(sa.func.left(joined, MAX_ROW_BYTES + 1)), read)
+
+
+def cancel(engine: sa.Engine, driver_connection: Any) -> None:
+    # From a pool of its own, since all connections of the engine's pool may be in use.
+    with closing(engine.pool.recreate().connect()) as other:
+        other.detach()
+        other.cursor().execute(f"KILL QUERY {driver_connection.thread_id():d}")
+
+
+def _literal(byte: bytes) -> Expression:
+    return sa.literal_column(f"_binary x'{byte.hex()}'")
+
+
+def _is_number_column(value: Expression) -> bool:
+    """Joining spells it just as a cast does."""
+    return isinstance(value, sa.Column) and isinstance(stored_type(value), sa.Integer | sa.DECIMAL)
+
+
+def _joined_rows(cursor: Any) -> Iterator[bytes]:
+    for (line,) in iter(cursor.read_next, None):
+        if line is None:
+            raise failures.ROW_EXCEEDS_PACKET()
+        yield line
+    cursor.fetchone()  # It sets `warning_count`.
+
+
+def _as_chunk(rows: list[bytes], width: int) -> Chunk:
+    joined = _ROW_END.join(rows)
+    is_cut = len(joined) > MAX_ROW_BYTES
+    if joined.count(_SEPARATOR) != len(rows) * (width - 1) and not is_cut:
+        raise problems.DATA_UNFIT()
+    fields = joined.replace(b'"', b'""').replace(_SEPARATOR, b'","').replace(_ROW_END, b'"\n"')
+    return Chunk((b'"%s"\n' % fields).replace(b'"%s"' % _NULL, b""), len(rows))

@@ -1,0 +1,111 @@
+"""Streaming a result from PostgreSQL: through COPY, or row by row where a proxy does not pass COPY."""
+
+import select
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, csv_line, cut
+from exportgate.scenes.sql import Expression, Holds, as_stored, holds, stored_type
+
+_GATHER_SECONDS = 0.002
+_SHORT_TYPES = (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME)
+
+
+def prepared(statement: sa.Select[Any], for_copy: bool) -> sa.Select[Any]:
+    """Drops the casts that COPY does not need, and keeps huge values on the server.
+
+    A value that is cut here is still over the limit for a row, so it fails the export and is never written.
+    """
+
+    def prepare(column: sa.Label[Any]) -> Expression:
+        text = column.element
+        value = text.clause if isinstance(text, sa.Cast) else text
+        # Only a column is sure to be of its declared type.
+        if not isinstance(value, sa.Column):
+            return _cut_to_limit(text)
+        if holds(value) in _SHORT_TYPES:
+            return as_stored(value) if for_copy else text
+        if getattr(stored_type(value), "length", None):
+            return text
+        # For a stored text, asking for its length in bytes costs much less than cutting it.
+        return sa.case((sa.func.octet_length(text) > MAX_ROW_BYTES, _cut_to_limit(text)), else_=text)
+
+    columns: Any = statement.selected_columns
+    return statement.with_only_columns(*(prepare(column).label(column.key) for column in columns))
+
+
+def _cut_to_limit(text: Expression) -> Expression:
+    return sa.func.left(text, MAX_ROW_BYTES + 1)
+
+
+def through_copy(cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink) -> None:
+    # COPY takes no parameters, so psycopg writes them into the text. It does that only if there are some.
+    if not parameters:
+        statement %= ()
+    # It writes a float as a decimal, with which arithmetic would come out differently.
+    for name, value in parameters.items():
+        if isinstance(value, float):
+            statement = statement.replace(f"%({name})s", f"CAST(%({name})s AS float8)")
+    with cursor.copy(f"COPY ({statement}) TO STDOUT (FORMAT csv)", parameters):
+        for chunk in _copied_chunks(cursor.connection.pgconn, size):
+            sink(chunk)
+
+
+def _copied_chunks(libpq: Any, size: ChunkSize) -> Iterator[Chunk]:
+    """Asks libpq itself for each line. Going through psycopg would take longer than all the rest of the read."""
+    from psycopg import errors, pq
+
+    poller = select.poll()
+    poller.register(libpq.socket, select.POLLIN)
+
+    def wait_for_input() -> None:
+        # The server sends 8 kB at a time. Being woken for each costs both sides more than the rows do.
+        if not poller.poll(0):
+            time.sleep(_GATHER_SECONDS)
+            poller.poll()
+        libpq.consume_input()
+
+    next_line, most_rows, most_bytes = libpq.get_copy_data, size.rows, size.bytes
+    lines = bytearray()
+    row_count = 0
+    room = most_bytes
+    while True:
+        length, line = next_line(1)
+        if length > 0:
+            room -= length
+            if (room < 0 or row_count == most_rows) and row_count:
+                yield Chunk(bytes(lines), row_count)
+                lines.clear()
+                row_count = 0
+                room = most_bytes - length
+            lines += line
+            row_count += 1
+        elif length == 0:
+            wait_for_input()
+        else:
+            break
+
+    # An error after some rows shows only in the results.
+    results = []
+    while True:
+        while libpq.is_busy():
+            wait_for_input()
+        result = libpq.get_result()
+        if result is None:
+            break
+        results.append(result)
+    for result in results:
+        if result.status != pq.ExecStatus.COMMAND_OK:
+            raise errors.error_from_result(result)
+    if row_count:
+        yield Chunk(bytes(lines), row_count)
+
+
+def row_by_row(cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink) -> None:
+    with closing(cursor.stream(statement, parameters)) as rows:
+        for lines in cut(map(csv_line, rows), size):
+            sink(Chunk(b"".join(lines), len(lines)))

@@ -1,0 +1,78 @@
+"""Streaming a result from SQLite.
+
+The driver takes far longer over each value than SQLite does, so SQLite gives each row as one JSON
+array of texts. Without its brackets that is a line of CSV, unless it has an escape.
+"""
+
+import json
+import re
+import secrets
+import sqlite3
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.errors import failures, problems
+from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, csv_line, cut
+from exportgate.scenes.sources.dialect import run_on_driver
+from exportgate.scenes.sql import Enclosed, Expression, without_casts
+
+_MOST_ARGUMENTS = 100
+_BACKSLASH = ord("\\")
+
+
+def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+    # JSON's own null could not be told from the same letters inside a text. No stored value can foresee this one.
+    null = secrets.token_urlsafe(12)
+
+    def read(cursor: sqlite3.Cursor, sql: str, parameters: Any) -> None:
+        driver = cursor.connection
+        driver.text_factory = bytes
+        # The exact limit is checked later. This one keeps a far larger value out of memory.
+        usual_limit = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * MAX_ROW_BYTES)
+        try:
+            for arrays in cut(map(itemgetter(0), cursor.execute(sql, parameters)), size):
+                sink(_as_chunk(arrays, null))
+        except sqlite3.DataError:
+            raise failures.UNNAMED_ROW_TOO_LARGE(limit=MAX_ROW_BYTES >> 20) from None
+        finally:
+            driver.text_factory = str
+            driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)
+
+    columns: Any = without_casts(statement, lambda _: True).selected_columns
+    filled = [sa.func.ifnull(column.element, null) for column in columns]
+    texts: list[Expression] = [sa.cast(value, sa.Text) for value in filled]
+    if _mentions_json(connection, statement):
+        # A JSON function marks its result, which json_array then does not quote. A cast keeps that mark.
+        # Appending an empty text drops it, but takes much longer.
+        texts = [Enclosed(value.op("||")("")) for value in filled]
+    run_on_driver(connection, statement.with_only_columns(_json_array(texts)), read)
+
+
+def _mentions_json(connection: sa.Connection, statement: sa.Select[Any]) -> bool:
+    """In the statement, or in any view or generated column."""
+    schema = connection.exec_driver_sql("SELECT group_concat(sql) FROM sqlite_master").scalar()
+    return re.search("json|->", f"{statement.compile(connection)} {schema}", re.IGNORECASE) is not None
+
+
+def _json_array(texts: Sequence[Expression]) -> Expression:
+    first = sa.func.json_array(*texts[:_MOST_ARGUMENTS])
+    if len(texts) <= _MOST_ARGUMENTS:
+        return first
+    rest = _json_array(texts[_MOST_ARGUMENTS:])
+    return sa.func.rtrim(first, "]").op("||")(",").op("||")(sa.func.ltrim(rest, "["))
+
+
+def _as_chunk(arrays: list[bytes], null: str) -> Chunk:
+    lines = [_unescaped(array) if _BACKSLASH in array else array[1:-1] for array in arrays]
+    lines.append(b"")
+    return Chunk(b"\n".join(lines).replace(f'"{null}"'.encode(), b""), len(arrays))
+
+
+def _unescaped(array: bytes) -> bytes:
+    try:
+        return csv_line(json.loads(array.decode())).removesuffix(b"\n")
+    except UnicodeError:
+        raise problems.DATA_UNFIT() from None  # The cause would hold the value.

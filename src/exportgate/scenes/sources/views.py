@@ -1,0 +1,45 @@
+"""Which of a database's relations are views. A process asks once, as it starts."""
+
+import re
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+
+import sqlalchemy as sa
+
+
+class Views:
+    def __init__(self, reading: Callable[[], AbstractContextManager[sa.Connection]]) -> None:
+        self._reading = reading
+        self._names: dict[str | None, dict[str, str]] = {}
+
+    def is_view(self, name: str, schema: str | None) -> bool:
+        return name.lower() in self._names_in(schema)
+
+    def named_in(self, sql: str, schema: str | None) -> list[tuple[str, str | None]]:
+        """The views that the SQL may read, each as its name and schema."""
+        found: list[tuple[str, str | None]] = []
+        for prefix, name in re.findall(r"(?:(\w+)\.)?(\w+)", re.sub('["`]', "", sql)):
+            places = {prefix} if prefix in self._schemas else {schema, None}
+            found += [(name.lower(), place) for place in places if self.is_view(name, place)]
+        return found
+
+    @cached_property
+    def _schemas(self) -> list[str]:
+        with self._reading() as connection:
+            return sa.inspect(connection).get_schema_names()
+
+    def definition(self, name: str, schema: str | None) -> str:
+        with self._reading() as connection:
+            return sa.inspect(connection).get_view_definition(self._names_in(schema)[name.lower()], schema)
+
+    def _names_in(self, schema: str | None) -> dict[str, str]:
+        """By their lower case, since some databases ignore the case of names."""
+        if schema not in self._names:
+            with self._reading() as connection:
+                inspector = sa.inspect(connection)
+                names = inspector.get_view_names(schema)
+                with suppress(NotImplementedError):  # Only PostgreSQL has them.
+                    names += inspector.get_materialized_view_names(schema)
+            self._names[schema] = {name.lower(): name for name in names}
+        return self._names[schema]

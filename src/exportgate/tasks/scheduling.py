@@ -1,0 +1,180 @@
+"""Which step runs next, and for which steps a broker's message is sent.
+
+Lost workers' steps go first, then retries, then steps by their number, so a small export passes a large one.
+Two limits apply to reads: the queries on one business database, and the number of long reads.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from exportgate.clock import Clock
+from exportgate.settings import Settings
+from exportgate.state import State, lock
+from exportgate.tasks.presence import worker_name, workers_on
+from exportgate.tasks.steps import QUEUE_STAGES, Lease, Queue, Stage, StepName, held, step_table
+from exportgate.tasks.task import task_table
+
+RESEND_AFTER = timedelta(seconds=3)
+
+_step = step_table.c
+_NAME = _step["task_id", "stage", "generation", "number"]
+_FIRST_TO_LAST = (_step.worker.is_(None), _step.attempt == 0, _step.number, _step.id)
+_IS_READ = _step.stage == Stage.DISPATCH
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The steps that a worker is ready to take."""
+
+    stages: Collection[Stage]
+    only: StepName | None = None
+    """The one that a message named."""
+    overdue_by: timedelta = timedelta(0)
+    beside_long_read: bool = False
+    """Only short reads, and only while the sole worker that reads is busy with a long one."""
+
+
+@dataclass(frozen=True)
+class _Reads:
+    """The reads that are running now."""
+
+    scenes: list[str]
+    long_scenes: list[str]
+    workers: int
+
+    @property
+    def room_for_long(self) -> int:
+        """One worker is kept for small exports. If there is only one, it has a second thread for them."""
+        return max(1, self.workers - 1) - len(self.long_scenes)
+
+
+class Scheduler:
+    """`sources` are the names of each business database's scenes."""
+
+    def __init__(self, state: State, sources: Collection[Collection[str]], settings: Settings, clock: Clock) -> None:
+        self._state = state
+        self._sources = sources
+        self._most_queries = settings.source_queries
+        self._clock = clock
+        self.lease_seconds = settings.lease_seconds
+
+    def take(self, selection: Selection) -> Lease | None:
+        now = self._clock()
+        due = sa.select(_step.id).where(_step.due_at <= now - selection.overdue_by, _step.stage.in_(selection.stages))
+        if selection.only:
+            due = due.filter_by(**vars(selection.only))
+        if selection.beside_long_read:
+            due = due.where(~_step.is_long)
+        with self._state.reading() as connection:  # An idle worker takes no write lock.
+            if connection.scalar(due.limit(1)) is None:
+                return None
+        with self._state.writing() as connection:
+            if Stage.DISPATCH in selection.stages:
+                lock(connection, "steps")
+                reads = _running_reads(connection, now)
+                if selection.beside_long_read and (reads.workers > 1 or not reads.long_scenes):
+                    return None
+                due = due.where(self._within_limits(reads))
+            first = due.order_by(*_FIRST_TO_LAST).limit(1).with_for_update(skip_locked=True).correlate(None)
+            taking = step_table.update().where(_step.id == first.scalar_subquery())
+            taking = taking.values(
+                attempt=_step.attempt + 1, due_at=self._lease_end(), worker=worker_name(), sent_at=None
+            )
+            taken = connection.execute(taking.returning(*_NAME, _step.attempt, _step.input)).all()
+            if selection.only and not taken:  # A limit holds it back. It is sent again once there is room.
+                connection.execute(step_table.update().filter_by(**vars(selection.only)).values(sent_at=None))
+        return Lease(*taken[0]) if taken else None
+
+    def renew(self, lease: Lease) -> bool:
+        """False if the lease is lost.
+
+        A read that lasts until its first renewal counts as long from then on. If long reads would then hold every
+        worker, it gives up its lease, and starts again when there is room.
+        """
+        with self._state.writing() as connection:
+            if lease.stage == Stage.DISPATCH and self._must_give_way(connection, lease):
+                waiting = {"due_at": self._clock(), "worker": None, "input": {"gave_way": True}}
+                connection.execute(held(lease).values(**waiting))
+                return False
+            return connection.execute(held(lease).values(due_at=self._lease_end())).rowcount == 1
+
+    def _must_give_way(self, connection: sa.Connection, lease: Lease) -> bool:
+        lock(connection, "steps")
+        if not connection.execute(held(lease).where(~_step.is_long).values(is_long=True)).rowcount:
+            return False
+        # Giving way later, when a small export has come, would throw away a read that is far along.
+        return _running_reads(connection, self._clock()).room_for_long < 0
+
+    def claim_messages(self, queue: Queue) -> list[StepName]:
+        """The steps to send a message for now. They are marked as sent.
+
+        A queue holds only a few messages, so the order of steps is decided here and not by the broker.
+        A message is taken for lost when it has waited for `RESEND_AFTER` although a worker is idle.
+        """
+        now = self._clock()
+        due = (_step.due_at <= now) & _step.stage.in_(QUEUE_STAGES[queue])
+        unsent = _step.sent_at.is_(None)
+        stale = _step.sent_at <= now - RESEND_AFTER
+        with self._state.reading() as connection:
+            if connection.scalar(sa.select(_step.id).where(due, unsent | stale).limit(1)) is None:
+                return []
+        with self._state.writing() as connection:
+            lock(connection, "messages", queue)
+            workers = workers_on(connection, queue, now)
+            busy = connection.scalars(sa.select(_step.worker).where(_step.due_at > now))
+            wanted = unsent | stale if set(workers).difference(busy) else unsent
+            in_queue = connection.scalar(sa.select(sa.func.count()).where(due, _step.sent_at.is_not(None), ~wanted))
+            room = max(1, len(workers)) - (in_queue or 0)
+            if room <= 0:
+                return []
+            sending = sa.select(_step.id, *_NAME).where(due, wanted).order_by(*_FIRST_TO_LAST).limit(room)
+            if queue is Queue.READ:
+                sending = sending.where(self._within_limits(_running_reads(connection, now)))
+            rows = connection.execute(sending.with_for_update(skip_locked=True)).all()
+            if rows:
+                connection.execute(
+                    step_table.update().where(_step.id.in_([row.id for row in rows])).values(sent_at=now)
+                )
+        return [StepName(*row[1:]) for row in rows]
+
+    def _within_limits(self, reads: _Reads) -> sa.ColumnElement[bool]:
+        """Holds for steps that are no reads, and for reads that may start now."""
+        allowed: sa.ColumnElement[bool] = sa.true() if reads.room_for_long > 0 else ~_step.is_long
+        full = self._scenes_of_sources_with(self._most_queries, reads.scenes)
+        if full:
+            allowed &= ~_is_of(full)
+        # One of a database's queries is kept for small exports too.
+        full_for_long = self._scenes_of_sources_with(max(1, self._most_queries - 1), reads.long_scenes)
+        if full_for_long:
+            allowed &= ~(_step.is_long & _is_of(full_for_long))
+        return ~_IS_READ | allowed
+
+    def _scenes_of_sources_with(self, count: int, being_read: Sequence[str]) -> list[str]:
+        full = [scenes for scenes in self._sources if sum(name in scenes for name in being_read) >= count]
+        return [name for scenes in full for name in scenes]
+
+    def _lease_end(self) -> datetime:
+        return self._clock() + timedelta(seconds=self.lease_seconds)
+
+
+_RUNNING_READS = (
+    sa.select(task_table.c.scene, _step.is_long)
+    .join_from(step_table, task_table)
+    .where(_IS_READ, _step.worker.is_not(None), _step.due_at > sa.bindparam("now"))
+)
+
+
+def _running_reads(connection: sa.Connection, now: datetime) -> _Reads:
+    rows = connection.execute(_RUNNING_READS, {"now": now}).all()
+    return _Reads(
+        scenes=[row.scene for row in rows],
+        long_scenes=[row.scene for row in rows if row.is_long],
+        workers=len(workers_on(connection, Queue.READ, now)),
+    )
+
+
+def _is_of(scenes: Sequence[str]) -> sa.ColumnElement[bool]:
+    return sa.exists().where(task_table.c.id == _step.task_id, task_table.c.scene.in_(scenes))

@@ -311,8 +311,8 @@ def test_rows_of_a_megabyte(db, deploy, count):
 @pytest.mark.parametrize("where", ["column", "expression", "loader"])
 def test_a_row_past_the_limit_fails_at_once_and_is_never_cut(db, deploy, where):
     o = db.table("o", {"id": sa.Integer, "v": sa.Text}, [(1, "short")])
-    db.execute(f"INSERT INTO o VALUES (2, {long_text(db, 9_000_000)})")
-    loaded = Batch(lambda wanted: {2: {"v": "x" * 9_000_000}}, by=o.c.id)["v"]
+    db.execute(f"INSERT INTO o VALUES (2, {long_text(db, 3_000_000)})")
+    loaded = Batch(lambda wanted: {2: {"v": "x" * 3_000_000}}, by=o.c.id)["v"]
     fields = {
         "column": [Text("v", "V", o.c.v), Text("w", "W", o.c.v)],
         "expression": [Text("v", "V", o.c.v + o.c.v)],
@@ -321,6 +321,8 @@ def test_a_row_past_the_limit_fails_at_once_and_is_never_cut(db, deploy, where):
     site = deploy(scene_of(db, o, *fields[where]))
     began = site.clock()
     assert (site.admin.failure("s")["code"], site.clock()) == ("row_too_large", began)
+    roomy = deploy(scene_of(db, o, *fields[where], source=db.source(max_row_mib=6)))
+    assert roomy.admin.file("s").count(b"x") == 6_000_000
 
 
 @pytest.mark.parametrize("shape", ["long cells first", "grouped view", "unindexed key"])

@@ -137,7 +137,7 @@ def test_a_workers_memory_does_not_grow_with_the_rows_or_their_length(serve, fil
 @pytest.mark.backends("sqlite", "postgresql", "mariadb")
 def test_a_workers_memory_is_bounded_for_any_mix_of_cell_sizes(db, serve, monkeypatch):
     repeat = "printf('%.*c', {}, 'x')" if db.engine.name == "sqlite" else "repeat('x', {})"
-    mixes = {11_000: "CASE WHEN n <= 5460 THEN 5 ELSE 100000 END", 200: "1000000", 8: "n % 2 * 16000000"}
+    mixes = {11_000: "CASE WHEN n <= 5460 THEN 5 ELSE 100000 END", 200: "1000000", 30: "n * 174000"}
     db.execute("ALTER TABLE item ADD size int")  # The database makes the texts as they are read.
     monkeypatch.setenv("SAMPLE_LONG_TEXT", repeat.format("size"))
     with serve(workers=1) as server:

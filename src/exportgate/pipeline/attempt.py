@@ -18,7 +18,7 @@ from exportgate.pipeline.batches import StoredBatch, open_batch
 from exportgate.pipeline.dispatch import Dispatch
 from exportgate.pipeline.finalize import finalize
 from exportgate.pipeline.layout import FileLayout
-from exportgate.pipeline.shard import Part, render_shard
+from exportgate.pipeline.shard import Part, render_shard, rows_of
 from exportgate.pipeline.work import Work
 from exportgate.scenes.query import Query
 from exportgate.scenes.registry import Registry
@@ -90,7 +90,9 @@ class Attempt:
             add_shard=self._add_shard,
         ).run()
         if read.only_batch is not None:
-            parts = [render_shard(read.work, read.only_batch, first_row=0)] if read.row_count else []
+            parts = (
+                [render_shard(read.work, rows_of(read.work, read.only_batch), first_row=0)] if read.row_count else []
+            )
             self._finalize(read.work, parts, read.row_count, read_at=read.read_at)
             return
         with pipeline.steps.under(self.lease) as (connection, task):
@@ -131,7 +133,7 @@ class Attempt:
 
     def _shard(self, work: Work) -> None:
         batch = StoredBatch(**self.lease.input)
-        part = render_shard(work, open_batch(work, batch), batch.first_row)
+        part = render_shard(work, rows_of(work, open_batch(work, batch)), batch.first_row)
         with self.pipeline.steps.under(self.lease) as (connection, task):
             self.pipeline.steps.finish(connection, self.lease, asdict(part))
             done = {"shards_done": task.shards_done + 1, "rendered_rows": task.rendered_rows + part.row_count}

@@ -23,7 +23,7 @@ from exportgate.scenes.spool import Scratch
 
 # A worker's memory goes with a batch's cells and bytes, so wide rows make shorter batches.
 _BATCH_CELLS = 400_000
-_BATCH_BYTES = 6 << 20
+_BATCH_BYTES = 5 << 20
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,12 @@ class Dispatch:
         add_shard: Callable[[int, StoredBatch], None],
     ) -> None:
         self._query = query
-        self._size = ChunkSize(rows=max(1, min(shard_rows, _BATCH_CELLS // len(query.columns))), bytes=_BATCH_BYTES)
+        row_bytes = query.scene.source.max_row_bytes
+        self._size = ChunkSize(
+            rows=max(1, min(shard_rows, _BATCH_CELLS // len(query.columns))),
+            bytes=min(_BATCH_BYTES, row_bytes),  # So a row that is too large is always alone in its chunk.
+            row_bytes=row_bytes,
+        )
         self._scratch = scratch
         self._clock = clock
         self._check = check

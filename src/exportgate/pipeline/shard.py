@@ -31,9 +31,12 @@ class Part:
     """For each row, if this shard was sampled."""
 
 
-def render_shard(work: Work, batch: Chunk, first_row: int) -> Part:
+def rows_of(work: Work, batch: Chunk) -> Rows:
     shape = work.layout.shape
-    rows = shape.show(batch.parse(shape.names), work.snapshot.timezone)
+    return shape.show(batch.parse(shape.names), work.snapshot.timezone)
+
+
+def render_shard(work: Work, rows: Rows, first_row: int) -> Part:
     ledger = b""
     mark_bits = None
     if work.marker:

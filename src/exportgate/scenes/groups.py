@@ -8,7 +8,6 @@ from exportgate.errors import failures
 from exportgate.scenes.cells import name_key
 from exportgate.scenes.fields import Group
 from exportgate.scenes.query import Query
-from exportgate.scenes.sources.chunks import MAX_ROW_BYTES
 
 _PIECE_BYTES = 2 << 20
 
@@ -38,6 +37,7 @@ class GroupMerge:
         self._query = query
         self._group = group
         self._key_names = query.shape.key_names
+        self._row_bytes = query.scene.source.max_row_bytes
         self._coming = iter(entries)
         names = [*self._key_names, "slot", *(f"f{index}" for index in range(len(group.fields)))]
         self._waiting = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
@@ -71,9 +71,9 @@ class GroupMerge:
                 size = self._waiting.estimated_size()
                 if place > 0 and size > _PIECE_BYTES:
                     return place
-                if place == 0 and size > MAX_ROW_BYTES:
+                if place == 0 and size > self._row_bytes:
                     key = name_key(last.select(self._key_names).row(0))
-                    raise failures.ROW_TOO_LARGE(key=key, limit=MAX_ROW_BYTES >> 20)
+                    raise failures.ROW_TOO_LARGE(key=key, limit=self._row_bytes >> 20)
             more = next(self._coming, None)
             if more is None:
                 return rows.height

@@ -7,6 +7,7 @@ loaders. What comes out has every column of the file, with masks applied, as the
 import csv
 from collections.abc import Iterable
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import polars as pl
 
@@ -17,12 +18,13 @@ from exportgate.scenes.fields import Group, Text
 from exportgate.scenes.groups import GroupMerge
 from exportgate.scenes.loading import Loaders
 from exportgate.scenes.query import Query
-from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, cut_frame
+from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, cut_frame
 from exportgate.scenes.sources.watched_read import WatchedRead
 from exportgate.scenes.spool import Scratch, Spool
 from exportgate.scenes.unique_keys import UniqueKeys
 
-_ENTRY_CHUNKS = ChunkSize(rows=20_000, bytes=1 << 20)
+_ENTRY_CHUNK_ROWS = 20_000
+_ENTRY_CHUNK_BYTES = 1 << 20
 _KEY_BYTES = 1000
 
 
@@ -51,7 +53,7 @@ class RowReader:
         with ExitStack() as stack:
             stack.enter_context(closing(self._keys))
             for group in self._entries:
-                spool = stack.enter_context(closing(Spool(self._scratch, memory_bytes=_ENTRY_CHUNKS.bytes)))
+                spool = stack.enter_context(closing(Spool(self._scratch, memory_bytes=_ENTRY_CHUNK_BYTES)))
                 self._merges.append(self._read_entries(group, spool))
             if self._loaders:
                 self._read_then_load(stack.enter_context(closing(Spool(self._scratch))))
@@ -67,7 +69,8 @@ class RowReader:
             spool.put(chunk)
 
         statement = self._entries[group]
-        self._read.stream(statement, _ENTRY_CHUNKS, keep)
+        size = replace(self._size, rows=_ENTRY_CHUNK_ROWS, bytes=_ENTRY_CHUNK_BYTES)
+        self._read.stream(statement, size, keep)
         spool.end()
         names = statement.selected_columns.keys()
         return GroupMerge(self._query, group, (chunk.parse(names) for chunk in spool))
@@ -118,10 +121,10 @@ class RowReader:
 
     def _refuse_large_row(self, chunk: Chunk) -> None:
         """A row of that size is always alone in its chunk."""
-        if chunk.row_count == 1 and len(chunk.lines) > MAX_ROW_BYTES:
+        if chunk.row_count == 1 and len(chunk.lines) > self._size.row_bytes:
             start = chunk.lines[:_KEY_BYTES].decode(errors="ignore")
             key = next(csv.reader([start]))[: self._query.shape.key_width]
-            raise failures.ROW_TOO_LARGE(key=name_key(key), limit=MAX_ROW_BYTES >> 20)
+            raise failures.ROW_TOO_LARGE(key=name_key(key), limit=self._size.row_bytes >> 20)
 
 
 def masked(query: Query, rows: pl.DataFrame) -> pl.DataFrame:

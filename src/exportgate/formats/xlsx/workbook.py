@@ -22,7 +22,7 @@ _CELL_UNITS = 32_767
 
 class Xlsx(FileFormat):
     row_layer = "colour"
-    block_cells, block_bytes = 80_000, 2 << 20
+    block_cells, block_bytes = 110_000, 2 << 20
     seeks = True
 
     def __init__(self, layout: Layout, title: str, created: datetime, stamp: Stamp | None) -> None:

@@ -3,15 +3,13 @@
 It is what PostgreSQL's COPY gives. A null is an empty field, and an empty text is a pair of quotes.
 """
 
+import io
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 from exportgate.errors import failures, problems
-
-MAX_ROW_BYTES = 16 << 20
-"""A worker holds several copies of one row while it renders it, so a larger row fails the export."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,9 @@ class Chunk:
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> "Chunk":
-        return cls(frame.write_csv(include_header=False).encode(), frame.height)
+        lines = io.BytesIO()
+        frame.write_csv(lines, include_header=False)
+        return cls(lines.getvalue(), frame.height)
 
     def parse(self, names: Sequence[str], first_columns: int | None = None) -> pl.DataFrame:
         """Gives a frame of text columns. With `first_columns`, the others are skipped, which is faster."""
@@ -47,6 +47,8 @@ class ChunkSize:
 
     rows: int
     bytes: int
+    row_bytes: int
+    """The most that one row may have. A stream may cut a larger row short, as long as it stays larger than this."""
 
 
 def cut(lines: Iterable[bytes], size: ChunkSize) -> Iterator[list[bytes]]:

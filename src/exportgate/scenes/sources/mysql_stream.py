@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from exportgate.errors import failures, problems
-from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, cut
+from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, cut
 from exportgate.scenes.sources.dialect import run_on_driver
 from exportgate.scenes.sql import Expression, stored_type, without_casts
 
@@ -31,7 +31,7 @@ def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize
         try:
             rows.execute(sql, parameters)
             for lines in cut(_joined_rows(rows), size):
-                sink(_as_chunk(lines, len(values)))
+                sink(_as_chunk(lines, len(values), size.row_bytes))
         except BaseException:
             # Closing the cursor reads all remaining rows, unless the server stops sending them.
             with suppress(Exception):
@@ -48,7 +48,7 @@ def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize
             raise failures.ROW_EXCEEDS_PACKET()
 
     # What lies past the limit is never needed, because such a row fails the export.
-    run_on_driver(connection, statement.with_only_columns(sa.func.left(joined, MAX_ROW_BYTES + 1)), read)
+    run_on_driver(connection, statement.with_only_columns(sa.func.left(joined, size.row_bytes + 1)), read)
 
 
 def cancel(engine: sa.Engine, driver_connection: Any) -> None:
@@ -75,9 +75,9 @@ def _joined_rows(cursor: Any) -> Iterator[bytes]:
     cursor.fetchone()  # It sets `warning_count`.
 
 
-def _as_chunk(rows: list[bytes], width: int) -> Chunk:
+def _as_chunk(rows: list[bytes], width: int, row_bytes: int) -> Chunk:
     joined = _ROW_END.join(rows)
-    is_cut = len(joined) > MAX_ROW_BYTES
+    is_cut = len(rows) == 1 and len(joined) > row_bytes
     if joined.count(_SEPARATOR) != len(rows) * (width - 1) and not is_cut:
         raise problems.DATA_UNFIT()
     fields = joined.replace(b'"', b'""').replace(_SEPARATOR, b'","').replace(_ROW_END, b'"\n"')

@@ -8,14 +8,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, csv_line, cut
+from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, csv_line, cut
 from exportgate.scenes.sql import Expression, Holds, as_stored, holds, stored_type
 
 _GATHER_SECONDS = 0.002
 _SHORT_TYPES = (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME)
 
 
-def prepared(statement: sa.Select[Any], for_copy: bool) -> sa.Select[Any]:
+def prepared(statement: sa.Select[Any], row_bytes: int, *, for_copy: bool) -> sa.Select[Any]:
     """Drops the casts that COPY does not need, and keeps huge values on the server.
 
     A value that is cut here is still over the limit for a row, so it fails the export and is never written.
@@ -24,22 +24,19 @@ def prepared(statement: sa.Select[Any], for_copy: bool) -> sa.Select[Any]:
     def prepare(column: sa.Label[Any]) -> Expression:
         text = column.element
         value = text.clause if isinstance(text, sa.Cast) else text
+        cut_text = sa.func.left(text, row_bytes + 1)
         # Only a column is sure to be of its declared type.
         if not isinstance(value, sa.Column):
-            return _cut_to_limit(text)
+            return cut_text
         if holds(value) in _SHORT_TYPES:
             return as_stored(value) if for_copy else text
         if getattr(stored_type(value), "length", None):
             return text
         # For a stored text, asking for its length in bytes costs much less than cutting it.
-        return sa.case((sa.func.octet_length(text) > MAX_ROW_BYTES, _cut_to_limit(text)), else_=text)
+        return sa.case((sa.func.octet_length(text) > row_bytes, cut_text), else_=text)
 
     columns: Any = statement.selected_columns
     return statement.with_only_columns(*(prepare(column).label(column.key) for column in columns))
-
-
-def _cut_to_limit(text: Expression) -> Expression:
-    return sa.func.left(text, MAX_ROW_BYTES + 1)
 
 
 def through_copy(cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink) -> None:

@@ -26,6 +26,7 @@ class Source:
 
     `naive_timezone` is the zone of times that are stored without one. `statement_timeout` is the seconds that
     a query may take to give its next rows, and `read_timeout` the seconds that one export's whole read may take.
+    `max_row_mib` limits one row, of which a worker holds about twenty copies.
     `copy=False` reads PostgreSQL by a plain query, for proxies that do not pass COPY.
     """
 
@@ -36,11 +37,13 @@ class Source:
         naive_timezone: str | None = None,
         statement_timeout: float = 300,
         read_timeout: float = 3600,
+        max_row_mib: int = 5,
         copy: bool = True,
     ) -> None:
-        if not (statement_timeout > 0 and read_timeout > 0):
-            raise SetupError("A source's statement_timeout and read_timeout must be more than 0 seconds.")
+        if not (statement_timeout > 0 and read_timeout > 0 and max_row_mib > 0):
+            raise SetupError("A source's statement_timeout, read_timeout and max_row_mib must be more than 0.")
         self.read_timeout = read_timeout
+        self.max_row_bytes = max_row_mib << 20
         try:
             self._url = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):

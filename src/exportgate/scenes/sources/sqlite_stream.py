@@ -15,7 +15,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from exportgate.errors import failures, problems
-from exportgate.scenes.sources.chunks import MAX_ROW_BYTES, Chunk, ChunkSink, ChunkSize, csv_line, cut
+from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, csv_line, cut
 from exportgate.scenes.sources.dialect import run_on_driver
 from exportgate.scenes.sql import Enclosed, Expression, without_casts
 
@@ -31,12 +31,12 @@ def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize
         driver = cursor.connection
         driver.text_factory = bytes
         # The exact limit is checked later. This one keeps a far larger value out of memory.
-        usual_limit = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 2 * MAX_ROW_BYTES)
+        usual_limit = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 3 * size.row_bytes)
         try:
             for arrays in cut(map(itemgetter(0), cursor.execute(sql, parameters)), size):
                 sink(_as_chunk(arrays, null))
         except sqlite3.DataError:
-            raise failures.UNNAMED_ROW_TOO_LARGE(limit=MAX_ROW_BYTES >> 20) from None
+            raise failures.UNNAMED_ROW_TOO_LARGE(limit=size.row_bytes >> 20) from None
         finally:
             driver.text_factory = str
             driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, usual_limit)

@@ -8,7 +8,7 @@ import httpx2
 import pytest
 import sqlalchemy as sa
 
-from exportgate import ALL, ExportGateError, In, Policy
+from exportgate import ALL, Equals, ExportGateError, In, Policy, Text
 from exportgate.cli import adopt, doctor
 from exportgate.testing import export
 from tests.support.postgres import free_port
@@ -114,6 +114,20 @@ def test_doctor_names_each_fault_and_its_mend(site, people, place, command, monk
         strict=True,
     ):
         assert (line.startswith(start), mend in line) == (True, True), line
+
+
+@pytest.mark.backends("sqlite", "mariadb")
+def test_doctor_warns_of_what_goes_badly_with_one_read_and_of_undeclared_filters(
+    db, people, person, place, command, monkeypatch
+):
+    db.execute("ALTER TABLE person ENGINE = MyISAM" if db.is_mariadb else "PRAGMA journal_mode = DELETE")
+    raw = sa.literal_column("name", sa.Text)
+    filters = {"open": Equals(raw), "declared": Equals(raw, reveals=[]), "plain": Equals(person.c.name)}
+    scene = people(fields=[Text("phone", "Phone", person.c.phone, sensitive=True)], filters=filters)
+    monkeypatch.setattr(doctor, "load_gate", lambda _: build_gate([scene], place))
+    said = command("doctor").stdout
+    assert ("person have no transactions" if db.is_mariadb else "journal_mode = WAL") in said
+    assert [name for name in filters if f"the filter {name!r}" in said] == ["open"]
 
 
 @pytest.mark.backends("sqlite", "postgresql", "mariadb")

@@ -68,13 +68,23 @@ class Postgres:
                 self._emptied.append(name)
 
 
-@contextmanager
 def running_postgres(programs, options="-c fsync=off -c full_page_writes=off"):
+    settings = ["--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync"]
+    return _running(programs, ["initdb", *settings], options)
+
+
+def running_standby(primary, options):
+    copying = ["pg_basebackup", "--dbname", primary.url(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+    return _running(primary.programs, copying, f"-c fsync=off {options}")
+
+
+@contextmanager
+def _running(programs, making_its_data, options):
     with tempfile.TemporaryDirectory(prefix="exportgate-pg-") as name:
         if os.geteuid() == 0:
             shutil.chown(name, "nobody")
         server = Postgres(programs, Path(name))
-        server.run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync")
+        server.run(*making_its_data)
         # An unusual zone shows up any code that leans on the server's defaults.
         place = f"-p {server.port} -h 127.0.0.1 -k {name} -c timezone=America/St_Johns"
         server.run("pg_ctl", "start", "--wait", "-l", f"{name}/log", "-o", f"{place} {options}")

@@ -12,6 +12,7 @@ from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Account, Caller, Identity, Origin, asking_host
 from exportgate.operations.operator import operator_actor
 from exportgate.scenes.fields import Single
+from exportgate.scenes.ordering import order_by
 from exportgate.scenes.query import Query
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
@@ -94,7 +95,7 @@ def _access(account: Account, scene: Scene) -> str:
 
 def _sql(query: Query) -> list[str]:
     values = [fetched(query, field).label(field.key) for field in query.filled_fields if isinstance(field, Single)]
-    statement = query.select(*values or query.scene.key_parts).order_by(*query.order)
+    statement = query.select(*values or query.scene.key_parts).order_by(*order_by(query))
     plainly = type(query.scene.source.engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
     with query.giving():
         text = str(statement.compile(dialect=plainly, compile_kwargs={"literal_binds": True}))

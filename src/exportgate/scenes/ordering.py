@@ -1,18 +1,19 @@
-"""The order that a request asks for."""
+"""The order of an export's rows. A row's place tells about its value, so hidden values have no say in it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 from exportgate.errors import problems, shown
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.fields import Single
+from exportgate.scenes.fields import Field, Single
 from exportgate.scenes.query import Query
+from exportgate.scenes.reveals import fields_sharing_a_column, reads_only_the_key
+from exportgate.scenes.sql import Expression, Ordering
 
 
 def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
-    """Gives the clean form: each field once, by its own key, with `-` first for descending.
-
-    A row's place tells about its value, so only fields that the export has in plain are allowed.
-    """
+    """Gives the clean form: each field once, by its own key, with `-` first for descending."""
     sortable = [one for one in query.plain_fields if isinstance(one, Single) and not isinstance(one.value, Loaded)]
     clean: dict[str, str] = {}
     for term in map(str.strip, terms):
@@ -25,3 +26,49 @@ def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
             raise problems.INVALID_ORDER(key=shown(key), known=", ".join(one.key for one in sortable) or "-")
         clean.setdefault(field.key, sign + field.key)
     return tuple(clean.values())
+
+
+def orderings_of(query: Query) -> list[Ordering]:
+    """The request's order, then the scene's. The key comes last, which makes any order total."""
+    by_key = [*query.key_parts, *query.dialect.tie_breakers(query.key_parts)]
+    return [*_requested(query), *_declared(query), *(_taken_apart(query, term) for term in by_key)]
+
+
+def order_by(query: Query) -> list[Expression]:
+    return query.dialect.order_by(orderings_of(query))
+
+
+def _requested(query: Query) -> Iterator[Ordering]:
+    for term in query.snapshot.order:
+        field: Any = query.scene.catalogue[term.removeprefix("-")]
+        value = query.dialect.sortable(field.value)
+        yield _where_plain(query, [field], _taken_apart(query, value.desc() if term.startswith("-") else value))
+
+
+def _declared(query: Query) -> Iterator[Ordering]:
+    """A term on a guarded field is left out unless the account gets that field in plain."""
+    for term in query.scene.order:
+        ordering = _taken_apart(query, term)
+        fields = _fields_behind(query, ordering.value)
+        if all(field in query.plain_fields for field in fields if field.guarded):
+            yield _where_plain(query, fields, ordering)
+
+
+def _fields_behind(query: Query, value: Expression) -> list[Field]:
+    scene = query.scene
+    hides_values = query.snapshot.field_scopes or any(field.guarded for field in scene.fields)
+    if not hides_values or reads_only_the_key(scene, value):
+        return []
+    showing = scene.field_showing(value)
+    return [showing] if showing else fields_sharing_a_column(scene, value)
+
+
+def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> Ordering:
+    """Rows in which the account does not get the plain values sort as if they had none."""
+    keys = [field.plain_key for field in fields if field.plain_key in query.snapshot.field_scopes]
+    value = query.dialect.comparable(ordering.value) if keys else ordering.value
+    return replace(ordering, value=query.field_scopes.only_where(keys, value))
+
+
+def _taken_apart(query: Query, term: Expression) -> Ordering:
+    return Ordering.of(term, query.dialect.nulls_are_largest)

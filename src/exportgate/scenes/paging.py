@@ -12,6 +12,7 @@ from exportgate.scenes.cells import Rows
 from exportgate.scenes.fields import Group
 from exportgate.scenes.groups import with_entries
 from exportgate.scenes.loading import Loaders
+from exportgate.scenes.ordering import orderings_of
 from exportgate.scenes.query import Query
 from exportgate.scenes.reading import masked
 from exportgate.scenes.row_keys import having_keys
@@ -50,9 +51,10 @@ def _read_rows(
 ) -> tuple[pl.DataFrame, Place | None]:
     """The page is cut from a subquery of all rows. Otherwise a window would start again on each page."""
     columns = statements.row_columns(query)
-    values = [as_stored(query.dialect.comparable(term.value)) for term in query.orderings]
+    orderings = orderings_of(query)
+    values = [as_stored(query.dialect.comparable(term.value)) for term in orderings]
     rows = query.select(*columns, *(value.label(f"o{index}") for index, value in enumerate(values))).subquery()
-    terms = [replace(term, value=rows.c[f"o{index}"]) for index, term in enumerate(query.orderings)]
+    terms = [replace(term, value=rows.c[f"o{index}"]) for index, term in enumerate(orderings)]
     statement = sa.select(rows).order_by(*query.dialect.order_by(terms)).limit(limit + 1)
     if after is not None:
         statement = statement.where(_after(terms, after))

@@ -1,30 +1,28 @@
 """The one road to the rows. Every statement on a scene's rows, for anyone, starts from `Query.select`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from exportgate.errors import ProblemError, problems, shown
-from exportgate.scenes import aggregates, typed
+from exportgate.errors import problems
+from exportgate.scenes import aggregates
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.cells import Column, RowShape, ShownColumn
 from exportgate.scenes.context import giving
+from exportgate.scenes.field_scopes import FieldScopes
 from exportgate.scenes.fields import Field, Group, Single
 from exportgate.scenes.hand_written import Parameter
-from exportgate.scenes.reveals import fields_sharing_a_column, reads_only_the_key
-from exportgate.scenes.scene import Declared, Related, Scene
+from exportgate.scenes.scene import Declared, Scene
+from exportgate.scenes.scope_sql import of_tenant, within
 from exportgate.scenes.snapshot import Snapshot
-from exportgate.scenes.sql import Enclosed, Expression, Ordering, holds, joined_in, stored_code, stored_type
-from exportgate.scope import ALL, And, Everything, In, Or, Scope, ScopeValue
+from exportgate.scenes.sql import Enclosed, Expression
+from exportgate.scope import ALL, Scope
 
 _Result = TypeVar("_Result")
-
-_ONE: Expression = sa.literal_column("1")
-_ZERO: Expression = sa.literal_column("0")
 
 MAX_SLOTS = 100
 
@@ -34,6 +32,7 @@ class Query:
         self.scene = scene
         self.snapshot = snapshot
         self.dialect = scene.source.dialect
+        self.field_scopes = FieldScopes(scene, snapshot.field_scopes)
         self.fields = [scene.catalogue[key] for key in snapshot.resolved_fields]
         self.filled_fields = [field for field in self.fields if field.key not in snapshot.blank_fields]
         self.unmasked_fields = [
@@ -56,119 +55,25 @@ class Query:
         return [Enclosed(condition) for condition in conditions]
 
     def of_tenant(self, column: Expression | Declared | None) -> Expression:
-        tenant = self.snapshot.viewer.tenant
-        if not self.scene.serves_tenant(tenant):
-            return sa.false()
-        if column is None or isinstance(column, Declared) or tenant is None:
-            return sa.true()
-        return self._among("tenant", column, (tenant,))
+        return of_tenant(self.scene, column, self.snapshot.viewer.tenant)
 
     def _within(self, scope: Scope) -> Expression:
-        match scope:
-            case Everything():
-                return sa.true()
-            case Or(parts):
-                return sa.or_(sa.false(), *map(self._within, parts))
-            case And(parts) if parts:
-                return sa.and_(*map(self._within, parts))
-            case In():
-                return Enclosed(self._in_dimension(scope))
-        return sa.false()
-
-    def _in_dimension(self, scope: In) -> Expression:
-        dimensions = self.scene.scope
-        if dimensions is None or isinstance(dimensions, Declared) or scope.dimension not in dimensions:
-            raise problems.SCOPE_INVALID(dimension=shown(scope.dimension), scene=shown(self.scene.name))
-        mapped = dimensions[scope.dimension]
-        if not isinstance(mapped, Related):
-            return self._among(scope.dimension, mapped, scope.values)
-        related = sa.exists().where(Enclosed(mapped.on), self._among(scope.dimension, mapped.column, scope.values))
-        return related.correlate(*joined_in(self.scene.rows))
-
-    def _among(self, dimension: str, column: Expression, values: tuple[ScopeValue, ...]) -> Expression:
-        try:
-            clean = [_as_stored(dimension, column, value) for value in values]
-        except ProblemError:
-            raise problems.SCOPE_INVALID(dimension=shown(dimension), scene=shown(self.scene.name)) from None
-        return self.dialect.exactly_among(column, clean) if clean else sa.false()
+        return within(self.scene, scope)
 
     def visible(self, field: Field, expression: Expression) -> Expression:
         """The expression, or null in rows where none of the roles that grant the field reaches."""
-        return self._only_where([field.key], expression, kept_apart=[field.plain_key])
+        return self.field_scopes.only_where([field.key], expression, kept_apart=[field.plain_key])
 
     def plain_flag(self, field: Field) -> Expression | None:
         """For a field that is unmasked in some rows only, text that is null in the others."""
         if field not in self.unmasked_fields or field.plain_key not in self.snapshot.field_scopes:
             return None
-        is_plain = self._granted(field.plain_key)
-        if isinstance(field, Single) and not isinstance(field.value, Loaded) and aggregates.has_raw_window(field.value):
-            is_plain = _in_every_row(is_plain)
-        return sa.case((is_plain, sa.literal_column("'1'")))
-
-    def _only_where(self, keys: Sequence[str], expression: Expression, kept_apart: Sequence[str] = ()) -> Expression:
-        """The expression where all these keys are granted. No value from another row goes into it.
-
-        Windows are also partitioned by whether the keys in `kept_apart` are granted.
-        """
-        scoped = self.snapshot.field_scopes
-        conditions = [self._granted(key) for key in keys if key in scoped]
-        flags = [_as_flag(self._granted(key)) for key in dict.fromkeys([*keys, *kept_apart]) if key in scoped]
-        if flags:
-            expression = aggregates.partitioned(expression, flags)
-        expression = aggregates.with_terms_of(expression, self.scene.group_by)
-        if not conditions:
-            return expression
-        is_granted = sa.and_(*conditions)
-        if aggregates.has_raw_window(expression):  # We cannot partition it, so it is all rows or none.
-            is_granted = _in_every_row(is_granted)
-        return sa.case((is_granted, expression))
-
-    def _granted(self, key: str) -> Expression:
-        """Whether the row is in the key's scope. A report's row is, if all the rows that it sums are."""
-        within = self._within(self.snapshot.field_scopes[key])
-        return sa.func.min(_as_flag(within)) == _ONE if self.scene.group_by else within
+        value = field.value if isinstance(field, Single) and not isinstance(field.value, Loaded) else None
+        return sa.case((self.field_scopes.allow([field.plain_key], value), sa.literal_column("'1'")))
 
     @cached_property
     def key_parts(self) -> list[Expression]:
         return [aggregates.with_terms_of(part, self.scene.group_by) for part in self.scene.key_parts]
-
-    @cached_property
-    def orderings(self) -> list[Ordering]:
-        """The request's order, then the scene's. The key comes last, which makes any order total."""
-        by_key = [*self.key_parts, *self.dialect.tie_breakers(self.key_parts)]
-        return [*self._requested_order(), *self._declared_order(), *map(self._ordering, by_key)]
-
-    @property
-    def order(self) -> list[Expression]:
-        return self.dialect.order_by(self.orderings)
-
-    def _ordering(self, term: Expression) -> Ordering:
-        return Ordering.of(term, self.dialect.nulls_are_largest)
-
-    def _requested_order(self) -> Iterator[Ordering]:
-        for term in self.snapshot.order:
-            field: Any = self.scene.catalogue[term.removeprefix("-")]
-            value = self.dialect.sortable(field.value)
-            yield self._where_plain([field], self._ordering(value.desc() if term.startswith("-") else value))
-
-    def _declared_order(self) -> Iterator[Ordering]:
-        """A row's place tells about its value, so a term on a guarded field needs that field in plain."""
-        for ordering in map(self._ordering, self.scene.order):
-            showing = self.scene.field_showing(ordering.value)
-            if reads_only_the_key(self.scene, ordering.value):
-                fields: list[Field] = []
-            elif showing:
-                fields = [showing]
-            else:
-                fields = fields_sharing_a_column(self.scene, ordering.value)
-            if all(field in self.plain_fields for field in fields if field.guarded):
-                yield self._where_plain(fields, ordering)
-
-    def _where_plain(self, fields: Sequence[Field], ordering: Ordering) -> Ordering:
-        """Rows in which the account does not get the plain values sort as if they had none."""
-        keys = [field.plain_key for field in fields if field.plain_key in self.snapshot.field_scopes]
-        value = self.dialect.comparable(ordering.value) if keys else ordering.value
-        return replace(ordering, value=self._only_where(keys, value))
 
     def giving(self) -> AbstractContextManager[None]:
         """Statements that run inside the block get this export's `given` values and parameters."""
@@ -229,7 +134,12 @@ class Query:
         return [field] if isinstance(field, Single) else []
 
     def first_column_of(self, field: Field) -> int:
-        return sum(len(self.members_of(earlier)) for earlier in self.fields[: self.fields.index(field)])
+        return self._first_columns[field]
+
+    @cached_property
+    def _first_columns(self) -> dict[Field, int]:
+        widths = (len(self.members_of(field)) for field in self.fields)
+        return dict(zip(self.fields, accumulate(widths, initial=0), strict=False))
 
     def names_of(self, field: Field) -> list[str]:
         """The names of its columns in rows that have been read."""
@@ -256,19 +166,3 @@ class Query:
                 style = member.style(self.dialect) if field in self.filled_fields else None
                 columns.append(ShownColumn(column, member.label, style))
         return RowShape(len(self.scene.key_parts), tuple(columns))
-
-
-def _as_flag(condition: Expression) -> Expression:
-    return sa.case((condition, _ONE), else_=_ZERO)
-
-
-def _in_every_row(condition: Expression) -> Expression:
-    return sa.func.min(_as_flag(condition)).over() == _ONE
-
-
-def _as_stored(dimension: str, column: Expression, value: ScopeValue) -> typed.Clean:
-    """Hosts give ids as numbers or as text. Text is not trimmed, since that could make it someone else's id."""
-    reader, type_ = typed.READERS[holds(column)], stored_type(column)
-    if isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums:  # A member's value, for its name.
-        return next((str(stored_code(one, column)) for one in type_.enum_class if one.value == value), str(value))
-    return str(value) if reader is typed.text else reader(dimension, value)

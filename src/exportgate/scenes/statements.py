@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from exportgate.scenes.aggregates import has_window
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Group, Single
+from exportgate.scenes.ordering import order_by, orderings_of
 from exportgate.scenes.query import Query
 from exportgate.scenes.row_keys import key_columns
 from exportgate.scenes.sql import Expression, Ordering
@@ -26,7 +27,7 @@ def row_columns(query: Query) -> list[Expression]:
 
 
 def ordered_rows(query: Query) -> sa.Select[Any]:
-    return query.select(*row_columns(query)).order_by(*query.order)
+    return query.select(*row_columns(query)).order_by(*order_by(query))
 
 
 def fetched(query: Query, field: Single) -> Expression:
@@ -48,16 +49,17 @@ def entries(query: Query, group: Group) -> sa.Select[Any]:
 def ordered_entries(query: Query, group: Group) -> sa.Select[Any]:
     """In the order of their rows, so that both can be merged as they stream by."""
     statement = entries(query, group)
-    if not any(has_window(ordering.value) for ordering in query.orderings):
-        return statement.order_by(*query.order)
+    row_order = orderings_of(query)
+    if not any(has_window(ordering.value) for ordering in row_order):
+        return statement.order_by(*query.dialect.order_by(row_order))
     # A window over the entries would have other values than over the rows, so take them from the rows.
     parts = query.scene.key_parts
     keys = [part.label(f"k{index}") for index, part in enumerate(parts)]
-    terms = [ordering.value.label(f"o{index}") for index, ordering in enumerate(query.orderings)]
+    terms = [ordering.value.label(f"o{index}") for index, ordering in enumerate(row_order)]
     rows = query.select(*keys, *terms).subquery()
     same_key = [query.dialect.same_key(part, rows.c[key.name]) for part, key in zip(parts, keys, strict=True)]
     orderings = [
         Ordering(rows.c[term.name], ordering.descending, ordering.nulls_last)
-        for term, ordering in zip(terms, query.orderings, strict=True)
+        for term, ordering in zip(terms, row_order, strict=True)
     ]
     return statement.join(rows, sa.and_(*same_key)).order_by(*query.dialect.order_by(orderings))

@@ -35,9 +35,7 @@ export class ExportDialog {
   /** @param {string} scene @param {object} query @param {import("../lib/api.js").Field[]} fields */
   start(scene, query, fields) {
     this.#turn += 1;
-    this.#show(
-      choicesForm(fields, (choices) => this.#request("export-tasks", { scene, query, ...choices })),
-    );
+    this.#show(choicesForm(fields, (choices) => this.#request("export-tasks", { scene, query, ...choices })));
   }
 
   /** @param {Task} task */

@@ -184,10 +184,10 @@ def test_one_row_more_than_a_sheet_holds_starts_a_second(db, deploy):
 
 def test_a_sheet_of_over_four_gibibytes_is_a_valid_zip_entry():
     """No export that a test could wait for is this large, so this one test goes to the zip writer itself."""
-    block, out = Block.deflated(0, 0, bytes(1 << 24)), io.BytesIO()
+    block, out = Block.deflated(0, 0, [bytes(1 << 24)]), io.BytesIO()
     archive = Archive(out)
     archive.add("large", [block] * 257)
-    archive.add("small", [Block.deflated(0, 0, b"after")])
+    archive.add("small", [Block.deflated(0, 0, [b"after"])])
     archive.close()
     with zipfile.ZipFile(out) as opened, opened.open("large") as large:
         assert sum(len(chunk) for chunk in iter(lambda: large.read(1 << 24), b"")) == 257 << 24

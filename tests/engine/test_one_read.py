@@ -146,6 +146,65 @@ def test_a_loaders_table_that_is_reloaded_during_the_read_is_not_seen_as_empty(d
     assert site.admin.export("s")[1:] == [["2", "2"]] * 5
 
 
+REPLACEMENTS = {
+    "swap": ["UPDATE spare SET amt = 2", "ALTER TABLE o RENAME TO old", "ALTER TABLE spare RENAME TO o"],
+    "view": ["UPDATE spare SET amt = 2", "CREATE OR REPLACE VIEW v AS SELECT * FROM spare"],
+    "column": [
+        "ALTER TABLE o ADD b int",
+        "UPDATE o SET b = 2",
+        "ALTER TABLE o DROP amt",
+        "ALTER TABLE o RENAME COLUMN b TO amt",
+    ],
+    "partition": ["ALTER TABLE o DROP PARTITION low", "UPDATE o SET amt = 2", "INSERT INTO o VALUES (1, 2)"],
+}
+
+
+@pytest.mark.backends("postgresql", "mariadb")
+@pytest.mark.parametrize("what", ["swap", "view", "column"])
+def test_a_loaders_table_that_is_replaced_during_the_read_is_not_mixed_with_the_old_state(db, deploy, what):
+    assert exported_while_replacing(db, deploy, what) == [["2", "2"]] * 3
+
+
+@pytest.mark.backends("mariadb")
+def test_nor_is_one_that_loses_a_partition(db, deploy):
+    assert exported_while_replacing(db, deploy, "partition") == [["2", "2"]] * 3
+
+
+def exported_while_replacing(db, deploy, what):
+    head, o, _ = amounts(db, "head", 3), amounts(db, "o", 3), amounts(db, "spare", 3, amount="0")
+    if what == "view":
+        db.execute("CREATE VIEW v AS SELECT * FROM o")
+    if what == "partition":
+        parts = "PARTITION low VALUES LESS THAN (2), PARTITION high VALUES LESS THAN MAXVALUE"
+        db.execute(f"ALTER TABLE o PARTITION BY RANGE (id) ({parts})")
+    changes = ["UPDATE head SET amt = 2", *REPLACEMENTS[what]]
+
+    def change_once(wanted):
+        while changes:
+            db.execute(changes.pop(0))
+
+    (read_by_loader,) = db.source().tables("v") if what == "view" else [o]
+    fields = [Integer("amt", "Amt", head.c.amt), loaded_from(read_by_loader, head.c.id, change_once)]
+    site = deploy(scene_of(db, head, *fields))
+    if db.is_mariadb:  # A table that was made within the last two seconds counts as changed anyway.
+        threading.Event().wait(2.1)
+    return site.admin.export("s")[1:]
+
+
+@pytest.mark.backends("postgresql")
+def test_a_change_that_was_rolled_back_starts_no_second_read(db, deploy):
+    head, o = amounts(db, "head", 3), amounts(db, "o", 3)
+    calls = []
+
+    def change_in_vain(wanted):
+        calls.append(wanted)
+        with db.engine.connect() as connection:
+            connection.exec_driver_sql("ALTER TABLE o DROP amt")
+
+    assert deploy(scene_of(db, head, loaded_from(o, head.c.id, change_in_vain))).admin.column("s") == ["1"] * 3
+    assert len(calls) == 1
+
+
 def test_a_rewrite_in_mid_export_changes_nothing(db, deploy):
     site = deploy(scene_of(db, amounts(db, "o", 50)), shard_rows=10)
     task = site.admin.submit("s")

@@ -1,10 +1,12 @@
 """Sums, windows, views and hand-written SQL: scope and filters come first, and guarded values stay guarded."""
 
+from dataclasses import replace
 from datetime import date
 
 import pytest
 import sqlalchemy as sa
 from sqlalchemy import func
+from sqlalchemy.sql.functions import GenericFunction
 
 from exportgate import (
     ALL,
@@ -23,6 +25,7 @@ from exportgate import (
     Related,
     Scene,
     SetupError,
+    Source,
     Text,
     Where,
     given,
@@ -175,6 +178,14 @@ def on(rows, key, shown, **parts):
     return {"rows": rows, "group_by": (), "key": rows.c[key], "fields": [Integer("x", "X", rows.c[shown])], **parts}
 
 
+def masked_phone(sale):
+    return Text("a", "A", func.min(sale.c.phone), mask=masks.PHONE)
+
+
+def highest_phone(sale, other):
+    return sa.select(func.max(other.c.phone)).where(other.c.land == sale.c.land).scalar_subquery()
+
+
 WRONG = {
     "bare column": (lambda s: {"fields": [Text("x", "X", s.c.phone)]}, "sale.phone, which is not in `group_by`"),
     "bare column in a window": (
@@ -215,6 +226,32 @@ WRONG = {
         },
         "'b' is a sum.*sensitive=True",
     ),
+    "scope on a subquery's bare column": (
+        lambda s: on(
+            rows := sa.select(s.c.land, s.c.rep, func.sum(s.c.total).label("total")).group_by(s.c.land).subquery(),
+            "land",
+            "total",
+            scope={"rep": rows.c.rep},
+        ),
+        "scope 'rep' would apply after",
+    ),
+    "grand total in a subquery": (
+        lambda s: {"fields": [Integer("x", "X", sa.select(func.sum(s.alias().c.total)).scalar_subquery())]},
+        "scope does not reach",
+    ),
+    "order by a name": (lambda s: {"order": sa.desc("sum")}, "names a column as text"),
+    "sum that is labelled count": (
+        lambda s: {"fields": [masked_phone(s), Text("b", "B", func.max(s.c.phone).label("count"))]},
+        "'b' is a sum.*a mask",
+    ),
+    "count of one guess": (
+        lambda s: {"fields": [masked_phone(s), Text("b", "B", func.count(func.nullif(s.c.phone, "1")))]},
+        "'b' is a sum.*a mask",
+    ),
+    "sum over a masked field in a subquery": (
+        lambda s: {"fields": [masked_phone(s), Text("b", "B", highest_phone(s, s.alias()))]},
+        "'b' is a sum.*a mask",
+    ),
     "parameter that nothing uses": (lambda s: {"filters": {"x": Parameter(int)}}, "`rows` does not use"),
 }
 
@@ -247,10 +284,93 @@ def test_sql_that_hides_its_grouping_must_say_what_it_groups_by(db, deploy, repo
         (rows,) = db.source().tables("by_rep" if kind == "view" else "again")
     parts = {"rows": rows, "group_by": rows.c.land, "scope": {"rep": rows.c.rep}}
     parts["fields"] = [Text("land", "L", rows.c.land), Integer("sum", "S", func.sum(rows.c.total))]
-    with pytest.raises(SetupError, match=r"scope 'rep' is on a view or SQL text that groups.*rows_grouped_by"):
+    with pytest.raises(SetupError, match=r"scope 'rep' is on a view.*rows_grouped_by"):
         deploy(report(**parts))
     ann = member(deploy(report(**parts, rows_grouped_by=rows.c.rep)), In("rep", [1]), sales="land sum")
     assert rows_of(ann) == [["FR", "3010"], ["US", "40"]]
+
+
+HIDDEN_SUMS = [
+    "SELECT min(id) AS id, min(rep) AS rep FROM sale",
+    "SELECT * FROM (SELECT min(id) AS id, min(rep) AS rep FROM sale) AS one",
+    "SELECT id, rep, sum(total) -- it's running\n over (order by id) AS x FROM sale",
+    "SELECT id, rep FROM sale group /* why not */ by id, rep",
+    'SELECT * FROM "Sales by land"',
+]
+
+
+def test_sums_are_found_however_the_text_is_written(db, deploy, listing):
+    def scene(sql):
+        rows = sql_rows(sql.replace('"', "`") if db.is_mariadb else sql, columns={"id": sa.Integer, "rep": sa.Integer})
+        return listing(rows=rows, key=[rows.c.id, rows.c.rep])
+
+    name = "`Sales by land`" if db.is_mariadb else '"Sales by land"'
+    db.execute(f"CREATE VIEW {name} AS SELECT min(id) AS id, min(rep) AS rep FROM sale GROUP BY land")
+    scenes = list(map(scene, HIDDEN_SUMS))
+    if db.is_postgresql:
+        db.execute(f"CREATE FUNCTION f() RETURNS TABLE (id int, rep int) AS 'SELECT * FROM {name}' LANGUAGE sql")
+        called = func.f().table_valued(sa.column("id", sa.Integer), sa.column("rep", sa.Integer))
+        scenes += [scene("SELECT * FROM f()"), listing(rows=called)]
+    for wrong in scenes:
+        with pytest.raises(SetupError, match="rows_grouped_by"):
+            deploy(wrong)
+    fine = "SELECT id, rep, 'sum(x) over' AS a, (SELECT count(*) FROM sale) AS n FROM sale -- no group by here"
+    assert len(rows_of(deploy(scene(fine)).admin)) == 5
+
+
+@pytest.mark.backends("mariadb")
+def test_a_view_whose_definition_is_not_shown_may_group(db, deploy, listing, sale, mariadb):
+    db.execute("CREATE VIEW plain AS SELECT * FROM sale")
+    mariadb.execute("CREATE USER IF NOT EXISTS reader@localhost")
+    mariadb.execute(f"GRANT SELECT ON {db.engine.url.database}.* TO reader@localhost")
+    (view,) = db.source().tables("plain")
+    scene = replace(listing(rows=view), source=Source(db.url.replace("root@", "reader@")))
+    with pytest.raises(SetupError, match="rows_grouped_by"):
+        deploy(scene)
+    assert len(rows_of(deploy(replace(scene, rows_grouped_by=view.c.rep)).admin)) == 5
+
+
+def test_counts_need_no_guard_and_a_blank_group_has_no_place_among_the_others(deploy, report, sale):
+    phones = Integer("n", "N", func.count(sa.distinct(sale.c.phone)).label("phones"))
+    fields = [Integer("total", "T", sale.c.total), phones, masked_phone(sale), Integer("k", "K", sa.literal(7))]
+    site = deploy(report(group_by=sale.c.total, fields=fields))
+    ann = member(site, {"sales": In("rep", [1]), "support": ALL}, sales="total", support="n k")
+    for order in (None, ["k"]):
+        totals = [row[0] for row in rows_of(ann, order=order)]
+        assert totals in (["10", "40", "3000", "", ""], ["", "", "10", "40", "3000"])
+
+
+@pytest.mark.backends("postgresql")
+def test_months_in_the_deployments_zone_and_an_aggregate_of_ones_own(db, deploy, report):
+    class product(GenericFunction):  # noqa: N801
+        inherit_cache = is_aggregate = True
+
+    db.execute("CREATE AGGREGATE product(int) (sfunc = int4mul, stype = int)")
+    times = [(2, "2024-01-31 15:00Z"), (3, "2024-01-31 17:00Z"), (5, "2024-02-02 00:00Z")]
+    paid = db.table("paid", {"n": sa.Integer, "at": sa.DateTime(timezone=True)}, times)
+
+    def by(month):
+        fields = [Date("month", "M", month), Integer("n", "N", product(paid.c.n))]
+        return report(rows=paid, group_by=month, scope=UNSCOPED, fields=fields)
+
+    zone = given(lambda context: context.timezone.key, sa.Text)
+    site = deploy(by(func.date_trunc("month", func.timezone(zone, paid.c.at))), timezone="Asia/Shanghai")
+    assert rows_of(site.admin) == [["2024-01-01", "2"], ["2024-02-01", "15"]]
+    with pytest.raises(SetupError, match="'month' is a time, whose day depends on the zone"):
+        deploy(by(func.date_trunc("month", paid.c.at)))
+
+
+def test_pages_lose_no_row_whose_text_differs_only_far_from_its_start(db, deploy, listing, report):
+    texts = [(n, 1, "x" * 2000 + letter) for n, letter in enumerate("cab")]
+    long = db.table("long_text", {"id": sa.Integer, "rep": sa.Integer, "v": sa.Text}, texts)
+    grouped = report(rows=long, group_by=long.c.v, scope=UNSCOPED, fields=[Text("n", "N", func.min(long.c.id))])
+    for scene in (listing(Text("n", "N", long.c.id), rows=long, order=long.c.v), grouped):
+        site = deploy(scene, routers=[list_router({"/r": "r"})])
+        listed, page = [], {"next": ""}
+        while page["next"] is not None:
+            page = ok(site.admin.get("/r", limit=1, cursor=page["next"]))
+            listed += [item["n"] for item in page["items"]]
+        assert (listed, len(listed)) == (site.admin.column("r"), 3)
 
 
 def test_hand_written_sql_takes_named_parameters_as_values_only(deploy, report):

@@ -145,6 +145,9 @@ def test_a_workers_memory_is_bounded_for_any_mix_of_cell_sizes(db, serve, monkey
             db.execute("DELETE FROM item")
             db.fill("item", count, f"n, NULL, {size}")
             assert server.admin.finish(server.approved(server.admin.submit("long")))["status"] == "completed"
+        db.execute("DELETE FROM item")
+        db.fill("item", 3, f"n, '{'&' * 32_000}', 0")
+        assert server.admin.finish(server.admin.submit("escaped", "xlsx"))["status"] == "completed"
         (worker,) = server.workers()
         assert int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1]) / 1024 <= 300
 

@@ -72,13 +72,16 @@ def test_a_read_of_few_rows_that_turns_out_slow_gives_the_last_worker_back(held)
     assert [site.admin.finish(task)["status"] for task in tasks] == ["completed"] * 2
 
 
-def test_a_sole_worker_takes_small_exports_beside_its_long_read(held):
+@pytest.mark.parametrize("other_workers", [0, 1])
+def test_a_worker_in_a_long_read_takes_the_small_exports_that_no_other_takes(held, other_workers):
     start, reads, go_on = held
     site = start(poll_seconds=0.05)
+    add_workers(site, other_workers)
     with running(site.gate, app=None):
         large = site.admin.submit("people")
         eventually(lambda: reads)
         small = site.admin.submit("people", filters={"ids": [1]})
+        site.clock.advance(seconds=1)
         eventually(lambda: site.admin.task(small)["status"] == "completed")
         assert site.admin.task(large)["status"] == "processing"
         go_on.set()

@@ -10,9 +10,7 @@ from tests.support.postgres import running_standby
 pytestmark = pytest.mark.backends("postgresql")
 
 
-def test_a_read_that_the_standby_cancels_says_so_and_is_tried_again(
-    db, deploy, people, person, postgres, command, monkeypatch
-):
+def test_a_cancelled_read_says_so_and_is_tried_again(db, deploy, people, person, postgres, command, monkeypatch):
     conflicts = []
 
     def load(wanted):

@@ -89,7 +89,7 @@ def _sources(gate: ExportGate) -> Iterator[str]:
 def _scenes(gate: ExportGate) -> Iterator[str]:
     gate.scenes.try_out()
     for scene in gate.scenes:
-        if not any(isinstance(one, Single) and one.identifying for one in scene.fields):
+        if not scene.group_by and not any(isinstance(one, Single) and one.identifying for one in scene.fields):
             yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
         for name in filters_needing_reveals(scene):
             yield (

@@ -1,7 +1,7 @@
 """Blocks of rendered rows, and how they lie in a shard's part file: each behind a header that can prove it whole."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from io import BufferedIOBase
 
@@ -24,14 +24,17 @@ class Block:
     plain_crc: int = 0
 
     @classmethod
-    def deflated(cls, first_row: int, row_count: int, plain: bytes) -> "Block":
+    def deflated(cls, first_row: int, row_count: int, plain: Iterable[bytes]) -> "Block":
         """Flushed to a byte boundary and not marked final, so that blocks laid end to end are one deflate stream."""
         deflater = isal_zlib.compressobj(_DEFLATE_LEVEL, wbits=_RAW_DEFLATE)
-        data = deflater.compress(plain) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
-        return cls(first_row, row_count, data, len(plain), isal_zlib.crc32(plain))
-
-    def inflate(self) -> bytes:
-        return isal_zlib.decompressobj(_RAW_DEFLATE).decompress(self.data)
+        pieces = []
+        size = crc = 0
+        for piece in plain:
+            pieces.append(deflater.compress(piece))
+            size += len(piece)
+            crc = isal_zlib.crc32(piece, crc)
+        pieces.append(deflater.flush(isal_zlib.Z_SYNC_FLUSH))
+        return cls(first_row, row_count, b"".join(pieces), size, crc)
 
     def write_to(self, part: BufferedIOBase) -> None:
         facts = (self.first_row, self.row_count, self.plain_size, self.plain_crc)

@@ -1,50 +1,23 @@
 """Finding the parts of an expression that are computed from several rows: aggregates and windows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.sql import visitors
+from sqlalchemy.sql import operators, visitors
 from sqlalchemy.sql.functions import Function
 
+from exportgate.scenes import sql_text
 from exportgate.scenes.sql import Expression
-
-# The built-in aggregates of the three databases. SQLite's min and max are such only with one argument.
-_AGGREGATE = (
-    "count|sum|total|avg|min|max|median|mode|any_value|every|bool_and|bool_or|bit_and|bit_or|bit_xor|corr"
-    r"|group_concat|aggregate_strings|xmlagg|\w+_agg|json_arrayagg|json_objectagg|json_group_array|json_group_object"
-    r"|std|stddev\w*|variance|var_pop|var_samp|covar_\w+|regr_\w+|percentile\w*"
-)
-_AGGREGATE_CALL = re.compile(rf"\b({_AGGREGATE})\s*\(", re.IGNORECASE)
-_WINDOW = re.compile(r"\)\s*(ignore nulls\s*|respect nulls\s*)?over\b", re.IGNORECASE)
-_SUBQUERY = re.compile(r"\bselect\b", re.IGNORECASE)
-_GROUPING = re.compile(r"\bgroup\s+by\b", re.IGNORECASE)
-_STRING = re.compile(r"'[^']*'")
-_WORD = re.compile(r"\b[^\W\d]\w*")
-_CONSTANTS = {"null", "true", "false"}
 
 
 def raw_sql(element: Any) -> str | None:
-    """The text of a piece of hand-written SQL, without its string constants."""
+    """The text of a piece of hand-written SQL, without its comments and string constants."""
     if isinstance(element, sa.TextClause):
-        return _STRING.sub("", element.text)
+        return sql_text.code_of(element.text)
     if isinstance(element, sa.ColumnClause) and element.table is None:
-        return _STRING.sub("", element.name)
+        return sql_text.code_of(element.name)
     return None
-
-
-def words_in(sql: str) -> set[str]:
-    """All that may be the name of a column or a table."""
-    return {word.lower() for word in _WORD.findall(sql)} - _CONSTANTS
-
-
-def text_groups(sql: str) -> bool:
-    return bool(_GROUPING.search(sql))
-
-
-def text_has_window(sql: str) -> bool:
-    return bool(_WINDOW.search(sql))
 
 
 def own_elements(expression: Any) -> Iterator[Any]:
@@ -62,7 +35,7 @@ def windows_in(expression: Expression) -> list[sa.Over[Any]]:
 
 
 def has_raw_window(expression: Expression) -> bool:
-    return any(text_has_window(raw_sql(element) or "") for element in own_elements(expression))
+    return any(sql_text.has_window(raw_sql(element) or "") for element in own_elements(expression))
 
 
 def has_window(expression: Expression) -> bool:
@@ -74,9 +47,25 @@ def is_aggregate(element: Any) -> bool:
         return True
     if isinstance(element, Function):
         name = element.name.lower()
-        return bool(re.fullmatch(_AGGREGATE, name)) and (name not in ("min", "max") or len(element.clauses) == 1)
-    sql = raw_sql(element) or ""
-    return bool(_AGGREGATE_CALL.search(sql)) and not _SUBQUERY.search(sql) and not text_has_window(sql)
+        if name in ("min", "max"):  # With several arguments, SQLite's are no aggregates.
+            return len(element.clauses) == 1
+        return sql_text.is_aggregate_name(name) or getattr(element, "is_aggregate", False) is True
+    return sql_text.has_own_aggregate(raw_sql(element) or "")
+
+
+def only_counts(expression: Expression) -> bool:
+    """Whether all its aggregates just count rows or values, which tells nothing of what those are."""
+    if has_window(expression):
+        return False
+    for element in filter(is_aggregate, own_elements(expression)):
+        if not isinstance(element, Function) or element.name.lower() != "count":
+            return False
+        for argument in element.clauses:
+            is_distinct = getattr(argument, "operator", None) is operators.distinct_op
+            counted = _bare(argument.element if is_distinct else argument)
+            if not isinstance(counted, sa.ColumnClause) or (counted.is_literal and counted.name != "*"):
+                return False
+    return True
 
 
 def has_aggregate(expression: Any) -> bool:
@@ -94,7 +83,7 @@ def ungrouped_columns(expression: Any, group_by: Sequence[Expression], tables: s
         return
     sql = raw_sql(expression)
     if sql is not None:
-        if words_in(sql) and not text_has_window(sql):
+        if sql_text.words_in(sql) and not sql_text.has_window(sql):
             yield sql
     elif isinstance(expression, sa.ColumnClause):
         if expression.table in tables:
@@ -124,6 +113,12 @@ def is_same(one: Any, other: Any) -> bool:
     if isinstance(one, sa.ColumnClause) and isinstance(other, sa.ColumnClause):
         return one.name == other.name and one.table == other.table
     return isinstance(one, sa.ColumnElement) and one.compare(other)
+
+
+def is_constant(expression: Expression) -> bool:
+    value = _bare(expression)
+    sql = raw_sql(value)
+    return isinstance(value, sa.BindParameter | sa.Null) or (sql is not None and not sql_text.words_in(sql))
 
 
 def _bare(element: Any) -> Any:

@@ -46,6 +46,8 @@ def faults_of(scene: Scene) -> Iterator[str]:
         else:
             yield from _id_faults("`key`", part, scene.rows, _IDS | {Holds.DATE})
     for part in scene.order:
+        if isinstance(getattr(getattr(part, "element", None), "element", None), str):
+            yield "`order` names a column as text. Give the expression itself, as in total.desc()."
         yield from _column_faults("`order`", part, scene.rows)
     yield from _unjoined("`where`", scene.where, scene.rows)
     yield from _scope_faults(scene)

@@ -68,7 +68,10 @@ def sql_rows(sql: str, *, columns: Mapping[str, Any], parameters: Mapping[str, A
     named = set(text.compile().params)
     if named != set(parameters):
         in_text = ", ".join(sorted(named)) or "none"
-        raise SetupError(f"`parameters` of sql_rows must have exactly the names in its SQL, which are: {in_text}.")
+        raise SetupError(
+            f"`parameters` of sql_rows must have exactly the names in its SQL, which are: {in_text}. "
+            "Write CAST(:name AS type), not :name::type."
+        )
     text = text.bindparams(*(_bind(name, value) for name, value in parameters.items()))
     return text.columns(**columns).subquery()
 

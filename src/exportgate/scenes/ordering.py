@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from exportgate.errors import problems, shown
+from exportgate.scenes import aggregates
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Field, Single
 from exportgate.scenes.query import Query
@@ -31,7 +32,10 @@ def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
 def orderings_of(query: Query) -> list[Ordering]:
     """The request's order, then the scene's. The key comes last, which makes any order total."""
     by_key = [*query.key_parts, *query.dialect.tie_breakers(query.key_parts)]
-    return [*_requested(query), *_declared(query), *(_taken_apart(query, term) for term in by_key)]
+    orderings = [*_requested(query), *_declared(query), *_by_hidden_groups(query)]
+    # A constant sorts nothing, and a database may take a number for the place of a column.
+    orderings = [ordering for ordering in orderings if not aggregates.is_constant(ordering.value)]
+    return orderings + [_taken_apart(query, term) for term in by_key]
 
 
 def order_by(query: Query) -> list[Expression]:
@@ -54,10 +58,17 @@ def _declared(query: Query) -> Iterator[Ordering]:
             yield _where_plain(query, fields, ordering)
 
 
+def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
+    """A report's key is a value like any other. Where it is blank, its neighbours must not tell what it is."""
+    if query.scene.group_by and query.snapshot.field_scopes:
+        for part in query.key_parts:
+            yield _where_plain(query, fields_sharing_a_column(query.scene, part), _taken_apart(query, part))
+
+
 def _fields_behind(query: Query, value: Expression) -> list[Field]:
     scene = query.scene
     hides_values = query.snapshot.field_scopes or any(field.guarded for field in scene.fields)
-    if not hides_values or reads_only_the_key(scene, value):
+    if not hides_values or (reads_only_the_key(scene, value) and not scene.group_by):
         return []
     showing = scene.field_showing(value)
     return [showing] if showing else fields_sharing_a_column(scene, value)

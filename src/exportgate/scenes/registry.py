@@ -13,7 +13,7 @@ from exportgate.scenes.batches import Loaded
 from exportgate.scenes.checks import faults_of, repeated
 from exportgate.scenes.context import SAMPLE_CONTEXT
 from exportgate.scenes.digest import digest_of
-from exportgate.scenes.fields import DateTime, Group
+from exportgate.scenes.fields import Date, DateTime, Group
 from exportgate.scenes.filters import OnDay
 from exportgate.scenes.query import Query
 from exportgate.scenes.report_checks import faults_with_database
@@ -115,6 +115,10 @@ def _try_statements(query: Query, connection: sa.Connection) -> None:
     for field in query.fields:
         if isinstance(field, Group):
             connection.execute(statements.ordered_entries(query, field).limit(0))
+        if isinstance(field, Date) and not isinstance(field.value, Loaded):
+            fault = query.dialect.day_fault(connection, query.select(query.visible(field, field.value)))
+            if fault:
+                raise SetupError(f"Scene {query.scene.name!r}: the field {field.key!r} {fault}")
     _try_times(query.scene, connection)
 
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.scenes.aggregates import raw_sql, words_in
+from exportgate.scenes.aggregates import raw_sql
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
 from exportgate.scenes.fields import Field, Group, Single
 from exportgate.scenes.filters import UNDECLARED
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.scene import Scene
+from exportgate.scenes.sql_text import words_in
 
 _ANY_TABLE = "*"
 

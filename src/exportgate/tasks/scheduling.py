@@ -33,8 +33,7 @@ class Selection:
     only: StepName | None = None
     """The one that a message named."""
     overdue_by: timedelta = timedelta(0)
-    beside_long_read: bool = False
-    """Only short reads, and only while the sole worker that reads is busy with a long one."""
+    only_short: bool = False
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class _Reads:
 
     @property
     def room_for_long(self) -> int:
-        """One worker is kept for small exports. If there is only one, it has a second thread for them."""
+        """One worker is kept for small exports. If there is only one, its spare thread takes them."""
         return max(1, self.workers - 1) - len(self.long_scenes)
 
 
@@ -66,7 +65,7 @@ class Scheduler:
         due = sa.select(_step.id).where(_step.due_at <= now - selection.overdue_by, _step.stage.in_(selection.stages))
         if selection.only:
             due = due.filter_by(**vars(selection.only))
-        if selection.beside_long_read:
+        if selection.only_short:
             due = due.where(~_step.is_long)
         with self._state.reading() as connection:  # An idle worker takes no write lock.
             if connection.scalar(due.limit(1)) is None:
@@ -74,10 +73,7 @@ class Scheduler:
         with self._state.writing() as connection:
             if Stage.DISPATCH in selection.stages:
                 lock(connection, "steps")
-                reads = _running_reads(connection, now)
-                if selection.beside_long_read and (reads.workers > 1 or not reads.long_scenes):
-                    return None
-                due = due.where(self._within_limits(reads))
+                due = due.where(self._within_limits(_running_reads(connection, now)))
             first = due.order_by(*_FIRST_TO_LAST).limit(1).with_for_update(skip_locked=True).correlate(None)
             taking = step_table.update().where(_step.id == first.scalar_subquery())
             taking = taking.values(

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import timedelta
 
 from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import Core, ExportGate
@@ -20,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 # A step that has waited this long beside an idle worker is not getting through the broker.
 _GIVE_UP_ON_BROKER = 2 * RESEND_AFTER
+_SPARE_THREAD_AFTER = timedelta(seconds=1)
 
 
 class Worker:
@@ -32,7 +34,7 @@ class Worker:
         self._stages = [stage for queue in queues for stage in QUEUE_STAGES[queue]]
         self._poll_seconds = runner.pipeline.settings.poll_seconds
         self._busy = threading.Lock()
-        self._last_message = time.monotonic()
+        self._last_message = self._step_began = time.monotonic()
 
     def dismiss(self) -> None:
         self._bell.hang_up()
@@ -46,6 +48,7 @@ class Worker:
     def run_named(self, step: StepName) -> None:
         """Run the step that a broker's message names, if it is still due."""
         with self._busy:
+            self._step_began = time.monotonic()
             if self._bell.wait(0):
                 self._run_one(Selection([Stage(step.stage)], only=step))
             self._last_message = time.monotonic()
@@ -63,13 +66,20 @@ class Worker:
 
     @contextmanager
     def with_spare_thread(self) -> Iterator[None]:
-        """If this is the only worker that reads, a second thread takes small exports during a long read."""
+        """A second thread takes small exports that no other worker takes while this one is in a long step.
+
+        That happens with a sole worker, or when a loader waits on something that cannot be cancelled.
+        """
         leaving = threading.Event()
-        small_exports = Selection([Stage.DISPATCH], beside_long_read=True)
+        small_exports = Selection([Stage.DISPATCH], overdue_by=_SPARE_THREAD_AFTER, only_short=True)
+
+        def is_needed() -> bool:
+            is_long = time.monotonic() - self._step_began > _SPARE_THREAD_AFTER.total_seconds()
+            return self._busy.locked() and is_long and not leaving.is_set()
 
         def stand_by() -> None:
             while not leaving.wait(self._poll_seconds):
-                while self._busy.locked() and not leaving.is_set() and self._run_one(small_exports):
+                while is_needed() and self._run_one(small_exports):
                     pass
 
         thread = threading.Thread(target=stand_by, name="exportgate-spare", daemon=True)
@@ -83,6 +93,7 @@ class Worker:
     def _run_all(self, selection: Selection, while_: Callable[[], bool] = lambda: True) -> None:
         while self._bell.wait(0) and while_():
             with self._busy:
+                self._step_began = time.monotonic()
                 if not self._run_one(selection):
                     return
 

@@ -1,7 +1,9 @@
 """Rows as sheet XML, built a column at a time."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime
+from itertools import chain
 
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name
@@ -28,9 +30,20 @@ _NEEDS_CARE = rf"[&<>\n{_UNFIT}]|_x|^\s|\s$|^$"
 _OPEN, _OPEN_SPACED = '" t="inlineStr"><is><t>', '" t="inlineStr"><is><t xml:space="preserve">'
 
 
-def render_rows(rows: Rows, layout: Layout, first_row: int) -> bytes:
+def render_rows(rows: Rows, layout: Layout, first_row: int) -> Iterator[bytes]:
+    """The XML, in one or more pieces."""
+    groups = _row_pieces(rows, layout, first_row)
+    # Escaping can make a text seven times as long, so a large row that is alone in its block goes cell by cell.
+    if rows.cells.height > 1:
+        groups = iter([list(chain.from_iterable(groups))])
+    for pieces in groups:
+        yield end_to_end(pl.select(pl.concat_str(pieces, ignore_nulls=True)))
+
+
+def _row_pieces(rows: Rows, layout: Layout, first_row: int) -> Iterator[list[pl.Expr]]:
+    """For the start of a row, for each column, and for the end."""
     number, styles = pl.lit(_row_numbers(first_row, rows.cells.height)), styles_of(layout)
-    pieces = [pl.lit('<row r="'), number, pl.lit('">')]
+    yield [pl.lit('<row r="'), number, pl.lit('">')]
     for index, (values, column, style) in enumerate(zip(rows.cells, layout.columns, styles.by_column, strict=True)):
         if values.null_count() == len(values):
             continue
@@ -39,8 +52,8 @@ def render_rows(rows: Rows, layout: Layout, first_row: int) -> bytes:
             bits = rows.marks // len(SHADES) ** layout.shaded.index(index) % len(SHADES)
             shade = pl.Series([f'" s="{shaded}' for shaded in styles.by_shade[index]]).gather(bits)
         is_text = column.kind is Kind.TEXT
-        pieces += _text(start, values, style, shade) if is_text else _value(start, values, column, style, shade)
-    return end_to_end(pl.select(pl.concat_str(*pieces, pl.lit("</row>"), ignore_nulls=True)))
+        yield _text(start, values, style, shade) if is_text else _value(start, values, column, style, shade)
+    yield [pl.lit("</row>")]
 
 
 def _row_numbers(first_row: int, count: int) -> pl.Series:

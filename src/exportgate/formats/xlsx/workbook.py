@@ -78,4 +78,4 @@ class Xlsx(FileFormat):
 
 
 def _markup(xml: bytes) -> Block:
-    return Block.deflated(0, 0, xml)
+    return Block.deflated(0, 0, [xml])

@@ -55,7 +55,7 @@ class Dialect(ABC):
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         """Take the transaction's snapshot now. It is about to run these statements."""
 
-    def require_unchanged_tables(self, connection: sa.Connection) -> None:  # noqa: B027
+    def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:  # noqa: B027
         """Raise `TablesChangedError`, where the database does not do so by itself. Call it after the last read."""
 
     @abstractmethod
@@ -138,6 +138,10 @@ class Dialect(ABC):
             return [term]
         return [term.nulls_last() if ordering.nulls_last else term.nulls_first()]
 
+    def day_fault(self, connection: sa.Connection, statement: sa.Select[Any]) -> str | None:
+        """Why the statement's one column cannot be shown as a day, if the database says so."""
+        return None
+
     def time_fault(
         self, connection: sa.Connection, rows: sa.FromClause, time: Expression, filtered: bool
     ) -> str | None:
@@ -163,6 +167,10 @@ class Dialect(ABC):
 def run_on_driver(connection: sa.Connection, statement: sa.Select[Any], run: RunStatement) -> None:
     """Let `run` execute the statement. SQLAlchemy still compiles it, binds its values and wraps its errors."""
     connection.execute(statement, execution_options={_RUN_WITH: run}).close()
+
+
+def is_run_on_driver(context: Any) -> bool:
+    return _RUN_WITH in context.execution_options
 
 
 def allow_running_on_driver(engine: sa.Engine) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy.dialects import mysql
 
 from exportgate.errors import ProblemError, needing_extra, problems
 from exportgate.pools import KEPT
-from exportgate.scenes.sources import mysql_stream
+from exportgate.scenes.sources import mysql_late_tables, mysql_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, in_both_spellings
 from exportgate.scenes.sql import (
@@ -27,6 +27,7 @@ from exportgate.scenes.sql import (
 _TIMED_OUT = (1969, 3024)
 _UNFIT_FOR_CHARSET = (1267, 1270, 1271, 3854, 3988)
 _TIMESTAMP = 7
+_SORTED_CHARACTERS = 255
 _TABLE_CHANGED = 1412
 _TIMEOUT = "exportgate_timeout"
 _FAULTS_OF_DATA = (1242, 1690)  # A subquery gave several rows; a number overflowed.
@@ -59,6 +60,7 @@ class MySQL(Dialect):
                 )
                 cursor.execute("SET SESSION TRANSACTION READ ONLY")
 
+        mysql_late_tables.watch(engine)
         return engine
 
     def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
@@ -69,11 +71,18 @@ class MySQL(Dialect):
                 connection.exec_driver_sql(f"SET max_execution_time = {max(1, round(timeout * 1000))}")
             connection.info[_TIMEOUT] = timeout
         connection.exec_driver_sql("START TRANSACTION READ ONLY")
+        mysql_late_tables.lock(connection, lock_first)
 
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         """The first row that is read takes the snapshot. This takes the tables' locks before that."""
         for statement in statements:
             connection.execute(statement.limit(0))
+        mysql_late_tables.start_recording(connection)
+
+    def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:
+        changed = mysql_late_tables.possibly_changed(connection).difference(locked_first)
+        if changed:
+            raise TablesChangedError(changed)
 
     def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
         mysql_stream.stream(connection, statement, size, sink)
@@ -162,12 +171,12 @@ class MySQL(Dialect):
             return sa.func.time_to_sec(value)
         if _is_float(value):
             return _as_double(value)
-        return _as_number(value) if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT) else value
+        return _as_number(value) if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT) else _sorted_part(value)
 
     def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
-        if all(part.primary_key for part in key):  # Then the collation itself keeps its values apart.
+        if all(part.primary_key and not _is_long(part) for part in key):  # Then the collation keeps them apart.
             return []
-        return [sa.func.hex(self.exact(part)) for part in key if holds(part) is Holds.TEXT]
+        return [sa.func.md5(self.exact(part)) for part in key if holds(part) is Holds.TEXT]
 
     def exact(self, text: Expression) -> Expression:
         """The usual collations ignore case, accents and trailing spaces."""
@@ -175,7 +184,7 @@ class MySQL(Dialect):
 
     def sorting(self, ordering: Ordering) -> list[Expression]:
         """There is no NULLS LAST here."""
-        value = as_stored(ordering.value)
+        value = as_stored(_sorted_part(ordering.value))
         nulls = value.is_(None) if ordering.nulls_last else value.is_not(None)
         by_value = value.desc() if ordering.descending else value
         return [by_value] if ordering.nulls_last == ordering.descending else [nulls, by_value]
@@ -189,6 +198,18 @@ class MySQL(Dialect):
     def _bound(self, time: Expression, moment: datetime) -> Expression:
         zone = UTC if self.knows_zone(time) else self.naive_timezone
         return untyped(moment.astimezone(zone).replace(tzinfo=None).isoformat(" "))
+
+
+def _is_long(value: Expression) -> bool:
+    type_ = stored_type(value)
+    if not isinstance(type_, sa.String) or isinstance(type_, sa.Enum | mysql.SET):
+        return False
+    return type_.length is None or type_.length > _SORTED_CHARACTERS
+
+
+def _sorted_part(value: Expression) -> Expression:
+    """The server sorts by only the start of a text, but compares all of it. Pages need both to agree."""
+    return sa.func.left(value, sa.literal_column(str(_SORTED_CHARACTERS))) if _is_long(value) else value
 
 
 def _is_float(expression: Expression) -> bool:

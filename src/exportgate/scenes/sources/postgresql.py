@@ -17,15 +17,18 @@ from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, run_o
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped
 
 _QUERY_CANCELED = "57014"
+_TIMESTAMP_WITH_ZONE = 1184
 _CONFLICT_WITH_RECOVERY = "40001"
 _FAULTS_OF_DATA = ("21", "22")
 
 # TRUNCATE and a rewriting ALTER TABLE ignore older snapshots, to which the table then looks empty.
+# A view or a column that was replaced is read in its new form, but with the snapshot's old rows.
 # The transaction holds a lock on each table that it has read, also through a view or in a loader.
 # Plain queries see the catalogue as of the snapshot, while these functions see it as it is now.
+# A catalogue row's xmax is the low half of the id of the transaction that replaced it.
 _CHANGED_TABLES = """
 SELECT present.identity,
-       present.type = 'table' AND has_table_privilege(held.relation, 'SELECT')
+       present.type IN ('table', 'view') AND has_table_privilege(held.relation, 'SELECT')
            AND has_schema_privilege(present.schema::regnamespace::oid, 'USAGE') AS lockable
 FROM (SELECT DISTINCT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384) AS held
 CROSS JOIN LATERAL pg_identify_object('pg_class'::regclass, held.relation, 0) AS present
@@ -37,6 +40,15 @@ WHERE present.type IN ('table', 'view', 'materialized view') AND (
     OR seen.relispartition <> coalesce(pg_partition_root(seen.oid) <> seen.oid, false)
     OR seen.relkind = 'p' AND EXISTS (
         SELECT FROM pg_inherits WHERE inhparent = seen.oid AND pg_partition_root(inhrelid) IS NULL
+    )
+    OR EXISTS (
+        SELECT FROM (
+            SELECT xmax::text::bigint AS low FROM pg_attribute WHERE attrelid = seen.oid AND xmax <> 0
+            UNION ALL SELECT xmax::text::bigint FROM pg_rewrite WHERE ev_class = seen.oid AND xmax <> 0
+        ) AS replaced,
+        txid_snapshot_xmin(txid_current_snapshot()) AS oldest_running,
+        LATERAL (SELECT (low - oldest_running) & 4294967295 AS later_by) AS distance
+        WHERE CASE WHEN later_by < 1073741824 THEN txid_status(oldest_running + later_by) = 'committed' END
     )
 )
 """
@@ -73,7 +85,7 @@ class PostgreSQL(Dialect):
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         connection.exec_driver_sql("SELECT 1")
 
-    def require_unchanged_tables(self, connection: sa.Connection) -> None:
+    def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:
         changed = connection.exec_driver_sql(_CHANGED_TABLES).all()
         if changed:
             raise TablesChangedError([table.identity for table in changed if table.lockable])
@@ -98,6 +110,12 @@ class PostgreSQL(Dialect):
         if sqlstate == _CONFLICT_WITH_RECOVERY:  # A read-only transaction has this code for no other reason.
             return problems.REPLICA_CONFLICT()
         return self._timed_out() if sqlstate == _QUERY_CANCELED else None
+
+    def day_fault(self, connection: sa.Connection, statement: sa.Select[Any]) -> str | None:
+        with connection.execute(statement.limit(0)) as result:
+            if result.cursor.description[0][1] != _TIMESTAMP_WITH_ZONE:
+                return None
+        return "is a time, whose day depends on the zone. Convert it first, as with func.timezone(zone, column)."
 
     def sortable(self, value: Expression) -> Expression:
         type_ = stored_type(value)

@@ -114,7 +114,7 @@ class Source:
                     result = read(connection)
                     if connection.get_transaction() is not transaction:
                         raise failures.TRANSACTION_ENDED()
-                    self.dialect.require_unchanged_tables(connection)
+                    self.dialect.require_unchanged_tables(connection, lock_first)
                     return result
             except TablesChangedError as changed:
                 lock_first.update(changed.lockable)

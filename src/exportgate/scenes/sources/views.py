@@ -18,20 +18,20 @@ class Views:
 
     def named_in(self, sql: str, schema: str | None) -> list[tuple[str, str | None]]:
         """The views that the SQL may read, each as its name and schema."""
-        found: list[tuple[str, str | None]] = []
-        for prefix, name in re.findall(r"(?:(\w+)\.)?(\w+)", re.sub('["`]', "", sql)):
-            places = {prefix} if prefix in self._schemas else {schema, None}
-            found += [(name.lower(), place) for place in places if self.is_view(name, place)]
-        return found
+        text = re.sub('["`]', "", sql)
+        schemas = {schema, None, *(name for name in self._schemas if _mentions(text, name))}
+        return [(name, place) for place in schemas for name in self._names_in(place) if _mentions(text, name)]
 
     @cached_property
     def _schemas(self) -> list[str]:
         with self._reading() as connection:
             return sa.inspect(connection).get_schema_names()
 
-    def definition(self, name: str, schema: str | None) -> str:
-        with self._reading() as connection:
+    def definition(self, name: str, schema: str | None) -> str | None:
+        """None if the database does not show it to this account."""
+        with self._reading() as connection, suppress(sa.exc.OperationalError, sa.exc.ProgrammingError):
             return sa.inspect(connection).get_view_definition(self._names_in(schema)[name.lower()], schema)
+        return None
 
     def _names_in(self, schema: str | None) -> dict[str, str]:
         """By their lower case, since some databases ignore the case of names."""
@@ -43,3 +43,7 @@ class Views:
                     names += inspector.get_materialized_view_names(schema)
             self._names[schema] = {name.lower(): name for name in names}
         return self._names[schema]
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", sql, re.IGNORECASE) is not None

@@ -1,0 +1,54 @@
+"""Finding MySQL tables that may have been altered or replaced between an export's snapshot and a loader's query.
+
+A scene's own tables are locked before the snapshot. Which tables a loader reads shows only when it
+does. The server reports some changes to them, but not a rename, a dropped partition or a new view.
+"""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.scenes.sources.dialect import is_run_on_driver
+
+_NAMES = "exportgate_late_names"
+_SINCE = "exportgate_late_since"
+_NAME = re.compile(r"`([^`]+)`|([^\W\d][\w$]*)")
+
+# Any ALTER or RENAME renews create_time, which is in whole seconds. A view has none, so it is always suspect.
+_POSSIBLY_CHANGED = sa.text(
+    "SELECT table_schema, table_name FROM information_schema.tables WHERE table_name IN :names"
+    " AND table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
+    " AND (table_schema = database() OR table_schema IN :names)"
+    " AND (table_type = 'VIEW' OR create_time >= :since - INTERVAL 1 SECOND)"
+).bindparams(sa.bindparam("names", expanding=True))
+
+
+def watch(engine: sa.Engine) -> None:
+    @sa.event.listens_for(engine, "before_cursor_execute")
+    def record(connection: sa.Connection, cursor: Any, sql: str, parameters: Any, context: Any, many: bool) -> None:
+        if _NAMES in connection.info and not is_run_on_driver(context):
+            connection.info[_NAMES].update(quoted or bare for quoted, bare in _NAME.findall(sql))
+
+
+def lock(connection: sa.Connection, quoted_names: Collection[str]) -> None:
+    """At the start of a transaction. Opening a table locks its definition until the end, and takes no snapshot."""
+    connection.info.pop(_NAMES, None)
+    for name in sorted(quoted_names):
+        connection.exec_driver_sql(f"SELECT 1 FROM {name} LIMIT 0", ())  # noqa: S608
+
+
+def start_recording(connection: sa.Connection) -> None:
+    connection.info[_SINCE] = connection.exec_driver_sql("SELECT now()").scalar()
+    connection.info[_NAMES] = set()
+
+
+def possibly_changed(connection: sa.Connection) -> set[str]:
+    """The quoted names of such tables, among all that the recorded statements may name."""
+    names = connection.info.pop(_NAMES, None)
+    if not names:
+        return set()
+    tables = connection.execute(_POSSIBLY_CHANGED, {"names": sorted(names), "since": connection.info[_SINCE]})
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    return {f"{quote(schema)}.{quote(name)}" for schema, name in tables}

@@ -18,8 +18,8 @@ logger = logging.getLogger(__name__)
 
 _RESTART_SECONDS = 1
 _GRACE_SECONDS = 10
-# Blocks over 1 MiB are pooled apart, where freed ones are merged. Otherwise long values pile up in freed memory.
-_JEMALLOC = "narenas:1,oversize_threshold:1048576,muzzy_decay_ms:0"
+# Blocks over 2 MiB are pooled apart, where freed ones are merged. Otherwise long values pile up in freed memory.
+_JEMALLOC = "narenas:1,oversize_threshold:2097152,muzzy_decay_ms:0"
 
 
 class Pool:
@@ -86,5 +86,5 @@ def _environment() -> dict[str, str]:
     An operator's own values win: of the allocator's options, the later one holds.
     """
     allocator = ",".join(filter(None, [_JEMALLOC, os.environ.get("_RJEM_MALLOC_CONF")]))
-    glibc = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(6 << 20), "MALLOC_TRIM_THRESHOLD_": str(8 << 20)}
+    glibc = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(6 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
     return {"POLARS_MAX_THREADS": "1", **glibc, **os.environ, "_RJEM_MALLOC_CONF": allocator}

@@ -92,7 +92,7 @@ class PostgreSQL(Dialect):
 
     def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
         read = postgresql_stream.through_copy if self._copy else postgresql_stream.row_by_row
-        statement = postgresql_stream.prepared(statement, size.row_bytes, for_copy=self._copy)
+        statement = postgresql_stream.prepared(connection, statement, size.row_bytes, for_copy=self._copy)
         run_on_driver(connection, statement, partial(read, size=size, sink=sink))
 
     def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:

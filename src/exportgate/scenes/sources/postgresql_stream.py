@@ -4,6 +4,7 @@ import select
 import time
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,12 +15,26 @@ from exportgate.scenes.sql import Expression, Holds, as_stored, holds, stored_ty
 _GATHER_SECONDS = 0.002
 _SHORT_TYPES = (Holds.INTEGER, Holds.DECIMAL, Holds.DATE, Holds.TIME)
 
+# A value of more than a few kilobytes lies in its table's TOAST file, which for most tables is empty.
+_HAS_EMPTY_TOAST = sa.text(
+    "SELECT pg_relation_size(reltoastrelid) = 0 FROM pg_class WHERE relkind = 'r' AND NOT relhassubclass"
+    " AND oid = to_regclass(concat_ws('.', quote_ident(:schema), quote_ident(:name)))"
+)
 
-def prepared(statement: sa.Select[Any], row_bytes: int, *, for_copy: bool) -> sa.Select[Any]:
+
+def prepared(connection: sa.Connection, statement: sa.Select[Any], row_bytes: int, *, for_copy: bool) -> sa.Select[Any]:
     """Drops the casts that COPY does not need, and keeps huge values on the server.
 
     A value that is cut here is still over the limit for a row, so it fails the export and is never written.
     """
+
+    @cache
+    def has_only_short_values(table: Any) -> bool:
+        while isinstance(table, sa.Alias):
+            table = table.element
+        if not isinstance(table, sa.Table):
+            return False
+        return bool(connection.scalar(_HAS_EMPTY_TOAST, {"name": table.name, "schema": table.schema}))
 
     def prepare(column: sa.Label[Any]) -> Expression:
         text = column.element
@@ -30,7 +45,7 @@ def prepared(statement: sa.Select[Any], row_bytes: int, *, for_copy: bool) -> sa
             return cut_text
         if holds(value) in _SHORT_TYPES:
             return as_stored(value) if for_copy else text
-        if getattr(stored_type(value), "length", None):
+        if getattr(stored_type(value), "length", None) or has_only_short_values(value.table):
             return text
         # For a stored text, asking for its length in bytes costs much less than cutting it.
         return sa.case((sa.func.octet_length(text) > row_bytes, cut_text), else_=text)

@@ -24,12 +24,16 @@ class Chunk:
         return cls(lines.getvalue(), frame.height)
 
     def parse(self, names: Sequence[str], first_columns: int | None = None) -> pl.DataFrame:
-        """Gives a frame of text columns. With `first_columns`, the others are skipped, which is faster."""
+        """Gives a frame of text columns. `first_columns` is faster: it skips the others, and the check for UTF-8."""
         # Behind a header, no value can be taken for a byte order mark or the start of a compressed file.
         header = (",".join(names) + "\n").encode()
-        wanted = list(range(first_columns or len(names)))
+        schema = dict.fromkeys(names, pl.String)
         try:
-            frame = pl.read_csv(header + self.lines, infer_schema=False, columns=wanted)
+            if first_columns:
+                wanted = list(range(first_columns))
+                frame = pl.read_csv(header + self.lines, schema=schema, columns=wanted, encoding="utf8-lossy")
+            else:
+                frame = pl.read_csv(header + self.lines, schema=schema)
         except pl.exceptions.ComputeError:
             # The cause is dropped, because its message repeats the text that is not UTF-8.
             raise problems.DATA_UNFIT() from None

@@ -149,6 +149,7 @@ class TestLoadedValues:
             DateTime("opened", "Opened", depts["opened"]),
             Money("fee", "Fee", depts["fee"], cents=True),
         ]
+        db.let_tables_age()
         return deploy(people(fields=fields), shard_rows=4, timezone="Asia/Shanghai")
 
     def test_they_come_in_one_call_a_shard(self, site, calls):

@@ -186,8 +186,7 @@ def exported_while_replacing(db, deploy, what):
     (read_by_loader,) = db.source().tables("v") if what == "view" else [o]
     fields = [Integer("amt", "Amt", head.c.amt), loaded_from(read_by_loader, head.c.id, change_once)]
     site = deploy(scene_of(db, head, *fields))
-    if db.is_mariadb:  # A table that was made within the last two seconds counts as changed anyway.
-        threading.Event().wait(2.1)
+    db.let_tables_age()
     return site.admin.export("s")[1:]
 
 

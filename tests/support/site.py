@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import time
 from contextlib import contextmanager
 
 import sqlalchemy as sa
@@ -49,6 +50,11 @@ class Business:
     def execute(self, statement):
         with self.engine.begin() as connection:
             connection.execute(sa.text(statement) if isinstance(statement, str) else statement)
+
+    def let_tables_age(self):
+        """On MariaDB, a loader's table that is under two seconds old may have just been replaced, and is read again."""
+        if self.is_mariadb:
+            time.sleep(2.1)
 
     def series(self, count):
         """SQL for a table `series` of the numbers n from 1 to `count`."""

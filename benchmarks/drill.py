@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
-from itertools import product
 from pathlib import Path
 
 import httpx2
@@ -86,26 +85,38 @@ class Drill:
 
         return eventually(answer)[0]
 
-    def stop_workers(self, *queries):
-        """For each query, one of its steps and that step's worker, stopped. All the steps are of one task."""
+    def stop_one(self, query):
+        """The worker of one of these steps, stopped, and its step. None if there is none now."""
+        workers = {worker.pid: worker for worker in self.cluster.workers()}
+        for step in self.sql(query):
+            worker = workers.get(int(step.worker.rpartition(":")[2]))
+            if is_running(worker):
+                worker.suspend()
+                if step in self.sql(query):
+                    return worker, step
+                worker.resume()
+        return None
+
+    def stop_worker(self, query):
+        """Waits for such a step. If all reads so far have ended, one more export is made for it."""
 
         def caught():
             if not self.sql("SELECT id FROM tb_export_step WHERE stage = 'dispatch' AND due_at IS NOT NULL"):
                 self.submit()
-            workers = {worker.pid: worker for worker in self.cluster.workers()}
-            for steps in product(*map(self.sql, queries)):
-                chosen = [workers.get(int(step.worker.rpartition(":")[2])) for step in steps]
-                if len({step.task_id for step in steps}) > 1 or not all(map(is_running, chosen)):
-                    continue
-                for worker in chosen:
-                    worker.suspend()
-                if all(step in self.sql(query) for step, query in zip(steps, queries, strict=True)):
-                    return list(zip(chosen, steps, strict=True))
-                for worker in chosen:
-                    worker.resume()
-            return None
+            return self.stop_one(query)
 
         return eventually(caught, pause=0.005)
+
+    def stop_reader_and_shard(self):
+        """The reader, and the worker and step of one of its shards. None if its shards were too quick."""
+        reader, read = self.stop_worker(MID_READ)
+        of_that_read = f"task_id = '{read.task_id}' AND stage = 'shard' AND due_at IS NOT NULL"
+        deadline = time.monotonic() + self.lease_seconds / 3
+        while time.monotonic() < deadline and self.sql(f"SELECT id FROM tb_export_step WHERE {of_that_read}"):
+            if shard := self.stop_one(f"{RUNNING} AND {of_that_read}"):
+                return reader, *shard
+        reader.resume()
+        return None
 
     def time_restart(self, step):
         def watch(killed=time.monotonic()):  # noqa: B008
@@ -115,20 +126,22 @@ class Drill:
         self.pending.append(self.meanwhile.submit(watch))
 
     def kill_worker(self):
-        ((worker, step),) = self.stop_workers(IN_SHARD)
+        worker, step = self.stop_worker(IN_SHARD)
         worker.kill()
         self.time_restart(step)
 
     def kill_reader(self):
-        ((worker, step),) = self.stop_workers(MID_READ)
+        worker, step = self.stop_worker(MID_READ)
         worker.kill()
         self.time_restart(step)
 
     def wake_shard_of_old_read(self):
         """A shard's worker is paused, and its reader is killed. The worker wakes once the new read has shards."""
+        for earlier_fault in self.pending:  # With two more workers gone, none might be left.
+            earlier_fault.result()
         is_late = False
         while not is_late:
-            (sleeper, shard), (reader, _) = self.stop_workers(IN_SHARD, MID_READ)
+            reader, sleeper, shard = eventually(self.stop_reader_and_shard)
             reader.kill()
             newer = f"SELECT id FROM tb_export_task WHERE id = '{shard.task_id}' AND generation > {shard.generation}"
             # If it was paused while it held a lock, the new read must wait for it. Then we try again.
@@ -139,7 +152,7 @@ class Drill:
             sleeper.resume()
 
     def kill_machine(self):
-        ((worker, step),) = self.stop_workers(IN_SHARD)
+        worker, step = self.stop_worker(IN_SHARD)
         (machine,) = [one for one in self.cluster.machines if worker in one.family()]
         machine.kill()
         self.time_restart(step)
@@ -148,7 +161,7 @@ class Drill:
 
     def pause_worker(self):
         """It wakes after its lease has run out."""
-        ((worker, _),) = self.stop_workers(self.chance.choice([IN_SHARD, MID_READ]))
+        worker, _ = self.stop_worker(self.chance.choice([IN_SHARD, MID_READ]))
 
         def wake():
             time.sleep(self.lease_seconds + 2)

@@ -4,6 +4,7 @@ import os
 import sys
 
 import sqlalchemy as sa
+from mail import MailFolder
 from staff import Staff
 
 from exportgate import (
@@ -16,6 +17,7 @@ from exportgate import (
     Integer,
     Money,
     Scene,
+    Settings,
     Source,
     Text,
     ToDay,
@@ -39,6 +41,7 @@ customers = Scene(
     rows=customer.outerjoin(employee, customer.c.SupportRepId == employee.c.EmployeeId),
     key=customer.c.CustomerId,
     scope={"rep": customer.c.SupportRepId},
+    list_shows_all_fields=True,
     fields=[
         Text("customer_id", "customer_id", customer.c.CustomerId, identifying=True),
         Text("first_name", "first_name", customer.c.FirstName),
@@ -66,6 +69,7 @@ invoices = Scene(
     rows=invoice.join(customer, invoice.c.CustomerId == customer.c.CustomerId),
     key=invoice.c.InvoiceId,
     scope={"rep": customer.c.SupportRepId},
+    list_shows_all_fields=True,
     fields=[
         Text("invoice_id", "invoice_id", invoice.c.InvoiceId, identifying=True),
         Text("customer_name", "customer_name", full_name(customer)),
@@ -89,6 +93,7 @@ revenue = Scene(
     rows=invoice.join(customer, invoice.c.CustomerId == customer.c.CustomerId),
     group_by=invoice.c.BillingCountry,
     scope={"rep": customer.c.SupportRepId},
+    list_shows_all_fields=True,
     fields=[
         Text("billing_country", "billing_country", invoice.c.BillingCountry),
         Integer("invoices", "invoices", sa.func.count()),
@@ -98,4 +103,8 @@ revenue = Scene(
 )
 
 staff = Staff(db, employee, os.environ["CHINOOK_PASSWORD"])
-gate = ExportGate([customers, invoices, revenue], staff, routers=[staff.login_router()])
+settings = Settings()
+channels = [] if settings.smtp_url else [MailFolder(settings.data_dir / "mail")]
+gate = ExportGate(
+    [customers, invoices, revenue], staff, settings=settings, channels=channels, routers=[staff.login_router()]
+)

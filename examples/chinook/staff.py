@@ -1,14 +1,20 @@
 """Chinook's employees as accounts. A real host has a login of its own; this one is only enough to try things with."""
 
 import secrets
-from typing import Annotated, Any
+from typing import Any
 
 import sqlalchemy as sa
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 
 from exportgate import Account, Caller, Identity, In, Permission, Problem, Role, Scope, Source
+from exportgate.web import RequestBody
 
 WRONG_LOGIN = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
+
+
+class Credentials(RequestBody):
+    username: str
+    password: str
 
 
 class Staff(Identity):
@@ -45,10 +51,10 @@ class Staff(Identity):
         router = APIRouter(tags=["Login"])
 
         @router.post("/login")
-        def login(username: Annotated[str, Body()], password: Annotated[str, Body(max_length=1000)]) -> dict[str, str]:
+        def login(body: Credentials) -> dict[str, str]:
             ids = {person.FirstName.lower(): id_ for id_, person in self._people().items()}
-            id_ = ids.get(username.strip().lower())
-            if not self._is_the_password(password) or id_ is None:
+            id_ = ids.get(body.username.strip().lower())
+            if not self._is_the_password(body.password) or id_ is None:
                 raise WRONG_LOGIN()
             self._logins[token := secrets.token_urlsafe()] = id_
             return {"access_token": token}
@@ -56,7 +62,7 @@ class Staff(Identity):
         return router
 
     def _is_the_password(self, password: str) -> bool:
-        return secrets.compare_digest(password.encode(), self._password.encode())
+        return secrets.compare_digest(ascii(password), ascii(self._password))
 
     def _people(self) -> dict[Any, Any]:
         columns = self._employee.c["EmployeeId", "FirstName", "LastName", "Title", "ReportsTo"]
@@ -65,7 +71,7 @@ class Staff(Identity):
 
 
 def _account_of(person: Any) -> Account:
-    """The sample's e-mail addresses are left out, so that no message is ever sent to them."""
+    """The sample's own e-mail addresses are replaced, so that no message is ever sent to them."""
     login = person.FirstName.lower()
     security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
     return Account(
@@ -74,4 +80,5 @@ def _account_of(person: Any) -> Account:
         roles=[person.Title],
         permissions=["export:customer", "export:invoice", "export:revenue", *(security if login == "michael" else [])],
         super_admin=login == "andrew",
+        email=f"{login}@example.com",
     )

@@ -33,6 +33,7 @@ users = Scene(
     where=user.c.del_flag == "0",
     key=user.c.user_id,
     scope={"dept": dept.c.dept_id, "user": user.c.user_id},
+    list_shows_all_fields=True,
     fields=[
         Text("user_id", "用户序号", user.c.user_id),
         Text("user_name", "登录名称", user.c.user_name, identifying=True),
@@ -67,6 +68,7 @@ logins = Scene(
     key=login.c.info_id,
     order=login.c.info_id.desc(),
     scope=UNSCOPED,  # As RuoYi's own page is.
+    list_shows_all_fields=True,
     fields=[
         Text("info_id", "序号", login.c.info_id, identifying=True),
         Text("user_name", "用户账号", login.c.user_name),

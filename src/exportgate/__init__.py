@@ -13,7 +13,19 @@ from exportgate.scenes import masks
 from exportgate.scenes.attachments import Attachment, Attachments
 from exportgate.scenes.batches import Batch, Wanted
 from exportgate.scenes.context import Context, given
-from exportgate.scenes.fields import Boolean, Choice, Date, DateTime, Decimal, Field, Group, Integer, Money, Text
+from exportgate.scenes.fields import (
+    Boolean,
+    Choice,
+    Date,
+    DateTime,
+    Decimal,
+    Field,
+    Group,
+    Integer,
+    Money,
+    Number,
+    Text,
+)
 from exportgate.scenes.filters import AtLeast, AtMost, Contains, Equals, Filter, FromDay, Ids, OneOf, ToDay, Where
 from exportgate.scenes.hand_written import Parameter, sql_rows
 from exportgate.scenes.links import Link, Links, LinkState
@@ -66,6 +78,7 @@ __all__ = [
     "Links",
     "Medium",
     "Money",
+    "Number",
     "OneOf",
     "Origin",
     "Parameter",

@@ -1,9 +1,12 @@
 """Time is handed to each part, so that a test can move it."""
 
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 Clock = Callable[[], datetime]
+
+LARGEST_ORDINARY_GAP = timedelta(days=2)
+"""Between two looks at the clock. A larger one, in either direction, may be a clock that is wrong."""
 
 
 def system_clock() -> datetime:

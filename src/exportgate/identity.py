@@ -1,10 +1,13 @@
 """The host's accounts, as the engine sees them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
+from typing import Any
+
+from pydantic_core import to_jsonable_python
 
 from exportgate.errors import Language, ProblemError, SetupError, problems
 from exportgate.scenes.scene import Scene
@@ -42,7 +45,7 @@ class Account:
     tenant: str | None = None
     email: str | None = None
     phone: str | None = None
-    attributes: Mapping[str, int | str | bool | None] = field(default_factory=dict)
+    attributes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # Hosts hand over what their database gave them. A string taken for a list would match by substring,
@@ -53,6 +56,7 @@ class Account:
             raise TypeError("An account's super_admin is True or False.")
         if self.id in (None, ""):
             raise TypeError("An account needs an id.")
+        _as_stored(self.attributes)
         object.__setattr__(self, "id", str(self.id))
         object.__setattr__(self, "name", str(self.name or self.id))
         object.__setattr__(self, "roles", tuple(sorted({str(role) for role in self.roles})))
@@ -71,7 +75,18 @@ class Account:
 
     @property
     def viewer(self) -> Viewer:
-        return Viewer(self.id, self.name, self.tenant, dict(self.attributes))
+        return Viewer(self.id, self.name, self.tenant, _as_stored(self.attributes))
+
+
+def _as_stored(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON holds them, so that a scene sees the same at the request and in a worker."""
+    stored = {}
+    for name, value in attributes.items():
+        try:
+            stored[name] = to_jsonable_python(sorted(value, key=repr) if isinstance(value, Set) else value)
+        except ValueError:
+            raise TypeError(f"The attribute {name!r} is a {type(value).__name__}, which JSON cannot hold.") from None
+    return stored
 
 
 class Identity(ABC):

@@ -110,7 +110,7 @@ class Viewer:
     id: str
     name: str
     tenant: str | None = None
-    attributes: Mapping[str, int | str | bool | None] = field(default_factory=dict)
+    attributes: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

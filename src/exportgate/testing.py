@@ -33,17 +33,20 @@ def export(
     filters: Mapping[str, object] | None = None,
     order: Sequence[str] = (),
     grants: Mapping[str, Sequence[str]] | None = None,
+    plain: bool = False,
 ) -> list[dict[str, str]]:
     """The rows of the account's CSV file, by field key; a group's columns go by their headers.
 
     It takes the road of any export, in a state and a store of its own that are gone afterwards. Step-up is passed and
     approval is given. `grants` are field keys by role id; without them, each of the account's roles has every field,
-    masked where it has a mask. A refusal or a failure raises `ProblemError`.
+    masked unless `plain`. A refusal or a failure raises `ProblemError`.
     """
     if (account := gate.identity.account(str(account_id), tenant)) is None:
         raise SetupError(f"The identity has no active account {account_id!r}.")
     if grants is None:
-        grants = {role: [field.key for field in gate.scenes[scene].fields] for role in account.roles}
+        grants = {
+            role: list(gate.scenes[scene].resolve(gate.scenes[scene].catalogue, plain=plain)) for role in account.roles
+        }
     for role in set(map(str, grants)).difference(account.roles):
         raise SetupError(f"The account lacks the role {role!r}. It has {', '.join(account.roles) or 'none'}.")
     counting = set(gate.identity.roles_in(account, scene))
@@ -53,7 +56,8 @@ def export(
     with tempfile.TemporaryDirectory() as folder, _apart(gate, scene, owner, grants, Path(folder)).open() as service:
         for role, keys in grants.items():
             service.grants.replace(officer, str(role), scene, keys)
-        task = _request(service, owner, ExportRequest(scene, "csv", filters or {}, csv_profile="raw", order=order))
+        request = ExportRequest(scene, "csv", filters or {}, csv_profile="raw", order=order, plain=plain)
+        task = _request(service, owner, request)
         if task.status == Status.AWAITING_APPROVAL:
             service.approvals.approve(officer, task.id, None)
         while service.work():

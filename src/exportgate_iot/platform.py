@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from fastapi import APIRouter
 
-from exportgate import Channel, Chore, Clock, Console, ExportGate, Service, Settings, Source, system_clock
+from exportgate import Channel, Chore, Clock, Console, ExportGate, Scene, Service, Settings, Source, system_clock
 from exportgate.web import list_router
 from exportgate_iot.accounts.identity import PlatformIdentity
 from exportgate_iot.accounts.logins import Logins
@@ -55,9 +55,15 @@ class Platform:
         return self.build_gate()
 
     def build_gate(
-        self, channels: Sequence[Channel] = (), routers: Sequence[APIRouter] = (), extension: Path | None = None
+        self,
+        channels: Sequence[Channel] = (),
+        routers: Sequence[APIRouter] = (),
+        extension: Path | None = None,
+        more_scenes: Mapping[str, Callable[[Source], Scene]] | None = None,
     ) -> ExportGate:
-        scenes = declare_scenes(Source(self.database.url, naive_timezone="UTC"))
+        """`more_scenes` go by the paths of their lists."""
+        source = Source(self.database.url, naive_timezone="UTC")
+        scenes = declare_scenes(source) | {path: declare(source) for path, declare in (more_scenes or {}).items()}
         lists = {path: scene.name for path, scene in scenes.items()}
         vouchers = Vouchers(self.database, self.clock)
         # Either setting alone is a mistake, which `sync` then names.

@@ -151,7 +151,7 @@ def test_explain_shows_why_with_sql_that_runs_and_no_row(db, site, people, place
     assert [value for value in ("Ann", "Cai", "1380000") if value in said] == []
     with db.engine.connect() as connection:
         sql = sa.text(said.partition("SQL ")[2].partition("Count ")[0])
-        assert connection.execute(sql).all() == [("1", "Ann", None), ("3", "Cai", None)]
+        assert connection.execute(sql).all() == [(1, "Ann", None), (3, "Cai", None)]
     assert "no: it lacks the permission people" in command("explain", "people", "--as", "eve").stdout
     assert [event["subject_id"] for event in site.events("access.explained")] == ["bob", "eve"]
     assert site.sql("SELECT id FROM tb_export_task") == []
@@ -188,8 +188,8 @@ def test_grants_go_round_through_a_file_and_a_dry_run_or_a_mistake_changes_nothi
     assert plan[:-1] == [
         "sales (Sales), people: -id -name",
         "sales (Sales), people: cap 9 → none",
-        "support (Support), people: cap none → 3",
         "support (Support), people: +phone +id",
+        "support (Support), people: cap none → 3",
     ]
     assert len(site.events()) == events
     assert grants("apply", path).splitlines()[:-1] == plan[:-1]

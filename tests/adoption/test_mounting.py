@@ -162,7 +162,7 @@ def test_a_hosts_test_exports_through_the_guards_and_touches_no_deployment(membe
     gate.identity.add("ann", In("team", [1]), roles=["sales"], permissions=["members"])
     rows = export(gate, "members", "ann")
     assert rows == [{"id": "1", "phone": "138****0001"}, {"id": "2", "phone": "138****0002"}]
-    assert export(gate, "members", "ann", grants={"sales": ["phone.full"]})[0] == {"phone": "13800000001"}
+    assert export(gate, "members", "ann", grants={"sales": ["phone.full"]}, plain=True)[0] == {"phone": "13800000001"}
     assert not (tmp_path / "production").exists()
     with pytest.raises(ProblemError, match="no filter"):
         export(gate, "members", "ann", filters={"x": 1})

@@ -39,6 +39,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
     bodies = {
         "GET /export-fields": {"params": {"scene": "people"}},
         "POST /export-tasks": {"json": {"scene": "people", "format": "csv", "query": {"filters": {"ids": [1, 2]}}}},
+        "PATCH /export-grants": {"json": {"changes": [{"role_id": "sales", "scene": "people", "field_keys": ["id"]}]}},
         "POST /export-inquiries": {"files": {"file": content}},
         "POST /export-step-ups/{challenge_id}/code": {"json": {"method": "email"}},
         "POST /export-step-ups/{challenge_id}/verify": {"json": {"method": "password", "secret": PASSWORD}},
@@ -57,7 +58,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
             else:
                 assert answer.is_success, (name, answer.text)
             assert [secret for secret in theirs if secret in answer.text] == [], name
-    assert len(answers) == 28
+    assert len(answers) == 30
     assert answers["POST /export-inquiries"].json()["verdict"] == "no_match"
     assert answers["POST /export-tasks"].json()["row_count"] == 0
     assert answers["GET /export-audit/volume"].json()["scenes"] == []

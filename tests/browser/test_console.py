@@ -68,10 +68,17 @@ def test_roles_show_what_will_change_and_then_what_the_server_holds(page, site):
     button(page, "Select all").click()
     page.get_by_label("Most rows").fill("3")
     expect(page.get_by_role("status")).to_have_text("Row cap: no cap → 3")
-    site.admin.grant("sales", "people", ["id"])
     button(page, "Save").click()
-    expect(page.locator("summary")).to_contain_text("1 / 2")
+    expect(page.get_by_text("Saved.")).to_be_visible()
     assert ok(site.admin.get("/roles/sales/export-limits"))["items"] == [{"scene": "people", "max_rows": 3}]
+
+    site.admin.grant("sales", "people", ["id"])  # Another manager takes a field away.
+    page.get_by_label("Most rows").fill("4")
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+    expect(page.locator("summary")).to_contain_text("1 / 2")
+    (held,) = ok(site.admin.get("/roles/sales/export-fields"))["scenes"]
+    assert (held["field_keys"], held["max_rows"]) == (["id"], 3)
 
 
 def test_an_expired_export_is_run_again_by_a_click(page, site):

@@ -1,6 +1,7 @@
 """The Chinook example, served and exported from as its README says. The figures are the database's known answers."""
 
 import hashlib
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
+import pyzipper
 import sqlalchemy as sa
 from typer.testing import CliRunner
 
@@ -124,7 +126,7 @@ def test_everyone_gets_their_subtree(server):
     assert andrew.column("invoice", {"from": "2021-02-01", "to": "2021-02-01"}) == ["7", "8"]
 
 
-def test_the_command_walks_a_person_through_step_up_and_approval(server, tmp_path):
+def test_the_command_walks_a_person_through_step_up_and_approval(place, server, tmp_path):
     andrew = server.log_in("andrew", PASSWORD)
     andrew.grant("Sales Support Agent", "customer", ["customer_id", "phone", "email"])
     assert server.log_in("jane", PASSWORD).export("customer")[1] == ["1", "+55***********5555", "l***@embraer.com.br"]
@@ -140,7 +142,7 @@ def test_the_command_walks_a_person_through_step_up_and_approval(server, tmp_pat
 
     command = [*COMMAND, "export", "customer", "--url", server.url, "-u", "andrew", "--password", PASSWORD]
     with subprocess.Popen(
-        [*command, "--reason", "audit\x1b[2J", "--out", "all.csv"],
+        [*command, "--plain", "--reason", "audit\x1b[2J", "--out", "all.csv"],
         cwd=tmp_path,
         stdin=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
@@ -151,4 +153,7 @@ def test_the_command_walks_a_person_through_step_up_and_approval(server, tmp_pat
         assert f"{task_id}  Andrew Adams asks for 59 rows of customer\n  Reason:  audit [2J" in as_michael()
         as_michael("--approve", task_id, "--comment", "go on")
         assert "Approved by Michael Mitchell. go on" in export.stderr.read()
-    assert read((tmp_path / "all.csv").read_bytes(), "csv")[1][8] == "+55 (12) 3923-5555"
+    (password,) = re.findall(r"(?:\w{5}-){3}\w{5}", (place["data_dir"] / "mail" / "andrew.txt").read_text())
+    with pyzipper.AESZipFile(tmp_path / "all.csv.zip") as archive:
+        content = archive.read(archive.namelist()[0], password.encode())
+    assert read(content, "csv")[1][8] == "+55 (12) 3923-5555"

@@ -101,7 +101,7 @@ def test_naive_times_move_from_their_zone_even_when_the_clocks_change(db, deploy
         datetime(2024, 3, 31, 2, 30),
         datetime(2024, 10, 27, 2, 30),
     ]
-    site = deploy(values(sa.DateTime, cells, DateTime, db.source(naive_timezone="Europe/Berlin")))
+    site = deploy(values(sa.DateTime, cells, DateTime, db.source(naive_timezone="Europe/Berlin")), timezone="UTC")
     assert shown(site) == ["2024-01-01 11:00:00", "2024-07-01 10:00:00", "2024-03-31 01:30:00", "2024-10-27 00:30:00"]
 
 

@@ -140,7 +140,7 @@ def test_a_task_keeps_its_columns_and_rows_whatever_happens_to_the_grants(site):
 
 def test_an_ungranted_value_is_nowhere_whatever_the_request_says(site, format, caplog):
     caplog.set_level("DEBUG")
-    ann, forged = site.user("ann"), {"fields": ["phone"], "resolved_fields": ["phone"], "page_size": 1}
+    ann, forged = site.user("ann"), {"fields": ["phone"], "page_size": 1}
     task = ok(ann.post("/export-tasks", {"scene": "people", "format": format, "query": forged, **forged}), 202)
     seen = []
     while site.service.work():

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from exportgate import ALL, Batch, In, Policy, Text, masks
 from exportgate.web import list_router
 from tests.support.files import read
-from tests.support.site import ok, refused
+from tests.support.site import UNENCRYPTED, ok, refused
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 
@@ -22,7 +22,7 @@ def start(deploy, people, person):
             Text("hidden", "Hidden", person.c.dept, visible_to=lambda viewer: False),
             Text("note", "Note", Batch(lambda wanted: {}, by=person.c.id)["v"]),
         ]
-        site = deploy(people(fields=fields, order=order), shard_rows=2, **options)
+        site = deploy(people(fields=fields, order=order), shard_rows=2, **{"policy": UNENCRYPTED} | options)
         site.host.add("ann", roles=["sales"], permissions=["people"])
         site.admin.grant("sales", "people", ["id", "status", "phone", "hidden", "note"])
         site.host.add(
@@ -34,8 +34,8 @@ def start(deploy, people, person):
     return start
 
 
-def ids(user, order=None):
-    return "".join(user.column("people", order=order))
+def ids(user, order=None, **members):
+    return "".join(user.column("people", order=order, **members))
 
 
 def test_the_request_sorts_first_then_the_scene_then_the_key(start, person):
@@ -46,7 +46,7 @@ def test_the_request_sorts_first_then_the_scene_then_the_key(start, person):
         "31542",
         "12345",
     ]
-    assert ids(admin, " -status， -phone.full,status") == "54231"
+    assert ids(admin, " -status， -phone.full,status", plain=True) == "54231"
     assert ids(start(order=person.c.name.desc()).admin, ["status"]) == "31542"
 
 
@@ -66,12 +66,12 @@ def test_only_fields_that_the_account_gets_in_plain_sort(start):
 @pytest.mark.parametrize("by", ["request", "scene"])
 def test_rows_without_the_plain_value_sort_as_if_they_had_none(start, person, key, by):
     site = start(order=person.c[key].desc() if by == "scene" else ())
-    assert ids(site.user("cai"), [f"-{key}"] if by == "request" else None) in ("32145", "14532")
+    assert ids(site.user("cai"), [f"-{key}"] if by == "request" else None, plain=True) in ("32145", "14532")
 
 
 def test_a_scenes_order_on_a_masked_field_is_only_for_those_who_get_it_in_plain(start, person):
     site = start(order=person.c.phone.desc(), routers=[list_router({"/people": "people"})])
-    assert (ids(site.admin), ids(site.user("ann"))) == ("54321", "12345")
+    assert (ids(site.admin, plain=True), ids(site.admin), ids(site.user("ann"))) == ("54321", "12345", "12345")
     assert [item["id"] for item in ok(site.user("ann").get("/people"))["items"]] == list("12345")
 
 

@@ -33,7 +33,7 @@ from exportgate import (
     sql_rows,
 )
 from exportgate.web import list_router
-from tests.support.site import ok, refused
+from tests.support.site import UNENCRYPTED, ok, refused
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 
@@ -146,9 +146,12 @@ def test_a_window_takes_no_value_from_rows_where_its_field_is_not_granted(deploy
 
 
 def test_a_window_gives_no_plain_value_from_a_row_where_it_is_masked(deploy, listing, sale):
-    site = deploy(listing(Text("last", "L", func.lag(sale.c.phone).over(order_by=sale.c.id), mask=masks.PHONE)))
+    site = deploy(
+        listing(Text("last", "L", func.lag(sale.c.phone).over(order_by=sale.c.id), mask=masks.PHONE)),
+        policy=UNENCRYPTED,
+    )
     ann = member(site, {"sales": In("rep", [1]), "support": ALL}, sales="last.full", support="last")
-    assert [row[0] for row in rows_of(ann)] == ["", "", "13800000005", "13800000003", "138****0004"]
+    assert ann.column("r", plain=True) == ["", "", "13800000005", "13800000003", "138****0004"]
 
 
 def test_a_group_keeps_to_its_rows_when_they_are_sorted_by_a_window(db, deploy, listing, sale):
@@ -426,7 +429,7 @@ def test_a_filter_on_sql_that_we_cannot_see_through_is_guarded_unless_it_is_decl
     for name in ("contact", "text"):
         refused(ann.request("r", filters={name: "0005"}), 403, "filter_forbidden")
     assert rows_of(ann, {"land": "US"}) == [["4", "138****0002"]]
-    assert rows_of(site.admin, {"contact": "0005"}) == [["1", "13800000005"]]
+    assert rows_of(site.admin, {"contact": "0005"}) == [["1", "138****0005"]]
 
     # The mask is on the table itself, and only the filter goes through the hidden SQL.
     through = Where(str, lambda value, _: sale.c.id.in_(sa.select(rows.c.id).where(rows.c.contact == value)))

@@ -4,7 +4,7 @@ import pytest
 
 from exportgate import ALL, In, Permission, Policy
 from tests.support.files import read
-from tests.support.site import ok, refused
+from tests.support.site import UNENCRYPTED, ok, refused
 
 LARGE = {"max": 5001}
 
@@ -53,10 +53,11 @@ def test_an_approver_sees_all_and_nothing_runs_before(guarded, mail, gateway):
     assert [sent["title"] for sent in gateway.to("/group")] == ["An export by Sample bob awaits approval"]
 
 
-def test_any_full_key_needs_approval_and_five_thousand_rows_do_not(site):
+def test_plain_values_need_approval_and_five_thousand_rows_do_not(guarded):
+    site = guarded(policy=UNENCRYPTED)
     ok(site.bob.request("clients", filters={"max": 5000}), 202)
     site.admin.grant("sales", "clients", ["phone.full"])
-    assert waiting(site, {"ids": [1]})["guards"][-1]["code"] == "plain_text"
+    assert waiting(site, {"ids": [1]}, plain=True)["guards"][-1]["code"] == "plain_text"
 
 
 def test_the_daily_allowance_holds_against_requests_made_at_once(guarded, at_once):
@@ -182,7 +183,7 @@ class TestRerun:
     @pytest.mark.parametrize("change", ["columns", "scope", "rows", "time"])
     def test_any_change_needs_a_new_approval(self, db, site, client, missed, change):
         if change == "columns":
-            site.admin.grant("sales", "clients", ["id", "phone.full"])
+            site.admin.grant("sales", "clients", ["id", "phone", "salary"])
         elif change == "scope":
             site.host.scopes["bob"] = In("dept", [1, 2])
         elif change == "rows":
@@ -219,7 +220,7 @@ class TestCaps:
         db.insert(client, [(0, 2, None, 0)])
         assert site.bob.finish(task)["error"]["code"] == "rows_grew"
 
-    def test_an_account_has_the_largest_cap_of_its_roles_that_grant_the_scene(self, site):
+    def test_a_field_has_the_largest_cap_of_its_roles_and_an_export_the_least_of_its_fields(self, site):
         site.host.add("bob", ALL, roles=["sales", "support"], permissions=["clients"])
 
         def allowed():
@@ -230,9 +231,37 @@ class TestCaps:
         ok(self.cap(site, "sales", 10))
         assert allowed() == 1
         site.admin.grant("support", "clients", ["id"])
+        assert allowed() == 1, "only the capped role grants the phone"
+        site.admin.grant("support", "clients", ["id", "phone.full"])
         assert allowed() == 3
         ok(self.cap(site, "support", 20))
         assert allowed() == 2
+
+    def test_plain_values_have_the_cap_of_the_roles_that_grant_them(self, guarded):
+        site = guarded(policy=UNENCRYPTED)
+        site.host.add("bob", ALL, roles=["sales", "support"], permissions=["clients"])
+        site.admin.grant("support", "clients", ["phone.full"])
+        ok(self.cap(site, "support", 2))
+        ok(site.bob.request("clients", filters={"max": 3}), 202)
+        refused(site.bob.request("clients", filters={"max": 3}, plain=True), 403, "over_cap")
+
+    def test_the_cap_tells_nothing_of_a_guarded_count_before_the_approval(self, site):
+        site.admin.grant("sales", "clients", ["id", "phone.full"])
+        ok(self.cap(site, "sales", 1))
+        over, under = (site.bob.submit("clients", filters={"ids": [1, 2], "phone": part}) for part in ("138", "999"))
+        told = ("status", "row_count", "approved_rows", "guards", "columns")
+        assert [over[member] for member in told] == [under[member] for member in told]
+        seen = {task["id"]: task for task in ok(site.security.get("/export-approvals"))["items"]}[over["id"]]
+        assert (seen["row_count"], seen["guards"][-1]["code"]) == (2, "over_limit")
+        assert site.bob.finish(site.approved(over))["error"]["code"] == "over_cap"
+        assert site.bob.finish(site.approved(under))["status"] == "completed"
+
+    def test_a_count_that_only_step_up_guards_is_refused_after_it(self, site):
+        site.admin.grant("sales", "clients", ["id", "salary"])
+        ok(self.cap(site, "sales", 1))
+        filters = {"max": 5, "earns": 2}
+        proof = site.bob.prove(refused(site.bob.request("clients", filters=filters), 403, "step_up_required"))
+        refused(site.bob.request("clients", filters=filters, headers=proof), 403, "over_cap")
 
     def test_caps_are_managed_beside_the_grants_and_audited(self, site):
         for rows in (10, None, 7):

@@ -8,6 +8,7 @@ import select
 import shutil
 import socket
 import subprocess
+import zlib
 
 import msoffcrypto
 import pytest
@@ -95,7 +96,7 @@ def test_on_request_and_the_password_is_nowhere_else(site, mail, format, caplog)
     assert len(set(passwords(mail))) == 2
 
 
-def test_by_policy_and_by_default_for_plain_text(guarded, mail):
+def test_by_policy(guarded, mail):
     site = guarded(**mail.settings, policy=Policy(scenes={"leads": {"encryption": "always"}}), max_unfinished_tasks=9)
 
     def encrypted(user, scene, **members):
@@ -104,9 +105,32 @@ def test_by_policy_and_by_default_for_plain_text(guarded, mail):
     assert (encrypted(site.ann, "clients"), encrypted(site.ann, "leads", encrypt=False)) == (False, True)
     for scene, members in [("leads", {}), ("clients", {"encrypt": True})]:
         refused(site.bob.request(scene, filters=FEW, **members), 422, "no_password_channel")
-    site.admin.grant("sales", "clients", ["phone.full"])
-    assert (encrypted(site.ann, "clients"), encrypted(site.bob, "clients")) == (True, False)
-    assert not encrypted(site.ann, "clients", encrypt=False)
+
+
+def test_plain_values_leave_only_encrypted_and_lie_nowhere_in_plain(guarded, mail, format):
+    site = guarded(**mail.settings, shard_rows=1)
+    site.admin.grant("sales", "clients", ["id", "phone.full"])
+    told = refused(site.ann.request("clients", plain=True, encrypt=False), 422, "encryption_required")
+    assert "on_request" in told["detail"]
+    told = refused(site.bob.request("clients", plain=True), 422, "no_password_channel")
+    assert "EXPORTGATE_SMTP_URL" in told["detail"]
+
+    task = site.approved(site.ann.submit("clients", format, FEW, plain=True))
+    parts = []
+    while site.service.work():
+        parts += [path.read_bytes() for path in site.stored_files() if path.name == "part"]
+    assert parts
+    assert [part for part in parts if b"1380000000" in part + inflated(part)] == []
+    _, plain = unlocked(site.ann.download(task), *passwords(mail))
+    assert read(plain, format)[1:] == [["1", "13800000001"], ["2", "13800000002"]]
+
+
+def inflated(part):
+    """What a workbook's first block would be, if it were only compressed."""
+    try:
+        return zlib.decompressobj(-15).decompress(part[36:-8])
+    except zlib.error:
+        return b""
 
 
 def test_a_password_that_cannot_be_delivered_fails_the_task_and_delays_no_other(site, mail):

@@ -103,11 +103,27 @@ def test_access_withdrawn_after_the_export_closes_its_links(site, withdrawn):
 
 def test_a_signed_address_lasts_five_minutes_and_cannot_be_altered(site):
     url = ok(resolve(site.admin, "voucher1"))["download_url"]
-    refused(site.http.get(url[:-9] + "A" * 9), 404, "attachment_not_found")
+    refused(site.admin.get(url[:-9] + "A" * 9), 404, "attachment_not_found")
     site.clock.advance(seconds=299)
     assert site.http.get(url).content == b"a picture"
     site.clock.advance(seconds=1)
     refused(site.http.get(url), 404, "attachment_not_found")
+
+
+def test_an_address_works_only_for_its_login_and_while_the_record_is_in_sight(site):
+    agent = site.log_in("agent")
+    url = ok(resolve(agent, "voucher1"))["download_url"]
+    assert site.http.get(url).content == b"a picture"  # By the cookie that came with it.
+    for other in (site.log_in("agent"), site.admin):
+        refused(other.get(url), 404, "attachment_not_found")
+    site.world.change(trade.refund, 1, shop_id=3)
+    refused(agent.get(url), 404, "attachment_not_found")
+    site.world.change(trade.refund, 1, shop_id=1)
+    assert agent.get(url).content == b"a picture"
+    agent.post("/logout")
+    refused(site.http.get(url), 401, "unauthenticated")
+    site.http.cookies.clear()
+    refused(site.http.get(url), 401, "unauthenticated")
 
 
 def test_a_missing_object_is_told_only_to_those_who_may_see_it(site):

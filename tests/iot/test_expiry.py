@@ -22,7 +22,7 @@ def test_a_card_has_one_row_with_its_active_main_package(site, card):
     hold(card("overused"), "2026-04-01", package_name="small", data_limit_mb=0.3, data_usage_mb=0.1 + 0.2)
     several = card("several")
     hold(several, "2026-04-01", package_name="add-on", priority=0, master_usage_id=1)
-    hold(several, "2026-04-01", package_name="used up", priority=0, status=2)
+    hold(several, "2026-02-01", package_name="used up and expired", priority=0, status=2)
     hold(several, "2026-04-01", package_name="a device's", priority=0, asset_type="device")
     hold(several, "2026-04-01", package_name="later priority", priority=2)
     hold(several, "2026-04-01", package_name="right", priority=1, data_limit_mb=10, data_usage_mb=12)
@@ -116,3 +116,12 @@ def test_days_are_counted_from_the_request_however_late_the_worker(site):
     task = site.admin.submit("expiring_asset", filters={"ids": ["card:1"]})
     site.clock.advance(days=4)
     assert read_csv(site.log_in("admin").download(task))[1][5:7] == ["2", "紧急"]
+
+
+def test_a_package_that_is_used_up_is_current_until_it_expires(site, card):
+    site.world.hold(
+        card("used up"), "2026-03-05 12:00", package_name="spent", status=2, data_limit_mb=10, data_usage_mb=9
+    )
+    for scene, filters in [("iot_card", {}), ("iot_card", {"final_expiry_within_days": 30}), ("expiring_asset", {})]:
+        (row,) = site.records(scene, {"shop_id": 9, **filters})
+        assert (row["package_name"], row["remaining_data_mb"]) == ("spent", "0.00")

@@ -189,3 +189,27 @@ def test_a_device_that_gains_a_slot_after_the_request_fails_the_task(site):
     task = site.admin.submit("device")
     site.world.add(assets.device_card, device_id=3, slot=3, card_id=3)
     assert "请重新导出" in site.admin.finish(task)["error"]["detail"]
+
+
+def test_a_bound_asset_of_another_shop_is_not_shown_to_an_agent(site):
+    site.grant_everything("device", "order", "iot_card")
+    agent, other = site.log_in("agent"), site.log_in("other_agent")
+    iccid = "89860000000000000001"
+
+    def shows(user, scene, path, value):
+        return [value in str(found) for found in (user.export(scene), ok(user.get(path))["items"])]
+
+    scenes = [("device", "/devices"), ("order", "/orders")]
+    assert [shows(agent, *scene, iccid) for scene in scenes] == [[True, True]] * 2
+    site.world.change(assets.card, 1, shop_id=3)
+    assert [shows(agent, *scene, iccid) for scene in scenes] == [[False, False]] * 2
+    assert [shows(site.admin, *scene, iccid) for scene in scenes] == [[True, True]] * 2
+    (device,) = site.world.rows(assets.device, id=1)
+    assert shows(other, "iot_card", "/iot-cards", device.virtual_no) == [False, False]
+    assert other.column("iot_card", {"device_virtual_no": device.virtual_no}) == []
+
+
+def test_an_order_item_without_its_name_is_not_dropped(site):
+    site.world.change(trade.order_item, site.world.rows(trade.order_item)[1].id, package_name=None)
+    assert site.records("agent_wallet_transaction", {"ids": [1]})[0]["package_name"] == "季包、旧名"
+    assert site.records("refund", {"ids": [1]})[0]["package_name"] == "季包、（套餐名称缺失）"

@@ -7,6 +7,7 @@ from exportgate import (
     UNSCOPED,
     AtLeast,
     AtMost,
+    Batch,
     Boolean,
     Choice,
     Contains,
@@ -140,3 +141,23 @@ def test_a_list_has_each_row_once_under_any_order(deploy, reflected):
             page = ok(site.admin.get("/t", limit=1, cursor=page["next"]))
             listed += [item["n"] for item in page["items"]]
         assert (listed, page["next"]) == (site.admin.column("t"), None)
+
+
+@pytest.mark.parametrize("engine", ["MyISAM", "Aria"])
+def test_a_table_without_snapshots_is_still_one_state_with_its_loaded_values(db, deploy, engine):
+    table = db.table("balance", {"id": sa.Integer, "amount": sa.Integer}, [(1, 0)])
+    db.execute(f"ALTER TABLE balance ENGINE = {engine}")
+    db.let_tables_age()
+    changes = [2]
+
+    def load(wanted):
+        if changes[0]:
+            changes[0] -= 1
+            db.execute("UPDATE balance SET amount = amount + 1")
+        return {row.id: {"v": row.amount} for row in wanted.connection.execute(table.select())}
+
+    fields = [Text("read", "R", table.c.amount), Text("loaded", "L", Batch(load, by=table.c.id)["v"])]
+    site = deploy(Scene("s", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields))
+    assert site.admin.export("s")[1:] == [["2", "2"]]
+    changes[0] = 1000
+    assert site.admin.failure("s")["code"] == "source_changing"

@@ -268,17 +268,21 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     restore()
     shutil.copytree(tmp_path / "files", place["data_dir"] / "files", dirs_exist_ok=True)
     assert command("audit", "verify").exit_code == 1
+    (stray := place["data_dir"] / "files" / "exports" / ("0" * 32) / "part").parent.mkdir()
+    stray.write_text("of an export that no log knows")
     assert "does not know: 1." in command("restored", "--reason", "a rehearsal").stdout
-    assert [path for path in site.stored_files() if lost["id"] in path.parts]
+    assert stray.exists()
     assert command("restored", "--reason", "the disk failed", "--delete-unknown-files").exit_code == 0
     for site in (start(**second), start()):
         site.do_chores()
         assert ok(site.http.get("/healthz"))["warnings"] == []
-    assert site.admin.task(unfinished)["error"]["code"] == "state_restored"
+    assert site.admin.task(unfinished)["status"] == "expired"  # It was completed after the backup.
+    site.clock.advance(hours=1)
+    site.do_chores()
     assert site.admin.download(ok(site.admin.post(f"/export-tasks/{unfinished['id']}/rerun"), 202))
     assert not [path for path in site.stored_files() if unfinished["id"] in path.parts]
     assert len(list((place["data_dir"] / "files" / "ledger" / unfinished["id"]).iterdir())) == 1
-    assert not [path for path in site.stored_files() if lost["id"] in path.parts]
+    assert not [path for path in site.stored_files() if lost["id"] in path.parts or path == stray]
     assert ok(site.security.call("POST", "/export-inquiries", files={"file": kept}))["verdict"] == "exact_file"
     site.do_chores()
     for evidence in (
@@ -291,6 +295,92 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     (set_aside,) = (place["data_dir"] / "audit").glob("events.before-*.jsonl")
     assert lost["id"] in set_aside.read_text()
     assert "log_restored" in [event["signal"] for event in site.events("signal.raised")]
+
+
+class TestCarryingOver:
+    @pytest.fixture
+    def start(self, deploy, people):
+        def start():
+            site = deploy(people(), policy=Policy(daily_rows=6))
+            site.clock.now = system_clock()
+            site.host.add("ann", roles=["sales"], permissions=["people"])
+            return site
+
+        return start
+
+    def stop(self, site):
+        site.close()
+        site.close = lambda: None
+
+    def held(self, site):
+        (scene,) = ok(site.admin.get("/roles/sales/export-fields"))["scenes"]
+        return scene["field_keys"], scene["max_rows"]
+
+    def test_revocations_caps_and_exports_since_the_backup(self, start, back_up, command, format):
+        site = start()
+        site.admin.grant("sales", "people", ["id", "name", "phone"])
+        site.do_chores()
+        restore = back_up()
+        task = site.user("ann").submit("people", format, reason="after the backup")
+        content = site.user("ann").download(task)
+        ok(site.admin.put("/roles/sales/export-fields", {"scene": "people", "field_keys": ["id"], "max_rows": 9}))
+        before = ok(site.security.call("POST", "/export-inquiries", files={"file": content + b"\n"}))
+        for _ in range(2):  # The second time, what was carried over is itself lost, and carried over again.
+            self.stop(site)
+            restore()
+            assert "2 changes to grants and 1 exports" in command("restored", "--reason", "a disk failed").stdout
+            assert "nothing that the database lacks" in command("restored", "--reason", "once more").stdout
+            site = start()
+            site.do_chores()
+            assert self.held(site) == (["id"], 9)
+            exact = ok(site.security.call("POST", "/export-inquiries", files={"file": content}))
+            (match,) = exact["matches"]
+            assert (match["task_id"], match["reason"], len(match["downloads"])) == (task["id"], "after the backup", 1)
+            after = ok(site.security.call("POST", "/export-inquiries", files={"file": content + b"\n"}))
+            assert (after["verdict"], after["matches"][0]["evidence"]) == (
+                before["verdict"],
+                before["matches"][0]["evidence"],
+            )
+            assert refused(site.user("ann").request("people"), 403, "step_up_required")["needs_approval"]
+            assert len(list((site.gate.settings.data_dir / "files" / "ledger" / task["id"]).iterdir())) == 1
+            site.do_chores()
+            assert command("audit", "verify", "--strict").exit_code == 0
+
+    def test_what_no_checkpoint_covers_can_only_take_away(self, start, back_up, command):
+        site = start()
+        site.admin.grant("sales", "people", ["id", "name"])
+        site.do_chores()
+        restore = back_up()
+        site.admin.grant("sales", "people", ["id", "phone"])
+        site.do_chore("audit file")
+        shipped = site.gate.settings.shipped_file
+        unsigned = shipped.read_bytes()
+        self.stop(site)
+        shipped.write_bytes(unsigned)
+        restore()
+        assert "last 1 events" in command("restored", "--reason", "a crash").stdout
+        assert self.held(start()) == (["id"], None)
+
+    def test_a_log_that_turns_up_later_undoes_no_newer_save(self, start, back_up, command, tmp_path):
+        site = start()
+        site.admin.grant("sales", "people", ["id"])
+        unfinished = site.admin.submit("people")
+        site.do_chores()
+        restore = back_up()
+        site.admin.grant("sales", "people", ["id", "phone"])
+        site.admin.grant("support", "people", ["name"])
+        self.stop(site)
+        copy = site.gate.settings.shipped_file.rename(tmp_path / "copy.jsonl")
+        restore()
+        assert "--log" in command("restored", "--reason", "the machine is gone").stdout
+        site = start()
+        assert site.admin.task(unfinished)["error"]["code"] == "state_restored"
+        site.admin.grant("sales", "people", ["name"])
+        self.stop(site)
+        assert "1 changes to grants" in command("restored", "--reason", "found it", "--log", copy).stdout
+        site = start()
+        assert self.held(site) == (["name"], None)
+        assert ok(site.admin.get("/roles/support/export-fields"))["scenes"][0]["field_keys"] == ["name"]
 
 
 def test_an_old_restore_excuses_no_later_cut(deploy, people, command, back_up):

@@ -10,10 +10,13 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from sqlalchemy.dialects import mysql
 
-from exportgate import ExportGate, Settings, Source
+from exportgate import ExportGate, Policy, Settings, Source
 from exportgate.web import create_app
 from tests.support.files import read
 from tests.support.host import PASSWORD, Clock, Host
+
+UNENCRYPTED = Policy(encryption="on_request")
+"""For tests that read plain values, and are not about their encryption."""
 
 
 def _roomy(type_):
@@ -197,6 +200,13 @@ class Site(Approving):
         self.service.core.presence.announce(60)  # The test is the worker.
         for chore in self.service.chores:
             chore.run(self.service)
+
+    def let_days_pass(self, days):
+        """With the service running, so that it does not take them for a jump of the clock."""
+        self.service.sweep()
+        for _ in range(days):
+            self.clock.advance(days=1)
+            self.service.sweep()
 
     def do_chore(self, name):
         """As the service does it: a failure becomes a warning."""

@@ -282,14 +282,12 @@ def test_inquiries_outlast_the_file_a_rotation_and_in_part_the_ledger(start, pla
     site = start(ledger_days=10)
     task_id, content = export(site)
     marked, plain = content + b"\n", resaved(read_csv(content)).encode()
-    site.clock.advance(days=9)
-    site.service.sweep()
+    site.let_days_pass(9)
     assert site.stored_files() == []
     assert CliRunner().invoke(build_command(), ["rotate-key"], env=environment_of(place)).exit_code == 0
     site = start()
     assert [named(site, marked), named(site, plain)] == [("marked", [task_id]), ("candidates", [task_id])]
-    site.clock.advance(days=10)
-    site.service.sweep()
+    site.let_days_pass(12)
     assert list((place["data_dir"] / "files" / "ledger").iterdir()) == []
     assert [event["task_id"] for event in site.events("ledger.expired")] == [task_id]
     assert named(site, marked) == ("marked", [task_id])

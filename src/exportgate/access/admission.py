@@ -7,14 +7,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.access.caps import Caps
-from exportgate.access.grants import Grants
+from exportgate.access.grants import Grants, Holdings
 from exportgate.access.reach import Reach
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, problems, shown
 from exportgate.identity import Account, Identity, asking_host
 from exportgate.scenes.attachments import Attachments
+from exportgate.scenes.checks import require_sound_conditions
 from exportgate.scenes.context import Context
+from exportgate.scenes.filter_lookup import with_stored_values
 from exportgate.scenes.links import Links
 from exportgate.scenes.ordering import read_order
 from exportgate.scenes.query import Query
@@ -29,7 +30,6 @@ from exportgate.settings import Settings
 class Admission:
     scenes: Registry
     grants: Grants
-    caps: Caps
     identity: Identity
     attachments: Attachments | None
     settings: Settings
@@ -41,48 +41,88 @@ class Admission:
             raise problems.SCENE_FORBIDDEN(scene=shown(name))
         return scene
 
-    def admit(self, account: Account, scene_name: str, filters: Mapping[str, object], order: Sequence[str]) -> Query:
+    def admit(
+        self, account: Account, scene_name: str, filters: Mapping[str, object], order: Sequence[str], *, plain: bool
+    ) -> Query:
         """The export's query, or a refusal. The business database is not asked yet."""
         scene = self.scene_for(account, scene_name)
         clean = scene.read_filters(filters)
-        granting = self.grants.of_account(account, scene)
-        if not granting:
-            raise problems.NO_FIELDS()
-        linked = any(isinstance(scene.catalogue[key], Links) for key in granting)
+        holdings = self._holdings(account, scene)
+        keys = scene.resolve(holdings.roles_by_key, plain=plain)
+        linked = any(isinstance(scene.catalogue[key], Links) for key in keys)
         link_base = self.attachments.base_url() if linked and self.attachments else ""
-        cap = self.caps.largest(account, set().union(*granting.values()), scene.name)
-        limit = min(self.settings.max_rows, self.settings.max_rows if cap is None else cap)
+        cap = holdings.cap_for(keys)
+        limit = self.settings.max_rows if cap is None else min(cap, self.settings.max_rows)
         query = self._query(
-            account, scene, clean, granting, link_base=link_base, row_limit=limit, marked=self.settings.marks
+            account,
+            scene,
+            clean,
+            holdings.roles_by_key,
+            resolved_fields=keys,
+            link_base=link_base,
+            row_limit=limit,
+            marked=self.settings.marks,
         )
+        if plain and query.masked_fields and not query.unmasked_fields:
+            raise problems.PLAIN_FORBIDDEN(keys=", ".join(field.plain_key for field in query.masked_fields))
         return Query(scene, query.snapshot.model_copy(update={"order": read_order(query, order)}))
 
-    def count(self, query: Query, connection: sa.Connection) -> tuple[Query, int]:
-        """The query with its headers known, and its number of rows."""
-        limit = query.snapshot.row_limit
-        if (row_count := query.count(connection)) > limit:
-            raise (problems.OVER_CAP if limit < self.settings.max_rows else problems.TOO_MANY_ROWS)(limit=limit)
+    def count(self, query: Query, filters: Mapping[str, object], connection: sa.Connection) -> tuple[Query, int]:
+        """The query with its filters' values and its headers settled, and its number of rows.
+
+        Too many rows are refused here, unless the count is guarded. Then the refusal may have to wait for an approval.
+        """
+        query = with_stored_values(query, filters, connection)
+        if query.snapshot.probing:
+            row_count = query.count(connection, self.settings.max_rows)
+        else:
+            row_count = query.count(connection, query.snapshot.row_limit)
+            require_within_limit(row_count, query.snapshot.row_limit, self.settings)
         return query.measured(connection), row_count
 
     def view(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
-        """The query of a list page: the export's, as if each of the account's roles granted every field.
-
-        No guard stands before a list, so there masked fields are always masked, and sensitive ones blank.
-        """
+        """The query of a list page. No guard stands before a list, so it has no plain or sensitive values."""
         scene = self.scene_for(account, scene_name)
-        granting = {field.key: set(account.roles) for field in scene.fields}
-        clean = scene.read_filters(filters)
+        if scene.list_shows_all_fields:
+            return self.view_of_all_fields(account, scene, filters)
+        granting: dict[str, set[str]] = {}
+        for key, roles in self._holdings(account, scene).roles_by_key.items():
+            granting.setdefault(scene.catalogue[key].key, set()).update(roles)
+        return self._view(account, scene, filters, granting)
+
+    def view_of_all_fields(self, account: Account, scene: Scene, filters: Mapping[str, object]) -> Query:
+        """As if each of the account's roles granted every field."""
+        return self._view(account, scene, filters, {field.key: set(account.roles) for field in scene.fields})
+
+    def _view(
+        self, account: Account, scene: Scene, filters: Mapping[str, object], granting: Mapping[str, set[str]]
+    ) -> Query:
         link_base = ""
         with suppress(ProblemError):  # On a page of the same site, a relative link serves too.
             link_base = self.attachments.base_url() if self.attachments else ""
-        limit = self.settings.max_rows
-        return self._query(account, scene, clean, granting, on_screen=True, link_base=link_base, row_limit=limit)
+        return self._query(
+            account,
+            scene,
+            scene.read_filters(filters),
+            granting,
+            resolved_fields=scene.resolve(granting),
+            on_screen=True,
+            link_base=link_base,
+            row_limit=self.settings.max_rows,
+        )
+
+    def _holdings(self, account: Account, scene: Scene) -> Holdings:
+        holdings = self.grants.of_account(account, scene)
+        if not holdings.roles_by_key:
+            raise problems.NO_FIELDS()
+        return holdings
 
     def _query(
         self, account: Account, scene: Scene, filters: dict[str, Any], granting: Mapping[str, set[str]], **more: Any
     ) -> Query:
         context = Context(account.viewer, self.clock(), self.settings.timezone)
         reach = Reach(scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more)
+        require_sound_conditions(scene, filters, context)
         filtered = reach.filtered_fields(filters)
         snapshot = Snapshot(
             scene=scene.name,
@@ -93,11 +133,11 @@ class Admission:
             language=self.settings.language,
             filters=filters,
             scope=reach.rows,
-            resolved_fields=scene.resolve(granting),
             blank_fields=reach.blank_fields,
             field_scopes=reach.field_scopes(),
             filter_scope=reach.where_plain(filtered),
             probing=any(field.masked or field.sensitive for field in filtered),
+            masked_filters=tuple(field.key for field in filtered if field.masked),
             **more,
         )
         return Query(scene, snapshot)
@@ -117,6 +157,12 @@ class Admission:
             key: any_of(by_role.get(role, NONE) for role in sorted(by_role if account.super_admin else roles))
             for key, roles in granting.items()
         }
+
+
+def require_within_limit(row_count: int, limit: int, settings: Settings) -> None:
+    if row_count > limit:
+        problem = problems.OVER_CAP if limit < settings.max_rows else problems.TOO_MANY_ROWS
+        raise problem(limit=limit)
 
 
 def can_access(account: Account, scene: Scene) -> bool:

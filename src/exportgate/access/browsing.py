@@ -1,7 +1,7 @@
 """A scene's rows as a host's own list page shows them: the same filters and scope as the export, a page at a time.
 
-Grants decide what may be taken away, not what may be looked at, so a list has every field that its viewer can see.
-The engine serves no list by itself; a host adds the ones that it wants.
+A list has the fields that its viewer is granted, unless the scene says that it shows all. Its rows
+count towards a budget. The engine serves no list by itself; a host adds the ones that it wants.
 """
 
 import json
@@ -14,14 +14,20 @@ import polars as pl
 import sqlalchemy as sa
 
 from exportgate.access.admission import Admission
+from exportgate.access.list_usage import ListUsage
+from exportgate.access.policy import Policy
 from exportgate.audit.events import Actor, ListRead
 from exportgate.audit.log import AuditLog
+from exportgate.clock import Clock
 from exportgate.errors import ProblemError, Words, problems
 from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
 from exportgate.scenes.fields import Group
+from exportgate.scenes.filter_lookup import with_stored_values
 from exportgate.scenes.links import Links
 from exportgate.scenes.paging import RowPage, read_page
+from exportgate.scenes.query import Query
+from exportgate.scenes.reveals import fields_sharing_a_column
 from exportgate.scenes.row_keys import having_keys, key_columns, same_key
 from exportgate.state import State
 
@@ -38,29 +44,33 @@ class Listing:
     columns: list[dict[str, Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Browsing:
     admission: Admission
     state: State
     log: AuditLog
     keys: Keys
+    policy: Policy
+    clock: Clock
 
     def page(
         self, caller: Caller, scene: str, filters: Mapping[str, object], cursor: str | None, limit: int
     ) -> Listing:
-        """It is on record, and so under the limit on events: paging through a list is no quiet way round an export."""
-        listing = self._page(caller.account, scene, filters, cursor, limit)
-        given = self.admission.scenes[scene].without_paging(filters)
+        """The page is on record, and its rows are taken from the account's budget, before it is given out."""
+        account = caller.account
+        query = self.admission.view(account, scene, filters)
+        usage = ListUsage(account.tenant, account.id)
+        budget = self.policy.of(scene).list_rows
+        with self.state.reading() as connection:  # Past the budget, not even a count is given.
+            usage.require_room(connection, scene, 1, budget, self.clock())
+        listing = self._page(query, filters, cursor, limit)
+        event = ListRead(scene=scene, filters=query.scene.without_paging(filters), row_count=len(listing.items))
         with self.state.writing() as connection:
-            self.log.append(
-                connection, Actor.of(caller), ListRead(scene=scene, filters=given, row_count=len(listing.items))
-            )
+            usage.spend(connection, scene, len(listing.items), budget, self.clock())
+            self.log.append(connection, Actor.of(caller), event)
         return listing
 
-    def _page(
-        self, account: Account, scene: str, filters: Mapping[str, object], cursor: str | None, limit: int
-    ) -> Listing:
-        query = self.admission.view(account, scene, filters)
+    def _page(self, query: Query, filters: Mapping[str, object], cursor: str | None, limit: int) -> Listing:
         purpose = f"list cursor/{query.snapshot.declaration}"
         place = self.keys.decrypt(purpose, cursor) if cursor else "null"
         if place is None:
@@ -68,7 +78,9 @@ class Browsing:
         columns = [{"key": one.key, "label": one.label, "links": isinstance(one, Links)} for one in query.fields]
 
         def read(connection: sa.Connection) -> tuple[int, RowPage | None]:
-            return query.count(connection), read_page(query, connection, json.loads(place), limit)
+            settled = with_stored_values(query, filters, connection)
+            total = settled.count(connection, settled.snapshot.row_limit)
+            return total, read_page(settled, connection, json.loads(place), limit)
 
         total, page = query.read(read)
         if page is None:
@@ -77,9 +89,9 @@ class Browsing:
         return Listing(list(_items(page)), next_cursor, total, columns)
 
     def can_see(self, account: Account, scene: str, key: Sequence[int | str], field: str | None = None) -> bool:
-        """Whether the account's list of the scene has this row now, with a value in this field."""
+        """Whether the account's list of the scene has this row now, with a value in this field. Grants play no part."""
         try:
-            query = self.admission.view(account, scene, {})
+            query = self.admission.view_of_all_fields(account, self.admission.scene_for(account, scene), {})
         except ProblemError as refusal:
             if refusal.problem.status != HTTPStatus.FORBIDDEN:
                 raise
@@ -93,8 +105,9 @@ class Browsing:
 
 
 def _items(page: RowPage) -> Iterator[dict[str, Any]]:
+    shows_key = _may_show_key(page.query)
     for key, row in zip(page.rows.keys.rows(), page.rows.cells.rows(), strict=True):
-        item: dict[str, Any] = {"id": ":".join(part or "" for part in key)}  # A report's key may be null.
+        item: dict[str, Any] = {"id": ":".join(part or "" for part in key) if shows_key else None}
         cells = iter(row)
         for field in page.query.fields:
             if isinstance(field, Group):
@@ -103,3 +116,11 @@ def _items(page: RowPage) -> Iterator[dict[str, Any]]:
             else:
                 item[field.key] = next(cells)
         yield item
+
+
+def _may_show_key(query: Query) -> bool:
+    """A report's key is made of values like any other, so it is shown only if their fields are, in every row."""
+    if not query.scene.group_by or query.scene.list_shows_all_fields:
+        return True
+    behind = [field for part in query.key_parts for field in fields_sharing_a_column(query.scene, part)]
+    return all(field in query.plain_fields and field.key not in query.snapshot.field_scopes for field in behind)

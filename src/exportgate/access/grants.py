@@ -1,125 +1,245 @@
-"""Which role may export which field of which scene. Grants decide columns, and never access or rows."""
+"""Which role may export which field of which scene, and how many rows at once.
 
-from collections.abc import Iterable, Sequence
+Grants decide columns, and never access or rows. Over a cap is a refusal, never a cut file.
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from exportgate.audit.events import Actor, GrantsChanged
+from exportgate.access.grant_log import GrantLog, LoggedGrants, RoleInScene
+from exportgate.access.grant_tables import Grant, confirmed, stored_grants, write_grant
+from exportgate.audit.events import Actor, CapChanged, Event, GrantsChanged
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.errors import problems, shown
 from exportgate.identity import Account, Caller, Identity, Permission, Role, asking_host
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
-from exportgate.state import Instant, Serial, State, lock, metadata, tenant_column, tenant_key
-
-_live = sa.column("deleted_at").is_(None)
-
-grant = sa.Table(
-    "tb_role_export_field_permission",
-    metadata,
-    sa.Column("id", Serial, primary_key=True),
-    sa.Column("created_at", Instant, nullable=False),
-    sa.Column("updated_at", Instant, nullable=False),
-    sa.Column("deleted_at", Instant),
-    sa.Column("creator", sa.Text, nullable=False),
-    sa.Column("updater", sa.Text, nullable=False),
-    sa.Column("role_id", sa.Text, nullable=False),
-    sa.Column("scene", sa.Text, nullable=False),
-    sa.Column("field_key", sa.Text, nullable=False),
-    tenant_column(),
-    sa.Index(
-        "uq_role_export_field",
-        *("role_id", "scene", "field_key", "tenant"),
-        unique=True,
-        sqlite_where=_live,
-        postgresql_where=_live,
-    ),
-    sa.Index("ix_role_export_scene", "role_id", "scene"),
-)
-
-_OF_ROLES = (
-    sa.select(grant.c.role_id, grant.c.scene, grant.c.field_key)
-    .filter_by(tenant=sa.bindparam("tenant"))
-    .where(_live, grant.c.role_id.in_(sa.bindparam("roles")))
-)
-_IN_SCENE = _OF_ROLES.filter_by(scene=sa.bindparam("scene")).order_by(grant.c.id)
+from exportgate.state import State, lock, tenant_key
 
 
+@dataclass(frozen=True)
+class Holdings:
+    """What an account's roles hold in one scene."""
+
+    scene: Scene
+    roles_by_key: Mapping[str, set[str]]
+    """In catalogue order. A super admin has every key, through no role."""
+    caps_by_role: Mapping[str, int]
+
+    def cap_for(self, keys: Iterable[str]) -> int | None:
+        """A field has the largest cap of the roles that grant it, and an export the least of its fields' caps."""
+        least = math.inf
+        for key in keys:
+            plain_key = self.scene.catalogue[key].plain_key  # Whoever has the plain value has the masked one too.
+            roles = self.roles_by_key.get(key, set()) | self.roles_by_key.get(plain_key, set())
+            least = min(least, max((self.caps_by_role.get(role, math.inf) for role in roles), default=math.inf))
+        return None if least == math.inf else int(least)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrantChange:
+    """A role's new fields in a scene, its new cap, or both."""
+
+    role_id: str
+    scene: str
+    field_keys: Sequence[str] | None = None
+    sets_cap: bool = False
+    max_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class RoleGrants:
+    """What some roles hold."""
+
+    roles: Sequence[Role]
+    by_role: Mapping[RoleInScene, Grant]
+    revision: int
+    """The number of the audit event with the tenant's last change."""
+
+    def of(self, role_id: str, scene: str) -> Grant:
+        return self.by_role.get((role_id, scene), Grant())
+
+    @property
+    def version(self) -> str:
+        """Changes whenever one of the grants does."""
+        return _version_of(self.by_role)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grants:
-    def __init__(self, state: State, scenes: Registry, identity: Identity, log: AuditLog, clock: Clock) -> None:
-        self._state = state
-        self._scenes = scenes
-        self._identity = identity
-        self._log = log
-        self._clock = clock
+    state: State
+    scenes: Registry
+    identity: Identity
+    log: AuditLog
+    grant_log: GrantLog
+    clock: Clock
 
-    def of_account(self, account: Account, scene: Scene) -> dict[str, set[str]]:
-        """The account's fields in catalogue order, each with the roles that grant it.
-
-        A super admin has the whole catalogue, whatever the table holds, and through no role.
-        """
+    def of_account(self, account: Account, scene: Scene) -> Holdings:
+        """A super admin has the whole catalogue and no cap, whatever the tables hold."""
         if account.super_admin:
-            return {key: set() for key in scene.catalogue}
-        granting: dict[str, set[str]] = {}
+            return Holdings(scene, {key: set() for key in scene.catalogue}, {})
         with asking_host():
-            roles = list(self._identity.roles_in(account, scene.name))
-        with self._state.reading() as connection:
-            for row in _held(connection, account, roles, scene.name):
-                granting.setdefault(row.field_key, set()).add(row.role_id)
-        return {key: granting[key] for key in scene.catalogue if key in granting}
+            roles = list(self.identity.roles_in(account, scene.name))
+        with self.state.reading() as connection:
+            grants, _ = self._read(connection, account.tenant, roles, scene.name)
+        roles_by_key = {}
+        for key in scene.catalogue:
+            granting = {role for (role, _), grant in grants.items() if key in grant.field_keys}
+            if granting:
+                roles_by_key[key] = granting
+        caps = {role: grant.max_rows for (role, _), grant in grants.items() if grant.max_rows is not None}
+        return Holdings(scene, roles_by_key, caps)
+
+    def of_tenant(self, tenant: str | None) -> dict[RoleInScene, Grant]:
+        with self.state.reading() as connection:
+            grants, _ = self._read(connection, tenant, None)
+        return grants
 
     def manageable_roles(self, account: Account) -> Sequence[Role]:
         account.require(Permission.MANAGE_GRANTS)
         with asking_host():
-            return list(self._identity.manageable_roles(account))
+            return list(self.identity.manageable_roles(account))
 
-    def manageable_role(self, account: Account, role_id: str) -> Role:
-        for role in self.manageable_roles(account):
-            if role.id == role_id:
-                return role
-        raise problems.ROLE_NOT_FOUND()
+    def of_roles(self, account: Account, role_id: str | None = None) -> RoleGrants:
+        """Of one role, or of all that the account manages."""
+        roles = self._managed(account, role_id)
+        with self.state.reading() as connection:
+            grants, logged = self._read(connection, account.tenant, roles)
+        return RoleGrants(list(roles.values()), grants, logged.seq)
 
-    def of_role(self, account: Account, role_id: str) -> dict[Scene, list[str]]:
-        """Every scene, with the keys that the role holds there."""
-        role = self.manageable_role(account, role_id)
-        with self._state.reading() as connection:
-            rows = connection.execute(_OF_ROLES, {"tenant": tenant_key(account.tenant), "roles": [role.id]})
-            held = {(row.scene, row.field_key) for row in rows}
-        return {scene: [key for key in scene.catalogue if (scene.name, key) in held] for scene in self._scenes}
+    def replace(self, caller: Caller, role_id: str, scene: str, field_keys: Iterable[str]) -> None:
+        """Make these the role's only fields in the scene."""
+        self.save(caller, GrantChange(role_id=role_id, scene=scene, field_keys=list(field_keys)))
 
-    def replace(self, caller: Caller, role_id: str, scene_name: str, field_keys: Iterable[str]) -> list[str]:
-        """Make these the role's only fields in the scene. One unknown key, or a failure to audit, saves nothing."""
-        account, wanted = caller.account, dict.fromkeys(field_keys)
-        role = self.manageable_role(account, role_id)
-        scene = self._scenes[scene_name]
-        for key in wanted:
-            if key not in scene.catalogue:
-                raise problems.UNKNOWN_FIELD(
-                    scene=shown(scene.name), field=shown(key), known=", ".join(scene.catalogue)
+    def save(self, caller: Caller, change: GrantChange, versions: Collection[str] | None = None) -> RoleGrants:
+        """Save all of the change or nothing. With `versions`, the role's grants must still be at one of them."""
+        roles = self._managed(caller.account, change.role_id)
+        return self._save(caller, roles, [change], versions, from_file=False)
+
+    def save_file(
+        self, caller: Caller, changes: Sequence[GrantChange], versions: Collection[str] | None, dumped_at: int | None
+    ) -> RoleGrants:
+        """As `save`, for any of the managed roles. `dumped_at` is the revision that the file was made from."""
+        roles = self._managed(caller.account, None)
+        return self._save(caller, roles, changes, versions, from_file=True, dumped_at=dumped_at)
+
+    def _save(
+        self,
+        caller: Caller,
+        roles: Mapping[str, Role],
+        changes: Sequence[GrantChange],
+        versions: Collection[str] | None,
+        *,
+        from_file: bool,
+        dumped_at: int | None = None,
+    ) -> RoleGrants:
+        account = caller.account
+        for change in changes:
+            self._check(change, roles)
+        with self.state.writing() as connection:
+            lock(connection, "grants", tenant_key(account.tenant))
+            grants, logged = self._read(connection, account.tenant, roles)
+            if versions is not None and _version_of(grants) not in versions:
+                raise problems.GRANTS_STALE()
+            events: list[Event] = []
+            for change in changes:
+                if dumped_at is not None:
+                    _refuse_undoing(account, change, logged, dumped_at)
+                place = (change.role_id, change.scene)
+                # A cap is in the log also while the role has no row in the tables.
+                before = grants.get(place, Grant(max_rows=logged.of(*place).max_rows))
+                grants[place] = after = _changed(before, change)
+                write_grant(connection, tenant_key(account.tenant), place, after, account.id, self.clock())
+                events += self._events(account, roles[change.role_id], change, before, from_file)
+            for event in events:
+                self.log.append(connection, Actor.of(caller), event)
+        return RoleGrants(list(roles.values()), grants, logged.seq)
+
+    def _events(self, account: Account, role: Role, change: GrantChange, before: Grant, from_file: bool) -> list[Event]:
+        catalogue = self.scenes[change.scene].catalogue
+        events: list[Event] = []
+        sets_fields = change.field_keys is not None
+        if change.field_keys is not None and not (change.sets_cap and set(change.field_keys) == before.field_keys):
+            events.append(
+                GrantsChanged(
+                    role_id=role.id,
+                    role_name=role.name,
+                    own_role=role.id in account.roles,
+                    scene=change.scene,
+                    from_file=from_file,
+                    before=[key for key in catalogue if key in before.field_keys]
+                    + sorted(before.field_keys.difference(catalogue)),
+                    after=[key for key in catalogue if key in change.field_keys],
                 )
-        after = [key for key in scene.catalogue if key in wanted]
-        place = {"tenant": tenant_key(account.tenant), "role_id": role.id, "scene": scene.name}
-        now = self._clock()
-        touched = {"updated_at": now, "updater": account.id}
-        with self._state.writing() as connection:
-            lock(connection, "grants", *place.values())
-            before = [row.field_key for row in _held(connection, account, [role.id], scene.name)]
-            revoked = grant.update().filter_by(**place).where(_live, grant.c.field_key.not_in(after))
-            connection.execute(revoked.values(deleted_at=now, **touched))
-            if added := [{"field_key": key} for key in after if key not in before]:
-                connection.execute(grant.insert().values(created_at=now, creator=account.id, **touched, **place), added)
-            event = GrantsChanged(
-                role_id=role.id,
-                role_name=role.name,
-                own_role=role.id in account.roles,
-                scene=scene.name,
-                before=before,
-                after=after,
             )
-            self._log.append(connection, Actor.of(caller), event)
-        return after
+        if change.sets_cap and (not sets_fields or change.max_rows != before.max_rows):
+            events.append(
+                CapChanged(
+                    role_id=role.id,
+                    role_name=role.name,
+                    own_role=role.id in account.roles,
+                    scene=change.scene,
+                    from_file=from_file,
+                    before=before.max_rows,
+                    after=change.max_rows,
+                )
+            )
+        return events
+
+    def _check(self, change: GrantChange, roles: Mapping[str, Role]) -> None:
+        if change.role_id not in roles:
+            raise problems.ROLE_NOT_FOUND()
+        scene = self.scenes[change.scene]
+        for key in change.field_keys or ():
+            if key not in scene.catalogue:
+                known = ", ".join(scene.catalogue)
+                raise problems.UNKNOWN_FIELD(scene=shown(scene.name), field=shown(key), known=known)
+
+    def _managed(self, account: Account, role_id: str | None) -> dict[str, Role]:
+        roles = {role.id: role for role in self.manageable_roles(account) if role_id in (None, role.id)}
+        if role_id is not None and not roles:
+            raise problems.ROLE_NOT_FOUND()
+        return roles
+
+    def _read(
+        self, connection: sa.Connection, tenant: str | None, roles: Collection[str] | None, scene: str | None = None
+    ) -> tuple[dict[RoleInScene, Grant], LoggedGrants]:
+        """A save between the two statements would give a mix of its before and after, so then they are run again."""
+        logged = self.grant_log.read(connection, tenant_key(tenant))
+        while True:
+            stored = stored_grants(connection, tenant_key(tenant), roles, scene)
+            if confirmed(stored, logged) == stored:
+                return stored, logged
+            newest = self.grant_log.read(connection, tenant_key(tenant))
+            if newest.hash == logged.hash:
+                return confirmed(stored, logged), logged
+            logged = newest
 
 
-def _held(connection: sa.Connection, account: Account, roles: list[str], scene: str) -> sa.Result[str, str, str]:
-    return connection.execute(_IN_SCENE, {"tenant": tenant_key(account.tenant), "roles": roles, "scene": scene})
+def _version_of(grants: Mapping[RoleInScene, Grant]) -> str:
+    held = [[*place, sorted(grant.field_keys), grant.max_rows] for place, grant in grants.items() if grant != Grant()]
+    return hashlib.sha256(json.dumps(sorted(held)).encode()).hexdigest()[:32]
+
+
+def _changed(grant: Grant, change: GrantChange) -> Grant:
+    if change.field_keys is not None:
+        grant = replace(grant, field_keys=frozenset(change.field_keys))
+    if change.sets_cap:
+        grant = replace(grant, max_rows=change.max_rows)
+    return grant
+
+
+def _refuse_undoing(account: Account, change: GrantChange, logged: LoggedGrants, dumped_at: int) -> None:
+    """The account's own earlier runs of `grants apply` do not count, so that a file can be edited and applied again."""
+    last = logged.of(change.role_id, change.scene).last_event
+    is_own_apply = last.get("from_file") and last["account_id"] == account.id
+    if last.get("seq", 0) > dumped_at and not is_own_apply:
+        raise problems.GRANTS_FILE_STALE(
+            name=last["account_name"], role=shown(change.role_id), scene=shown(change.scene)
+        )

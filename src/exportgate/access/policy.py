@@ -10,7 +10,7 @@ from exportgate.errors import Language, SetupError, Words
 
 Guard = Literal["step_up", "approval", "encryption"]
 PROBING = "guarded_filter"
-BY_COUNT = ("full_export", "many_rows", "daily_rows")
+BY_COUNT = ("full_export", "many_rows", "daily_rows", "over_limit")
 """The codes of the reasons that tell something of the number of rows."""
 
 Encryption = Literal["on_request", "plain_text", "always"]
@@ -24,13 +24,14 @@ class Policy:
     full_share: float = 0.9
     approval_rows: int | None = 5_000
     daily_rows: int | None = 20_000
+    list_rows: int | None = 5_000
     approve_plain_text: bool = True
     self_approval: bool = False
     encryption: Encryption = "plain_text"
     scenes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("full_rows", "approval_rows", "daily_rows"):
+        for name in ("full_rows", "approval_rows", "daily_rows", "list_rows"):
             if (rows := getattr(self, name)) is not None and (type(rows) is not int or rows < 0):
                 raise SetupError(f"The policy's {name} must be a number of rows, or None to turn that rule off.")
         if not isinstance(self.approve_plain_text, bool) or not isinstance(self.self_approval, bool):
@@ -59,8 +60,10 @@ class Facts:
     sensitive: Sequence[str]
     plain_text: Sequence[str]
     probing: bool
+    masked_filters: Sequence[str]
+    """The labels of the masked fields that are filtered on."""
     encrypt: bool | None
-    reachable: bool
+    row_limit: int
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,10 @@ class Decision:
     def codes(self) -> list[str]:
         return [reason.code for reason in self.reasons]
 
+    def without_counts(self) -> "Decision":
+        """For telling someone who may not know the number of rows yet."""
+        return replace(self, reasons=tuple(reason for reason in self.reasons if reason.code not in BY_COUNT))
+
     def why(self, *guards: Guard) -> Words:
         given = [reason.detail for reason in self.reasons if reason.guard in guards]
         return Words(" ".join(words.en for words in given), "".join(words.zh for words in given))
@@ -123,12 +130,19 @@ _DAILY = Words(
     "最近 24 小时未经审批的导出将达 {rows:,} 行，超过 {limit:,} 行。",
 )
 _PLAIN = Words("It has the unmasked values of {fields}.", "包含以下字段的明文：{fields}。")
+_MASKED_FILTER = Words("It filters on the unmasked values of {fields}.", "按以下字段的明文筛选：{fields}。")
+_OVER_LIMIT = Words(
+    "It has more than the {limit:,} rows that the account may export, so it will fail if it is approved.",
+    "超过该账号可导出的 {limit:,} 行，即使通过审批也会失败。",
+)
 _ASKED = Words("Encryption was asked for.", "申请人要求加密。")
 _ALWAYS = Words("Exports of this scene are always encrypted.", "该场景的导出一律加密。")
 
 
 def decide(policy: Policy, facts: Facts, history: History) -> Decision:
     approval = list(_approval_reasons(policy, facts, history))
+    if approval and facts.rows > facts.row_limit:
+        approval.append(Reason("approval", "over_limit", _OVER_LIMIT.format(limit=facts.row_limit)))
     step_up = [Reason("step_up", "needs_approval", _NEEDS_APPROVAL)] if approval else []
     below_full = _rows_below_full(policy, facts.scope_rows, history)
     if facts.rows > below_full:
@@ -158,15 +172,17 @@ def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterato
         yield Reason("approval", "daily_rows", _DAILY.format(rows=total, limit=policy.daily_rows))
     if facts.plain_text and policy.approve_plain_text:
         yield Reason("approval", "plain_text", _PLAIN.format(fields=", ".join(facts.plain_text)))
+    if facts.masked_filters and policy.approve_plain_text:
+        yield Reason("approval", "masked_filter", _MASKED_FILTER.format(fields=", ".join(facts.masked_filters)))
 
 
 def _encryption_reasons(policy: Policy, facts: Facts) -> Iterator[Reason]:
     if policy.encryption == "always":
         yield Reason("encryption", "always_encrypted", _ALWAYS)
+    elif policy.encryption == "plain_text" and facts.plain_text:
+        yield Reason("encryption", "plain_text_encrypted", _PLAIN.format(fields=", ".join(facts.plain_text)))
     elif facts.encrypt:
         yield Reason("encryption", "encryption_asked", _ASKED)
-    elif policy.encryption == "plain_text" and facts.plain_text and facts.reachable and facts.encrypt is None:
-        yield Reason("encryption", "plain_text_encrypted", _PLAIN.format(fields=", ".join(facts.plain_text)))
 
 
 def _or_endless(rows: int | None) -> float:

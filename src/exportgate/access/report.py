@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from exportgate.access.admission import can_access
-from exportgate.access.caps import cap_table
-from exportgate.access.grants import grant
+from exportgate.access.grant_tables import Grant
+from exportgate.access.grants import Grants
 from exportgate.identity import Identity, asking_host
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
-from exportgate.state import State, tenant_key
 
 
 @dataclass(frozen=True)
@@ -39,21 +36,21 @@ class SceneAccess:
 
 @dataclass(frozen=True)
 class AccessReport:
-    state: State
+    grants: Grants
     scenes: Registry
     identity: Identity
 
     def of(self, tenant: str | None) -> list[SceneAccess]:
-        return [self._of_scene(scene, tenant) for scene in self.scenes if scene.serves_tenant(tenant)]
+        grants = sorted(self.grants.of_tenant(tenant).items())
+        return [
+            self._of_scene(scene, tenant, {role: grant for (role, name), grant in grants if name == scene.name})
+            for scene in self.scenes
+            if scene.serves_tenant(tenant)
+        ]
 
-    def _of_scene(self, scene: Scene, tenant: str | None) -> SceneAccess:
-        place = {"tenant": tenant_key(tenant), "scene": scene.name}
-        held: dict[str, set[str]] = {}
-        with self.state.reading() as connection:
-            for row in connection.execute(grant.select().filter_by(deleted_at=None, **place).order_by(grant.c.role_id)):
-                held.setdefault(row.role_id, set()).add(row.field_key)
-            caps = {row.role_id: row.max_rows for row in connection.execute(sa.select(cap_table).filter_by(**place))}
-        roles = [RoleAccess(role, list(scene.resolve(keys)), caps.get(role)) for role, keys in held.items()]
+    def _of_scene(self, scene: Scene, tenant: str | None, grants: dict[str, Grant]) -> SceneAccess:
+        held = {role: grant.field_keys for role, grant in grants.items()}
+        roles = [RoleAccess(role, list(scene.resolve(held[role])), grant.max_rows) for role, grant in grants.items()]
         with asking_host():
             holders = self.identity.holders(scene.permission, tenant)
         accounts = []

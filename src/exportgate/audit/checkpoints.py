@@ -55,8 +55,10 @@ class Signer:
             new = self._examine(last or newest_copy(self._state, self._keys), now)
             same = last is not None and (new.seq, new.hash, new.first_bad) == (last.seq, last.hash, last.first_bad)
             new = new.signed(self._keys.all)
-            fresh = last and last.at > timestamp(now - _WHEN_IDLE) and last.signatures.keys() == new.signatures.keys()
-            stamp_due = self._stamp_url and now >= self._next_stamp
+            # Both tests look both ways, since the clock may have been set back.
+            is_recent = last and timestamp(now - _WHEN_IDLE) < last.at < timestamp(now + _WHEN_IDLE)
+            stamp_due = self._stamp_url and not now < self._next_stamp <= now + _BETWEEN_STAMPS
+            fresh = last and is_recent and last.signatures.keys() == new.signatures.keys()
             if same and fresh and last and not (stamp_due and not last.time_stamp):
                 return
             if self._stamp_url and stamp_due:

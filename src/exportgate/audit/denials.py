@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.audit.events import Actor, DenialsSummed, Denied
+from exportgate.audit.events import Actor, CapChanged, DenialsSummed, Denied, GrantsChanged
 from exportgate.audit.log import AuditLog, audit_event
 from exportgate.clock import Clock, timestamp
 from exportgate.errors import problems, shown
@@ -38,6 +38,18 @@ _TIME_OF_EARLIER_EVENT = (
     .limit(1)
 )
 
+# One save of many roles has an event for each, but is one request.
+_is_of_a_save = audit_event.c.type.in_([GrantsChanged.type, CapChanged.type])
+_RECENT_EVENTS = (
+    sa.select(
+        sa.func.count().filter(~_is_of_a_save),
+        sa.func.count(audit_event.c.trace_id.distinct()).filter(_is_of_a_save),
+    )
+    .select_from(audit_event)
+    .filter_by(tenant=sa.bindparam("tenant"), account_id=sa.bindparam("account_id"))
+    .where(audit_event.c.at > sa.bindparam("since"), audit_event.c.at < sa.bindparam("until"))
+)
+
 
 @dataclass(frozen=True)
 class Denials:
@@ -52,8 +64,11 @@ class Denials:
         asked = {"tenant": tenant_key(account.tenant), "account_id": account.id, "back": limit - 1}
         with self.state.reading() as connection:
             oldest = connection.scalar(_TIME_OF_EARLIER_EVENT, asked)
-        if oldest is not None and oldest > timestamp(self.clock() - _WINDOW):
-            raise problems.TOO_MANY_REQUESTS(limit=limit)
+            window = {"since": timestamp(self.clock() - _WINDOW), "until": timestamp(self.clock() + _WINDOW)}
+            if oldest is None or oldest <= window["since"]:
+                return
+            if sum(connection.execute(_RECENT_EVENTS, asked | window).one()) >= limit:
+                raise problems.TOO_MANY_REQUESTS(limit=limit)
 
     def record(self, actor: Actor, event: Denied) -> None:
         """Write the event. Past the limit for the account, or for the address if it has none, only count it."""

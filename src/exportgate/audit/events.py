@@ -1,6 +1,6 @@
 """The events. A type reads `<subject>.<what happened>`. docs/audit.md lists each with its members."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from exportgate.errors import Cause
@@ -32,6 +32,9 @@ class Actor:
 @dataclass(frozen=True, kw_only=True)
 class Event:
     type: ClassVar[str]
+
+    def members(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +110,7 @@ class ExportCompleted(ExportEvent):
     content_sha256: str
     marks: dict[str, Any] | None
     ledger_sha256: str | None
+    key_id: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -221,27 +225,32 @@ class DenialsSummed(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
-class GrantsChanged(Event):
-    """A role's fields in a scene were replaced."""
-
-    type = "grants.changed"
+class RoleEvent(Event):
     role_id: str
     role_name: str
     own_role: bool
     scene: str
+    from_file: bool
+    """By `exportgate grants apply`. Other saves have no such member."""
+
+    def members(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "from_file" or value}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrantsChanged(RoleEvent):
+    """A role's fields in a scene were replaced."""
+
+    type = "grants.changed"
     before: list[str]
     after: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
-class CapChanged(Event):
+class CapChanged(RoleEvent):
     """A role's cap on rows in a scene was set or lifted."""
 
     type = "limits.changed"
-    role_id: str
-    role_name: str
-    own_role: bool
-    scene: str
     before: int | None
     after: int | None
 
@@ -316,10 +325,11 @@ class IntakeResumed(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class LogRestored(Event):
-    """The state database was restored from a backup. Events that had followed the one before this are lost to it."""
+    """The state database was restored from a backup. `carried_events` of those that it lost were copied back."""
 
     type = "audit.restored"
     reason: str
+    carried_events: int
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,9 @@ wrote it: anyone who can write to the table could make a well-formed link.
 """
 
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from dataclasses import asdict
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -54,14 +55,21 @@ class AuditLog:
 
     def append(self, connection: sa.Connection, actor: Actor, event: Event) -> None:
         """Write an event in the transaction of the action that it records, as that transaction's last step."""
-        told = {"type": event.type, **asdict(actor), **asdict(event)}
+        self._append(connection, {"type": event.type, **asdict(actor), **event.members()})
+
+    def append_copy(self, connection: sa.Connection, event: Mapping[str, Any], origin: Mapping[str, Any]) -> None:
+        """Write an event again that a restore has lost. It keeps its time."""
+        told = {name: value for name, value in event.items() if name not in ("v", "seq", "prev")}
+        self._append(connection, told | {"carried_from": origin})
+
+    def _append(self, connection: sa.Connection, told: Mapping[str, Any]) -> None:
         lock(connection, "audit")  # Every writer waits from here to the commit.
         seq, previous = head_of(connection)
         members = {"v": FORMAT_VERSION, "seq": seq + 1, "prev": previous, "at": timestamp(self._clock()), **told}
         body = json.dumps(members, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         digest = hash_of(body.encode())
         row = {"seq": seq + 1, "hash": digest, "body": body, "seal": self._keys.sign(_SEAL, digest)}
-        copies = {"tenant": tenant_key(actor.tenant), **{name: members.get(name) for name in COPIED}}
+        copies = {"tenant": tenant_key(told["tenant"]), **{name: members.get(name) for name in COPIED}}
         connection.execute(_ADD, row | copies)
 
 

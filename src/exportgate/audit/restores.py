@@ -30,3 +30,11 @@ def set_aside_if_restored(state: State, keys: Keys, checkpoints: Path, shipped: 
         if restore.get("type") == LogRestored.type and Checkpoint.from_line(line).at < restore["at"]:
             for path in filter(Path.exists, (shipped, checkpoints)):
                 path.rename(path.with_name(f"{path.stem}.before-{stored.hash[:12]}{path.suffix}"))
+
+
+def newest_shipped_file(shipped: Path) -> Path | None:
+    """The file itself; or, if no process has started since the last restore, the one that was set aside then."""
+    if shipped.exists():
+        return shipped
+    set_aside = shipped.parent.glob(f"{shipped.stem}.before-*{shipped.suffix}")
+    return max(set_aside, key=lambda path: path.stat().st_mtime, default=None)

@@ -10,13 +10,15 @@ from typing import Annotated, TypeVar
 import sqlalchemy as sa
 import typer
 
-from exportgate.access.grants import grant
+from exportgate.access.grant_log import GrantLog
+from exportgate.access.grant_tables import confirmed, grant_table, stored_grants
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.errors import ProblemError, SetupError
 from exportgate.gate import Core, ExportGate
 from exportgate.gate.belonging import used_key_ids
 from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
+from exportgate.scaffold.risks import risks_of
 from exportgate.scenes.fields import Single
 from exportgate.scenes.links import Links
 from exportgate.scenes.reveals import filters_needing_reveals
@@ -64,12 +66,13 @@ def doctor(
                 stack.enter_context(closing(core))
                 check("storage", "Check the folder or bucket, its credentials and its room.", core.check_storage)
                 check("grants and keys", "Check the state database.", partial(_state, gate, core))
+                check("proxy", "Check the state database.", partial(_proxy, core))
                 check("workers", "Check EXPORTGATE_BROKER_URL, and that Redis runs.", partial(_workers, core))
     raise typer.Exit(1 if report.failed else 0)
 
 
 def _said(error: BaseException, mend: str) -> str:
-    """No check reads a row, so a driver's own words hold no values."""
+    """A check that reads rows keeps its errors to itself, so a driver's words here hold no values."""
     if isinstance(error, SetupError):
         return str(error)
     cause = error.__cause__ or error if isinstance(error, ProblemError) else error
@@ -91,10 +94,11 @@ def _scenes(gate: ExportGate) -> Iterator[str]:
     for scene in gate.scenes:
         if not scene.group_by and not any(isinstance(one, Single) and one.identifying for one in scene.fields):
             yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
+        yield from risks_of(scene)
         for name in filters_needing_reveals(scene):
             yield (
-                f"the filter {name!r} of {scene.name!r} may read guarded fields through SQL text or a view, so it is "
-                "refused to accounts without their plain values. Give it reveals=[…], or reveals=[] if it reads none."
+                f"the filter {name!r} of {scene.name!r} may read other fields through SQL text, a view or a loader, so "
+                "it is refused to accounts without them. Give it reveals=[…], or reveals=[] if it reads none."
             )
         if gate.attachments and any(isinstance(one, Links) for one in scene.fields):
             try:
@@ -125,13 +129,20 @@ def _channels(gate: ExportGate) -> Iterator[str]:
     for channel in gate.channels:
         channel.check()
     if all(channel.medium == Medium.SHARED for channel in gate.channels):
-        yield "no code, file password or notice can be sent. Set EXPORTGATE_SMTP_URL and EXPORTGATE_MAIL_FROM."
+        yield (
+            "no code, file password or notice can be sent, so plain values cannot be exported. "
+            "Set EXPORTGATE_SMTP_URL and EXPORTGATE_MAIL_FROM."
+        )
 
 
 def _state(gate: ExportGate, core: Core) -> Iterator[str]:
     with core.state.reading() as connection:
-        granted = connection.execute(sa.select(grant.c.scene, grant.c.field_key).filter_by(deleted_at=None)).all()
+        granted = connection.execute(
+            sa.select(*grant_table.c["tenant", "scene", "field_key"]).filter_by(deleted_at=None)
+        ).all()
         used = used_key_ids(connection)
+        for tenant in sorted({row.tenant for row in granted}):
+            yield from _unsealed_grants(connection, core, tenant)
     if bare := [scene.name for scene in gate.scenes if scene.name not in {row.scene for row in granted}]:
         yield f"only super admins can export {', '.join(bare)}. Grant fields to roles in the console."
     for scene, key in sorted({(row.scene, row.field_key) for row in granted}):
@@ -139,6 +150,33 @@ def _state(gate: ExportGate, core: Core) -> Iterator[str]:
             yield f"{key!r} of {scene!r} is granted but no longer declared. If it was renamed, grant the new key."
     for key_id in set(used) - {key.id for key in core.keys.all}:
         yield f"exports of the key {key_id} cannot be traced. Put its secret in EXPORTGATE_OLD_MASTER_SECRETS."
+
+
+def _unsealed_grants(connection: sa.Connection, core: Core, tenant: str) -> Iterator[str]:
+    stored = stored_grants(connection, tenant)
+    counting = confirmed(stored, GrantLog(core.keys).read(connection, tenant))
+    for (role, scene), grant in sorted(stored.items()):
+        ignored = sorted(grant.field_keys - counting[role, scene].field_keys)
+        if ignored:
+            whose = f"the role {role!r} of {tenant!r}" if tenant else f"the role {role!r}"
+            yield (
+                f"{', '.join(ignored)} of {scene!r} is in the table for {whose}, but no sealed event grants it, "
+                "so it is ignored. If it is wanted, grant it in the console."
+            )
+
+
+def _proxy(core: Core) -> Iterator[str]:
+    addresses = core.proxies.seen_lately()
+    if addresses:
+        yield (
+            f"requests with X-Forwarded-For came from {', '.join(addresses)}, so the audit log has that address for "
+            "everyone. If it is your proxy, add it to EXPORTGATE_TRUSTED_PROXIES."
+        )
+    elif core.settings.root_path and not core.settings.trusted_proxies:
+        yield (
+            "EXPORTGATE_ROOT_PATH says that there is one, but none is trusted, so the audit log will have its address "
+            "for everyone. Set EXPORTGATE_TRUSTED_PROXIES."
+        )
 
 
 def _workers(core: Core) -> Iterator[str]:

@@ -51,6 +51,7 @@ def export(
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
     ] = Profile.EXCEL,
     reason: Annotated[str | None, typer.Option(help="Why you need the data. It goes into the audit log.")] = None,
+    plain: Annotated[bool, typer.Option("--plain", help="Unmasked values, which need a grant and approval.")] = False,
     encrypt: Annotated[bool | None, typer.Option(help="The password goes to your own address.")] = None,
     step_up: Annotated[str | None, typer.Option(metavar="password|email|sms", help="How to confirm it is you.")] = None,
     task_id: Annotated[
@@ -64,7 +65,7 @@ def export(
     out = Path(destination)
     if destination.endswith("/") and not out.is_dir():
         raise CommandError(f"There is no folder {destination}. Create it first.")
-    if task_id and (format_ or filters or order or reason or encrypt is not None):
+    if task_id and (format_ or filters or order or reason or plain or encrypt is not None):
         raise CommandError("--task goes on with a request as it was made. Leave out the options that describe one.")
     body = {
         "scene": scene,
@@ -73,6 +74,7 @@ def export(
         "csv_profile": csv_profile,
         "reason": reason,
         "encrypt": encrypt,
+        "plain": plain,
     }
     # The draft is made first, so that a place that cannot be written to costs no export.
     with _draft_for(out) as draft, connect(url, user, password, token) as client:
@@ -163,7 +165,7 @@ def _wait_for_approval(client: Client, task: dict[str, Any]) -> dict[str, Any]:
 
 
 def _wait(client: Client, task: dict[str, Any], bar: Progress) -> dict[str, Any]:
-    line, pause = bar.add_task(f"Exporting {task['row_count']:,} rows"), 0.03
+    line, pause = bar.add_task("Exporting"), 0.03
     try:
         while task["status"] in UNFINISHED:
             time.sleep(pause := min(pause * 1.3, 0.5))

@@ -4,18 +4,18 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
-from urllib.parse import quote
+from typing import Annotated
 
 import typer
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
-from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, connect, printable
+from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, checked, connect, printable
 from exportgate.toml_file import read_toml
 
 grants = typer.Typer(help="Keep roles' fields and caps in a file.", no_args_is_help=True)
 
 _HEADING = "# Fields and caps, as [role.scene]. `exportgate grants apply` takes away whatever is not here."
+_REVISION = re.compile(rb"^# Dumped at revision (\d+)\.", re.MULTILINE)
 
 
 class _Grant(BaseModel):
@@ -29,14 +29,17 @@ class _Server:
     """What the roles that the caller manages hold now."""
 
     def __init__(self, client: Client) -> None:
-        self.names = {role["id"]: role["name"] for role in client.items("/export-roles")}
-        self.catalogues: dict[str, list[str]] = {}
-        self.held: dict[tuple[str, str], _Grant] = {}
-        for role in self.names:
-            caps = {cap["scene"]: cap["max_rows"] for cap in client.call("GET", _path(role, "limits"))["items"]}
-            for scene in client.call("GET", _path(role, "fields"))["scenes"]:
-                self.catalogues[scene["scene"]] = [field["key"] for field in scene["fields"]]
-                self.held[role, scene["scene"]] = _Grant(fields=scene["field_keys"], max_rows=caps[scene["scene"]])
+        response = checked(client.http.get("/export-grants"))
+        answer = response.json()
+        self.entity_tag = response.headers["ETag"]
+        self.revision: int = answer["revision"]
+        self.catalogues: dict[str, list[str]] = answer["catalogues"]
+        self.names = {role["id"]: role["name"] for role in answer["roles"]}
+        self.held = {
+            (role["id"], scene["scene"]): _Grant(fields=scene["field_keys"], max_rows=scene["max_rows"])
+            for role in answer["roles"]
+            for scene in role["scenes"]
+        }
 
 
 @grants.command()
@@ -60,25 +63,39 @@ def dump(
 def apply(
     file: Path,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Also undo what others changed since the dump.")] = False,
     url: Url = "http://127.0.0.1:8000",
     user: User = None,
     password: Password = None,
     token: Token = None,
 ) -> None:
-    """Make the roles that you manage hold what the file says, and nothing else. One mistake in it changes nothing."""
+    """Make the roles that you manage hold what the file says, and nothing else. It is saved whole or not at all."""
     if not (wanted := read_toml(file, dict[str, dict[str, _Grant]])):
         raise CommandError(f"{file} names no role. Start from `exportgate grants dump`.")
     with connect(url, user, password, token) as client:
-        server, changes = _Server(client), 0
+        server = _Server(client)
         for mistake in _mistakes(wanted, server):
             raise CommandError(f"{file}: {mistake} Nothing was changed.")
+        changes = []
+        lines = []
         for (role, scene), old in server.held.items():
-            for said, what, body in _changes(old, wanted.get(role, {}).get(scene, _Grant())):
-                if not dry_run:
-                    client.call("PUT", _path(role, what), json={"scene": scene, **body})
-                typer.echo(printable(f"{role} ({server.names[role]}), {scene}: {said}"))
-                changes += 1
-    typer.echo(f"Changes {'that would be made' if dry_run else 'made'}: {changes}.")
+            new = wanted.get(role, {}).get(scene, _Grant())
+            differences = _differences(old, new)
+            if differences:
+                changes.append({"role_id": role, "scene": scene, "field_keys": new.fields, "max_rows": new.max_rows})
+                lines += [f"{role} ({server.names[role]}), {scene}: {said}" for said in differences]
+        if changes and not dry_run:
+            body = {"changes": changes, "dumped_at": None if force else _revision_of(file)}
+            checked(client.http.patch("/export-grants", json=body, headers={"If-Match": server.entity_tag}))
+    for line in lines:
+        typer.echo(printable(line))
+    typer.echo(f"Changes {'that would be made' if dry_run else 'made'}: {len(lines)}.")
+
+
+def _revision_of(file: Path) -> int | None:
+    """None for a file that was written by hand."""
+    found = _REVISION.search(file.read_bytes())
+    return int(found[1]) if found else None
 
 
 def _mistakes(wanted: dict[str, dict[str, _Grant]], server: _Server) -> Iterator[str]:
@@ -92,22 +109,21 @@ def _mistakes(wanted: dict[str, dict[str, _Grant]], server: _Server) -> Iterator
                 yield f"{scene} has no field {key!r}, only {', '.join(server.catalogues[scene])}."
 
 
-def _changes(old: _Grant, new: _Grant) -> list[tuple[str, str, dict[str, Any]]]:
-    """In an order in which no moment allows more than both the old and the new grant do, if it can be helped."""
-    changes: list[tuple[str, str, dict[str, Any]]] = []
-    added = [f"+{key}" for key in new.fields if key not in old.fields]
-    if said := " ".join(added + [f"-{key}" for key in old.fields if key not in new.fields]):
-        changes.append((said, "fields", {"field_keys": new.fields}))
+def _differences(old: _Grant, new: _Grant) -> list[str]:
+    differences = []
+    keys = [f"+{key}" for key in new.fields if key not in old.fields]
+    keys += [f"-{key}" for key in old.fields if key not in new.fields]
+    if keys:
+        differences.append(" ".join(keys))
     if new.max_rows != old.max_rows:
         caps = ["none" if cap is None else f"{cap:,}" for cap in (old.max_rows, new.max_rows)]
-        changes.insert(
-            0 if new.max_rows is not None else 1, (f"cap {' → '.join(caps)}", "limits", {"max_rows": new.max_rows})
-        )
-    return changes
+        differences.append(f"cap {' → '.join(caps)}")
+    return differences
 
 
 def _lines(server: _Server) -> Iterator[str]:
     yield _HEADING
+    yield f"# Dumped at revision {server.revision}. Keep this line: it stops the file from undoing later changes."
     for role, name in server.names.items():
         yield f"\n[{_key(role)}]  # {printable(name)}"
         for scene in server.catalogues:
@@ -119,7 +135,3 @@ def _lines(server: _Server) -> Iterator[str]:
 
 def _key(role: str) -> str:
     return role if re.fullmatch(r"[A-Za-z0-9_-]+", role) else json.dumps(role, ensure_ascii=False)
-
-
-def _path(role: str, what: str) -> str:
-    return f"/roles/{quote(role, safe='')}/export-{what}"

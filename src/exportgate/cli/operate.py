@@ -10,11 +10,13 @@ from typing import Annotated
 import typer
 
 from exportgate.audit.log import INSERT_ONLY
+from exportgate.audit.restores import newest_shipped_file
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.loading import DataDir, load_gate, use_data_dir
 from exportgate.clock import timestamp
 from exportgate.gate import Core, open_state, require_state
 from exportgate.gate.belonging import forget_store
+from exportgate.operations.carry_over import CarriedOver
 from exportgate.operations.operator import Operator
 from exportgate.settings import Settings
 from exportgate.state import roles, versions
@@ -84,6 +86,9 @@ def resume(app: _App = None, data_dir: DataDir = None) -> None:
 
 def restored(
     reason: Annotated[str, typer.Option(help="Which backup, and why. It goes into the audit log.")],
+    log: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The newest shipped log, if not this machine's.")
+    ] = None,
     delete_unknown_files: Annotated[
         bool, typer.Option("--delete-unknown-files", help="Of exports made after the backup. Not in a rehearsal.")
     ] = False,
@@ -92,7 +97,8 @@ def restored(
 ) -> None:
     """Record that the state database was restored from a backup. Run it before any process starts."""
     with _operating(app, data_dir) as operator:
-        operator.record_restore(reason)
+        shipped = log or newest_shipped_file(operator.settings.shipped_file)
+        _tell_carried_over(operator.record_restore(reason, shipped), shipped or operator.settings.shipped_file)
         if failed := operator.fail_restored_tasks():
             typer.echo(f"Tasks that were unfinished in the backup: {failed}. They have failed, and can be rerun.")
         strays = operator.sweeper.strays(delete=delete_unknown_files)
@@ -107,6 +113,23 @@ def restored(
                 "stop all of them, restore the backup again, and repeat this command."
             )
     typer.echo("The restore is on record. Start the service.")
+
+
+def _tell_carried_over(carried: CarriedOver, shipped: Path) -> None:
+    if carried == CarriedOver():
+        typer.echo(
+            f"{shipped} is missing, or has nothing that the database lacks. If grants were revoked or exports made"
+            " since then, repeat this command with --log and a newer copy of that file."
+        )
+        return
+    typer.echo(
+        f"Carried over from {shipped}: {carried.events:,} events, with {carried.grant_changes:,} changes to grants"
+        f" and {carried.exports:,} exports."
+    )
+    if carried.unproved:
+        typer.echo(f"No checkpoint covers its last {carried.unproved:,} events. Only their revocations were applied.")
+    if carried.first_bad:
+        typer.echo(f"It is not intact from event {carried.first_bad} on. Repeat this command with --log and a copy.")
 
 
 @tasks.command("list")

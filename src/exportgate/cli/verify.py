@@ -111,7 +111,9 @@ def _tell(verdict: Verdict, strict: bool, tsa_certificate: Path | None) -> bool:
     if proved:
         typer.echo(f"Proved up to event {proved.seq}, by the checkpoint of {proved.at}.")
     for seq in verdict.restores:
-        typer.echo(f"Event {seq} records a restore from a backup. The files set aside then hold the events it lost.")
+        typer.echo(
+            f"Event {seq} records a restore from a backup. The files set aside then hold the log as it was before."
+        )
     if unproved and not fault:
         typer.echo(f"The last {unproved:,} events are not proved: no checkpoint with this key covers them yet.")
     if tsa_certificate:

@@ -16,13 +16,13 @@ from exportgate.clock import Clock
 from exportgate.errors import problems
 from exportgate.identity import Caller
 from exportgate.keys import Keys
-from exportgate.scenes.attachments import Attachments
+from exportgate.scenes.attachments import Attachment, Attachments
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage, is_key
 
 _FOLDER = "attachments"
-_PURPOSE = "attachment address"
-_ADDRESS_LIFETIME = timedelta(minutes=5)
+_UNNAMED = "attachment"
+ADDRESS_LIFETIME = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class AttachmentStore:
 
 @dataclass(frozen=True)
 class SignedAddress:
-    """The store's own `url` if it can sign one; otherwise a `token` for `AttachmentLinks.open`."""
+    """The store's own `url` if it can sign one; otherwise a `token` for `AttachmentLinks.open`, by the same login."""
 
     url: str | None
     token: str
@@ -71,28 +71,40 @@ class AttachmentLinks:
     clock: Clock
 
     def resolve(self, caller: Caller, ref: str) -> SignedAddress:
+        found = self._visible(caller, ref)
+        file_key, _ = self._stored_file(found)
+        name = found.file_name or _UNNAMED
+        expires_at = self.clock() + ADDRESS_LIFETIME
+        event = AttachmentOpened(scene=found.scene, row=list(found.row), field=found.field, ref=ref)
+        with self.state.writing() as connection:
+            self.log.append(connection, Actor.of(caller), event)
+        token = self.keys.encrypt(_purpose(caller), json.dumps([ref, expires_at.timestamp()]))
+        url = self.store.storage.address(f"{_FOLDER}/{file_key}", name, ADDRESS_LIFETIME)
+        return SignedAddress(url, token, expires_at, name)
+
+    def open(self, caller: Caller, token: str) -> tuple[str, int, Iterator[bytes]]:
+        """The name, size and bytes behind an address of this login, if the account can still see the record."""
+        ref, expires_at = json.loads(self.keys.decrypt(_purpose(caller), token) or '["", 0]')
+        if self.clock().timestamp() >= expires_at:
+            raise problems.ATTACHMENT_NOT_FOUND()
+        found = self._visible(caller, ref)
+        file_key, size = self._stored_file(found)
+        return found.file_name or _UNNAMED, size, self.store.chunks(file_key)
+
+    def _visible(self, caller: Caller, ref: str) -> Attachment:
         """One that the caller may not see is told as one that does not exist, whatever its state."""
         found = self.provider.find(ref) if self.provider and ref.isascii() and ref.isprintable() else None
         if found is None or not self.browsing.can_see(caller.account, found.scene, found.row, found.field):
             raise problems.ATTACHMENT_NOT_FOUND()
-        if found.file_key is None or self.store.size(found.file_key) is None:
-            raise problems.ATTACHMENT_MISSING()
-        name, expires_at = found.file_name or "attachment", self.clock() + _ADDRESS_LIFETIME
-        event = AttachmentOpened(scene=found.scene, row=list(found.row), field=found.field, ref=ref)
-        with self.state.writing() as connection:
-            self.log.append(connection, Actor.of(caller), event)
-        # Encrypted, not merely signed: the address must not show the object's key.
-        token = self.keys.encrypt(
-            _PURPOSE, json.dumps([found.file_key, name, expires_at.timestamp()], ensure_ascii=False)
-        )
-        url = self.store.storage.address(f"{_FOLDER}/{found.file_key}", name, _ADDRESS_LIFETIME)
-        return SignedAddress(url, token, expires_at, name)
+        return found
 
-    def open(self, token: str) -> tuple[str, int, Iterator[bytes]]:
-        """The name, size and bytes behind a signed address."""
-        file_key, name, expires_at = json.loads(self.keys.decrypt(_PURPOSE, token) or '["", "", 0]')
-        if self.clock().timestamp() >= expires_at:
-            raise problems.ATTACHMENT_NOT_FOUND()
-        if (size := self.store.size(file_key)) is None:
+    def _stored_file(self, attachment: Attachment) -> tuple[str, int]:
+        size = None if attachment.file_key is None else self.store.size(attachment.file_key)
+        if attachment.file_key is None or size is None:
             raise problems.ATTACHMENT_MISSING()
-        return name, size, self.store.chunks(file_key)
+        return attachment.file_key, size
+
+
+def _purpose(caller: Caller) -> str:
+    """Each login has a key of its own."""
+    return f"attachment address/{hashlib.sha256(ascii(caller.token).encode()).hexdigest()}"

@@ -14,9 +14,11 @@ from exportgate.clock import Clock
 from exportgate.delivery.tickets import Ticket, Tickets
 from exportgate.errors import ProblemError, failures, problems
 from exportgate.identity import Account, Caller, Identity, identify
+from exportgate.keys import Keys
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
 from exportgate.tasks.own import own_task
+from exportgate.tasks.seal import is_intact
 from exportgate.tasks.task import Status, Task, update_task
 
 _RECHECK = timedelta(seconds=3)
@@ -38,6 +40,7 @@ class Downloads:
     admission: Admission
     identity: Identity
     log: AuditLog
+    keys: Keys
     clock: Clock
 
     def ticket(self, caller: Caller, task_id: str) -> Ticket:
@@ -78,6 +81,9 @@ class Downloads:
             raise problems.FILE_EXPIRED()
         if task.file_key is None or task.file_size is None:
             raise problems.WRONG_STATUS(status=status, needed=Status.COMPLETED)
+        # Whoever can write to the table must not be able to take over a task, or point it at another's file.
+        if not is_intact(self.keys, task) or not task.file_key.startswith(f"{task.folder}/"):
+            raise failures.SNAPSHOT_DAMAGED()
         return task.file_key, task.file_size
 
     def _stream(self, caller: Caller, task: Task, file: BufferedIOBase, length: int) -> Iterator[bytes]:

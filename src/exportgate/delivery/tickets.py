@@ -28,8 +28,6 @@ ticket_table = sa.Table(
 @dataclass(frozen=True)
 class Ticket:
     code: str
-    cookie: str
-    """The login's token, encrypted for this ticket alone. With it a browser needs no header, and we store no token."""
     expires_at: datetime
 
 
@@ -44,7 +42,11 @@ class Tickets:
         with self.state.writing() as connection:
             row = {"digest": _digest(code, caller), "task_id": task.id, "expires_at": expires_at}
             connection.execute(ticket_table.insert(), row)
-        return Ticket(code, self.keys.encrypt(_purpose(code), caller.token), expires_at)
+        return Ticket(code, expires_at)
+
+    def cookie_for(self, code: str, caller: Caller) -> str:
+        """The login's token, encrypted for this address alone. So a browser needs no header, and we store no token."""
+        return self.keys.encrypt(_purpose(code), caller.token)
 
     def token_in(self, code: str, cookie: str) -> str | None:
         return self.keys.decrypt(_purpose(code), cookie)

@@ -56,6 +56,12 @@ UNREADABLE_VALUE = Problem(
     "In the row with key {key}, the value of {field} is not {expected}. Have it mended, or filter that row out.",
     "主键为 {key} 的数据中，“{field}”的值不是{expected}，请修正数据或通过筛选排除该行。",
 )
+TEXT_NOT_UTF8 = Problem(
+    "data_unfit",
+    500,
+    "The row with key {key} has text that is not UTF-8. Have it fixed, or filter that row out.",
+    "主键为 {key} 的数据含有非 UTF-8 的文本，请修正数据或通过筛选排除该行。",
+)
 ATTACHMENTS_PENDING = Problem(
     "attachments_pending",
     500,

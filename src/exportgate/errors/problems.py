@@ -40,6 +40,12 @@ FILTER_FORBIDDEN = Problem(
     "The filter {filter} would reveal {field}, whose plain value you do not get. Remove the filter.",
     "筛选条件 {filter} 会泄露“{field}”，而当前账号无权查看其明文，请去掉该条件。",
 )
+PLAIN_FORBIDDEN = Problem(
+    "plain_forbidden",
+    403,
+    "Plain values need a grant of {keys}, and your roles have none. Export with masks, or ask a role manager.",
+    "导出明文需要 {keys} 的授权，当前角色没有。请导出脱敏数据，或联系角色管理员。",
+)
 
 # Guards
 
@@ -111,6 +117,20 @@ OVER_CAP = Problem(
     403,
     "More rows match than the {limit:,} that your roles may export at once. Narrow the filters.",
     "匹配的数据超过当前角色单次可导出的 {limit:,} 行，请缩小筛选范围。",
+)
+LIST_BUDGET_SPENT = Problem(
+    "list_budget_spent",
+    429,
+    "A list shows an account at most {limit:,} rows in 24 hours, and this page would pass that."
+    " To get more rows, use the export.",
+    "每个账号 24 小时内最多可查看该列表 {limit:,} 行，本页将超出上限。如需更多数据，请使用导出。",
+)
+ENCRYPTION_REQUIRED = Problem(
+    "encryption_required",
+    422,
+    "A file with plain values is always encrypted. Leave out `encrypt: false`, or export with masks."
+    " An administrator can allow it with Policy(encryption='on_request').",
+    "含明文的文件必须加密。请去掉 encrypt: false，或导出脱敏数据。管理员可用 Policy(encryption='on_request') 放开。",
 )
 NO_PASSWORD_CHANNEL = Problem(
     "no_password_channel",
@@ -206,6 +226,12 @@ AMBIGUOUS_DATE = Problem(
     422,
     "The date {value} in the filter {filter} can be read in more than one way. Write it as year-month-day: 2024-02-01.",
     "筛选条件 {filter} 的日期 {value} 有多种读法，请按“年-月-日”填写，如 2024-02-01。",
+)
+AMBIGUOUS_LIST = Problem(
+    "ambiguous_list",
+    422,
+    "In the filter {filter}, {value} can be read as one value or as several. Put each value on a line of its own.",
+    "筛选条件 {filter} 中的 {value} 既可能是一个值，也可能是多个值，请每行只填一个值。",
 )
 FILTER_TOO_LONG = Problem(
     "filter_too_long",
@@ -305,6 +331,20 @@ STORY_NOT_FOUND = Problem(
     404,
     "No event has this trace id or task id. Search with GET /export-audit.",
     "没有与该追踪号或任务号相关的事件，可通过 GET /export-audit 查找。",
+)
+GRANTS_STALE = Problem(
+    "grants_stale",
+    412,
+    "Someone has changed these grants since you loaded them, so nothing was saved. Load them again.",
+    "这些授权在您打开之后已被他人修改，本次未保存。请重新加载。",
+)
+GRANTS_FILE_STALE = Problem(
+    "grants_stale",
+    412,
+    "Since this file was dumped, {name} has changed the role {role} in the scene {scene}. The file would undo that,"
+    " so nothing was saved. Dump the grants again, or apply the file with --force.",
+    "该文件导出之后，{name} 修改了角色 {role} 在场景 {scene} 的授权，应用此文件会撤销该修改，本次未保存。"
+    "请重新导出授权文件，或加 --force 应用。",
 )
 WRONG_STATUS = Problem(
     "wrong_status",
@@ -430,6 +470,12 @@ SCOPE_INVALID = Problem(
     500,
     "Your row scope on {dimension} does not fit the scene {scene}. An administrator must mend the scene's `scope`.",
     "数据范围维度 {dimension} 与场景 {scene} 不匹配，请管理员修正该场景的 scope 声明。",
+)
+GIVEN_FAILED = Problem(
+    "given_failed",
+    500,
+    "The scene's `given` function at {place} raised {error}. An administrator must fix it.",
+    "场景中位于 {place} 的 given 函数抛出了 {error}，请管理员修正。",
 )
 LINK_BASE_INVALID = Problem(
     "link_base_invalid",

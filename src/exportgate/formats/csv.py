@@ -139,7 +139,7 @@ def _bit_of(cell: pl.Expr) -> pl.Expr:
 
 def _at_risk(cell: pl.Expr, kind: Kind) -> pl.Expr:
     if kind is Kind.NUMBER:
-        return too_precise(cell)
+        return too_precise(cell) | cell.str.starts_with("-Inf")
     if kind is not Kind.TEXT:
         return cell.str.starts_with("-")  # -infinity
     return cell.str.contains(_AT_RISK) & ~cell.str.contains(_SURVIVES)

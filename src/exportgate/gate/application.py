@@ -12,7 +12,7 @@ from exportgate.gate.chores import Chore
 from exportgate.gate.core import Core
 from exportgate.gate.service import Service
 from exportgate.identity import Identity
-from exportgate.notify.channels import Channel, channels_from
+from exportgate.notify.channels import Channel, channels_from, one_for_each_medium
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.links import Links
 from exportgate.scenes.registry import Registry
@@ -46,11 +46,11 @@ class ExportGate:
     ) -> None:
         self.scenes = Registry(scenes)
         self.identity = identity
-        self.settings = settings or Settings()
+        self.settings = _with_timezone(settings or Settings(), self.scenes)
         self.policy = policy or Policy()
         self.console = console or Console()
         self.attachments = attachments
-        self.channels = [*channels_from(self.settings), *channels]
+        self.channels = one_for_each_medium([*channels_from(self.settings), *channels])
         self.routers = routers
         self.chores = chores
         self.clock = clock
@@ -77,3 +77,14 @@ class ExportGate:
     def try_out(self, core: Core) -> None:
         self.scenes.try_out()
         core.check_storage()
+
+
+def _with_timezone(settings: Settings, scenes: Registry) -> Settings:
+    """Unless a zone is set, files and filters use the one that the sources' times are stored in."""
+    zones = {scene.source.dialect.naive_timezone for scene in scenes} - {None}
+    if "timezone" in settings.model_fields_set or not zones:
+        return settings
+    if len(zones) > 1:
+        names = ", ".join(sorted(map(str, zones)))
+        raise SetupError(f"The sources are in several zones ({names}). Set EXPORTGATE_TIMEZONE to the one for files.")
+    return settings.model_copy(update={"timezone": zones.pop()})

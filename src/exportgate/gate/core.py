@@ -11,6 +11,7 @@ from exportgate.gate.belonging import matching_keys, require_own_store
 from exportgate.notify.channels import Channel
 from exportgate.notify.outbox import Outbox
 from exportgate.operations.operator import Operator
+from exportgate.operations.proxies import UntrustedProxies
 from exportgate.pipeline.attempt import Pipeline
 from exportgate.pipeline.runner import Runner
 from exportgate.scenes.registry import Registry
@@ -62,8 +63,9 @@ class Core:
         self.outbox = Outbox(state, channels, settings.language, clock)
         self.steps = Steps(state, clock)
         self.lifecycle = Lifecycle(self.steps, self.log, self.outbox, self.keys, clock, settings)
-        self.sweeper = Sweeper(state, self.storage, self.lifecycle, clock)
+        self.sweeper = Sweeper(state, self.storage, self.lifecycle)
         self.presence = Presence(state, clock)
+        self.proxies = UntrustedProxies(state, settings, clock)
         self.operator = Operator(state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock)
 
     def check_storage(self) -> None:

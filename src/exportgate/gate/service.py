@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, Self
 from exportgate.access.admission import Admission
 from exportgate.access.alerts import Alerts
 from exportgate.access.browsing import Browsing
-from exportgate.access.caps import Caps
+from exportgate.access.grant_log import GrantLog
 from exportgate.access.grants import Grants
+from exportgate.access.list_usage import forget_old_list_usage
 from exportgate.access.lockout import Lockout
 from exportgate.access.report import AccessReport
 from exportgate.access.step_up import StepUps
@@ -25,10 +26,12 @@ from exportgate.gate.chores import Chore, Chores
 from exportgate.gate.core import Core
 from exportgate.inquiry.inquiries import Inquiries
 from exportgate.operations.counters import count_new_events
+from exportgate.operations.deadlines import pull_deadlines_back
 from exportgate.operations.explanation import Explainer
 from exportgate.operations.metrics import Metrics
 from exportgate.signals.watch import Watch
 from exportgate.state import versions
+from exportgate.state.steady_clock import observe_clock
 from exportgate.tasks.approvals import Approvals
 from exportgate.tasks.intake import Intake
 from exportgate.tasks.own import OwnTasks
@@ -59,11 +62,14 @@ class Service:
         alerts = Alerts(identity, outbox)
         self._watch = Watch(state, log, alerts, clock)
 
-        self.grants = Grants(state, scenes, identity, log, clock)
-        self.caps = Caps(state, scenes, self.grants, log)
-        self.admission = Admission(scenes, self.grants, self.caps, identity, gate.attachments, settings, clock)
-        self.browsing = Browsing(self.admission, state, log, keys)
-        self.access_report = AccessReport(state, scenes, identity)
+        self.grants = Grants(
+            state=state, scenes=scenes, identity=identity, log=log, grant_log=GrantLog(keys), clock=clock
+        )
+        self.admission = Admission(scenes, self.grants, identity, gate.attachments, settings, clock)
+        self.browsing = Browsing(
+            admission=self.admission, state=state, log=log, keys=keys, policy=gate.policy, clock=clock
+        )
+        self.access_report = AccessReport(self.grants, scenes, identity)
         self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
 
         self.approvals = Approvals(state, scenes, identity, gate.policy, core.lifecycle, keys, clock, wake_workers)
@@ -78,7 +84,7 @@ class Service:
         self.volume = Volume(state, scenes, settings.timezone, clock)
         self.inquiries = Inquiries(state, storage, log, keys)
         self.tickets = Tickets(state, keys, clock)
-        self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, clock)
+        self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, keys, clock)
         self.attachment_store = AttachmentStore(storage)
         self.attachment_links = AttachmentLinks(
             gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
@@ -105,6 +111,7 @@ class Service:
         yield chore("file passwords", 0.25, self._send_passwords)
         for medium in core.outbox.channels:
             yield chore(f"messages by {medium}", 0.5, core.outbox.deliver, medium)
+        yield chore("proxies", 1, core.proxies.store, at_close=True)
         yield chore("counters", 10, count_new_events, core.state)
         yield chore("state database", 1, self._look_around, patience=10)
         yield chore("storage", 15, core.storage.check, patience=10)
@@ -149,11 +156,16 @@ class Service:
         return self._runner.run_next(Selection(stages))
 
     def sweep(self) -> None:
-        """Delete what has run out."""
+        """Delete what has run out, and repair what a wrong clock has left."""
+        clock = observe_clock(self.core.state, self.clock())
+        pull_deadlines_back(self.core.state, clock, self.settings)
+        if clock.is_settled:
+            with self.core.state.writing() as connection:
+                forget_old_list_usage(connection, clock.now)
         self.tickets.drop_expired()
         self.step_ups.drop_expired()
         self.denials.close_windows()
-        self.core.sweeper.sweep()
+        self.core.sweeper.sweep(clock)
 
     def close(self) -> None:
         """Leaves no event unsigned or out of the shipped file."""

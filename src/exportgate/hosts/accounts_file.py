@@ -39,6 +39,13 @@ class _Entry(BaseModel):
     scope: dict[str, Literal["all", "none"] | dict[str, _Values]] = {}
 
 
+class _Login(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    username: str
+    password: str
+
+
 class AccountsFile(Identity):
     """The file is read at each request, so a change holds at once. Serve `router` for its login."""
 
@@ -89,14 +96,14 @@ class AccountsFile(Identity):
 
     @property
     def router(self) -> "APIRouter":
-        from fastapi import APIRouter, Body, Header
+        from fastapi import APIRouter, Header
 
         router = APIRouter(tags=["Login"])
 
         @router.post("/login")
-        def log_in(username: Annotated[str, Body()], password: Annotated[str, Body()]) -> dict[str, str]:
+        def log_in(body: _Login) -> dict[str, str]:
             with asking_host():
-                return {"access_token": self._log_in(username.strip(), password)}
+                return {"access_token": self._log_in(body.username.strip(), body.password)}
 
         @router.post("/logout", status_code=204)
         def log_out(authorization: Annotated[str, Header()] = "") -> None:

@@ -116,3 +116,16 @@ def channels_from(settings: Settings) -> list[Channel]:
     if settings.alert_url:
         channels.append(Apprise(Medium.SHARED, settings.alert_url.get_secret_value(), "EXPORTGATE_ALERT_URL"))
     return channels
+
+
+def one_for_each_medium(channels: list[Channel]) -> list[Channel]:
+    """A message has one medium and one way, so a second channel would never be used."""
+    by_medium: dict[str, Channel] = {}
+    for channel in channels:
+        first = by_medium.setdefault(channel.medium, channel)
+        if first is not channel:
+            raise SetupError(
+                f"There are two channels for {channel.medium}: {type(first).__name__} and {type(channel).__name__}. "
+                "Keep one, by the setting or in `channels`. To reach two places, let one channel send to both."
+            )
+    return channels

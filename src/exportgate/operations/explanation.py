@@ -11,12 +11,12 @@ from exportgate.audit.log import AuditLog
 from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Account, Caller, Identity, Origin, asking_host
 from exportgate.operations.operator import operator_actor
+from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Single
 from exportgate.scenes.ordering import order_by
 from exportgate.scenes.query import Query
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
-from exportgate.scenes.statements import fetched
 from exportgate.scope import And, Everything, In, Or, Scope
 from exportgate.state import State
 from exportgate.tasks.intake import Intake
@@ -58,7 +58,7 @@ class Explainer:
         yield "Account", [f"{account.name} ({account.id})" + (f", of {account.tenant}" if account.tenant else "")]
         yield "Roles", [", ".join([*account.roles, *(["super admin"] if account.super_admin else [])]) or "none"]
         yield "Access", [_access(account, scene)]
-        granting = self.grants.of_account(account, scene)
+        granting = self.grants.of_account(account, scene).roles_by_key
         granted = {key: f"by {', '.join(sorted(roles)) or 'super admin'}" for key, roles in granting.items()}
         yield "Fields", [f"{key}: {granted.get(key, 'not granted')}" for key in scene.catalogue]
         try:
@@ -94,7 +94,12 @@ def _access(account: Account, scene: Scene) -> str:
 
 
 def _sql(query: Query) -> list[str]:
-    values = [fetched(query, field).label(field.key) for field in query.filled_fields if isinstance(field, Single)]
+    """Without the conversions to text, which would hide what matters. For a loaded field, it has the loader's id."""
+    values = []
+    for field in query.filled_fields:
+        if isinstance(field, Single):
+            value = field.value.batch.by if isinstance(field.value, Loaded) else field.value
+            values.append(query.visible(field, value).label(field.key))
     statement = query.select(*values or query.scene.key_parts).order_by(*order_by(query))
     plainly = type(query.scene.source.engine.dialect)(paramstyle="named")  # type: ignore[call-arg]
     with query.giving():

@@ -5,16 +5,19 @@ import secrets
 import socket
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import sqlalchemy as sa
 
 from exportgate.audit import events
 from exportgate.audit.checkpoints import CHECKPOINTS_FILE, newest_copy
 from exportgate.audit.log import AuditLog
+from exportgate.audit.lost_events import LostEvents
 from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock
 from exportgate.errors import failures
 from exportgate.keys import Keys
+from exportgate.operations.carry_over import CarriedOver, CarryOver, find_ledgers
 from exportgate.settings import Settings
 from exportgate.state import State
 from exportgate.tasks.lifecycle import Lifecycle
@@ -70,11 +73,26 @@ class Operator:
         self.sweeper.tidy(task)
         return task
 
-    def record_restore(self, reason: str) -> None:
+    def record_restore(self, reason: str, shipped: Path | None) -> CarriedOver:
+        """Carry over what the shipped log has beyond the backup, and put the restore on record, in one transaction."""
+        lost = LostEvents(shipped, self.state, self.keys) if shipped else None
+        ledger_keys = find_ledgers(lost, self.sweeper.storage) if lost else {}
         with self.state.writing() as connection:
-            self.log.append(connection, operator_actor(), events.LogRestored(reason=reason))
+            carried = CarriedOver()
+            if lost:
+                carried = CarryOver(
+                    connection=connection,
+                    lost=lost,
+                    log=self.log,
+                    keys=self.keys,
+                    settings=self.settings,
+                    ledger_keys=ledger_keys,
+                ).run()
+            event = events.LogRestored(reason=reason, carried_events=carried.events)
+            self.log.append(connection, operator_actor(), event)
         checkpoints = self.settings.checkpoint_folder / CHECKPOINTS_FILE
         set_aside_if_restored(self.state, self.keys, checkpoints, self.settings.shipped_file)
+        return carried
 
     def fail_restored_tasks(self) -> int:
         """What the backup holds as unfinished may have been completed, cancelled or rejected since."""

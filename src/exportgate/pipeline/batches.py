@@ -1,4 +1,4 @@
-"""Batches: the rows of one shard, as dispatch leaves them in the store.
+"""Batches: the rows of one shard, as dispatch leaves them in the store; and the blocks of an encrypted export.
 
 Each is encrypted with AES-GCM and bound to its place, so it cannot be read, changed or moved to another
 place, read or task without the master secret.
@@ -6,12 +6,13 @@ place, read or task without the master secret.
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from exportgate.errors import failures
+from exportgate.formats.blocks import Block
 from exportgate.pipeline.work import Work
 from exportgate.scenes.sources.chunks import Chunk
 
@@ -42,6 +43,28 @@ def open_batch(work: Work, batch: StoredBatch) -> Chunk:
         return Chunk(_cipher(work).decrypt(nonce, encrypted, _place(work, batch)), batch.row_count)
     except (InvalidTag, ValueError):
         raise failures.PART_DAMAGED() from None
+
+
+def lock_block(work: Work, block: Block) -> Block:
+    """If the file is to be encrypted, its parts do not lie in the store in plain either."""
+    if not work.snapshot.encrypted:
+        return block
+    nonce = os.urandom(_NONCE_BYTES)
+    return replace(block, data=nonce + _cipher(work).encrypt(nonce, block.data, _block_place(work, block)))
+
+
+def unlock_block(work: Work, block: Block) -> Block:
+    if not work.snapshot.encrypted:
+        return block
+    nonce, encrypted = block.data[:_NONCE_BYTES], block.data[_NONCE_BYTES:]
+    try:
+        return replace(block, data=_cipher(work).decrypt(nonce, encrypted, _block_place(work, block)))
+    except (InvalidTag, ValueError):
+        raise failures.PART_DAMAGED() from None
+
+
+def _block_place(work: Work, block: Block) -> bytes:
+    return json.dumps(["block", work.task.generation, block.first_row, block.row_count]).encode()
 
 
 def _cipher(work: Work) -> AESGCM:

@@ -13,6 +13,7 @@ from typing import Any
 from exportgate.errors import failures
 from exportgate.formats.blocks import Block, read_blocks
 from exportgate.formats.encryption import encrypt
+from exportgate.pipeline.batches import unlock_block
 from exportgate.pipeline.shard import Part, widest
 from exportgate.pipeline.work import Work
 from exportgate.tasks.lifecycle import StoredFile
@@ -107,6 +108,6 @@ def _blocks(work: Work, parts: Sequence[Part]) -> Iterator[Block]:
                 if block.first_row != next_row:
                     raise failures.PART_DAMAGED()
                 next_row += block.row_count
-                yield block
+                yield unlock_block(work, block)
         if next_row != part.first_row + part.row_count:
             raise failures.PART_DAMAGED()

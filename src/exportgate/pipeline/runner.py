@@ -9,19 +9,18 @@ from functools import partial
 
 import polars as pl
 
+from exportgate.access.admission import require_within_limit
 from exportgate.errors import ProblemError, causes_of, failures, problems
 from exportgate.pipeline.attempt import Attempt, Pipeline, StatusChange
 from exportgate.pipeline.heartbeat import heartbeat
 from exportgate.state import State
 from exportgate.tasks.scheduling import Scheduler, Selection
 from exportgate.tasks.seal import is_approved, unsealed
-from exportgate.tasks.steps import Lease, LeaseLostError
+from exportgate.tasks.steps import LONGEST_PAUSE, Lease, LeaseLostError
 from exportgate.tasks.sweeper import Sweeper
 from exportgate.tasks.task import UNFINISHED, Task, find_task
 
 logger = logging.getLogger(__name__)
-
-_LONGEST_PAUSE_SECONDS = 30
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +60,7 @@ class Runner:
         snapshot = unsealed(pipeline.keys, task)
         if snapshot.needs_approval and not is_approved(pipeline.keys, task, pipeline.clock()):
             raise failures.APPROVAL_LAPSED()
+        require_within_limit(task.counted_rows, snapshot.row_limit, pipeline.settings)  # Not told before the approval.
         change_status = partial(self._change_status, lease)
         Attempt(
             pipeline=pipeline, lease=lease, task=task, snapshot=snapshot, check=check, change_status=change_status
@@ -75,7 +75,7 @@ class Runner:
         fields = _log_fields(lease, task) | {"code": failure.code, "causes": causes_of(error)}
         logger.warning("step failed", extra=fields)
         if retryable and lease.tries < self.pipeline.settings.max_attempts:
-            self.pipeline.steps.give_back(lease, min(2 ** (lease.tries - 1), _LONGEST_PAUSE_SECONDS))
+            self.pipeline.steps.give_back(lease, min(2 ** (lease.tries - 1), LONGEST_PAUSE.total_seconds()))
             return
         self._change_status(lease, partial(self.pipeline.lifecycle.fail, error=failure))
 

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
-import polars as pl
-
 from exportgate.formats import FileFormat
+from exportgate.pipeline.batches import lock_block
 from exportgate.pipeline.work import Work
 from exportgate.scenes.cells import Rows
-from exportgate.scenes.sources.chunks import Chunk, cut_frame
+from exportgate.scenes.sources.chunks import Chunk, bytes_of_rows, cut_frame
 
 # The strength of the marks is estimated from the shards that begin in the first tenth of each stretch of rows.
 _SAMPLE_ROWS = 200
@@ -50,7 +49,7 @@ def render_shard(work: Work, rows: Rows, first_row: int) -> Part:
         for start, length in _blocks(rows, work.format):
             work.check()
             for block in work.format.render(rows.slice(start, length), first_row + start):
-                block.write_to(part)
+                lock_block(work, block).write_to(part)
         size = part.tell()
         part.write(ledger)
     return Part(
@@ -71,7 +70,6 @@ def widest(widths: Iterable[Sequence[int]]) -> list[int]:
 
 def _blocks(rows: Rows, format_: FileFormat) -> Iterator[tuple[int, int]]:
     """The start and length of each run of rows that is rendered at once."""
-    row_bytes = rows.cells.select(pl.sum_horizontal(pl.all().str.len_bytes())).to_series()
     # Counting a row as at least this large also limits a block's cells.
     least = format_.block_bytes * rows.cells.width // format_.block_cells
-    return cut_frame(row_bytes.clip(lower_bound=least), format_.block_bytes)
+    return cut_frame(bytes_of_rows(rows.cells).clip(lower_bound=least), format_.block_bytes)

@@ -15,13 +15,21 @@ import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Permission
-from exportgate.scaffold.columns import Choice, choose, is_opaque, label_of, refers_to_something, snake_case
+from exportgate.scaffold.columns import (
+    DELETED_FLAG,
+    SAMPLE_ROWS,
+    Choice,
+    choose,
+    is_opaque,
+    label_of,
+    refers_to_something,
+    snake_case,
+)
 from exportgate.scenes.sources import Source
 from exportgate.scenes.sql import Holds, holds
 
 URL_VARIABLE = "SOURCE_URL"
 
-_SAMPLE_ROWS = 200
 _IDS = (Holds.INTEGER, Holds.TEXT, Holds.UUID)
 _TAKEN = {"db", "os", "gate", "accounts", "masks", "scenes", "settings", *dir(builtins), *keyword.kwlist}
 
@@ -51,7 +59,7 @@ class Draft:
         if any(re.fullmatch(r"(table|column)_[0-9a-f]{6}", key) for key in (self.name, *self.keys.values())):
             yield "give its hashed keys names of your own now; once they are granted they must stay"
         for column, key in self.keys.items():
-            if re.fullmatch(r"(is_)?deleted(_at)?|del_flag", key):
+            if DELETED_FLAG.fullmatch(key):
                 yield f"to leave deleted rows out, give it a where= on {column.name}"
             if key == "tenant_id":
                 yield f"to keep tenants apart, give it tenant={self.spelled(column)}"
@@ -147,7 +155,7 @@ def _samples(source: Source, table: sa.Table) -> dict[sa.Column[object], list[st
     texts = [sa.null() if is_opaque(one) else sa.func.substr(source.dialect.as_text(one), 1, 500) for one in table.c]
     try:
         with source.reading() as connection:
-            some = sa.select(*(text.label(None) for text in texts)).select_from(table).limit(_SAMPLE_ROWS)
+            some = sa.select(*(text.label(None) for text in texts)).select_from(table).limit(SAMPLE_ROWS)
             rows = connection.execute(some).all()
     except ProblemError as error:
         cause = getattr(error.__cause__, "orig", error)  # Its message may quote a value.

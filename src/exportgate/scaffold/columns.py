@@ -44,6 +44,9 @@ _ID = re.compile(r"(^|_)(id|uuid|guid|no|code)$|编号$")
 _OPAQUE = re.compile(r"JSON|BLOB|BINARY|BYTEA|ARRAY|HSTORE|XML")
 _MAX_PLACES = 10
 
+DELETED_FLAG = re.compile(r"(is_)?deleted?(_(at|on|time|flag))?|del_(flag|time)|is_del")
+SAMPLE_ROWS = 200
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -76,6 +79,20 @@ def refers_to_something(column: sa.Column[object]) -> bool:
     return bool(column.primary_key or column.foreign_keys or _ID.search(snake_case(column.name)))
 
 
+def looks_like_secret(names: Sequence[str], samples: Sequence[str], *, is_id: bool) -> bool:
+    digests = not is_id and any(map(_DIGEST.fullmatch, samples))
+    return digests or any(map(_SECRET_NAME.search, names)) or any(map(_SECRET_VALUE.search, samples))
+
+
+def looks_like_id_number(names: Sequence[str], samples: Sequence[str]) -> bool:
+    return _calls_for_mask("ID_NUMBER", names, samples)
+
+
+def _calls_for_mask(mask: str, names: Sequence[str], samples: Sequence[str]) -> bool:
+    named, valued = _MASKS[mask]
+    return any(re.search(named, name) for name in names) or any(re.fullmatch(valued, one.strip()) for one in samples)
+
+
 def choose(column: sa.Column[object], samples: Sequence[str]) -> Choice:
     held, name = holds(column), snake_case(column.name)
     if held in (Holds.DATE, Holds.TIME):
@@ -85,16 +102,15 @@ def choose(column: sa.Column[object], samples: Sequence[str]) -> Choice:
         return Choice("Boolean")
     is_id, is_flag = refers_to_something(column), held is Holds.INTEGER and _FLAG.search(name)
     names = [] if is_flag else [name, snake_case(label_of(column)), *re.findall("密码|密钥", column.comment or "")]
-    digests = not is_id and any(map(_DIGEST.fullmatch, samples))
-    if digests or any(map(_SECRET_NAME.search, names)) or any(map(_SECRET_VALUE.search, samples)):
+    if looks_like_secret(names, samples, is_id=is_id):
         return Choice(None, "it looks like a password or a token")
     if is_opaque(column) or any(re.match(r'\[?\{\s*"', sample) for sample in samples):
         return Choice(None, "it could hold anything")
-    for mask, (named, valued) in _MASKS.items():
-        by_value = not (is_id and held is Holds.INTEGER) and any(re.fullmatch(valued, one.strip()) for one in samples)
-        if by_value or any(re.search(named, one) for one in names):
+    for mask in _MASKS:
+        if _calls_for_mask(mask, names, () if is_id and held is Holds.INTEGER else samples):
             return Choice("Text", f"mask=masks.{mask}")
     places = getattr(stored_type(column), "scale", None)
-    if held is Holds.DECIMAL and not is_id and places is not None and 0 <= places <= _MAX_PLACES:
-        return Choice("Decimal", f"places={places}")
-    return Choice("Integer" if held is Holds.INTEGER and not is_id else "Text")  # Text keeps every digit of a float.
+    if held is Holds.DECIMAL and not is_id:
+        has_places = places is not None and 0 <= places <= _MAX_PLACES
+        return Choice("Decimal", f"places={places}") if has_places else Choice("Number")
+    return Choice("Integer" if held is Holds.INTEGER and not is_id else "Text")

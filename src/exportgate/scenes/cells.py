@@ -28,19 +28,21 @@ class Column:
 
     header: str
     kind: Kind = Kind.TEXT
-    places: int = 0
+    places: int | None = 0
+    """None for as many as each number has."""
 
     def __post_init__(self) -> None:
         # Reflected names and enum members are subclasses of str, which Polars takes for sequences.
         object.__setattr__(self, "header", str.__str__(self.header))
 
 
-Form = Literal["text", "uuid", "choice", "decimal_choice", "integer", "decimal", "date", "time", "boolean"]
+Form = Literal["text", "uuid", "choice", "decimal_choice", "integer", "decimal", "number", "date", "time", "boolean"]
 
 # The forms that a value can fail to have.
 _EXPECTED: dict[Form, Words] = {
     "integer": Words("a whole number", "整数"),
     "decimal": Words("a number of a size that can be shown", "可显示的数字"),
+    "number": Words("a number", "数字"),
     "date": Words("a date", "日期"),
     "time": Words("a time in a known zone", "时区明确的时间"),
     "boolean": Words("true, false or a whole number", "真假值或整数"),
@@ -73,6 +75,8 @@ class Style:
                 return display.integers(raw)
             case "decimal":
                 return display.decimals(raw, self.places, self.shift, from_float=self.from_float)
+            case "number":
+                return display.numbers(raw)
             case "date":
                 return display.dates(raw)
             case "time":

@@ -2,22 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.errors import ProblemError
+from exportgate.errors import ProblemError, SetupError
 from exportgate.scenes.aggregates import has_aggregate
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.cells import Kind
-from exportgate.scenes.context import SAMPLE_CONTEXT
+from exportgate.scenes.context import Context
 from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Money, Single, Text
 from exportgate.scenes.filters import Filter, OnColumn, OnDay
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.links import Links
 from exportgate.scenes.masks import Mask
-from exportgate.scenes.report_checks import grouping_faults
+from exportgate.scenes.report_checks import condition_faults, grouping_faults
 from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
 from exportgate.scenes.sql import Expression, Holds, converts, holds, is_exotic, joined_in, narrows, tables_of
@@ -57,7 +57,22 @@ def faults_of(scene: Scene) -> Iterator[str]:
             yield f"its key is the guarded field {field.key!r}, and keys appear in errors and lists. Use another key."
     for name, declared in scene.filters.items():
         yield from _filter_faults(scene, f"the filter {name!r}", declared)
+    for name, condition in scene.sample_conditions.items():
+        yield from _unjoined(f"the filter {name!r}", condition, scene.rows)
     yield from grouping_faults(scene)
+
+
+def require_sound_conditions(scene: Scene, filters: Mapping[str, Any], context: Context) -> None:
+    """Check the filters of a request that start-up could not try, since they take only values of their own form."""
+    for name, value in filters.items():
+        if name not in scene.sample_conditions:
+            condition = scene.condition(name, value, context)
+            faults = [
+                *_unjoined(f"the filter {name!r}", condition, scene.rows),
+                *condition_faults(scene, name, condition),
+            ]
+            if faults:
+                raise SetupError(f"Scene {scene.name!r}: {faults[0]}")
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -179,7 +194,6 @@ def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
         yield f"the choices of {what} must have {declared.takes} values, as its column has."
     for key in set(declared.reveals) - set(scene.catalogue):
         yield f"{what} says that it reveals {key!r}, which is not one of the fields."
-    yield from _unjoined(what, declared.clause(declared.sample(), SAMPLE_CONTEXT, scene.source.dialect), scene.rows)
 
 
 def _time_faults(scene: Scene, what: str, time: Expression) -> Iterator[str]:

@@ -1,15 +1,19 @@
 """The circumstances of one export, and SQL values that depend on them."""
 
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time
+from functools import partial
+from pathlib import PurePath
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
+from exportgate.errors import ProblemError, problems
 from exportgate.scope import Viewer
 
 
@@ -36,9 +40,58 @@ _current: ContextVar[Context] = ContextVar("exportgate.context")
 _parameters: ContextVar[Mapping[Any, Any]] = ContextVar("exportgate.parameters")
 
 
+class GivenFailedError(ProblemError, sa.exc.DontWrapMixin):
+    """Left to SQLAlchemy, an AttributeError in a `given` function would become one about SQLAlchemy's objects."""
+
+    def __init__(self, error: Exception) -> None:
+        frame = traceback.extract_tb(error.__traceback__)[:2][-1]
+        failure = problems.GIVEN_FAILED(
+            place=f"{PurePath(frame.filename).name}:{frame.lineno}", error=type(error).__name__
+        )
+        super().__init__(failure.problem, failure.detail)
+        self.original = error
+
+
+class _Given(sa.BindParameter[Any]):
+    inherit_cache = True
+
+    @property
+    def effective_value(self) -> Any:
+        value = super().effective_value
+        # Fail closed: with a list of one null, both IN and NOT IN match no row.
+        return [None] if value is None and self.expanding else value
+
+
+class _SampleAttributes(dict[str, Any]):
+    """No account's attributes are known at start-up. It notes whether any was asked for."""
+
+    was_read = False
+
+    def __getitem__(self, name: str) -> Any:
+        self.was_read = True
+        raise KeyError(name)
+
+    def get(self, name: str, default: Any = None) -> Any:
+        self.was_read = True
+        return default
+
+
 def given(compute: Callable[[Context], Any], type_: Any) -> sa.BindParameter[Any]:
     """A value for use in a scene's SQL that is worked out for each export, such as the viewer's shop."""
-    return sa.bindparam(None, type_=type_, callable_=lambda: compute(_current.get()))
+    return _Given(None, type_=type_, callable_=partial(_computed, compute))
+
+
+def _computed(compute: Callable[[Context], Any]) -> Any:
+    context = _current.get()
+    attributes = _SampleAttributes()
+    if context == SAMPLE_CONTEXT:
+        context = replace(context, viewer=replace(context.viewer, attributes=attributes))
+    try:
+        return compute(context)
+    except Exception as error:
+        if attributes.was_read:
+            return None
+        raise GivenFailedError(error) from error
 
 
 def parameter_values() -> Mapping[Any, Any]:

@@ -3,7 +3,9 @@
 Each function gives null for a value that it cannot read; the caller fails the task on that.
 """
 
+import calendar
 import decimal
+from datetime import date
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -11,6 +13,14 @@ import polars as pl
 ENDLESS = ["infinity", "-infinity"]
 TIME_FORMAT = "%Y-%m-%d %H:%M:%S"
 
+NUMBER = r"^-?[0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?$"
+
+_WITH_EXPONENT = r"^-?[0-9]+(\.[0-9]*)?[eE][+-]?[0-9]{1,3}$"
+_MOST_ZEROS = 20
+# MySQL can store a date without its year, month or day.
+_INCOMPLETE = r"^(0000-[01]\d-[0-3]\d|\d{4}-00-[0-3]\d|\d{4}-[01]\d-00)"
+# Polars knows no change of the clocks from this year on.
+_END_OF_ZONE_TABLES = 2100
 _WIDEST = 38
 # Digits past these are float noise: 1.00499999999999989 was typed as 1.005 and must round like it.
 _GUARD_DIGITS = 10
@@ -43,6 +53,21 @@ def decimals(raw: pl.Series, places: int, shift: int = 0, *, from_float: bool) -
     return exact.round(places, mode="half_away_from_zero").cast(pl.Decimal(_WIDEST, places)).cast(pl.String)
 
 
+def numbers(raw: pl.Series) -> pl.Series:
+    """With the digits that each has. NaN and the infinities, which a float may be, stay as they are."""
+    text = raw.str.strip_chars()
+    with_exponent = text.filter(text.str.contains(_WITH_EXPONENT)).unique().to_list()
+    text = text.replace({one: _without_exponent(one) for one in with_exponent})
+    text = text.str.replace(r"^(-?[0-9]+)\.0*$|^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}${2}").replace("-0", "0")
+    return pl.select(pl.when(text.str.contains(f"{NUMBER}|^(NaN|-?Inf(inity)?)$")).then(text)).to_series()
+
+
+def _without_exponent(text: str) -> str:
+    """A very large or very small number keeps it."""
+    shortest = decimal.Decimal(repr(float(text)))
+    return format(shortest, "f") if abs(shortest.adjusted()) <= _MOST_ZEROS else format(shortest, "e")
+
+
 def _tenth(times: int) -> pl.Expr:
     return pl.lit(decimal.Decimal(10) ** -times)
 
@@ -56,16 +81,36 @@ def truths(raw: pl.Series, yes: str, no: str) -> pl.Series:
 
 def dates(raw: pl.Series) -> pl.Series:
     days = raw.str.extract(r"^(\d{4}-\d\d-\d\d)(?:[ T][\d:.]+)?$").str.to_date("%Y-%m-%d", strict=False)
-    return _with_endless(raw, days.cast(pl.String))
+    return _with_odd_values(raw, days.cast(pl.String), len("0000-00-00"))
 
 
 def times(raw: pl.Series, naive_zone: ZoneInfo | None, zone: ZoneInfo) -> pl.Series:
     """Times to the second in `zone`. One that has an offset is an instant; one without is in `naive_zone`."""
     wall, offset = _parse_times(raw)
-    local = _moved(pl.lit(wall) - pl.duration(minutes=pl.lit(offset)), ZoneInfo("UTC"), zone)
+    shift = _shift_into_zone_tables(wall)
+    moved = pl.lit(wall) if shift is None else pl.lit(wall) - shift
+    local = _moved(moved - pl.duration(minutes=pl.lit(offset)), ZoneInfo("UTC"), zone)
     if naive_zone is not None and offset.null_count() > raw.null_count():
-        local = pl.when(offset.is_null()).then(_moved(pl.lit(wall), naive_zone, zone)).otherwise(local)
-    return _with_endless(raw, pl.select(local.dt.strftime(TIME_FORMAT).str.strip_prefix("+")).to_series())
+        local = pl.when(offset.is_null()).then(_moved(moved, naive_zone, zone)).otherwise(local)
+    if shift is not None:
+        local += shift
+    shown = pl.select(local.dt.strftime(TIME_FORMAT).str.strip_prefix("+")).to_series()
+    return _with_odd_values(raw, shown, len("0000-00-00 00:00:00"))
+
+
+def _shift_into_zone_tables(wall: pl.Series) -> pl.Expr | None:
+    """For far years, the distance to an earlier year with the same calendar, and so with the same summer time."""
+    years = wall.dt.year()
+    far_years = years.filter(years >= _END_OF_ZONE_TABLES).unique().to_list()
+    if not far_years:
+        return None
+
+    def calendar_of(year: int) -> tuple[bool, int]:
+        return calendar.isleap(year), calendar.weekday(year, 1, 1)
+
+    alike = {calendar_of(year): year for year in range(_END_OF_ZONE_TABLES - 30, _END_OF_ZONE_TABLES - 1)}
+    days = {year: (date(year, 1, 1) - date(alike[calendar_of(year)], 1, 1)).days for year in far_years}
+    return pl.duration(days=pl.lit(years.replace_strict(days, default=0)), time_unit="ms")
 
 
 def _parse_times(raw: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -100,6 +145,8 @@ def _moved(time: pl.Expr, source: ZoneInfo, target: ZoneInfo) -> pl.Expr:
     return instant.dt.convert_time_zone(target.key).dt.replace_time_zone(None)
 
 
-def _with_endless(raw: pl.Series, shown: pl.Series) -> pl.Series:
-    """PostgreSQL's `infinity` is a value in good standing, and is shown as it is."""
-    return raw.zip_with(raw.is_in(ENDLESS), shown) if shown.null_count() > raw.null_count() else shown
+def _with_odd_values(raw: pl.Series, shown: pl.Series, length: int) -> pl.Series:
+    """PostgreSQL's `infinity` and MySQL's incomplete dates are valid values, and are shown as they are stored."""
+    if shown.null_count() == raw.null_count() and not raw.str.starts_with("0000").any():
+        return shown
+    return raw.str.head(length).zip_with(raw.is_in(ENDLESS) | raw.str.contains(_INCOMPLETE), shown)

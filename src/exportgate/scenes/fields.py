@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
+from exportgate.errors import Language, Words
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.cells import Column, Kind, Style
 from exportgate.scenes.filters import UNDECLARED
@@ -17,6 +18,12 @@ from exportgate.scope import Viewer
 
 DIGESTED_WHEN_SET = {"digested": "when set"}
 """Marks a member that was added after a release. Unused, it must not fail the tasks that were stored before."""
+
+NOT_DIGESTED = {"digested": "never"}
+"""Marks a member that decides only whether a request is accepted, so that changing it fails no stored task."""
+
+PLAIN_SUFFIX = ".full"
+_PLAIN_LABEL = Words("{label} (in full)", "{label}（明文）")
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,15 +52,20 @@ class Field(ABC):
     @property
     def plain_key(self) -> str:
         """The key that gives the field's values as they are."""
-        return f"{self.key}.full" if self.masked else self.key
+        return self.key + PLAIN_SUFFIX if self.masked else self.key
 
     @property
-    def grantable(self) -> dict[str, str]:
-        """The field's one or two keys, with their labels."""
-        if not self.masked:
-            return {self.key: self.label}
-        in_full = f"{self.label} (in full)" if self.label.isascii() else f"{self.label}（明文）"
-        return {self.key: self.label, self.plain_key: self.plain_key if self.label == self.key else in_full}
+    def grantable(self) -> tuple[str, ...]:
+        """The field's one or two keys."""
+        return (self.key, self.plain_key) if self.masked else (self.key,)
+
+    def label_of(self, key: str, language: Language) -> str:
+        """The label of one of its keys."""
+        if key == self.key:
+            return self.label
+        if self.label == self.key:
+            return key
+        return _PLAIN_LABEL.format(label=self.label).say(language)
 
     @abstractmethod
     def columns(self, slots: int) -> list[Column]: ...
@@ -147,6 +159,18 @@ class Money(Decimal):
 
     def style(self, dialect: Dialect) -> Style:
         return Style("decimal", places=self.places, shift=2 if self.cents else 0, from_float=self._is_float)
+
+
+class Number(Single):
+    """A number with the digits that it has. It is the field for floats, which no number of places fits."""
+
+    kind = Kind.NUMBER
+
+    def column(self, header: str) -> Column:
+        return Column(header, self.kind, places=None)
+
+    def style(self, dialect: Dialect) -> Style:
+        return Style("number")
 
 
 class Date(Single):

@@ -10,13 +10,21 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, Words
-from exportgate.scenes import typed
+from exportgate.scenes import pasted, typed
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models, untyped
 
 _SAMPLES = {Holds.TEXT: "0", Holds.UUID: "0" * 32, Holds.DATE: "2000-01-01"}
 PYTHON_TYPES: dict[type, Holds] = {int: Holds.INTEGER, str: Holds.TEXT, bool: Holds.BOOLEAN, date: Holds.DATE}
+
+
+EXACTLY = "exactly"
+"""`{EXACTLY: ids}` is the clean form of ids that must not match by their column's collation."""
+
+
+class ValueRejectedError(Exception):
+    """The function of a `Where` could not take its value."""
 
 
 class _Undeclared(tuple[str, ...]):
@@ -55,19 +63,24 @@ class Filter(ABC):
 
     def is_unset(self, value: object) -> bool:
         """List pages send null or an empty string for a box left empty. 0, false and [] are values."""
-        return value is None or (isinstance(value, str) and not value.strip())
+        return value is None or (isinstance(value, str) and not pasted.trimmed(value))
 
     def read(self, name: str, value: object) -> Any:
         if not self.many:
             return self._read_one(name, value)
-        return typed.several(name, value, self._read_one, numeric=self.takes is not Holds.TEXT and not self.choices)
+        names = [str(text) for option in self.options().items() for text in option]
+        return typed.several(name, value, self._read_one, is_text=self.takes is Holds.TEXT, names=names)
+
+    @property
+    def _reader(self) -> typed.Reader:
+        return typed.READERS[self.takes]
 
     def _read_one(self, name: str, value: object) -> typed.Clean:
-        reader, names = typed.READERS[self.takes], self.options()
+        reader, names = self._reader, self.options()
         if not names:
             return reader(name, value)
-        if isinstance(value, str) and value.strip() not in map(str, names):
-            value = next((code for code, said in names.items() if said == value.strip()), value)
+        if isinstance(value, str) and pasted.trimmed(value) not in map(str, names):
+            value = next((code for code, said in names.items() if said == pasted.trimmed(value)), value)
         listed = ", ".join(f"{code} ({said})" for code, said in names.items())
         with suppress(ProblemError):
             if (clean := reader(name, value)) in names:
@@ -75,15 +88,15 @@ class Filter(ABC):
         raise typed.invalid(name, value, Words(f"one of {listed}", f"以下之一：{listed}"))
 
     def options(self) -> dict[typed.Clean, str]:
-        reader = typed.READERS[self.takes]
         return {
-            reader("choices", stored_code(code, getattr(self, "column", None))): name
+            self._reader("choices", stored_code(code, getattr(self, "column", None))): name
             for code, name in (self.choices or {}).items()
         }
 
     def sample(self) -> Any:
         """Some valid value, with which start-up tries the filter."""
-        return self.read("sample", next(iter(self.options()), _SAMPLES.get(self.takes, 0)))
+        value = next(iter(self.options()), _SAMPLES.get(self.takes, 0))
+        return self.read("sample", [value] if self.many else value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,18 +113,26 @@ class OnColumn(Filter):
         return holds(self.column)
 
 
-class _Among(OnColumn):
+class OnValue(OnColumn):
+    """A filter that compares its column with values of the column's own type."""
+
+    @property
+    def _reader(self) -> typed.Reader:
+        return typed.reader_for(self.column)
+
+
+class Among(OnValue):
     def options(self) -> dict[typed.Clean, str]:
         """A database enum has its own choices; comparing it with anything else is an error."""
         return super().options() or {value: value for value in getattr(stored_type(self.column), "enums", ())}
 
 
-class Equals(_Among):
+class Equals(Among):
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
         return dialect.among(self.column, [value])
 
 
-class OneOf(_Among):
+class OneOf(Among):
     """Any of several values. An empty list matches no row."""
 
     many = True
@@ -126,6 +147,11 @@ class Ids(OneOf):
     def is_unset(self, value: object) -> bool:
         return value is None
 
+    def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
+        if isinstance(value, dict):
+            return dialect.exactly_among(self.column, value[EXACTLY])
+        return super().clause(value, context, dialect)
+
 
 class Contains(OnColumn):
     """Part of a text, in either case. `%` and `_` stand for themselves."""
@@ -133,17 +159,17 @@ class Contains(OnColumn):
     accepts = frozenset([Holds.TEXT])
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        return sa.cast(self.column, sa.Text).icontains(value, autoescape=True)
+        return dialect.contains(self.column, value)
 
 
-class AtLeast(OnColumn):
+class AtLeast(OnValue):
     accepts = frozenset([Holds.INTEGER, Holds.DECIMAL])
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
         return self.column >= dialect.number(self.column, value)
 
 
-class AtMost(OnColumn):
+class AtMost(OnValue):
     accepts = AtLeast.accepts
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
@@ -189,7 +215,10 @@ class ToDay(OnDay):
 
 @dataclass(frozen=True, eq=False)
 class Where(Filter):
-    """Any other condition: `condition(value, context)` gives the SQL for an `int`, `str`, `bool` or `date`."""
+    """Any other condition: `condition(value, context)` gives the SQL for an `int`, `str`, `bool` or `date`.
+
+    If the function raises for a value, as when it parses it, that value is refused.
+    """
 
     type: type[int | str | bool | date]
     condition: Callable[[Any, Context], Any]
@@ -199,4 +228,18 @@ class Where(Filter):
         return PYTHON_TYPES[self.type]
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
-        return self.condition(date.fromisoformat(value) if self.type is date else value, context)
+        try:
+            return self.condition(date.fromisoformat(value) if self.type is date else value, context)
+        except ProblemError:
+            raise
+        except Exception as error:
+            if _is_mistake_in_code(error):
+                raise
+            raise ValueRejectedError from error
+
+
+def _is_mistake_in_code(error: Exception) -> bool:
+    """No other value would help. A missing attribute of None is what a pattern that does not match leads to."""
+    if isinstance(error, AttributeError):
+        return error.obj is not None or error.name is None
+    return isinstance(error, NameError | ImportError | sa.exc.SQLAlchemyError)

@@ -9,7 +9,7 @@ from exportgate.scenes import aggregates
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Field, Single
 from exportgate.scenes.query import Query
-from exportgate.scenes.reveals import fields_sharing_a_column, reads_only_the_key
+from exportgate.scenes.reveals import fields_needed_for, fields_sharing_a_column, reads_only_the_key
 from exportgate.scenes.sql import Expression, Ordering
 
 
@@ -50,11 +50,11 @@ def _requested(query: Query) -> Iterator[Ordering]:
 
 
 def _declared(query: Query) -> Iterator[Ordering]:
-    """A term on a guarded field is left out unless the account gets that field in plain."""
+    """A term is left out if it reads a protected field that the account does not get in plain."""
     for term in query.scene.order:
         ordering = _taken_apart(query, term)
-        fields = _fields_behind(query, ordering.value)
-        if all(field in query.plain_fields for field in fields if field.guarded):
+        fields = _protected_fields_behind(query, ordering.value)
+        if all(field in query.plain_fields for field in fields):
             yield _where_plain(query, fields, ordering)
 
 
@@ -65,13 +65,18 @@ def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
             yield _where_plain(query, fields_sharing_a_column(query.scene, part), _taken_apart(query, part))
 
 
-def _fields_behind(query: Query, value: Expression) -> list[Field]:
+def _protected_fields_behind(query: Query, value: Expression) -> list[Field]:
     scene = query.scene
-    hides_values = query.snapshot.field_scopes or any(field.guarded for field in scene.fields)
-    if not hides_values or (reads_only_the_key(scene, value) and not scene.group_by):
+    has_every_value = len(query.plain_fields) == len(scene.fields) and not query.snapshot.field_scopes
+    if has_every_value or (reads_only_the_key(scene, value) and not scene.group_by):
         return []
     showing = scene.field_showing(value)
-    return [showing] if showing else fields_sharing_a_column(scene, value)
+    fields: list[Field] = [showing] if showing else fields_sharing_a_column(scene, value)
+    guarded = [field for field in fields if field.guarded]
+    if scene.list_shows_all_fields:
+        return guarded
+    needed = fields_needed_for(scene, value, query.plain_fields, is_declared=False)
+    return guarded + [field for field in needed if not field.guarded]
 
 
 def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> Ordering:

@@ -20,7 +20,7 @@ from exportgate.scenes.scene import Declared, Scene
 from exportgate.scenes.scope_sql import of_tenant, within
 from exportgate.scenes.snapshot import Snapshot
 from exportgate.scenes.sql import Enclosed, Expression
-from exportgate.scope import ALL, Scope
+from exportgate.scope import ALL
 
 _Result = TypeVar("_Result")
 
@@ -47,18 +47,15 @@ class Query:
     @cached_property
     def _conditions(self) -> list[Expression]:
         scene, snapshot = self.scene, self.snapshot
-        conditions = [self.of_tenant(scene.tenant), self._within(snapshot.scope), self._within(snapshot.filter_scope)]
+        conditions = [self.of_tenant(scene.tenant), within(scene, snapshot.scope), within(scene, snapshot.filter_scope)]
         if scene.where is not None:
             conditions.append(scene.where)
         for name, value in snapshot.filters.items():
-            conditions.append(scene.filters[name].clause(value, snapshot.context, self.dialect))
+            conditions.append(scene.condition(name, value, snapshot.context))
         return [Enclosed(condition) for condition in conditions]
 
     def of_tenant(self, column: Expression | Declared | None) -> Expression:
         return of_tenant(self.scene, column, self.snapshot.viewer.tenant)
-
-    def _within(self, scope: Scope) -> Expression:
-        return within(self.scene, scope)
 
     def visible(self, field: Field, expression: Expression) -> Expression:
         """The expression, or null in rows where none of the roles that grant the field reaches."""
@@ -90,17 +87,16 @@ class Query:
         with self.giving(), source.turn():
             return source.read_one_state(read, timeout)
 
-    def count(self, connection: sa.Connection) -> int:
+    def count(self, connection: sa.Connection, limit: int) -> int:
         """The number of rows, but no more than one past the limit: the rest need not be waited for."""
-        rows = self.select(sa.literal_column("1")).limit(self.snapshot.row_limit + 1).subquery()
+        rows = self.select(sa.literal_column("1")).limit(limit + 1).subquery()
         return connection.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
 
     def entries(self, group: Group, *columns: Any) -> sa.Select[Any]:
         """A group's entries, joined to the rows in which it has values."""
         scope = self.snapshot.field_scopes.get(group.key, ALL)
-        return (
-            self.select(*columns).join_from(self.scene.rows, group.rows, Enclosed(group.on)).where(self._within(scope))
-        )
+        joined = self.select(*columns).join_from(self.scene.rows, group.rows, Enclosed(group.on))
+        return joined.where(within(self.scene, scope))
 
     def measured(self, connection: sa.Connection, *narrower: Expression) -> "Query":
         """This query with its groups' slots counted, and so with its headers known."""

@@ -18,7 +18,7 @@ from exportgate.scenes.fields import Group, Text
 from exportgate.scenes.groups import GroupMerge
 from exportgate.scenes.loading import Loaders
 from exportgate.scenes.query import Query
-from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, cut_frame
+from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, bytes_of_rows, cut_frame
 from exportgate.scenes.sources.watched_read import WatchedRead
 from exportgate.scenes.spool import Scratch, Spool
 from exportgate.scenes.unique_keys import UniqueKeys
@@ -113,8 +113,7 @@ class RowReader:
         for frame in frames:
             self._read.note_progress()
             finished = masked(self._query, frame)
-            row_bytes = finished.select(pl.sum_horizontal(pl.all().str.len_bytes())).to_series()
-            for start, length in cut_frame(row_bytes, self._size.bytes):
+            for start, length in cut_frame(bytes_of_rows(finished), self._size.bytes):
                 piece = Chunk.of(finished.slice(start, length))
                 self._refuse_large_row(piece)
                 self._sink(piece)

@@ -11,7 +11,7 @@ from exportgate.errors import ProblemError, SetupError, failures, problems, show
 from exportgate.scenes import statements
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.checks import faults_of, repeated
-from exportgate.scenes.context import SAMPLE_CONTEXT
+from exportgate.scenes.context import SAMPLE_CONTEXT, GivenFailedError
 from exportgate.scenes.digest import digest_of
 from exportgate.scenes.fields import Date, DateTime, Group
 from exportgate.scenes.filters import OnDay
@@ -73,8 +73,10 @@ class Registry:
                 for fault in faults_with_database(scene):
                     raise SetupError(f"Scene {scene.name!r}: {fault}")
                 # This learns which relations are views, so that no request has to ask.
-                for name, declared in scene.filters.items():
-                    revealed_by_filter(scene, name, declared.sample(), SAMPLE_CONTEXT)
+                for name, value in query.snapshot.filters.items():
+                    revealed_by_filter(scene, name, value, SAMPLE_CONTEXT)
+            except GivenFailedError as error:
+                raise SetupError(f"Scene {scene.name!r}: {error} The error was: {error.original}") from None
             except (ProblemError, StatementError) as error:
                 said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
                 raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
@@ -86,7 +88,7 @@ class Registry:
             viewer=SAMPLE_CONTEXT.viewer,
             as_of=SAMPLE_CONTEXT.as_of,
             timezone=SAMPLE_CONTEXT.timezone,
-            filters={name: declared.sample() for name, declared in scene.filters.items()},
+            filters={name: scene.filters[name].sample() for name in scene.sample_conditions},
             scope=NONE,
             row_limit=0,
             resolved_fields=scene.resolve(scene.catalogue),
@@ -111,6 +113,7 @@ class Registry:
 
 
 def _try_statements(query: Query, connection: sa.Connection) -> None:
+    _try_untyped_columns(query, connection)
     connection.execute(statements.ordered_rows(query).limit(0))
     for field in query.fields:
         if isinstance(field, Group):
@@ -120,6 +123,14 @@ def _try_statements(query: Query, connection: sa.Connection) -> None:
             if fault:
                 raise SetupError(f"Scene {query.scene.name!r}: the field {field.key!r} {fault}")
     _try_times(query.scene, connection)
+
+
+def _try_untyped_columns(query: Query, connection: sa.Connection) -> None:
+    for member in (member for field in query.fields for member in query.members_of(field)):
+        if isinstance(member.value, sa.Column) and isinstance(member.value.type, sa.types.NullType):
+            fault = query.dialect.type_fault(connection, member.value)
+            if fault:
+                raise SetupError(f"Scene {query.scene.name!r}: the field {member.key!r} {fault}")
 
 
 def _try_times(scene: Scene, connection: sa.Connection) -> None:

@@ -4,6 +4,7 @@ A sum is right only if scope, tenant and filters have removed their rows before 
 """
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,7 +12,6 @@ import sqlalchemy as sa
 from exportgate.scenes import aggregates
 from exportgate.scenes.aggregates import has_aggregate, has_window, own_elements
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.context import SAMPLE_CONTEXT
 from exportgate.scenes.fields import Field, Group, Single
 from exportgate.scenes.reveals import possibly_revealed_by, reads_only_the_key, revealed_by
 from exportgate.scenes.scene import Declared, Related, Scene
@@ -24,17 +24,15 @@ _Named = tuple[str, Any]
 
 def grouping_faults(scene: Scene) -> Iterator[str]:
     """Those that show without a database."""
-    for what, condition in [*_limits(scene), *_filters(scene), ("`where`", scene.where)]:
-        if condition is not None and (has_aggregate(condition) or has_window(condition)):
-            yield f"{what} uses a sum or a window, but it must apply before those. Use a column of the rows."
+    yield from _late_condition_faults([*_limits(scene), *_filters(scene), ("`where`", scene.where)])
     for term in scene.group_by:
         if has_aggregate(term) or has_window(term):
             yield "`group_by` cannot hold a sum or a window."
     for what, value in _outputs(scene):
         if not scene.group_by and has_aggregate(value):
             yield f"{what} sums rows, but the scene has no `group_by`. Add that, or use a window with .over()."
-        for column in aggregates.ungrouped_columns(value, scene.group_by, joined_in(scene.rows)):
-            if scene.group_by:
+        if scene.group_by:
+            for column in aggregates.ungrouped_columns(value, scene.group_by, joined_in(scene.rows)):
                 yield f"{what} uses {column}, which is not in `group_by`. Add it there, or take its sum, min or max."
         if _limits(scene) and _sums_own_table(scene, value):
             yield (
@@ -47,8 +45,8 @@ def grouping_faults(scene: Scene) -> Iterator[str]:
 
 def faults_with_database(scene: Scene) -> Iterator[str]:
     """Those that depend on which relations are views."""
-    for relation in joined_in(scene.rows):
-        yield from _summed_rows_faults(scene, relation)
+    yield from _summed_rows_faults(scene, _limits(scene), are_filters=False)
+    yield from _summed_rows_faults(scene, _filters(scene), are_filters=True)
     for field in scene.fields:
         if isinstance(field, Single) and not isinstance(field.value, Loaded):
             yield from _guard_faults(scene, field, field.value)
@@ -60,6 +58,18 @@ def faults_with_database(scene: Scene) -> Iterator[str]:
                     f"`order` may reveal the guarded field {field.key!r}, since SQL text or a view hides what is "
                     "read. Order by the value of one of the fields."
                 )
+
+
+def condition_faults(scene: Scene, filter_name: str, condition: Any) -> Iterator[str]:
+    named = [(f"the filter {filter_name!r}", condition)]
+    yield from _late_condition_faults(named)
+    yield from _summed_rows_faults(scene, named, are_filters=True)
+
+
+def _late_condition_faults(conditions: list[_Named]) -> Iterator[str]:
+    for what, condition in conditions:
+        if condition is not None and (has_aggregate(condition) or has_window(condition)):
+            yield f"{what} uses a sum or a window, but it must apply before those. Use a column of the rows."
 
 
 def _limits(scene: Scene) -> list[_Named]:
@@ -74,10 +84,7 @@ def _limits(scene: Scene) -> list[_Named]:
 
 
 def _filters(scene: Scene) -> list[_Named]:
-    return [
-        (f"the filter {name!r}", declared.clause(declared.sample(), SAMPLE_CONTEXT, scene.source.dialect))
-        for name, declared in scene.filters.items()
-    ]
+    return [(f"the filter {name!r}", condition) for name, condition in scene.sample_conditions.items()]
 
 
 def _outputs(scene: Scene) -> list[_Named]:
@@ -146,11 +153,11 @@ def _unaliased(table: Any) -> Any:
     return table.element if isinstance(table, sa.Alias) else table
 
 
-def _summed_rows_faults(scene: Scene, relation: sa.FromClause) -> Iterator[str]:
+def _summed_rows_faults(scene: Scene, conditions: list[_Named], *, are_filters: bool) -> Iterator[str]:
     # A relation that is only joined to the scene's rows gives them an attribute, which may be filtered on.
-    filters = _filters(scene) if relation in tables_of(*scene.key_parts) else []
-    shown = [column for _, value in _outputs(scene) for column in columns_from(relation, value)]
-    for what, condition in [*_limits(scene), *filters]:
+    relations = tables_of(*scene.key_parts) if are_filters else joined_in(scene.rows)
+    for relation, (what, condition) in product(relations, conditions):
+        shown = [column for _, value in _outputs(scene) for column in columns_from(relation, value)]
         for column in columns_from(relation, condition):
             if comes_after_sums(column, shown):
                 yield (
@@ -158,7 +165,7 @@ def _summed_rows_faults(scene: Scene, relation: sa.FromClause) -> Iterator[str]:
                     "Give the single rows as `rows`, and use `group_by` or .over() in the scene's own fields."
                 )
             # A filter on the key only picks whole groups.
-            picks_groups = what in dict(filters) and not scene.group_by and reads_only_the_key(scene, column)
+            picks_groups = are_filters and not scene.group_by and reads_only_the_key(scene, column)
             if may_come_after_sums(scene, column, is_group_key=picks_groups):
                 yield (
                     f"{what} is on a view, function or SQL text that may group rows or use windows, and would apply "

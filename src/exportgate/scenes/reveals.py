@@ -9,11 +9,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.scenes.aggregates import raw_sql
+from exportgate.scenes.aggregates import is_same, raw_sql
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
 from exportgate.scenes.fields import Field, Group, Single
-from exportgate.scenes.filters import UNDECLARED
+from exportgate.scenes.filters import UNDECLARED, Ids, OnColumn
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql_text import words_in
@@ -28,16 +28,48 @@ def revealed_by_filter(scene: Scene, filter_name: str, value: Any, context: Cont
     declared = scene.filters[filter_name]
     if isinstance(declared, Parameter) and declared.reveals is UNDECLARED:
         return list(scene.fields)
-    return revealed_by(scene, declared.clause(value, context, scene.source.dialect), declared.reveals)
+    return revealed_by(scene, scene.condition(filter_name, value, context), declared.reveals)
+
+
+def fields_needed_for_filter(
+    scene: Scene, filter_name: str, value: Any, context: Context, granted: Sequence[Field]
+) -> list[Field]:
+    """The fields that an account must be granted before it may use a filter."""
+    declared = scene.filters[filter_name]
+    if isinstance(declared, Parameter) and declared.reveals is UNDECLARED:
+        return list(scene.fields)
+    named = [scene.catalogue[key] for key in declared.reveals]
+    if isinstance(declared, Ids) and not scene.group_by and reads_only_the_key(scene, declared.column):
+        return named  # A list page must be able to export the rows that were ticked.
+    read = declared.column if isinstance(declared, OnColumn) else scene.condition(filter_name, value, context)
+    return named + fields_needed_for(scene, read, granted, is_declared=declared.reveals is not UNDECLARED)
+
+
+def fields_needed_for(scene: Scene, expression: Any, granted: Sequence[Field], *, is_declared: bool) -> list[Field]:
+    """The fields whose grants allow filtering or sorting by the expression.
+
+    If granted fields show all that it reads, it tells nothing new, and those are enough.
+    """
+    showing = _fields_showing(expression, granted)
+    if showing:
+        return showing
+    needed = fields_sharing_a_column(scene, expression)
+    if not is_declared:
+        needed += _suspects(scene, expression, scene.fields) + _loaded_by_a_column_of(scene, expression)
+    return list(dict.fromkeys(needed))
 
 
 def filters_needing_reveals(scene: Scene) -> Iterator[str]:
-    """Those that count as revealing a guarded field only because nothing says otherwise."""
+    """Those that count as revealing a protected field only because nothing says otherwise."""
     for name, declared in scene.filters.items():
+        condition = scene.sample_conditions.get(name)
+        if condition is None or declared.reveals is not UNDECLARED:
+            continue
         value = declared.sample()
-        known = fields_sharing_a_column(scene, declared.clause(value, SAMPLE_CONTEXT, scene.source.dialect))
-        assumed = [one for one in revealed_by_filter(scene, name, value, SAMPLE_CONTEXT) if one not in known]
-        if declared.reveals is UNDECLARED and any(field.guarded for field in assumed):
+        assumed = [field for field in revealed_by_filter(scene, name, value, SAMPLE_CONTEXT) if field.guarded]
+        if not scene.list_shows_all_fields:
+            assumed += fields_needed_for_filter(scene, name, value, SAMPLE_CONTEXT, granted=scene.fields)
+        if set(assumed).difference(fields_sharing_a_column(scene, condition)):
             yield name
 
 
@@ -51,10 +83,41 @@ def revealed_by(scene: Scene, expression: Any, declared: Sequence[str]) -> list[
 
 def possibly_revealed_by(scene: Scene, expression: Any) -> list[Field]:
     """The guarded fields of which we cannot tell whether the expression reads them."""
-    guarded = [field for field in scene.fields if field.guarded]
-    if not guarded or is_opaque(scene, expression):
-        return guarded
-    return [field for field in guarded if any(is_opaque(scene, value) for value in _values(field))]
+    return _suspects(scene, expression, [field for field in scene.fields if field.guarded])
+
+
+def _suspects(scene: Scene, expression: Any, fields: Sequence[Field]) -> list[Field]:
+    if not fields or is_opaque(scene, expression):
+        return list(fields)
+    return [field for field in fields if any(is_opaque(scene, value) for value in _values(field))]
+
+
+def _fields_showing(expression: Any, fields: Sequence[Field]) -> list[Field]:
+    """Those of the fields that show the expression itself, or else each of its columns. Empty if one is not shown."""
+    singles = [field for field in fields if isinstance(field, Single) and not isinstance(field.value, Loaded)]
+    same: list[Field] = [field for field in singles if is_same(field.value, expression)]
+    if same:
+        return same[:1]
+    showing = []
+    for element in sa.sql.visitors.iterate(expression):
+        if words_in(raw_sql(element) or ""):
+            return []
+        if isinstance(element, sa.ColumnClause) and element.table is not None:
+            same = [field for field in singles if is_same(field.value, element)]
+            if not same:
+                return []
+            showing.append(same[0])
+    return showing
+
+
+def _loaded_by_a_column_of(scene: Scene, expression: Any) -> list[Field]:
+    """A loader may do no more than give a code its name, and then the code tells the value."""
+    read = _columns_of(expression) - _columns_of(*scene.key_parts)
+    return [
+        field
+        for field in scene.fields
+        if isinstance(field, Single) and isinstance(field.value, Loaded) and read & _columns_of(field.value.batch.by)
+    ]
 
 
 def fields_sharing_a_column(scene: Scene, expression: Any) -> list[Field]:

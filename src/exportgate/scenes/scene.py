@@ -1,6 +1,7 @@
 """A scene: one list of an admin system, declared for export."""
 
 from collections.abc import Container, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -8,11 +9,12 @@ from typing import Any, Final
 
 import sqlalchemy as sa
 
-from exportgate.errors import Words, problems, shown
+from exportgate.errors import ProblemError, Words, problems, shown
 from exportgate.scenes import typed
 from exportgate.scenes.aggregates import is_same
-from exportgate.scenes.fields import DIGESTED_WHEN_SET, Field, Single
-from exportgate.scenes.filters import Filter
+from exportgate.scenes.context import SAMPLE_CONTEXT, Context
+from exportgate.scenes.fields import DIGESTED_WHEN_SET, NOT_DIGESTED, Field, Single
+from exportgate.scenes.filters import Filter, ValueRejectedError
 from exportgate.scenes.sources import Source
 from exportgate.scenes.sql import Expression, take_models
 
@@ -33,6 +35,9 @@ PAGING_KEYS = frozenset(
         "isAsc",
     ]
 )
+
+
+_OTHER_FORM = Words("a value of the form that this filter expects", "符合该条件格式要求的值")
 
 
 class Declared(Enum):
@@ -77,6 +82,7 @@ class Scene:
     filters: Mapping[str, Filter] = field(default_factory=dict)
     group_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
     rows_grouped_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
+    list_shows_all_fields: bool = field(default=False, metadata=NOT_DIGESTED)
 
     def __post_init__(self) -> None:
         take_models(self, "rows", "key", "scope", "where", "order", "tenant", "group_by", "rows_grouped_by")
@@ -99,10 +105,15 @@ class Scene:
         showing = [one for one in self.fields if isinstance(one, Single) and is_same(one.value, value)]
         return max(showing, key=lambda one: one.guarded, default=None)
 
-    def resolve(self, granted: Container[str]) -> tuple[str, ...]:
-        """One key for each column: a `.full` key takes the place of its masked one."""
-        held = ([key for key in field.grantable if key in granted] for field in self.fields)
-        return tuple(keys[-1] for keys in held if keys)
+    def resolve(self, granted: Container[str], *, plain: bool = True) -> tuple[str, ...]:
+        """One key for each column. A `.full` key takes the place of its masked one if `plain`, and gives it if not."""
+        keys = []
+        for one in self.fields:
+            if plain and one.plain_key in granted:
+                keys.append(one.plain_key)
+            elif one.key in granted or one.plain_key in granted:
+                keys.append(one.key)
+        return tuple(keys)
 
     def serves_tenant(self, tenant: str | None) -> bool:
         """An account with a tenant needs a scene that has one or is `SHARED`, and the other way round."""
@@ -133,6 +144,22 @@ class Scene:
             if declared.required and name not in clean:
                 raise problems.FILTER_REQUIRED(scene=shown(self.name), filter=shown(name))
         return clean
+
+    def condition(self, name: str, value: Any, context: Context) -> Any:
+        """The SQL of a filter, for a value in its clean form."""
+        try:
+            return self.filters[name].clause(value, context, self.source.dialect)
+        except ValueRejectedError:
+            raise typed.invalid(name, value, _OTHER_FORM) from None
+
+    @cached_property
+    def sample_conditions(self) -> dict[str, Any]:
+        """For the checks at start-up. A filter that rejects its sample is left out, and checked when it is used."""
+        conditions = {}
+        for name, declared in self.filters.items():
+            with suppress(ProblemError):
+                conditions[name] = self.condition(name, declared.sample(), SAMPLE_CONTEXT)
+        return conditions
 
 
 def _listed(expressions: Any) -> tuple[Expression, ...]:

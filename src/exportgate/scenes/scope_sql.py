@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from exportgate.errors import ProblemError, problems, shown
 from exportgate.scenes import typed
 from exportgate.scenes.scene import Declared, Related, Scene
-from exportgate.scenes.sql import Enclosed, Expression, holds, joined_in, stored_code, stored_type
+from exportgate.scenes.sql import Enclosed, Expression, joined_in, stored_code, stored_type
 from exportgate.scope import And, Everything, In, Or, Scope, ScopeValue
 
 
@@ -51,7 +51,7 @@ def _among(scene: Scene, dimension: str, column: Expression, values: tuple[Scope
 
 def _as_stored(dimension: str, column: Expression, value: ScopeValue) -> typed.Clean:
     """Hosts give ids as numbers or as text. Text is not trimmed, since that could make it someone else's id."""
-    reader, type_ = typed.READERS[holds(column)], stored_type(column)
+    reader, type_ = typed.reader_for(column), stored_type(column)
     if isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums:  # A member's value, for its name.
         return next((str(stored_code(one, column)) for one in type_.enum_class if one.value == value), str(value))
     return str(value) if reader is typed.text else reader(dimension, value)

@@ -40,11 +40,15 @@ class Snapshot(BaseModel):
     """Where the viewer gets the plain values of the guarded columns that are filtered on."""
     probing: bool = False
     """A filter reads a masked or sensitive column, so even the number of rows tells of its values."""
+    masked_filters: tuple[str, ...] = ()
+    """The keys of the masked fields that the filters read."""
     row_limit: int
     needs_approval: bool = False
     encrypted: bool = False
     marked: bool = False
     contact: Contact = Contact()
+    shown_digest: str | None = None
+    """Of what the task's row says about the request, which an approver is shown. The first release had none."""
 
     resolved_fields: tuple[str, ...]
     blank_fields: tuple[str, ...] = ()

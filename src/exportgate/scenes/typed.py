@@ -3,13 +3,14 @@
 import decimal
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import date
 from uuid import UUID
 
 from exportgate.errors import ProblemError, Words, problems, shown
-from exportgate.scenes.sql import Holds
+from exportgate.scenes import pasted
+from exportgate.scenes.sql import Expression, Holds, holds, stored_type
 
 MAX_CHARACTERS = 1_000
 MAX_VALUES = 10_000
@@ -36,7 +37,7 @@ def text(name: str, value: object) -> str:
     # No database stores NUL or half a surrogate pair.
     if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
         raise invalid(name, value, Words("plain text", "普通文本"))
-    return value.strip()
+    return pasted.trimmed(value)
 
 
 def _narrow(name: str, value: object) -> str:
@@ -47,7 +48,16 @@ def _narrow(name: str, value: object) -> str:
 
 
 def integer(name: str, value: object) -> int:
-    if (match := re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _narrow(name, value))) and abs(int(match[1])) < 1 << 63:
+    return _integer_below(1 << 63, name, value)
+
+
+def unsigned_integer(name: str, value: object) -> int:
+    return _integer_below(1 << 64, name, value)
+
+
+def _integer_below(limit: int, name: str, value: object) -> int:
+    match = re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _narrow(name, value))
+    if match and abs(int(match[1])) < limit:
         return int(match[1])
     raise invalid(name, value, Words("a whole number of up to 18 digits, such as 42", "18 位以内的整数，如 42"))
 
@@ -92,19 +102,28 @@ def day(name: str, value: object, *, as_end: bool = False) -> str:
     return found.isoformat()
 
 
-def several(name: str, value: object, read: Reader, numeric: bool) -> list[Clean]:
-    """A list, one value, or values pasted with commas or line breaks between them.
+def several(name: str, value: object, read: Reader, *, is_text: bool, names: Collection[str]) -> list[Clean]:
+    """A list, one value, or values pasted with separators between them. `names` are the choices, if there are any.
 
-    Text in a list is taken whole, since it may hold commas. Numbers cannot, so they are split there too.
+    Text in a list is taken whole, since it may hold separators. Numbers cannot, so they are split there too.
     """
-    items = value if isinstance(value, list) else [value]
-    if isinstance(value, str) or numeric:
-        between = r"[,，、;；\s]" if numeric else r"[,，、\r\n\t]"
-        parts = (part for item in items for part in (re.split(between, item) if isinstance(item, str) else [item]))
-        items = [part for part in parts if not isinstance(part, str) or part.strip()]
-    if len(items) > MAX_VALUES:
-        raise problems.TOO_MANY_VALUES(filter=shown(name), limit=MAX_VALUES)
+    items: list[object] = []
+    for item in value if isinstance(value, list) else [value]:
+        if not isinstance(item, str) or (isinstance(value, list) and (is_text or names)):
+            items.append(item)
+        elif names:
+            items += pasted.Pasted(item).choose(name, pasted.matching(names))
+        else:
+            items += pasted.Pasted(item).values(at_spaces=not is_text)
+        if len(items) > MAX_VALUES:
+            raise problems.TOO_MANY_VALUES(filter=shown(name), limit=MAX_VALUES)
     return list(dict.fromkeys(read(name, item) for item in items))
+
+
+def reader_for(column: Expression) -> Reader:
+    if holds(column) is Holds.INTEGER and getattr(stored_type(column), "unsigned", False):
+        return unsigned_integer
+    return READERS[holds(column)]
 
 
 READERS: dict[Holds, Reader] = {

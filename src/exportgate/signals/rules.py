@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.access.list_usage import ListUsage
 from exportgate.audit import events
 from exportgate.audit.denials import subject_of
 from exportgate.audit.log import audit_event
@@ -32,7 +34,7 @@ class Signal:
 
 
 _BURST_WITHIN, _BURST_QUIET = timedelta(minutes=10), timedelta(hours=1)
-_LOOK_BACK_EVENTS = 300
+_LOOK_BACK_EVENTS = 2_000
 _BURSTS = {
     "repeated_denials": (5, Words("requests were denied", "次请求因无权限被拒绝")),
     "refused_parameters": (10, Words("requests had parameters that were refused", "次请求的参数被拒绝")),
@@ -79,18 +81,21 @@ def _subject(event: Seen) -> str:
 
 def _recent_alike(connection: sa.Connection, event: Seen, within: timedelta) -> Iterator[Seen]:
     """The account's events of the same type, up to this one."""
-    log, since = audit_event.c, timestamp(datetime.fromisoformat(event["at"]) - within)
-    own = sa.select(log.at, log.type, log.body).filter_by(
-        tenant=tenant_key(event["tenant"]), account_id=event["account_id"]
+    log = audit_event.c
+    since = timestamp(datetime.fromisoformat(event["at"]) - within)
+    alike = sa.select(log.body).filter_by(
+        tenant=tenant_key(event["tenant"]), account_id=event["account_id"], type=event["type"]
     )
-    recent = connection.execute(own.where(log.seq <= event["seq"]).order_by(log.seq.desc()).limit(_LOOK_BACK_EVENTS))
-    return (json.loads(row.body) for row in recent.all() if row.at > since and row.type == event["type"])
+    recent = alike.where(log.at > since, log.at <= event["at"], log.seq <= event["seq"])
+    return map(json.loads, connection.scalars(recent.order_by(log.at.desc()).limit(_LOOK_BACK_EVENTS)).all())
 
 
 def _paging_through(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.ListRead.type:
         return None
-    if (rows := sum(one["row_count"] for one in _recent_alike(connection, event, _PAGING_WITHIN))) <= _MOST_LISTED_ROWS:
+    at = datetime.fromisoformat(event["at"])
+    rows = ListUsage(event["tenant"], event["account_id"]).rows_between(connection, at - _PAGING_WITHIN, at)
+    if rows <= _MOST_LISTED_ROWS:
         return None
     what = Words("They paged through {rows:,} rows of lists within an hour.", "一小时内翻阅了 {rows:,} 行列表数据。")
     return Signal("paging_through", _subject(event), what.format(rows=rows))
@@ -100,8 +105,9 @@ def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
     if (kind := _burst_kind(event)) is None:
         return None
     alike = _recent_alike(connection, event, _BURST_WITHIN)
-    count = sum(_burst_kind(one) == kind and _subject(one) == _subject(event) for one in alike)
     threshold, what = _BURSTS[kind]
+    same = (one for one in alike if _burst_kind(one) == kind and _subject(one) == _subject(event))
+    count = len(list(islice(same, threshold)))
     return (
         Signal(kind, _subject(event), _BURST.format(count=count, what=what), _BURST_QUIET)
         if count >= threshold

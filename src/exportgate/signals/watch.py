@@ -12,7 +12,7 @@ from exportgate.access.alerts import Alerts
 from exportgate.audit.events import Actor, SignalRaised
 from exportgate.audit.log import AuditLog, audit_event
 from exportgate.audit.shipping import reader_row, reader_table
-from exportgate.clock import Clock
+from exportgate.clock import LARGEST_ORDINARY_GAP, Clock
 from exportgate.errors import Words
 from exportgate.signals.rules import Seen, Signal, signals_in
 from exportgate.state import Instant, State, lock, metadata
@@ -48,6 +48,8 @@ class Watch:
             for seq, body in events:
                 try:
                     event = json.loads(body)
+                    if "carried_from" in event:  # Its signals were raised before the restore.
+                        continue
                     with self.state.reading() as connection:
                         signals = list(signals_in(connection, event))
                     for signal in signals:
@@ -75,6 +77,8 @@ class Watch:
         at = datetime.fromisoformat(cause["at"]) if cause else self.clock()
         same = {"kind": signal.kind, "subject": signal.subject}
         quiet = signal_table.select().filter_by(**same).where(signal_table.c.quiet_until > at)
+        if cause:  # One that was raised while the clock was years ahead must not silence the others for years.
+            quiet = quiet.where(signal_table.c.quiet_until < at + signal.quiet_for + LARGEST_ORDINARY_GAP)
         with self.state.reading() as connection:
             if connection.execute(quiet).first():
                 return

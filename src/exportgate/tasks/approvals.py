@@ -8,7 +8,7 @@ from exportgate.access.admission import can_access
 from exportgate.access.policy import Policy
 from exportgate.audit.events import Actor
 from exportgate.clock import Clock
-from exportgate.errors import ProblemError, problems
+from exportgate.errors import ProblemError, failures, problems
 from exportgate.identity import Account, Caller, Identity, Permission, asking_host
 from exportgate.keys import Keys
 from exportgate.scenes.registry import Registry
@@ -17,7 +17,7 @@ from exportgate.state import State, tenant_key
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
 from exportgate.tasks.request import Admitted
-from exportgate.tasks.seal import approval_sealed, is_approved, unsealed
+from exportgate.tasks.seal import approval_sealed, is_approved, is_intact, unsealed
 from exportgate.tasks.steps import Wake
 from exportgate.tasks.task import Status, Task, find_task, task_table, update_task
 
@@ -52,7 +52,23 @@ class Approvals:
         return [one.contact() for one in able if policy.self_approval or one.id != requester.id]
 
     def queue(self, account: Account, after: str | None, limit: int) -> list[Task]:
-        """The requests that the account can decide, oldest first."""
+        """The requests that the account can decide, oldest first. One that was changed in the database fails."""
+        while True:
+            tasks = self._waiting(account, after, limit)
+            damaged = [task for task in tasks if not is_intact(self.keys, task)]
+            if not damaged:
+                return tasks
+            for task in damaged:
+                self._fail_as_damaged(task)
+
+    def _fail_as_damaged(self, task: Task) -> None:
+        with self.state.writing() as connection:
+            waiting = task_table.select().filter_by(id=task.id, status=Status.AWAITING_APPROVAL)
+            row = connection.execute(waiting.with_for_update()).mappings().first()
+            if row:
+                self.lifecycle.fail(connection, Task(**row), failures.SNAPSHOT_DAMAGED())
+
+    def _waiting(self, account: Account, after: str | None, limit: int) -> list[Task]:
         account.require(Permission.APPROVE)
         task, place = task_table.c, (task_table.c.created_at, task_table.c.id)
         own_too = [scene.name for scene in self.scenes if self.policy.of(scene.name).self_approval]
@@ -67,6 +83,9 @@ class Approvals:
     def approve(self, caller: Caller, task_id: str, comment: str | None) -> Task:
         with self.state.reading() as connection:
             task = self._undecided(connection, caller.account, task_id)
+        if not is_intact(self.keys, task):
+            self._fail_as_damaged(task)
+            raise problems.WRONG_STATUS(status=Status.FAILED, needed=Status.AWAITING_APPROVAL)
         with asking_host():
             owner = self.identity.account(task.owner_id, task.tenant or None)
         if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):

@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.access.admission import Admission
+from exportgate.access.admission import Admission, require_within_limit
 from exportgate.access.policy import Decision, Facts, History, Policy, decide
 from exportgate.access.step_up import StepUps
 from exportgate.clock import Clock
@@ -100,11 +100,12 @@ class Intake:
         with self.state.reading() as connection:
             _, history = history_of(connection, account, request.scene, self.clock())
         admitted, facts = self._counted(uncounted, policy, history)
+        require_within_limit(admitted.row_count, admitted.query.snapshot.row_limit, self.admission.settings)
         return admitted.query, admitted.row_count, decide(policy, facts, history)
 
     def _admit(self, caller: Caller, request: ExportRequest) -> Admitted:
         """The request with its query, but not counted yet."""
-        query = self.admission.admit(caller.account, request.scene, request.filters, request.order)
+        query = self.admission.admit(caller.account, request.scene, request.filters, request.order, plain=request.plain)
         return Admitted(caller, request, query, row_count=0)
 
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
@@ -118,7 +119,7 @@ class Intake:
         """The export's rows and the scope's are counted in one transaction, so the one is a share of the other."""
 
         def count(connection: sa.Connection) -> tuple[Admitted, Facts]:
-            query, rows = self.admission.count(uncounted.query, connection)
+            query, rows = self.admission.count(uncounted.query, uncounted.request.filters, connection)
             admitted = replace(uncounted, query=query, row_count=rows)
             return admitted, self._facts(admitted, _count_scope(admitted, connection, policy, history))
 
@@ -132,26 +133,36 @@ class Intake:
             sensitive=[field.label for field in query.filled_fields if field.sensitive],
             plain_text=[field.label for field in query.unmasked_fields],
             probing=query.snapshot.probing,
+            masked_filters=[query.scene.catalogue[key].label for key in query.snapshot.masked_filters],
             encrypt=admitted.request.encrypt,
-            reachable=bool(self.outbox.addresses(admitted.caller.contact)),
+            row_limit=query.snapshot.row_limit,
         )
 
     def _plan(self, admitted: Admitted, policy: Policy, decision: Decision) -> _Plan:
         """Refuses at once what no step-up could make possible."""
+        if admitted.query.unmasked_fields and decision.needs("encryption") and admitted.request.encrypt is False:
+            raise problems.ENCRYPTION_REQUIRED()
         if decision.needs("encryption") and not self.outbox.addresses(admitted.caller.contact):
             raise problems.NO_PASSWORD_CHANNEL(why=decision.why("encryption"))
-        if not decision.needs("approval"):
-            return _Plan(decision, covered=False, approvers=())
-        with self.state.reading() as connection:
-            if self.approvals.covers(connection, admitted):
-                return _Plan(decision, covered=True, approvers=())
+        if decision.needs("approval"):
+            with self.state.reading() as connection:
+                covered = self.approvals.covers(connection, admitted)
+            if not covered:
+                return _Plan(decision, covered=False, approvers=self._approvers(admitted, policy, decision))
+        # No approval is awaited, so even a guarded count may now be told.
+        require_within_limit(admitted.row_count, admitted.query.snapshot.row_limit, self.admission.settings)
+        return _Plan(decision, covered=decision.needs("approval"), approvers=())
+
+    def _approvers(self, admitted: Admitted, policy: Policy, decision: Decision) -> Sequence[Contact]:
         approvers = self.approvals.approvers_for(admitted.caller.account, policy)
         if approvers == []:
-            raise problems.NO_APPROVER(why=decision.why("approval"))
-        return _Plan(decision, covered=False, approvers=approvers or ())
+            raise problems.NO_APPROVER(why=_as_told(admitted, decision).why("approval"))
+        return approvers or ()
 
     def _challenge(self, admitted: Admitted, plan: _Plan, proof_given: bool) -> ProblemError:
-        caller, why = admitted.caller, plan.decision.why("step_up", "approval")
+        caller = admitted.caller
+        told = _as_told(admitted, plan.decision)
+        why = told.why("step_up", "approval")
         if not (methods := self.step_ups.methods(caller)):
             return problems.NO_STEP_UP_METHOD(why=why)
         return problems.STEP_UP_REQUIRED(why=why).adding(
@@ -160,7 +171,7 @@ class Intake:
             row_count=None if admitted.query.snapshot.probing else admitted.row_count,
             needs_approval=plan.decision.needs("approval") and not plan.covered,
             proof_rejected=proof_given,
-            guards=[reason.told(caller.origin.language or "en") for reason in plan.decision.reasons],
+            guards=[reason.told(caller.origin.language or "en") for reason in told.reasons],
         )
 
     def _store(
@@ -177,7 +188,8 @@ class Intake:
             "needs_approval": decision.needs("approval"),
             "encrypted": decision.needs("encryption"),
         }
-        guarded |= {"row_limit": max(admitted.row_count, int(allowed)), "contact": admitted.caller.contact}
+        row_limit = min(snapshot.row_limit, max(admitted.row_count, int(allowed)))
+        guarded |= {"row_limit": row_limit, "contact": admitted.caller.contact}
         waits = decision.needs("approval") and not plan.covered
         row: dict[str, Any] = admitted.task_row() | {
             "status": Status.AWAITING_APPROVAL if waits else Status.PENDING,
@@ -186,7 +198,7 @@ class Intake:
             "step_up": step_up,
             "approved_rows": approved_rows if decision.needs("approval") else None,
         }
-        row |= sealed(self.keys, row["id"], snapshot.model_copy(update=guarded))
+        row |= sealed(self.keys, row, snapshot.model_copy(update=guarded))
         task = add_task(connection, row)
         if waits:
             about = {"name": task.owner_name, "rows": task.row_count, "scene": admitted.query.scene.label}
@@ -200,6 +212,10 @@ class Intake:
         return task
 
 
+def _as_told(admitted: Admitted, decision: Decision) -> Decision:
+    return decision.without_counts() if admitted.query.snapshot.probing else decision
+
+
 def _count_scope(admitted: Admitted, connection: sa.Connection, policy: Policy, history: History) -> int:
     """The rows that the account could get from the scene with no filter."""
     query = admitted.query
@@ -210,5 +226,5 @@ def _count_scope(admitted: Admitted, connection: sa.Connection, policy: Policy, 
     if not query.snapshot.filters or policy.full_rows is None:
         return admitted.row_count
     enough = math.ceil((with_earlier + _SCOPE_COUNT_ROOM) / policy.full_share)
-    whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL, "row_limit": enough})
-    return Query(query.scene, whole).count(connection)
+    whole = query.snapshot.model_copy(update={"filters": {}, "filter_scope": ALL})
+    return Query(query.scene, whole).count(connection, enough)

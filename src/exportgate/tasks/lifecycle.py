@@ -17,6 +17,7 @@ from exportgate.notify import letters
 from exportgate.notify.letters import Letter
 from exportgate.notify.outbox import Outbox, Recipient
 from exportgate.settings import Settings
+from exportgate.state.steady_clock import not_set_back
 from exportgate.tasks.seal import unsealed
 from exportgate.tasks.steps import Stage, Steps
 from exportgate.tasks.task import Status, Task, update_task
@@ -84,6 +85,8 @@ class Lifecycle:
         self, connection: sa.Connection, task: Task, file: StoredFile, terms: CompletionTerms, **values: Any
     ) -> Task:
         now = self.clock()
+        ledger_expires_at = not_set_back(connection, now) + timedelta(terms.ledger_days)
+        key = self.keys.that_made(task.snapshot_seal)
         task = self._end(
             connection,
             task,
@@ -95,7 +98,7 @@ class Lifecycle:
             content_sha256=file.content_sha256,
             row_count=file.row_count,
             vanished_rows=max(0, task.counted_rows - file.row_count),
-            ledger_expires_at=now + timedelta(terms.ledger_days) if "ledger_key" in file.marks else None,
+            ledger_expires_at=ledger_expires_at if "ledger_key" in file.marks else None,
             expires_at=now + timedelta(minutes=terms.file_minutes),
             **file.marks,
             **values,
@@ -114,6 +117,7 @@ class Lifecycle:
             content_sha256=file.content_sha256,
             marks=task.marks,
             ledger_sha256=task.ledger_sha256,
+            key_id=key and key.id,
         )
         self.log.append(connection, task.owner, completed)
         if task.shrank:

@@ -11,6 +11,7 @@ from typing import Any
 
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.identity import Caller
+from exportgate.scenes.fields import PLAIN_SUFFIX
 from exportgate.scenes.query import Query
 from exportgate.state import tenant_key
 from exportgate.tasks.task import Task
@@ -27,6 +28,8 @@ class ExportRequest:
     rerun_of: Task | None = None
     order: Sequence[str] = ()
     """Field keys, with `-` first for descending."""
+    plain: bool = False
+    """Asks for the unmasked values of each field whose `.full` key the account holds."""
 
     @classmethod
     def repeating(cls, task: Task) -> "ExportRequest":
@@ -39,6 +42,7 @@ class ExportRequest:
             encrypt=task.encrypt_asked,
             rerun_of=task,
             order=task.given_order,
+            plain=any(key.endswith(PLAIN_SUFFIX) for key in task.listed("resolved_fields")),
         )
 
 
@@ -54,7 +58,8 @@ class Admitted:
         """What a step-up is bound to: all that was asked, and the fields that it comes to."""
         request, snapshot = self.request, self.query.snapshot
         asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt, snapshot.order]
-        whole = [*asked, request.rerun_of and request.rerun_of.id, snapshot.filters, snapshot.resolved_fields]
+        filters = self.query.scene.without_paging(request.filters)
+        whole = [*asked, request.rerun_of and request.rerun_of.id, filters, snapshot.resolved_fields]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
     def task_row(self) -> dict[str, Any]:

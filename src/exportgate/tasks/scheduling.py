@@ -12,9 +12,9 @@ import sqlalchemy as sa
 
 from exportgate.clock import Clock
 from exportgate.settings import Settings
-from exportgate.state import State, lock
+from exportgate.state import Instant, State, lock
 from exportgate.tasks.presence import worker_name, workers_on
-from exportgate.tasks.steps import QUEUE_STAGES, Lease, Queue, Stage, StepName, held, step_table
+from exportgate.tasks.steps import LONGEST_PAUSE, QUEUE_STAGES, Lease, Queue, Stage, StepName, held, step_table
 from exportgate.tasks.task import task_table
 
 RESEND_AFTER = timedelta(seconds=3)
@@ -62,7 +62,7 @@ class Scheduler:
 
     def take(self, selection: Selection) -> Lease | None:
         now = self._clock()
-        due = sa.select(_step.id).where(_step.due_at <= now - selection.overdue_by, _step.stage.in_(selection.stages))
+        due = sa.select(_step.id).where(_is_due(now, selection.overdue_by), _step.stage.in_(selection.stages))
         if selection.only:
             due = due.filter_by(**vars(selection.only))
         if selection.only_short:
@@ -111,7 +111,7 @@ class Scheduler:
         A message is taken for lost when it has waited for `RESEND_AFTER` although a worker is idle.
         """
         now = self._clock()
-        due = (_step.due_at <= now) & _step.stage.in_(QUEUE_STAGES[queue])
+        due = _is_due(now) & _step.stage.in_(QUEUE_STAGES[queue])
         unsent = _step.sent_at.is_(None)
         stale = _step.sent_at <= now - RESEND_AFTER
         with self._state.reading() as connection:
@@ -170,6 +170,13 @@ def _running_reads(connection: sa.Connection, now: datetime) -> _Reads:
         long_scenes=[row.scene for row in rows if row.is_long],
         workers=len(workers_on(connection, Queue.READ, now)),
     )
+
+
+def _is_due(now: datetime, overdue_by: timedelta = timedelta(0)) -> sa.ColumnElement[bool]:
+    """A step that waits longer than it can have been told to is due as well: the clock has been set back."""
+    soon = now + timedelta(seconds=2)  # A step may have been added since `now` was read.
+    latest = sa.case((_step.attempt == 0, sa.literal(soon, Instant)), else_=sa.literal(soon + LONGEST_PAUSE, Instant))
+    return (_step.due_at <= now - overdue_by) | (_step.worker.is_(None) & (_step.due_at > latest))
 
 
 def _is_of(scenes: Sequence[str]) -> sa.ColumnElement[bool]:

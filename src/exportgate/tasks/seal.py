@@ -1,23 +1,41 @@
 """A Snapshot as it is stored with its task: sealed, so that neither damage nor a writer to the table can widen it."""
 
+import hashlib
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
 from exportgate.clock import timestamp
-from exportgate.errors import failures
+from exportgate.errors import ProblemError, failures
 from exportgate.keys import Keys
 from exportgate.scenes.snapshot import Snapshot
-from exportgate.tasks.task import DAY, Task
+from exportgate.tasks.task import DAY, Status, Task
 
 _PURPOSE = "snapshot"
 _IN_QUERY_JSON = {"filters", "resolved_fields", "resolved_headers"}
 
 
-def sealed(keys: Keys, task_id: str, snapshot: Snapshot) -> dict[str, str]:
-    """The values of the task's three Snapshot columns."""
+# What an approver is shown from the task's row, and what workers take from there.
+_SHOWN = (
+    "owner_name",
+    "format",
+    "csv_profile",
+    "reason",
+    "given_filters",
+    "given_order",
+    "counted_rows",
+    "approved_rows",
+    "guards",
+    "rerun_of",
+)
+
+
+def sealed(keys: Keys, row: Mapping[str, Any], snapshot: Snapshot) -> dict[str, str]:
+    """The values of the three Snapshot columns, for a task with this row."""
+    snapshot = snapshot.model_copy(update={"shown_digest": _shown_digest(row)})
     query, rest = snapshot.model_dump_json(include=_IN_QUERY_JSON), snapshot.model_dump_json(exclude=_IN_QUERY_JSON)
-    seal = keys.sign(_PURPOSE, json.dumps([task_id, query, rest]))
+    seal = keys.sign(_PURPOSE, json.dumps([row["id"], query, rest]))
     return {"query_json": query, "snapshot_json": rest, "snapshot_seal": seal}
 
 
@@ -29,7 +47,23 @@ def unsealed(keys: Keys, task: Task) -> Snapshot:
     viewer = snapshot.viewer
     if (viewer.id, viewer.tenant or "", snapshot.scene) != (task.owner_id, task.tenant, task.scene):
         raise failures.SNAPSHOT_DAMAGED()
+    if snapshot.shown_digest not in (None, _shown_digest(vars(task))):
+        raise failures.SNAPSHOT_DAMAGED()
+    if task.status == Status.AWAITING_APPROVAL and task.row_count != task.counted_rows:
+        raise failures.SNAPSHOT_DAMAGED()
     return snapshot
+
+
+def is_intact(keys: Keys, task: Task) -> bool:
+    try:
+        unsealed(keys, task)
+    except ProblemError:
+        return False
+    return True
+
+
+def _shown_digest(row: Mapping[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([row[name] for name in _SHOWN], sort_keys=True).encode()).hexdigest()
 
 
 def approval_sealed(keys: Keys, task: Task, at: datetime) -> dict[str, Any]:

@@ -35,6 +35,9 @@ class Queue(StrEnum):
 
 QUEUE_STAGES = {Queue.READ: (Stage.DISPATCH,), Queue.RENDER: (Stage.SHARD, Stage.FINALIZE)}
 
+LONGEST_PAUSE = timedelta(seconds=30)
+"""Before a step is tried again."""
+
 Wake = Callable[[], None]
 """Tells the workers that there may be new steps. It is only a hint."""
 

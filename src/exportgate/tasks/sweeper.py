@@ -2,13 +2,15 @@
 
 import logging
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import groupby
 
 import sqlalchemy as sa
 
-from exportgate.clock import Clock
+from exportgate.clock import LARGEST_ORDINARY_GAP
 from exportgate.errors import ProblemError, causes_of, failures
 from exportgate.state import State
+from exportgate.state.steady_clock import ClockReading
 from exportgate.storage import Storage
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.task import EXPORTS_FOLDER, UNFINISHED, Status, Task, find_task, task_table
@@ -23,7 +25,6 @@ class Sweeper:
     state: State
     storage: Storage
     lifecycle: Lifecycle
-    clock: Clock
 
     def tidy(self, task: Task) -> None:
         """Delete all that an ended task has stored, but for its ledger and a file on offer. `sweep` tries again."""
@@ -37,12 +38,14 @@ class Sweeper:
         except ProblemError as error:
             logger.warning("files could not be deleted", extra={"trace_id": task.trace_id, "causes": causes_of(error)})
 
-    def sweep(self) -> None:
-        self._expire_overdue()
-        self._expire_ledgers()
+    def sweep(self, clock: ClockReading) -> None:
+        if clock.is_settled:
+            self._expire_overdue(clock.now)
+        if clock.is_trusted:  # A smaller jump than that gap goes unnoticed, and must not end a ledger early.
+            self._expire_ledgers(clock.now - LARGEST_ORDINARY_GAP)
         # Going by what is in storage also finds what a worker wrote after its task had ended.
         for keys, task in self._stored().values():
-            if task is not None and keys != [task.file_key]:
+            if task is not None and keys != [task.file_key] and not _is_carried_over_with_file(task, clock.now):
                 self.tidy(task)
 
     def strays(self, *, delete: bool) -> int:
@@ -63,9 +66,9 @@ class Sweeper:
                 tasks |= {row["id"]: Task(**row) for row in connection.execute(found).mappings()}
         return {task_id: (keys, tasks.get(task_id)) for task_id, keys in by_id.items()}
 
-    def _expire_overdue(self) -> None:
+    def _expire_overdue(self, now: datetime) -> None:
         expiring = (Status.COMPLETED, Status.AWAITING_APPROVAL)
-        now, tasks = self.clock(), task_table.c
+        tasks = task_table.c
         with self.state.reading() as connection:
             overdue = connection.scalars(sa.select(tasks.id).where(tasks.status.in_(expiring), tasks.expires_at <= now))
             task_ids = overdue.all()
@@ -75,8 +78,8 @@ class Sweeper:
                 if task and task.status in expiring and task.status_at(now) is Status.EXPIRED:
                     self.lifecycle.expire(connection, task)
 
-    def _expire_ledgers(self) -> None:
-        overdue = sa.select(task_table.c.id).where(task_table.c.ledger_expires_at <= self.clock()).limit(_AT_ONCE)
+    def _expire_ledgers(self, before: datetime) -> None:
+        overdue = sa.select(task_table.c.id).where(task_table.c.ledger_expires_at <= before).limit(_AT_ONCE)
         with self.state.reading() as connection:
             task_ids = connection.scalars(overdue).all()
         for task_id in task_ids:
@@ -84,3 +87,8 @@ class Sweeper:
                 if (task := find_task(connection, task_id, lock=True)) and task.ledger_key:
                     self.storage.clear(task.ledger_folder)  # First, so that a fault here is tried again.
                     self.lifecycle.expire_ledger(connection, task)
+
+
+def _is_carried_over_with_file(task: Task, now: datetime) -> bool:
+    """In the rehearsal of a restore, the live service may still offer that file."""
+    return task.snapshot_json is None and task.expires_at is not None and task.expires_at > now

@@ -173,7 +173,7 @@ class Task:
 
     @property
     def ledger_folder(self) -> str:
-        return f"ledger/{self.id}"
+        return ledger_folder_of(self.id)
 
     @property
     def owner(self) -> Actor:
@@ -221,6 +221,10 @@ class Task:
             sha256=self.sha256,
             **members,
         )
+
+
+def ledger_folder_of(task_id: str) -> str:
+    return f"ledger/{task_id}"
 
 
 def is_task_id(text: str) -> bool:

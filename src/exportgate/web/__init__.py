@@ -4,6 +4,16 @@ from exportgate.web.app import create_app
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.lists import list_router
 from exportgate.web.mounting import mount
+from exportgate.web.strictness import RequestBody
 from exportgate.web.uploads import form_schema, uploaded_file
 
-__all__ = ["CurrentCaller", "CurrentService", "create_app", "form_schema", "list_router", "mount", "uploaded_file"]
+__all__ = [
+    "CurrentCaller",
+    "CurrentService",
+    "RequestBody",
+    "create_app",
+    "form_schema",
+    "list_router",
+    "mount",
+    "uploaded_file",
+]

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -26,6 +26,7 @@ from exportgate.web.routes import (
     step_ups,
     tasks,
 )
+from exportgate.web.strictness import refuse_unread_input
 
 API_PREFIX = "/api/admin"
 
@@ -53,7 +54,9 @@ def create_app(service: Service) -> FastAPI:
         module.router
         for module in (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit, inquiries)
     ]
-    for router in (*own, *service.gate.routers):
+    for router in own:
+        app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS, dependencies=[Depends(refuse_unread_input)])
+    for router in service.gate.routers:
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)
     app.add_exception_handler(RequestValidationError, refuse)

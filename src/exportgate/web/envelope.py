@@ -32,6 +32,7 @@ class Envelope:
         request, began = Request(scope), time.perf_counter()
         trace_id = request.state.trace_id = secrets.token_hex(16)
         request.state.body_limit = MAX_BODY_BYTES
+        _note_untrusted_proxy(request)
         status = received = 0
 
         async def limited() -> Message:
@@ -56,6 +57,13 @@ class Envelope:
             if not status:  # Otherwise the answer stays cut short, which the client sees by its length.
                 await response(scope, receive, stamped)
         _tell(request, status, time.perf_counter() - began)
+
+
+def _note_untrusted_proxy(request: Request) -> None:
+    """If the header had been believed, the client would now be one of the addresses in it."""
+    forwarded_for = request.headers.get("x-forwarded-for")
+    if forwarded_for and request.client and request.client.host not in forwarded_for.replace(",", " ").split():
+        service_of(request).core.proxies.note(request.client.host)
 
 
 def _tell(request: Request, status: int, seconds: float) -> None:

@@ -11,7 +11,7 @@ from exportgate.web.refusals import note_subject
 
 
 def list_router(scenes_by_path: Mapping[str, str]) -> APIRouter:
-    """A `GET path` for each scene. Whoever has the scene's permission can read every page, whatever their grants."""
+    """A `GET path` for each scene. It has the granted fields, unless the scene has `list_shows_all_fields`."""
     router = APIRouter(tags=["Lists"])
     for path, scene in scenes_by_path.items():
         router.add_api_route(path, _list_route(scene), name=f"list_{scene}")

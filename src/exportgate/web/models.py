@@ -8,6 +8,7 @@ from fastapi import Query
 from pydantic import BaseModel, PlainSerializer, StringConstraints
 
 from exportgate.clock import timestamp
+from exportgate.errors import Language
 from exportgate.scenes.scene import Scene
 
 _Item = TypeVar("_Item")
@@ -35,5 +36,5 @@ class FieldOut(BaseModel):
     label: str
 
 
-def fields_out(scene: Scene, keys: Iterable[str]) -> list[FieldOut]:
-    return [FieldOut(key=key, label=scene.catalogue[key].grantable[key]) for key in keys]
+def fields_out(scene: Scene, keys: Iterable[str], language: Language) -> list[FieldOut]:
+    return [FieldOut(key=key, label=scene.catalogue[key].label_of(key, language)) for key in keys]

@@ -41,7 +41,7 @@ def note_subject(request: Request, scene: object, filters: object = None) -> Non
 
 
 def refuse(request: Request, error: Exception) -> JSONResponse:
-    refusal = _as_problem(error)
+    refusal = _as_problem(error, request)
     if _is_fault(refusal):
         told = {"trace_id": request.state.trace_id, "code": refusal.code, "causes": causes_of(refusal)}
         mend = f": {refusal.__cause__}" if isinstance(refusal.__cause__, SetupError) else ""  # Ours hold no values.
@@ -92,12 +92,15 @@ def route_of(request: Request) -> str:
     return f"{request.method} {getattr(request.scope.get('route'), 'path', '-')}"
 
 
-def _as_problem(error: Exception) -> ProblemError:
+def _as_problem(error: Exception, request: Request) -> ProblemError:
     match error:
         case ProblemError():
             return error
         case RequestValidationError():
             faults = [_fault(fault) for fault in error.errors()[:_MOST_FAULTS]]
+            has_unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
+            if has_unknown and request.method == "POST" and route_of(request).endswith("/export-tasks"):
+                faults.append(_MEMBERS_OF_A_REQUEST)
             said = Words("; ".join(fault.en for fault in faults), "；".join(fault.zh for fault in faults))
             return problems.INVALID_REQUEST(faults=said)
         case HTTPException(status_code=400):
@@ -107,7 +110,7 @@ def _as_problem(error: Exception) -> ProblemError:
         case HTTPException(status_code=405):
             return problems.METHOD_NOT_ALLOWED()
         case HTTPException(status_code=413):
-            return problems.BODY_TOO_LARGE(limit=MAX_BODY_BYTES)
+            return problems.BODY_TOO_LARGE(limit=request.state.body_limit)
         case HTTPException():  # From a host's own route.
             detail = str(error.detail)
             return ProblemError(Problem("refused", error.status_code, detail, detail), Words(detail, detail))
@@ -126,8 +129,9 @@ _FAULTS = {
     "literal_error": Words("{place} must be {expected}", "{place} 只能是 {expected}"),
     "string_too_long": Words("{place} is over {max_length} characters", "{place} 超过 {max_length} 个字符"),
 }
-MISPLACED = Words(
-    "{place} is unknown; filters go in query.filters", "{place} 无法识别，筛选条件应放在 query.filters 中"
+_MEMBERS_OF_A_REQUEST = Words(
+    "a request has scene, format, query.filters, query.order, reason, plain, encrypt and csv_profile",
+    "请求可包含 scene、format、query.filters、query.order、reason、plain、encrypt 和 csv_profile",
 )
 _ANY_FAULT = Words("{place}: {message}", "{place} 的类型或取值不正确（{message}）")
 
@@ -137,6 +141,4 @@ def _fault(fault: Mapping[str, Any]) -> Words:
     if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
         return _NOT_JSON
     place = shown(".".join(str(part) for part in fault["loc"][1:]))
-    if fault["type"] == "extra_forbidden" and tuple(fault["loc"][:2]) == ("body", "query"):
-        return MISPLACED.format(place=place)
     return _FAULTS.get(fault["type"], _ANY_FAULT).format(**fault.get("ctx", {}), place=place, message=fault["msg"])

@@ -46,6 +46,8 @@ class PlatformIdentity(Identity):
                 return None
             roles = effective_roles(connection, found)
             permissions = permissions_of(connection, roles)
+            shop_id = found.shop_id if found.kind == AccountKind.AGENT else None
+            shop_ids = None if shop_id is None else _shop_tree(connection, shop_id)
         if found.kind == AccountKind.AGENT:
             permissions -= _STAFF_ONLY
         elif found.kind not in (AccountKind.SUPER_ADMIN, AccountKind.PLATFORM):
@@ -58,20 +60,15 @@ class PlatformIdentity(Identity):
             super_admin=found.kind == AccountKind.SUPER_ADMIN,
             email=found.email,
             phone=found.phone,
-            attributes={"kind": found.kind, "shop_id": found.shop_id if found.kind == AccountKind.AGENT else None},
+            attributes={"kind": found.kind, "shop_id": shop_id, "shop_ids": shop_ids},
         )
 
     def scope(self, account: Account, scene: str) -> Scope:
-        """For an agent, `ScopeShopIDs`: its shop and the undeleted shops below it."""
         if is_staff(account):
             return ALL
-        if (shop_id := account.attributes["shop_id"]) is None:
+        if account.attributes["shop_id"] is None:
             raise problems.AGENT_WITHOUT_SHOP()
-        tree = sa.select(shop.c.id, shop.c.deleted_at).filter_by(id=shop_id, deleted_at=None).cte(recursive=True)
-        # UNION drops repeats, so a cycle among the parents ends the walk.
-        tree = tree.union(sa.select(shop.c.id, shop.c.deleted_at).where(shop.c.parent_id == tree.c.id))
-        with self._database.reading() as connection:
-            return In("shop", connection.scalars(sa.select(tree.c.id).where(tree.c.deleted_at.is_(None))).all())
+        return In("shop", account.attributes["shop_ids"])
 
     def manageable_roles(self, account: Account) -> list[Role]:
         with self._database.reading() as connection:
@@ -96,3 +93,11 @@ class PlatformIdentity(Identity):
                 sa.select(account.c.password_hash).filter_by(id=int(caller.account.id))
             ).scalar_one()
         return self._logins.matches(password, stored)
+
+
+def _shop_tree(connection: sa.Connection, shop_id: int) -> list[int]:
+    """`ScopeShopIDs`: the shop and the undeleted shops below it."""
+    tree = sa.select(shop.c.id, shop.c.deleted_at).filter_by(id=shop_id, deleted_at=None).cte(recursive=True)
+    # UNION drops repeats, so a cycle among the parents ends the walk.
+    tree = tree.union(sa.select(shop.c.id, shop.c.deleted_at).where(shop.c.parent_id == tree.c.id))
+    return sorted(connection.scalars(sa.select(tree.c.id).where(tree.c.deleted_at.is_(None))))

@@ -1,9 +1,10 @@
-"""The platform with what only the demo has: inboxes in place of a mail server, a switch of accounts, and a tour."""
+"""The platform with what only the demo has: inboxes, a switch of accounts, a tour, and a scene with masks."""
 
 from pathlib import Path
 
 from exportgate import ExportGate
 from exportgate_iot.demo.inbox import Inboxes
+from exportgate_iot.demo.receivers import receivers
 from exportgate_iot.demo.switch import switch_router
 from exportgate_iot.platform import Platform
 
@@ -11,4 +12,5 @@ from exportgate_iot.platform import Platform
 def demo_gate(platform: Platform) -> ExportGate:
     inboxes = Inboxes(platform.settings.data_dir / "inbox")
     routers = [inboxes.router(), switch_router(platform.logins)]
-    return platform.build_gate([inboxes], routers, extension=Path(__file__).with_name("static"))
+    extension = Path(__file__).with_name("static")
+    return platform.build_gate([inboxes], routers, extension, more_scenes={"/demo/receivers": receivers})

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from exportgate import Permission
-from exportgate_iot.accounts.identity import SEE_WECOM_SYNC, view_permission, voucher_permission
+from exportgate_iot.accounts.identity import SEE_WECOM_SYNC, voucher_permission
 from exportgate_iot.accounts.logins import hash_password
 from exportgate_iot.attachments import RECORDS
 from exportgate_iot.constants import AccountKind
@@ -37,6 +37,7 @@ GRANTS: dict[int, dict[str, list[str] | None]] = {
         "iot_card": ["iccid", "carrier_name", "shop_name", "network_status", "package_name", "remaining_data_mb"],
         "order": ["order_no", "shop_name", "package_names", "payment_status", "created_at"],
         "expiring_asset": EVERY_FIELD,
+        "demo_receiver": ["exchange_no", "receiver_name", "receiver_phone", "created_at"],
     },
     FINANCE: {
         "order": ["order_no", "actual_paid_amount", "payment_method", "third_party_trade_no"],
@@ -80,8 +81,9 @@ PERSONAS = [
 ACCOUNT_IDS = {persona.login: number for number, persona in enumerate(PERSONAS, 1)}
 
 
-def people_rows(scenes: list[str]) -> Iterator[Row]:
-    lists, vouchers = [view_permission(scene) for scene in scenes], [voucher_permission(scene) for scene in RECORDS]
+def people_rows(lists: list[str]) -> Iterator[Row]:
+    """`lists` are the scenes' permissions."""
+    vouchers = [voucher_permission(scene) for scene in RECORDS]
     roles: dict[int, tuple[str, Sequence[str]]] = {
         OPERATIONS: ("运营", lists),
         FINANCE: ("财务", [*lists, *vouchers, SEE_WECOM_SYNC]),

@@ -16,6 +16,7 @@ from exportgate import Caller, Origin, Service
 from exportgate_iot.demo.catalogue import catalogue_rows
 from exportgate_iot.demo.commerce import Commerce
 from exportgate_iot.demo.fleet import Fleet
+from exportgate_iot.demo.gate import demo_gate
 from exportgate_iot.demo.paperwork import Paperwork
 from exportgate_iot.demo.people import ACCOUNT_IDS, AGENT, EVERY_FIELD, GRANTS, SHOPS, Row, people_rows
 from exportgate_iot.platform import Platform
@@ -27,7 +28,7 @@ _TRADING_DAYS = 180
 
 def seed(platform: Platform, cards: int) -> int:
     """Gives the number of cards. After an interruption it is run again, and adds what is missing."""
-    with platform.gate.open() as service:
+    with demo_gate(platform).open() as service:
         with platform.database.writing() as connection:
             if not (seeded := connection.execute(sa.select(sa.func.count()).select_from(card)).scalar_one()):
                 _fill(connection, service, seeded := cards)
@@ -41,7 +42,9 @@ def _fill(connection: sa.Connection, service: Service, cards: int) -> None:
     with Progress(console=Console(stderr=True)) as bar:
         line = bar.add_task(f"Generating {cards:,} sample cards", total=cards)
         business = _business_rows(cards, now, paperwork, lambda done: bar.update(line, completed=done))
-        for table, row in chain(people_rows([scene.name for scene in service.scenes]), catalogue_rows(now), business):
+        for table, row in chain(
+            people_rows(sorted({scene.permission for scene in service.scenes})), catalogue_rows(now), business
+        ):
             (alike := waiting[table, tuple(row)]).append(row)
             if len(alike) == _ROWS_AT_ONCE:
                 connection.execute(table.insert(), waiting.pop((table, tuple(row))))

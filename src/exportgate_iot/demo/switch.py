@@ -1,13 +1,15 @@
 """Becoming another of the sample accounts with one click. They all have one password, so it gives nobody more."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 
 from exportgate import LOGIN_FAILED
-from exportgate.web import CurrentCaller
+from exportgate.web import CurrentCaller, RequestBody
 from exportgate_iot.accounts.logins import Logins
 from exportgate_iot.demo.people import ACCOUNT_IDS, PERSONAS
+
+
+class Switch(RequestBody):
+    login: str
 
 
 def switch_router(logins: Logins) -> APIRouter:
@@ -19,9 +21,9 @@ def switch_router(logins: Logins) -> APIRouter:
         return {"items": items, "next": None}
 
     @router.post("/switch")
-    def switch(_: CurrentCaller, login: Annotated[str, Body(embed=True)]) -> dict[str, str]:
-        if login not in ACCOUNT_IDS:
+    def switch(_: CurrentCaller, body: Switch) -> dict[str, str]:
+        if body.login not in ACCOUNT_IDS:
             raise LOGIN_FAILED()
-        return {"access_token": logins.issue(ACCOUNT_IDS[login])}
+        return {"access_token": logins.issue(ACCOUNT_IDS[body.login])}
 
     return router

@@ -3,13 +3,13 @@ from typing import Annotated
 from fastapi import APIRouter
 from pydantic import BaseModel, StringConstraints
 
-from exportgate.web import CurrentCaller
+from exportgate.web import CurrentCaller, RequestBody
 from exportgate_iot.accounts.logins import TOKEN_LIFETIME, Logins
 
 _Typed = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
 
 
-class Credentials(BaseModel):
+class Credentials(RequestBody):
     username: _Typed
     password: _Typed
 

@@ -2,9 +2,13 @@ from exportgate import Contains, DateTime, Decimal, Equals, OneOf, Scene, Source
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetStatus, AssetType, NetworkStatus, RealnameStatus
 from exportgate_iot.scenes.holdings import active, is_active_main, remaining_mb, runs_out_within
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, named, one_of
+from exportgate_iot.scenes.parts import between_days, by_id_and_shop, is_viewers, named, one_of
 from exportgate_iot.tables.assets import card, carrier, device, device_card
 from exportgate_iot.tables.people import shop
+
+_is_bound_device = (
+    (device.c.id == device_card.c.device_id) & device.c.deleted_at.is_(None) & is_viewers(device.c.shop_id)
+)
 
 
 def cards(source: Source) -> Scene:
@@ -16,11 +20,12 @@ def cards(source: Source) -> Scene:
         rows=card.outerjoin(carrier, carrier.c.id == card.c.carrier_id)
         .outerjoin(shop, shop.c.id == card.c.shop_id)
         .outerjoin(device_card, device_card.c.card_id == card.c.id)
-        .outerjoin(device, (device.c.id == device_card.c.device_id) & device.c.deleted_at.is_(None))
+        .outerjoin(device, _is_bound_device)
         .outerjoin(active, is_active_main(AssetType.CARD, card.c.id)),
         where=card.c.deleted_at.is_(None),
         key=card.c.id,
         scope={"shop": card.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("iccid", "ICCID", card.c.iccid, identifying=True),
             Text("msisdn", "接入号", card.c.msisdn, identifying=True),

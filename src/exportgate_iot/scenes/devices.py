@@ -4,7 +4,7 @@ from exportgate import Contains, DateTime, Decimal, Equals, Group, Scene, Source
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetStatus, AssetType, WalletKind
 from exportgate_iot.scenes.holdings import active, is_active_main
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, named, one_of, yuan
+from exportgate_iot.scenes.parts import between_days, by_id_and_shop, is_viewers, named, one_of, yuan
 from exportgate_iot.tables.assets import card, carrier, device, device_card, series, usage
 from exportgate_iot.tables.people import shop
 from exportgate_iot.tables.trade import wallet
@@ -18,7 +18,7 @@ _bound_cards = Group(
     rows=device_card.join(card, card.c.id == device_card.c.card_id)
     .outerjoin(carrier, carrier.c.id == card.c.carrier_id)
     .outerjoin(_cards_package, is_active_main(AssetType.CARD, card.c.id, _cards_package)),
-    on=(device_card.c.device_id == device.c.id) & card.c.deleted_at.is_(None),
+    on=(device_card.c.device_id == device.c.id) & card.c.deleted_at.is_(None) & is_viewers(card.c.shop_id),
     slot=device_card.c.slot,
     header="卡{slot}-{label}",
     fields=[
@@ -43,6 +43,7 @@ def devices(source: Source) -> Scene:
         where=device.c.deleted_at.is_(None),
         key=device.c.id,
         scope={"shop": device.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("virtual_no", "虚拟号", device.c.virtual_no, identifying=True),
             Text("imei", "IMEI", device.c.imei, identifying=True),

@@ -15,6 +15,7 @@ def exchanges(source: Source) -> Scene:
         rows=exchange.outerjoin(account, account.c.id == exchange.c.submitter_id),
         key=exchange.c.id,
         scope={"shop": exchange.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("exchange_no", "换货单号", exchange.c.exchange_no, identifying=True),
             named("exchange_type", "换货类型", exchange.c.type, ExchangeType),

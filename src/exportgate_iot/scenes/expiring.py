@@ -54,6 +54,7 @@ def expiring_assets(source: Source) -> Scene:
         # The soonest first, which also puts those with 0 to 3 days left on top.
         order=[final_expiry],
         scope={"shop": _shop_id},
+        list_shows_all_fields=True,
         fields=[
             named("asset_type", "资产类型", active.c.asset_type, AssetType),
             Text("asset_identifier", "资产标识", _identifier, identifying=True),

@@ -15,14 +15,16 @@ from exportgate_iot.tables.columns import Instant
 active = usage.alias("active")
 """The active main package, once it is joined on `is_active_main`."""
 
-remaining_mb = not_below_zero(active.c.data_limit_mb - active.c.data_usage_mb)
+remaining_mb = sa.case(
+    (active.c.status == UsageStatus.USED_UP, 0), else_=not_below_zero(active.c.data_limit_mb - active.c.data_usage_mb)
+)
 
 _as_of = given(lambda context: context.as_of, Instant)
 
 
-def _mains(held: sa.FromClause, asset_type: AssetType | Expression, asset_id: Expression, status: int) -> Expression:
+def _mains(held: sa.FromClause, asset_type: AssetType | Expression, asset_id: Expression) -> Expression:
     of_asset = (held.c.asset_id == asset_id) & (held.c.asset_type == asset_type)
-    return of_asset & (held.c.status == status) & held.c.master_usage_id.is_(None)
+    return of_asset & held.c.master_usage_id.is_(None)
 
 
 def _first(held: sa.FromClause, *conditions: Expression) -> Expression:
@@ -35,11 +37,16 @@ def is_active_main(
 ) -> Expression:
     """Faulty data can have several active main packages. Taking one by id keeps a join from multiplying rows."""
     candidate = usage.alias("candidate")
-    return held.c.id == _first(candidate, _mains(candidate, asset_type, asset_id, UsageStatus.ACTIVE))
+    # A package whose data is used up is still the asset's package until it expires.
+    is_unexpired = candidate.c.expires_at.is_(None) | (candidate.c.expires_at >= _as_of)
+    is_current = (candidate.c.status == UsageStatus.ACTIVE) | (
+        (candidate.c.status == UsageStatus.USED_UP) & is_unexpired
+    )
+    return held.c.id == _first(candidate, _mains(candidate, asset_type, asset_id), is_current)
 
 
 def _queued(held: sa.FromClause) -> Expression:
-    return _mains(held, active.c.asset_type, active.c.asset_id, UsageStatus.QUEUED) & held.c.paid
+    return _mains(held, active.c.asset_type, active.c.asset_id) & (held.c.status == UsageStatus.QUEUED) & held.c.paid
 
 
 def _final_expiry() -> Expression:

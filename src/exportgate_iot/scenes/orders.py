@@ -3,7 +3,7 @@ import sqlalchemy as sa
 from exportgate import Contains, DateTime, Group, Integer, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetType, PaymentMethod, PaymentStatus
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, named, one_of, package_names, yuan
+from exportgate_iot.scenes.parts import between_days, by_id_and_shop, is_viewers, named, one_of, package_names, yuan
 from exportgate_iot.tables.assets import card
 from exportgate_iot.tables.people import shop
 from exportgate_iot.tables.trade import order, order_card, order_item
@@ -14,7 +14,7 @@ _bound_cards = Group(
     "bound_cards",
     "绑定卡",
     rows=order_card.join(card, card.c.id == order_card.c.card_id),
-    on=order_card.c.order_id == order.c.id,
+    on=(order_card.c.order_id == order.c.id) & is_viewers(card.c.shop_id),
     slot=order_card.c.slot,
     header="卡{slot}-{label}",
     fields=[Text("msisdn", "接入号", card.c.msisdn), Text("iccid", "ICCID", card.c.iccid)],
@@ -30,6 +30,7 @@ def orders(source: Source) -> Scene:
         rows=order.outerjoin(shop, shop.c.id == order.c.shop_id),
         key=order.c.id,
         scope={"shop": order.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("order_no", "订单号", order.c.order_no, identifying=True),
             Text("shop_name", "店铺名称", shop.c.name),

@@ -1,7 +1,7 @@
 import sqlalchemy as sa
 
 from exportgate import Boolean, Contains, DateTime, Decimal, Equals, Ids, Integer, Scene, Source, Text, given
-from exportgate_iot.accounts.identity import is_staff, view_permission
+from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import (
     NO,
     YES,
@@ -13,13 +13,12 @@ from exportgate_iot.constants import (
     ResetCycle,
     ShelfStatus,
 )
-from exportgate_iot.scenes.parts import between_days, named, one_of, yuan
+from exportgate_iot.scenes.parts import between_days, for_staff, named, one_of, yuan
 from exportgate_iot.tables.assets import allocation, package, series
 
 _own_shop = given(lambda context: context.viewer.attributes.get("shop_id"), sa.BigInteger)
-_for_staff = given(lambda context: is_staff(context.viewer), sa.Boolean)
 
-_cost_price = sa.case((_for_staff, package.c.cost_price), else_=allocation.c.cost_price)
+_cost_price = sa.case((for_staff, package.c.cost_price), else_=allocation.c.cost_price)
 _duration = sa.case(
     (package.c.calendar_type == CalendarType.BY_DAY, sa.cast(package.c.duration_days, sa.Text) + "天"),
     else_=sa.cast(package.c.duration_months, sa.Text) + "个自然月",
@@ -39,6 +38,7 @@ def packages(source: Source) -> Scene:
         where=package.c.deleted_at.is_(None),
         key=package.c.id,
         scope={"shop": allocation.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("package_code", "套餐编码", package.c.code, identifying=True),
             Text("package_name", "套餐名称", package.c.name),

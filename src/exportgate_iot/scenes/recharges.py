@@ -24,6 +24,7 @@ def recharges(source: Source) -> Scene:
         .outerjoin(approval, _approved_by),
         key=recharge.c.id,
         scope={"shop": recharge.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("recharge_no", "充值单号", recharge.c.recharge_no, identifying=True),
             Text("shop_name", "店铺名称", shop.c.name),

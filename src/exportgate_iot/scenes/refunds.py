@@ -31,6 +31,7 @@ def refunds(source: Source) -> Scene:
         .outerjoin(approval, approvals.is_latest_approval(Business.REFUND, refund.c.id)),
         key=refund.c.id,
         scope={"shop": refund.c.shop_id},
+        list_shows_all_fields=True,
         fields=[
             Text("refund_no", "退款单号", refund.c.refund_no, identifying=True),
             Text("shop_name", "店铺名称", shop.c.name),

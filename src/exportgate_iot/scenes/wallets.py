@@ -13,8 +13,8 @@ def _refers_to(business: Business, record: sa.Table) -> Expression:
 
 
 _business_no = sa.func.coalesce(order.c.order_no, refund.c.refund_no, recharge.c.recharge_no)
-_package_name = sa.func.coalesce(
-    package_names(sa.func.coalesce(order.c.id, refund.c.order_id)), transaction.c.metadata["package_name"].as_string()
+_package_name = package_names(
+    sa.func.coalesce(order.c.id, refund.c.order_id), fallback=transaction.c.metadata["package_name"].as_string()
 )
 
 
@@ -33,6 +33,7 @@ def wallet_transactions(source: Source) -> Scene:
         where=wallet.c.kind == WalletKind.MAIN,
         key=transaction.c.id,
         scope={"shop": wallet.c.owner_id},
+        list_shows_all_fields=True,
         fields=[
             Text("shop_name", "店铺名称", shop.c.name),
             named("transaction_type", "交易类型", transaction.c.type, TransactionType),

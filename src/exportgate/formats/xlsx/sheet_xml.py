@@ -12,7 +12,7 @@ from exportgate.formats.base import end_to_end, too_precise
 from exportgate.formats.xlsx.skeleton import Layout, styles_of
 from exportgate.marks.rows import SHADES
 from exportgate.scenes.cells import Column, Kind, Rows
-from exportgate.scenes.display import TIME_FORMAT
+from exportgate.scenes.display import NUMBER, TIME_FORMAT
 
 SHEET_ROWS = 1_048_575
 """Data rows in a sheet, below its header."""
@@ -98,7 +98,10 @@ def _value(
 ) -> list[pl.Expr]:
     """A number cell; or, for a number or a time that such a cell cannot hold, its text."""
     if column.kind is Kind.NUMBER:
-        number: pl.Expr = pl.when(~too_precise(pl.lit(values))).then(values)
+        fits = ~too_precise(pl.lit(values))
+        if column.places is None:
+            fits &= values.str.contains(NUMBER)
+        number: pl.Expr = pl.when(fits).then(values)
     else:
         pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
         moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)

@@ -111,6 +111,8 @@ def build_skeleton(
 def _style(column: Column) -> dict[str, Any]:
     match column.kind:
         case Kind.NUMBER:
+            if column.places is None:
+                return {"num_format": "General", "align": "right"}
             return {"num_format": f"0.{'0' * column.places}".rstrip(".")}
         case Kind.DATE:
             return {"num_format": "yyyy\\-mm\\-dd"}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from exportgate.errors import failures, problems
+from exportgate.errors import ProblemError, failures, problems, shown
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,23 @@ class Chunk:
                 frame = pl.read_csv(header + self.lines, schema=schema)
         except pl.exceptions.ComputeError:
             # The cause is dropped, because its message repeats the text that is not UTF-8.
-            raise problems.DATA_UNFIT() from None
+            raise self._not_utf8(header, names) from None
         if frame.height != self.row_count:
             raise failures.PART_DAMAGED()
         return frame.rechunk()  # All that follows is faster on whole columns.
+
+    def _not_utf8(self, header: bytes, names: Sequence[str]) -> ProblemError:
+        """Names the first such row by its key, which is in the columns k0, k1, …"""
+        try:
+            self.lines.decode()
+        except UnicodeDecodeError as error:
+            before = self.lines[: error.start]
+        else:
+            return problems.DATA_UNFIT()
+        # An odd number of quotes means that the text ends inside a quoted value.
+        closed = header + before + b'?"' if before.count(b'"') % 2 else header + before + b"?"
+        row = pl.read_csv(closed, schema=dict.fromkeys(names, pl.String)).select("^k[0-9]+$").row(-1)
+        return failures.TEXT_NOT_UTF8(key=", ".join(map(shown, row)))
 
 
 ChunkSink = Callable[[Chunk], None]
@@ -71,6 +84,10 @@ def cut(lines: Iterable[bytes], size: ChunkSize) -> Iterator[list[bytes]]:
         yield group
 
 
+def bytes_of_rows(frame: pl.DataFrame) -> pl.Series:
+    return frame.select(pl.sum_horizontal(pl.all().str.len_bytes())).to_series()
+
+
 def cut_frame(row_bytes: pl.Series, most_bytes: int) -> Iterator[tuple[int, int]]:
     """Gives the start and length of each piece, for rows of these sizes."""
     ends = row_bytes.cast(pl.Int64).cum_sum()
@@ -84,4 +101,4 @@ def cut_frame(row_bytes: pl.Series, most_bytes: int) -> Iterator[tuple[int, int]
 
 def csv_line(values: Iterable[str | None]) -> bytes:
     fields = ["" if value is None else '"' + value.replace('"', '""') + '"' for value in values]
-    return (",".join(fields) + "\n").encode()
+    return (",".join(fields) + "\n").encode(errors="surrogateescape")

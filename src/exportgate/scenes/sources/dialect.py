@@ -111,6 +111,10 @@ class Dialect(ABC):
             return loosely
         return loosely & self.among(exact, values)
 
+    def contains(self, text: Expression, part: str) -> Expression:
+        """In either case."""
+        return sa.cast(text, sa.Text).icontains(part, autoescape=True)
+
     def same_key(self, one: Expression, other: Expression) -> Expression:
         if holds(one) is not Holds.TEXT:
             return one == other
@@ -140,6 +144,10 @@ class Dialect(ABC):
 
     def day_fault(self, connection: sa.Connection, statement: sa.Select[Any]) -> str | None:
         """Why the statement's one column cannot be shown as a day, if the database says so."""
+        return None
+
+    def type_fault(self, connection: sa.Connection, column: Expression) -> str | None:
+        """Why a column that is declared without a type cannot be shown, if it cannot."""
         return None
 
     def time_fault(

@@ -13,6 +13,16 @@ from exportgate.pools import KEPT
 from exportgate.scenes.sources import mysql_late_tables, mysql_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, in_both_spellings
+from exportgate.scenes.sources.mysql_types import (
+    as_double,
+    as_number,
+    can_hold,
+    float_as_text,
+    is_bytes,
+    is_float,
+    is_geometry,
+    reflect_geometry,
+)
 from exportgate.scenes.sql import (
     Expression,
     Holds,
@@ -27,12 +37,12 @@ from exportgate.scenes.sql import (
 _TIMED_OUT = (1969, 3024)
 _UNFIT_FOR_CHARSET = (1267, 1270, 1271, 3854, 3988)
 _TIMESTAMP = 7
+_GEOMETRY = 255
 _SORTED_CHARACTERS = 255
 _TABLE_CHANGED = 1412
 _TIMEOUT = "exportgate_timeout"
 _FAULTS_OF_DATA = (1242, 1690)  # A subquery gave several rows; a number overflowed.
 _NO_LIMIT = (1 << 32) - 1
-_BYTES = (sa.BINARY, sa.VARBINARY, sa.LargeBinary, mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 
 
 class MySQL(Dialect):
@@ -60,6 +70,7 @@ class MySQL(Dialect):
                 )
                 cursor.execute("SET SESSION TRANSACTION READ ONLY")
 
+        reflect_geometry(engine)
         mysql_late_tables.watch(engine)
         return engine
 
@@ -77,10 +88,10 @@ class MySQL(Dialect):
         """The first row that is read takes the snapshot. This takes the tables' locks before that."""
         for statement in statements:
             connection.execute(statement.limit(0))
-        mysql_late_tables.start_recording(connection)
+        mysql_late_tables.start_recording(connection, statements)
 
     def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:
-        changed = mysql_late_tables.possibly_changed(connection).difference(locked_first)
+        changed = mysql_late_tables.possibly_changed(connection, locked_first)
         if changed:
             raise TablesChangedError(changed)
 
@@ -96,7 +107,10 @@ class MySQL(Dialect):
             " WHERE table_schema = database() AND transactions = 'NO' ORDER BY 1"
         ).scalars()
         if listed := ", ".join(names):
-            yield f"{listed} have no transactions, so groups and loaders may see later changes. Convert them to InnoDB."
+            yield (
+                f"{listed} have no transactions. An export with groups or loaders reads them twice, and fails if they "
+                "keep changing. Convert them to InnoDB."
+            )
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
         number = error.args[0] if error and error.args else None
@@ -124,31 +138,48 @@ class MySQL(Dialect):
         truly = "TIMESTAMP" if is_instant else "DATETIME"
         return f"is a {truly} in the database. Declare it so, as with type_coerce(column, sqlalchemy.{truly})."
 
+    def type_fault(self, connection: sa.Connection, column: Expression) -> str | None:
+        if is_geometry(column):
+            return None
+        with connection.execute(sa.select(column).limit(0)) as result:
+            if result.cursor.description[0][1] != _GEOMETRY:
+                return None
+        return "is a geometry. Reflect its table with Source.tables, or show func.ST_AsText(column)."
+
     def as_text(self, expression: Expression) -> Expression:
         type_ = stored_type(expression)
         if isinstance(type_, mysql.BIT):
-            return super().as_text(_as_number(expression))
-        if isinstance(type_, _BYTES):
+            return super().as_text(as_number(expression))
+        if is_bytes(expression):
             return sa.func.hex(expression)
+        if is_geometry(expression):
+            return super().as_text(sa.func.st_astext(as_stored(expression)))
+        if is_float(expression):
+            return float_as_text(expression)
         text = super().as_text(expression)
-        if _is_float(expression):  # It is shown with six digits, which may not be all of it.
-            return sa.case((sa.cast(text, sa.FLOAT) == expression, text), else_=super().as_text(_as_double(expression)))
         if holds(expression) not in (Holds.DATE, Holds.TIME):
             return text
-        return sa.case(
-            (self.is_dated(expression), sa.func.concat(text, "+00") if self.knows_zone(expression) else text)
-        )
+        # Old tables have all zeros where there is no date. Any other value, even without a year, is shown.
+        is_set = as_number(expression) != sa.literal_column("0")
+        return sa.case((is_set, sa.func.concat(text, "+00") if self.knows_zone(expression) else text))
+
+    def contains(self, text: Expression, part: str) -> Expression:
+        """By the column's collation, as LIKE does, which may ignore accents. A binary one does not ignore case."""
+        in_either_case = super().contains(text, part)
+        if not can_hold(text, part):  # The server would refuse to compare them.
+            return in_either_case
+        return sa.type_coerce(text, sa.Text).contains(part, autoescape=True) | in_either_case
 
     def number_as_text(self, expression: Expression) -> Expression:
         padded = getattr(stored_type(expression), "zerofill", False)
-        return self.as_text(_as_number(expression) if padded else expression)
+        return self.as_text(as_number(expression) if padded else expression)
 
     def is_dated(self, time: Expression) -> Expression:
         """Old tables have 0000-00-00 where there is no date."""
         return sa.func.year(time) > sa.literal_column("0")
 
     def number(self, column: Expression, value: int | str) -> Expression:
-        if _is_float(column):
+        if is_float(column):
             return sa.literal_column(f"CAST({float(value)!r} AS FLOAT)")
         return untyped(Decimal(value))
 
@@ -169,9 +200,9 @@ class MySQL(Dialect):
         type_ = stored_type(value)
         if isinstance(type_, sa.Time):
             return sa.func.time_to_sec(value)
-        if _is_float(value):
-            return _as_double(value)
-        return _as_number(value) if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT) else _sorted_part(value)
+        if is_float(value):
+            return as_double(value)
+        return as_number(value) if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT) else _sorted_part(value)
 
     def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
         if all(part.primary_key and not _is_long(part) for part in key):  # Then the collation keeps them apart.
@@ -210,19 +241,6 @@ def _is_long(value: Expression) -> bool:
 def _sorted_part(value: Expression) -> Expression:
     """The server sorts by only the start of a text, but compares all of it. Pages need both to agree."""
     return sa.func.left(value, sa.literal_column(str(_SORTED_CHARACTERS))) if _is_long(value) else value
-
-
-def _is_float(expression: Expression) -> bool:
-    type_ = stored_type(expression)
-    return isinstance(type_, sa.Float) and not isinstance(type_, sa.Double | sa.REAL) and not getattr(type_, "scale", 0)
-
-
-def _as_number(expression: Expression) -> Expression:
-    return as_stored(expression) + sa.literal_column("0")
-
-
-def _as_double(expression: Expression) -> Expression:
-    return as_stored(expression) + sa.literal_column("0e0")
 
 
 def _rows_among(expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:

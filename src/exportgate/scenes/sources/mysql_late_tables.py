@@ -5,14 +5,16 @@ does. The server reports some changes to them, but not a rename, a dropped parti
 """
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.scenes.sources import mysql_unversioned
 from exportgate.scenes.sources.dialect import is_run_on_driver
 
 _NAMES = "exportgate_late_names"
+_SCENE_SQL = "exportgate_scene_sql"
 _SINCE = "exportgate_late_since"
 _NAME = re.compile(r"`([^`]+)`|([^\W\d][\w$]*)")
 
@@ -29,24 +31,40 @@ def watch(engine: sa.Engine) -> None:
     @sa.event.listens_for(engine, "before_cursor_execute")
     def record(connection: sa.Connection, cursor: Any, sql: str, parameters: Any, context: Any, many: bool) -> None:
         if _NAMES in connection.info and not is_run_on_driver(context):
-            connection.info[_NAMES].update(quoted or bare for quoted, bare in _NAME.findall(sql))
+            connection.info[_NAMES].update(_names_in(sql))
 
 
 def lock(connection: sa.Connection, quoted_names: Collection[str]) -> None:
     """At the start of a transaction. Opening a table locks its definition until the end, and takes no snapshot."""
     connection.info.pop(_NAMES, None)
+    connection.info.pop(_SCENE_SQL, None)
     for name in sorted(quoted_names):
         connection.exec_driver_sql(f"SELECT 1 FROM {name} LIMIT 0", ())  # noqa: S608
+    mysql_unversioned.take_checksums(connection, quoted_names)
 
 
-def start_recording(connection: sa.Connection) -> None:
+def start_recording(connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+    connection.info[_SCENE_SQL] = statements
     connection.info[_SINCE] = connection.exec_driver_sql("SELECT now()").scalar()
     connection.info[_NAMES] = set()
 
 
-def possibly_changed(connection: sa.Connection) -> set[str]:
+def possibly_changed(connection: sa.Connection, locked_first: Collection[str]) -> set[str]:
     """The quoted names of such tables, among all that the recorded statements may name."""
-    names = connection.info.pop(_NAMES, None)
+    late_names = connection.info.pop(_NAMES, set())
+    statements = connection.info.pop(_SCENE_SQL, ())
+    if not late_names and len(statements) <= 1:
+        return set()
+    names = late_names.union(*(_names_in(str(statement.compile(connection))) for statement in statements))
+    replaced = _possibly_replaced(connection, late_names).difference(locked_first)
+    return replaced | mysql_unversioned.possibly_changed(connection, names)
+
+
+def _names_in(sql: str) -> set[str]:
+    return {quoted or bare for quoted, bare in _NAME.findall(sql)}
+
+
+def _possibly_replaced(connection: sa.Connection, names: Collection[str]) -> set[str]:
     if not names:
         return set()
     tables = connection.execute(_POSSIBLY_CHANGED, {"names": sorted(names), "since": connection.info[_SINCE]})

@@ -31,7 +31,11 @@ class SQLite(Dialect):
 
         def connect() -> sqlite3.Connection:
             uri = f"{path.as_uri()}?mode=ro&immutable={url.query.get('immutable', 0)}"
-            return sqlite3.connect(uri, self.timeout, isolation_level=None, check_same_thread=False, uri=True)
+            connection = sqlite3.connect(
+                uri, timeout=self.timeout, isolation_level=None, check_same_thread=False, uri=True
+            )
+            connection.create_function("text_or_hex", 1, _text_or_hex, deterministic=True)
+            return connection
 
         engine = sa.create_engine(
             url.set(drivername="sqlite", query={}), creator=connect, hide_parameters=True, max_overflow=-1
@@ -92,12 +96,16 @@ class SQLite(Dialect):
         return time.bool_op("GLOB")(untyped("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"))
 
     def as_text(self, expression: Expression) -> Expression:
-        """pandas and others store ids and phones as floats, which a cast would round or give a `.0`."""
+        """Any column may hold any type. pandas and others store ids and phones as floats, and a cast adds `.0`."""
         text, stored = super().as_text(expression), as_stored(expression)
+        is_blob = sa.func.typeof(stored) == sa.literal_column("'blob'")
+        if holds(expression) is Holds.TEXT:
+            return super().as_text(sa.case((is_blob, sa.func.text_or_hex(stored)), else_=stored))
         if holds(expression) not in (Holds.DECIMAL, Holds.UNKNOWN):
             return text
         whole = sa.cast(stored, sa.Integer)
         return sa.case(
+            (is_blob, sa.func.hex(stored)),
             (sa.func.typeof(stored) != "real", text),
             (whole == stored, super().as_text(whole)),
             else_=sa.func.quote(stored),
@@ -158,6 +166,14 @@ class SQLite(Dialect):
             (has_offset, sa.func.datetime(spelled_out) >= untyped(_plain(moment.astimezone(UTC)))),
             else_=sa.func.replace(time, "T", " ") >= untyped(local),
         )
+
+
+def _text_or_hex(blob: bytes) -> str:
+    """For a text column. Programs that write bytes there usually write UTF-8."""
+    try:
+        return blob.decode()
+    except UnicodeDecodeError:
+        return blob.hex().upper()
 
 
 def _with_colon(time: Expression) -> Expression:

@@ -14,7 +14,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.errors import failures, problems
+from exportgate.errors import failures
 from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, csv_line, cut
 from exportgate.scenes.sources.dialect import run_on_driver
 from exportgate.scenes.sql import Enclosed, Expression, without_casts
@@ -72,7 +72,5 @@ def _as_chunk(arrays: list[bytes], null: str) -> Chunk:
 
 
 def _unescaped(array: bytes) -> bytes:
-    try:
-        return csv_line(json.loads(array.decode())).removesuffix(b"\n")
-    except UnicodeError:
-        raise problems.DATA_UNFIT() from None  # The cause would hold the value.
+    """Text that is not UTF-8 keeps its bytes, so that the check for it can name the row."""
+    return csv_line(json.loads(array.decode(errors="surrogateescape"))).removesuffix(b"\n")

@@ -28,7 +28,10 @@ class Turns:
             while not self._free:
                 if (seconds := (self._last_taken + _PATIENCE - self._clock()).total_seconds()) <= 0:
                     raise problems.SOURCE_BUSY()
-                self._given_back.wait(seconds)
+                if seconds > _PATIENCE.total_seconds():  # The clock has been set back.
+                    self._last_taken = self._clock()
+                else:
+                    self._given_back.wait(seconds)
             self._free -= 1
             self._last_taken = self._clock()
         try:

@@ -1,14 +1,14 @@
 from fastapi import APIRouter
-from pydantic import BaseModel
 
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Note, Page, PageSize
+from exportgate.web.strictness import RequestBody
 from exportgate.web.task_view import TaskOut, View
 
 router = APIRouter(tags=["Approvals"])
 
 
-class Verdict(BaseModel):
+class Verdict(RequestBody):
     comment: Note | None = None
 
 

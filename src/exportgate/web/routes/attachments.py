@@ -1,9 +1,13 @@
-from fastapi import APIRouter, Request
+from urllib.parse import quote
+
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from exportgate.delivery.attachments import ADDRESS_LIFETIME
 from exportgate.storage import as_attachment
 from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.login_cookies import log_in_for_download, set_login_cookie
 from exportgate.web.models import Time
 
 router = APIRouter(tags=["Attachments"])
@@ -16,17 +20,22 @@ class DownloadUrl(BaseModel):
 
 
 @router.get("/attachments/{ref}/download-url")
-def attachment_url(ref: str, request: Request, caller: CurrentCaller, service: CurrentService) -> DownloadUrl:
+def attachment_url(
+    ref: str, request: Request, response: Response, caller: CurrentCaller, service: CurrentService
+) -> DownloadUrl:
     """A short-lived address of the attachment, if the caller can see its business record now."""
     signed = service.attachment_links.resolve(caller, ref)
-    url = signed.url or request.url_for("attachment_file", token=signed.token).path
+    url = signed.url
+    if url is None:
+        url = quote(request.url_for("attachment_file", token=signed.token).path)
+        set_login_cookie(request, response, caller, code=signed.token, path=url, lifetime=ADDRESS_LIFETIME)
     return DownloadUrl(download_url=url, expires_at=signed.expires_at, file_name=signed.file_name)
 
 
 @router.get("/attachment-files/{token}", response_class=StreamingResponse)
-def attachment_file(token: str, service: CurrentService) -> StreamingResponse:
+def attachment_file(token: str, request: Request, service: CurrentService) -> StreamingResponse:
     """The attachment. It is someone's upload on our origin, so a browser is told in every way not to render it."""
-    name, size, chunks = service.attachment_links.open(token)
+    name, size, chunks = service.attachment_links.open(log_in_for_download(request, token), token)
     headers = {
         "Content-Disposition": as_attachment(name),
         "Content-Length": str(size),

@@ -1,4 +1,3 @@
-import math
 from typing import Annotated
 from urllib.parse import quote
 
@@ -10,12 +9,11 @@ from exportgate.delivery import tickets
 from exportgate.delivery.downloads import entity_tag
 from exportgate.formats.base import MEDIA_TYPES
 from exportgate.storage import as_attachment
-from exportgate.web.dependencies import CurrentCaller, CurrentService, bearer_token, log_in
+from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.login_cookies import log_in_for_download, set_login_cookie
 from exportgate.web.models import Time
 
 router = APIRouter(tags=["Downloads"])
-
-_COOKIE = "exportgate_ticket"
 
 
 class TicketOut(BaseModel):
@@ -30,15 +28,7 @@ def create_ticket(
     """An address that gives the file once, to a request with the same token or with the cookie that is set here."""
     ticket = service.downloads.ticket(caller, task_id)
     path = quote(request.url_for("download", ticket=ticket.code).path)
-    response.set_cookie(
-        _COOKIE,
-        ticket.cookie,
-        max_age=math.ceil(tickets.LIFETIME.total_seconds()),
-        path=path,
-        secure=request.url.scheme == "https",
-        httponly=True,
-        samesite="strict",
-    )
+    set_login_cookie(request, response, caller, code=ticket.code, path=path, lifetime=tickets.LIFETIME)
     return TicketOut(url=path, expires_at=ticket.expires_at)
 
 
@@ -51,8 +41,7 @@ def download(
     if_range: Annotated[str | None, Header()] = None,
 ) -> StreamingResponse:
     """The file. Its ETag is its SHA-256. To resume, get a new ticket and send Range and If-Range."""
-    token = bearer_token(request) or service.tickets.token_in(ticket, request.cookies.get(_COOKIE, ""))
-    file = service.downloads.begin(log_in(request, token), ticket, byte_range, if_range)
+    file = service.downloads.begin(log_in_for_download(request, ticket), ticket, byte_range, if_range)
     headers = {
         "Content-Disposition": as_attachment(file.task.file_name),
         "Content-Length": str(len(file.span)),

@@ -11,6 +11,7 @@ from exportgate.identity import Permission
 from exportgate.inquiry.inquiries import Suspect, Verdict
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import Time
+from exportgate.web.strictness import refuse_unknown
 from exportgate.web.task_view import DecisionOut, Requester
 from exportgate.web.uploads import form_of, form_schema
 
@@ -66,6 +67,7 @@ class AnswerOut(BaseModel):
 async def _handed_in(request: Request, caller: CurrentCaller) -> AsyncIterator[tuple[BinaryIO, str | None]]:
     caller.account.require(Permission.INQUIRE)
     async with form_of(request, _MAX_BYTES) as form:
+        refuse_unknown("body", set(form) - {"file", "encoding", *_TEXTS})
         texts = [text for name in _TEXTS if isinstance(text := form.get(name), str) and text.strip()]
         given: list[tuple[BinaryIO, str | None]] = [(io.BytesIO(text.encode()), None) for text in texts]
         if isinstance(file := form.get("file"), UploadFile) and file.size:

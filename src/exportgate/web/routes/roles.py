@@ -1,40 +1,99 @@
 from typing import Annotated
 
-from fastapi import APIRouter, Request
-from pydantic import BaseModel, Field, field_validator
+from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
-from exportgate.identity import Role
-from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.access.grants import GrantChange, RoleGrants
+from exportgate.identity import Permission, Role
+from exportgate.scenes.scene import Scene
+from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import FieldOut, Page, fields_out
 from exportgate.web.refusals import note_subject
+from exportgate.web.strictness import RequestBody
 
 router = APIRouter(tags=["Roles"])
 
+_MAX_FILE_BYTES = 16 << 20
 
-class Grant(BaseModel):
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number of rows, or null for no cap")
+    return value
+
+
+Cap = Annotated[Annotated[int, Field(ge=0, lt=10**12)] | None, BeforeValidator(_not_a_flag)]
+
+
+class GrantIn(RequestBody):
+    """Without `max_rows`, the cap stays as it is."""
+
     scene: str
     field_keys: list[str]
+    max_rows: Cap = None
+
+    def change(self, role_id: str) -> GrantChange:
+        return GrantChange(
+            role_id=role_id,
+            scene=self.scene,
+            field_keys=self.field_keys,
+            sets_cap="max_rows" in self.model_fields_set,
+            max_rows=self.max_rows,
+        )
 
 
-class SceneGrant(Grant):
+class RoleGrantIn(GrantIn):
+    role_id: str
+
+
+class GrantsFileIn(RequestBody):
+    """`dumped_at` is the `revision` that the changes were worked out from, if that was some time ago."""
+
+    changes: list[RoleGrantIn]
+    dumped_at: int | None = None
+
+
+class Limit(RequestBody):
+    scene: str
+    max_rows: Cap
+
+
+class GrantOut(BaseModel):
+    scene: str
+    field_keys: list[str]
+    max_rows: int | None
+
+
+class SceneGrantOut(GrantOut):
     label: str
     fields: list[FieldOut]
 
 
-class Limit(BaseModel):
-    scene: str
-    max_rows: Annotated[int, Field(ge=0, lt=10**12)] | None
-
-    @field_validator("max_rows", mode="before")
-    @classmethod
-    def _is_no_flag(cls, value: object) -> object:
-        if isinstance(value, bool):
-            raise ValueError("give a number of rows, or null for no cap")
-        return value
+class RoleGrantsOut(BaseModel):
+    scenes: list[SceneGrantOut]
 
 
-class RoleGrants(BaseModel):
-    scenes: list[SceneGrant]
+class RoleOut(BaseModel):
+    id: str
+    name: str
+    scenes: list[GrantOut]
+
+
+class AllGrantsOut(BaseModel):
+    revision: int
+    catalogues: dict[str, list[str]]
+    roles: list[RoleOut]
+
+
+async def _versions(if_match: Annotated[str | None, Header()] = None) -> list[str] | None:
+    """A proxy that compresses an answer makes its ETag a weak one. That still names the same grants."""
+    if if_match is None or if_match.strip() == "*":
+        return None
+    return [tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")]
+
+
+Versions = Annotated[list[str] | None, Depends(_versions)]
 
 
 @router.get("/export-roles")
@@ -44,38 +103,112 @@ def list_roles(caller: CurrentCaller, service: CurrentService) -> Page[Role]:
 
 
 @router.get("/roles/{role_id:path}/export-fields")
-def read_grants(role_id: str, caller: CurrentCaller, service: CurrentService) -> RoleGrants:
-    """Every scene's catalogue, and the keys that the role holds."""
+def read_grants(
+    role_id: str, response: Response, caller: CurrentCaller, service: CurrentService, language: CurrentLanguage
+) -> RoleGrantsOut:
+    """Every scene's catalogue, and what the role holds there. Send the ETag back as If-Match when you save."""
+    grants = _tagged(response, service.grants.of_roles(caller.account, role_id))
     scenes = [
-        SceneGrant(scene=scene.name, label=scene.label, fields=fields_out(scene, scene.catalogue), field_keys=held)
-        for scene, held in service.grants.of_role(caller.account, role_id).items()
+        SceneGrantOut(
+            label=scene.label,
+            fields=fields_out(scene, scene.catalogue, language),
+            **_grant_out(grants, role_id, scene).model_dump(),
+        )
+        for scene in service.scenes
     ]
-    return RoleGrants(scenes=scenes)
+    return RoleGrantsOut(scenes=scenes)
 
 
 @router.put("/roles/{role_id:path}/export-fields")
 def replace_grants(
-    role_id: str, body: Grant, request: Request, caller: CurrentCaller, service: CurrentService
-) -> Grant:
+    role_id: str,
+    body: GrantIn,
+    request: Request,
+    response: Response,
+    caller: CurrentCaller,
+    service: CurrentService,
+    versions: Versions,
+) -> GrantOut:
     """Replace all of the role's fields in one scene. An empty list takes them all away."""
     note_subject(request, body.scene)
-    return Grant(scene=body.scene, field_keys=service.grants.replace(caller, role_id, body.scene, body.field_keys))
+    grants = _tagged(response, service.grants.save(caller, body.change(role_id), versions))
+    return _grant_out(grants, role_id, service.scenes[body.scene])
 
 
 @router.get("/roles/{role_id:path}/export-limits")
 def read_limits(
-    role_id: str, caller: CurrentCaller, service: CurrentService, scene: str | None = None
+    role_id: str, response: Response, caller: CurrentCaller, service: CurrentService, scene: str | None = None
 ) -> Page[Limit] | Limit:
     """The role's cap in every scene, or in the one that is named."""
-    caps = service.caps.of_role(caller.account, role_id)
+    grants = _tagged(response, service.grants.of_roles(caller.account, role_id))
     if scene:
-        return Limit(scene=scene, max_rows=caps[service.scenes[scene].name])
-    return Page[Limit](items=[Limit(scene=name, max_rows=cap) for name, cap in caps.items()])
+        return Limit(scene=scene, max_rows=grants.of(role_id, service.scenes[scene].name).max_rows)
+    limits = [Limit(scene=one.name, max_rows=grants.of(role_id, one.name).max_rows) for one in service.scenes]
+    return Page[Limit](items=limits)
 
 
 @router.put("/roles/{role_id:path}/export-limits")
-def set_limit(role_id: str, body: Limit, request: Request, caller: CurrentCaller, service: CurrentService) -> Limit:
+def set_limit(
+    role_id: str,
+    body: Limit,
+    request: Request,
+    response: Response,
+    caller: CurrentCaller,
+    service: CurrentService,
+    versions: Versions,
+) -> Limit:
     """Set the most rows that the role may export of a scene at once. Null is no cap."""
     note_subject(request, body.scene)
-    service.caps.set(caller, role_id, body.scene, body.max_rows)
+    change = GrantChange(role_id=role_id, scene=body.scene, sets_cap=True, max_rows=body.max_rows)
+    _tagged(response, service.grants.save(caller, change, versions))
     return body
+
+
+@router.get("/export-grants")
+def read_all_grants(response: Response, caller: CurrentCaller, service: CurrentService) -> AllGrantsOut:
+    """What all the roles that the account manages hold, at one moment."""
+    grants = _tagged(response, service.grants.of_roles(caller.account))
+    roles = [
+        RoleOut(id=role.id, name=role.name, scenes=[_grant_out(grants, role.id, scene) for scene in service.scenes])
+        for role in grants.roles
+    ]
+    catalogues = {scene.name: list(scene.catalogue) for scene in service.scenes}
+    return AllGrantsOut(revision=grants.revision, catalogues=catalogues, roles=roles)
+
+
+async def _grants_file(request: Request, caller: CurrentCaller) -> GrantsFileIn:
+    """It may be larger than other bodies, so it is read only from a manager."""
+    caller.account.require(Permission.MANAGE_GRANTS)
+    request.state.body_limit = _MAX_FILE_BYTES
+    try:
+        return GrantsFileIn.model_validate_json(await request.body())
+    except ValidationError as error:
+        raise RequestValidationError([{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]) from None
+
+
+@router.patch(
+    "/export-grants",
+    status_code=204,
+    openapi_extra={"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}},
+)
+def change_grants(
+    body: Annotated[GrantsFileIn, Depends(_grants_file)],
+    response: Response,
+    caller: CurrentCaller,
+    service: CurrentService,
+    versions: Versions,
+) -> None:
+    """Save `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at}` in one transaction."""
+    changes = [one.change(one.role_id) for one in body.changes]
+    _tagged(response, service.grants.save_file(caller, changes, versions, body.dumped_at))
+
+
+def _tagged(response: Response, grants: RoleGrants) -> RoleGrants:
+    response.headers["ETag"] = f'"{grants.version}"'
+    return grants
+
+
+def _grant_out(grants: RoleGrants, role_id: str, scene: Scene) -> GrantOut:
+    grant = grants.of(role_id, scene.name)
+    keys = [key for key in scene.catalogue if key in grant.field_keys]
+    return GrantOut(scene=scene.name, field_keys=keys, max_rows=grant.max_rows)

@@ -1,12 +1,14 @@
+from collections.abc import Container
+
 from fastapi import APIRouter, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from exportgate.access.admission import can_access
 from exportgate.identity import Permission
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import Holds
-from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import FieldOut, Page, fields_out
 from exportgate.web.refusals import note_subject
 
@@ -36,6 +38,8 @@ class SceneOut(BaseModel):
 class FieldsOut(BaseModel):
     scene: str
     fields: list[FieldOut]
+    plain_fields: list[FieldOut] = Field([], exclude_if=lambda fields: not fields)
+    """The masked ones among them that `plain: true` would give unmasked. Left out if there is none."""
 
 
 class AccountOut(BaseModel):
@@ -61,12 +65,21 @@ def list_scenes(caller: CurrentCaller, service: CurrentService) -> Page[SceneOut
 
 
 @router.get("/export-fields")
-def list_fields(scene: str, request: Request, caller: CurrentCaller, service: CurrentService) -> FieldsOut:
+def list_fields(
+    scene: str, request: Request, caller: CurrentCaller, service: CurrentService, language: CurrentLanguage
+) -> FieldsOut:
     """The fields that the account's export of a scene would have. They are not there to choose from."""
     note_subject(request, scene)
     declared = service.scenes[scene]
-    granted = service.grants.of_account(caller.account, declared) if can_access(caller.account, declared) else {}
-    return FieldsOut(scene=scene, fields=fields_out(declared, declared.resolve(granted)))
+    granted: Container[str] = ()
+    if can_access(caller.account, declared):
+        granted = service.grants.of_account(caller.account, declared).roles_by_key
+    plain = [field.key for field in declared.fields if field.masked and field.plain_key in granted]
+    return FieldsOut(
+        scene=scene,
+        fields=fields_out(declared, declared.resolve(granted, plain=False), language),
+        plain_fields=fields_out(declared, plain, language),
+    )
 
 
 def _scene_out(scene: Scene) -> SceneOut:

@@ -6,11 +6,12 @@ from pydantic import BaseModel, StringConstraints
 from exportgate.access.step_up import Method
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Time
+from exportgate.web.strictness import RequestBody
 
 router = APIRouter(prefix="/export-step-ups/{challenge_id}", tags=["Step-up"])
 
 
-class CodeWanted(BaseModel):
+class CodeWanted(RequestBody):
     method: Literal["email", "sms"]
 
 
@@ -18,7 +19,7 @@ class CodeSent(BaseModel):
     expires_at: Time
 
 
-class Answer(BaseModel):
+class Answer(RequestBody):
     method: Method
     secret: Annotated[str, StringConstraints(max_length=1000)]
 

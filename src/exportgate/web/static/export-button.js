@@ -22,8 +22,8 @@ export class ExportButton extends HTMLElement {
   );
   /** @type {import("./lib/api.js").Task | null} */
   #task = null;
-  /** @type {import("./lib/api.js").Field[] | null} */
-  #fields = null;
+  /** @type {import("./lib/api.js").Offer} */
+  #offer = { fields: [] };
 
   constructor() {
     super();
@@ -70,8 +70,8 @@ export class ExportButton extends HTMLElement {
   }
 
   async #askForFields() {
-    this.#fields = (await this.#api.get("export-fields", { scene: this.#scene })).fields;
-    this.#button.disabled = !this.#fields?.length;
+    this.#offer = await this.#api.get("export-fields", { scene: this.#scene });
+    this.#button.disabled = !this.#offer.fields.length;
     fill(
       this.#note,
       this.#button.disabled && t("Your roles have no export fields for this scene.", "当前角色未配置该场景的导出字段"),
@@ -86,9 +86,9 @@ export class ExportButton extends HTMLElement {
     await this.#askForFields();
     // Without filters the export is of everything, so a page that forgot them must not get that by default.
     if (this.filters === undefined) throw new Error("export-button: set `filters`, to {} if there are none.");
-    if (!this.#fields?.length) return;
+    if (!this.#offer.fields.length) return;
     const query = { filters: await current(this.filters), order: await current(this.order) };
-    this.#dialog.start(this.#scene, query, this.#fields);
+    this.#dialog.start(this.#scene, query, this.#offer);
     this.#track(null);
   }
 

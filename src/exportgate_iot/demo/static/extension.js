@@ -67,6 +67,15 @@ const stops = () => [
       "只有本店及下级的数据，看不到审批人信息。可以打开一张凭证试试。",
     ),
   ],
+  [
+    "agent",
+    "list-demo_receiver",
+    t("Masks and encryption", "脱敏与加密"),
+    t(
+      "Names and phones are masked, in the file too. Tick “Without masks”, and the export needs the approval of security and comes encrypted, with its password in your Inbox.",
+      "姓名和电话在列表和文件中都已脱敏。勾选“导出明文”后需要 security 审批，文件会加密，密码发到收件箱。",
+    ),
+  ],
 ];
 
 /** @param {import("../../../exportgate/web/static/console.js").Shell} shell */

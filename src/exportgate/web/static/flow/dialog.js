@@ -32,10 +32,10 @@ export class ExportDialog {
     this.element = h("dialog", { "aria-label": title }, h("header", {}, h("h2", {}, title), close), this.#body);
   }
 
-  /** @param {string} scene @param {object} query @param {import("../lib/api.js").Field[]} fields */
-  start(scene, query, fields) {
+  /** @param {string} scene @param {object} query @param {import("../lib/api.js").Offer} offer */
+  start(scene, query, offer) {
     this.#turn += 1;
-    this.#show(choicesForm(fields, (choices) => this.#request("export-tasks", { scene, query, ...choices })));
+    this.#show(choicesForm(offer, (choices) => this.#request("export-tasks", { scene, query, ...choices })));
   }
 
   /** @param {Task} task */

@@ -4,6 +4,7 @@ import { language, t } from "./words.js";
 
 /**
  * @typedef {{key: string, label: string}} Field
+ * @typedef {{fields: Field[], plain_fields?: Field[]}} Offer
  * @typedef {{name: string, label: string, type: string, many: boolean, required: boolean, choices: {value: unknown, label: string}[] | null}} Filter
  * @typedef {{scene: string, label: string, filters: Filter[]}} Scene
  * @typedef {{guard: string, code: string, detail: string}} Guard
@@ -67,6 +68,15 @@ export class Api {
    * @returns {Promise<any>}
    */
   async send(method, path, body, more = {}) {
+    return (await this.exchange(method, path, body, more)).answer;
+  }
+
+  /**
+   * As `send`, with the answer's ETag.
+   * @param {string} method @param {string} path @param {unknown} [body] @param {Headers} [more]
+   * @returns {Promise<{answer: any, tag: string}>}
+   */
+  async exchange(method, path, body, more = {}) {
     const asJson = body !== undefined && !(body instanceof FormData);
     const headers = { "Accept-Language": language(), ...(await this.headers()), ...more };
     const response = await fetch(new URL(path, this.base), {
@@ -75,7 +85,7 @@ export class Api {
       body: asJson ? JSON.stringify(body) : body,
     }).catch(() => null);
     const answer = await response?.json().catch(() => null);
-    if (response?.ok) return answer;
+    if (response?.ok) return { answer, tag: response.headers.get("ETag") ?? "" };
     if (answer?.code === "unauthenticated") this.loggedOut();
     throw new Problem(response?.status ?? 0, answer);
   }

@@ -1,8 +1,10 @@
+import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { attempt, chips, empty, field, load, select, tick } from "../lib/parts.js";
 import { number, t } from "../lib/words.js";
 
-/** @typedef {{scene: string, label: string, fields: import("../lib/api.js").Field[], field_keys: string[]}} Granted */
+/** @typedef {{scene: string, label: string, fields: import("../lib/api.js").Field[], field_keys: string[], max_rows: number | null}} Granted */
+/** @typedef {(grant: object) => Promise<Pick<Granted, "field_keys" | "max_rows">>} Save */
 
 /** @param {import("../console.js").Shell} shell */
 export async function rolesPage({ api }) {
@@ -15,33 +17,50 @@ export async function rolesPage({ api }) {
     { change: () => showRole() },
   );
 
-  const showRole = () =>
+  /** @param {import("../lib/dom.js").Child} [notice] @param {string} [openScene] @returns {HTMLElement} */
+  const showRole = (notice, openScene) =>
     load(scenes, async () => {
-      const path = `roles/${encodeURIComponent(choice.value)}`;
-      const { granted, caps } = await read(api, path);
-      return granted.map((one, index) => sceneCard(api, path, one, caps[one.scene], index === 0));
+      const path = `roles/${encodeURIComponent(choice.value)}/export-fields`;
+      let { answer, tag } = await api.exchange("GET", path);
+      /** @param {string} scene @returns {Save} */
+      const saving = (scene) => async (grant) => {
+        try {
+          const saved = await api.exchange("PUT", path, { scene, ...grant }, { "If-Match": tag });
+          tag = saved.tag;
+          return saved.answer;
+        } catch (error) {
+          if (error instanceof Problem && error.body.code === "grants_stale") showRole(staleNotice(), scene);
+          throw error;
+        }
+      };
+      /** @type {Granted[]} */
+      const granted = answer.scenes;
+      const open = openScene ?? granted[0]?.scene;
+      return [notice, ...granted.map((one) => sceneCard(one, saving(one.scene), one.scene === open))];
     });
   showRole();
   return [h("div", { class: "grid" }, field(t("Role", "角色"), choice)), scenes];
 }
 
-/** @param {import("../lib/api.js").Api} api @param {string} path */
-async function read(api, path) {
-  const [fields, limits] = await Promise.all([api.get(`${path}/export-fields`), api.get(`${path}/export-limits`)]);
-  /** @type {Record<string, number | null>} */
-  const caps = Object.fromEntries(limits.items.map((/** @type {any} */ limit) => [limit.scene, limit.max_rows]));
-  return { granted: /** @type {Granted[]} */ (fields.scenes), caps };
-}
+const staleNotice = () =>
+  h(
+    "p",
+    { class: "notice bad", role: "alert" },
+    t(
+      "Not saved: someone else has changed this role meanwhile. This is how it stands now. Make your change again.",
+      "未保存：该角色刚被他人修改。以下是最新状态，请重新修改。",
+    ),
+  );
 
 /** @param {number | null} cap */
 const capInWords = (cap) => (cap === null ? t("no cap", "不限") : number(cap));
 
 /**
  * What is shown as saved is always what the server last said.
- * @param {import("../lib/api.js").Api} api @param {string} path @param {Granted} granted @param {number | null} cap @param {boolean} open
+ * @param {Granted} granted @param {Save} saveGrant @param {boolean} open
  */
-function sceneCard(api, path, granted, cap, open) {
-  const { scene, label, fields } = granted;
+function sceneCard(granted, saveGrant, open) {
+  const { label, fields } = granted;
   const [count, changes, outlet] = [
     h("span", { class: "muted" }),
     h("div", { class: "stack", role: "status" }),
@@ -56,13 +75,13 @@ function sceneCard(api, path, granted, cap, open) {
 
   function showChanges() {
     const [added, removed] = [true, false].map((to) => changed(to).map((one) => one.label));
-    save.disabled = !(added.length || removed.length || wantedCap() !== cap);
+    save.disabled = !(added.length || removed.length || wantedCap() !== granted.max_rows);
     fill(
       changes,
       added.length > 0 && h("div", {}, h("h3", {}, t("Will be granted", "将授予")), chips(added, "good")),
       removed.length > 0 && h("div", {}, h("h3", {}, t("Will be taken away", "将收回")), chips(removed, "bad")),
-      wantedCap() !== cap &&
-        h("p", {}, t("Row cap: ", "行数上限："), `${capInWords(cap)} → ${capInWords(wantedCap())}`),
+      wantedCap() !== granted.max_rows &&
+        h("p", {}, t("Row cap: ", "行数上限："), `${capInWords(granted.max_rows)} → ${capInWords(wantedCap())}`),
     );
   }
 
@@ -73,18 +92,14 @@ function sceneCard(api, path, granted, cap, open) {
   }
 
   function showSaved() {
-    limit.value = String(cap ?? "");
+    limit.value = String(granted.max_rows ?? "");
     fill(count, `${granted.field_keys.length} / ${fields.length}`);
     tickAll((key) => granted.field_keys.includes(key));
   }
 
   const submit = attempt(outlet, async () => {
     const field_keys = fields.filter((_, index) => boxes[index].checked).map(({ key }) => key);
-    if (wantedCap() !== cap) await api.send("PUT", `${path}/export-limits`, { scene, max_rows: wantedCap() });
-    if (changed(true).length || changed(false).length)
-      await api.send("PUT", `${path}/export-fields`, { scene, field_keys });
-    const now = await read(api, path);
-    [granted, cap] = [now.granted.find((one) => one.scene === scene) ?? granted, now.caps[scene]];
+    granted = { ...granted, ...(await saveGrant({ field_keys, max_rows: wantedCap() })) };
     showSaved();
     const said = h("p", { class: "notice good", tabindex: -1 }, t("Saved.", "已保存。"));
     fill(changes, said);

@@ -1,0 +1,108 @@
+"""The tables of grants and caps, and what they hold once the audit log has had its say."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from exportgate.access.grant_log import LoggedGrants, RoleInScene
+from exportgate.state import Instant, Serial, metadata, tenant_column
+
+_live = sa.column("deleted_at").is_(None)
+
+grant_table = sa.Table(
+    "tb_role_export_field_permission",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("created_at", Instant, nullable=False),
+    sa.Column("updated_at", Instant, nullable=False),
+    sa.Column("deleted_at", Instant),
+    sa.Column("creator", sa.Text, nullable=False),
+    sa.Column("updater", sa.Text, nullable=False),
+    sa.Column("role_id", sa.Text, nullable=False),
+    sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("field_key", sa.Text, nullable=False),
+    tenant_column(),
+    sa.Index(
+        "uq_role_export_field",
+        *("role_id", "scene", "field_key", "tenant"),
+        unique=True,
+        sqlite_where=_live,
+        postgresql_where=_live,
+    ),
+    sa.Index("ix_role_export_scene", "role_id", "scene"),
+)
+
+cap_table = sa.Table(
+    "tb_role_export_limit",
+    metadata,
+    tenant_column(),
+    sa.Column("role_id", sa.Text, nullable=False),
+    sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("max_rows", sa.BigInteger, nullable=False),
+    sa.PrimaryKeyConstraint("tenant", "role_id", "scene"),
+)
+
+# One statement, so that it sees a save either whole or not at all.
+_ALL_ROWS = sa.union_all(
+    sa.select(*grant_table.c["tenant", "role_id", "scene", "field_key"], sa.null().label("max_rows")).where(_live),
+    sa.select(*cap_table.c["tenant", "role_id", "scene"], sa.null(), cap_table.c.max_rows),
+).subquery()
+_OF_TENANT = sa.select(_ALL_ROWS).filter_by(tenant=sa.bindparam("tenant"))
+_OF_ROLES = _OF_TENANT.where(_ALL_ROWS.c.role_id.in_(sa.bindparam("roles")))
+_IN_SCENE = _OF_ROLES.where(_ALL_ROWS.c.scene == sa.bindparam("scene"))
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What one role holds in one scene."""
+
+    field_keys: frozenset[str] = frozenset()
+    max_rows: int | None = None
+
+
+def stored_grants(
+    connection: sa.Connection, tenant: str, roles: Collection[str] | None = None, scene: str | None = None
+) -> dict[RoleInScene, Grant]:
+    """What the tables say, whoever wrote it there. `scene` counts only together with `roles`."""
+    statement = _OF_TENANT
+    if roles is not None:
+        statement = _OF_ROLES if scene is None else _IN_SCENE
+    keys: dict[RoleInScene, set[str]] = {}
+    caps: dict[RoleInScene, int] = {}
+    for row in connection.execute(statement, {"tenant": tenant, "roles": list(roles or ()), "scene": scene}):
+        held = keys.setdefault((row.role_id, row.scene), set())
+        if row.field_key is None:
+            caps[row.role_id, row.scene] = row.max_rows
+        else:
+            held.add(row.field_key)
+    return {place: Grant(frozenset(held), caps.get(place)) for place, held in keys.items()}
+
+
+def confirmed(stored: dict[RoleInScene, Grant], logged: LoggedGrants) -> dict[RoleInScene, Grant]:
+    """Where the tables and the log differ, the stricter of the two holds."""
+    grants = {}
+    for place, grant in stored.items():
+        in_log = logged.of(*place)
+        caps = [cap for cap in (grant.max_rows, in_log.max_rows) if cap is not None]
+        grants[place] = Grant(grant.field_keys & in_log.field_keys, min(caps, default=None))
+    return grants
+
+
+def write_grant(
+    connection: sa.Connection, tenant: str, place: RoleInScene, grant: Grant, by: str, now: datetime
+) -> None:
+    """Make the tables say this. A revoked field's row stays, with the time of its end."""
+    role_id, scene = place
+    row = {"tenant": tenant, "role_id": role_id, "scene": scene}
+    touched = {"updated_at": now, "updater": by}
+    revoked = grant_table.update().filter_by(**row).where(_live, grant_table.c.field_key.not_in(grant.field_keys))
+    connection.execute(revoked.values(deleted_at=now, **touched))
+    kept = connection.scalars(sa.select(grant_table.c.field_key).filter_by(**row).where(_live))
+    added = [{"field_key": key} for key in sorted(grant.field_keys.difference(kept))]
+    if added:
+        connection.execute(grant_table.insert().values(created_at=now, creator=by, **touched, **row), added)
+    connection.execute(cap_table.delete().filter_by(**row))
+    if grant.max_rows is not None:
+        connection.execute(cap_table.insert().values(max_rows=grant.max_rows, **row))

@@ -1,0 +1,70 @@
+"""Settling what a filter's text means, by looking up which of its readings exist among the account's rows."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.errors import problems, shown
+from exportgate.scenes import pasted, typed
+from exportgate.scenes.filters import EXACTLY, Among, Ids
+from exportgate.scenes.query import Query
+from exportgate.scenes.sql import Holds
+
+_MOST_CANDIDATES = 10 * typed.MAX_VALUES
+
+
+def with_stored_values(query: Query, filters: Mapping[str, object], connection: sa.Connection) -> Query:
+    """`filters` are the request's, as they were given."""
+    settled = dict(query.snapshot.filters)
+    for name, given in query.scene.without_paging(filters).items():
+        declared = query.scene.filters[name]
+        if name in settled and isinstance(declared, Among) and declared.takes is Holds.TEXT and not declared.options():
+            settled[name] = _settle(query, name, declared, given, connection)
+    if settled == query.snapshot.filters:
+        return query
+    return Query(query.scene, query.snapshot.model_copy(update={"filters": settled}))
+
+
+def _settle(query: Query, name: str, declared: Among, given: object, connection: sa.Connection) -> Any:
+    usual = query.snapshot.filters[name]
+    paste = pasted.Pasted(given) if declared.many and isinstance(given, str) else None
+    items = [str(item) for item in given] if isinstance(given, list) else [str(given)]
+    if paste:
+        candidates = set(paste.candidates())
+    else:
+        candidates = {reading for item in items for reading in pasted.readings_of(item)}
+    candidates = {text for text in candidates if len(text) <= typed.MAX_CHARACTERS}
+    if len(candidates) > _MOST_CANDIDATES:
+        raise problems.TOO_MANY_VALUES(filter=shown(name), limit=typed.MAX_VALUES)
+    has_one_reading = candidates == set(usual if declared.many else [usual])
+    if not candidates or (has_one_reading and not isinstance(declared, Ids)):
+        return usual
+
+    existing = _existing(query, declared, candidates, connection)
+    match = pasted.matching(existing)
+    if paste:
+        values = paste.choose(name, match)
+    else:
+        values = [value for item in items for value in pasted.first_match(item, match) or [pasted.trimmed(item)]]
+    values = list(dict.fromkeys(values))
+    if not declared.many:
+        return values[0]
+    if isinstance(declared, Ids):
+        # The database may take "A1 " and "a1" for "A1". They are other rows, and nobody selected them.
+        chosen = {_loosely(value) for value in values}
+        if any(_loosely(value) in chosen for value in existing.difference(values)):
+            return {EXACTLY: values}
+    return values
+
+
+def _existing(query: Query, declared: Among, candidates: set[str], connection: sa.Connection) -> set[str]:
+    dialect = query.dialect
+    unfiltered = Query(query.scene, query.snapshot.model_copy(update={"filters": {}}))
+    stored = dialect.as_text(declared.column).label("stored")
+    rows = unfiltered.select(stored).group_by(None).where(dialect.among(declared.column, sorted(candidates))).subquery()
+    return set(connection.scalars(sa.select(sa.func.min(rows.c.stored)).group_by(dialect.exact(rows.c.stored))))
+
+
+def _loosely(value: str) -> str:
+    return value.rstrip(" ").casefold()

@@ -1,0 +1,114 @@
+"""Values as people paste them: from a spreadsheet, a chat, or one of our own CSV files.
+
+The text alone does not say whether `Acme, Inc` is one value or two, or whether the space in `"A1 "`
+belongs to the key. So each piece has several readings, and the values that exist decide between them.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from exportgate.errors import problems, shown
+
+# From the strongest to the weakest.
+_SEPARATORS = (r"\r\n\u2028\u2029", r"\t", ";；", ",，、", r"\s")
+_LINES, _SPACES = 0, len(_SEPARATORS) - 1
+# A piece runs up to the next separator that is outside double quotes.
+_PIECES = [re.compile(rf'(?:(?<![^\s,，、;；\ufeff])"(?:[^"]|"")*+"|[^{marks}])++') for marks in _SEPARATORS]
+_QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
+
+Match = Callable[[str], list[str]]
+"""Gives the existing values that a text stands for."""
+
+
+def trimmed(text: str) -> str:
+    """Without the spaces and invisible characters around it, such as the U+202D that phones put before a number."""
+    padding = "".join(mark for mark in set(text) if mark.isspace() or unicodedata.category(mark) == "Cf")
+    return text.strip(padding)
+
+
+def unquoted(text: str) -> str:
+    text = trimmed(text)
+    if len(text) > 1 and _QUOTES.get(text[0]) == text[-1]:
+        return trimmed(text[1:-1].replace('""', '"'))
+    return text
+
+
+def readings_of(text: str) -> list[str]:
+    """Of one value, the most literal first."""
+    bare = unquoted(text)
+    return list(dict.fromkeys([text, trimmed(text), bare, unicodedata.normalize("NFKC", bare)]))
+
+
+def first_match(text: str, match: Match) -> list[str]:
+    return next(filter(None, map(match, readings_of(text))), [])
+
+
+@dataclass(frozen=True)
+class Pasted:
+    """Text that may be one value or several."""
+
+    text: str
+    level: int = _LINES
+    """The strongest separator that it may still hold."""
+
+    @cached_property
+    def _split(self) -> tuple[int, list["Pasted"]]:
+        """At the strongest separator that it has. No parts if it has none."""
+        for level in range(self.level, len(_SEPARATORS)):
+            pieces = [piece for piece in _PIECES[level].findall(self.text) if trimmed(piece)]
+            if pieces != [self.text] and (len(pieces) > 1 or level != _SPACES):
+                return level, [Pasted(piece, level + 1) for piece in pieces]
+        return _SPACES, []
+
+    def candidates(self) -> Iterator[str]:
+        """Every value that it may name."""
+        yield from readings_of(self.text)
+        for part in self._split[1]:
+            yield from part.candidates()
+
+    def values(self, *, at_spaces: bool = False) -> list[str]:
+        """Its plainest reading, without knowing which values exist."""
+        level, parts = self._split
+        if not parts or (level == _SPACES and not at_spaces):
+            return [unquoted(self.text)] if unquoted(self.text) else []
+        return [value for part in parts for value in part.values(at_spaces=at_spaces)]
+
+    def choose(self, name: str, match: Match) -> list[str]:
+        """Its values, by those that exist. What names none stays in its plainest reading."""
+        return self._choose(name, match, is_a_line=False)
+
+    def _choose(self, name: str, match: Match, is_a_line: bool) -> list[str]:
+        whole = first_match(self.text, match)
+        level, parts = self._split
+        if not parts:
+            return whole or self.values()
+        if whole and (is_a_line or len(parts) == 1 or level == _SPACES):
+            return whole
+        values = [value for part in parts for value in part._choose(name, match, is_a_line=level == _LINES)]
+        existing = [value for value in values if match(value)]
+        if whole:
+            if len(existing) == len(values):
+                raise problems.AMBIGUOUS_LIST(filter=shown(name), value=shown(self.text))
+            return whole
+        # A line is usually one value, and so are words with spaces between them. `Acme Inc` must not find `Acme`.
+        if (is_a_line or level == _SPACES) and len(existing) < len(values):
+            if existing:
+                raise problems.AMBIGUOUS_LIST(filter=shown(name), value=shown(self.text))
+            return [unquoted(self.text)]
+        return values
+
+
+def matching(existing: Iterable[str]) -> Match:
+    """A text stands for the value that equals it. Failing that, for those that differ only in case."""
+    by_case: dict[str, list[str]] = {}
+    for value in existing:
+        by_case.setdefault(value.casefold(), []).append(value)
+
+    def match(text: str) -> list[str]:
+        alike = by_case.get(text.casefold(), [])
+        return [text] if text in alike else alike
+
+    return match

@@ -1,0 +1,47 @@
+"""MyISAM and Aria tables have no snapshots, so a second statement may see them in a later state than the first.
+
+If an export reads one with several statements, it is read between two checksums of that table.
+Which tables those are shows only after a read, so the first try is always thrown away.
+"""
+
+from collections.abc import Collection
+
+import sqlalchemy as sa
+
+_CHECKSUMS = "exportgate_checksums"
+
+# Also those that any view names, if one of the names is a view.
+_UNVERSIONED = sa.text(
+    "SELECT t.table_schema, t.table_name FROM information_schema.tables t"
+    " JOIN information_schema.engines e ON e.engine = t.engine AND e.transactions = 'NO'"
+    " WHERE t.table_schema NOT IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
+    " AND (t.table_schema = database() OR t.table_schema IN :names)"
+    " AND (t.table_name IN :names OR EXISTS (SELECT 1 FROM information_schema.views v"
+    "  WHERE v.table_name IN :names AND instr(v.view_definition, concat('`', t.table_name, '`'))))"
+).bindparams(sa.bindparam("names", expanding=True))
+
+
+def take_checksums(connection: sa.Connection, quoted_names: Collection[str]) -> None:
+    """At the start of a transaction."""
+    names = {part.strip("`") for name in quoted_names for part in name.split("`.`")}
+    tables = _unversioned(connection, names).intersection(quoted_names)
+    connection.info[_CHECKSUMS] = {table: _checksum(connection, table) for table in tables}
+
+
+def possibly_changed(connection: sa.Connection, names: Collection[str]) -> set[str]:
+    """The quoted names of such tables among these, unless their checksums are as they were."""
+    before = connection.info[_CHECKSUMS]
+    tables = _unversioned(connection, names)
+    return {table for table in tables if table not in before or before[table] != _checksum(connection, table)}
+
+
+def _unversioned(connection: sa.Connection, names: Collection[str]) -> set[str]:
+    if not names:
+        return set()
+    quote = connection.dialect.identifier_preparer.quote_identifier
+    tables = connection.execute(_UNVERSIONED, {"names": sorted(names)})
+    return {f"{quote(schema)}.{quote(name)}" for schema, name in tables}
+
+
+def _checksum(connection: sa.Connection, quoted_name: str) -> object:
+    return connection.exec_driver_sql(f"CHECKSUM TABLE {quoted_name}", ()).one()[1]

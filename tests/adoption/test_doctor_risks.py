@@ -34,7 +34,9 @@ def test_secrets_id_numbers_and_deleted_rows(db, warnings):
     assert "sample" not in "".join(said)
     for where in (table.c.del_flag == "0", sa.text("del_flag = '0'")):
         assert warnings("scenes", scene(Text("no", "No", table.c.no, mask=masks.ID_NUMBER), where=where)) == []
-    assert len(warnings("scenes", scene(where=table.c.city == "Oslo"))) == 1
+    assert (
+        len(warnings("scenes", scene(Text("f", "F", sa.func.coalesce(table.c.h, "")), where=table.c.city == ""))) == 2
+    )
 
 
 @pytest.mark.backends("sqlite")

@@ -113,12 +113,15 @@ def test_all_rows_with_names_and_own_rows_with_phones_shows_only_ones_own_phone(
     user = site.holding(1, 5, 6)
     assert user.export("user")[1:4] == [["示例1", ""], ["示例2", "138****0002"], ["示例3", ""]]
     site.admin.grant(5, "user", ["phone.full"])
-    challenge = refused(user.request("user"), 403, "step_up_required")
+    challenge = refused(user.request("user", filters={"phonenumber": "138"}), 403, "step_up_required")
     wrong = user.post(f"/export-step-ups/{challenge['challenge_id']}/verify", {"method": "password", "secret": "no"})
     refused(wrong, 403, "step_up_failed")
-    task = user.submit("user")
+    task = user.submit("user", filters={"phonenumber": "138"})
     ok(site.admin.post(f"/export-tasks/{task['id']}/approve"))
-    assert user.download(task).count(b"1380000000") == user.download(task).count(b"13800000002") == 1
+    assert user.download(task).count(b"138****") == 1
+    rows = export(site.gate, "user", 2, grants={"1": ["nick_name"], "5": ["phone.full"]}, plain=True)
+    assert [row["phone"] for row in rows if row["phone"]] == ["13800000002"]
+    assert {phone[3:7] for phone in (row[4] for row in site.admin.export("user")[1:])} == {"****"}
 
 
 def test_labels_times_and_the_list_pages_own_filters(db, site):

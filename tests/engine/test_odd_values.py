@@ -3,6 +3,7 @@
 import re
 import runpy
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -11,7 +12,7 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exportgate import ALL, UNSCOPED, Account, Date, DateTime, ExportGate, Number, Scene, SetupError, Text
+from exportgate import ALL, UNSCOPED, Account, Date, DateTime, Decimal, ExportGate, Number, Scene, SetupError, Text
 from exportgate.testing import export
 from tests.support.host import Host
 
@@ -134,6 +135,14 @@ def test_a_number_keeps_every_digit_and_what_is_no_number_stays_text(db, deploy)
     site = deploy(reflected(db, Number))
     assert shown(site, "xlsx") == list(cells.values())
     assert shown(site) == ["1e+300", *list(cells)[1:]]
+
+
+@pytest.mark.backends("postgresql", "mariadb")
+def test_a_decimal_may_be_as_wide_as_its_column(db, deploy):
+    db.execute("CREATE TABLE t (id int, v decimal(65, 11))")
+    db.execute(f"INSERT INTO t VALUES (1, 12345678901234567890.01234567895), (2, -{'9' * 50}), (3, 1)")
+    expected = ["12345678901234567890.0123456790", f"-{'9' * 50}.0000000000", "1.0000000000"]
+    assert shown(deploy(reflected(db, partial(Decimal, places=10)))) == expected
 
 
 def test_an_attribute_that_cannot_be_stored_is_named_at_once():

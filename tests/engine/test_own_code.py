@@ -14,14 +14,14 @@ from tests.support.site import refused
 
 
 @pytest.mark.backends("sqlite", "postgresql", "mariadb")
-@pytest.mark.parametrize("stores", [[10, 30], (10,), {10, 30}])
+@pytest.mark.parametrize("stores", [[10, 30], (10,), {10, 30}, 10, "10"])
 def test_an_attribute_may_be_a_list(deploy, people, person, stores):
     own = given(lambda context: context.viewer.attributes["stores"], sa.Integer)
     site = deploy(people(where=person.c.dept.in_(own)))
     for login, attributes in [("ann", {"stores": stores}), ("bob", {"stores": []}), ("cai", {"stores": None})]:
         site.host.add(login, super_admin=True, attributes=attributes | {"seen": uuid4(), "more": {"a": 1.5}})
     assert [site.user(login).column("people") for login in ("ann", "bob", "cai")] == [["1", "2"], [], []]
-    assert "KeyError" in refused(site.admin.request("people"), 500, "given_failed")["detail"]
+    assert "KeyError('stores')" in refused(site.admin.request("people"), 500, "given_failed")["detail"]
 
 
 @pytest.mark.backends("sqlite")
@@ -31,7 +31,6 @@ def test_a_typo_inside_given_is_named_at_start_up(deploy, people, person):
         deploy(people(where=person.c.dept == typo))
 
 
-@pytest.mark.backends("sqlite")
 def test_a_condition_may_parse_its_value(db, deploy, people, person):
     other = db.table("other", {"id": sa.Integer}, [(1,)])
 
@@ -46,7 +45,7 @@ def test_a_condition_may_parse_its_value(db, deploy, people, person):
     }
     admin = deploy(people(filters=filters)).admin
     assert (admin.column("people", {"range": "2-3"}), admin.column("people", {"code": "P4"})) == (["2", "3"], ["4"])
-    for name, value in [("range", "2"), ("range", "a-b"), ("code", "4")]:
+    for name, value in [("range", "2"), ("range", "a-b"), ("code", "4"), ("range", "1-" + "9" * 30)]:
         assert name in refused(admin.request("people", filters={name: value}), 422, "invalid_filter")["detail"]
     # Start-up could not try this one. It would match every row.
     refused(admin.request("people", filters={"unjoined": "one"}), 500, "internal_error")

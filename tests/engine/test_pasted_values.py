@@ -35,7 +35,9 @@ def found(user, **filters):
 
 def test_a_selected_id_is_that_very_row(site):
     assert [found(site.admin, ids=[code]) for code in ("A1 ", "A1", "Acme, Inc")] == [["A1 "], ["A1"], ["Acme, Inc"]]
-    assert found(site.admin, ids=[" B2 ", "\u202d004\u202c", "nothing"]) == ["B2", "004"]
+    assert found(site.admin, ids=["\tB2", "\u202d004\u202c", "nothing"]) == ["B2", "004"]
+    for gone in ("B2 ", "B2;Bolt"):
+        refused(site.admin.request("items", filters={"ids": [gone]}), 422, "ambiguous_list")
 
 
 @pytest.mark.parametrize("name", ["ids", "codes"])
@@ -53,6 +55,10 @@ def test_pasted_text(site, name):
         '"\t004","Acme, Inc",B2': ["B2", "004", "Acme, Inc"],
         '5" disk\n7" disk\nNew York': ['5" disk', '7" disk', "New York"],
         "Ｂ２": ["B2"],
+        "B\u200b2|'004": ["B2", "004"],
+        '["B2","Bolt"]': ["B2", "Bolt"],
+        "('B2', 'Bolt')": ["B2", "Bolt"],
+        '="004"': ["004"],
         "x,y\n": ["x,y"],
     }
     for text, expected in cases.items():
@@ -70,7 +76,13 @@ def test_a_column_copied_from_our_own_csv_finds_its_rows(db, site):
 
 
 def test_what_can_be_read_in_two_ways_is_refused_with_the_cause(site):
-    for text, piece in [("x,y", "x,y"), ("Acme, Ltd\nBolt", "Acme, Ltd"), ("Acme Ltd", "Acme Ltd")]:
+    for text, piece in [
+        ("x,y", "x,y"),
+        ("Acme, Inc, Bolt", "Acme, Inc"),
+        ("Acme, Ltd; Bolt", "Acme, Ltd"),
+        ("Acme, Ltd\nBolt", "Acme, Ltd"),
+        ("Acme Ltd", "Acme Ltd"),
+    ]:
         assert piece in refused(site.admin.request("items", filters={"codes": text}), 422, "ambiguous_list")["detail"]
 
 
@@ -82,6 +94,9 @@ def test_rows_outside_the_scope_have_no_say(site):
 
 def test_pasted_numbers(site):
     assert found(site.admin, numbers='\ufeff\u202d2\u202c；"3"\n"\t6" 5') == ["B2", "004", "Acme", "Bolt"]
+    assert found(site.admin, numbers="2,100") == ["B2"]
+    for text in ("1,234\n1,235", "1 234\n7", "1\u202f234", "1,005"):
+        refused(site.admin.request("items", filters={"numbers": text}), 422, "ambiguous_list")
 
 
 def test_choices_with_commas_in_them(db, deploy):

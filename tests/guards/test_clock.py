@@ -101,5 +101,5 @@ def test_what_happened_under_a_clock_years_ahead_does_not_hold_for_years(guarded
     assert ok(site.security.get("/export-audit/status"))["signed_at"].startswith("2026")
     refused(site.ann.get("/export-audit"), 403, "permission_denied")
     assert site.ann.submit("clients")["status"] == "pending"
-    site.let_days_pass(1)
+    site.clock.advance(minutes=30)
     assert site.bob.task(done)["status"] == "expired"

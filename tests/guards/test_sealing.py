@@ -78,10 +78,13 @@ class TestFiles:
             path.write_text(f"{dumped}[support.clients]\nfields = [{keys}]\n")
             grants("apply", path)
         site.user("hr").grant("sales", "clients", ["id"])
+        path.write_text(grants("dump").replace('"id",\n]', '"id",\n]\nmax_rows = 5', 1))
+        grants("apply", path)
         path.write_text(dumped)
-        with pytest.raises(ExportGateError, match="Sample hr has changed the role 'sales'"):
-            grants("apply", path)
-        assert (held(site), held(site, "support")) == ((["id"], None), (["id", "phone"], None))
+        for options in ([], ["--dry-run"]):
+            with pytest.raises(ExportGateError, match="Sample hr has changed the role 'sales'"):
+                grants("apply", path, *options)
+        assert (held(site), held(site, "support")) == ((["id"], 5), (["id", "phone"], None))
         grants("apply", path, "--force")
         assert (held(site), held(site, "support")) == ((["id", "phone"], None), ([], None))
 

@@ -3,7 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
-from exportgate import ALL, AtLeast, Batch, Contains, Equals, Ids, In, Integer, Scene, Text, Where
+from exportgate import ALL, AtLeast, Batch, Contains, Equals, Ids, In, Integer, OneOf, Scene, Text, Where, masks
 from exportgate.web import list_router
 from tests.support.site import ok, refused
 
@@ -113,3 +113,43 @@ def test_the_list_of_a_report_does_not_show_an_ungranted_group_as_its_id(start, 
     fields = [Text("salary", "Salary", staff.c.salary), Integer("people", "People", sa.func.count())]
     site = start(key=(), group_by=staff.c.salary, fields=fields, filters={})
     assert ok(site.user("ann").get("/staff"))["items"] == [{"id": None, "people": "1"}] * 3
+
+
+def test_nor_does_a_list_show_an_ungranted_text_key(start, staff):
+    fields = [Text("login", "Login", staff.c.name), Integer("salary", "Salary", staff.c.salary)]
+    ann = start(key=staff.c.name, fields=fields, filters={"ids": Ids(staff.c.name)}).user("ann")
+    assert {item["id"] for item in ok(ann.get("/staff"))["items"]} == {None}
+    refused(ann.request("s", filters={"ids": ["Ann"]}), 403, "filter_forbidden")
+
+
+def test_a_join_or_a_subquery_is_no_way_around(db, deploy, staff):
+    twin = db.table("twin", {"name": sa.Text})
+    grade = db.table("grade", {"id": sa.Integer, "label": sa.Text})
+    bonus = db.table("bonus", {"staff_id": sa.Integer, "amount": sa.Integer})
+    fields = [
+        Text("name", "Name", staff.c.name, mask=masks.NAME),
+        Text("grade", "Grade", grade.c.label),
+        Text("bonus", "Bonus", Batch(lambda wanted: {}, by=staff.c.id)["amount"]),
+    ]
+
+    def has_bonus(value, _):
+        return sa.exists().where(bonus.c.staff_id == staff.c.id, bonus.c.amount >= value)
+
+    filters = {"twin": Contains(twin.c.name), "grade": Equals(staff.c.grade), "bonus": Where(int, has_bonus)}
+    rows = staff.outerjoin(twin, twin.c.name == staff.c.name).outerjoin(grade, grade.c.id == staff.c.grade)
+    parts = {"rows": rows, "key": staff.c.id, "scope": {"self": staff.c.id}, "fields": fields, "filters": filters}
+    site = deploy(Scene("s", source=db.source(), **parts))
+    site.host.add("ann", roles=["sales"], permissions=["export:s"])
+    site.admin.grant("sales", "s", ["name"])
+    for name in filters:
+        refused(site.user("ann").request("s", filters={name: 1}), 403, "filter_forbidden")
+    site.admin.grant("sales", "s", ["name", "grade", "bonus"])
+    assert site.user("ann").column("s", {"grade": 1}) == ["B**"]
+    assert site.user("ann").column("s", {"bonus": 1}) == []
+
+
+def test_the_reading_of_pasted_text_tells_nothing_of_a_masked_value(start, staff):
+    fields = [Text("name", "Name", staff.c.name, mask=masks.NAME)]
+    admin = start(fields=fields, filters={"names": OneOf(staff.c.name)}).admin
+    tasks = [admin.submit("s", filters={"names": f"{guess} zz\nother"}) for guess in ("Ann", "Nobody")]
+    assert [(task["status"], task["row_count"]) for task in tasks] == [("awaiting_approval", None)] * 2

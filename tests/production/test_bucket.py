@@ -100,7 +100,7 @@ def test_an_attachments_url_is_the_stores_own_and_refused_there_once_expired_or_
         assert httpx2.get(altered).status_code in (400, 401, 403, 404, 412), altered
     refused(site.admin.get("/attachments/lost/download-url"), 410, "attachment_missing")
 
-    monkeypatch.setattr(attachments, "_ADDRESS_LIFETIME", timedelta(seconds=1))  # The store has its own clock.
+    monkeypatch.setattr(attachments, "ADDRESS_LIFETIME", timedelta(seconds=1))  # The store has its own clock.
     url = ok(site.admin.get("/attachments/one/download-url"))["download_url"]
     time.sleep(2)
     assert ((answer := httpx2.get(url)).status_code, "expired" in answer.text) == (403, True)

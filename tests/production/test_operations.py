@@ -346,6 +346,22 @@ class TestCarryingOver:
             site.do_chores()
             assert command("audit", "verify", "--strict").exit_code == 0
 
+    def test_a_start_without_the_command_takes_no_export_and_a_pause_is_kept(self, start, back_up, command):
+        site = start()
+        site.admin.grant("sales", "people", ["id", "phone"])
+        site.do_chores()
+        restore = back_up()
+        site.admin.grant("sales", "people", ["id"])
+        command("pause", "--reason", "an incident")
+        self.stop(site)
+        restore()
+        site = start()
+        assert "exportgate restored" in refused(site.user("ann").request("people"), 503, "intake_paused")["detail"]
+        self.stop(site)
+        restore()
+        assert "paused (an incident)" in command("restored", "--reason", "now in order").stdout
+        assert self.held(start()) == (["id"], None)
+
     def test_what_no_checkpoint_covers_can_only_take_away(self, start, back_up, command):
         site = start()
         site.admin.grant("sales", "people", ["id", "name"])
@@ -393,7 +409,7 @@ def test_an_old_restore_excuses_no_later_cut(deploy, people, command, back_up):
     site.do_chores()
     cut()
     (site := deploy(people())).do_chores()
-    assert ok(site.http.get("/healthz"))["warnings"] == ["audit log: tampered with"]
+    assert ok(site.http.get("/healthz"))["warnings"] == ["audit log: tampered with", "intake: paused"]
     with pytest.raises(ExportGateError, match="restore the backup again"):
         command("restored", "--reason", "too late")
 

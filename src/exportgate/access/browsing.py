@@ -27,7 +27,7 @@ from exportgate.scenes.filter_lookup import with_stored_values
 from exportgate.scenes.links import Links
 from exportgate.scenes.paging import RowPage, read_page
 from exportgate.scenes.query import Query
-from exportgate.scenes.reveals import fields_sharing_a_column
+from exportgate.scenes.reveals import fields_sharing_a_column, has_neutral_key
 from exportgate.scenes.row_keys import having_keys, key_columns, same_key
 from exportgate.state import State
 
@@ -119,8 +119,8 @@ def _items(page: RowPage) -> Iterator[dict[str, Any]]:
 
 
 def _may_show_key(query: Query) -> bool:
-    """A report's key is made of values like any other, so it is shown only if their fields are, in every row."""
-    if not query.scene.group_by or query.scene.list_shows_all_fields:
+    """A key that may tell something is shown only if the fields with its values are, in every row."""
+    if has_neutral_key(query.scene) or query.scene.list_shows_all_fields:
         return True
     behind = [field for part in query.key_parts for field in fields_sharing_a_column(query.scene, part)]
     return all(field in query.plain_fields and field.key not in query.snapshot.field_scopes for field in behind)

@@ -19,6 +19,8 @@ from exportgate.keys import Keys
 RoleInScene = tuple[str, str]
 """A role's id and a scene's name."""
 
+CAP = "(cap)"
+
 _events = audit_event.c
 _CHANGES_FROM = (
     sa.select(_events.seq, _events.hash, _events.body, _events.seal)
@@ -29,10 +31,18 @@ _CHANGES_FROM = (
 
 
 @dataclass(frozen=True)
-class LoggedGrant:
+class Grant:
+    """What one role holds in one scene."""
+
     field_keys: frozenset[str] = frozenset()
     max_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class LoggedGrant(Grant):
     last_event: Mapping[str, Any] = field(default_factory=dict)
+    changed_by: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For each key, and for `CAP`, the last event that changed it."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,14 @@ def _apply(by_role: dict[RoleInScene, LoggedGrant], event: dict[str, Any]) -> No
     place = (event["role_id"], event["scene"])
     before = by_role.get(place, LoggedGrant())
     if event["type"] == GrantsChanged.type:
-        by_role[place] = replace(before, field_keys=frozenset(event["after"]), last_event=event)
+        after = replace(before, field_keys=frozenset(event["after"]))
     else:
-        by_role[place] = replace(before, max_rows=event["after"], last_event=event)
+        after = replace(before, max_rows=event["after"])
+    changed = dict.fromkeys(differences(before, after), event)
+    by_role[place] = replace(after, last_event=event, changed_by={**before.changed_by, **changed})
+
+
+def differences(one: Grant, other: Grant) -> set[str]:
+    """The keys that only one of them has, and `CAP` if their caps differ."""
+    keys = set(one.field_keys ^ other.field_keys)
+    return keys if one.max_rows == other.max_rows else keys | {CAP}

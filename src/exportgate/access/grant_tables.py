@@ -1,12 +1,11 @@
 """The tables of grants and caps, and what they hold once the audit log has had its say."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from exportgate.access.grant_log import LoggedGrants, RoleInScene
+from exportgate.access.grant_log import Grant, LoggedGrants, RoleInScene
 from exportgate.state import Instant, Serial, metadata, tenant_column
 
 _live = sa.column("deleted_at").is_(None)
@@ -52,14 +51,6 @@ _ALL_ROWS = sa.union_all(
 _OF_TENANT = sa.select(_ALL_ROWS).filter_by(tenant=sa.bindparam("tenant"))
 _OF_ROLES = _OF_TENANT.where(_ALL_ROWS.c.role_id.in_(sa.bindparam("roles")))
 _IN_SCENE = _OF_ROLES.where(_ALL_ROWS.c.scene == sa.bindparam("scene"))
-
-
-@dataclass(frozen=True)
-class Grant:
-    """What one role holds in one scene."""
-
-    field_keys: frozenset[str] = frozenset()
-    max_rows: int | None = None
 
 
 def stored_grants(

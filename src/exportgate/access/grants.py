@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from exportgate.access.grant_log import GrantLog, LoggedGrants, RoleInScene
-from exportgate.access.grant_tables import Grant, confirmed, stored_grants, write_grant
+from exportgate.access.grant_log import Grant, GrantLog, LoggedGrants, RoleInScene, differences
+from exportgate.access.grant_tables import confirmed, stored_grants, write_grant
 from exportgate.audit.events import Actor, CapChanged, Event, GrantsChanged
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
@@ -129,6 +129,14 @@ class Grants:
         roles = self._managed(caller.account, None)
         return self._save(caller, roles, changes, versions, from_file=True, dumped_at=dumped_at)
 
+    def check_file(self, account: Account, changes: Sequence[GrantChange], dumped_at: int | None) -> None:
+        """Raise what `save_file` would."""
+        roles = self._managed(account, None)
+        for change in changes:
+            self._check(change, roles)
+        with self.state.reading() as connection:
+            _refuse_undoing(account, changes, self.grant_log.read(connection, tenant_key(account.tenant)), dumped_at)
+
     def _save(
         self,
         caller: Caller,
@@ -147,10 +155,9 @@ class Grants:
             grants, logged = self._read(connection, account.tenant, roles)
             if versions is not None and _version_of(grants) not in versions:
                 raise problems.GRANTS_STALE()
+            _refuse_undoing(account, changes, logged, dumped_at)
             events: list[Event] = []
             for change in changes:
-                if dumped_at is not None:
-                    _refuse_undoing(account, change, logged, dumped_at)
                 place = (change.role_id, change.scene)
                 # A cap is in the log also while the role has no row in the tables.
                 before = grants.get(place, Grant(max_rows=logged.of(*place).max_rows))
@@ -235,11 +242,18 @@ def _changed(grant: Grant, change: GrantChange) -> Grant:
     return grant
 
 
-def _refuse_undoing(account: Account, change: GrantChange, logged: LoggedGrants, dumped_at: int) -> None:
+def _refuse_undoing(
+    account: Account, changes: Sequence[GrantChange], logged: LoggedGrants, dumped_at: int | None
+) -> None:
     """The account's own earlier runs of `grants apply` do not count, so that a file can be edited and applied again."""
-    last = logged.of(change.role_id, change.scene).last_event
-    is_own_apply = last.get("from_file") and last["account_id"] == account.id
-    if last.get("seq", 0) > dumped_at and not is_own_apply:
-        raise problems.GRANTS_FILE_STALE(
-            name=last["account_name"], role=shown(change.role_id), scene=shown(change.scene)
-        )
+    if dumped_at is None:
+        return
+    for change in changes:
+        before = logged.of(change.role_id, change.scene)
+        for key in differences(before, _changed(before, change)).intersection(before.changed_by):
+            event = before.changed_by[key]
+            is_own_apply = event.get("from_file") and event["account_id"] == account.id
+            if event["seq"] > dumped_at and not is_own_apply:
+                raise problems.GRANTS_FILE_STALE(
+                    name=event["account_name"], role=shown(change.role_id), scene=shown(change.scene)
+                )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from exportgate.access.admission import can_access
-from exportgate.access.grant_tables import Grant
+from exportgate.access.grant_log import Grant
 from exportgate.access.grants import Grants
 from exportgate.identity import Identity, asking_host
 from exportgate.scenes.registry import Registry

@@ -72,6 +72,16 @@ class Signer:
                 number = (connection.scalar(sa.select(sa.func.max(audit_checkpoint.c.id))) or 0) + 1
                 connection.execute(audit_checkpoint.insert().values(id=number, seq=new.seq, line=new.line().decode()))
 
+    def is_log_cut(self) -> bool:
+        """Whether the log ends before this machine's last checkpoint, and that is not on record yet."""
+        path = self._folder / CHECKPOINTS_FILE
+        if not path.exists():
+            return False
+        with holding(path) as journal, self._state.reading() as connection:
+            line = journal.last_line()
+            last = Checkpoint.from_line(line) if line else None
+            return last is not None and not last.first_bad and head_of(connection)[0] < last.seq
+
     def _examine(self, last: Checkpoint, now: datetime) -> Checkpoint:
         """The log's head, with what is wrong with the events since the last checkpoint."""
         chain = Chain(last.seq, last.hash)

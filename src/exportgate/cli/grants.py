@@ -84,8 +84,8 @@ def apply(
             if differences:
                 changes.append({"role_id": role, "scene": scene, "field_keys": new.fields, "max_rows": new.max_rows})
                 lines += [f"{role} ({server.names[role]}), {scene}: {said}" for said in differences]
-        if changes and not dry_run:
-            body = {"changes": changes, "dumped_at": None if force else _revision_of(file)}
+        if changes:
+            body = {"changes": changes, "dumped_at": None if force else _revision_of(file), "dry_run": dry_run}
             checked(client.http.patch("/export-grants", json=body, headers={"If-Match": server.entity_tag}))
     for line in lines:
         typer.echo(printable(line))

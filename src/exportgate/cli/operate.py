@@ -112,7 +112,7 @@ def restored(
                 "The log is marked as tampered with. If an API process ran since the restore, "
                 "stop all of them, restore the backup again, and repeat this command."
             )
-    typer.echo("The restore is on record. Start the service.")
+        typer.echo(f"The restore is on record. {_intake(operator)} Start the service.")
 
 
 def _tell_carried_over(carried: CarriedOver, shipped: Path) -> None:

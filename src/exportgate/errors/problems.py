@@ -230,8 +230,9 @@ AMBIGUOUS_DATE = Problem(
 AMBIGUOUS_LIST = Problem(
     "ambiguous_list",
     422,
-    "In the filter {filter}, {value} can be read as one value or as several. Put each value on a line of its own.",
-    "筛选条件 {filter} 中的 {value} 既可能是一个值，也可能是多个值，请每行只填一个值。",
+    "In the filter {filter}, {value} can be read in more than one way. Put each value on a line of its own, exactly as"
+    " it is stored.",
+    "筛选条件 {filter} 中的 {value} 有多种读法，请每行只填一个值，并与存储的值完全一致。",
 )
 FILTER_TOO_LONG = Problem(
     "filter_too_long",

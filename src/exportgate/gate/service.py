@@ -57,6 +57,7 @@ class Service:
         scenes.limit_queries(settings.source_queries, clock)
         set_aside_if_restored(state, keys, settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file)
         self.signer = Signer(state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock)
+        self._pause_if_log_was_cut()
         self.audit = AuditReader(state, log)
         self.denials = Denials(state, log, clock, settings)
         alerts = Alerts(identity, outbox)
@@ -94,6 +95,12 @@ class Service:
         self.metrics = Metrics(state, scenes, gate.attachments, self.warnings, clock)
         self.chores = Chores(self, [*self._own_chores(), *gate.chores, *more_chores])
         self._noticed: list[str] = []
+
+    def _pause_if_log_was_cut(self) -> None:
+        """Most likely a backup was restored without `exportgate restored`. Then revoked grants would hold again."""
+        if self.signer.is_log_cut():
+            self.signer.sign()  # First, so that the finding names the right event.
+            self.core.operator.pause("the audit log has lost events; after a restore, run `exportgate restored`")
 
     def _own_chores(self) -> Iterator[Chore]:
         core, settings, shipping = self.core, self.settings, Shipping(self.core.state, self.clock)
@@ -159,7 +166,7 @@ class Service:
         """Delete what has run out, and repair what a wrong clock has left."""
         clock = observe_clock(self.core.state, self.clock())
         pull_deadlines_back(self.core.state, clock, self.settings)
-        if clock.is_settled:
+        if clock.is_trusted:
             with self.core.state.writing() as connection:
                 forget_old_list_usage(connection, clock.now)
         self.tickets.drop_expired()

@@ -12,8 +12,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.access.grant_log import GrantLog
-from exportgate.access.grant_tables import Grant, stored_grants, write_grant
+from exportgate.access.grant_log import Grant, GrantLog
+from exportgate.access.grant_tables import stored_grants, write_grant
 from exportgate.access.list_usage import ListUsage
 from exportgate.audit import events
 from exportgate.audit.log import AuditLog
@@ -23,6 +23,7 @@ from exportgate.marks.trace_code import trace_code
 from exportgate.settings import Settings
 from exportgate.state import tenant_key
 from exportgate.storage import Storage
+from exportgate.tasks.pause import Pause, set_pause
 from exportgate.tasks.steps import step_table
 from exportgate.tasks.task import Status, add_task, find_task, ledger_folder_of, update_task
 
@@ -55,6 +56,7 @@ class CarryOver:
     """From `find_ledgers`."""
     counts: CarriedOver = field(default_factory=CarriedOver)
     _requests: dict[str, Members] = field(default_factory=dict)
+    _pause: Pause | None = None
     _decisions: dict[str, Members] = field(default_factory=dict)
 
     def run(self) -> CarriedOver:
@@ -68,6 +70,8 @@ class CarryOver:
                 self._copy(event)
                 self._apply(members)
             self.counts.unproved += not event.is_proved
+        if self._pause:  # A pause is never lifted here: the operator may have set one since the restore.
+            set_pause(self.connection, self._pause)
         return self.counts
 
     def _copy(self, event: LostEvent) -> None:
@@ -106,6 +110,10 @@ class CarryOver:
                 task = find_task(self.connection, event["task_id"], lock=True)
                 if task:
                     update_task(self.connection, task, downloaded=True)
+            case events.IntakePaused.type:
+                self._pause = Pause(_time(event), event["reason"], event["allowed"])
+            case events.IntakeResumed.type:
+                self._pause = None
             case events.ListRead.type:
                 usage = ListUsage(event["tenant"], event["account_id"])
                 usage.spend(self.connection, event["scene"], event["row_count"], budget=None, now=_time(event))

@@ -44,9 +44,12 @@ def pull_deadlines_back(state: State, clock: ClockReading, settings: Settings) -
         _pull_back(state, column, clock.now + span, column > clock.now + span + _SLACK)
     if clock.is_settled:  # If it is the present time that is wrong, this would cut a file's or a request's time short.
         task = task_table.c
-        latest = clock.now + max(DAY, timedelta(minutes=settings.file_minutes))
-        can_expire = task.status.in_([Status.COMPLETED, Status.AWAITING_APPROVAL])
-        _pull_back(state, task.expires_at, latest, can_expire & (task.expires_at > latest + LARGEST_ORDINARY_GAP))
+        for status, span in (
+            (Status.COMPLETED, timedelta(minutes=settings.file_minutes)),
+            (Status.AWAITING_APPROVAL, DAY),
+        ):
+            is_too_late = (task.status == status) & (task.expires_at > clock.now + span + LARGEST_ORDINARY_GAP)
+            _pull_back(state, task.expires_at, clock.now + span, is_too_late)
 
 
 def _pull_back(

@@ -7,8 +7,9 @@ import sqlalchemy as sa
 
 from exportgate.errors import ProblemError
 from exportgate.scaffold.columns import DELETED_FLAG, SAMPLE_ROWS, looks_like_id_number, looks_like_secret, snake_case
-from exportgate.scenes.aggregates import is_same, raw_sql
-from exportgate.scenes.fields import Field, Group, Text
+from exportgate.scenes.aggregates import has_aggregate, is_same, own_elements, raw_sql
+from exportgate.scenes.batches import Loaded
+from exportgate.scenes.fields import Field, Group, Integer, Text
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import joined_in, tables_of
 from exportgate.scenes.sql_text import words_in
@@ -24,19 +25,21 @@ def risks_of(scene: Scene) -> Iterator[str]:
 
 
 def _field_risks(scene: Scene, field: Field) -> Iterator[str]:
-    if not isinstance(field, Text):
+    if not isinstance(field, Text | Integer):
         return
     names = [snake_case(field.key), snake_case(field.label)]
     samples: list[str] = []
-    is_key = False
-    if isinstance(field.value, sa.ColumnClause):
-        names.append(snake_case(field.value.name))
-        samples = _samples(scene, field.value)
-        is_key = field.identifying or field.value.primary_key
+    is_key = field.identifying
+    if not isinstance(field.value, Loaded) and not has_aggregate(field.value):
+        for column in own_elements(field.value):
+            if isinstance(column, sa.ColumnClause) and column.table is not None:
+                names.append(snake_case(column.name))
+                samples += _samples(scene, column)
+                is_key = is_key or column.primary_key
     if looks_like_secret(names, samples, is_id=is_key):
         yield f"the field {field.key!r} of {scene.name!r} looks like a password hash or a token. Leave it out."
     elif not field.masked and looks_like_id_number(names, samples):
-        yield f"the field {field.key!r} of {scene.name!r} looks like an ID number. Give it mask=masks.ID_NUMBER."
+        yield f"the field {field.key!r} of {scene.name!r} looks like an ID number. Make it a Text with masks.ID_NUMBER."
 
 
 def _samples(scene: Scene, column: sa.ColumnClause[object]) -> list[str]:

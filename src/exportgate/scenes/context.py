@@ -1,7 +1,7 @@
 """The circumstances of one export, and SQL values that depend on them."""
 
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
@@ -45,9 +45,8 @@ class GivenFailedError(ProblemError, sa.exc.DontWrapMixin):
 
     def __init__(self, error: Exception) -> None:
         frame = traceback.extract_tb(error.__traceback__)[:2][-1]
-        failure = problems.GIVEN_FAILED(
-            place=f"{PurePath(frame.filename).name}:{frame.lineno}", error=type(error).__name__
-        )
+        said = repr(error) if isinstance(error, KeyError) else type(error).__name__
+        failure = problems.GIVEN_FAILED(place=f"{PurePath(frame.filename).name}:{frame.lineno}", error=said)
         super().__init__(failure.problem, failure.detail)
         self.original = error
 
@@ -58,8 +57,10 @@ class _Given(sa.BindParameter[Any]):
     @property
     def effective_value(self) -> Any:
         value = super().effective_value
-        # Fail closed: with a list of one null, both IN and NOT IN match no row.
-        return [None] if value is None and self.expanding else value
+        if self.expanding and (isinstance(value, str | bytes) or not isinstance(value, Iterable)):
+            # IN would take the text "12" for 1 and 2. With a list of one null, neither IN nor NOT IN matches a row.
+            return [value]
+        return value
 
 
 class _SampleAttributes(dict[str, Any]):

@@ -50,7 +50,17 @@ def decimals(raw: pl.Series, places: int, shift: int = 0, *, from_float: bool) -
     exact = raw.cast(pl.Decimal(_WIDEST, places + _GUARD_DIGITS), strict=False)
     if shift:
         exact = pl.select(pl.lit(exact) * _tenth(shift)).to_series()
-    return exact.round(places, mode="half_away_from_zero").cast(pl.Decimal(_WIDEST, places)).cast(pl.String)
+    shown = exact.round(places, mode="half_away_from_zero").cast(pl.Decimal(_WIDEST, places)).cast(pl.String)
+    too_wide = (shown.is_null() & raw.str.contains(r"^-?[0-9]{1,100}(\.[0-9]*)?$")).arg_true()
+    if len(too_wide):
+        shown = shown.scatter(too_wide, [_wide_decimal(text, places, shift) for text in raw.gather(too_wide)])
+    return shown
+
+
+def _wide_decimal(text: str, places: int, shift: int) -> str:
+    """One with more digits than Polars holds."""
+    with decimal.localcontext(prec=200, rounding=decimal.ROUND_HALF_UP):
+        return format(decimal.Decimal(text).scaleb(-shift), f".{places}f")
 
 
 def numbers(raw: pl.Series) -> pl.Series:

@@ -28,12 +28,12 @@ def with_stored_values(query: Query, filters: Mapping[str, object], connection: 
 
 def _settle(query: Query, name: str, declared: Among, given: object, connection: sa.Connection) -> Any:
     usual = query.snapshot.filters[name]
-    paste = pasted.Pasted(given) if declared.many and isinstance(given, str) else None
-    items = [str(item) for item in given] if isinstance(given, list) else [str(given)]
-    if paste:
-        candidates = set(paste.candidates())
+    is_pasted = declared.many and isinstance(given, str)
+    items = [pasted.Pasted(str(item)) for item in (given if isinstance(given, list) else [given])]
+    if declared.many:
+        candidates = {text for item in items for text in item.candidates()}
     else:
-        candidates = {reading for item in items for reading in pasted.readings_of(item)}
+        candidates = set(pasted.readings_of(items[0].text))
     candidates = {text for text in candidates if len(text) <= typed.MAX_CHARACTERS}
     if len(candidates) > _MOST_CANDIDATES:
         raise problems.TOO_MANY_VALUES(filter=shown(name), limit=typed.MAX_VALUES)
@@ -43,19 +43,37 @@ def _settle(query: Query, name: str, declared: Among, given: object, connection:
 
     existing = _existing(query, declared, candidates, connection)
     match = pasted.matching(existing)
-    if paste:
-        values = paste.choose(name, match)
-    else:
-        values = [value for item in items for value in pasted.first_match(item, match) or [pasted.trimmed(item)]]
+    values = []
+    for item in items:
+        try:
+            values += item.choose(match) if is_pasted else _item_values(declared, item, match)
+        except pasted.AmbiguousError as error:
+            # A refusal would tell that a guarded value exists, before any approval. So there, each line is one value.
+            if not query.snapshot.probing:
+                raise typed.ambiguous(name, error.text) from None
+            values += [value for line in item.text.splitlines() for value in pasted.first_match(line, match)]
     values = list(dict.fromkeys(values))
     if not declared.many:
-        return values[0]
+        return values[0] if values else usual
     if isinstance(declared, Ids):
         # The database may take "A1 " and "a1" for "A1". They are other rows, and nobody selected them.
         chosen = {_loosely(value) for value in values}
         if any(_loosely(value) in chosen for value in existing.difference(values)):
             return {EXACTLY: values}
     return values
+
+
+def _item_values(declared: Among, item: pasted.Pasted, match: pasted.Match) -> list[str]:
+    """Of a text that was given as one value. It is never split."""
+    found = pasted.first_match(item.text, match)
+    if found:
+        # The selected row "A1 " may just be gone. Then "A1" must not take its place.
+        if isinstance(declared, Ids) and not match(item.text) and item.text.strip(" ") in found:
+            raise pasted.AmbiguousError(item.text)
+        return found
+    if declared.many and all(map(match, item.values())) and item.values():
+        raise pasted.AmbiguousError(item.text)
+    return [pasted.trimmed(item.text)]
 
 
 def _existing(query: Query, declared: Among, candidates: set[str], connection: sa.Connection) -> set[str]:

@@ -229,13 +229,19 @@ class Where(Filter):
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
         try:
-            return self.condition(date.fromisoformat(value) if self.type is date else value, context)
+            condition = self.condition(date.fromisoformat(value) if self.type is date else value, context)
         except ProblemError:
             raise
         except Exception as error:
             if _is_mistake_in_code(error):
                 raise
             raise ValueRejectedError from error
+        parts: Any = sa.sql.visitors.iterate(condition) if isinstance(condition, sa.ClauseElement) else ()
+        for part in parts:
+            is_integer = isinstance(part, sa.BindParameter) and type(part.value) is int
+            if is_integer and abs(part.value) >= dialect.integer_limit(part.type):
+                raise ValueRejectedError
+        return condition
 
 
 def _is_mistake_in_code(error: Exception) -> bool:

@@ -9,18 +9,26 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-
-from exportgate.errors import problems, shown
+from itertools import pairwise
 
 # From the strongest to the weakest.
-_SEPARATORS = (r"\r\n\u2028\u2029", r"\t", ";；", ",，、", r"\s")
-_LINES, _SPACES = 0, len(_SEPARATORS) - 1
+_SEPARATORS = (r"\r\n\u2028\u2029", r"\t", ";；|", ",，、", r"\s")
+_LINES, _COMMAS, _SPACES = 0, 3, 4
 # A piece runs up to the next separator that is outside double quotes.
-_PIECES = [re.compile(rf'(?:(?<![^\s,，、;；\ufeff])"(?:[^"]|"")*+"|[^{marks}])++') for marks in _SEPARATORS]
+_PIECES = [re.compile(rf'(?:(?<![^\s,，、;；|=\ufeff])"(?:[^"]|"")*+"|[^{marks}])++') for marks in _SEPARATORS]
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
+_IN_BRACKETS = re.compile(r"\s*[\[(](.*)[\])]\s*", re.DOTALL)
 
 Match = Callable[[str], list[str]]
 """Gives the existing values that a text stands for."""
+
+
+class AmbiguousError(Exception):
+    """The text names some rows as one value, and others as several."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self.text = text
 
 
 def trimmed(text: str) -> str:
@@ -31,6 +39,8 @@ def trimmed(text: str) -> str:
 
 def unquoted(text: str) -> str:
     text = trimmed(text)
+    if text.startswith('="'):  # So a spreadsheet is told that 007 is text.
+        text = text[1:]
     if len(text) > 1 and _QUOTES.get(text[0]) == text[-1]:
         return trimmed(text[1:-1].replace('""', '"'))
     return text
@@ -39,7 +49,9 @@ def unquoted(text: str) -> str:
 def readings_of(text: str) -> list[str]:
     """Of one value, the most literal first."""
     bare = unquoted(text)
-    return list(dict.fromkeys([text, trimmed(text), bare, unicodedata.normalize("NFKC", bare)]))
+    visible = "".join(mark for mark in bare if unicodedata.category(mark) != "Cf") if not bare.isascii() else bare
+    narrow = unicodedata.normalize("NFKC", visible)
+    return list(dict.fromkeys([text, trimmed(text), bare, visible, narrow, narrow.removeprefix("'")]))
 
 
 def first_match(text: str, match: Match) -> list[str]:
@@ -57,6 +69,9 @@ class Pasted:
     @cached_property
     def _split(self) -> tuple[int, list["Pasted"]]:
         """At the strongest separator that it has. No parts if it has none."""
+        listed = _IN_BRACKETS.fullmatch(self.text)
+        if self.level == _LINES and listed and not re.search(r"[][()]", listed[1]):  # From JSON or SQL.
+            return _LINES, [Pasted(listed[1], _LINES)]
         for level in range(self.level, len(_SEPARATORS)):
             pieces = [piece for piece in _PIECES[level].findall(self.text) if trimmed(piece)]
             if pieces != [self.text] and (len(pieces) > 1 or level != _SPACES):
@@ -66,8 +81,16 @@ class Pasted:
     def candidates(self) -> Iterator[str]:
         """Every value that it may name."""
         yield from readings_of(self.text)
+        yield from self._pairs()
         for part in self._split[1]:
             yield from part.candidates()
+
+    def _pairs(self) -> list[str]:
+        """In `Acme, Inc, Bolt`, two neighbours may be one value."""
+        level, parts = self._split
+        if level != _COMMAS or len(parts) <= 2:
+            return []
+        return [trimmed(f"{one.text},{other.text}") for one, other in pairwise(parts)]
 
     def values(self, *, at_spaces: bool = False) -> list[str]:
         """Its plainest reading, without knowing which values exist."""
@@ -76,27 +99,31 @@ class Pasted:
             return [unquoted(self.text)] if unquoted(self.text) else []
         return [value for part in parts for value in part.values(at_spaces=at_spaces)]
 
-    def choose(self, name: str, match: Match) -> list[str]:
-        """Its values, by those that exist. What names none stays in its plainest reading."""
-        return self._choose(name, match, is_a_line=False)
+    def choose(self, match: Match, *, is_one_item: bool = False) -> list[str]:
+        """Its values, by those that exist. What names none stays in its plainest reading. May raise `AmbiguousError`.
 
-    def _choose(self, name: str, match: Match, is_a_line: bool) -> list[str]:
+        `is_one_item` says that it was a line, or set apart in some other way, and so is likely one value.
+        """
         whole = first_match(self.text, match)
         level, parts = self._split
         if not parts:
             return whole or self.values()
-        if whole and (is_a_line or len(parts) == 1 or level == _SPACES):
+        if whole and (is_one_item or len(parts) == 1 or level == _SPACES):
             return whole
-        values = [value for part in parts for value in part._choose(name, match, is_a_line=level == _LINES)]
+        are_items = level < _COMMAS and not _IN_BRACKETS.fullmatch(self.text)
+        values = [value for part in parts for value in part.choose(match, is_one_item=are_items)]
         existing = [value for value in values if match(value)]
         if whole:
             if len(existing) == len(values):
-                raise problems.AMBIGUOUS_LIST(filter=shown(name), value=shown(self.text))
+                raise AmbiguousError(self.text)
             return whole
-        # A line is usually one value, and so are words with spaces between them. `Acme Inc` must not find `Acme`.
-        if (is_a_line or level == _SPACES) and len(existing) < len(values):
+        for pair in self._pairs():
+            if match(pair):
+                raise AmbiguousError(pair)
+        # `Acme Ltd` must not find `Acme`.
+        if (is_one_item or level == _SPACES) and len(existing) < len(values):
             if existing:
-                raise problems.AMBIGUOUS_LIST(filter=shown(name), value=shown(self.text))
+                raise AmbiguousError(self.text)
             return [unquoted(self.text)]
         return values
 

@@ -5,9 +5,11 @@ where any column may be a copy of any other. Such SQL is "opaque", and there the
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.sql import operators
 
 from exportgate.scenes.aggregates import is_same, raw_sql
 from exportgate.scenes.batches import Loaded
@@ -16,6 +18,7 @@ from exportgate.scenes.fields import Field, Group, Single
 from exportgate.scenes.filters import UNDECLARED, Ids, OnColumn
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.scene import Scene
+from exportgate.scenes.sql import Holds, holds, joined_in
 from exportgate.scenes.sql_text import words_in
 
 _ANY_TABLE = "*"
@@ -28,7 +31,11 @@ def revealed_by_filter(scene: Scene, filter_name: str, value: Any, context: Cont
     declared = scene.filters[filter_name]
     if isinstance(declared, Parameter) and declared.reveals is UNDECLARED:
         return list(scene.fields)
-    return revealed_by(scene, scene.condition(filter_name, value, context), declared.reveals)
+    condition = scene.condition(filter_name, value, context)
+    fields = revealed_by(scene, condition, declared.reveals)
+    if declared.reveals is UNDECLARED:
+        fields += _loaded_from_other_tables(scene, condition)
+    return fields
 
 
 def fields_needed_for_filter(
@@ -39,7 +46,7 @@ def fields_needed_for_filter(
     if isinstance(declared, Parameter) and declared.reveals is UNDECLARED:
         return list(scene.fields)
     named = [scene.catalogue[key] for key in declared.reveals]
-    if isinstance(declared, Ids) and not scene.group_by and reads_only_the_key(scene, declared.column):
+    if isinstance(declared, Ids) and has_neutral_key(scene) and reads_only_the_key(scene, declared.column):
         return named  # A list page must be able to export the rows that were ticked.
     read = declared.column if isinstance(declared, OnColumn) else scene.condition(filter_name, value, context)
     return named + fields_needed_for(scene, read, granted, is_declared=declared.reveals is not UNDECLARED)
@@ -55,7 +62,10 @@ def fields_needed_for(scene: Scene, expression: Any, granted: Sequence[Field], *
         return showing
     needed = fields_sharing_a_column(scene, expression)
     if not is_declared:
-        needed += _suspects(scene, expression, scene.fields) + _loaded_by_a_column_of(scene, expression)
+        needed += _suspects(scene, expression, scene.fields)
+        needed += _loaded_by_a_column_of(scene, expression)
+        needed += _loaded_from_other_tables(scene, expression)
+        needed += _joined_by_a_column_of(scene, expression)
     return list(dict.fromkeys(needed))
 
 
@@ -120,8 +130,46 @@ def _loaded_by_a_column_of(scene: Scene, expression: Any) -> list[Field]:
     ]
 
 
+def _loaded_from_other_tables(scene: Scene, expression: Any) -> list[Field]:
+    """A subquery on a table that the scene does not join may read just what a loader reads."""
+    loaded: list[Field] = [one for one in scene.fields if isinstance(one, Single) and isinstance(one.value, Loaded)]
+    if not loaded:
+        return []
+    own = {table for table, _ in _columns_of(*(column for rows in joined_in(scene.rows) for column in rows.c))}
+    return loaded if any(table not in own for table, _ in _columns_of(expression)) else []
+
+
+def _joined_by_a_column_of(scene: Scene, expression: Any) -> list[Field]:
+    """A row's `grade_id` tells its grade's name. So it counts as reading the table that it joins."""
+    read = _columns_of(expression) - _columns_of(*scene.key_parts)
+    own_tables = {table for table, _ in _columns_of(*scene.key_parts)}
+    joined = {table for equal in _equal_columns(scene) if equal & read for table, _ in equal} - own_tables
+    return [field for field in scene.fields if any(table in joined for table, _ in _columns_of(*_values(field)))]
+
+
+@lru_cache(maxsize=256)
+def _equal_columns(scene: Scene) -> list[set[_Stored]]:
+    """The sets of columns that the scene's joins and `where` make equal."""
+    sets: list[set[_Stored]] = []
+    for clause in (scene.rows, scene.where):
+        for part in with_sources(clause) if clause is not None else ():
+            if isinstance(part, sa.BinaryExpression) and part.operator is operators.eq:
+                left, right = _columns_of(part.left), _columns_of(part.right)
+                if len(left) == len(right) == 1:
+                    equal = left | right
+                    overlapping = [other for other in sets if other & equal]
+                    sets = [other for other in sets if not other & equal] + [equal.union(*overlapping)]
+    return sets
+
+
+def has_neutral_key(scene: Scene) -> bool:
+    """Whether the key is a number or a UUID, which tells nothing by itself. A text may be a phone or a login."""
+    return not scene.group_by and all(holds(part) in (Holds.INTEGER, Holds.UUID) for part in scene.key_parts)
+
+
 def fields_sharing_a_column(scene: Scene, expression: Any) -> list[Field]:
     read = _columns_of(expression)
+    read = read.union(*(equal for equal in _equal_columns(scene) if equal & read))
     keys = _columns_of(*scene.key_parts)
 
     def shares_a_column(value: Any) -> bool:

@@ -22,11 +22,16 @@ _YEARS = range(1000, 9999)
 _YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?|(\d{4})(\d\d)(\d\d)", re.ASCII)
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", re.ASCII)
 _YEAR_UNCLEAR = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d?", re.ASCII)
+_GROUPED_DIGITS = re.compile("[1-9][0-9]{0,2}([, \u00a0\u202f][0-9]{3})+")
 _TRUTH = dict.fromkeys(["true", "1", "yes", "是"], True) | dict.fromkeys(["false", "0", "no", "否"], False)
 
 
 def invalid(name: str, value: object, expected: Words) -> ProblemError:
     return problems.INVALID_FILTER(filter=shown(name), value=shown(value), expected=expected)
+
+
+def ambiguous(name: str, text: str) -> ProblemError:
+    return problems.AMBIGUOUS_LIST(filter=shown(name), value=shown(text))
 
 
 def text(name: str, value: object) -> str:
@@ -112,12 +117,25 @@ def several(name: str, value: object, read: Reader, *, is_text: bool, names: Col
         if not isinstance(item, str) or (isinstance(value, list) and (is_text or names)):
             items.append(item)
         elif names:
-            items += pasted.Pasted(item).choose(name, pasted.matching(names))
+            try:
+                items += pasted.Pasted(item).choose(pasted.matching(names))
+            except pasted.AmbiguousError as error:
+                raise ambiguous(name, error.text) from None
         else:
+            if not is_text:
+                _refuse_thousands(name, item)
             items += pasted.Pasted(item).values(at_spaces=not is_text)
         if len(items) > MAX_VALUES:
             raise problems.TOO_MANY_VALUES(filter=shown(name), limit=MAX_VALUES)
     return list(dict.fromkeys(read(name, item) for item in items))
+
+
+def _refuse_thousands(name: str, text: str) -> None:
+    """`98,121` is a list of two. But on one of several lines, or with `,005` in it, it may be one number."""
+    lines = [pasted.unquoted(line) for line in text.splitlines() if line.strip()]
+    for line in filter(_GROUPED_DIGITS.fullmatch, lines):
+        if len(lines) > 1 or re.search("[, ]0|[\u00a0\u202f]", line):
+            raise ambiguous(name, line)
 
 
 def reader_for(column: Expression) -> Reader:

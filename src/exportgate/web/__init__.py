@@ -4,7 +4,7 @@ from exportgate.web.app import create_app
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.lists import list_router
 from exportgate.web.mounting import mount
-from exportgate.web.strictness import RequestBody
+from exportgate.web.strictness import RequestBody, refuse_unread_input
 from exportgate.web.uploads import form_schema, uploaded_file
 
 __all__ = [
@@ -15,5 +15,6 @@ __all__ = [
     "form_schema",
     "list_router",
     "mount",
+    "refuse_unread_input",
     "uploaded_file",
 ]

@@ -29,6 +29,8 @@ def _list_route(scene: str) -> Callable[..., Listing]:
         """One page. Every other query parameter is one of the scene's filters; repeat it for several values."""
         given = {name: request.query_params.getlist(name) for name in request.query_params}
         filters = {name: values if len(values) > 1 else values[0] for name, values in given.items()}
+        if "fields" not in service.scenes[scene].filters:
+            filters.pop("fields", None)
         note_subject(request, scene, filters)
         return service.browsing.page(caller, scene, filters, cursor, limit)
 

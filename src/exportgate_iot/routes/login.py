@@ -1,9 +1,9 @@
 from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 from pydantic import BaseModel, StringConstraints
 
-from exportgate.web import CurrentCaller, RequestBody
+from exportgate.web import CurrentCaller, RequestBody, refuse_unread_input
 from exportgate_iot.accounts.logins import TOKEN_LIFETIME, Logins
 
 _Typed = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
@@ -29,7 +29,7 @@ class Me(BaseModel):
 
 
 def login_router(logins: Logins) -> APIRouter:
-    router = APIRouter(tags=["Login"])
+    router = APIRouter(tags=["Login"], dependencies=[Depends(refuse_unread_input)])
 
     @router.post("/login")
     def log_in(body: Credentials) -> Token:

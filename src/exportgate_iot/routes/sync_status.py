@@ -1,11 +1,11 @@
 from datetime import datetime
 
 import sqlalchemy as sa
-from fastapi import APIRouter
+from fastapi import APIRouter, Depends
 from pydantic import BaseModel
 
 from exportgate import LinkState
-from exportgate.web import CurrentCaller
+from exportgate.web import CurrentCaller, refuse_unread_input
 from exportgate_iot.accounts.identity import SEE_WECOM_SYNC
 from exportgate_iot.database import Database
 from exportgate_iot.tables.approvals import approval, attachment, wecom_sync, wecom_untied
@@ -21,7 +21,7 @@ class SyncStatus(BaseModel):
 
 
 def sync_status_router(database: Database, configured: bool) -> APIRouter:
-    router = APIRouter(tags=["WeCom"])
+    router = APIRouter(tags=["WeCom"], dependencies=[Depends(refuse_unread_input)])
 
     @router.get("/wecom-sync")
     def sync_status(caller: CurrentCaller) -> SyncStatus:

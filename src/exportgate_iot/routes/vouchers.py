@@ -4,7 +4,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, UploadFile
 from pydantic import BaseModel
 
-from exportgate.web import CurrentCaller, CurrentService, form_schema, uploaded_file
+from exportgate.web import CurrentCaller, CurrentService, form_schema, refuse_unread_input, uploaded_file
 from exportgate_iot import problems
 from exportgate_iot.accounts.identity import voucher_permission
 from exportgate_iot.attachments import Vouchers, clean_name
@@ -22,7 +22,9 @@ class Voucher(BaseModel):
 
 
 def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> APIRouter:
-    router = APIRouter(prefix=list_path + "/{record_id}/vouchers", tags=["Vouchers"])
+    router = APIRouter(
+        prefix=list_path + "/{record_id}/vouchers", tags=["Vouchers"], dependencies=[Depends(refuse_unread_input)]
+    )
 
     def visible(
         record_id: Annotated[int, Path(ge=0, lt=1 << 62)], caller: CurrentCaller, service: CurrentService

@@ -160,6 +160,10 @@ class Dialect(ABC):
         """A whole or decimal number, to compare the column with."""
         return untyped(value)
 
+    def integer_limit(self, type_: sa.types.TypeEngine[Any]) -> float:
+        """The size from which the database refuses an integer that is bound with this type."""
+        return math.inf
+
     def is_dated(self, time: Expression) -> Expression:
         """Whether a date or time column truly holds one."""
         return time.is_not(None)

@@ -128,6 +128,12 @@ class PostgreSQL(Dialect):
         loose = isinstance(type_, CITEXT) or getattr(type_, "collation", None)
         return sa.cast(text, sa.Text).collate("C") if loose else text
 
+    def integer_limit(self, type_: sa.types.TypeEngine[Any]) -> float:
+        for kind, bits in ((sa.SmallInteger, 15), (sa.BigInteger, 63), (sa.Integer, 31)):
+            if isinstance(type_, kind):
+                return 1 << bits
+        return super().integer_limit(type_)
+
     def knows_zone(self, time: Expression) -> bool:
         return bool(getattr(stored_type(time), "timezone", False))
 

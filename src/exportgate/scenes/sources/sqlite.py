@@ -92,6 +92,9 @@ class SQLite(Dialect):
     def number(self, column: Expression, value: int | str) -> Expression:
         return untyped(value if isinstance(value, int) else float(value))
 
+    def integer_limit(self, type_: sa.types.TypeEngine[Any]) -> float:
+        return 1 << 63
+
     def is_dated(self, time: Expression) -> Expression:
         return time.bool_op("GLOB")(untyped("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"))
 

@@ -52,6 +52,7 @@ class GrantsFileIn(RequestBody):
 
     changes: list[RoleGrantIn]
     dumped_at: int | None = None
+    dry_run: bool = False
 
 
 class Limit(RequestBody):
@@ -198,9 +199,12 @@ def change_grants(
     service: CurrentService,
     versions: Versions,
 ) -> None:
-    """Save `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at}` in one transaction."""
+    """Save `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at, dry_run}` in one transaction."""
     changes = [one.change(one.role_id) for one in body.changes]
-    _tagged(response, service.grants.save_file(caller, changes, versions, body.dumped_at))
+    if body.dry_run:
+        service.grants.check_file(caller.account, changes, body.dumped_at)
+    else:
+        _tagged(response, service.grants.save_file(caller, changes, versions, body.dumped_at))
 
 
 def _tagged(response: Response, grants: RoleGrants) -> RoleGrants:

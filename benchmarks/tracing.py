@@ -17,10 +17,10 @@ from contextlib import chdir, closing
 from pathlib import Path
 
 from exportgate import Policy, Source
-from exportgate.inquiry.reading import read_upload
-from exportgate.inquiry.witnesses import witnesses
 from exportgate.keys import load_keys
 from exportgate.marks.rows import Hasher, marking_secret
+from exportgate.tracing.evidence import witnesses
+from exportgate.tracing.reading import read_upload
 from exportgate_iot.demo.seed import seed
 from exportgate_iot.platform import Platform
 from exportgate_iot.scenes.cards import cards

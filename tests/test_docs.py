@@ -11,7 +11,7 @@ from exportgate import hosts, testing
 from exportgate.audit import events
 from exportgate.cli import build_command
 from exportgate.errors import failures, problems
-from exportgate.operations.counters import COUNTERS
+from exportgate.monitoring.counters import COUNTERS
 from exportgate_iot.settings import PlatformSettings
 
 ROOT = Path(__file__).parents[1]

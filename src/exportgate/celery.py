@@ -5,7 +5,7 @@ It needs EXPORTGATE_BROKER_URL and, if the service sets one, EXPORTGATE_BROKER_P
 
 from exportgate.errors import SetupError
 from exportgate.settings import Settings
-from exportgate.worker.crew import broker_of
+from exportgate.worker.runtime import broker_of
 
 _broker = broker_of(Settings())
 if _broker is None:

@@ -57,7 +57,7 @@ def syslog(lines):
 
 
 def warnings(site):
-    site.service.core.presence.announce(60)
+    site.service.core.live_workers.announce(60)
     for chore in site.service.chores:
         site.service.chores.do(chore)
     return ok(site.http.get("/healthz"))["warnings"]

@@ -97,7 +97,7 @@ def test_a_page_that_failed_says_so_and_can_be_tried_again(page, site):
     site.break_table("tb_export_task")
     visit(page, site, "security", "approvals")
     expect(page.get_by_role("alert")).to_contain_text("Trace id")
-    site.mend_table("tb_export_task")
+    site.repair_table("tb_export_task")
     button(page, "Try again").click()
     expect(page.get_by_text("Nothing awaits your approval.")).to_be_visible()
 

@@ -64,7 +64,7 @@ def test_a_failure_to_resolve_fields_never_falls_back(site):
     site.break_table(GRANTS)
     refused(site.user("ann").get("/export-fields", scene="people"), 503, "state_unavailable")
     refused(site.user("ann").request("people"), 503, "state_unavailable")
-    site.mend_table(GRANTS)
+    site.repair_table(GRANTS)
     site.host.accounts = None
     refused(site.user("ann").get("/export-fields", scene="people"), 503, "identity_unavailable")
     assert site.sql("SELECT id FROM tb_export_task") == []

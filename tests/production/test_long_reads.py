@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from exportgate import Batch, Text
-from exportgate.worker.crew import running
+from exportgate.worker.runtime import running
 from tests.support.server import eventually
 
 

@@ -197,7 +197,7 @@ class Site(Approving):
         return [event for event in events if type in (None, event["type"])]
 
     def do_chores(self):
-        self.service.core.presence.announce(60)  # The test is the worker.
+        self.service.core.live_workers.announce(60)  # The test is the worker.
         for chore in self.service.chores:
             chore.run(self.service)
 
@@ -242,7 +242,7 @@ class Site(Approving):
         yield
         self.sql("ALTER TABLE tb_export_audit_event RENAME COLUMN broken TO body")
 
-    def mend_table(self, name):
+    def repair_table(self, name):
         self.sql(f"ALTER TABLE broken_{name} RENAME TO {name}")
 
     def close(self):

@@ -1,1 +1,1 @@
-"""May they? Turns a request into a Snapshot or a refusal."""
+"""Deciding what an account may export. It turns a request into a plan or a refusal."""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from exportgate.access.admission import can_access
 from exportgate.access.grant_log import Grant
 from exportgate.access.grants import Grants
+from exportgate.access.planner import can_access
 from exportgate.identity import Identity, asking_host
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene

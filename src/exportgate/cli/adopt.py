@@ -11,8 +11,8 @@ import typer
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
+from exportgate.cli.scaffold.application import URL_VARIABLE, accounts_text, application_text, draft_scenes, has_secret
 from exportgate.gate import require_state
-from exportgate.scaffold.application import URL_VARIABLE, accounts_text, application_text, draft_scenes, has_secret
 from exportgate.scenes.sources import Source
 
 _ACCOUNTS = "accounts.toml"

@@ -13,17 +13,17 @@ import typer
 from exportgate.access.grant_log import GrantLog
 from exportgate.access.grant_tables import confirmed, grant_table, stored_grants
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
+from exportgate.cli.scaffold.risks import risks_of
 from exportgate.errors import ProblemError, SetupError
 from exportgate.gate import Core, ExportGate
-from exportgate.gate.belonging import used_key_ids
+from exportgate.gate.deployment_checks import used_key_ids
 from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
-from exportgate.scaffold.risks import risks_of
 from exportgate.scenes.fields import Single
 from exportgate.scenes.links import Links
 from exportgate.scenes.reveals import filters_needing_reveals
 from exportgate.tasks.steps import Queue
-from exportgate.worker.crew import broker_of
+from exportgate.worker.runtime import broker_of
 
 _T = TypeVar("_T")
 
@@ -90,7 +90,7 @@ def _sources(gate: ExportGate) -> Iterator[str]:
 
 
 def _scenes(gate: ExportGate) -> Iterator[str]:
-    gate.scenes.try_out()
+    gate.scenes.check_sql()
     for scene in gate.scenes:
         if not scene.group_by and not any(isinstance(one, Single) and one.identifying for one in scene.fields):
             yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
@@ -184,7 +184,7 @@ def _workers(core: Core) -> Iterator[str]:
         broker.check()
     if paused := core.operator.paused():
         yield f"intake is paused ({paused.reason}). Run `exportgate resume`."
-    unserved = core.presence.unserved_queues()
+    unserved = core.live_workers.unserved_queues()
     if not unserved:
         return
     if len(unserved) < len(Queue):

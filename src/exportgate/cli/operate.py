@@ -15,7 +15,7 @@ from exportgate.cli.client import CommandError, printable
 from exportgate.cli.loading import DataDir, load_gate, use_data_dir
 from exportgate.clock import timestamp
 from exportgate.gate import Core, open_state, require_state
-from exportgate.gate.belonging import forget_store
+from exportgate.gate.deployment_checks import forget_store
 from exportgate.operations.carry_over import CarriedOver
 from exportgate.operations.operator import Operator
 from exportgate.settings import Settings

@@ -12,7 +12,7 @@ import typer
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
-from exportgate.worker.crew import running
+from exportgate.worker.runtime import running
 
 Port = Annotated[int, typer.Option(min=0, max=65535, envvar="EXPORTGATE_LISTEN_PORT", help="0 takes any free port.")]
 

@@ -13,10 +13,10 @@ from exportgate.errors import SetupError
 from exportgate.gate import Core, require_state
 from exportgate.settings import Settings
 from exportgate.tasks.steps import Queue
-from exportgate.worker.bell import Bell
-from exportgate.worker.crew import broker_of, pool_of
 from exportgate.worker.loop import working
 from exportgate.worker.priority import yield_to_requests
+from exportgate.worker.runtime import broker_of, pool_of
+from exportgate.worker.wakeup import WakeupSocket
 
 _STOPS = {signal.SIGINT, signal.SIGTERM}
 
@@ -40,7 +40,7 @@ def worker(
     require_state(settings)
     if gate:
         with closing(gate.scenes), closing(gate.open_core()) as core:
-            gate.try_out(core)
+            gate.check_setup(core)
     else:
         with closing(Core(settings, serving=True)) as core:
             core.check_storage()
@@ -59,19 +59,19 @@ def worker_process(app: App, queues: str, line: int) -> None:
     chosen = _read_queues(queues)
     gate = load_gate(app) if Queue.READ in chosen else None
     settings = gate.settings if gate else Settings()
-    bell = Bell(socket.socket(fileno=line))
+    wakeup = WakeupSocket(socket.socket(fileno=line))
     broker = broker_of(settings)
     foreground = yield_to_requests(settings)
     core = gate.open_core() if gate else Core(settings, serving=True)
-    wake_others = broker.wake if broker else bell.ring
-    with working(core, gate.scenes if gate else None, bell, wake_others, queues=chosen, foreground=foreground) as one:
+    wake_others = broker.wake if broker else wakeup.notify
+    with working(core, gate.scenes if gate else None, wakeup, wake_others, queues=chosen, foreground=foreground) as one:
         if broker:
             # Without the application, a process does not know the limits on reads, so it sends none.
             with broker.sending(one.scheduler, tuple(Queue) if gate else [Queue.RENDER]):
                 broker.serve(one, chosen)
         else:
-            signal.signal(signal.SIGTERM, lambda *_: one.dismiss())
-            one.run_until_dismissed()
+            signal.signal(signal.SIGTERM, lambda *_: one.stop())
+            one.run_until_stopped()
 
 
 def _read_queues(text: str) -> list[Queue]:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from io import BufferedIOBase
 from typing import BinaryIO, cast
 
-from exportgate.access.browsing import Browsing
+from exportgate.access.lists import Lists
 from exportgate.audit.events import Actor, AttachmentOpened
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
@@ -64,7 +64,7 @@ class SignedAddress:
 class AttachmentLinks:
     provider: Attachments | None
     store: AttachmentStore
-    browsing: Browsing
+    lists: Lists
     state: State
     log: AuditLog
     keys: Keys
@@ -94,7 +94,7 @@ class AttachmentLinks:
     def _visible(self, caller: Caller, ref: str) -> Attachment:
         """One that the caller may not see is told as one that does not exist, whatever its state."""
         found = self.provider.find(ref) if self.provider and ref.isascii() and ref.isprintable() else None
-        if found is None or not self.browsing.can_see(caller.account, found.scene, found.row, found.field):
+        if found is None or not self.lists.can_see(caller.account, found.scene, found.row, found.field):
             raise problems.ATTACHMENT_NOT_FOUND()
         return found
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from io import BufferedIOBase
 
-from exportgate.access.admission import Admission
+from exportgate.access.planner import Planner
 from exportgate.audit.events import Actor, ExportDownloaded
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
@@ -17,7 +17,7 @@ from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.keys import Keys
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
-from exportgate.tasks.own import own_task
+from exportgate.tasks.ownership import own_task
 from exportgate.tasks.seal import is_intact
 from exportgate.tasks.task import Status, Task, update_task
 
@@ -37,7 +37,7 @@ class Downloads:
     state: State
     storage: Storage
     tickets: Tickets
-    admission: Admission
+    planner: Planner
     identity: Identity
     log: AuditLog
     keys: Keys
@@ -56,14 +56,14 @@ class Downloads:
             task = own_task(connection, caller.account, task_id)
         key, size = self._file_on_offer(caller.account, task)
         span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
-        with ExitStack() as unless_begun:
-            file = unless_begun.enter_context(self._open(key, span.start))  # A slow store must hold no lock.
+        with ExitStack() as on_error:
+            file = on_error.enter_context(self._open(key, span.start))  # A slow store must hold no lock.
             with self.state.writing() as connection:
                 self._file_on_offer(caller.account, task := own_task(connection, caller.account, task_id, lock=True))
                 update_task(connection, task, downloaded=True)
                 event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
                 self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
-            unless_begun.pop_all()
+            on_error.pop_all()
         return Download(task, span, size, self._stream(caller, task, file, len(span)))
 
     def _open(self, key: str, start: int) -> BufferedIOBase:
@@ -75,7 +75,7 @@ class Downloads:
             raise
 
     def _file_on_offer(self, account: Account, task: Task) -> tuple[str, int]:
-        self.admission.scene_for(account, task.scene)
+        self.planner.scene_for(account, task.scene)
         status = task.status_at(self.clock())
         if status is Status.EXPIRED:
             raise problems.FILE_EXPIRED()
@@ -92,7 +92,7 @@ class Downloads:
         with file:
             while length:
                 if self.clock() - checked >= _RECHECK:
-                    self.admission.scene_for(identify(self.identity, caller.token, caller.origin).account, task.scene)
+                    self.planner.scene_for(identify(self.identity, caller.token, caller.origin).account, task.scene)
                     checked = self.clock()
                 if not (chunk := file.read(min(length, CHUNK_BYTES))):
                     raise failures.PART_DAMAGED()

@@ -61,7 +61,7 @@ class Problem:
     zh: str
 
     @property
-    def passing(self) -> bool:
+    def retryable(self) -> bool:
         """A worker that meets a passing fault tries its step again."""
         return self.status == HTTPStatus.SERVICE_UNAVAILABLE
 

@@ -64,18 +64,18 @@ class ExportGate:
     def open(self, wake_workers: Wake = lambda: None, chores: Sequence[Chore] = ()) -> Service:
         """Open the state database, try the scenes and the store, and build the parts."""
         core = self.open_core()
-        with ExitStack() as unless_fit:
-            unless_fit.callback(core.close)
-            self.try_out(core)
+        with ExitStack() as on_error:
+            on_error.callback(core.close)
+            self.check_setup(core)
             service = Service(self, core, wake_workers, chores)
-            unless_fit.pop_all()
+            on_error.pop_all()
         return service
 
     def open_core(self, *, serving: bool = True) -> Core:
         return Core(self.settings, self.channels, self.clock, serving=serving)
 
-    def try_out(self, core: Core) -> None:
-        self.scenes.try_out()
+    def check_setup(self, core: Core) -> None:
+        self.scenes.check_sql()
         core.check_storage()
 
 

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock, system_clock
 from exportgate.errors import ProblemError, SetupError
-from exportgate.gate.belonging import matching_keys, require_own_store
+from exportgate.gate.deployment_checks import matching_keys, require_own_store
+from exportgate.monitoring.proxies import UntrustedProxies
 from exportgate.notify.channels import Channel
 from exportgate.notify.outbox import Outbox
 from exportgate.operations.operator import Operator
-from exportgate.operations.proxies import UntrustedProxies
 from exportgate.pipeline.attempt import Pipeline
 from exportgate.pipeline.runner import Runner
 from exportgate.scenes.registry import Registry
@@ -19,7 +19,7 @@ from exportgate.settings import Settings
 from exportgate.state import State, versions
 from exportgate.storage import open_storage
 from exportgate.tasks.lifecycle import Lifecycle
-from exportgate.tasks.presence import Presence
+from exportgate.tasks.live_workers import LiveWorkers
 from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import Steps, Wake
 from exportgate.tasks.sweeper import Sweeper
@@ -53,18 +53,18 @@ class Core:
         self.settings = settings
         self.clock = clock
         self.state = state = open_state(settings)
-        with ExitStack() as unless_fit:
-            unless_fit.callback(state.close)
+        with ExitStack() as on_error:
+            on_error.callback(state.close)
             versions.ensure_current(state)
             self.keys = matching_keys(state, settings, serving)
             self.storage = open_storage(settings)
-            unless_fit.pop_all()
+            on_error.pop_all()
         self.log = AuditLog(self.keys, clock)
         self.outbox = Outbox(state, channels, settings.language, clock)
         self.steps = Steps(state, clock)
         self.lifecycle = Lifecycle(self.steps, self.log, self.outbox, self.keys, clock, settings)
         self.sweeper = Sweeper(state, self.storage, self.lifecycle)
-        self.presence = Presence(state, clock)
+        self.live_workers = LiveWorkers(state, clock)
         self.proxies = UntrustedProxies(state, settings, clock)
         self.operator = Operator(state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock)
 

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from exportgate.access.admission import Admission
-from exportgate.access.alerts import Alerts
-from exportgate.access.browsing import Browsing
 from exportgate.access.grant_log import GrantLog
 from exportgate.access.grants import Grants
 from exportgate.access.list_usage import forget_old_list_usage
-from exportgate.access.lockout import Lockout
+from exportgate.access.lists import Lists
+from exportgate.access.planner import Planner
 from exportgate.access.report import AccessReport
-from exportgate.access.step_up import StepUps
 from exportgate.audit.checkpoints import CHECKPOINTS_FILE, Signer
 from exportgate.audit.denials import Denials
 from exportgate.audit.restores import set_aside_if_restored
@@ -24,21 +21,24 @@ from exportgate.delivery.tickets import Tickets
 from exportgate.errors import SetupError
 from exportgate.gate.chores import Chore, Chores
 from exportgate.gate.core import Core
-from exportgate.inquiry.inquiries import Inquiries
-from exportgate.operations.counters import count_new_events
+from exportgate.intake.approvals import Approvals
+from exportgate.intake.lockout import Lockout
+from exportgate.intake.step_up import StepUps
+from exportgate.intake.submission import Intake
+from exportgate.monitoring.counters import count_new_events
+from exportgate.monitoring.metrics import Metrics
+from exportgate.monitoring.signals import SignalWatcher
+from exportgate.monitoring.volume import Volume
+from exportgate.notify.alerts import Alerts
 from exportgate.operations.deadlines import pull_deadlines_back
 from exportgate.operations.explanation import Explainer
-from exportgate.operations.metrics import Metrics
-from exportgate.signals.watch import Watch
 from exportgate.state import versions
 from exportgate.state.steady_clock import observe_clock
-from exportgate.tasks.approvals import Approvals
-from exportgate.tasks.intake import Intake
-from exportgate.tasks.own import OwnTasks
+from exportgate.tasks.ownership import OwnTasks
 from exportgate.tasks.pause import current_pause
 from exportgate.tasks.scheduling import Selection
 from exportgate.tasks.steps import Queue, Stage, Wake
-from exportgate.tasks.volume import Volume
+from exportgate.tracing.inquiries import Inquiries
 
 if TYPE_CHECKING:
     from exportgate.gate.application import ExportGate
@@ -61,20 +61,18 @@ class Service:
         self.audit = AuditReader(state, log)
         self.denials = Denials(state, log, clock, settings)
         alerts = Alerts(identity, outbox)
-        self._watch = Watch(state, log, alerts, clock)
+        self._watch = SignalWatcher(state, log, alerts, clock)
 
         self.grants = Grants(
             state=state, scenes=scenes, identity=identity, log=log, grant_log=GrantLog(keys), clock=clock
         )
-        self.admission = Admission(scenes, self.grants, identity, gate.attachments, settings, clock)
-        self.browsing = Browsing(
-            admission=self.admission, state=state, log=log, keys=keys, policy=gate.policy, clock=clock
-        )
+        self.planner = Planner(scenes, self.grants, identity, gate.attachments, settings, clock)
+        self.lists = Lists(planner=self.planner, state=state, log=log, keys=keys, policy=gate.policy, clock=clock)
         self.access_report = AccessReport(self.grants, scenes, identity)
         self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
 
         self.approvals = Approvals(state, scenes, identity, gate.policy, core.lifecycle, keys, clock, wake_workers)
-        guards = (self.admission, gate.policy, self.step_ups, self.approvals)
+        guards = (self.planner, gate.policy, self.step_ups, self.approvals)
         self.intake = Intake(
             state, *guards, core.lifecycle, outbox, keys, clock, settings.max_unfinished_tasks, wake_workers
         )
@@ -85,10 +83,10 @@ class Service:
         self.volume = Volume(state, scenes, settings.timezone, clock)
         self.inquiries = Inquiries(state, storage, log, keys)
         self.tickets = Tickets(state, keys, clock)
-        self.downloads = Downloads(state, storage, self.tickets, self.admission, identity, log, keys, clock)
+        self.downloads = Downloads(state, storage, self.tickets, self.planner, identity, log, keys, clock)
         self.attachment_store = AttachmentStore(storage)
         self.attachment_links = AttachmentLinks(
-            gate.attachments, self.attachment_store, self.browsing, state, log, keys, clock
+            gate.attachments, self.attachment_store, self.lists, state, log, keys, clock
         )
 
         self.explainer = Explainer(state, scenes, identity, self.grants, self.intake, log)
@@ -138,7 +136,7 @@ class Service:
     def _look_around(self) -> None:
         with self.core.state.reading() as connection:
             paused = ["intake: paused"] if current_pause(connection) else []
-        unserved = self.core.presence.unserved_queues()
+        unserved = self.core.live_workers.unserved_queues()
         if len(unserved) == len(Queue):
             self._noticed = [*paused, "workers: none is alive"]
         else:

@@ -4,7 +4,7 @@ import polars as pl
 
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Single, Text
-from exportgate.scenes.query import Query
+from exportgate.scenes.query.query import Query
 from exportgate.scenes.sources.chunks import Chunk
 
 _SAMPLE_ROWS, _FEWEST_VALUES = 200, 5

@@ -8,7 +8,7 @@ import polars as pl
 from exportgate.keys import Key
 from exportgate.marks.rows import Hasher, as_words, fingerprints, mark_words, marking_secret, normalised
 from exportgate.marks.trace_code import trace_code
-from exportgate.scenes.snapshot import Snapshot
+from exportgate.scenes.query.plan import ExportPlan
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class MarkedField:
 class Marker:
     key: Key
     task_id: str
-    snapshot: Snapshot
+    plan: ExportPlan
     field: MarkedField | None
 
     @cached_property
@@ -32,16 +32,16 @@ class Marker:
 
     @property
     def caption(self) -> str:
-        snapshot = self.snapshot
-        when = snapshot.as_of.astimezone(snapshot.timezone)
-        return f"{snapshot.viewer.name[:40]} ({snapshot.viewer.id[:40]}) {when:%Y-%m-%d %H:%M}"
+        plan = self.plan
+        when = plan.as_of.astimezone(plan.timezone)
+        return f"{plan.viewer.name[:40]} ({plan.viewer.id[:40]}) {when:%Y-%m-%d %H:%M}"
 
     def mark(self, cells: pl.DataFrame) -> tuple[pl.Series | None, bytes]:
         """The rows' mark bits, null where a row has no identifying value; and the rows' entries in the ledger."""
         if self.field is None:
             return None, b""
         values = normalised(cells.to_series(self.field.column))
-        hasher = Hasher(self.key, self.snapshot.viewer.tenant, self.snapshot.scene, self.field.key)
+        hasher = Hasher(self.key, self.plan.viewer.tenant, self.plan.scene, self.field.key)
         hashes = hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list())
         words = as_words(mark_words(marking_secret(self.key), self.task_id, hashes))
         if values.has_nulls():

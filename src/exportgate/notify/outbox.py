@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from exportgate.clock import Clock
 from exportgate.errors import Language, causes_of, problems
 from exportgate.notify.channels import Channel, Medium
-from exportgate.notify.letters import Letter
+from exportgate.notify.templates import Template
 from exportgate.scope import Contact
 from exportgate.state import Instant, Serial, State, metadata
 
@@ -72,7 +72,7 @@ class Outbox:
             return Recipient(medium, address, contact.language or self._language)
         return None
 
-    def send_secret(self, contact: Contact, letter: Letter, only: Medium | None = None) -> None:
+    def send_secret(self, contact: Contact, letter: Template, only: Medium | None = None) -> None:
         """Send now, by the first personal channel that takes it."""
         language, fault = contact.language or self._language, None
         for medium, address in self.addresses(contact).items():
@@ -84,7 +84,7 @@ class Outbox:
         raise problems.MESSAGE_UNDELIVERED() from fault
 
     def post(
-        self, connection: sa.Connection, contacts: Iterable[Contact], letter: Letter, *, shared: bool = False
+        self, connection: sa.Connection, contacts: Iterable[Contact], letter: Template, *, shared: bool = False
     ) -> None:
         """Queue the letter for each person who can be reached and, if `shared`, for the shared channel too."""
         recipients = {(one.medium, one.address): one for one in map(self.recipient, contacts) if one}
@@ -93,7 +93,7 @@ class Outbox:
         if shared and Medium.SHARED in self.channels:
             self.post_to(connection, Recipient(Medium.SHARED, "", self._language), letter)
 
-    def post_to(self, connection: sa.Connection, recipient: Recipient, letter: Letter) -> None:
+    def post_to(self, connection: sa.Connection, recipient: Recipient, letter: Template) -> None:
         """It needs no channel, so a worker without the application can do it."""
         row = {
             "medium": recipient.medium,

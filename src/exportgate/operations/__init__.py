@@ -1,1 +1,1 @@
-"""Running the service: what operators do to it, and what they watch."""
+"""What operators do to a deployment: pausing it, restoring it, and explaining an account's access."""

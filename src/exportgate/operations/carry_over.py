@@ -171,7 +171,7 @@ class CarryOver:
             "given_order": requested.get("order", []),
             "guards": guards,
             "query_json": json.dumps(listed),
-            # The log has no Snapshot, so nothing could run. Inquiries need only to know which secret made the marks.
+            # The log has no plan, so nothing could run. Inquiries need only to know which secret made the marks.
             "snapshot_seal": self._key(completed).prefix,
             "created_at": _time(requested),
         }

@@ -8,16 +8,16 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from exportgate.access.lockout import lockout_table
-from exportgate.access.step_up import challenge_table
 from exportgate.audit.denials import denial_window
 from exportgate.audit.shipping import reader_table
 from exportgate.clock import LARGEST_ORDINARY_GAP
+from exportgate.intake.lockout import lockout_table
+from exportgate.intake.step_up import challenge_table
 from exportgate.notify.outbox import message_table
 from exportgate.settings import Settings
 from exportgate.state import State
 from exportgate.state.steady_clock import ClockReading
-from exportgate.tasks.presence import worker_table
+from exportgate.tasks.live_workers import worker_table
 from exportgate.tasks.steps import LONGEST_PAUSE, step_table
 from exportgate.tasks.task import DAY, Status, task_table
 

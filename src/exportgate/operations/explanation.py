@@ -4,22 +4,22 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from exportgate.access.admission import can_access
 from exportgate.access.grants import Grants
+from exportgate.access.planner import can_access
 from exportgate.audit.events import AccessExplained
 from exportgate.audit.log import AuditLog
 from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Account, Caller, Identity, Origin, asking_host
+from exportgate.intake.submission import Intake
 from exportgate.operations.operator import operator_actor
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Single
-from exportgate.scenes.ordering import order_by
-from exportgate.scenes.query import Query
+from exportgate.scenes.query.ordering import order_by
+from exportgate.scenes.query.query import Query
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
 from exportgate.scope import And, Everything, In, Or, Scope
 from exportgate.state import State
-from exportgate.tasks.intake import Intake
 from exportgate.tasks.request import ExportRequest
 
 _MOST_VALUES = 20
@@ -62,16 +62,16 @@ class Explainer:
         granted = {key: f"by {', '.join(sorted(roles)) or 'super admin'}" for key, roles in granting.items()}
         yield "Fields", [f"{key}: {granted.get(key, 'not granted')}" for key in scene.catalogue]
         try:
-            query, row_count, decision = self.intake.foresee(caller, ExportRequest(scene.name, "csv", filters))
+            query, row_count, decision = self.intake.preview(caller, ExportRequest(scene.name, "csv", filters))
         except ProblemError as refusal:
             yield "Refused", [f"{refusal} [{refusal.code}]"]
             return
-        snapshot = query.snapshot
-        narrower = [f"{key} only where {in_words(scope)}" for key, scope in snapshot.field_scopes.items()]
-        blank = [f"{key} is blank for this viewer" for key in snapshot.blank_fields]
-        yield "Scope", [in_words(snapshot.scope), *narrower, *blank]
+        plan = query.plan
+        narrower = [f"{key} only where {in_words(scope)}" for key, scope in plan.field_scopes.items()]
+        blank = [f"{key} is blank for this viewer" for key in plan.blank_fields]
+        yield "Scope", [in_words(plan.scope), *narrower, *blank]
         yield "SQL", _sql(query)
-        yield "Count", [f"{row_count:,} rows, of at most {snapshot.row_limit:,}"]
+        yield "Count", [f"{row_count:,} rows, of at most {plan.row_limit:,}"]
         yield "Guards", [f"{reason.guard}: {reason.detail.en}" for reason in decision.reasons] or ["none"]
 
 

@@ -12,7 +12,7 @@ from exportgate.formats.encryption import password_of
 from exportgate.keys import Key, Keys
 from exportgate.marks.marked_field import marked_field
 from exportgate.marks.marker import MarkedField
-from exportgate.notify import letters
+from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
 from exportgate.pipeline.batches import StoredBatch, open_batch
 from exportgate.pipeline.dispatch import Dispatch
@@ -20,9 +20,9 @@ from exportgate.pipeline.finalize import finalize
 from exportgate.pipeline.layout import FileLayout
 from exportgate.pipeline.shard import Part, render_shard, rows_of
 from exportgate.pipeline.work import Work
-from exportgate.scenes.query import Query
+from exportgate.scenes.query.plan import ExportPlan
+from exportgate.scenes.query.query import Query
 from exportgate.scenes.registry import Registry
-from exportgate.scenes.snapshot import Snapshot
 from exportgate.scenes.sources.chunks import Chunk
 from exportgate.settings import Settings
 from exportgate.storage import Storage
@@ -53,7 +53,7 @@ class Attempt:
     pipeline: Pipeline
     lease: Lease
     task: Task
-    snapshot: Snapshot
+    plan: ExportPlan
     check: Callable[[], None]
     change_status: Callable[[StatusChange], Task]
     """Commits under the lease."""
@@ -77,7 +77,7 @@ class Attempt:
         pipeline = self.pipeline
         if pipeline.scenes is None:
             raise RuntimeError("A worker without the application has taken a read.")
-        query = pipeline.scenes.query(self.snapshot)
+        query = pipeline.scenes.query(self.plan)
         if self.task.status == Status.PENDING:
             self.change_status(pipeline.lifecycle.start)
         read = Dispatch(
@@ -113,14 +113,14 @@ class Attempt:
 
     def _layout(self, query: Query, first_rows: Chunk) -> FileLayout:
         settings = self.pipeline.settings
-        field = marked_field(query, first_rows) if self.snapshot.marked else None
+        field = marked_field(query, first_rows) if self.plan.marked else None
         return FileLayout(
             title=query.scene.label,
             shape=query.shape,
             marked_field=MarkedField(field.key, query.first_column_of(field)) if field else None,
             terms=CompletionTerms(
                 plain_fields=[field.plain_key for field in query.unmasked_fields],
-                recipient=self.pipeline.outbox.recipient(self.snapshot.contact),
+                recipient=self.pipeline.outbox.recipient(self.plan.contact),
                 file_minutes=settings.file_minutes,
                 ledger_days=settings.ledger_days,
             ),
@@ -145,7 +145,7 @@ class Attempt:
             self.pipeline.steps.add(connection, task, Stage.FINALIZE)
 
     def _finalize(self, work: Work, parts: list[Part], row_count: int, **task_values: Any) -> None:
-        password = password_of(work.key, work.task.id) if self.snapshot.encrypted else None
+        password = password_of(work.key, work.task.id) if self.plan.encrypted else None
         file = finalize(work, parts, row_count, password)
         if password is None:
             self._complete(work, file, **task_values)
@@ -159,8 +159,8 @@ class Attempt:
     def _send_password(self, work: Work) -> None:
         """A file that its owner could not open is not offered."""
         file = StoredFile(**self.lease.input)
-        letter = letters.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
-        self.pipeline.outbox.send_secret(self.snapshot.contact, letter)
+        letter = templates.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
+        self.pipeline.outbox.send_secret(self.plan.contact, letter)
         self._complete(work, file)
 
     def _complete(self, work: Work, file: StoredFile, **task_values: Any) -> None:
@@ -171,7 +171,7 @@ class Attempt:
 
     def _work(self, task: Task, layout: FileLayout) -> Work:
         folder = self.lease.folder(task)
-        return Work(task, self.snapshot, layout, self._key(), self.pipeline.storage, folder, self.check)
+        return Work(task, self.plan, layout, self._key(), self.pipeline.storage, folder, self.check)
 
     def _key(self) -> Key:
         """The secret that sealed the task, so that a rotation between two steps changes no mark and no password."""

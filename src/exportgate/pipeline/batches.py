@@ -47,14 +47,14 @@ def open_batch(work: Work, batch: StoredBatch) -> Chunk:
 
 def lock_block(work: Work, block: Block) -> Block:
     """If the file is to be encrypted, its parts do not lie in the store in plain either."""
-    if not work.snapshot.encrypted:
+    if not work.plan.encrypted:
         return block
     nonce = os.urandom(_NONCE_BYTES)
     return replace(block, data=nonce + _cipher(work).encrypt(nonce, block.data, _block_place(work, block)))
 
 
 def unlock_block(work: Work, block: Block) -> Block:
-    if not work.snapshot.encrypted:
+    if not work.plan.encrypted:
         return block
     nonce, encrypted = block.data[:_NONCE_BYTES], block.data[_NONCE_BYTES:]
     try:

@@ -15,11 +15,11 @@ from exportgate.clock import Clock
 from exportgate.pipeline.batches import StoredBatch
 from exportgate.pipeline.publisher import Publisher
 from exportgate.pipeline.work import Work
-from exportgate.scenes.query import Query
-from exportgate.scenes.reading import RowReader
+from exportgate.scenes.query.query import Query
+from exportgate.scenes.query.reading import RowReader
+from exportgate.scenes.query.spool import Scratch
 from exportgate.scenes.sources.chunks import Chunk, ChunkSize
 from exportgate.scenes.sources.watched_read import WatchedRead
-from exportgate.scenes.spool import Scratch
 
 # A worker's memory goes with a batch's cells and bytes, so wide rows make shorter batches.
 _BATCH_CELLS = 400_000

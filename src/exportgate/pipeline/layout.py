@@ -24,7 +24,7 @@ class FileLayout(BaseModel):
     terms: CompletionTerms
 
     def seal(self, keys: Keys, task: Task) -> dict[str, Any]:
-        """Like the Snapshot, it is stored so that neither damage nor a writer to the table can change it."""
+        """Like the plan, it is stored so that neither damage nor a writer to the table can change it."""
         text = self.model_dump_json()
         return {"layout": text, "seal": keys.sign(_PURPOSE, _sealed_text(task, text))}
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 from exportgate.pipeline.batches import StoredBatch, store_batch
 from exportgate.pipeline.work import Work
+from exportgate.scenes.query.spool import Spool
 from exportgate.scenes.sources.chunks import Chunk
-from exportgate.scenes.spool import Spool
 
 
 class Publisher:

@@ -9,7 +9,7 @@ from functools import partial
 
 import polars as pl
 
-from exportgate.access.admission import require_within_limit
+from exportgate.access.planner import require_within_limit
 from exportgate.errors import ProblemError, causes_of, failures, problems
 from exportgate.pipeline.attempt import Attempt, Pipeline, StatusChange
 from exportgate.pipeline.heartbeat import heartbeat
@@ -57,18 +57,16 @@ class Runner:
         logger.log(logging.INFO if lease.attempt > 1 else logging.DEBUG, "step begun", extra=_log_fields(lease, task))
         if lease.tries > pipeline.settings.max_attempts:
             raise failures.WORKER_LOST(attempts=pipeline.settings.max_attempts)
-        snapshot = unsealed(pipeline.keys, task)
-        if snapshot.needs_approval and not is_approved(pipeline.keys, task, pipeline.clock()):
+        plan = unsealed(pipeline.keys, task)
+        if plan.needs_approval and not is_approved(pipeline.keys, task, pipeline.clock()):
             raise failures.APPROVAL_LAPSED()
-        require_within_limit(task.counted_rows, snapshot.row_limit, pipeline.settings)  # Not told before the approval.
+        require_within_limit(task.counted_rows, plan.row_limit, pipeline.settings)  # Not told before the approval.
         change_status = partial(self._change_status, lease)
-        Attempt(
-            pipeline=pipeline, lease=lease, task=task, snapshot=snapshot, check=check, change_status=change_status
-        ).run()
+        Attempt(pipeline=pipeline, lease=lease, task=task, plan=plan, check=check, change_status=change_status).run()
 
     def _retry_or_fail(self, lease: Lease, task: Task, error: BaseException) -> None:
         if isinstance(error, ProblemError):
-            failure, retryable = error, error.problem.passing
+            failure, retryable = error, error.problem.retryable
         else:
             failure, retryable = problems.INTERNAL(), True
             failure.__cause__ = error

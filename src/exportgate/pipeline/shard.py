@@ -32,7 +32,7 @@ class Part:
 
 def rows_of(work: Work, batch: Chunk) -> Rows:
     shape = work.layout.shape
-    return shape.show(batch.parse(shape.names), work.snapshot.timezone)
+    return shape.show(batch.parse(shape.names), work.plan.timezone)
 
 
 def render_shard(work: Work, rows: Rows, first_row: int) -> Part:

@@ -8,7 +8,7 @@ from exportgate.formats import FileFormat, file_format
 from exportgate.keys import Key
 from exportgate.marks.marker import Marker
 from exportgate.pipeline.layout import FileLayout
-from exportgate.scenes.snapshot import Snapshot
+from exportgate.scenes.query.plan import ExportPlan
 from exportgate.storage import Storage
 from exportgate.tasks.task import Task
 
@@ -16,7 +16,7 @@ from exportgate.tasks.task import Task
 @dataclass(frozen=True)
 class Work:
     task: Task
-    snapshot: Snapshot
+    plan: ExportPlan
     layout: FileLayout
     key: Key
     storage: Storage
@@ -27,13 +27,13 @@ class Work:
 
     @cached_property
     def marker(self) -> Marker | None:
-        if not self.snapshot.marked:
+        if not self.plan.marked:
             return None
-        return Marker(self.key, self.task.id, self.snapshot, self.layout.marked_field)
+        return Marker(self.key, self.task.id, self.plan, self.layout.marked_field)
 
     @cached_property
     def format(self) -> FileFormat:
         columns = [shown.column for shown in self.layout.shape.columns]
         return file_format(
-            self.task.format, self.task.csv_profile, columns, self.layout.title, self.snapshot.as_of, self.marker
+            self.task.format, self.task.csv_profile, columns, self.layout.title, self.plan.as_of, self.marker
         )

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from exportgate.errors import Words, failures, shown
-from exportgate.scenes import display
+from exportgate.scenes import formatting
 
 
 class Kind(StrEnum):
@@ -72,17 +72,17 @@ class Style:
             case "decimal_choice":
                 return raw.str.replace(r"\.0+$", "").replace(self.names)
             case "integer":
-                return display.integers(raw)
+                return formatting.integers(raw)
             case "decimal":
-                return display.decimals(raw, self.places, self.shift, from_float=self.from_float)
+                return formatting.decimals(raw, self.places, self.shift, from_float=self.from_float)
             case "number":
-                return display.numbers(raw)
+                return formatting.numbers(raw)
             case "date":
-                return display.dates(raw)
+                return formatting.dates(raw)
             case "time":
-                return display.times(raw, self.naive_zone, zone)
+                return formatting.times(raw, self.naive_zone, zone)
             case "boolean":
-                return display.truths(raw, self.names["yes"], self.names["no"])
+                return formatting.truths(raw, self.names["yes"], self.names["no"])
 
 
 @dataclass(frozen=True)

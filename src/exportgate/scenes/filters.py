@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, Words
-from exportgate.scenes import pasted, typed
+from exportgate.scenes import filter_values, pasted
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models, untyped
@@ -69,13 +69,13 @@ class Filter(ABC):
         if not self.many:
             return self._read_one(name, value)
         names = [str(text) for option in self.options().items() for text in option]
-        return typed.several(name, value, self._read_one, is_text=self.takes is Holds.TEXT, names=names)
+        return filter_values.several(name, value, self._read_one, is_text=self.takes is Holds.TEXT, names=names)
 
     @property
-    def _reader(self) -> typed.Reader:
-        return typed.READERS[self.takes]
+    def _reader(self) -> filter_values.Reader:
+        return filter_values.READERS[self.takes]
 
-    def _read_one(self, name: str, value: object) -> typed.Clean:
+    def _read_one(self, name: str, value: object) -> filter_values.Clean:
         reader, names = self._reader, self.options()
         if not names:
             return reader(name, value)
@@ -85,9 +85,9 @@ class Filter(ABC):
         with suppress(ProblemError):
             if (clean := reader(name, value)) in names:
                 return clean
-        raise typed.invalid(name, value, Words(f"one of {listed}", f"以下之一：{listed}"))
+        raise filter_values.invalid(name, value, Words(f"one of {listed}", f"以下之一：{listed}"))
 
-    def options(self) -> dict[typed.Clean, str]:
+    def options(self) -> dict[filter_values.Clean, str]:
         return {
             self._reader("choices", stored_code(code, getattr(self, "column", None))): name
             for code, name in (self.choices or {}).items()
@@ -103,7 +103,7 @@ class Filter(ABC):
 class OnColumn(Filter):
     column: Expression
 
-    accepts: ClassVar[frozenset[Holds]] = frozenset(typed.READERS)
+    accepts: ClassVar[frozenset[Holds]] = frozenset(filter_values.READERS)
 
     def __post_init__(self) -> None:
         take_models(self, "column")
@@ -117,12 +117,12 @@ class OnValue(OnColumn):
     """A filter that compares its column with values of the column's own type."""
 
     @property
-    def _reader(self) -> typed.Reader:
-        return typed.reader_for(self.column)
+    def _reader(self) -> filter_values.Reader:
+        return filter_values.reader_for(self.column)
 
 
 class Among(OnValue):
-    def options(self) -> dict[typed.Clean, str]:
+    def options(self) -> dict[filter_values.Clean, str]:
         """A database enum has its own choices; comparing it with anything else is an error."""
         return super().options() or {value: value for value in getattr(stored_type(self.column), "enums", ())}
 
@@ -204,7 +204,7 @@ class ToDay(OnDay):
     """Up to the end of the day."""
 
     def read(self, name: str, value: object) -> Any:
-        return typed.day(name, value, as_end=True)
+        return filter_values.day(name, value, as_end=True)
 
     def _bound(self, day: date, context: Context, dialect: Dialect) -> Expression:
         next_day = day + timedelta(1)

@@ -8,19 +8,19 @@ from sqlalchemy.exc import StatementError
 
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, SetupError, failures, problems, shown
-from exportgate.scenes import statements
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.checks import faults_of, repeated
+from exportgate.scenes.checks.declaration import faults_of, repeated
+from exportgate.scenes.checks.reports import faults_with_database
 from exportgate.scenes.context import SAMPLE_CONTEXT, GivenFailedError
 from exportgate.scenes.digest import digest_of
 from exportgate.scenes.fields import Date, DateTime, Group
 from exportgate.scenes.filters import OnDay
-from exportgate.scenes.query import Query
-from exportgate.scenes.report_checks import faults_with_database
+from exportgate.scenes.query import statements
+from exportgate.scenes.query.plan import ExportPlan
+from exportgate.scenes.query.query import Query
 from exportgate.scenes.reveals import revealed_by_filter
 from exportgate.scenes.scene import Scene
-from exportgate.scenes.snapshot import Snapshot
-from exportgate.scenes.sources.turns import Turns
+from exportgate.scenes.sources.query_limiter import QueryLimiter
 from exportgate.scope import NONE
 
 
@@ -55,25 +55,25 @@ class Registry:
         databases = {str(scene.source) for scene in self}
         return [[scene.name for scene in self if str(scene.source) == database] for database in databases]
 
-    def query(self, snapshot: Snapshot) -> Query:
-        """The query of a stored Snapshot, provided that its scene is still the one that it was taken of."""
-        if self.digests.get(snapshot.scene) != snapshot.declaration:
-            raise failures.SCENE_CHANGED(scene=shown(snapshot.scene))
-        query = Query(self[snapshot.scene], snapshot)
-        if not query.columns or tuple(column.header for column in query.columns) != snapshot.resolved_headers:
+    def query(self, plan: ExportPlan) -> Query:
+        """The query of a stored plan, provided that its scene is still the one that it was taken of."""
+        if self.digests.get(plan.scene) != plan.declaration:
+            raise failures.SCENE_CHANGED(scene=shown(plan.scene))
+        query = Query(self[plan.scene], plan)
+        if not query.columns or tuple(column.header for column in query.columns) != plan.resolved_headers:
             raise failures.SNAPSHOT_DAMAGED()
         return query
 
-    def try_out(self) -> None:
+    def check_sql(self) -> None:
         """Have each database accept its scenes' SQL. No row is read, so its error messages hold no values."""
         for scene in self:
             try:
-                query = Query(scene, self._sample_snapshot(scene))
+                query = Query(scene, self._sample_plan(scene))
                 query.read(partial(_try_statements, query))
                 for fault in faults_with_database(scene):
                     raise SetupError(f"Scene {scene.name!r}: {fault}")
                 # This learns which relations are views, so that no request has to ask.
-                for name, value in query.snapshot.filters.items():
+                for name, value in query.plan.filters.items():
                     revealed_by_filter(scene, name, value, SAMPLE_CONTEXT)
             except GivenFailedError as error:
                 raise SetupError(f"Scene {scene.name!r}: {error} The error was: {error.original}") from None
@@ -81,8 +81,8 @@ class Registry:
                 said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
                 raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
 
-    def _sample_snapshot(self, scene: Scene) -> Snapshot:
-        return Snapshot(
+    def _sample_plan(self, scene: Scene) -> ExportPlan:
+        return ExportPlan(
             scene=scene.name,
             declaration=self.digests[scene.name],
             viewer=SAMPLE_CONTEXT.viewer,
@@ -97,14 +97,14 @@ class Registry:
     def limit_queries(self, most: int, clock: Clock) -> None:
         """Of this process, at once on each database."""
         for names in self.by_source:
-            turns = Turns(most, clock)
+            limiter = QueryLimiter(most, clock)
             for name in names:
-                self[name].source.turn = turns.taking
+                self[name].source.query_slot = limiter.taking
 
     def ping(self, *names: str) -> None:
         """The sources of these scenes, or of all."""
         for source in {self[name].source for name in names or self._scenes}:
-            with source.turn(), source.reading() as connection:
+            with source.query_slot(), source.reading() as connection:
                 connection.execute(sa.select(1))
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Final
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, Words, problems, shown
-from exportgate.scenes import typed
+from exportgate.scenes import filter_values
 from exportgate.scenes.aggregates import is_same
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
 from exportgate.scenes.fields import DIGESTED_WHEN_SET, NOT_DIGESTED, Field, Single
@@ -126,7 +126,7 @@ class Scene:
             if isinstance(value, Mapping) and any(known.startswith(f"{name}.") for known in self.filters):
                 flat |= {f"{name}.{inner}": member for inner, member in value.items()}
                 if given_twice := [inner for inner in value if f"{name}.{inner}" in filters]:
-                    raise typed.invalid(name, given_twice[0], Words("given only once", "只出现一次的条件"))
+                    raise filter_values.invalid(name, given_twice[0], Words("given only once", "只出现一次的条件"))
             elif name in self.filters or name not in PAGING_KEYS:
                 flat[name] = value
         return flat
@@ -150,7 +150,7 @@ class Scene:
         try:
             return self.filters[name].clause(value, context, self.source.dialect)
         except ValueRejectedError:
-            raise typed.invalid(name, value, _OTHER_FORM) from None
+            raise filter_values.invalid(name, value, _OTHER_FORM) from None
 
     @cached_property
     def sample_conditions(self) -> dict[str, Any]:

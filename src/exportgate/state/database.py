@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.connection_pools import postgresql_engine
 from exportgate.errors import SetupError, problems
-from exportgate.pools import postgresql_engine
 from exportgate.settings import Settings
 
 _LOCK_WAIT_SECONDS = 30

@@ -13,9 +13,9 @@ from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock, timestamp
 from exportgate.errors import ProblemError, causes_of
 from exportgate.keys import Keys
-from exportgate.notify import letters
-from exportgate.notify.letters import Letter
+from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox, Recipient
+from exportgate.notify.templates import Template
 from exportgate.settings import Settings
 from exportgate.state.steady_clock import not_set_back
 from exportgate.tasks.seal import unsealed
@@ -68,12 +68,12 @@ class Lifecycle:
         decision = self._decision(by, comment)
         task = update_task(connection, task, status=Status.PENDING, expires_at=None, decision=decision, **seal)
         self._add_read(connection, task)
-        self._decided(connection, task, by, letters.APPROVED, events.ExportApproved)
+        self._decided(connection, task, by, templates.APPROVED, events.ExportApproved)
         return task
 
     def reject(self, connection: sa.Connection, task: Task, by: Actor, comment: str | None) -> Task:
         task = self._end(connection, task, Status.REJECTED, decision=self._decision(by, comment))
-        self._decided(connection, task, by, letters.REJECTED, events.ExportRejected)
+        self._decided(connection, task, by, templates.REJECTED, events.ExportRejected)
         return task
 
     def start(self, connection: sa.Connection, task: Task) -> Task:
@@ -104,7 +104,7 @@ class Lifecycle:
             **values,
         )
         if terms.recipient:
-            letter = letters.COMPLETED_WITH_FEWER_ROWS if task.shrank else letters.COMPLETED
+            letter = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED
             facts = {"rows": task.row_count, "approved_rows": task.approved_rows, "minutes": terms.file_minutes}
             self.outbox.post_to(connection, terms.recipient, letter(file_name=task.file_name, **facts))
         completed = task.event(
@@ -141,7 +141,7 @@ class Lifecycle:
     def expire(self, connection: sa.Connection, task: Task) -> Task:
         """A file's time has run out, or a request's for approval."""
         if task.status == Status.AWAITING_APPROVAL:
-            self._tell_owner(connection, task, letters.LAPSED)
+            self._tell_owner(connection, task, templates.LAPSED)
         task = update_task(connection, task, status=Status.EXPIRED, file_key=None)
         self.log.append(connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded))
         return task
@@ -162,7 +162,7 @@ class Lifecycle:
         return {"account_id": by.account_id, "name": by.account_name, "comment": comment, "at": timestamp(self.clock())}
 
     def _decided(
-        self, connection: sa.Connection, task: Task, by: Actor, letter: Letter, kind: type[events.ExportDecided]
+        self, connection: sa.Connection, task: Task, by: Actor, letter: Template, kind: type[events.ExportDecided]
     ) -> None:
         comment = (task.decision or {}).get("comment")
         self._tell_owner(connection, task, letter, name=by.account_name, comment=comment or "-")
@@ -170,7 +170,7 @@ class Lifecycle:
         event = task.event(kind, comment=comment, guards=task.guards_in("en"), **whose)
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
 
-    def _tell_owner(self, connection: sa.Connection, task: Task, letter: Letter, **facts: object) -> None:
-        with suppress(ProblemError):  # A damaged Snapshot's address cannot be trusted, and fails the task anyway.
+    def _tell_owner(self, connection: sa.Connection, task: Task, letter: Template, **facts: object) -> None:
+        with suppress(ProblemError):  # A damaged plan's address cannot be trusted, and fails the task anyway.
             contact = unsealed(self.keys, task).contact
             self.outbox.post(connection, [contact], letter(file_name=task.file_name, **facts))

@@ -12,7 +12,7 @@ from typing import Any
 from exportgate.formats import CsvProfile, FormatName
 from exportgate.identity import Caller
 from exportgate.scenes.fields import PLAIN_SUFFIX
-from exportgate.scenes.query import Query
+from exportgate.scenes.query.query import Query
 from exportgate.state import tenant_key
 from exportgate.tasks.task import Task
 
@@ -56,10 +56,10 @@ class Admitted:
     @property
     def digest(self) -> str:
         """What a step-up is bound to: all that was asked, and the fields that it comes to."""
-        request, snapshot = self.request, self.query.snapshot
-        asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt, snapshot.order]
+        request, plan = self.request, self.query.plan
+        asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt, plan.order]
         filters = self.query.scene.without_paging(request.filters)
-        whole = [*asked, request.rerun_of and request.rerun_of.id, filters, snapshot.resolved_fields]
+        whole = [*asked, request.rerun_of and request.rerun_of.id, filters, plan.resolved_fields]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
 
     def task_row(self) -> dict[str, Any]:
@@ -79,11 +79,11 @@ class Admitted:
             "encrypt_asked": request.encrypt,
             "rerun_of": request.rerun_of and request.rerun_of.id,
             "given_filters": self.query.scene.without_paging(request.filters),
-            "given_order": list(self.query.snapshot.order),
+            "given_order": list(self.query.plan.order),
             "counted_rows": self.row_count,
             "row_count": self.row_count,
             "file_name": _file_name(self.query.scene.label, request.format),
-            "created_at": self.query.snapshot.as_of,
+            "created_at": self.query.plan.as_of,
         }
 
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from exportgate.clock import Clock
 from exportgate.settings import Settings
 from exportgate.state import Instant, State, lock
-from exportgate.tasks.presence import worker_name, workers_on
+from exportgate.tasks.live_workers import worker_name, workers_on
 from exportgate.tasks.steps import LONGEST_PAUSE, QUEUE_STAGES, Lease, Queue, Stage, StepName, held, step_table
 from exportgate.tasks.task import task_table
 

@@ -1,4 +1,4 @@
-"""A Snapshot as it is stored with its task: sealed, so that neither damage nor a writer to the table can widen it."""
+"""A ExportPlan as it is stored with its task: sealed, so that neither damage nor a writer to the table can widen it."""
 
 import hashlib
 import json
@@ -9,7 +9,7 @@ from typing import Any
 from exportgate.clock import timestamp
 from exportgate.errors import ProblemError, failures
 from exportgate.keys import Keys
-from exportgate.scenes.snapshot import Snapshot
+from exportgate.scenes.query.plan import ExportPlan
 from exportgate.tasks.task import DAY, Status, Task
 
 _PURPOSE = "snapshot"
@@ -31,27 +31,27 @@ _SHOWN = (
 )
 
 
-def sealed(keys: Keys, row: Mapping[str, Any], snapshot: Snapshot) -> dict[str, str]:
-    """The values of the three Snapshot columns, for a task with this row."""
-    snapshot = snapshot.model_copy(update={"shown_digest": _shown_digest(row)})
-    query, rest = snapshot.model_dump_json(include=_IN_QUERY_JSON), snapshot.model_dump_json(exclude=_IN_QUERY_JSON)
+def sealed(keys: Keys, row: Mapping[str, Any], plan: ExportPlan) -> dict[str, str]:
+    """The values of the three plan columns, for a task with this row."""
+    plan = plan.model_copy(update={"shown_digest": _shown_digest(row)})
+    query, rest = plan.model_dump_json(include=_IN_QUERY_JSON), plan.model_dump_json(exclude=_IN_QUERY_JSON)
     seal = keys.sign(_PURPOSE, json.dumps([row["id"], query, rest]))
     return {"query_json": query, "snapshot_json": rest, "snapshot_seal": seal}
 
 
-def unsealed(keys: Keys, task: Task) -> Snapshot:
+def unsealed(keys: Keys, task: Task) -> ExportPlan:
     query, rest = task.query_json, task.snapshot_json
     if not (query and rest and keys.verify(_PURPOSE, json.dumps([task.id, query, rest]), task.snapshot_seal or "")):
         raise failures.SNAPSHOT_DAMAGED()
-    snapshot = Snapshot.model_validate(json.loads(query) | json.loads(rest))
-    viewer = snapshot.viewer
-    if (viewer.id, viewer.tenant or "", snapshot.scene) != (task.owner_id, task.tenant, task.scene):
+    plan = ExportPlan.model_validate(json.loads(query) | json.loads(rest))
+    viewer = plan.viewer
+    if (viewer.id, viewer.tenant or "", plan.scene) != (task.owner_id, task.tenant, task.scene):
         raise failures.SNAPSHOT_DAMAGED()
-    if snapshot.shown_digest not in (None, _shown_digest(vars(task))):
+    if plan.shown_digest not in (None, _shown_digest(vars(task))):
         raise failures.SNAPSHOT_DAMAGED()
     if task.status == Status.AWAITING_APPROVAL and task.row_count != task.counted_rows:
         raise failures.SNAPSHOT_DAMAGED()
-    return snapshot
+    return plan
 
 
 def is_intact(keys: Keys, task: Task) -> bool:

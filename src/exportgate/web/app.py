@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from exportgate.gate import Service
-from exportgate.web.envelope import Envelope
+from exportgate.web.middleware import RequestMiddleware
 from exportgate.web.pages import add_pages
 from exportgate.web.prefix import UnderPrefix
 from exportgate.web.refusals import ProblemBody, refuse
@@ -60,7 +60,7 @@ def create_app(service: Service) -> FastAPI:
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)
     app.add_exception_handler(RequestValidationError, refuse)
-    app.add_middleware(Envelope)
+    app.add_middleware(RequestMiddleware)
     proxies = [str(network) for network in service.settings.trusted_proxies]
     app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
     if prefix := service.settings.root_path:

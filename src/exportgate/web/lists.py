@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from exportgate.access.browsing import Listing
+from exportgate.access.lists import Listing
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.refusals import note_subject
 
@@ -32,6 +32,6 @@ def _list_route(scene: str) -> Callable[..., Listing]:
         if "fields" not in service.scenes[scene].filters:
             filters.pop("fields", None)
         note_subject(request, scene, filters)
-        return service.browsing.page(caller, scene, filters, cursor, limit)
+        return service.lists.page(caller, scene, filters, cursor, limit)
 
     return route

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from exportgate.errors import SetupError
 from exportgate.gate import ExportGate
 from exportgate.web.app import create_app
-from exportgate.worker.crew import running
+from exportgate.worker.runtime import running
 
 _NOT_STARTED = PlainTextResponse("exportgate starts with its host's lifespan, which has not run.", 503)
 

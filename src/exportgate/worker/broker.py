@@ -14,7 +14,7 @@ from celery import Celery, signals
 
 from exportgate.errors import ProblemError, causes_of
 from exportgate.settings import Settings
-from exportgate.tasks.presence import worker_name
+from exportgate.tasks.live_workers import worker_name
 from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName
 from exportgate.worker.loop import Worker
@@ -122,7 +122,7 @@ class Broker:
             without_mingle=True,
             without_heartbeat=True,
         ).start()
-        worker.dismiss()
+        worker.stop()
         poller.join()
 
     def _register(self, stage: Stage, worker: Worker) -> None:

@@ -15,7 +15,7 @@ from exportgate.pipeline.runner import Runner
 from exportgate.scenes.registry import Registry
 from exportgate.tasks.scheduling import RESEND_AFTER, Selection
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName, Wake
-from exportgate.worker.bell import Bell
+from exportgate.worker.wakeup import WakeupSocket
 
 logger = logging.getLogger(__name__)
 
@@ -25,31 +25,31 @@ _SPARE_THREAD_AFTER = timedelta(seconds=1)
 
 
 class Worker:
-    """It is dismissed when the other end of its bell closes, so it outlives its parent by one step at most."""
+    """It is dismissed when the other end of its wakeup closes, so it outlives its parent by one step at most."""
 
-    def __init__(self, runner: Runner, bell: Bell, queues: Collection[Queue]) -> None:
+    def __init__(self, runner: Runner, wakeup: WakeupSocket, queues: Collection[Queue]) -> None:
         self.scheduler = runner.scheduler
         self._runner = runner
-        self._bell = bell
+        self._wakeup = wakeup
         self._stages = [stage for queue in queues for stage in QUEUE_STAGES[queue]]
         self._poll_seconds = runner.pipeline.settings.poll_seconds
         self._busy = threading.Lock()
         self._last_message = self._step_began = time.monotonic()
 
-    def dismiss(self) -> None:
-        self._bell.hang_up()
+    def stop(self) -> None:
+        self._wakeup.close()
 
-    def run_until_dismissed(self) -> None:
+    def run_until_stopped(self) -> None:
         """Without a broker. Polling finds what wakes no one: retries that fall due, and leases that run out."""
         self._run_all(Selection(self._stages))
-        while self._bell.wait(self._poll_seconds):
+        while self._wakeup.wait(self._poll_seconds):
             self._run_all(Selection(self._stages))
 
     def run_named(self, step: StepName) -> None:
         """Run the step that a broker's message names, if it is still due."""
         with self._busy:
             self._step_began = time.monotonic()
-            if self._bell.wait(0):
+            if self._wakeup.wait(0):
                 self._run_one(Selection([Stage(step.stage)], only=step))
             self._last_message = time.monotonic()
 
@@ -59,7 +59,7 @@ class Worker:
         def is_quiet() -> bool:
             return time.monotonic() - self._last_message > _GIVE_UP_ON_BROKER.total_seconds()
 
-        while self._bell.wait(self._poll_seconds):
+        while self._wakeup.wait(self._poll_seconds):
             if not self._busy.locked():
                 self._run_all(Selection(self._stages), while_=is_broker_down)
                 self._run_all(Selection(self._stages, overdue_by=_GIVE_UP_ON_BROKER), while_=is_quiet)
@@ -91,7 +91,7 @@ class Worker:
             thread.join()
 
     def _run_all(self, selection: Selection, while_: Callable[[], bool] = lambda: True) -> None:
-        while self._bell.wait(0) and while_():
+        while self._wakeup.wait(0) and while_():
             with self._busy:
                 self._step_began = time.monotonic()
                 if not self._run_one(selection):
@@ -109,7 +109,7 @@ class Worker:
 def working(
     core: Core,
     scenes: Registry | None,
-    bell: Bell,
+    wakeup: WakeupSocket,
     wake_others: Wake,
     *,
     queues: Collection[Queue] = tuple(Queue),
@@ -121,7 +121,7 @@ def working(
             stack.enter_context(closing(scenes))
         stack.enter_context(closing(core))
         stack.enter_context(_present(core, queues))
-        worker = Worker(core.runner(scenes, wake_others, foreground), bell, queues)
+        worker = Worker(core.runner(scenes, wake_others, foreground), wakeup, queues)
         if Queue.READ in queues:
             stack.enter_context(worker.with_spare_thread())
         yield worker
@@ -133,7 +133,7 @@ def _present(core: Core, queues: Collection[Queue]) -> Iterator[None]:
 
     def announce(seconds: float) -> None:
         with suppress(ProblemError):
-            core.presence.announce(seconds, queues)
+            core.live_workers.announce(seconds, queues)
 
     def stay() -> None:
         while not leaving.wait(lease / 5):
@@ -155,11 +155,11 @@ class WorkerThread:
     def __init__(self, gate: ExportGate) -> None:
         self._gate = gate
         self._lines = socket.socketpair()
-        self._ours, self._theirs = map(Bell, self._lines)
+        self._ours, self._theirs = map(WakeupSocket, self._lines)
         self._stack = ExitStack()
 
     def wake(self) -> None:
-        self._ours.ring()
+        self._ours.notify()
 
     def __enter__(self) -> None:
         for line in self._lines:
@@ -167,9 +167,9 @@ class WorkerThread:
         worker = self._stack.enter_context(
             working(self._gate.open_core(), self._gate.scenes, self._theirs, lambda: None)
         )
-        (thread := threading.Thread(target=worker.run_until_dismissed, name="exportgate-worker", daemon=True)).start()
+        (thread := threading.Thread(target=worker.run_until_stopped, name="exportgate-worker", daemon=True)).start()
         self._stack.callback(thread.join)
 
     def __exit__(self, *_: object) -> None:
-        self._ours.hang_up()
+        self._ours.close()
         self._stack.close()

@@ -12,7 +12,7 @@ import threading
 from collections.abc import Sequence
 from typing import Self
 
-from exportgate.worker.bell import Bell
+from exportgate.worker.wakeup import WakeupSocket
 
 logger = logging.getLogger(__name__)
 
@@ -23,17 +23,17 @@ _JEMALLOC = "narenas:1,oversize_threshold:2097152,muzzy_decay_ms:0"
 
 
 class Pool:
-    """`command`, with the number of its bell's file descriptor added, starts one worker."""
+    """`command`, with the number of its wakeup's file descriptor added, starts one worker."""
 
     def __init__(self, command: Sequence[str], size: int) -> None:
         self._command = command
-        self._bells: dict[int, Bell] = {}
+        self._bells: dict[int, WakeupSocket] = {}
         self._stopping = threading.Event()
         self._keepers = [threading.Thread(target=self._keep, args=[slot]) for slot in range(size)]
 
     def wake(self) -> None:
-        for bell in list(self._bells.values()):
-            bell.ring()
+        for wakeup in list(self._bells.values()):
+            wakeup.notify()
 
     def __enter__(self) -> Self:
         for keeper in self._keepers:
@@ -42,8 +42,8 @@ class Pool:
 
     def __exit__(self, *_: object) -> None:
         self._stopping.set()
-        for bell in list(self._bells.values()):
-            bell.hang_up()
+        for wakeup in list(self._bells.values()):
+            wakeup.close()
         for keeper in self._keepers:
             keeper.join()
 
@@ -68,8 +68,8 @@ class Pool:
                     # Ctrl-C then reaches their parent alone, which lets the workers finish their steps.
                     process_group=0,
                 )
-            bell = self._bells[slot] = Bell(ours)
-            while not self._stopping.is_set() and bell.wait(None):
+            wakeup = self._bells[slot] = WakeupSocket(ours)
+            while not self._stopping.is_set() and wakeup.wait(None):
                 self.wake()
             del self._bells[slot]
         try:

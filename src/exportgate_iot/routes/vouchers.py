@@ -29,7 +29,7 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
     def visible(
         record_id: Annotated[int, Path(ge=0, lt=1 << 62)], caller: CurrentCaller, service: CurrentService
     ) -> int:
-        if not service.browsing.can_see(caller.account, business, [record_id]):
+        if not service.lists.can_see(caller.account, business, [record_id]):
             raise problems.RECORD_NOT_FOUND()
         return record_id
 

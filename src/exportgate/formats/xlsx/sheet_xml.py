@@ -12,7 +12,7 @@ from exportgate.formats.base import end_to_end, too_precise
 from exportgate.formats.xlsx.skeleton import Layout, styles_of
 from exportgate.marks.rows import SHADES
 from exportgate.scenes.cells import Column, Kind, Rows
-from exportgate.scenes.display import NUMBER, TIME_FORMAT
+from exportgate.scenes.formatting import NUMBER, TIME_FORMAT
 
 SHEET_ROWS = 1_048_575
 """Data rows in a sheet, below its header."""

@@ -8,8 +8,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import mysql
 
+from exportgate.connection_pools import KEPT
 from exportgate.errors import ProblemError, needing_extra, problems
-from exportgate.pools import KEPT
 from exportgate.scenes.sources import mysql_late_tables, mysql_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, in_both_spellings

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import ARRAY, CITEXT, JSONB
 
+from exportgate.connection_pools import postgresql_engine
 from exportgate.errors import ProblemError, problems
-from exportgate.pools import postgresql_engine
 from exportgate.scenes.sources import postgresql_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, run_on_driver

@@ -64,7 +64,7 @@ class Source:
                 raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")
         self._metadata = sa.MetaData()
         self.views = Views(self.reading)
-        self.turn: Callable[[], AbstractContextManager[object]] = nullcontext
+        self.query_slot: Callable[[], AbstractContextManager[object]] = nullcontext
         """What a query on a scene's rows waits for."""
 
     def __str__(self) -> str:

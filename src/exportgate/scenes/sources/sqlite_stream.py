@@ -24,7 +24,7 @@ _BACKSLASH = ord("\\")
 
 
 def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
-    # JSON's own null could not be told from the same letters inside a text. No stored value can foresee this one.
+    # JSON's own null could not be told from the same letters inside a text. No stored value can preview this one.
     null = secrets.token_urlsafe(12)
 
     def read(cursor: sqlite3.Cursor, sql: str, parameters: Any) -> None:

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 from exportgate.access.report import SceneAccess
 from exportgate.audit.search import Search
 from exportgate.identity import Permission
-from exportgate.scenes import typed
-from exportgate.tasks.volume import Sums
+from exportgate.monitoring.volume import Sums
+from exportgate.scenes import filter_values
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Note, Page
 
@@ -103,6 +103,6 @@ def _span(name: str, text: str, zone: ZoneInfo) -> tuple[datetime, datetime]:
         if ":" in text and (moment := datetime.fromisoformat(text)).year in range(1000, 9999):
             moment = moment if moment.tzinfo else moment.replace(tzinfo=zone)
             return moment, moment + timedelta(milliseconds=1)
-    day = date.fromisoformat(typed.day(name, text))
+    day = date.fromisoformat(filter_values.day(name, text))
     start = datetime.combine(max(day, date(1970, 1, 1)), time(), zone)
     return start, start + timedelta(days=1)

@@ -8,7 +8,7 @@ from starlette.datastructures import UploadFile
 
 from exportgate.errors import Language, Words, problems
 from exportgate.identity import Permission
-from exportgate.inquiry.inquiries import Suspect, Verdict
+from exportgate.tracing.inquiries import Suspect, Verdict
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
 from exportgate.web.models import Time
 from exportgate.web.strictness import refuse_unknown

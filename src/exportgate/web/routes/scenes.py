@@ -3,7 +3,7 @@ from collections.abc import Container
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, Field
 
-from exportgate.access.admission import can_access
+from exportgate.access.planner import can_access
 from exportgate.identity import Permission
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.scene import Scene

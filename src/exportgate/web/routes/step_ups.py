@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, StringConstraints
 
-from exportgate.access.step_up import Method
+from exportgate.intake.step_up import Method
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.models import Time
 from exportgate.web.strictness import RequestBody

@@ -1,0 +1,169 @@
+"""Taking the plan: the live account's access, fields and scope, decided once."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from exportgate.access.grants import Grants, Holdings
+from exportgate.access.visibility import FieldVisibility
+from exportgate.clock import Clock
+from exportgate.errors import ProblemError, problems, shown
+from exportgate.identity import Account, Identity, asking_host
+from exportgate.scenes.attachments import Attachments
+from exportgate.scenes.checks.declaration import require_sound_conditions
+from exportgate.scenes.context import Context
+from exportgate.scenes.links import Links
+from exportgate.scenes.query.filter_lookup import with_stored_values
+from exportgate.scenes.query.ordering import read_order
+from exportgate.scenes.query.plan import ExportPlan
+from exportgate.scenes.query.query import Query
+from exportgate.scenes.registry import Registry
+from exportgate.scenes.scene import UNSCOPED, Scene
+from exportgate.scope import ALL, NONE, Scope, any_of
+from exportgate.settings import Settings
+
+
+@dataclass(frozen=True)
+class Planner:
+    scenes: Registry
+    grants: Grants
+    identity: Identity
+    attachments: Attachments | None
+    settings: Settings
+    clock: Clock
+
+    def scene_for(self, account: Account, name: str) -> Scene:
+        scene = self.scenes[name]
+        if not can_access(account, scene):
+            raise problems.SCENE_FORBIDDEN(scene=shown(name))
+        return scene
+
+    def admit(
+        self, account: Account, scene_name: str, filters: Mapping[str, object], order: Sequence[str], *, plain: bool
+    ) -> Query:
+        """The export's query, or a refusal. The business database is not asked yet."""
+        scene = self.scene_for(account, scene_name)
+        clean = scene.read_filters(filters)
+        holdings = self._holdings(account, scene)
+        keys = scene.resolve(holdings.roles_by_key, plain=plain)
+        linked = any(isinstance(scene.catalogue[key], Links) for key in keys)
+        link_base = self.attachments.base_url() if linked and self.attachments else ""
+        cap = holdings.cap_for(keys)
+        limit = self.settings.max_rows if cap is None else min(cap, self.settings.max_rows)
+        query = self._query(
+            account,
+            scene,
+            clean,
+            holdings.roles_by_key,
+            resolved_fields=keys,
+            link_base=link_base,
+            row_limit=limit,
+            marked=self.settings.marks,
+        )
+        if plain and query.masked_fields and not query.unmasked_fields:
+            raise problems.PLAIN_FORBIDDEN(keys=", ".join(field.plain_key for field in query.masked_fields))
+        return Query(scene, query.plan.model_copy(update={"order": read_order(query, order)}))
+
+    def count(self, query: Query, filters: Mapping[str, object], connection: sa.Connection) -> tuple[Query, int]:
+        """The query with its filters' values and its headers settled, and its number of rows.
+
+        Too many rows are refused here, unless the count is guarded. Then the refusal may have to wait for an approval.
+        """
+        query = with_stored_values(query, filters, connection)
+        if query.plan.probing:
+            row_count = query.count(connection, self.settings.max_rows)
+        else:
+            row_count = query.count(connection, query.plan.row_limit)
+            require_within_limit(row_count, query.plan.row_limit, self.settings)
+        return query.measured(connection), row_count
+
+    def view(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
+        """The query of a list page. No guard stands before a list, so it has no plain or sensitive values."""
+        scene = self.scene_for(account, scene_name)
+        if scene.list_shows_all_fields:
+            return self.view_of_all_fields(account, scene, filters)
+        granting: dict[str, set[str]] = {}
+        for key, roles in self._holdings(account, scene).roles_by_key.items():
+            granting.setdefault(scene.catalogue[key].key, set()).update(roles)
+        return self._view(account, scene, filters, granting)
+
+    def view_of_all_fields(self, account: Account, scene: Scene, filters: Mapping[str, object]) -> Query:
+        """As if each of the account's roles granted every field."""
+        return self._view(account, scene, filters, {field.key: set(account.roles) for field in scene.fields})
+
+    def _view(
+        self, account: Account, scene: Scene, filters: Mapping[str, object], granting: Mapping[str, set[str]]
+    ) -> Query:
+        link_base = ""
+        with suppress(ProblemError):  # On a page of the same site, a relative link serves too.
+            link_base = self.attachments.base_url() if self.attachments else ""
+        return self._query(
+            account,
+            scene,
+            scene.read_filters(filters),
+            granting,
+            resolved_fields=scene.resolve(granting),
+            on_screen=True,
+            link_base=link_base,
+            row_limit=self.settings.max_rows,
+        )
+
+    def _holdings(self, account: Account, scene: Scene) -> Holdings:
+        holdings = self.grants.of_account(account, scene)
+        if not holdings.roles_by_key:
+            raise problems.NO_FIELDS()
+        return holdings
+
+    def _query(
+        self, account: Account, scene: Scene, filters: dict[str, Any], granting: Mapping[str, set[str]], **more: Any
+    ) -> Query:
+        context = Context(account.viewer, self.clock(), self.settings.timezone)
+        reach = FieldVisibility(scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more)
+        require_sound_conditions(scene, filters, context)
+        filtered = reach.filtered_fields(filters)
+        plan = ExportPlan(
+            scene=scene.name,
+            declaration=self.scenes.digests[scene.name],
+            viewer=context.viewer,
+            as_of=context.as_of,
+            timezone=context.timezone,
+            language=self.settings.language,
+            filters=filters,
+            scope=reach.rows,
+            blank_fields=reach.blank_fields,
+            field_scopes=reach.field_scopes(),
+            filter_scope=reach.where_plain(filtered),
+            probing=any(field.masked or field.sensitive for field in filtered),
+            masked_filters=tuple(field.key for field in filtered if field.masked),
+            **more,
+        )
+        return Query(scene, plan)
+
+    def _scopes(self, account: Account, scene: Scene, granting: Mapping[str, set[str]]) -> dict[str, Scope]:
+        """For each granted key, the rows of the roles that grant it. A role that grants nothing adds no rows."""
+        if scene.scope is UNSCOPED:
+            return dict.fromkeys(granting, ALL)
+        with asking_host():
+            answer = self.identity.scope(account, scene.name)
+            if isinstance(answer, Scope):
+                return dict.fromkeys(granting, answer)
+            by_role = {str(role): scope for role, scope in answer.items()}
+            if not all(isinstance(scope, Scope) for scope in by_role.values()):
+                raise TypeError("Identity.scope must give a Scope, or one for each role.")
+        return {
+            key: any_of(by_role.get(role, NONE) for role in sorted(by_role if account.super_admin else roles))
+            for key, roles in granting.items()
+        }
+
+
+def require_within_limit(row_count: int, limit: int, settings: Settings) -> None:
+    if row_count > limit:
+        problem = problems.OVER_CAP if limit < settings.max_rows else problems.TOO_MANY_ROWS
+        raise problem(limit=limit)
+
+
+def can_access(account: Account, scene: Scene) -> bool:
+    return account.can(scene.permission) and scene.serves_tenant(account.tenant)

@@ -1,0 +1,183 @@
+"""Step-up: showing, just now, that the person at the keyboard is the account's owner.
+
+A challenge belongs to one login and one request. Verifying it gives a signed proof, and storing the task uses that up.
+"""
+
+import secrets
+import unicodedata
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from exportgate.audit import events
+from exportgate.audit.events import Actor
+from exportgate.audit.log import AuditLog
+from exportgate.clock import Clock
+from exportgate.errors import ProblemError, Words, problems
+from exportgate.identity import Caller, Identity, asking_host
+from exportgate.intake.lockout import LOCK_MINUTES, MAX_TRIES, Lockout
+from exportgate.keys import Keys
+from exportgate.notify import templates
+from exportgate.notify.alerts import Alerts
+from exportgate.notify.channels import Medium
+from exportgate.notify.outbox import Outbox
+from exportgate.scenes.registry import Registry
+from exportgate.state import Instant, State, metadata
+
+Method = Literal["password", "email", "sms"]
+
+_CHALLENGE_LIFETIME = timedelta(minutes=5)
+_CODE_LIFETIME = timedelta(seconds=60)
+_PROOF_LIFETIME = timedelta(minutes=2)
+_LOCKED = Words(
+    f"Step-up was failed {MAX_TRIES} times, and is locked for {LOCK_MINUTES} minutes.",
+    f"二次验证连续失败 {MAX_TRIES} 次，已锁定 {LOCK_MINUTES} 分钟。",
+)
+
+challenge_table = sa.Table(
+    "tb_export_step_up",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("login", sa.Text, nullable=False, comment="A keyed hash of the token"),
+    sa.Column("request", sa.Text, nullable=False, comment="A hash of all that is asked for"),
+    sa.Column("scene", sa.Text, nullable=False),
+    sa.Column("trace_id", sa.Text, nullable=False, server_default=""),
+    sa.Column("code", sa.Text, comment="A keyed hash"),
+    sa.Column("code_expires_at", Instant),
+    sa.Column("passed_by", sa.Text),
+    sa.Column("expires_at", Instant, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class StepUps:
+    state: State
+    scenes: Registry
+    identity: Identity
+    outbox: Outbox
+    alerts: Alerts
+    lockout: Lockout
+    log: AuditLog
+    keys: Keys
+    clock: Clock
+
+    def methods(self, caller: Caller) -> list[str]:
+        with asking_host():
+            password = ["password"] if self.identity.has_password(caller.account) else []
+        return [*password, *map(str, self.outbox.addresses(caller.contact))]
+
+    def challenge(self, caller: Caller, scene: str, request: str) -> str:
+        row = {"id": secrets.token_hex(16), "login": self._login(caller), "request": request, "scene": scene}
+        row["trace_id"] = caller.origin.trace_id
+        with self.state.writing() as connection:
+            self.lockout.refuse_if_locked(connection, caller.account)
+            connection.execute(challenge_table.insert().values(expires_at=self.clock() + _CHALLENGE_LIFETIME, **row))
+        return row["id"]
+
+    def send_code(self, caller: Caller, challenge_id: str, method: Method) -> datetime:
+        """Gives the time at which the code runs out. A new code replaces the one before."""
+        challenge = self._open_challenge(caller, challenge_id, method)
+        code, expires_at = f"{secrets.randbelow(10**6):06}", self.clock() + _CODE_LIFETIME
+        kept = {"code": self._code(challenge_id, method, code), "code_expires_at": expires_at}
+        with self.state.writing() as connection:
+            self.lockout.count_code(connection, caller.account)
+            connection.execute(challenge_table.update().filter_by(id=challenge_id).values(kept))
+            event = events.StepUpCodeSent(scene=challenge.scene, challenge_id=challenge_id, method=method)
+            self.log.append(connection, _actor(caller, challenge), event)
+        letter = templates.CODE(code=code, scene=self.scenes[challenge.scene].label)
+        try:
+            self.outbox.send_secret(caller.contact, letter, Medium(method))
+        except ProblemError:  # Nothing arrived, so another way may be tried at once.
+            with self.state.writing() as connection:
+                self.lockout.allow_code(connection, caller.account)
+            raise
+        return expires_at
+
+    def verify(self, caller: Caller, challenge_id: str, method: Method, secret: str) -> str:
+        challenge = self._open_challenge(caller, challenge_id, method)
+        with self.state.writing() as connection:
+            tries = self.lockout.count_try(connection, caller.account)
+        about = {"scene": challenge.scene, "challenge_id": challenge_id, "method": method}
+        right = False
+        try:
+            right = self._is_right(caller, challenge, method, secret)
+        finally:  # A host's error counts too: some password libraries raise for a wrong one, and guesses would be free.
+            if not right:
+                self._record_failure(_actor(caller, challenge), about, tries)
+        if not right:
+            raise problems.STEP_UP_FAILED(left=MAX_TRIES - tries)
+        passing = challenge_table.update().filter_by(id=challenge_id, passed_by=None)
+        with self.state.writing() as connection:
+            won = connection.execute(
+                passing.values(passed_by=method, expires_at=self.clock() + _PROOF_LIFETIME)
+            ).rowcount
+            self.lockout.forget(connection, caller.account)
+            if won:
+                self.log.append(connection, _actor(caller, challenge), events.StepUpPassed(**about))
+        if not won:
+            raise problems.CHALLENGE_NOT_FOUND()
+        signature = self.keys.sign("step-up proof", _signed(challenge_id, challenge.login, challenge.request))
+        return f"{challenge_id}.{signature}"
+
+    def redeem(self, connection: sa.Connection, caller: Caller, proof: str, request: str) -> dict[str, str] | None:
+        """Use the proof up, and say how it was earned. None if it is not a live one of this login for this request."""
+        live = challenge_table.delete().where(self._proved(caller, proof, request))
+        used = connection.execute(live.returning(challenge_table)).first()
+        return {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by} if used else None
+
+    def is_live(self, caller: Caller, proof: str, request: str) -> bool:
+        with self.state.reading() as connection:
+            return bool(connection.scalar(sa.select(challenge_table.c.id).where(self._proved(caller, proof, request))))
+
+    def _proved(self, caller: Caller, proof: str, request: str) -> sa.ColumnElement[bool]:
+        challenge, (challenge_id, _, signature) = challenge_table.c, proof.strip().partition(".")
+        if not self.keys.verify("step-up proof", _signed(challenge_id, self._login(caller), request), signature):
+            return sa.false()
+        return (challenge.id == challenge_id) & challenge.passed_by.is_not(None) & (challenge.expires_at > self.clock())
+
+    def drop_expired(self) -> None:
+        with self.state.writing() as connection:
+            connection.execute(challenge_table.delete().where(challenge_table.c.expires_at <= self.clock()))
+
+    def _open_challenge(self, caller: Caller, challenge_id: str, method: Method) -> sa.Row[Any]:
+        own = challenge_table.select().filter_by(id=challenge_id, login=self._login(caller), passed_by=None)
+        with self.state.reading() as connection:
+            found = challenge_id.isalnum() and connection.execute(own).first()
+        if not found or found.expires_at <= self.clock():
+            raise problems.CHALLENGE_NOT_FOUND()
+        if method not in (methods := self.methods(caller)):
+            raise problems.METHOD_UNAVAILABLE(method=method, methods=", ".join(methods))
+        return found
+
+    def _is_right(self, caller: Caller, challenge: sa.Row[Any], method: Method, secret: str) -> bool:
+        if method == "password":
+            with asking_host():
+                return bool(secret) and self.identity.check_password(caller, secret) is True
+        typed = "".join(unicodedata.normalize("NFKC", secret).split())
+        fresh = challenge.code is not None and challenge.code_expires_at > self.clock()
+        return fresh and secrets.compare_digest(challenge.code, self._code(challenge.id, method, typed))
+
+    def _record_failure(self, actor: Actor, about: dict[str, str], tries: int) -> None:
+        alert = self.alerts.prepare(actor, _LOCKED) if tries == MAX_TRIES else None
+        with self.state.writing() as connection:
+            self.log.append(connection, actor, events.StepUpFailed(**about))
+            if alert:
+                alert(connection)
+                self.log.append(connection, actor, events.StepUpLocked(**about))
+
+    def _login(self, caller: Caller) -> str:
+        return self.keys.sign("login", repr((caller.account.tenant, caller.account.id, caller.token)))
+
+    def _code(self, challenge_id: str, method: str, code: str) -> str:
+        return self.keys.sign("step-up code", repr((challenge_id, method, code)))
+
+
+def _signed(challenge_id: str, login: str, request: str) -> str:
+    return repr((challenge_id, login, request))
+
+
+def _actor(caller: Caller, challenge: sa.Row[Any]) -> Actor:
+    """A step-up's events share the trace id of the request that was challenged."""
+    return replace(Actor.of(caller), trace_id=challenge.trace_id)

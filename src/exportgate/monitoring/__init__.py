@@ -1,0 +1,1 @@
+"""Watching the service: risk signals, metrics and reports. Nothing here refuses a request."""

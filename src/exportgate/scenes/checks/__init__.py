@@ -1,0 +1,1 @@
+"""Faults in a scene's declaration, which stop start-up."""

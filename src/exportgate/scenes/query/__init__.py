@@ -1,0 +1,1 @@
+"""The export plan, the SQL that it makes of a scene, and reading that SQL's rows."""

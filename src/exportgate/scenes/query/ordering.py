@@ -1,0 +1,90 @@
+"""The order of an export's rows. A row's place tells about its value, so hidden values have no say in it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from exportgate.errors import problems, shown
+from exportgate.scenes import aggregates
+from exportgate.scenes.batches import Loaded
+from exportgate.scenes.fields import Field, Single
+from exportgate.scenes.query.query import Query
+from exportgate.scenes.reveals import fields_needed_for, fields_sharing_a_column, reads_only_the_key
+from exportgate.scenes.sql import Expression, Ordering
+
+
+def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
+    """Gives the clean form: each field once, by its own key, with `-` first for descending."""
+    sortable = [one for one in query.plain_fields if isinstance(one, Single) and not isinstance(one.value, Loaded)]
+    clean: dict[str, str] = {}
+    for term in map(str.strip, terms):
+        sign = "-" if term.startswith("-") else ""
+        key = term.removeprefix(sign).strip()
+        field = query.scene.catalogue.get(key)
+        if field is not None and field not in query.plain_fields:
+            raise problems.ORDER_FORBIDDEN(field=field.label)
+        if field is None or field not in sortable:
+            raise problems.INVALID_ORDER(key=shown(key), known=", ".join(one.key for one in sortable) or "-")
+        clean.setdefault(field.key, sign + field.key)
+    return tuple(clean.values())
+
+
+def orderings_of(query: Query) -> list[Ordering]:
+    """The request's order, then the scene's. The key comes last, which makes any order total."""
+    by_key = [*query.key_parts, *query.dialect.tie_breakers(query.key_parts)]
+    orderings = [*_requested(query), *_declared(query), *_by_hidden_groups(query)]
+    # A constant sorts nothing, and a database may take a number for the place of a column.
+    orderings = [ordering for ordering in orderings if not aggregates.is_constant(ordering.value)]
+    return orderings + [_taken_apart(query, term) for term in by_key]
+
+
+def order_by(query: Query) -> list[Expression]:
+    return query.dialect.order_by(orderings_of(query))
+
+
+def _requested(query: Query) -> Iterator[Ordering]:
+    for term in query.plan.order:
+        field: Any = query.scene.catalogue[term.removeprefix("-")]
+        value = query.dialect.sortable(field.value)
+        yield _where_plain(query, [field], _taken_apart(query, value.desc() if term.startswith("-") else value))
+
+
+def _declared(query: Query) -> Iterator[Ordering]:
+    """A term is left out if it reads a protected field that the account does not get in plain."""
+    for term in query.scene.order:
+        ordering = _taken_apart(query, term)
+        fields = _protected_fields_behind(query, ordering.value)
+        if all(field in query.plain_fields for field in fields):
+            yield _where_plain(query, fields, ordering)
+
+
+def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
+    """A report's key is a value like any other. Where it is blank, its neighbours must not tell what it is."""
+    if query.scene.group_by and query.plan.field_scopes:
+        for part in query.key_parts:
+            yield _where_plain(query, fields_sharing_a_column(query.scene, part), _taken_apart(query, part))
+
+
+def _protected_fields_behind(query: Query, value: Expression) -> list[Field]:
+    scene = query.scene
+    has_every_value = len(query.plain_fields) == len(scene.fields) and not query.plan.field_scopes
+    if has_every_value or (reads_only_the_key(scene, value) and not scene.group_by):
+        return []
+    showing = scene.field_showing(value)
+    fields: list[Field] = [showing] if showing else fields_sharing_a_column(scene, value)
+    guarded = [field for field in fields if field.guarded]
+    if scene.list_shows_all_fields:
+        return guarded
+    needed = fields_needed_for(scene, value, query.plain_fields, is_declared=False)
+    return guarded + [field for field in needed if not field.guarded]
+
+
+def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> Ordering:
+    """Rows in which the account does not get the plain values sort as if they had none."""
+    keys = [field.plain_key for field in fields if field.plain_key in query.plan.field_scopes]
+    value = query.dialect.comparable(ordering.value) if keys else ordering.value
+    return replace(ordering, value=query.field_scopes.only_where(keys, value))
+
+
+def _taken_apart(query: Query, term: Expression) -> Ordering:
+    return Ordering.of(term, query.dialect.nulls_are_largest)

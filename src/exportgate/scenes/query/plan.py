@@ -1,0 +1,63 @@
+"""The plan: all that was decided when an export was requested, and all that a worker may go by."""
+
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+from exportgate.errors import Language
+from exportgate.scenes.context import Context
+from exportgate.scope import ALL, Contact, Scope, Viewer, scope_from_json, scope_to_json
+
+StoredScope = Annotated[
+    Scope,
+    PlainValidator(lambda value: value if isinstance(value, Scope) else scope_from_json(value)),
+    PlainSerializer(scope_to_json),
+]
+
+
+class ExportPlan(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    version: Literal[1] = 1
+    scene: str
+    declaration: str
+    """The digest of the scene as it was declared then."""
+
+    viewer: Viewer
+    as_of: AwareDatetime
+    timezone: ZoneInfo
+    language: Language = "en"
+    link_base: str = ""
+    on_screen: bool = False
+    """A page of a list, which can show that an attachment is still on its way. A file cannot."""
+
+    filters: dict[str, Any]
+    order: tuple[str, ...] = ()
+    """Field keys, with `-` first for descending."""
+    scope: StoredScope
+    filter_scope: StoredScope = ALL
+    """Where the viewer gets the plain values of the guarded columns that are filtered on."""
+    probing: bool = False
+    """A filter reads a masked or sensitive column, so even the number of rows tells of its values."""
+    masked_filters: tuple[str, ...] = ()
+    """The keys of the masked fields that the filters read."""
+    row_limit: int
+    needs_approval: bool = False
+    encrypted: bool = False
+    marked: bool = False
+    contact: Contact = Contact()
+    shown_digest: str | None = None
+    """Of what the task's row says about the request, which an approver is shown. The first release had none."""
+
+    resolved_fields: tuple[str, ...]
+    blank_fields: tuple[str, ...] = ()
+    field_scopes: dict[str, StoredScope] = {}
+    """Keys that hold in only some of the rows, because only some of the viewer's roles grant them."""
+
+    slots: dict[str, int] = {}
+    resolved_headers: tuple[str, ...] = ()
+
+    @property
+    def context(self) -> Context:
+        return Context(self.viewer, self.as_of, self.timezone)

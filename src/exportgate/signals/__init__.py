@@ -1,1 +1,0 @@
-"""Risk signals: patterns in the audit log that someone should look at. They refuse nothing."""

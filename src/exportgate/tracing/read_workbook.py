@@ -1,0 +1,85 @@
+"""Reading an XLSX file, by whichever program it was last saved."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+from exportgate.errors import ProblemError, Words, problems
+from exportgate.marks.rows import SHADES
+from exportgate.marks.trace_code import codes_in
+from exportgate.tracing.leak import MAX_COLUMNS, MAX_ROWS, Cell, Leak
+
+MAX_UNPACKED_BYTES = 2 << 30
+_MAX_HELD_BYTES = 200 << 20  # Sheets are streamed; every other part is read into memory.
+_MAX_SEARCHED_BYTES = 20 << 20
+_MAX_SHEETS = 50
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_SHADES = {colour: number for number, colour in enumerate(SHADES)}
+_OTHER_ZIP = Words("a zip file or an OpenDocument file", "压缩包或 OpenDocument 文件")
+_LEFT_OUT = Words("The workbook is so large that its later sheets were not read.", "工作簿过大，靠后的工作表未读取。")
+
+
+def read_workbook(file: BinaryIO) -> Leak:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            _refuse_unfit(archive)
+            leak = Leak(codes=_codes(archive))
+        _read_sheets(file, leak)
+    except ProblemError:
+        raise
+    except Exception as error:  # openpyxl has no exception of its own for a damaged file.
+        raise problems.UPLOAD_UNREADABLE(why=f"XLSX: {type(error).__name__}") from None
+    return leak
+
+
+def _refuse_unfit(archive: zipfile.ZipFile) -> None:
+    """By the sizes that the file declares. Python's zipfile unpacks no more than those."""
+    parts = archive.infolist()
+    held = sum(part.file_size for part in parts if not _SHEET.fullmatch(part.filename))
+    if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES or held > _MAX_HELD_BYTES:
+        raise problems.UPLOAD_UNPACKS_TOO_LARGE(whole=MAX_UNPACKED_BYTES >> 20, held=_MAX_HELD_BYTES >> 20)
+    if "xl/workbook.xml" not in archive.namelist():
+        raise problems.UPLOAD_KIND_UNSUPPORTED(kind=_OTHER_ZIP)
+
+
+def _codes(archive: zipfile.ZipFile) -> set[str]:
+    """Each program keeps properties, names, styles, notes and footers in its own way, but all of them as text."""
+    codes: set[str] = set()
+    room = _MAX_SEARCHED_BYTES
+    for part in sorted(archive.infolist(), key=lambda part: part.file_size):
+        if part.filename.endswith(".xml") and (room := room - part.file_size) >= 0:
+            codes |= codes_in(archive.read(part).decode(errors="replace"))
+    return codes
+
+
+def _read_sheets(file: BinaryIO, leak: Leak) -> None:
+    import openpyxl  # Slow to import, and only an inquiry needs it.
+
+    with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
+        for number, sheet in enumerate(book.worksheets):
+            if number == _MAX_SHEETS:
+                leak.notes.append(_LEFT_OUT)
+                break
+            sheet.reset_dimensions()  # A stale one would hide rows.
+            leak.add_table(_rows(sheet))
+
+
+def _rows(sheet: Any) -> Iterator[list[Cell]]:
+    from openpyxl.utils.escape import unescape
+
+    shades: dict[int, int | None] = {}
+    for row in islice(sheet.iter_rows(), 10 * MAX_ROWS):
+        cells = []
+        for cell in row[:MAX_COLUMNS]:
+            if cell.value is None:
+                cells.append(Cell(""))
+                continue
+            if (font := cell.style_array.fontId) not in shades:
+                colour = cell.font.color
+                shades[font] = _SHADES.get(colour.rgb[-6:].upper()) if colour and colour.type == "rgb" else None
+            cells.append(Cell(unescape(str(cell.value)), shade=shades[font]))
+        yield cells

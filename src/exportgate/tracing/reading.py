@@ -1,0 +1,50 @@
+"""From what was handed in to a `Leak`, or to a message that says why it cannot be read and what to do."""
+
+import io
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from exportgate.errors import Words, problems, shown
+from exportgate.tracing.leak import Leak
+from exportgate.tracing.read_text import read_text
+from exportgate.tracing.read_workbook import read_workbook
+
+_LONGEST_LINE = 1 << 20
+_PICTURE = Words("a PDF file or a picture", "PDF 或图片")
+_OTHER_KINDS = {
+    b"\xd0\xcf\x11\xe0": Words("an encrypted workbook or an old .xls file", "加密的工作簿或旧版 .xls 文件"),
+    b"\x1f\x8b": Words("a gzip file", " gzip 压缩文件"),
+    b"%PDF": _PICTURE,
+    b"\x89PNG": _PICTURE,
+    b"\xff\xd8\xff": _PICTURE,
+}
+
+
+def read_upload(file: BinaryIO, encoding: str | None) -> Leak:
+    """The kind goes by the first bytes, since a leaked file's name means nothing."""
+    file.seek(0)
+    start = file.read(4)
+    file.seek(0)
+    if start == b"PK\3\4":
+        return read_workbook(file)
+    for signature, kind in _OTHER_KINDS.items():
+        if start.startswith(signature):
+            raise problems.UPLOAD_KIND_UNSUPPORTED(kind=kind)
+    try:
+        text = io.TextIOWrapper(file, encoding or "utf-8", newline="")
+    except (LookupError, ValueError):
+        raise problems.UNKNOWN_ENCODING(encoding=shown(encoding)) from None
+    try:
+        return read_text(_lines(text))
+    except UnicodeError:
+        raise problems.UNDECODABLE(encoding=shown(encoding or "UTF-8")) from None
+    finally:
+        text.detach()
+
+
+def _lines(text: io.TextIOBase) -> Iterator[str]:
+    """Files that were joined have a byte order mark at each seam."""
+    while line := text.readline(_LONGEST_LINE):
+        if "\0" in line:  # UTF-16 without a mark decodes as UTF-8, to nonsense.
+            raise UnicodeError
+        yield line.removeprefix("\ufeff")

@@ -34,7 +34,12 @@ def fill(engine, shipped, count):
         for seq in range(1, count + 1):
             export = (seq - 1) // 4
             name = hash_of(b"%d" % export)
-            event = {"v": 1, "seq": seq, "prev": previous, "at": timestamp(START + timedelta(seconds=seq))}
+            event = {
+                "v": 1,
+                "seq": seq,
+                "prev": previous,
+                "at": timestamp(START + timedelta(seconds=seq)),
+            }
             event |= {
                 "type": TYPES[(seq - 1) % 4],
                 "trace_id": name[:32],
@@ -47,8 +52,15 @@ def fill(engine, shipped, count):
                 "user_agent": "Mozilla/5.0 (sample)",
                 "task_id": name[32:],
             }
-            event |= {"scene": f"scene{export % 9}", "format": "xlsx", "filters": {"status": 1, "shop_id": export}}
-            event |= {"fields": [f"field_{n}" for n in range(12)], "columns": [f"第{n}列" for n in range(12)]}
+            event |= {
+                "scene": f"scene{export % 9}",
+                "format": "xlsx",
+                "filters": {"status": 1, "shop_id": export},
+            }
+            event |= {
+                "fields": [f"field_{n}" for n in range(12)],
+                "columns": [f"第{n}列" for n in range(12)],
+            }
             event |= {
                 "row_count": export,
                 "file_name": f"示例-{name[:12]}.xlsx",
@@ -56,7 +68,14 @@ def fill(engine, shipped, count):
             }
             body = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
             previous = hash_of(body.encode())
-            events.append({"seq": seq, "hash": previous, "body": body, **{name: event.get(name) for name in COPIED}})
+            events.append(
+                {
+                    "seq": seq,
+                    "hash": previous,
+                    "body": body,
+                    **{name: event.get(name) for name in COPIED},
+                }
+            )
             file.write(Stored(body.encode(), previous).line())
             if seq % 4 == 0:
                 file.write(line := Checkpoint(seq, previous, event["at"]).signed(keys.all).line())
@@ -74,11 +93,16 @@ def verify(environment, *options):
     def timed(*arguments):
         began = time.perf_counter()
         process = subprocess.Popen(
-            [*COMMAND, *arguments], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            [*COMMAND, *arguments],
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
         )
         peak = 0
         while process.poll() is None:
-            if found := re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
+            if found := re.search(
+                r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()
+            ):
                 peak = int(found[1]) >> 10
             time.sleep(0.02)
         assert process.returncode == 0
@@ -114,9 +138,13 @@ def searches(engine, count):
             plan = " ".join(str(row[-1]) for row in connection.exec_driver_sql(explain + sql))
             began = time.perf_counter()
             found = len(connection.exec_driver_sql(sql).all())
-        indexes = sorted(set(re.findall(r"(?:ix|pk)_\w+|INTEGER PRIMARY KEY", plan))) or ["the table's own order"]
+        indexes = sorted(set(re.findall(r"(?:ix|pk)_\w+|INTEGER PRIMARY KEY", plan))) or [
+            "the table's own order"
+        ]
         assert "Seq Scan" not in plan, plan
-        print(f"  {about:17} {(time.perf_counter() - began) * 1000:7.1f} ms {found:4} found  {', '.join(indexes)}")
+        print(
+            f"  {about:17} {(time.perf_counter() - began) * 1000:7.1f} ms {found:4} found  {', '.join(indexes)}"
+        )
 
 
 def measure(url, folder, count):
@@ -128,13 +156,23 @@ def measure(url, folder, count):
     subprocess.run([*COMMAND, "migrate"], env=environment, check=True, stdout=subprocess.DEVNULL)
     fill(engine := sa.create_engine(url), shipped := folder / "events.jsonl", count)
     with engine.connect() as connection, shipped.open("rb") as file:
-        rows = connection.execute(sa.select(audit_event.c.body).order_by("seq"), execution_options={"yield_per": 200})
+        rows = connection.execute(
+            sa.select(audit_event.c.body).order_by("seq"), execution_options={"yield_per": 200}
+        )
         runs = [(engine.name, (body.encode() for (body,) in rows), [])]
         if engine.name == "sqlite":
-            runs.append(("file", (line for line in file if line.startswith(b'{"hash"')), ["--file", shipped]))
+            runs.append(
+                (
+                    "file",
+                    (line for line in file if line.startswith(b'{"hash"')),
+                    ["--file", shipped],
+                )
+            )
         for name, bodies, options in runs:
             baseline, (seconds, peak) = read_parse_and_hash(bodies), verify(environment, *options)
-            print(f"{name}, {count:,} events: {seconds:.1f} s, {seconds / baseline:.2f} × reading, {peak} MiB")
+            print(
+                f"{name}, {count:,} events: {seconds:.1f} s, {seconds / baseline:.2f} × reading, {peak} MiB"
+            )
     searches(engine, count)
     engine.dispose()
     sys.stdout.flush()

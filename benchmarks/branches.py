@@ -13,10 +13,15 @@ def fill(url, per_branch):
     db = Business(url)
     db.table("booking", {"id": sa.Integer, "branch": sa.Integer, "code": sa.Text})
     values = (
-        f"n, (n - 1) DIV {per_branch}, CONCAT('单-', n)" if db.is_mariadb else f"n, (n - 1) / {per_branch}, '单-' || n"
+        f"n, (n - 1) DIV {per_branch}, CONCAT('单-', n)"
+        if db.is_mariadb
+        else f"n, (n - 1) / {per_branch}, '单-' || n"
     )
     db.fill("booking", CLERKS * per_branch, values)
-    for statement in ("CREATE UNIQUE INDEX by_id ON booking (id)", "CREATE INDEX by_branch ON booking (branch, id)"):
+    for statement in (
+        "CREATE UNIQUE INDEX by_id ON booking (id)",
+        "CREATE INDEX by_branch ON booking (branch, id)",
+    ):
         db.execute(statement)
     db.execute("ANALYZE TABLE booking" if db.is_mariadb else "ANALYZE booking")
     db.table("edition", {"number": sa.Integer}, [(0,)])
@@ -29,7 +34,10 @@ def request(clerk, per_branch, rows):
 
 
 def expected(clerk, per_branch, filters):
-    return [[f"单-{n}", str(clerk), f"{n / 100:.2f}"] for n in range(clerk * per_branch + 1, filters["up_to"] + 1)]
+    return [
+        [f"单-{n}", str(clerk), f"{n / 100:.2f}"]
+        for n in range(clerk * per_branch + 1, filters["up_to"] + 1)
+    ]
 
 
 def as_text(rows):

@@ -33,4 +33,6 @@ bookings = Scene(
 )
 gate = ExportGate([bookings], host := Host())
 for number in range(CLERKS):
-    host.add(f"clerk{number}", In("branch", [number]), roles=["sales"], permissions=["export:bookings"])
+    host.add(
+        f"clerk{number}", In("branch", [number]), roles=["sales"], permissions=["export:bookings"]
+    )

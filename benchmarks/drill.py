@@ -49,10 +49,22 @@ class Drill:
 
     def run(self, exports, rounds):
         """Each round strikes with every fault once, in a seeded order, while a batch of exports is under way."""
-        faults = [self.kill_worker, self.pause_worker, self.kill_api, self.pause_api, self.fill_storage]
+        faults = [
+            self.kill_worker,
+            self.pause_worker,
+            self.kill_api,
+            self.pause_api,
+            self.fill_storage,
+        ]
         faults += [self.kill_reader, self.wake_shard_of_old_read]
         if self.cluster.postgres:
-            faults += [self.kill_machine, self.flush_redis, self.restart_redis, self.restart_postgres, self.cut_storage]
+            faults += [
+                self.kill_machine,
+                self.flush_redis,
+                self.restart_redis,
+                self.restart_postgres,
+                self.cut_storage,
+            ]
         plan = [fault for _ in range(rounds) for fault in self.chance.sample(faults, len(faults))]
         for number, fault in enumerate(plan, 1):
             while self.submitted < exports * number // len(plan):
@@ -61,7 +73,9 @@ class Drill:
             self.struck[fault.__name__] += 1
         for future in self.pending:
             future.result()
-        eventually(lambda: not self.sql("SELECT id FROM tb_export_task WHERE finished_at IS NULL"), 600)
+        eventually(
+            lambda: not self.sql("SELECT id FROM tb_export_task WHERE finished_at IS NULL"), 600
+        )
 
     def submit(self):
         clerk = self.submitted % branches.CLERKS
@@ -71,7 +85,9 @@ class Drill:
 
         def accepted():
             with suppress(httpx2.TransportError):
-                answer = user.with_step_up(lambda proof: user.request("bookings", format, filters, proof))
+                answer = user.with_step_up(
+                    lambda proof: user.request("bookings", format, filters, proof)
+                )
                 assert answer.status_code in (202, 429, 503), answer.text
                 return answer.status_code == 202
 
@@ -101,7 +117,9 @@ class Drill:
         """Waits for such a step. If all reads so far have ended, one more export is made for it."""
 
         def caught():
-            if not self.sql("SELECT id FROM tb_export_step WHERE stage = 'dispatch' AND due_at IS NOT NULL"):
+            if not self.sql(
+                "SELECT id FROM tb_export_step WHERE stage = 'dispatch' AND due_at IS NOT NULL"
+            ):
                 self.submit()
             return self.stop_one(query)
 
@@ -112,7 +130,9 @@ class Drill:
         reader, read = self.stop_worker(MID_READ)
         of_that_read = f"task_id = '{read.task_id}' AND stage = 'shard' AND due_at IS NOT NULL"
         deadline = time.monotonic() + self.lease_seconds / 3
-        while time.monotonic() < deadline and self.sql(f"SELECT id FROM tb_export_step WHERE {of_that_read}"):
+        while time.monotonic() < deadline and self.sql(
+            f"SELECT id FROM tb_export_step WHERE {of_that_read}"
+        ):
             if shard := self.stop_one(f"{RUNNING} AND {of_that_read}"):
                 return reader, *shard
         reader.resume()
@@ -174,7 +194,9 @@ class Drill:
         api = self.chance.choice(self.cluster.apis)
         threading.Timer(self.chance.uniform(0, 0.05), api.kill).start()
         with suppress(httpx2.TransportError):
-            api.server.user("clerk0").request("bookings", filters=branches.request(0, PER_BRANCH, 90))
+            api.server.user("clerk0").request(
+                "bookings", filters=branches.request(0, PER_BRANCH, 90)
+            )
         api.process.wait()
         api.start()
 
@@ -185,7 +207,11 @@ class Drill:
         process.resume()
 
     def flush_redis(self):
-        subprocess.run(["redis-cli", "-p", str(self.cluster.redis.port), "flushall"], check=True, capture_output=True)
+        subprocess.run(
+            ["redis-cli", "-p", str(self.cluster.redis.port), "flushall"],
+            check=True,
+            capture_output=True,
+        )
 
     def restart_redis(self):
         self.cluster.redis.kill()
@@ -221,9 +247,13 @@ class Drill:
         cluster, outcomes = self.cluster, Counter()
         tasks = self.sql("SELECT id, owner_id, file_key, ledger_key FROM tb_export_task")
         assert len(tasks) >= self.submitted
-        events = [json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event")]
+        events = [
+            json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event")
+        ]
         endings = Counter(
-            (e["task_id"], e["type"]) for e in events if e["type"] in ("export.completed", "export.failed")
+            (e["task_id"], e["type"])
+            for e in events
+            if e["type"] in ("export.completed", "export.failed")
         )
         for task_id, owner, *_ in tasks:
             user = self.chance.choice(cluster.apis).server.user(owner)
@@ -231,11 +261,18 @@ class Drill:
             assert endings.pop((task_id, f"export.{task['status']}")) == 1
             if task["status"] == "completed":
                 rows = branches.as_text(read(user.download(task), task["format"]))
-                assert rows == branches.expected(int(owner.removeprefix("clerk")), PER_BRANCH, task["filters"])
-            outcomes["completed" if task["status"] == "completed" else f"failed: {task['error']['code']}"] += 1
+                assert rows == branches.expected(
+                    int(owner.removeprefix("clerk")), PER_BRANCH, task["filters"]
+                )
+            outcomes[
+                "completed" if task["status"] == "completed" else f"failed: {task['error']['code']}"
+            ] += 1
         assert not endings
         assert outcomes["completed"]
-        assert outcomes.keys() <= {"completed", *(f"failed: {code}" for code in CAUSED_BY_FAULTS)}, outcomes
+        assert outcomes.keys() <= {
+            "completed",
+            *(f"failed: {code}" for code in CAUSED_BY_FAULTS),
+        }, outcomes
         assert not self.sql("SELECT id FROM tb_export_step")
         wanted = {key for task in tasks for key in (task.file_key, task.ledger_key) if key}
         eventually(lambda: time.sleep(0.5) or cluster.stored() == wanted, 30)
@@ -277,7 +314,9 @@ def raising_edition(url):
 def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=None, mariadb=None):
     with ExitStack() as stack:
         source = mariadb or postgres
-        url = stack.enter_context(source.database()) if source else f"sqlite:///{folder}/bookings.db"
+        url = (
+            stack.enter_context(source.database()) if source else f"sqlite:///{folder}/bookings.db"
+        )
         if not source:
             with closing(sqlite3.connect(folder / "bookings.db")) as connection:
                 connection.execute("PRAGMA journal_mode = WAL")
@@ -285,7 +324,9 @@ def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=
         stack.enter_context(raising_edition(url))
         environment = {"BOOKINGS_URL": url, "LOADER_SECONDS": "0.1", "EXPORTGATE_SHARD_ROWS": "500"}
         environment["EXPORTGATE_LEASE_SECONDS"] = str(lease_seconds)
-        cluster = stack.enter_context(running_cluster(folder, branches.APP, environment, postgres, swift))
+        cluster = stack.enter_context(
+            running_cluster(folder, branches.APP, environment, postgres, swift)
+        )
         cluster.add_api().admin.grant("sales", "bookings", branches.FIELDS)
         if postgres:
             cluster.add_api()
@@ -299,7 +340,9 @@ def drill(folder, exports, rounds, seed, lease_seconds=15, postgres=None, swift=
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--embedded", action="store_true", help="SQLite, a folder, and the workers of `serve`")
+    parser.add_argument(
+        "--embedded", action="store_true", help="SQLite, a folder, and the workers of `serve`"
+    )
     parser.add_argument("--mariadb", action="store_true", help="as the source")
     parser.add_argument("--exports", type=int, default=200)
     parser.add_argument("--rounds", type=int, default=4, help="how often each fault strikes")
@@ -314,9 +357,13 @@ def main():
             servers["mariadb"] = stack.enter_context(running_mariadb())
         done, outcomes = drill(folder, options.exports, options.rounds, options.seed, **servers)
     print(f"faults: {dict(done.struck)}\ntasks: {dict(outcomes)}")
-    print(f"a killed worker's step restarted after {min(done.restarts):.1f} to {max(done.restarts):.1f} s")
+    print(
+        f"a killed worker's step restarted after {min(done.restarts):.1f} to {max(done.restarts):.1f} s"
+    )
     assert max(done.restarts) <= 30, "a step restarted late"
-    print("Each file has its rows from one read, each task one ending; nothing is left over, and the audit verifies.")
+    print(
+        "Each file has its rows from one read, each task one ending; nothing is left over, and the audit verifies."
+    )
 
 
 if __name__ == "__main__":

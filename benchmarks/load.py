@@ -32,7 +32,9 @@ def clerks_at_once(cluster, per_branch, rows, polls):
         user, first = own.user(f"clerk{number}"), start + random.Random(number).random()
         with own.http:
             time.sleep(max(0, first - time.monotonic()))
-            task = user.submit("bookings", ["csv", "xlsx"][number % 2], branches.request(number, per_branch, rows))
+            task = user.submit(
+                "bookings", ["csv", "xlsx"][number % 2], branches.request(number, per_branch, rows)
+            )
             for poll in range(1, polls + 1):
                 time.sleep(max(0, first + poll * POLL_SECONDS - time.monotonic()))
                 user.task(task)
@@ -47,7 +49,9 @@ def clerks_at_once(cluster, per_branch, rows, polls):
 def check(cluster, per_branch, tasks):
     for number, task in enumerate(tasks):
         content = cluster.apis[0].server.user(f"clerk{number}").download(task)
-        assert branches.as_text(read(content, task["format"])) == branches.expected(number, per_branch, task["filters"])
+        assert branches.as_text(read(content, task["format"])) == branches.expected(
+            number, per_branch, task["filters"]
+        )
 
 
 def small_beside_large(server, per_branch):
@@ -58,23 +62,36 @@ def small_beside_large(server, per_branch):
 
     clerks = cycle(range(branches.CLERKS))  # One alone would soon need approval.
     alone = statistics.median(small() for _ in range(5))
-    large, began, beside = server.approved(server.admin.submit("bookings", "xlsx")), time.perf_counter(), []
+    large, began, beside = (
+        server.approved(server.admin.submit("bookings", "xlsx")),
+        time.perf_counter(),
+        [],
+    )
     while (status := server.admin.task(large)["status"]) in ("pending", "processing"):
         beside.append(small())
     assert status == "completed"
     print(
-        f"{large['row_count']:,} rows took {time.perf_counter() - began:.1f} s. 100 rows alone: {alone:.2f} s;", end=" "
+        f"{large['row_count']:,} rows took {time.perf_counter() - began:.1f} s. 100 rows alone: {alone:.2f} s;",
+        end=" ",
     )
-    print(f"meanwhile, {len(beside)} times: median {statistics.median(beside):.2f} s, at most {max(beside):.2f} s")
+    print(
+        f"meanwhile, {len(beside)} times: median {statistics.median(beside):.2f} s, at most {max(beside):.2f} s"
+    )
 
 
 def compare(title, answers, methods):
     """Gives the p95 with the workers working, divided by that with them paused."""
     p95 = {}
     for name, given in answers.items():
-        ms = [answer.elapsed.total_seconds() * 1000 for answer in given if answer.request.method in methods]
+        ms = [
+            answer.elapsed.total_seconds() * 1000
+            for answer in given
+            if answer.request.method in methods
+        ]
         p95[name] = statistics.quantiles(ms, n=20)[-1]
-        print(f"{title}, {name}: {len(ms)}, median {statistics.median(ms):.0f} ms, p95 {p95[name]:.0f} ms")
+        print(
+            f"{title}, {name}: {len(ms)}, median {statistics.median(ms):.0f} ms, p95 {p95[name]:.0f} ms"
+        )
     print(f"{title}, p95 working ÷ paused: {(ratio := p95['working'] / p95['paused']):.2f}")
     return ratio
 
@@ -92,7 +109,9 @@ def main():
             branches.APP,
             {"BOOKINGS_URL": postgres.url()},
         )
-        cluster = stack.enter_context(running_cluster(*place, postgres, stack.enter_context(running_swift())))
+        cluster = stack.enter_context(
+            running_cluster(*place, postgres, stack.enter_context(running_swift()))
+        )
         (server := cluster.add_api()).admin.grant("sales", "bookings", branches.FIELDS)
         cluster.add_api()
         cluster.add_workers(2)

@@ -22,11 +22,15 @@ def options(**values):
 
 def connect(pipe):
     local = uno.getComponentContext()
-    resolver = local.ServiceManager.createInstanceWithContext("com.sun.star.bridge.UnoUrlResolver", local)
+    resolver = local.ServiceManager.createInstanceWithContext(
+        "com.sun.star.bridge.UnoUrlResolver", local
+    )
     for _ in range(600):
         try:
             remote = resolver.resolve(f"uno:pipe,name={pipe};urp;StarOffice.ComponentContext")
-            return remote.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", remote)
+            return remote.ServiceManager.createInstanceWithContext(
+                "com.sun.star.frame.Desktop", remote
+            )
         except NoConnectException:
             time.sleep(0.1)
     raise TimeoutError("LibreOffice did not start")
@@ -61,8 +65,15 @@ def handle(desktop, url, first_kept, printed):
         save(book, "pdf", "calc_pdf_Export")
     strip(book, sheet)
     save(book, "stripped")
-    by_last = uno.Any("[]com.sun.star.table.TableSortField", (TableSortField(Field=last_column, IsAscending=False),))
-    uno.invoke(rows, "sort", (options(SortFields=by_last, ContainsHeader=False, BindFormatsToContent=True),))
+    by_last = uno.Any(
+        "[]com.sun.star.table.TableSortField",
+        (TableSortField(Field=last_column, IsAscending=False),),
+    )
+    uno.invoke(
+        rows,
+        "sort",
+        (options(SortFields=by_last, ContainsHeader=False, BindFormatsToContent=True),),
+    )
     save(book, "sorted")
     save(book, "csv", CSV, FilterOptions="44,34,76")
 

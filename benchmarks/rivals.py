@@ -20,7 +20,11 @@ NUMBERS = dict.fromkeys(["balance", "used_mb", "total_mb"], pl.Float64)
 
 
 def psql(url, *arguments):
-    subprocess.run(["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url, *arguments], check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        ["psql", "-Xq", "-v", "ON_ERROR_STOP=1", url, *arguments],
+        check=True,
+        stdout=subprocess.DEVNULL,
+    )
 
 
 def psql_copy(url, path, query=COLUMNS):

@@ -13,14 +13,20 @@ from tests.support.server import serving
 def measure(postgres, rows, rounds):
     with postgres.database() as url, tempfile.TemporaryDirectory() as folder:
         psql(url, "-v", f"rows={rows}", "-f", TABLES)
-        with serving("serve", "benchmarks.cards_app", "--data-dir", folder, CARDS_URL=url) as server:
+        with serving(
+            "serve", "benchmarks.cards_app", "--data-dir", folder, CARDS_URL=url
+        ) as server:
             seconds = {}
             for format in ("csv", "xlsx"):
                 export(server, "cards", format, {"up_to": 100_000})
-                tasks, times = zip(*(export(server, "cards", format) for _ in range(rounds)), strict=True)
+                tasks, times = zip(
+                    *(export(server, "cards", format) for _ in range(rounds)), strict=True
+                )
                 assert {task["row_count"] for task in tasks} == {rows}
                 seconds[format] = statistics.median(times)
-            print(f"{rows:,} rows: CSV {seconds['csv']:.2f} s, XLSX {seconds['xlsx']:.2f} s, {peak_mib(server)} MiB")
+            print(
+                f"{rows:,} rows: CSV {seconds['csv']:.2f} s, XLSX {seconds['xlsx']:.2f} s, {peak_mib(server)} MiB"
+            )
     return seconds
 
 

@@ -58,7 +58,9 @@ LEFT_OUT = {
 
 
 def platform_on(url, folder):
-    return Platform(PlatformSettings(database_url=url, frontend_admin_base_url=BASE_URL), data_dir=folder)
+    return Platform(
+        PlatformSettings(database_url=url, frontend_admin_base_url=BASE_URL), data_dir=folder
+    )
 
 
 def multiply(url, scene, copies):
@@ -66,7 +68,11 @@ def multiply(url, scene, copies):
     for name, *references in map(str.split, COPIED[scene].split(";")):
         table = metadata.tables[f"tb_{name}"]
         ids = {column: f"{column} + n * 10000000000" for column in ("id", *references)}
-        names = {one.name: f"{one.name} || '-' || n" for one in table.c if isinstance(one.type, sa.Text) and one.unique}
+        names = {
+            one.name: f"{one.name} || '-' || n"
+            for one in table.c
+            if isinstance(one.type, sa.Text) and one.unique
+        }
         if name == "package":
             names["code"] = "code || '-' || n"
         values = ", ".join((ids | names).get(one.name, f'"{one.name}"') for one in table.c)
@@ -82,7 +88,9 @@ def own_queries(site, scene, path):
 
     def record(connection, cursor, statement, parameters, *_):
         if statement.startswith("SELECT") and "FROM" in statement:
-            lines.append(f"COPY ({psycopg.ClientCursor(cursor.connection).mogrify(statement, parameters)}) TO STDOUT;")
+            lines.append(
+                f"COPY ({psycopg.ClientCursor(cursor.connection).mogrify(statement, parameters)}) TO STDOUT;"
+            )
 
     sa.event.listen(engine, "before_cursor_execute", record)
     while site.service.work():

@@ -16,9 +16,17 @@ SELECT *, rank() OVER (PARTITION BY shop_id ORDER BY balance_cents DESC) AS plac
 """
 # The scene, the order that the request asks for, and the same as SQL.
 SHAPES = {
-    "another order": ("cards", ["-activated_at"], COLUMNS.replace("BY c.id", "BY c.activated_at DESC, c.id")),
+    "another order": (
+        "cards",
+        ["-activated_at"],
+        COLUMNS.replace("BY c.id", "BY c.activated_at DESC, c.id"),
+    ),
     "an unindexed key": ("by_iccid", [], COLUMNS.replace("BY c.id", "BY c.iccid")),
-    "a windowed view": ("ranked", [], COLUMNS.replace("FROM card c", ", c.place FROM ranked_card c")),
+    "a windowed view": (
+        "ranked",
+        [],
+        COLUMNS.replace("FROM card c", ", c.place FROM ranked_card c"),
+    ),
 }
 
 
@@ -32,7 +40,10 @@ def compare(server, url, folder, name, rounds):
     (folder / "ours.csv").write_bytes(server.admin.download(task))
     assert values_in(folder / "ours.csv") == values_in(folder / "theirs.csv")
     ours, theirs = statistics.median(ours), statistics.median(theirs)
-    print(f"{name:18} {ours:5.2f} s, psql {theirs:5.2f} s: {ours / theirs:.2f} ×, with the same values", flush=True)
+    print(
+        f"{name:18} {ours:5.2f} s, psql {theirs:5.2f} s: {ours / theirs:.2f} ×, with the same values",
+        flush=True,
+    )
 
 
 def main():
@@ -40,11 +51,16 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    with running_postgres(find_programs(), options="") as postgres, tempfile.TemporaryDirectory() as folder:
+    with (
+        running_postgres(find_programs(), options="") as postgres,
+        tempfile.TemporaryDirectory() as folder,
+    ):
         url = postgres.url()
         psql(url, "-v", f"rows={options.rows}", "-f", TABLES, "-c", VIEW)
         environment = {"CARDS_URL": url, "CARDS_VIEW": "ranked_card"}
-        with serving("serve", "benchmarks.cards_app", "--data-dir", folder, **environment) as server:
+        with serving(
+            "serve", "benchmarks.cards_app", "--data-dir", folder, **environment
+        ) as server:
             export(server, "cards", "csv", {"up_to": 100_000})
             for name in SHAPES:
                 compare(server, url, Path(folder), name, options.rounds)

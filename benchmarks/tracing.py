@@ -45,12 +45,21 @@ def iot_cards(folder, count):
 
 
 def handle_in_libreoffice(folder, jobs):
-    pipe, profile = f"exportgate{os.getpid()}", f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    pipe, profile = (
+        f"exportgate{os.getpid()}",
+        f"-env:UserInstallation={(folder / 'profile').as_uri()}",
+    )
     with subprocess.Popen(
-        ["soffice", profile, "--headless", f"--accept=pipe,name={pipe};urp;"], stderr=subprocess.DEVNULL
+        ["soffice", profile, "--headless", f"--accept=pipe,name={pipe};urp;"],
+        stderr=subprocess.DEVNULL,
     ):
         script = Path(__file__).with_name("office_handling.py")
-        subprocess.run([OFFICE_PYTHON, script, pipe], input="\n".join(map(json.dumps, jobs)), text=True, check=True)
+        subprocess.run(
+            [OFFICE_PYTHON, script, pipe],
+            input="\n".join(map(json.dumps, jobs)),
+            text=True,
+            check=True,
+        )
 
 
 def with_code_of(workbook, own, other):
@@ -69,7 +78,9 @@ class Trials:
         self.folder, self.chance = folder, random.Random(0)
         self.tally, self.slowest = defaultdict(Counter), 0
         unguarded = Policy(full_rows=None, daily_rows=None)
-        self.site = site = Site(build_gate([scene], {"data_dir": folder / "data"}, policy=unguarded))
+        self.site = site = Site(
+            build_gate([scene], {"data_dir": folder / "data"}, policy=unguarded)
+        )
         self.files = {"xlsx": {}, "csv": {}}
         for number in range(exports):
             task = site.admin.submit(scene.name, format := ["xlsx", "csv"][number % 2])
@@ -95,41 +106,67 @@ class Trials:
         for task_id in chosen:
             (self.folder / task_id).write_bytes(self.files["xlsx"][task_id])
         jobs = [
-            [(self.folder / id_).as_uri(), self.chance.randint(1, self.rows - 10), id_ in chosen[:printed]]
+            [
+                (self.folder / id_).as_uri(),
+                self.chance.randint(1, self.rows - 10),
+                id_ in chosen[:printed],
+            ]
             for id_ in chosen
         ]
         handle_in_libreoffice(self.folder, jobs)
         for task_id, other in zip(chosen, [*chosen[1:], chosen[0]], strict=True):
-            handled = {name: (self.folder / f"{task_id}.{name}").read_bytes() for name in [*XLSX_HANDLINGS, "csv"]}
+            handled = {
+                name: (self.folder / f"{task_id}.{name}").read_bytes()
+                for name in [*XLSX_HANDLINGS, "csv"]
+            }
             for name in XLSX_HANDLINGS:
                 assert name == "resaved" or not read_upload(io.BytesIO(handled[name]), None).codes
                 self.count(f"XLSX {name}", self.ask(handled[name]) == ("marked", [task_id]))
             verdict, named = self.ask(handled["csv"])
-            self.count("sorted, saved as CSV: a candidate", verdict == "candidates" and task_id in named)
-            verdict, named = self.ask(with_code_of(handled["resaved"], self.codes[task_id], self.codes[other]))
-            self.count("trace code moved: conflict", (verdict, named) == ("conflict", [task_id, other]))
+            self.count(
+                "sorted, saved as CSV: a candidate", verdict == "candidates" and task_id in named
+            )
+            verdict, named = self.ask(
+                with_code_of(handled["resaved"], self.codes[task_id], self.codes[other])
+            )
+            self.count(
+                "trace code moved: conflict", (verdict, named) == ("conflict", [task_id, other])
+            )
         for task_id in chosen[:printed]:
             self.read_print(task_id)
         for task_id in self.chance.sample(sorted(self.files["csv"]), trials):
-            self.count("CSV cut to 20 lines", self.ask(self.twenty_lines(task_id)) == ("marked", [task_id]))
+            self.count(
+                "CSV cut to 20 lines", self.ask(self.twenty_lines(task_id)) == ("marked", [task_id])
+            )
 
     def twenty_lines(self, task_id):
-        return b"".join(self.chance.sample(self.files["csv"][task_id].splitlines(keepends=True), 20))
+        return b"".join(
+            self.chance.sample(self.files["csv"][task_id].splitlines(keepends=True), 20)
+        )
 
     def read_print(self, task_id):
         def output(*command):
             return subprocess.run(
-                command, check=True, capture_output=True, text=True, env=os.environ | {"OMP_THREAD_LIMIT": "1"}
+                command,
+                check=True,
+                capture_output=True,
+                text=True,
+                env=os.environ | {"OMP_THREAD_LIMIT": "1"},
             ).stdout
 
         with chdir(self.folder):
             pages = output("pdftotext", f"{task_id}.pdf", "-").split("\f")[:-1]
             self.count(
-                "trace code on every PDF page", len(pages) > 1 and all(self.codes[task_id] in page for page in pages)
+                "trace code on every PDF page",
+                len(pages) > 1 and all(self.codes[task_id] in page for page in pages),
             )
-            output("pdftoppm", "-r", "150", "-f", "2", "-singlefile", "-png", f"{task_id}.pdf", "page")
+            output(
+                "pdftoppm", "-r", "150", "-f", "2", "-singlefile", "-png", f"{task_id}.pdf", "page"
+            )
             read = re.search(r"Trace (.+)", output("tesseract", "page.png", "-", "--psm", "6"))
-        answer = self.site.security.call("POST", "/export-inquiries", data={"text": read[1] if read else "-"}).json()
+        answer = self.site.security.call(
+            "POST", "/export-inquiries", data={"text": read[1] if read else "-"}
+        ).json()
         if not (right := [match["task_id"] for match in answer.get("matches", ())] == [task_id]):
             print(f"OCR read {self.codes[task_id]} as {read and read[1]}")
         self.count("read by OCR at 150 dpi", right)
@@ -150,12 +187,17 @@ class Trials:
             hashes = hasher.hashes(evidence.values)
             assert evidence.against(secret, task_id, hashes).counts(1000)
             for number in range(tests // 2):
-                self.count("wrong keys not named", not evidence.against(secret, f"wrong {number}", hashes).counts(1000))
+                self.count(
+                    "wrong keys not named",
+                    not evidence.against(secret, f"wrong {number}", hashes).counts(1000),
+                )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--chinook", type=Path, help="the Chinook file; without it, 1,000 generated IoT cards")
+    parser.add_argument(
+        "--chinook", type=Path, help="the Chinook file; without it, 1,000 generated IoT cards"
+    )
     parser.add_argument("--exports", type=int, default=1000)
     parser.add_argument("--trials", type=int, default=100)
     options = parser.parse_args()

@@ -20,7 +20,11 @@ from tests.support.swift import PYTHON as SWIFT_PYTHON
 pytest_plugins = ["tests.support.people"]
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -82,7 +86,11 @@ def swift():
 
 def pytest_generate_tests(metafunc):
     """`backend` is the kind of the business database, and of the state database too unless it is MariaDB."""
-    chosen = [mark for mark in metafunc.definition.iter_markers("parametrize") if mark.args[0] == "backend"]
+    chosen = [
+        mark
+        for mark in metafunc.definition.iter_markers("parametrize")
+        if mark.args[0] == "backend"
+    ]
     if "backend" in metafunc.fixturenames and not chosen:
         mark = metafunc.definition.get_closest_marker("backends")
         metafunc.parametrize("backend", mark.args if mark else ["sqlite", "postgresql"])
@@ -90,7 +98,11 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture
 def new_database(backend, request, tmp_path):
-    server = None if backend == "sqlite" else request.getfixturevalue({"postgresql": "postgres"}.get(backend, backend))
+    server = (
+        None
+        if backend == "sqlite"
+        else request.getfixturevalue({"postgresql": "postgres"}.get(backend, backend))
+    )
 
     def create(name):
         if server:
@@ -111,7 +123,9 @@ def db(new_database):
 
 
 def migrate(**place):
-    assert CliRunner().invoke(build_command(), ["migrate"], env=environment_of(place)).exit_code == 0
+    assert (
+        CliRunner().invoke(build_command(), ["migrate"], env=environment_of(place)).exit_code == 0
+    )
 
 
 @pytest.fixture(scope="session")
@@ -135,7 +149,9 @@ def place(backend, request, tmp_path):
         shutil.copy(request.getfixturevalue("migrated_file"), folder)
         yield {"data_dir": folder}
         return
-    with request.getfixturevalue("postgres").database(request.getfixturevalue("migrated_database")) as url:
+    with request.getfixturevalue("postgres").database(
+        request.getfixturevalue("migrated_database")
+    ) as url:
         yield {"data_dir": folder, "state_url": url}
 
 
@@ -160,7 +176,9 @@ def chinook_file():
     beside = Path(__file__).parents[2] / "shared" / "data" / "chinook" / "chinook.sqlite"
     path = Path(os.environ.get("CHINOOK_SQLITE", beside))
     if not path.is_file():
-        pytest.skip("the Chinook database is missing: set CHINOOK_SQLITE (see examples/chinook/README.md)")
+        pytest.skip(
+            "the Chinook database is missing: set CHINOOK_SQLITE (see examples/chinook/README.md)"
+        )
     return path
 
 
@@ -169,7 +187,11 @@ def command(place):
     """Runs a command on this test's deployment or, `as_auditor`, with nothing of it in the environment."""
 
     def run(*arguments, as_auditor=False):
-        environment = {"EXPORTGATE_DATA_DIR": "/nonexistent"} if as_auditor else environment_of(place)
-        return CliRunner().invoke(build_command(), list(map(str, arguments)), env=environment, catch_exceptions=False)
+        environment = (
+            {"EXPORTGATE_DATA_DIR": "/nonexistent"} if as_auditor else environment_of(place)
+        )
+        return CliRunner().invoke(
+            build_command(), list(map(str, arguments)), env=environment, catch_exceptions=False
+        )
 
     return run

@@ -30,11 +30,16 @@ gate = ExportGate([], AccountsFile("accounts.toml"))
 
 
 def pip(*arguments):
-    subprocess.run(["venv/bin/python", "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments], check=True)
+    subprocess.run(
+        ["venv/bin/python", "-m", "pip", "--quiet", "--disable-pip-version-check", *arguments],
+        check=True,
+    )
 
 
 def try_the_demo(folder):
-    with server.serving("demo", "--data-dir", folder, "--cards", 40, "--password", "sample") as demo:
+    with server.serving(
+        "demo", "--data-dir", folder, "--cards", 40, "--password", "sample"
+    ) as demo:
         assert "<script" in demo.http.get("/", follow_redirects=True).text
         for path in ("console.js", "pages/exports.js", "export-button.js", "host/extension.js"):
             assert demo.http.get(f"/console/{path}").status_code == 200, path

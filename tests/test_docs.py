@@ -15,7 +15,11 @@ from exportgate.monitoring.counters import COUNTERS
 from exportgate_iot.settings import PlatformSettings
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *(ROOT / "docs").glob("*.md"), *(ROOT / "examples").glob("*/README.md")]
+PAGES = [
+    ROOT / "README.md",
+    *(ROOT / "docs").glob("*.md"),
+    *(ROOT / "examples").glob("*/README.md"),
+]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 
 
@@ -37,8 +41,12 @@ NAMES = {
     "commands": list(commands(typer.main.get_command(build_command()), "exportgate")),
     "metrics": [f"`{name}_total" for name in COUNTERS],
     "public names": [name for module in (exportgate, hosts, testing) for name in module.__all__],
-    "codes": [f"`{it.code}`" for it in members(problems, failures) if isinstance(it, exportgate.Problem)],
-    "events": [f"`{it.type}`" for it in members(events) if isinstance(getattr(it, "type", None), str)],
+    "codes": [
+        f"`{it.code}`" for it in members(problems, failures) if isinstance(it, exportgate.Problem)
+    ],
+    "events": [
+        f"`{it.type}`" for it in members(events) if isinstance(getattr(it, "type", None), str)
+    ],
     "permissions": [f"`{permission}`" for permission in exportgate.Permission],
 }
 
@@ -50,6 +58,10 @@ def test_everything_is_documented(kind):
 
 
 def test_links_between_pages_lead_somewhere():
-    links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())]
+    links = [
+        (page, link)
+        for page in PAGES
+        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    ]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []

@@ -25,7 +25,9 @@ from exportgate import (
 )
 
 if not (os.environ.get("CHINOOK_URL") and os.environ.get("CHINOOK_PASSWORD")):
-    sys.exit("Set CHINOOK_URL (such as sqlite:///chinook.sqlite) and CHINOOK_PASSWORD (everyone's password).")
+    sys.exit(
+        "Set CHINOOK_URL (such as sqlite:///chinook.sqlite) and CHINOOK_PASSWORD (everyone's password)."
+    )
 
 db = Source(os.environ["CHINOOK_URL"], naive_timezone="UTC")
 employee, customer, invoice = db.tables("Employee", "Customer", "Invoice")
@@ -106,5 +108,9 @@ staff = Staff(db, employee, os.environ["CHINOOK_PASSWORD"])
 settings = Settings()
 channels = [] if settings.smtp_url else [MailFolder(settings.data_dir / "mail")]
 gate = ExportGate(
-    [customers, invoices, revenue], staff, settings=settings, channels=channels, routers=[staff.login_router()]
+    [customers, invoices, revenue],
+    staff,
+    settings=settings,
+    channels=channels,
+    routers=[staff.login_router()],
 )

@@ -9,7 +9,9 @@ from fastapi import APIRouter
 from exportgate import Account, Caller, Identity, In, Permission, Problem, Role, Scope, Source
 from exportgate.web import RequestBody
 
-WRONG_LOGIN = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
+WRONG_LOGIN = Problem(
+    "login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。"
+)
 
 
 class Credentials(RequestBody):
@@ -32,7 +34,11 @@ class Staff(Identity):
         return person and _account_of(person)
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        return [account for account in map(_account_of, self._people().values()) if account.can(permission)]
+        return [
+            account
+            for account in map(_account_of, self._people().values())
+            if account.can(permission)
+        ]
 
     def check_password(self, caller: Caller, password: str) -> bool:
         return self._is_the_password(password)
@@ -45,7 +51,10 @@ class Staff(Identity):
         return In("rep", team)
 
     def manageable_roles(self, account: Account) -> list[Role]:
-        return [Role(title, title) for title in sorted({person.Title for person in self._people().values()})]
+        return [
+            Role(title, title)
+            for title in sorted({person.Title for person in self._people().values()})
+        ]
 
     def login_router(self) -> APIRouter:
         router = APIRouter(tags=["Login"])
@@ -78,7 +87,12 @@ def _account_of(person: Any) -> Account:
         person.EmployeeId,
         f"{person.FirstName} {person.LastName}",
         roles=[person.Title],
-        permissions=["export:customer", "export:invoice", "export:revenue", *(security if login == "michael" else [])],
+        permissions=[
+            "export:customer",
+            "export:invoice",
+            "export:revenue",
+            *(security if login == "michael" else []),
+        ],
         super_admin=login == "andrew",
         email=f"{login}@example.com",
     )

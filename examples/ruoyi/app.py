@@ -51,7 +51,9 @@ users = Scene(
         "status": Equals(user.c.status, label="账号状态", choices={"0": "正常", "1": "停用"}),
         "deptId": Where(
             int,
-            lambda top, _: (dept.c.dept_id == top) | (sa.func.find_in_set(top, dept.c.ancestors) > 0),
+            lambda top, _: (
+                (dept.c.dept_id == top) | (sa.func.find_in_set(top, dept.c.ancestors) > 0)
+            ),
             label="部门编号",
         ),
         "params.beginTime": FromDay(user.c.create_time, label="创建时间起"),

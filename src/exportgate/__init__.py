@@ -26,7 +26,18 @@ from exportgate.scenes.fields import (
     Number,
     Text,
 )
-from exportgate.scenes.filters import AtLeast, AtMost, Contains, Equals, Filter, FromDay, Ids, OneOf, ToDay, Where
+from exportgate.scenes.filters import (
+    AtLeast,
+    AtMost,
+    Contains,
+    Equals,
+    Filter,
+    FromDay,
+    Ids,
+    OneOf,
+    ToDay,
+    Where,
+)
 from exportgate.scenes.hand_written import Parameter, sql_rows
 from exportgate.scenes.links import Link, Links, LinkState
 from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene

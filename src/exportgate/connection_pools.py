@@ -11,14 +11,24 @@ KEPT = {"pool_size": 15, "max_overflow": 0, "pool_use_lifo": True}
 """A connection that was made is kept: in a rush, making them again costs more than the requests do."""
 
 # On a server that is cut off, after about 20 seconds and not the kernel's two hours.
-_GIVING_UP = {"tcp_user_timeout": 20_000, "keepalives_idle": 5, "keepalives_interval": 5, "keepalives_count": 3}
+_GIVING_UP = {
+    "tcp_user_timeout": 20_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
 
 
 def postgresql_engine(url: sa.URL, **driver_options: Any) -> sa.Engine:
     with needing_extra("postgresql", "PostgreSQL"):
         engine = sa.create_engine(
             url.set(drivername="postgresql+psycopg"),
-            connect_args={"connect_timeout": 10, "client_encoding": "utf8", **_GIVING_UP, **driver_options},
+            connect_args={
+                "connect_timeout": 10,
+                "client_encoding": "utf8",
+                **_GIVING_UP,
+                **driver_options,
+            },
             hide_parameters=True,
             **KEPT,
         )

@@ -23,4 +23,6 @@ class Console:
         if self.login_url is not None and not re.match("/|https?://", self.login_url):
             raise SetupError("The console's login_url must start with /, http:// or https://.")
         if self.cookie and not self.login_url:
-            raise SetupError("A console that reads the host's cookie needs the host's login_url too.")
+            raise SetupError(
+                "A console that reads the host's cookie needs the host's login_url too."
+            )

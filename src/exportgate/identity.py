@@ -83,9 +83,13 @@ def _as_stored(attributes: Mapping[str, Any]) -> dict[str, Any]:
     stored = {}
     for name, value in attributes.items():
         try:
-            stored[name] = to_jsonable_python(sorted(value, key=repr) if isinstance(value, Set) else value)
+            stored[name] = to_jsonable_python(
+                sorted(value, key=repr) if isinstance(value, Set) else value
+            )
         except ValueError:
-            raise TypeError(f"The attribute {name!r} is a {type(value).__name__}, which JSON cannot hold.") from None
+            raise TypeError(
+                f"The attribute {name!r} is a {type(value).__name__}, which JSON cannot hold."
+            ) from None
     return stored
 
 
@@ -129,7 +133,9 @@ class Identity(ABC):
     def check(self) -> None:
         """For `exportgate doctor`: raise if logins could not work."""
         if self.authenticate("made-up-by-exportgate-doctor") is not None:
-            raise SetupError("A made-up token was taken for an account. `authenticate` must give None for it.")
+            raise SetupError(
+                "A made-up token was taken for an account. `authenticate` must give None for it."
+            )
 
     def has_password(self, account: Account) -> bool:
         """Override this where some accounts have none, such as those of a single sign-on."""

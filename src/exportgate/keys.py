@@ -33,7 +33,9 @@ class Key:
 
     def derive(self, purpose: str) -> bytes:
         """A 256-bit key that serves one purpose only."""
-        return HKDF(SHA256(), 32, salt=None, info=f"exportgate/{_VERSION}/{purpose}".encode()).derive(self._secret)
+        return HKDF(
+            SHA256(), 32, salt=None, info=f"exportgate/{_VERSION}/{purpose}".encode()
+        ).derive(self._secret)
 
     def sign(self, purpose: str, message: str) -> str:
         return self.prefix + hmac.new(self.derive(purpose), message.encode(), "sha256").hexdigest()
@@ -55,11 +57,15 @@ class Keys:
 
     def verify(self, purpose: str, message: str, signature: str) -> bool:
         key = self.that_made(signature)
-        return key is not None and hmac.compare_digest(key.sign(purpose, message).encode(), signature.encode())
+        return key is not None and hmac.compare_digest(
+            key.sign(purpose, message).encode(), signature.encode()
+        )
 
     def encrypt(self, purpose: str, message: str) -> str:
         # Without its padding the token needs no quotes in a cookie.
-        return self.current.prefix + self.current.fernet(purpose).encrypt(message.encode()).decode().rstrip("=")
+        return self.current.prefix + self.current.fernet(purpose).encrypt(
+            message.encode()
+        ).decode().rstrip("=")
 
     def decrypt(self, purpose: str, token: str) -> str | None:
         """The message, or None if none of these secrets encrypted it for this purpose."""

@@ -34,11 +34,17 @@ class In(Scope):
     def __init__(self, dimension: str, values: Iterable[ScopeValue | UUID | None]) -> None:
         if isinstance(values, str | bytes):
             raise TypeError(f"In({dimension!r}, …) takes a list of values, not one string.")
-        kept = {str(value) if isinstance(value, UUID) else value for value in values if value is not None}
+        kept = {
+            str(value) if isinstance(value, UUID) else value
+            for value in values
+            if value is not None
+        }
         if not all(isinstance(value, int | str) for value in kept):
             raise TypeError(f"In({dimension!r}, …) takes integers, strings and UUIDs.")
         object.__setattr__(self, "dimension", dimension)
-        object.__setattr__(self, "values", tuple(sorted(kept, key=lambda value: (isinstance(value, str), value))))
+        object.__setattr__(
+            self, "values", tuple(sorted(kept, key=lambda value: (isinstance(value, str), value)))
+        )
 
 
 @dataclass(frozen=True)

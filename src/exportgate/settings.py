@@ -69,7 +69,10 @@ class Settings(BaseSettings):
             super().__init__(**defaults)
         except ValidationError as error:
             # Pydantic's own message repeats the value, which may be a secret.
-            faults = (f"{_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+            faults = (
+                f"{_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}"
+                for fault in error.errors()
+            )
             raise SetupError(f"A setting is wrong. {'; '.join(faults)}") from None
 
     @property
@@ -89,7 +92,9 @@ class Settings(BaseSettings):
     @classmethod
     def _is_one_word(cls, secret: SecretStr | None) -> SecretStr | None:
         if secret and re.search(r"[\s,]", secret.get_secret_value()):
-            raise ValueError("it cannot have spaces or commas, which separate the old secrets after a rotation")
+            raise ValueError(
+                "it cannot have spaces or commas, which separate the old secrets after a rotation"
+            )
         return secret
 
     @field_validator("storage_url")
@@ -120,6 +125,10 @@ class Settings(BaseSettings):
 
 def _refuse_misspelt(known: list[str]) -> None:
     """Only near misses: commands, hosts and Kubernetes have variables with the same prefix."""
-    for name in (name.removeprefix(_PREFIX) for name in map(str.upper, os.environ) if name.startswith(_PREFIX)):
+    for name in (
+        name.removeprefix(_PREFIX)
+        for name in map(str.upper, os.environ)
+        if name.startswith(_PREFIX)
+    ):
         for meant in get_close_matches(name, known, 1, cutoff=0.85) if name not in known else ():
             raise SetupError(f"{_PREFIX}{name} is no setting. Is it {_PREFIX}{meant}?")

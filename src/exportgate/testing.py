@@ -45,18 +45,28 @@ def export(
         raise SetupError(f"The identity has no active account {account_id!r}.")
     if grants is None:
         grants = {
-            role: list(gate.scenes[scene].resolve(gate.scenes[scene].catalogue, plain=plain)) for role in account.roles
+            role: list(gate.scenes[scene].resolve(gate.scenes[scene].catalogue, plain=plain))
+            for role in account.roles
         }
     for role in set(map(str, grants)).difference(account.roles):
-        raise SetupError(f"The account lacks the role {role!r}. It has {', '.join(account.roles) or 'none'}.")
+        raise SetupError(
+            f"The account lacks the role {role!r}. It has {', '.join(account.roles) or 'none'}."
+        )
     counting = set(gate.identity.roles_in(account, scene))
     grants = {role: keys for role, keys in grants.items() if str(role) in counting}
     owner = _caller(account)
-    officer = _caller(Account("exportgate.testing", "Test", super_admin=True, tenant=account.tenant))
-    with tempfile.TemporaryDirectory() as folder, _apart(gate, scene, owner, grants, Path(folder)).open() as service:
+    officer = _caller(
+        Account("exportgate.testing", "Test", super_admin=True, tenant=account.tenant)
+    )
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        _apart(gate, scene, owner, grants, Path(folder)).open() as service,
+    ):
         for role, keys in grants.items():
             service.grants.replace(officer, str(role), scene, keys)
-        request = ExportRequest(scene, "csv", filters or {}, csv_profile="raw", order=order, plain=plain)
+        request = ExportRequest(
+            scene, "csv", filters or {}, csv_profile="raw", order=order, plain=plain
+        )
         task = _request(service, owner, request)
         if task.status == Status.AWAITING_APPROVAL:
             service.approvals.approve(officer, task.id, None)
@@ -70,11 +80,15 @@ def export(
     return [dict(zip(_names(gate, task, header), row, strict=True)) for row in rows]
 
 
-def assert_same_rows(exported: Sequence[Mapping[str, str]], listed: Iterable[Mapping[str, object]]) -> None:
+def assert_same_rows(
+    exported: Sequence[Mapping[str, str]], listed: Iterable[Mapping[str, object]]
+) -> None:
     """In any order, each as often. Only the keys of `listed` are compared, as text, and None is the empty text."""
     listed = list(listed)
     if not all(isinstance(row, Mapping) for row in listed):
-        raise TypeError("Each listed row must be a mapping by field key, as from SQLAlchemy's .mappings().")
+        raise TypeError(
+            "Each listed row must be a mapping by field key, as from SQLAlchemy's .mappings()."
+        )
     keys = list(dict.fromkeys(key for row in listed or exported for key in row))
     if listed and not keys:
         raise AssertionError("The listed rows have no keys to compare.")
@@ -82,7 +96,9 @@ def assert_same_rows(exported: Sequence[Mapping[str, str]], listed: Iterable[Map
         raise AssertionError(f"The export has no field {key!r}. It has {', '.join(exported[0])}.")
 
     def counted(rows: Iterable[Mapping[str, object]]) -> Counter[tuple[str, ...]]:
-        return Counter(tuple("" if row.get(key) is None else str(row[key]) for key in keys) for row in rows)
+        return Counter(
+            tuple("" if row.get(key) is None else str(row[key]) for key in keys) for row in rows
+        )
 
     ours, theirs = counted(exported), counted(listed)
     differences = [
@@ -98,7 +114,9 @@ def _caller(account: Account) -> Caller:
     return Caller(account, Origin("0" * 32), account.id)
 
 
-def _apart(gate: ExportGate, scene: str, owner: Caller, roles: Iterable[str], folder: Path) -> ExportGate:
+def _apart(
+    gate: ExportGate, scene: str, owner: Caller, roles: Iterable[str], folder: Path
+) -> ExportGate:
     """The same scenes and scopes, with nothing of the deployment's state, store or channels."""
     trial = copy.copy(gate)
     kept = {name: getattr(gate.settings, name) for name in _KEPT_SETTINGS}
@@ -121,7 +139,9 @@ def _request(service: Service, owner: Caller, request: ExportRequest) -> Task:
     except ProblemError as refusal:
         if refusal.problem is not problems.STEP_UP_REQUIRED:
             raise
-        proof = service.step_ups.verify(owner, str(refusal.members["challenge_id"]), "password", "any")
+        proof = service.step_ups.verify(
+            owner, str(refusal.members["challenge_id"]), "password", "any"
+        )
         return service.intake.submit(owner, request, proof)
 
 
@@ -131,7 +151,9 @@ def _names(gate: ExportGate, task: Task, header: list[str]) -> list[str]:
     for field in (gate.scenes[task.scene].catalogue[key] for key in task.listed("resolved_fields")):
         if isinstance(field, Group):
             slots = 1
-            while header[len(names) :][: len(wider := field.columns(slots + 1))] == [one.header for one in wider]:
+            while header[len(names) :][: len(wider := field.columns(slots + 1))] == [
+                one.header for one in wider
+            ]:
                 slots += 1
             names += [column.header for column in field.columns(slots)]
         else:

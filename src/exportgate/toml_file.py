@@ -21,6 +21,8 @@ def read_toml(path: Path, shape: type[_T]) -> _T:
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
-        fault = error.errors()[0]  # Pydantic's own message repeats the value, which may be a password.
+        fault = error.errors()[
+            0
+        ]  # Pydantic's own message repeats the value, which may be a password.
         place = ".".join(part for part in map(str, fault["loc"]) if "[" not in part)
         raise SetupError(f"{path}: {place}: {fault['msg']}.") from None

@@ -48,10 +48,18 @@ class PlatformAttachments(Attachments):
             return connection.execute(pending).scalar_one()
 
 
-def new_attachment(business: str, record_id: int, kind: AttachmentKind, now: datetime, **more: Any) -> dict[str, Any]:
+def new_attachment(
+    business: str, record_id: int, kind: AttachmentKind, now: datetime, **more: Any
+) -> dict[str, Any]:
     """The values of a new row. Its reference is 128 random bits, in letters that survive being clicked in a cell."""
     place = {"biz_type": business, "biz_id": record_id, "kind": kind}
-    return {"ref": secrets.token_hex(16), **place, "state": LinkState.READY, "created_at": now, **more}
+    return {
+        "ref": secrets.token_hex(16),
+        **place,
+        "state": LinkState.READY,
+        "created_at": now,
+        **more,
+    }
 
 
 def clean_name(name: str | None) -> str | None:
@@ -69,21 +77,37 @@ class Vouchers:
 
     def current(self, business: Business, record_id: int) -> list[sa.Row[Any]]:
         with self.database.reading() as connection:
-            return list(connection.execute(attachment.select().where(_current(business, record_id)).order_by("id")))
+            return list(
+                connection.execute(
+                    attachment.select().where(_current(business, record_id)).order_by("id")
+                )
+            )
 
     def add(
-        self, business: Business, record_id: int, store: Callable[[], dict[str, Any]], replacing: str | None = None
+        self,
+        business: Business,
+        record_id: int,
+        store: Callable[[], dict[str, Any]],
+        replacing: str | None = None,
     ) -> sa.Row[Any]:
         """Add a voucher and, in the same transaction, retire the one that it replaces. `store` stores its file.
 
         The retired reference keeps its own file, so links in old exports still open what they always did.
         """
         now, current = self.clock(), _current(business, record_id)
-        counts = sa.select(sa.func.count(), sa.func.count(attachment.c.retired_at)).where(_ever(business, record_id))
+        counts = sa.select(sa.func.count(), sa.func.count(attachment.c.retired_at)).where(
+            _ever(business, record_id)
+        )
         with self.database.writing() as connection:
-            connection.execute(sa.select(RECORDS[business].c.id).filter_by(id=record_id).with_for_update())
+            connection.execute(
+                sa.select(RECORDS[business].c.id).filter_by(id=record_id).with_for_update()
+            )
             if replacing is not None:
-                retiring = attachment.update().where(current, attachment.c.ref == replacing).values(retired_at=now)
+                retiring = (
+                    attachment.update()
+                    .where(current, attachment.c.ref == replacing)
+                    .values(retired_at=now)
+                )
                 if not connection.execute(retiring).rowcount:
                     raise problems.RECORD_NOT_FOUND()
             ever, retired = connection.execute(counts).one()

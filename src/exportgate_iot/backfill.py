@@ -31,33 +31,56 @@ def backfill_vouchers(database: Database, store: AttachmentStore, now: datetime)
     adding = adding.on_conflict_do_update(
         index_elements=["biz_id", "biz_type", "origin"],
         set_={"state": adding.excluded.state},
-        where=(attachment.c.state == LinkState.UNAVAILABLE) & (adding.excluded.state == LinkState.READY),
+        where=(attachment.c.state == LinkState.UNAVAILABLE)
+        & (adding.excluded.state == LinkState.READY),
     )
     for business, record_id, text in _records(database):
         entries = _vouchers(text)
         vouchers = [entry for entry in entries if entry]
         with database.writing() as connection:
             if len(vouchers) < len(entries):
-                outcome.faults.append(f"{business} {record_id}: an entry is not a file key or {{file_key, filename}}")
+                outcome.faults.append(
+                    f"{business} {record_id}: an entry is not a file key or {{file_key, filename}}"
+                )
             else:
-                old = attachment.update().filter_by(biz_id=record_id, biz_type=business, retired_at=None)
+                old = attachment.update().filter_by(
+                    biz_id=record_id, biz_type=business, retired_at=None
+                )
                 dropped = attachment.c.origin.not_in([f"legacy/{key}" for key, _ in vouchers])
-                connection.execute(old.where(attachment.c.origin.startswith("legacy/"), dropped).values(retired_at=now))
+                connection.execute(
+                    old.where(attachment.c.origin.startswith("legacy/"), dropped).values(
+                        retired_at=now
+                    )
+                )
             for number, (key, name) in enumerate(vouchers, 1):
                 if missing := store.size(key) is None:
-                    outcome.faults.append(f"{business} {record_id}: the file of voucher {number} is not in the store")
+                    outcome.faults.append(
+                        f"{business} {record_id}: the file of voucher {number} is not in the store"
+                    )
                 state = LinkState.UNAVAILABLE if missing else LinkState.READY
-                file = {"origin": f"legacy/{key}", "state": state, "file_key": key, "file_name": clean_name(name)}
+                file = {
+                    "origin": f"legacy/{key}",
+                    "state": state,
+                    "file_key": key,
+                    "file_name": clean_name(name),
+                }
                 row = new_attachment(business, record_id, AttachmentKind.VOUCHER, now, **file)
-                outcome.changed += len(connection.execute(adding.returning(attachment.c.id), row).all())
+                outcome.changed += len(
+                    connection.execute(adding.returning(attachment.c.id), row).all()
+                )
     return outcome
 
 
 def _records(database: Database) -> Iterator[tuple[Business, int, str]]:
     for business, record in RECORDS.items():
         # As text, so that one record's broken JSON is that record's fault only.
-        legacy = sa.select(record.c.id, sa.cast(record.c.legacy_vouchers, sa.Text)).order_by(record.c.id)
-        legacy, last = legacy.where(record.c.legacy_vouchers.is_not(None)).limit(_RECORDS_AT_ONCE), 0
+        legacy = sa.select(record.c.id, sa.cast(record.c.legacy_vouchers, sa.Text)).order_by(
+            record.c.id
+        )
+        legacy, last = (
+            legacy.where(record.c.legacy_vouchers.is_not(None)).limit(_RECORDS_AT_ONCE),
+            0,
+        )
         while True:
             with database.reading() as connection:
                 rows = connection.execute(legacy.where(record.c.id > last)).all()
@@ -81,11 +104,15 @@ def _entries(value: Any) -> list[tuple[str, str | None] | None]:
             return []
         case list():
             return [voucher for entry in value for voucher in _entries(entry)]
-        case str() if value.lstrip().startswith(("[", "{")):  # JSON that was saved as a string of JSON.
+        case str() if value.lstrip().startswith(
+            ("[", "{")
+        ):  # JSON that was saved as a string of JSON.
             return _vouchers(value)
         case str():
             return _entries({"file_key": value})
-        case {"file_key": str(key)} if key.strip() and key.isprintable() and len(key) <= _LONGEST_KEY:
+        case {"file_key": str(key)} if (
+            key.strip() and key.isprintable() and len(key) <= _LONGEST_KEY
+        ):
             name = value.get("filename") or value.get("file_name")
             return [(key.strip(), str(name) if name and name != key else None)]
     return [None]

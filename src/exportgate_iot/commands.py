@@ -15,10 +15,16 @@ iot = typer.Typer(help="Look after the IoT platform.", no_args_is_help=True)
 
 
 def demo(
-    data_dir: Annotated[Path, typer.Option(help="The folder for the demo's data.")] = Path("exportgate-demo"),
+    data_dir: Annotated[Path, typer.Option(help="The folder for the demo's data.")] = Path(
+        "exportgate-demo"
+    ),
     port: Port = 8000,
-    password: Annotated[str | None, typer.Option(help="Everyone's password. Random unless given.")] = None,
-    cards: Annotated[int | None, typer.Option(min=16, max=20_000_000, help="Cards to generate, once. [8,000]")] = None,
+    password: Annotated[
+        str | None, typer.Option(help="Everyone's password. Random unless given.")
+    ] = None,
+    cards: Annotated[
+        int | None, typer.Option(min=16, max=20_000_000, help="Cards to generate, once. [8,000]")
+    ] = None,
 ) -> None:
     """Serve the IoT platform on this machine, with generated sample data."""
     from exportgate_iot.demo import run_demo
@@ -67,7 +73,9 @@ def backfill_vouchers(data_dir: DataDir = None) -> None:
     from exportgate_iot import backfill
 
     with _platform(data_dir) as platform, platform.gate.open() as service:
-        outcome = backfill.backfill_vouchers(platform.database, service.attachment_store, platform.clock())
+        outcome = backfill.backfill_vouchers(
+            platform.database, service.attachment_store, platform.clock()
+        )
     _report(f"{outcome.changed} vouchers were added or became available.", outcome.faults)
 
 

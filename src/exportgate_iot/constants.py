@@ -113,7 +113,11 @@ class ExpiryLevel(TextCode):
     NOTICE = "notice", "提醒"
 
 
-DAYS_LEFT = {ExpiryLevel.URGENT: range(4), ExpiryLevel.WARNING: range(4, 8), ExpiryLevel.NOTICE: range(8, 16)}
+DAYS_LEFT = {
+    ExpiryLevel.URGENT: range(4),
+    ExpiryLevel.WARNING: range(4, 8),
+    ExpiryLevel.NOTICE: range(8, 16),
+}
 
 
 class PaymentStatus(IntCode):

@@ -16,12 +16,22 @@ class Database:
         try:
             self.url = sa.make_url(url)
             self._is_sqlite = self.url.get_backend_name() == "sqlite"
-            arguments = {"timeout": 30, "isolation_level": None} if self._is_sqlite else {"connect_timeout": 10}
-            self.engine = sa.create_engine(self.url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True)
+            arguments = (
+                {"timeout": 30, "isolation_level": None}
+                if self._is_sqlite
+                else {"connect_timeout": 10}
+            )
+            self.engine = sa.create_engine(
+                self.url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True
+            )
         except (sa.exc.ArgumentError, ValueError):
-            raise SetupError("JUNHONG_DATABASE_URL must look like postgresql://user@host/name.") from None
+            raise SetupError(
+                "JUNHONG_DATABASE_URL must look like postgresql://user@host/name."
+            ) from None
         except ModuleNotFoundError:
-            raise SetupError("PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'.") from None
+            raise SetupError(
+                "PostgreSQL needs the extra `postgresql`: pip install '.[postgresql]'."
+            ) from None
 
     def reading(self) -> sa.Connection:
         return self.engine.connect()
@@ -41,17 +51,23 @@ class Database:
         from alembic import command, config  # Slow to import, and workers never need it.
 
         settings = config.Config()
-        settings.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        settings.set_main_option(
+            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
+        )
         try:
             if self._is_sqlite:
                 Path(self.url.database or "").touch(0o600)
-                with self.reading() as connection:  # So that a long export keeps nobody from logging in.
+                with (
+                    self.reading() as connection
+                ):  # So that a long export keeps nobody from logging in.
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.writing() as connection:
                 settings.attributes["connection"] = connection
                 command.upgrade(settings, "head")
         except (sa.exc.OperationalError, OSError) as error:
-            raise SetupError(f"The platform's database cannot be migrated: {getattr(error, 'orig', error)}") from None
+            raise SetupError(
+                f"The platform's database cannot be migrated: {getattr(error, 'orig', error)}"
+            ) from None
 
     def close(self) -> None:
         self.engine.dispose()

@@ -11,7 +11,18 @@ from typing import Any
 import sqlalchemy as sa
 from fastapi import APIRouter
 
-from exportgate import Channel, Chore, Clock, Console, ExportGate, Scene, Service, Settings, Source, system_clock
+from exportgate import (
+    Channel,
+    Chore,
+    Clock,
+    Console,
+    ExportGate,
+    Scene,
+    Service,
+    Settings,
+    Source,
+    system_clock,
+)
 from exportgate.web import list_router
 from exportgate_iot.accounts.identity import PlatformIdentity
 from exportgate_iot.accounts.logins import Logins
@@ -46,7 +57,9 @@ class Platform:
         self.clock = clock
         self._sleep = sleep
         embedded = sa.URL.create("sqlite", database=str(self.settings.data_dir / "iot.db"))
-        self.database = Database(self.own.database_url.get_secret_value() if self.own.database_url else embedded)
+        self.database = Database(
+            self.own.database_url.get_secret_value() if self.own.database_url else embedded
+        )
         self.logins = Logins(self.database, clock)
         self.identity = PlatformIdentity(self.database, self.logins)
 
@@ -63,7 +76,9 @@ class Platform:
     ) -> ExportGate:
         """`more_scenes` go by the paths of their lists."""
         source = Source(self.database.url, naive_timezone="UTC")
-        scenes = declare_scenes(source) | {path: declare(source) for path, declare in (more_scenes or {}).items()}
+        scenes = declare_scenes(source) | {
+            path: declare(source) for path, declare in (more_scenes or {}).items()
+        }
         lists = {path: scene.name for path, scene in scenes.items()}
         vouchers = Vouchers(self.database, self.clock)
         # Either setting alone is a mistake, which `sync` then names.
@@ -74,14 +89,20 @@ class Platform:
             settings=self.settings,
             attachments=PlatformAttachments(self.database, self.own.frontend_admin_base_url),
             console=Console(
-                title="物联网卡平台", lists={scene: path for path, scene in lists.items()}, extension=extension
+                title="物联网卡平台",
+                lists={scene: path for path, scene in lists.items()},
+                extension=extension,
             ),
             channels=channels,
             routers=[
                 *routers,
                 login_router(self.logins),
                 list_router(lists),
-                *(voucher_router(vouchers, path, Business(scene)) for path, scene in lists.items() if scene in RECORDS),
+                *(
+                    voucher_router(vouchers, path, Business(scene))
+                    for path, scene in lists.items()
+                    if scene in RECORDS
+                ),
                 sync_status_router(self.database, sync is not None),
             ],
             chores=[Chore("wecom-sync", 30, self._sync_if_due)] if sync else [],
@@ -90,7 +111,10 @@ class Platform:
 
     @cached_property
     def sync(self) -> Sync:
-        named = {Business.REFUND: self.own.wecom_refund_template, Business.RECHARGE: self.own.wecom_recharge_template}
+        named = {
+            Business.REFUND: self.own.wecom_refund_template,
+            Business.RECHARGE: self.own.wecom_recharge_template,
+        }
         templates = {business: template for business, template in named.items() if template}
         return Sync(self.database, WeCom(self.own, self.clock, self._sleep), templates, self.clock)
 

@@ -35,7 +35,9 @@ def test_init_leaves_out_secrets_masks_what_is_personal_and_gives_no_rows_until_
     }
     key = sa.Column("Id", sa.Integer, primary_key=True)
     more = [sa.Column("ratio", sa.Double), sa.Column("raw", sa.LargeBinary)]
-    table = sa.Table("class", db.metadata, key, *(sa.Column(name, sa.String(60)) for name in columns), *more)
+    table = sa.Table(
+        "class", db.metadata, key, *(sa.Column(name, sa.String(60)) for name in columns), *more
+    )
     table.create(db.engine)
     db.insert(table, [(1, *columns.values(), 0.125, b"\xffsecret-3")])
     db.table("keyless", {"id": sa.Integer})
@@ -71,7 +73,11 @@ def test_init_keeps_the_databases_password_out_of_the_file(db, command, tmp_path
     url = db.url.replace("postgres@", "postgres:sample-secret@")
     said = command("init", "--database", url, "--table", "t", "--out", tmp_path / "app.py").stdout
     text = (tmp_path / "app.py").read_text()
-    assert ("sample-secret" in said + text, "SOURCE_URL" in said, 'os.environ["SOURCE_URL"]' in text) == (
+    assert (
+        "sample-secret" in said + text,
+        "SOURCE_URL" in said,
+        'os.environ["SOURCE_URL"]' in text,
+    ) == (
         False,
         True,
         True,
@@ -83,15 +89,28 @@ def test_doctor_names_each_fault_and_its_mend(site, people, place, command, monk
     def found(gate):
         monkeypatch.setattr(doctor, "load_gate", lambda _: gate)
         result = command("doctor")
-        return result.exit_code, [line for line in result.stdout.splitlines() if not line.startswith("ok")]
+        return result.exit_code, [
+            line for line in result.stdout.splitlines() if not line.startswith("ok")
+        ]
 
-    assert command("doctor", "nowhere.py").stdout == "FAIL  application: There is no file nowhere.py.\n"
+    assert (
+        command("doctor", "nowhere.py").stdout
+        == "FAIL  application: There is no file nowhere.py.\n"
+    )
     site.do_chores()
     status, (warning,) = found(site.gate)
-    assert (status, warning.startswith("WARN  channels"), "EXPORTGATE_SMTP_URL" in warning) == (0, True, True)
+    assert (status, warning.startswith("WARN  channels"), "EXPORTGATE_SMTP_URL" in warning) == (
+        0,
+        True,
+        True,
+    )
 
     nowhere = f"127.0.0.1:{free_port()}"
-    wrong = {"smtp_url": f"smtp://{nowhere}", "mail_from": "a@example.com", "broker_url": f"redis://{nowhere}"}
+    wrong = {
+        "smtp_url": f"smtp://{nowhere}",
+        "mail_from": "a@example.com",
+        "broker_url": f"redis://{nowhere}",
+    }
     wrong |= {"storage_url": "s3://bucket", "s3_endpoint": f"http://{nowhere}"}
     gate = build_gate([people("renamed", where=sa.text("no_column"))], place, **wrong)
     gate.identity.accounts.clear()
@@ -120,9 +139,15 @@ def test_doctor_names_each_fault_and_its_mend(site, people, place, command, monk
 def test_doctor_warns_of_what_goes_badly_with_one_read_and_of_undeclared_filters(
     db, people, person, place, command, monkeypatch
 ):
-    db.execute("ALTER TABLE person ENGINE = MyISAM" if db.is_mariadb else "PRAGMA journal_mode = DELETE")
+    db.execute(
+        "ALTER TABLE person ENGINE = MyISAM" if db.is_mariadb else "PRAGMA journal_mode = DELETE"
+    )
     raw = sa.literal_column("name", sa.Text)
-    filters = {"open": Equals(raw), "declared": Equals(raw, reveals=[]), "plain": Equals(person.c.name)}
+    filters = {
+        "open": Equals(raw),
+        "declared": Equals(raw, reveals=[]),
+        "plain": Equals(person.c.name),
+    }
     scene = people(fields=[Text("phone", "Phone", person.c.phone, sensitive=True)], filters=filters)
     monkeypatch.setattr(doctor, "load_gate", lambda _: build_gate([scene], place))
     said = command("doctor").stdout
@@ -131,14 +156,18 @@ def test_doctor_warns_of_what_goes_badly_with_one_read_and_of_undeclared_filters
 
 
 @pytest.mark.backends("sqlite", "postgresql", "mariadb")
-def test_explain_shows_why_with_sql_that_runs_and_no_row(db, site, people, place, command, monkeypatch):
+def test_explain_shows_why_with_sql_that_runs_and_no_row(
+    db, site, people, place, command, monkeypatch
+):
     site.admin.grant("support", "people", ["name", "phone"])
     scopes = {"sales": ALL, "support": In("self", [2])}
     site.host.add("bob", scopes, roles=scopes, permissions=["people"])
     site.host.add("eve")
     gate = build_gate([people()], place, host=site.host, policy=Policy(approval_rows=1))
     monkeypatch.setattr(adopt, "load_gate", lambda _: gate)
-    said = command("explain", "people", "--as", "bob", "--filter", "status=0", "--filter", "name=a").stdout
+    said = command(
+        "explain", "people", "--as", "bob", "--filter", "status=0", "--filter", "name=a"
+    ).stdout
     for part in (
         "Roles    sales, support",
         "id: by sales\n",
@@ -152,7 +181,9 @@ def test_explain_shows_why_with_sql_that_runs_and_no_row(db, site, people, place
     with db.engine.connect() as connection:
         sql = sa.text(said.partition("SQL ")[2].partition("Count ")[0])
         assert connection.execute(sql).all() == [(1, "Ann", None), (3, "Cai", None)]
-    assert "no: it lacks the permission people" in command("explain", "people", "--as", "eve").stdout
+    assert (
+        "no: it lacks the permission people" in command("explain", "people", "--as", "eve").stdout
+    )
     assert [event["subject_id"] for event in site.events("access.explained")] == ["bob", "eve"]
     assert site.sql("SELECT id FROM tb_export_task") == []
 
@@ -165,14 +196,19 @@ def test_grants_go_round_through_a_file_and_a_dry_run_or_a_mistake_changes_nothi
         return command("grants", *arguments, "--token", "admin").stdout
 
     client = httpx2.Client
-    monkeypatch.setattr(httpx2, "Client", lambda **options: client(transport=site.http._transport, **options))
+    monkeypatch.setattr(
+        httpx2, "Client", lambda **options: client(transport=site.http._transport, **options)
+    )
     ok(site.admin.put("/roles/sales/export-limits", {"scene": "people", "max_rows": 9}))
     grants("dump", "--out", path := tmp_path / "grants.toml")
     held = {"sales": {"people": {"fields": ["id", "name"], "max_rows": 9}}, "support": {}}
     assert tomllib.loads(path.read_text()) == held
     assert grants("apply", path) == "Changes made: 0.\n"
 
-    events, wanted = len(site.events()), '\ufeff[support.people]\r\nfields = ["phone", "id"]\r\nmax_rows = 3\r\n'
+    events, wanted = (
+        len(site.events()),
+        '\ufeff[support.people]\r\nfields = ["phone", "id"]\r\nmax_rows = 3\r\n',
+    )
     for mistake, message in [
         (wanted + '[sales.people]\nfields = ["phnoe"]', "no field 'phnoe'"),
         (wanted + "[sails]", "no role with the id 'sails'"),

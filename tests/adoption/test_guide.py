@@ -20,29 +20,40 @@ GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
 def test_from_init_to_a_workbook_and_into_a_hosts_application(chinook_file, tmp_path, monkeypatch):
     def shell(script, **more):
         done = subprocess.run(
-            ["bash", "-ec", script], env=os.environ | more, capture_output=True, text=True, check=False
+            ["bash", "-ec", script],
+            env=os.environ | more,
+            capture_output=True,
+            text=True,
+            check=False,
         )
         assert done.returncode == 0, (script, done.stdout, done.stderr)
         return done.stdout
 
     def start(command):
-        stack.callback((process := Process(["bash", "-c", f"exec {command}"], tmp_path / "log", port=port)).kill)
+        stack.callback(
+            (
+                process := Process(["bash", "-c", f"exec {command}"], tmp_path / "log", port=port)
+            ).kill
+        )
         return process
 
     shutil.copyfile(chinook_file, tmp_path / "chinook.sqlite")
     monkeypatch.chdir(tmp_path)
     port, said = free_port(), ""
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    os.environ |= {"EXPORTGATE_LISTEN_PORT": str(port), "EXPORTGATE_URL": (url := f"http://127.0.0.1:{port}")}
+    os.environ |= {
+        "EXPORTGATE_LISTEN_PORT": str(port),
+        "EXPORTGATE_URL": (url := f"http://127.0.0.1:{port}"),
+    }
     with ExitStack() as stack:
         for language, block in re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL):
             if language == "python":
                 Path(block.split()[1]).write_text(block)
             elif block.startswith("exportgate serve"):
                 service = start(block)
-                os.environ["EXPORTGATE_PASSWORD"] = tomllib.loads(Path("accounts.toml").read_text())["admin"][
-                    "password"
-                ]
+                os.environ["EXPORTGATE_PASSWORD"] = tomllib.loads(
+                    Path("accounts.toml").read_text()
+                )["admin"]["password"]
             else:
                 said += shell(block)
         header, *rows = read(Path("customers.xlsx").read_bytes(), "xlsx")

@@ -22,11 +22,17 @@ def whose(deploy, people):
     """With this login, a function from a token to its account's id or to the refusal."""
 
     def start(login, find=lambda id_, tenant: Account(id_, "Sample", tenant=tenant)):
-        site = deploy(people(), host=Hosted(login=login, find=find, rows=lambda *_: ALL, roles=lambda _: []))
+        site = deploy(
+            people(), host=Hosted(login=login, find=find, rows=lambda *_: ALL, roles=lambda _: [])
+        )
 
         def ask(token):
             answer = site.user(token).get("/export-account")
-            return answer.json()["id"] if answer.is_success else (answer.status_code, answer.json()["code"])
+            return (
+                answer.json()["id"]
+                if answer.is_success
+                else (answer.status_code, answer.json()["code"])
+            )
 
         return ask
 
@@ -51,7 +57,9 @@ def test_who_am_i_goes_by_the_body_follows_no_redirect_and_keeps_no_cookie(whose
     }
     with answering(lambda request: seen.append(request) or cases[request.token][0]) as url:
         ask = whose(WhoAmI(f"{url}/me", id="user.id", status="code"))
-        assert {token: ask(token) for token in cases} == {token: case[1] for token, case in cases.items()}
+        assert {token: ask(token) for token in cases} == {
+            token: case[1] for token, case in cases.items()
+        }
         assert ask("good; other=cookie") == NO_ONE
         assert whose(WhoAmI(f"{url}/me", id="user.id", tenant="user.tenant"))("good") == NO_ONE
     assert {(request.path, request.headers["Cookie"]) for request in seen} == {("/me", None)}
@@ -60,19 +68,42 @@ def test_who_am_i_goes_by_the_body_follows_no_redirect_and_keeps_no_cookie(whose
 
 def test_a_jwt_needs_the_issuers_key_this_audience_and_an_expiry(whose):
     key, other = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    published = {"keys": [jwt.algorithms.ECAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "one"}]}
+    published = {
+        "keys": [jwt.algorithms.ECAlgorithm.to_jwk(key.public_key(), as_dict=True) | {"kid": "one"}]
+    }
 
     def token(key=key, algorithm="ES256", kid="one", **changes):
-        claims = {"iss": url, "aud": "exports", "sub": "ann", "org": "a", "exp": time.time() + 600} | changes
-        return jwt.encode({name: value for name, value in claims.items() if value}, key, algorithm, {"kid": kid})
+        claims = {
+            "iss": url,
+            "aud": "exports",
+            "sub": "ann",
+            "org": "a",
+            "exp": time.time() + 600,
+        } | changes
+        return jwt.encode(
+            {name: value for name, value in claims.items() if value}, key, algorithm, {"kid": kid}
+        )
 
     def issuer(request):
-        return 200, published if request.path == "/keys" else {"issuer": url, "jwks_uri": f"{url}/keys"}
+        return 200, published if request.path == "/keys" else {
+            "issuer": url,
+            "jwks_uri": f"{url}/keys",
+        }
 
     with answering(issuer) as url:
         ask = whose(Jwt(url, audience="exports", tenant="org"))
-        assert ask(token()) == whose(Jwt(url, audience="exports", jwks_url=f"{url}/keys"))(token()) == "ann"
-        wrong = [token(other), token(kid="two"), token("s" * 32, "HS256"), token(None, "none"), "no.jwt.here"]
+        assert (
+            ask(token())
+            == whose(Jwt(url, audience="exports", jwks_url=f"{url}/keys"))(token())
+            == "ann"
+        )
+        wrong = [
+            token(other),
+            token(kid="two"),
+            token("s" * 32, "HS256"),
+            token(None, "none"),
+            "no.jwt.here",
+        ]
         wrong += [token(aud="mail"), token(iss="elsewhere"), token(exp=time.time() - 60)]
         wrong += [token(**{claim: None}) for claim in ("exp", "aud", "sub", "org")]
         assert [ask(one) for one in wrong] == [NO_ONE] * len(wrong)
@@ -84,7 +115,12 @@ def test_a_jwt_needs_the_issuers_key_this_audience_and_an_expiry(whose):
 def test_any_callable_is_a_login(whose):
     ask = whose({"number": 0, "pair": Who("7", "a"), "flag": True}.get)
     assert [ask(token) for token in ("number", "pair", "flag", "other")] == ["0", "7", DOWN, NO_ONE]
-    assert whose(lambda _: Who("7", "a"), find=lambda id_, _: Account(id_, "Sample", tenant="b"))("any") == DOWN
+    assert (
+        whose(lambda _: Who("7", "a"), find=lambda id_, _: Account(id_, "Sample", tenant="b"))(
+            "any"
+        )
+        == DOWN
+    )
 
 
 def test_an_accounts_file_logs_in_scopes_and_names_its_mistakes(deploy, people, tmp_path):
@@ -92,7 +128,9 @@ def test_an_accounts_file_logs_in_scopes_and_names_its_mistakes(deploy, people, 
         return site.user(None).post("/login", {"username": "ann", "password": password})
 
     def write(more):
-        path.write_bytes(f'\ufeff[ann]\r\npassword = "密码-sample"\r\nsuper_admin = true\r\n{more}'.encode())
+        path.write_bytes(
+            f'\ufeff[ann]\r\npassword = "密码-sample"\r\nsuper_admin = true\r\n{more}'.encode()
+        )
 
     accounts = AccountsFile(path := tmp_path / "accounts.toml", clock := Clock())
     write("")

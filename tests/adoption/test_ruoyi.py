@@ -58,7 +58,11 @@ def site(db, place, monkeypatch):
             return 200, {"code": 401, "msg": "认证失败"}
         if request.path == "/prod-api/unlockscreen":
             return 200, {"code": 200 if json.loads(request.body)["password"] == PASSWORD else 500}
-        return 200, {"code": 200, "user": {"userId": int(request.token[4:])}, "permissions": ["*:*:*"]}
+        return 200, {
+            "code": 200,
+            "user": {"userId": int(request.token[4:])},
+            "permissions": ["*:*:*"],
+        }
 
     for verb, lines in (("CREATE TABLE", TABLES), ("INSERT INTO", ROWS)):
         for line in lines.replace("\n    ", " ").strip().splitlines():
@@ -68,7 +72,10 @@ def site(db, place, monkeypatch):
         db.execute(f"INSERT INTO sys_user VALUES ({facts}, '0', '{2 if n == 8 else 0}')")
     logged_out = set()
     with answering(ruoyi) as url:
-        for name, value in {"RUOYI_DATABASE_URL": db.url, "RUOYI_API_URL": f"{url}/prod-api/"}.items():
+        for name, value in {
+            "RUOYI_DATABASE_URL": db.url,
+            "RUOYI_API_URL": f"{url}/prod-api/",
+        }.items():
             monkeypatch.setenv(name, value)
         monkeypatch.setenv("EXPORTGATE_DATA_DIR", str(place["data_dir"]))
         with closing(Site(runpy.run_path(str(APP))["gate"])) as site:
@@ -86,7 +93,14 @@ def site(db, place, monkeypatch):
 
 
 def test_each_scope_kind_gives_its_rows_and_only_roles_with_the_permission_count(db, site):
-    for roles, ids in [([1], "1234567"), ([2], "56"), ([3], "23"), ([4], "2345"), ([5], "2"), ([2, 5], "256")]:
+    for roles, ids in [
+        ([1], "1234567"),
+        ([2], "56"),
+        ([3], "23"),
+        ([4], "2345"),
+        ([5], "2"),
+        ([2, 5], "256"),
+    ]:
         assert site.holding(*roles, 6, 7).column("user") == list(ids), roles
     refused(site.holding(6, 7).request("user"), 403, "scene_forbidden")
     assert site.holding(3, 4, user=7).column("user") == []
@@ -113,26 +127,47 @@ def test_all_rows_with_names_and_own_rows_with_phones_shows_only_ones_own_phone(
     user = site.holding(1, 5, 6)
     assert user.export("user")[1:4] == [["示例1", ""], ["示例2", "138****0002"], ["示例3", ""]]
     site.admin.grant(5, "user", ["phone.full"])
-    challenge = refused(user.request("user", filters={"phonenumber": "138"}), 403, "step_up_required")
-    wrong = user.post(f"/export-step-ups/{challenge['challenge_id']}/verify", {"method": "password", "secret": "no"})
+    challenge = refused(
+        user.request("user", filters={"phonenumber": "138"}), 403, "step_up_required"
+    )
+    wrong = user.post(
+        f"/export-step-ups/{challenge['challenge_id']}/verify",
+        {"method": "password", "secret": "no"},
+    )
     refused(wrong, 403, "step_up_failed")
     task = user.submit("user", filters={"phonenumber": "138"})
     ok(site.admin.post(f"/export-tasks/{task['id']}/approve"))
     assert user.download(task).count(b"138****") == 1
-    rows = export(site.gate, "user", 2, grants={"1": ["nick_name"], "5": ["phone.full"]}, plain=True)
+    rows = export(
+        site.gate, "user", 2, grants={"1": ["nick_name"], "5": ["phone.full"]}, plain=True
+    )
     assert [row["phone"] for row in rows if row["phone"]] == ["13800000002"]
     assert {phone[3:7] for phone in (row[4] for row in site.admin.export("user")[1:])} == {"****"}
 
 
 def test_labels_times_and_the_list_pages_own_filters(db, site):
-    query = {"pageNum": 1, "pageSize": 10, "userName": "", "deptId": 101, "params": {"endTime": "2024-02-04"}}
+    query = {
+        "pageNum": 1,
+        "pageSize": 10,
+        "userName": "",
+        "deptId": 101,
+        "params": {"endTime": "2024-02-04"},
+    }
     listed = [{"user_id": 2, "sex": 2}, {"user_id": 3, "sex": "男"}, {"user_id": 4, "sex": "女"}]
     assert_same_rows(export(site.gate, "user", 1, filters=query), listed)
     site.admin.grant(5, "login_log", ["user_name", "status", "login_time"])
-    db.execute("UPDATE sys_dict_data SET dict_label = '未成功' WHERE dict_type = 'sys_common_status'")
-    rows = site.holding(5).export("login_log", filters={"params.beginTime": "2024-02-01", "params": {}})
+    db.execute(
+        "UPDATE sys_dict_data SET dict_label = '未成功' WHERE dict_type = 'sys_common_status'"
+    )
+    rows = site.holding(5).export(
+        "login_log", filters={"params.beginTime": "2024-02-01", "params": {}}
+    )
     assert rows[1:] == [["=b", "未成功", "2024-02-01 00:30:00"]]
-    refused(site.admin.request("user", filters={"params": {"begin": "2024-02-01"}}), 422, "unknown_filter")
+    refused(
+        site.admin.request("user", filters={"params": {"begin": "2024-02-01"}}),
+        422,
+        "unknown_filter",
+    )
 
 
 def test_a_manager_has_the_roles_of_their_departments_and_approvers_are_found(site):

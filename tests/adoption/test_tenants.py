@@ -8,17 +8,27 @@ from tests.iot.test_routes import served_routes
 from tests.support.host import PASSWORD
 from tests.support.site import ok
 
-OF_NO_TENANT = {"GET /", "GET /console", "GET /console/config.json", "GET /export-attachments/{ref}"}
+OF_NO_TENANT = {
+    "GET /",
+    "GET /console",
+    "GET /console/config.json",
+    "GET /export-attachments/{ref}",
+}
 OF_NO_TENANT |= {"GET /healthz", "GET /readyz", "GET /metrics", "GET /attachment-files/{token}"}
 
 
 class Files(Attachments):
     def find(self, ref):
-        return Attachment(scene="people", row=(1,), field="name", file_key=self.key, file_name="Ann.png")
+        return Attachment(
+            scene="people", row=(1,), field="name", file_key=self.key, file_name="Ann.png"
+        )
 
 
 def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deploy, people, person):
-    parts = {"routers": [list_router({"/people": "people"})], "attachments": (files := Files(None, ""))}
+    parts = {
+        "routers": [list_router({"/people": "people"})],
+        "attachments": (files := Files(None, "")),
+    }
     site = deploy(people(tenant=person.c.dept), policy=Policy(approval_rows=1), **parts)
     files.key = site.service.attachment_store.put(io.BytesIO(b"picture"))
     for tenant in (10, 20):  # The same ids in both.
@@ -27,7 +37,10 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
     own, stranger = site.user("boss10"), site.user("boss20")
     own.grant("sales", "people", ["phone"])
     ok(own.put("/roles/sales/export-limits", {"scene": "people", "max_rows": 424_242_424_242}))
-    done, waiting = own.submit("people", filters={"ids": [1]}), own.submit("people", reason="their reason")
+    done, waiting = (
+        own.submit("people", filters={"ids": [1]}),
+        own.submit("people", reason="their reason"),
+    )
     content = own.download(done)
     named = {"role_id": "sales", "ref": "any", "export_id": done["trace_id"]}
     named |= {
@@ -38,18 +51,37 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
 
     bodies = {
         "GET /export-fields": {"params": {"scene": "people"}},
-        "POST /export-tasks": {"json": {"scene": "people", "format": "csv", "query": {"filters": {"ids": [1, 2]}}}},
-        "PATCH /export-grants": {"json": {"changes": [{"role_id": "sales", "scene": "people", "field_keys": ["id"]}]}},
+        "POST /export-tasks": {
+            "json": {"scene": "people", "format": "csv", "query": {"filters": {"ids": [1, 2]}}}
+        },
+        "PATCH /export-grants": {
+            "json": {"changes": [{"role_id": "sales", "scene": "people", "field_keys": ["id"]}]}
+        },
         "POST /export-inquiries": {"files": {"file": content}},
         "POST /export-step-ups/{challenge_id}/code": {"json": {"method": "email"}},
-        "POST /export-step-ups/{challenge_id}/verify": {"json": {"method": "password", "secret": PASSWORD}},
+        "POST /export-step-ups/{challenge_id}/verify": {
+            "json": {"method": "password", "secret": PASSWORD}
+        },
         "PUT /roles/{role_id}/export-fields": {"json": {"scene": "people", "field_keys": ["id"]}},
         "PUT /roles/{role_id}/export-limits": {"json": {"scene": "people", "max_rows": 1}},
     }
-    theirs = ["Ann", "Bob", "boss10", "their reason", "424242424242", '["phone"]', done["id"], waiting["id"]]
+    theirs = [
+        "Ann",
+        "Bob",
+        "boss10",
+        "their reason",
+        "424242424242",
+        '["phone"]',
+        done["id"],
+        waiting["id"],
+    ]
     before, answers = site.sql("SELECT * FROM tb_export_task ORDER BY id"), {}
-    routes = {name: path for name, path in served_routes(site.app).items() if name not in OF_NO_TENANT}
-    for name in sorted(routes):  # Reading comes first, before the stranger's own refusals name the ids.
+    routes = {
+        name: path for name, path in served_routes(site.app).items() if name not in OF_NO_TENANT
+    }
+    for name in sorted(
+        routes
+    ):  # Reading comes first, before the stranger's own refusals name the ids.
         for task in (done, waiting):
             path = routes[name].format(**named, task_id=task["id"])
             answers[name] = answer = stranger.call(name.split()[0], path, **bodies.get(name, {}))

@@ -24,7 +24,12 @@ def test_an_exports_four_events_tell_who_took_what(site):
         ("export.completed", "2026-03-01T04:00:00.007Z", digest),
         ("export.downloaded", "2026-03-01T04:00:00.007Z", digest),
     ]
-    common = {"account_id": "ann", "account_name": "Sample ann", "ip": "203.0.113.7", "user_agent": "sample-browser"}
+    common = {
+        "account_id": "ann",
+        "account_name": "Sample ann",
+        "ip": "203.0.113.7",
+        "user_agent": "sample-browser",
+    }
     common |= {"scene": "people", "filters": filters, "columns": ["Id", "Name"], "row_count": 1}
     common |= {"file_name": task["file_name"], "task_id": task["id"]}
     for event in events:
@@ -34,7 +39,12 @@ def test_an_exports_four_events_tell_who_took_what(site):
 
 def test_events_written_at_once_form_one_chain(site):
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: site.user("ann").request("people", filters={f"f{n}": 1} if n % 8 else {}), range(40)))
+        list(
+            pool.map(
+                lambda n: site.user("ann").request("people", filters={f"f{n}": 1} if n % 8 else {}),
+                range(40),
+            )
+        )
     previous = "0" * 64
     rows = site.sql(f"SELECT seq, body, hash FROM {LOG} ORDER BY seq")
     assert [row.seq for row in rows] == list(range(1, 42))
@@ -54,17 +64,28 @@ def test_nothing_happens_that_cannot_be_recorded(site):
         refused(site.admin.get(url), 503, "state_unavailable")
         refused(site.admin.post(f"/export-tasks/{running['id']}/cancel"), 503, "state_unavailable")
         site.service.work()
-    assert [task["status"] for task in map(site.admin.task, (done, running))] == ["completed", "processing"]
+    assert [task["status"] for task in map(site.admin.task, (done, running))] == [
+        "completed",
+        "processing",
+    ]
     assert len(ok(site.admin.get("/export-tasks"))["items"]) == 2
     assert site.admin.finish(running)["status"] == "completed"
     assert len(site.stored_files()) == 2
 
 
 def test_refused_parameters_are_recorded_as_given(site):
-    problem = refused(site.user("ann").request("people", filters={"staus": 0}), 422, "unknown_filter")
-    site.user("ann").call("POST", "/export-tasks", content=b"{", headers={"Content-Type": "application/json"})
+    problem = refused(
+        site.user("ann").request("people", filters={"staus": 0}), 422, "unknown_filter"
+    )
+    site.user("ann").call(
+        "POST", "/export-tasks", content=b"{", headers={"Content-Type": "application/json"}
+    )
     typo, unreadable = site.events("export.denied")
-    assert (typo["trace_id"], typo["scene"], typo["filters"]) == (problem["trace_id"], "people", {"staus": 0})
+    assert (typo["trace_id"], typo["scene"], typo["filters"]) == (
+        problem["trace_id"],
+        "people",
+        {"staus": 0},
+    )
     assert typo["route"].startswith("POST /")
     assert (unreadable["account_id"], unreadable["code"]) == ("ann", "invalid_request")
 
@@ -76,7 +97,9 @@ def test_a_flood_of_refusals_is_summed_up_in_one_event(deploy, people):
     site.clock.advance(minutes=1)
     site.service.sweep()
     site.service.sweep()
-    assert [(event["account_id"], event["count"]) for event in site.events("denials.summed")] == [("1", 7)]
+    assert [(event["account_id"], event["count"]) for event in site.events("denials.summed")] == [
+        ("1", 7)
+    ]
     assert len(site.events("export.denied")) == 4
     assert site.admin.request("nothing").status_code == 422
 
@@ -90,9 +113,15 @@ def test_a_flood_of_refusals_is_summed_up_in_one_event(deploy, people):
         ("203.0.113.0/24, 192.0.2.9", "198.51.100.66, 198.51.100.1, 192.0.2.9", "198.51.100.1"),
     ],
 )
-def test_forwarded_addresses_are_believed_only_from_configured_proxies(deploy, people, proxies, forwarded, believed):
+def test_forwarded_addresses_are_believed_only_from_configured_proxies(
+    deploy, people, proxies, forwarded, believed
+):
     site = deploy(people(), trusted_proxies=proxies)
-    site.admin.post("/export-tasks", {"scene": "people", "format": "csv"}, headers={"X-Forwarded-For": forwarded})
+    site.admin.post(
+        "/export-tasks",
+        {"scene": "people", "format": "csv"},
+        headers={"X-Forwarded-For": forwarded},
+    )
     assert site.events("export.requested")[0]["ip"] == believed
 
 
@@ -113,7 +142,9 @@ def test_searching(site):
     task = site.user("ann").finish(site.user("ann").submit("people"))
     site.clock.advance(days=1)
     assert (
-        types(sha256=task["sha256"].upper()) == types(type="export.completed", scene="people") == ["export.completed"]
+        types(sha256=task["sha256"].upper())
+        == types(type="export.completed", scene="people")
+        == ["export.completed"]
     )
     assert types(to="2026/3/1") == types(to="2026-03-01T12:00:00+08:00") == ["grants.changed"]
     assert types(**{"from": "2026-03-02", "to": "2026-03-02"}) == [

@@ -32,7 +32,9 @@ def http(answer):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            status, body = answer(self.headers, self.rfile.read(int(self.headers["Content-Length"])))
+            status, body = answer(
+                self.headers, self.rfile.read(int(self.headers["Content-Length"]))
+            )
             self.send_response(status)
             self.end_headers()
             self.wfile.write(body)
@@ -86,7 +88,10 @@ def test_what_a_sink_refused_is_sent_again(deploy, people):
     port, bodies = free_port(), []
     site = deploy(people(), audit_sink_url=f"http://127.0.0.1:{port}")
     site.admin.grant("sales", "people", [])
-    with listening(http(lambda _, body: (bodies.append(body), (500 if len(bodies) == 1 else 200, b""))[1]), port):
+    with listening(
+        http(lambda _, body: (bodies.append(body), (500 if len(bodies) == 1 else 200, b""))[1]),
+        port,
+    ):
         assert [warnings(site), warnings(site)] == [["audit sink: failing"], []]
     assert bodies[0] == bodies[1]
 
@@ -96,30 +101,51 @@ def test_the_file_survives_a_full_disk_a_torn_line_and_its_removal(site, command
     path.mkdir(parents=True)
     assert warnings(site) == ["audit file: failing"]
     path.rmdir()
-    for damage in (lambda: None, lambda: path.write_bytes(path.read_bytes() + b'{"hash":"12'), path.unlink):
+    for damage in (
+        lambda: None,
+        lambda: path.write_bytes(path.read_bytes() + b'{"hash":"12'),
+        path.unlink,
+    ):
         damage()
         site.admin.grant("sales", "people", [])
         assert warnings(site) == []
-        assert f"Intact: {len(site.events())} events" in command("audit", "verify", "--strict", "--file", path).stdout
+        assert (
+            f"Intact: {len(site.events())} events"
+            in command("audit", "verify", "--strict", "--file", path).stdout
+        )
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_serving_process_signs_and_ships_by_itself_and_the_commands_search(db, place, command):
     db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])
     with serving(
-        "serve", "tests.engine.served_app", SAMPLE_URL=db.url, **environment_of(place | {"workers": 1})
+        "serve",
+        "tests.engine.served_app",
+        SAMPLE_URL=db.url,
+        **environment_of(place | {"workers": 1}),
     ) as server:
         server.admin.download(task := server.admin.submit("wide"))
-        shipped = ["audit", "verify", "--strict", "--file", place["data_dir"] / "audit" / "events.jsonl"]
+        shipped = [
+            "audit",
+            "verify",
+            "--strict",
+            "--file",
+            place["data_dir"] / "audit" / "events.jsonl",
+        ]
         eventually(lambda: "Proved up to event 4" in command(*shipped).stdout)
 
         def audit(*arguments):
-            return command("audit", *arguments, "--url", server.url, "--token", "security").stdout.splitlines()
+            return command(
+                "audit", *arguments, "--url", server.url, "--token", "security"
+            ).stdout.splitlines()
 
         assert [line.split()[1] for line in audit("timeline", task["id"])] == [
             f"export.{what}" for what in ("requested", "started", "completed", "downloaded")
         ]
-        assert [json.loads(line)["seq"] for line in audit("search", "--account", "1", "--limit", "3", "--json")] == [
+        assert [
+            json.loads(line)["seq"]
+            for line in audit("search", "--account", "1", "--limit", "3", "--json")
+        ] == [
             1,
             2,
             3,
@@ -130,16 +156,29 @@ def test_a_serving_process_signs_and_ships_by_itself_and_the_commands_search(db,
 
 def make_authority(folder):
     folder.mkdir()
-    usage = ["-addext", "extendedKeyUsage=critical,timeStamping", "-addext", "keyUsage=critical,digitalSignature"]
+    usage = [
+        "-addext",
+        "extendedKeyUsage=critical,timeStamping",
+        "-addext",
+        "keyUsage=critical,digitalSignature",
+    ]
     new = ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
-    leaf = ["-CA", "root.pem", "-CAkey", "root.key", "-addext", "basicConstraints=critical,CA:FALSE", *usage]
+    leaf = [
+        "-CA",
+        "root.pem",
+        "-CAkey",
+        "root.key",
+        "-addext",
+        "basicConstraints=critical,CA:FALSE",
+        *usage,
+    ]
     for name, more in [("root", []), ("tsa", leaf)]:
         named = ["-subj", f"/CN=Sample {name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
         subprocess.run([*new, *named, *more], cwd=folder, check=True, capture_output=True)
-    settings = (
-        "serial=serial signer_cert=tsa.pem signer_key=tsa.key signer_digest=sha256 default_policy=1.2.3 digests=sha512"
+    settings = "serial=serial signer_cert=tsa.pem signer_key=tsa.key signer_digest=sha256 default_policy=1.2.3 digests=sha512"
+    (folder / "tsa.conf").write_text(
+        "\n".join(["[tsa]", "default_tsa=own", "[own]", *settings.split()])
     )
-    (folder / "tsa.conf").write_text("\n".join(["[tsa]", "default_tsa=own", "[own]", *settings.split()]))
 
     def stamp(headers, query):
         (folder / "query").write_bytes(query)
@@ -153,7 +192,9 @@ def make_authority(folder):
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_checkpoints_are_time_stamped_once_the_authority_answers(deploy, people, command, tmp_path):
     def verify(authority):
-        return command("audit", "verify", "--strict", "--tsa-certificate", tmp_path / authority / "root.pem")
+        return command(
+            "audit", "verify", "--strict", "--tsa-certificate", tmp_path / authority / "root.pem"
+        )
 
     port, authority = free_port(), make_authority(tmp_path / "real")
     make_authority(tmp_path / "other")

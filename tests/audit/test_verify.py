@@ -49,7 +49,9 @@ def rewrite(site, change, relink):
     """Replace the log with a changed list of its rows; `relink` then makes every link right again."""
     with site.state.begin() as connection:
         table = sa.Table(LOG, sa.MetaData(), autoload_with=connection)
-        rows = change([dict(row) for row in connection.execute(table.select().order_by("seq")).mappings()])
+        rows = change(
+            [dict(row) for row in connection.execute(table.select().order_by("seq")).mappings()]
+        )
         previous = "0" * 64
         for seq, row in enumerate(rows, 1):
             if relink:
@@ -85,7 +87,11 @@ TAMPERING = {
         5,
         "5, or",
     ),
-    "hide from searches": (lambda site: site.sql(f"UPDATE {LOG} SET account_id = 'x' WHERE seq = 5"), 5, "5:"),
+    "hide from searches": (
+        lambda site: site.sql(f"UPDATE {LOG} SET account_id = 'x' WHERE seq = 5"),
+        5,
+        "5:",
+    ),
     "delete": (lambda site: site.sql(f"DELETE FROM {LOG} WHERE seq = 5"), 5, "5:"),
     "reorder": (lambda site: rewrite(site, swapped, False), 5, "5:"),
     "insert": (lambda site: rewrite(site, at_fifth(lambda row: [row, dict(row)]), False), 6, "6:"),
@@ -112,13 +118,17 @@ def test_tampering_is_caught_and_named(site, command, public_key, case):
     drop_triggers(site)
     tamper(site)
     result = command(*auditing, as_auditor=True)
-    assert (result.exit_code, f"first bad event is event {told_to_auditor}" in result.stdout) == (1, True), (
-        result.stdout
-    )
+    assert (result.exit_code, f"first bad event is event {told_to_auditor}" in result.stdout) == (
+        1,
+        True,
+    ), result.stdout
     site.sql(f"DELETE FROM {COPIES}")
     assert command(*auditing, as_auditor=True).exit_code == 1
     result = command("audit", "verify")
-    assert (result.exit_code, f"first bad event is event {first_bad}:" in result.stdout) == (1, True), result.stdout
+    assert (result.exit_code, f"first bad event is event {first_bad}:" in result.stdout) == (
+        1,
+        True,
+    ), result.stdout
     assert f"Proved up to event {(first_bad - 1) // 3 * 3}" in result.stdout or first_bad == 1
 
 
@@ -129,14 +139,24 @@ def test_checkpoints_made_without_the_key_prove_nothing(site, command, public_ke
         ((digest,),) = site.sql(f"SELECT hash FROM {LOG} WHERE seq = {seq}")
         forged = json.dumps({"checkpoint": json.loads(line)["checkpoint"] | {"hash": digest}})
         site.sql(f"UPDATE {COPIES} SET line = :line WHERE id = {id_}", line=forged)
-    result = command("audit", "verify", "--database", site.state.url, "--public-key", public_key, as_auditor=True)
-    assert (result.exit_code, "is forged" in result.stdout, "Proved" in result.stdout) == (1, True, False)
+    result = command(
+        "audit", "verify", "--database", site.state.url, "--public-key", public_key, as_auditor=True
+    )
+    assert (result.exit_code, "is forged" in result.stdout, "Proved" in result.stdout) == (
+        1,
+        True,
+        False,
+    )
 
 
 @pytest.mark.parametrize("case", ["append", "cut", "rebuild"])
 def test_the_running_service_never_signs_over_tampering(site, command, public_key, case):
     drop_triggers(site)
-    change = {"append": lambda rows: [*rows, framed(rows[-1])], "cut": lambda rows: rows[:-1], "rebuild": swapped}[case]
+    change = {
+        "append": lambda rows: [*rows, framed(rows[-1])],
+        "cut": lambda rows: rows[:-1],
+        "rebuild": swapped,
+    }[case]
     rewrite(site, change, True)
     site.sql(f"DELETE FROM {COPIES}")
     assert command("audit", "verify").exit_code == 1
@@ -144,23 +164,47 @@ def test_the_running_service_never_signs_over_tampering(site, command, public_ke
         site.admin.grant("support", "people", [])
         site.do_chores()
     assert (
-        command("audit", "verify", "--database", site.state.url, "--public-key", public_key, as_auditor=True).exit_code
+        command(
+            "audit",
+            "verify",
+            "--database",
+            site.state.url,
+            "--public-key",
+            public_key,
+            as_auditor=True,
+        ).exit_code
         == 1
     )
-    assert ok(site.http.get("/healthz")) == {"status": "degraded", "warnings": ["audit log: tampered with"]}
-    assert ok(site.admin.get("/export-audit/status"))["first_bad"] == {"append": 10, "cut": 9, "rebuild": 9}[case]
+    assert ok(site.http.get("/healthz")) == {
+        "status": "degraded",
+        "warnings": ["audit log: tampered with"],
+    }
+    assert (
+        ok(site.admin.get("/export-audit/status"))["first_bad"]
+        == {"append": 10, "cut": 9, "rebuild": 9}[case]
+    )
     assert [event["signal"] for event in site.events("signal.raised")] == ["log_tampered"]
 
 
 def test_the_shipped_file_and_the_public_key_are_enough(site, command, public_key, tmp_path):
-    lines = (site.gate.settings.data_dir / "audit" / "events.jsonl").read_bytes().splitlines(keepends=True)
+    lines = (
+        (site.gate.settings.data_dir / "audit" / "events.jsonl")
+        .read_bytes()
+        .splitlines(keepends=True)
+    )
 
     def verify(*parts):
-        (copy := tmp_path / "copy.jsonl").write_bytes(b"".join(line for part in parts for line in part))
-        result = command("audit", "verify", "--file", copy, "--public-key", public_key, as_auditor=True)
+        (copy := tmp_path / "copy.jsonl").write_bytes(
+            b"".join(line for part in parts for line in part)
+        )
+        result = command(
+            "audit", "verify", "--file", copy, "--public-key", public_key, as_auditor=True
+        )
         return result.exit_code, result.stdout
 
-    honest = "Intact: 9 events.\nProved up to event 9, by the checkpoint of 2026-03-01T04:00:00.000Z.\n"
+    honest = (
+        "Intact: 9 events.\nProved up to event 9, by the checkpoint of 2026-03-01T04:00:00.000Z.\n"
+    )
     assert verify(lines) == verify(lines[:8], lines[4:], [lines[0][:40]]) == (0, honest)
     assert "The last 3 events are not proved" in verify(lines[:-1])[1]
     for parts in [
@@ -178,7 +222,10 @@ def test_another_key_proves_nothing_and_strict_wants_every_event_proved(site, co
     (other := tmp_path / "other.pem").write_text(VECTOR_KEY)
     assert command("audit", "verify", "--public-key", other).exit_code == 1
     site.admin.grant("support", "people", [])
-    assert [command("audit", "verify", *strict).exit_code for strict in ([], ["--strict"])] == [0, 1]
+    assert [command("audit", "verify", *strict).exit_code for strict in ([], ["--strict"])] == [
+        0,
+        1,
+    ]
     site.service.close()
     assert command("audit", "verify", "--strict").exit_code == 0
 
@@ -188,7 +235,12 @@ def test_an_idle_log_is_signed_hourly(site):
         site.clock.advance(minutes=minutes)
         site.do_chores()
         assert (
-            len((site.gate.settings.data_dir / "checkpoints" / "checkpoints.jsonl").read_text().splitlines()) == count
+            len(
+                (site.gate.settings.data_dir / "checkpoints" / "checkpoints.jsonl")
+                .read_text()
+                .splitlines()
+            )
+            == count
         )
 
 
@@ -205,7 +257,14 @@ def test_after_a_rotation_old_events_old_tasks_and_the_auditors_key_still_serve(
     (new_key := tmp_path / "new.pem").write_text(f"{newest}-")
     for key in (public_key, new_key):
         result = command(
-            "audit", "verify", "--strict", "--database", site.state.url, "--public-key", key, as_auditor=True
+            "audit",
+            "verify",
+            "--strict",
+            "--database",
+            site.state.url,
+            "--public-key",
+            key,
+            as_auditor=True,
         )
         assert (result.exit_code, "Proved up to event 13" in result.stdout) == (0, True)
 
@@ -213,7 +272,9 @@ def test_after_a_rotation_old_events_old_tasks_and_the_auditors_key_still_serve(
 def test_an_honest_log_of_four_processes_with_one_killed_is_intact(place, command):
     def start(events):
         arguments = [sys.executable, "-m", "tests.audit.writer", str(events)]
-        return subprocess.Popen(arguments, env=os.environ | environment_of(place), stdout=subprocess.PIPE)
+        return subprocess.Popen(
+            arguments, env=os.environ | environment_of(place), stdout=subprocess.PIPE
+        )
 
     victim, *others = start(10**6), start(60), start(60), start(60)
     with victim:
@@ -233,7 +294,9 @@ def test_an_honest_log_of_four_processes_with_one_killed_is_intact(place, comman
 
 
 def test_the_log_is_insert_only(site):
-    wholesale = "TRUNCATE {0}" if site.state.name == "postgresql" else "REPLACE INTO {0} SELECT * FROM {0}"
+    wholesale = (
+        "TRUNCATE {0}" if site.state.name == "postgresql" else "REPLACE INTO {0} SELECT * FROM {0}"
+    )
     for table in (LOG, COPIES):
         for statement in ("UPDATE {0} SET seq = seq", "DELETE FROM {0}", wholesale):
             with pytest.raises(sa.exc.IntegrityError, match="insert-only"):
@@ -241,7 +304,9 @@ def test_the_log_is_insert_only(site):
 
 
 @pytest.mark.parametrize("backend", ["postgresql"])
-def test_the_service_runs_under_a_role_that_can_only_add_to_the_log(postgres, place, command, deploy, people):
+def test_the_service_runs_under_a_role_that_can_only_add_to_the_log(
+    postgres, place, command, deploy, people
+):
     role = f"service_{place['state_url'].rpartition('_')[2]}"
     postgres.execute(f"CREATE ROLE {role} LOGIN")
     assert command("migrate", "--grant-to", role).exit_code == 0
@@ -276,23 +341,37 @@ MCowBQYDK2VwAyEA+IS2ZswSPENzT6AmrTA2bnW1ykCLxlFQBECb18WgHic=
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_the_format_is_pinned_by_the_vectors_in_the_manual(deploy, people, command, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "audit-format.md").read_text()
-    vectors = "".join(line for line in page.splitlines(keepends=True) if line.startswith(('{"hash"', '{"checkpoint"')))
+    vectors = "".join(
+        line
+        for line in page.splitlines(keepends=True)
+        if line.startswith(('{"hash"', '{"checkpoint"'))
+    )
     assert VECTOR_KEY in page
     site = deploy(people(), master_secret="sample-master-secret-of-32-chars")
     site.service.grants.replace(
-        Caller(site.host.accounts["admin"], Origin("0" * 32, "192.0.2.1", "示例"), ""), "sales", "people", ["id"]
+        Caller(site.host.accounts["admin"], Origin("0" * 32, "192.0.2.1", "示例"), ""),
+        "sales",
+        "people",
+        ["id"],
     )
     site.do_chores()
     assert (site.gate.settings.data_dir / "audit" / "events.jsonl").read_text() == vectors
 
     # The same again, by the page's own words and with none of our code.
     event, checkpoint = vectors.splitlines()
-    digest, signed = hashlib.sha256(event[83:-1].encode()).hexdigest(), json.loads(checkpoint)["checkpoint"]
+    digest, signed = (
+        hashlib.sha256(event[83:-1].encode()).hexdigest(),
+        json.loads(checkpoint)["checkpoint"],
+    )
     message = f"exportgate checkpoint 1\n1\n{digest}\n{signed['at']}\n\n"
-    load_pem_public_key(VECTOR_KEY.encode()).verify(b64decode(*signed["signatures"].values()), message.encode())
+    load_pem_public_key(VECTOR_KEY.encode()).verify(
+        b64decode(*signed["signatures"].values()), message.encode()
+    )
 
 
-def test_after_a_restore_the_new_events_are_shipped_too_and_nothing_passes(site, command, public_key):
+def test_after_a_restore_the_new_events_are_shipped_too_and_nothing_passes(
+    site, command, public_key
+):
     drop_triggers(site)
     for table in (LOG, COPIES):
         site.sql(f"DELETE FROM {table} WHERE seq > 6")
@@ -302,13 +381,23 @@ def test_after_a_restore_the_new_events_are_shipped_too_and_nothing_passes(site,
     site.admin.grant("sales", "people", ["phone"])
     site.do_chores()
     assert '"after":["phone"]' in (shipped := data / "audit" / "events.jsonl").read_text()
-    assert command("audit", "verify", "--file", shipped, "--public-key", public_key, as_auditor=True).exit_code == 1
+    assert (
+        command(
+            "audit", "verify", "--file", shipped, "--public-key", public_key, as_auditor=True
+        ).exit_code
+        == 1
+    )
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
-def test_a_copy_is_left_untouched_and_a_mistake_is_not_told_as_tampering(site, command, public_key, tmp_path):
+def test_a_copy_is_left_untouched_and_a_mistake_is_not_told_as_tampering(
+    site, command, public_key, tmp_path
+):
     (evidence := tmp_path / "evidence").mkdir()
-    with closing(sqlite3.connect(site.state.url.database)) as live, closing(sqlite3.connect(evidence / "copy")) as copy:
+    with (
+        closing(sqlite3.connect(site.state.url.database)) as live,
+        closing(sqlite3.connect(evidence / "copy")) as copy,
+    ):
         live.backup(copy)
     auditing = ["audit", "verify", "--public-key", public_key, "--database"]
     assert command(*auditing, evidence / "copy", as_auditor=True).exit_code == 0

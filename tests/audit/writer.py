@@ -8,7 +8,9 @@ from tests.support.host import Host
 gate = ExportGate([], Host())
 with gate.open() as service:
     for number in range(int(sys.argv[1])):
-        service.audit.record_reading(Caller(gate.identity.accounts["admin"], Origin("0" * 32), ""), {"number": number})
+        service.audit.record_reading(
+            Caller(gate.identity.accounts["admin"], Origin("0" * 32), ""), {"number": number}
+        )
         if number % 5 == 0:
             for chore in service.chores:
                 chore.run(service)

@@ -35,7 +35,10 @@ def new_page(browser):
         page = stack.enter_context(browser.new_context(**{"locale": "en-GB"} | options)).new_page()
         page.on("pageerror", faults.append)
         page.on(
-            "console", lambda said: "Content Security Policy" in said.text and faults.append((said.text, said.location))
+            "console",
+            lambda said: (
+                "Content Security Policy" in said.text and faults.append((said.text, said.location))
+            ),
         )
         return page
 

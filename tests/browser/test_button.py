@@ -55,7 +55,9 @@ def test_it_is_disabled_and_says_why_when_the_roles_have_no_field(page, site):
     expect(button(page, "导出")).to_be_disabled()
 
 
-@pytest.mark.parametrize(("login", "columns"), [("ann", ["Id", "Name"]), ("admin", ["Id", "Name", "Phone"])])
+@pytest.mark.parametrize(
+    ("login", "columns"), [("ann", ["Id", "Name"]), ("admin", ["Id", "Name", "Phone"])]
+)
 def test_it_shows_the_roles_columns_and_offers_no_choice_of_them(page, site, login, columns):
     page.goto(f"{site.url}/people?login={login}")
     button(page, "Export").click()
@@ -86,7 +88,11 @@ def test_it_passes_the_lists_order(page, site):
     button(page, "Export").click()
     button(page, "Start export").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
-    assert read(downloaded(page, site.work)[1], "xlsx") == [["Id", "Name"], ["2", "Bob"], ["1", "Ann"]]
+    assert read(downloaded(page, site.work)[1], "xlsx") == [
+        ["Id", "Name"],
+        ["2", "Bob"],
+        ["1", "Ann"],
+    ]
     expect(page.get_by_text("Data as of 2026-03-01")).to_be_visible()
 
 
@@ -164,4 +170,7 @@ def test_a_request_that_awaits_approval_does_not_hold_up_a_small_export(page, si
     button(page, "Start export").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
     assert len(read(downloaded(page, site.work)[1], "xlsx")) == 3
-    assert sorted(site.sql("SELECT status FROM tb_export_task")) == [("awaiting_approval",), ("completed",)]
+    assert sorted(site.sql("SELECT status FROM tb_export_task")) == [
+        ("awaiting_approval",),
+        ("completed",),
+    ]

@@ -13,9 +13,14 @@ HTML = "<img src=x onerror=alert(1)><u>{}</u>"
 
 @pytest.fixture
 def site(deploy, people, person, serve):
-    fields = [Text("id", "Id", person.c.id, identifying=True), Text("name", HTML.format("column"), person.c.name)]
+    fields = [
+        Text("id", "Id", person.c.id, identifying=True),
+        Text("name", HTML.format("column"), person.c.name),
+    ]
     site = deploy(people(label=HTML.format("scene"), fields=fields), policy=Policy(approval_rows=4))
-    site.host.add(HTML.format("person").replace("/", ""), id="ann", roles=["sales"], permissions=["people"])
+    site.host.add(
+        HTML.format("person").replace("/", ""), id="ann", roles=["sales"], permissions=["people"]
+    )
     site.host.accounts["ann"] = site.host.account("ann", None)
     site.host.roles = [Role("sales", HTML.format("role"))]
     site.admin.grant("sales", "people", ["id", "name"])
@@ -34,7 +39,9 @@ def visit(page, site, login, path):
 def test_html_shows_as_text_on_every_page(page, site):
     ann = site.user("ann")
     filtered = ann.submit("people", filters={"name": HTML.format("filter")})
-    content = ann.download(done := site.approved(ann.submit("people", reason=HTML.format("reason"))))
+    content = ann.download(
+        done := site.approved(ann.submit("people", reason=HTML.format("reason")))
+    )
     ann.submit("people", "xlsx", reason=HTML.format("reason"))
 
     def shows(*names):
@@ -70,7 +77,9 @@ def test_roles_show_what_will_change_and_then_what_the_server_holds(page, site):
     expect(page.get_by_role("status")).to_have_text("Row cap: no cap → 3")
     button(page, "Save").click()
     expect(page.get_by_text("Saved.")).to_be_visible()
-    assert ok(site.admin.get("/roles/sales/export-limits"))["items"] == [{"scene": "people", "max_rows": 3}]
+    assert ok(site.admin.get("/roles/sales/export-limits"))["items"] == [
+        {"scene": "people", "max_rows": 3}
+    ]
 
     site.admin.grant("sales", "people", ["id"])  # Another manager takes a field away.
     page.get_by_label("Most rows").fill("4")
@@ -103,12 +112,16 @@ def test_a_page_that_failed_says_so_and_can_be_tried_again(page, site):
 
 
 @pytest.mark.parametrize(("prefix", "passed_on"), [("/gate", ""), ("/gate", "/gate"), ("/api", "")])
-def test_behind_a_proxy_a_pasted_column_is_exported(page, deploy, people, person, serve, prefix, passed_on):
+def test_behind_a_proxy_a_pasted_column_is_exported(
+    page, deploy, people, person, serve, prefix, passed_on
+):
     site = deploy(people(filters={"names": OneOf(person.c.name, label="Names")}), root_path=prefix)
 
     async def proxy(scope, receive, send):
         if scope["type"] == "http" and scope["path"].startswith(f"{prefix}/"):
-            await site.app(scope | {"path": passed_on + scope["path"].removeprefix(prefix)}, receive, send)
+            await site.app(
+                scope | {"path": passed_on + scope["path"].removeprefix(prefix)}, receive, send
+            )
 
     site.url = serve(proxy) + prefix
     visit(page, site, "admin", "exports")
@@ -117,10 +130,16 @@ def test_behind_a_proxy_a_pasted_column_is_exported(page, deploy, people, person
     button(page, "Export").click()
     button(page, "Start export").click()
     expect(page.get_by_role("dialog")).to_contain_text("Queued")
-    assert [row[1] for row in read(downloaded(page, site.work)[1], "xlsx")] == ["Name", "Ann", "Cai"]
+    assert [row[1] for row in read(downloaded(page, site.work)[1], "xlsx")] == [
+        "Name",
+        "Ann",
+        "Cai",
+    ]
 
 
-def test_an_approver_without_the_scene_reads_its_filters_by_their_labels(page, deploy, people, person, serve):
+def test_an_approver_without_the_scene_reads_its_filters_by_their_labels(
+    page, deploy, people, person, serve
+):
     scene = people(filters={"d": OneOf(person.c.dept, label="Departments")})
     site = deploy(scene, policy=Policy(approval_rows=1))
     site.url = serve(site.app)

@@ -42,15 +42,25 @@ def test_from_a_grant_to_the_source_of_a_leak(new_page, tmp_path):
         header, *rows = read(workbook, "xlsx")
         assert (header, len(rows)) == (["ICCID", "运营商"], 5100)
 
-        link = re.search(r"\.png: (http[^\s\",]+)", server.log_in("ops", "sample").file("refund").decode())[1]
+        link = re.search(
+            r"\.png: (http[^\s\",]+)", server.log_in("ops", "sample").file("refund").decode()
+        )[1]
         (visitor := new_page()).goto(link)
-        assert downloaded(visitor, lambda: log_in(visitor, "ops", "sample"))[1].startswith(b"\x89PNG")
+        assert downloaded(visitor, lambda: log_in(visitor, "ops", "sample"))[1].startswith(
+            b"\x89PNG"
+        )
 
         officer.get_by_role("link", name="Trace", exact=True).click()
-        officer.locator("[type=file]").set_input_files({"name": "leak.xlsx", "mimeType": "", "buffer": workbook})
-        expect(officer.get_by_role("article")).to_contain_text(re.compile("示例·新员工.*Stock-taking.*Approved"))
+        officer.locator("[type=file]").set_input_files(
+            {"name": "leak.xlsx", "mimeType": "", "buffer": workbook}
+        )
+        expect(officer.get_by_role("article")).to_contain_text(
+            re.compile("示例·新员工.*Stock-taking.*Approved")
+        )
         officer.get_by_role("link", name="Timeline").click()
-        expect(officer.get_by_role("main")).to_contain_text(re.compile("Step-up passed.*Approved.*Downloaded"))
+        expect(officer.get_by_role("main")).to_contain_text(
+            re.compile("Step-up passed.*Approved.*Downloaded")
+        )
 
         officer.get_by_role("link", name="Tour").click()
         button(officer, "Go: See it as an agent").click()

@@ -33,7 +33,10 @@ wide += [Money(f"m{n}", f"M{n}", item.c.id, cents=True) for n in range(4)]
 risky = [Text("v", "V", Batch(load, by=item.c.id)["v"])]
 long = [Text("v", "V", sa.literal_column(os.environ.get("SAMPLE_LONG_TEXT", "name"), sa.Text))]
 escaped = [Text(f"t{n}", "T", item.c.name) for n in range(150)]
-gate = ExportGate([scene("wide", wide), scene("risky", risky), scene("long", long), scene("escaped", escaped)], Host())
+gate = ExportGate(
+    [scene("wide", wide), scene("risky", risky), scene("long", long), scene("escaped", escaped)],
+    Host(),
+)
 whom = gate.identity.authenticate
 
 

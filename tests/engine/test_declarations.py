@@ -36,34 +36,70 @@ class Reversed(sa.TypeDecorator):
 
 
 WRONG = {
-    "converting type": (lambda p, d: {"fields": [Text("a", "A", sa.type_coerce(p.c.name, Reversed))]}, "converts"),
-    "scope on an unjoined table": (lambda p, d: {"scope": {"boss": d.c.boss}}, "table dept.*Join it"),
+    "converting type": (
+        lambda p, d: {"fields": [Text("a", "A", sa.type_coerce(p.c.name, Reversed))]},
+        "converts",
+    ),
+    "scope on an unjoined table": (
+        lambda p, d: {"scope": {"boss": d.c.boss}},
+        "table dept.*Join it",
+    ),
     "tenant on an unjoined table": (lambda p, d: {"tenant": d.c.boss}, "table dept.*Join it"),
-    "field on an unjoined table": (lambda p, d: {"fields": [Text("a", "A", d.c.boss)]}, "'a' uses the table dept"),
-    "filter on an unjoined table": (lambda p, d: {"filters": {"b": Equals(d.c.boss)}}, "'b' uses the table dept"),
+    "field on an unjoined table": (
+        lambda p, d: {"fields": [Text("a", "A", d.c.boss)]},
+        "'a' uses the table dept",
+    ),
+    "filter on an unjoined table": (
+        lambda p, d: {"filters": {"b": Equals(d.c.boss)}},
+        "'b' uses the table dept",
+    ),
     "condition on an unjoined table": (
         lambda p, d: {"filters": {"b": Where(int, lambda value, _: d.c.boss == value)}},
         "'b' uses the table dept",
     ),
-    "where on an unjoined table": (lambda p, d: {"where": d.c.id == p.c.dept}, "`where` uses the table dept"),
-    "order on an unjoined table": (lambda p, d: {"order": [d.c.boss.desc()]}, "`order` uses the table dept"),
+    "where on an unjoined table": (
+        lambda p, d: {"where": d.c.id == p.c.dept},
+        "`where` uses the table dept",
+    ),
+    "order on an unjoined table": (
+        lambda p, d: {"order": [d.c.boss.desc()]},
+        "`order` uses the table dept",
+    ),
     "where that Python evaluated": (lambda p, d: {"where": p.c.dept is not None}, "Python bool"),
-    "related table tied to nothing": (lambda p, d: {"scope": {"b": Related(d.c.boss, d.c.id > 0)}}, "ties that table"),
+    "related table tied to nothing": (
+        lambda p, d: {"scope": {"b": Related(d.c.boss, d.c.id > 0)}},
+        "ties that table",
+    ),
     "repeated field key": (
         lambda p, d: {"fields": [Text("a", "A", p.c.id), Text("a", "B", p.c.name)]},
         "'a' is used twice.*its own",
     ),
     "no scope": (lambda p, d: {"scope": None}, "no scope.*scope=UNSCOPED"),
     "empty scope": (lambda p, d: {"scope": {}}, "no scope.*scope=UNSCOPED"),
-    "masked key": (lambda p, d: {"fields": [Text("a", "A", p.c.id, mask=masks.PHONE)]}, "Use another key"),
+    "masked key": (
+        lambda p, d: {"fields": [Text("a", "A", p.c.id, mask=masks.PHONE)]},
+        "Use another key",
+    ),
     "no fields": (lambda p, d: {"fields": []}, "no fields"),
     "no key": (lambda p, d: {"key": []}, "`key` is empty"),
     "column given by name": (lambda p, d: {"fields": [Text("a", "A", "name")]}, "table.c.name"),
-    "money of an unknown unit": (lambda p, d: {"fields": [Money("m", "M", p.c.dept)]}, "cents=True or cents=False"),
-    "time that is a number": (lambda p, d: {"fields": [DateTime("t", "T", p.c.dept)]}, "not a time"),
-    "text filter on a number": (lambda p, d: {"filters": {"d": Contains(p.c.dept)}}, "needs a column of type text"),
+    "money of an unknown unit": (
+        lambda p, d: {"fields": [Money("m", "M", p.c.dept)]},
+        "cents=True or cents=False",
+    ),
+    "time that is a number": (
+        lambda p, d: {"fields": [DateTime("t", "T", p.c.dept)]},
+        "not a time",
+    ),
+    "text filter on a number": (
+        lambda p, d: {"filters": {"d": Contains(p.c.dept)}},
+        "needs a column of type text",
+    ),
     "bare column as a filter": (lambda p, d: {"filters": {"d": p.c.dept}}, r"Equals\(column\)"),
-    "choice of the wrong type": (lambda p, d: {"filters": {"d": Equals(p.c.dept, choices={"x": "X"})}}, "choices"),
+    "choice of the wrong type": (
+        lambda p, d: {"filters": {"d": Equals(p.c.dept, choices={"x": "X"})}},
+        "choices",
+    ),
 }
 
 
@@ -76,7 +112,10 @@ def test_a_wrong_declaration_names_the_scene_and_the_fix(people, person, dept, c
 
 def test_a_naive_time_needs_its_zone(db, people, person, dept):
     usual = {"source": Source(db.url), "rows": person.join(dept, dept.c.id == person.c.dept)}
-    for parts in ({"fields": [DateTime("t", "T", dept.c.opened)]}, {"filters": {"from": FromDay(dept.c.opened)}}):
+    for parts in (
+        {"fields": [DateTime("t", "T", dept.c.opened)]},
+        {"filters": {"from": FromDay(dept.c.opened)}},
+    ):
         with pytest.raises(SetupError, match=r"Scene 'people': .*without a zone.*naive_timezone="):
             ExportGate([people(**usual, **parts)], Host())
 
@@ -108,6 +147,8 @@ def test_constructing_a_gate_touches_nothing(people, tmp_path):
 def test_a_wrong_setting_is_named_without_its_value(monkeypatch):
     monkeypatch.setenv("EXPORTGATE_MASTER_SECRET", "too-short")
     monkeypatch.setenv("EXPORTGATE_TIMEZONE", "Mars/Olympus")
-    with pytest.raises(SetupError, match=r"EXPORTGATE_MASTER_SECRET.*EXPORTGATE_TIMEZONE") as raised:
+    with pytest.raises(
+        SetupError, match=r"EXPORTGATE_MASTER_SECRET.*EXPORTGATE_TIMEZONE"
+    ) as raised:
         Settings()
     assert "too-short" not in str(raised.value)

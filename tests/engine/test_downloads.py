@@ -37,11 +37,18 @@ def test_someone_elses_task_is_like_none_and_asking_is_recorded(site, ann, task,
     site.host.add("colleague", roles=["sales"], permissions=["people"])
     other = site.user(login)
     for method, action in [("GET", ""), ("POST", "/cancel"), ("POST", "/download-ticket")]:
-        answers = [other.call(method, f"/export-tasks/{id_}{action}") for id_ in (task["id"], "0" * 32, "%00")]
+        answers = [
+            other.call(method, f"/export-tasks/{id_}{action}")
+            for id_ in (task["id"], "0" * 32, "%00")
+        ]
         assert len({refused(answer, 404, "task_not_found")["detail"] for answer in answers}) == 1
     url = ann.ticket(task)
     refused(other.get(url), 404, "ticket_invalid")
-    denials = [event for event in site.events("export.denied") if event["account_id"] == site.host.accounts[login].id]
+    denials = [
+        event
+        for event in site.events("export.denied")
+        if event["account_id"] == site.host.accounts[login].id
+    ]
     assert [event["task_id"] for event in denials].count(task["id"]) == 3
     assert denials[-1]["code"] == "ticket_invalid"
     assert url.rpartition("/")[2] not in repr(site.events())
@@ -66,7 +73,9 @@ def test_a_ticket_is_for_one_login_and_one_minute(site, ann, task):
 def test_a_browser_downloads_with_the_cookie_and_a_shared_link_fails(site, ann, task):
     issued = ann.post(f"/export-tasks/{task['id']}/download-ticket")
     url, cookie = ok(issued)["url"], issued.headers["set-cookie"]
-    assert all(part in cookie for part in ("HttpOnly", "SameSite=strict", f"Path={url}", "Max-Age=60"))
+    assert all(
+        part in cookie for part in ("HttpOnly", "SameSite=strict", f"Path={url}", "Max-Age=60")
+    )
     other_url = ann.ticket(task)
     site.http.cookies.clear()
     sent = {"Cookie": cookie.partition(";")[0]}
@@ -108,7 +117,11 @@ def test_ranges(ann, task):
     ]:
         response = ann.call("GET", ann.ticket(task), headers={"Range": asked, "If-Range": if_range})
         assert (response.status_code, response.content) == (status, expected)
-    refused(beyond := ann.call("GET", ann.ticket(task), headers={"Range": "bytes=999-"}), 416, "range_invalid")
+    refused(
+        beyond := ann.call("GET", ann.ticket(task), headers={"Range": "bytes=999-"}),
+        416,
+        "range_invalid",
+    )
     assert beyond.headers["content-range"] == f"bytes */{len(content)}"
 
 
@@ -120,7 +133,8 @@ def test_a_file_that_the_store_has_lost_is_gone_and_no_passing_fault(site):
 
 
 @pytest.mark.parametrize(
-    ("label", "stem"), [("物联网卡", "物联网卡"), ('a"b\r\nSet-Cookie: x=1/../', "a_b_Set_Cookie_x_1")]
+    ("label", "stem"),
+    [("物联网卡", "物联网卡"), ('a"b\r\nSet-Cookie: x=1/../', "a_b_Set_Cookie_x_1")],
 )
 def test_any_label_makes_a_safe_file_name(deploy, people, label, stem):
     site = deploy(people(label=label))
@@ -128,7 +142,8 @@ def test_any_label_makes_a_safe_file_name(deploy, people, label, stem):
     response = site.admin.get(site.admin.ticket(task))
     assert (response.status_code, response.headers.get("set-cookie")) == (200, None)
     named = re.fullmatch(
-        r"attachment; filename=\"[\w.-]+\"; filename\*=UTF-8''(\S+)", response.headers["content-disposition"]
+        r"attachment; filename=\"[\w.-]+\"; filename\*=UTF-8''(\S+)",
+        response.headers["content-disposition"],
     )
     assert unquote(named[1]) == task["file_name"]
     assert re.fullmatch(rf"{stem}-[0-9a-f]{{12}}\.csv", task["file_name"])

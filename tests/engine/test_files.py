@@ -13,16 +13,55 @@ import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exportgate import UNSCOPED, Boolean, Choice, Date, DateTime, Decimal, Integer, Money, Scene, Text
+from exportgate import (
+    UNSCOPED,
+    Boolean,
+    Choice,
+    Date,
+    DateTime,
+    Decimal,
+    Integer,
+    Money,
+    Scene,
+    Text,
+)
 from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
-from tests.support.files import everything_in, read, read_csv, read_sheets, read_xlsx, shown_by_libreoffice
+from tests.support.files import (
+    everything_in,
+    read,
+    read_csv,
+    read_sheets,
+    read_xlsx,
+    shown_by_libreoffice,
+)
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 
 FORMULAS = ["=1+1", "@SUM(1)", " =1", "＝1", "+1", "-1+1", "＠a", "\u3000－1", "\tx", "\rx", "\nx"]
-CONVERTED = ["9223372036854775807", "89860412345678901234", "004", "1E5", "123456789012", "3-4", "3/4", "1.50"]
-CONVERTED += ["2024-02-01", "12:30", "1,000", "50%", "(5)", "$5", "TRUE", "MAR1", "1-Mar", " 7", "2024年2月1日"]
+CONVERTED = [
+    "9223372036854775807",
+    "89860412345678901234",
+    "004",
+    "1E5",
+    "123456789012",
+    "3-4",
+    "3/4",
+    "1.50",
+]
+CONVERTED += [
+    "2024-02-01",
+    "12:30",
+    "1,000",
+    "50%",
+    "(5)",
+    "$5",
+    "TRUE",
+    "MAR1",
+    "1-Mar",
+    " 7",
+    "2024年2月1日",
+]
 HARMLESS = ["13800000001", "0", "1.5", "a=b", "010-12345678", "Marketing 2", "张三😀"]
 AWKWARD = [
     "a\x0bb",
@@ -43,7 +82,12 @@ AWKWARD += ['</row><c r="A1">', "&amp;", "\ufeffbom", "\\.", "\\N"]
 def every_kind(db):
     """A table with a column for each kind of field, and a function that declares the scene `kinds` over it."""
     columns = {"id": sa.Integer, "text": sa.Text, "whole": sa.BigInteger, "cents": sa.BigInteger}
-    columns |= {"exact": sa.Numeric(14, 3), "day": sa.Date, "time": sa.DateTime(timezone=True), "flag": sa.Boolean}
+    columns |= {
+        "exact": sa.Numeric(14, 3),
+        "day": sa.Date,
+        "time": sa.DateTime(timezone=True),
+        "flag": sa.Boolean,
+    }
     table = db.table("kinds", columns)
 
     def declare(**source):
@@ -58,13 +102,29 @@ def every_kind(db):
             Boolean("flag", "Flag", table.c.flag),
             Choice("choice", "Choice", table.c.whole, {1: "一"}),
         ]
-        return Scene("kinds", source=db.source(**source), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields)
+        return Scene(
+            "kinds",
+            source=db.source(**source),
+            rows=table,
+            key=table.c.id,
+            scope=UNSCOPED,
+            fields=fields,
+        )
 
     return table, declare
 
 
 SAMPLE = [
-    (1, "a\nb", 1, -4200, Exact("0.5"), date(2024, 2, 1), datetime(2024, 1, 31, 16, 30, 1, tzinfo=UTC), True),
+    (
+        1,
+        "a\nb",
+        1,
+        -4200,
+        Exact("0.5"),
+        date(2024, 2, 1),
+        datetime(2024, 1, 31, 16, 30, 1, tzinfo=UTC),
+        True,
+    ),
     (2, "004", 2**63 - 1, -2, None, date(1899, 12, 31), datetime(1900, 1, 1, 1, tzinfo=UTC), False),
     (3, "", 123456789012, None, Exact("-12345678901.125"), None, None, None),
 ]
@@ -72,9 +132,13 @@ SAMPLE = [
 
 def test_the_excel_profile_guards_text_and_only_text_that_needs_it(deploy, values):
     risky = FORMULAS + CONVERTED
-    site = deploy(values(sa.Text, risky + HARMLESS), marks=False)  # Marks would add quotes of their own.
+    site = deploy(
+        values(sa.Text, risky + HARMLESS), marks=False
+    )  # Marks would add quotes of their own.
     content = site.admin.file("values")
-    assert [row[1] for row in read_csv(content, "raw")[1:]] == [f"\t{cell}" for cell in risky] + HARMLESS
+    assert [row[1] for row in read_csv(content, "raw")[1:]] == [
+        f"\t{cell}" for cell in risky
+    ] + HARMLESS
     assert b'1,"\t=1+1"\r\n' in content
     raw = site.admin.file("values", csv_profile="raw")
     assert raw.startswith(b"Id,V\r\n1,=1+1\r\n")
@@ -88,7 +152,17 @@ def test_numbers_stay_numbers(db, deploy, every_kind):
     assert b",1,-42.00,0.500,2024-02-01,2024-02-01 00:30:01,yes," in site.admin.file("kinds")
     assert b',"\t9223372036854775807",-0.02,' in site.admin.file("kinds")
     first, second, _ = read_xlsx(site.admin.file("kinds", "xlsx"))[1:]
-    assert first == ["1", "a\nb", 1, -42, 0.5, date(2024, 2, 1), datetime(2024, 2, 1, 0, 30, 1), "yes", "一"]
+    assert first == [
+        "1",
+        "a\nb",
+        1,
+        -42,
+        0.5,
+        date(2024, 2, 1),
+        datetime(2024, 2, 1, 0, 30, 1),
+        "yes",
+        "一",
+    ]
     assert second[1:6] == ["004", "9223372036854775807", -0.02, "", "1899-12-31"]
 
 
@@ -101,14 +175,20 @@ def test_a_workbook_is_ready_to_work_with(db, deploy, every_kind):
     assert all(cell.font.bold for cell in sheet[1])
     assert [cell.number_format for cell in sheet[2][2:5]] == ["0", "0.00", "0.000"]
     assert (sheet["B2"].alignment.wrap_text, sheet["B3"].alignment.wrap_text) == (True, None)
-    assert sheet.column_dimensions["G"].width > len("2024-02-01 00:30:01") > sheet.column_dimensions["A"].width
+    assert (
+        sheet.column_dimensions["G"].width
+        > len("2024-02-01 00:30:01")
+        > sheet.column_dimensions["A"].width
+    )
     assert len(list(openpyxl.load_workbook(io.BytesIO(content), read_only=True).active.rows)) == 4
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_libreoffice_shows_in_the_workbook_what_the_csv_holds(db, deploy, every_kind, tmp_path):
     table, declare = every_kind
-    texts = [text for text in FORMULAS + CONVERTED + AWKWARD if "\r" not in text]  # It shows CR as a line break.
+    texts = [
+        text for text in FORMULAS + CONVERTED + AWKWARD if "\r" not in text
+    ]  # It shows CR as a line break.
     start = datetime(2024, 1, 1, tzinfo=UTC)
     times = [
         (n, text, None, None, None, None, start + timedelta(seconds=n * 86_399), None)
@@ -116,13 +196,17 @@ def test_libreoffice_shows_in_the_workbook_what_the_csv_holds(db, deploy, every_
     ]
     db.insert(table, SAMPLE + times)
     site = deploy(declare(), shard_rows=7)
-    assert shown_by_libreoffice(tmp_path, "a.xlsx", site.admin.file("kinds", "xlsx")) == site.admin.export("kinds")
+    assert shown_by_libreoffice(
+        tmp_path, "a.xlsx", site.admin.file("kinds", "xlsx")
+    ) == site.admin.export("kinds")
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_libreoffice_neither_runs_nor_changes_text_in_the_csv(deploy, values, tmp_path):
     cells = [text for text in FORMULAS + CONVERTED + HARMLESS if "\r" not in text]
-    shown = shown_by_libreoffice(tmp_path, "a.csv", deploy(values(sa.Text, cells)).admin.file("values"))
+    shown = shown_by_libreoffice(
+        tmp_path, "a.csv", deploy(values(sa.Text, cells)).admin.file("values")
+    )
     assert [row[1].removeprefix("\t") for row in shown[1:]] == cells
 
 
@@ -146,7 +230,10 @@ def test_headers_and_names_are_text_too(deploy, people, person, format):
 
 def test_one_bom_and_one_header_over_three_shards(deploy, values):
     content = deploy(values(sa.Text, ["张三😀"] * 5), shard_rows=2).admin.file("values")
-    assert content == codecs.BOM_UTF8 + ("Id,V\r\n" + "".join(f"{n},张三😀\r\n" for n in range(1, 6))).encode()
+    assert (
+        content
+        == codecs.BOM_UTF8 + ("Id,V\r\n" + "".join(f"{n},张三😀\r\n" for n in range(1, 6))).encode()
+    )
 
 
 def test_no_rows_is_a_valid_file_with_its_header(site, format):
@@ -176,7 +263,9 @@ def test_one_row_more_than_a_sheet_holds_starts_a_second(db, deploy):
     db.fill("many", 1_048_576, "n")
     db.execute("CREATE UNIQUE INDEX many_id ON many (id)")
     fields = [Integer("id", "Id", table.c.id)]
-    site = deploy(Scene("many", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields))
+    site = deploy(
+        Scene("many", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields)
+    )
     first, second = read_sheets(site.admin.file("many", "xlsx"))
     assert first == [["Id"], *([n] for n in range(1, 1_048_576))]
     assert second == [["Id"], [1_048_576]]
@@ -197,23 +286,56 @@ def test_a_sheet_of_over_four_gibibytes_is_a_valid_zip_entry():
 @pytest.mark.parametrize("backend", ["postgresql"])
 def test_copy_and_the_portable_path_give_the_same_bytes(db, deploy, every_kind, format):
     table, declare = every_kind
-    db.insert(table, SAMPLE + [(n, text, *SAMPLE[0][2:]) for n, text in enumerate(FORMULAS + AWKWARD, 4)])
+    db.insert(
+        table, SAMPLE + [(n, text, *SAMPLE[0][2:]) for n, text in enumerate(FORMULAS + AWKWARD, 4)]
+    )
     files = []
     for copy, verb in [(True, "COPY"), (False, "SELE")]:
         running = Text("verb", "Verb", sa.func.left(sa.func.current_query(), 4))
         site = deploy(
-            declare(copy=copy), replace(declare(copy=copy), name="path", fields=[running]), shard_rows=5, marks=False
+            declare(copy=copy),
+            replace(declare(copy=copy), name="path", fields=[running]),
+            shard_rows=5,
+            marks=False,
         )
         assert site.admin.column("path")[0] == verb
         files.append(site.admin.file("kinds", format))
     assert files[0] == files[1]
 
 
-_PIECES = ["=", "-", "\t", "\r", "\n", '"', ",", " ", "0", "1", "E", "_x", "000B", "_", "<", "&", "\x0b", "\ufffe"]
-_TEXT = st.text(st.characters(codec="utf-8", min_codepoint=1)) | st.lists(st.sampled_from(_PIECES)).map("".join)
+_PIECES = [
+    "=",
+    "-",
+    "\t",
+    "\r",
+    "\n",
+    '"',
+    ",",
+    " ",
+    "0",
+    "1",
+    "E",
+    "_x",
+    "000B",
+    "_",
+    "<",
+    "&",
+    "\x0b",
+    "\ufffe",
+]
+_TEXT = st.text(st.characters(codec="utf-8", min_codepoint=1)) | st.lists(
+    st.sampled_from(_PIECES)
+).map("".join)
 _WHOLE = st.integers(-(2**63), 2**63 - 1)
-_TIMES = st.datetimes(datetime(1, 1, 2), datetime(9999, 12, 30)).map(lambda time: time.replace(tzinfo=UTC))
-_ROW = st.tuples(*(st.none() | kind for kind in (_TEXT, _WHOLE, _WHOLE, st.integers(1 - 10**14, 10**14 - 1), _TIMES)))
+_TIMES = st.datetimes(datetime(1, 1, 2), datetime(9999, 12, 30)).map(
+    lambda time: time.replace(tzinfo=UTC)
+)
+_ROW = st.tuples(
+    *(
+        st.none() | kind
+        for kind in (_TEXT, _WHOLE, _WHOLE, st.integers(1 - 10**14, 10**14 - 1), _TIMES)
+    )
+)
 
 
 def test_any_text_and_any_number_reads_back(db, deploy, every_kind):
@@ -246,7 +368,8 @@ def test_any_text_and_any_number_reads_back(db, deploy, every_kind):
         db.insert(table, stored)
         for profile in ("excel", "raw"):
             assert [
-                row[1:7] for row in read_csv(site.admin.file("kinds", csv_profile=profile), profile)[1:]
+                row[1:7]
+                for row in read_csv(site.admin.file("kinds", csv_profile=profile), profile)[1:]
             ] == expected
         sheet = site.admin.export("kinds", "xlsx")[1:]
         assert [list(map(as_shown, row[1:7], (0, 0, 2, 3, 0, 0))) for row in sheet] == expected

@@ -41,7 +41,9 @@ def test_no_fields_is_an_empty_list_and_no_task(site):
     site.host.add("new", roles=["support"], permissions=["people"])
     new = site.user("new")
     assert keys(new) == []
-    answer = new.post("/export-tasks", {"scene": "people", "format": "csv"}, headers={"Accept-Language": "zh-CN"})
+    answer = new.post(
+        "/export-tasks", {"scene": "people", "format": "csv"}, headers={"Accept-Language": "zh-CN"}
+    )
     assert refused(answer, 403, "no_export_fields")["detail"] == "当前角色未配置该场景的导出字段"
     assert site.sql("SELECT id FROM tb_export_task") == []
 
@@ -71,15 +73,26 @@ def test_a_failure_to_resolve_fields_never_falls_back(site):
 
 
 def test_saving_replaces_all_drops_repeats_and_keeps_history(site):
-    assert site.admin.grant("sales", "people", ["phone", "id", "phone"])["field_keys"] == held(site) == ["id", "phone"]
+    assert (
+        site.admin.grant("sales", "people", ["phone", "id", "phone"])["field_keys"]
+        == held(site)
+        == ["id", "phone"]
+    )
     change = site.events("grants.changed")[-1]
     assert (change["role_id"], change["scene"], change["account_id"]) == ("sales", "people", "1")
     assert (change["before"], change["after"]) == (["id", "name"], ["id", "phone"])
     site.admin.grant("sales", "people", [])
     assert held(site) == []
     site.admin.grant("sales", "people", ["id"])
-    rows = site.sql(f"SELECT field_key, deleted_at IS NULL, creator, updater FROM {GRANTS} ORDER BY id")
-    assert rows == [("id", 0, "1", "1"), ("name", 0, "1", "1"), ("phone", 0, "1", "1"), ("id", 1, "1", "1")]
+    rows = site.sql(
+        f"SELECT field_key, deleted_at IS NULL, creator, updater FROM {GRANTS} ORDER BY id"
+    )
+    assert rows == [
+        ("id", 0, "1", "1"),
+        ("name", 0, "1", "1"),
+        ("phone", 0, "1", "1"),
+        ("id", 1, "1", "1"),
+    ]
 
 
 def test_the_database_holds_one_live_grant_for_a_key(site):
@@ -92,15 +105,22 @@ def test_saves_at_once_do_not_mix(site):
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda wish: site.admin.grant("sales", "people", wish), wishes))
     changes = site.events("grants.changed")
-    assert [sorted(change["before"]) for change in changes[1:]] == [change["after"] for change in changes[:-1]]
+    assert [sorted(change["before"]) for change in changes[1:]] == [
+        change["after"] for change in changes[:-1]
+    ]
     assert held(site) == changes[-1]["after"]
 
 
 def test_a_wrong_save_changes_nothing(site):
     def save(role, scene, field_keys):
-        return site.admin.put(f"/roles/{role}/export-fields", {"scene": scene, "field_keys": field_keys})
+        return site.admin.put(
+            f"/roles/{role}/export-fields", {"scene": scene, "field_keys": field_keys}
+        )
 
-    assert "'salary'" in refused(save("sales", "people", ["phone", "salary"]), 422, "unknown_field")["detail"]
+    assert (
+        "'salary'"
+        in refused(save("sales", "people", ["phone", "salary"]), 422, "unknown_field")["detail"]
+    )
     refused(save("sales", "nothing", []), 422, "unknown_scene")
     refused(save("sales", "people", None), 422, "invalid_request")
     refused(save("nobody", "people", ["id"]), 404, "role_not_found")
@@ -114,14 +134,18 @@ def test_only_role_managers_manage_and_only_their_roles(site):
     refused(site.user("ann").get("/roles/sales/export-fields"), 403, "permission_denied")
     site.host.add("hr", permissions=[Permission.MANAGE_GRANTS])
     del site.host.roles[0]
-    assert ok(site.user("hr").get("/export-roles"))["items"] == [{"id": "support", "name": "Support"}]
+    assert ok(site.user("hr").get("/export-roles"))["items"] == [
+        {"id": "support", "name": "Support"}
+    ]
     refused(site.user("hr").put("/roles/sales/export-fields", body), 404, "role_not_found")
     ok(site.user("hr").put("/roles/support/export-fields", body))
 
 
 def test_a_failure_to_audit_rolls_the_change_back(site):
     with site.log_refusing_events():
-        answer = site.admin.put("/roles/sales/export-fields", {"scene": "people", "field_keys": ["phone"]})
+        answer = site.admin.put(
+            "/roles/sales/export-fields", {"scene": "people", "field_keys": ["phone"]}
+        )
         refused(answer, 503, "state_unavailable")
     assert held(site) == ["id", "name"]
 
@@ -141,11 +165,16 @@ def test_a_task_keeps_its_columns_and_rows_whatever_happens_to_the_grants(site):
 def test_an_ungranted_value_is_nowhere_whatever_the_request_says(site, format, caplog):
     caplog.set_level("DEBUG")
     ann, forged = site.user("ann"), {"fields": ["phone"], "page_size": 1}
-    task = ok(ann.post("/export-tasks", {"scene": "people", "format": format, "query": forged, **forged}), 202)
+    task = ok(
+        ann.post("/export-tasks", {"scene": "people", "format": format, "query": forged, **forged}),
+        202,
+    )
     seen = []
     while site.service.work():
         seen += [everything_in(path.read_bytes()) for path in site.stored_files()]
     assert read(ann.download(task), format) == [["Id", "Name"], ["1", "Ann"], ["2", "Bob"]]
-    seen += [repr([site.events(), site.sql("SELECT * FROM tb_export_task"), caplog.records]).encode()]
+    seen += [
+        repr([site.events(), site.sql("SELECT * FROM tb_export_task"), caplog.records]).encode()
+    ]
     assert any(b"Ann" in content for content in seen)
     assert not any(b"1380000000" in content for content in seen)

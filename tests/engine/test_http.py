@@ -36,7 +36,9 @@ BAD_BODIES = [
 
 def test_bad_bodies(site):
     for body, code, cause in BAD_BODIES:
-        problem = refused(site.admin.call("POST", "/export-tasks", content=body, headers=JSON), 422, code)
+        problem = refused(
+            site.admin.call("POST", "/export-tasks", content=body, headers=JSON), 422, code
+        )
         assert cause in problem["detail"], body[:80]
         assert len(problem["detail"]) < 400
     assert site.sql("SELECT id FROM tb_export_task") == []
@@ -49,7 +51,9 @@ def test_bad_bodies(site):
 def test_a_body_over_one_megabyte(site, chunked):
     def send(size):
         body = with_filters(b"{}").ljust(size)
-        return site.admin.call("POST", "/export-tasks", content=iter([body]) if chunked else body, headers=JSON)
+        return site.admin.call(
+            "POST", "/export-tasks", content=iter([body]) if chunked else body, headers=JSON
+        )
 
     ok(send(1 << 20), 202)
     refused(send((1 << 20) + 1), 413, "body_too_large")
@@ -80,7 +84,9 @@ def test_unknown_addresses_and_methods_are_problems_too(site):
     ],
 )
 def test_problems_speak_the_callers_language(deploy, people, deployment, accepted, chinese):
-    answer = deploy(people(), language=deployment).admin.call("GET", "/nothing", headers={"Accept-Language": accepted})
+    answer = deploy(people(), language=deployment).admin.call(
+        "GET", "/nothing", headers={"Accept-Language": accepted}
+    )
     assert ("地址不存在" in answer.json()["detail"]) == chinese
 
 
@@ -93,4 +99,7 @@ def test_the_api_pages_need_nothing_from_outside(site):
     for page in ("/docs", "/redoc"):
         sources = re.findall(r'(?:src|href)="([^"]+)"', site.http.get(page).text)
         assert sources
-        assert all(source.startswith("/") and site.http.get(source).status_code == 200 for source in sources)
+        assert all(
+            source.startswith("/") and site.http.get(source).status_code == 200
+            for source in sources
+        )

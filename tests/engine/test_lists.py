@@ -21,11 +21,15 @@ ORDERS = {
 @pytest.mark.parametrize("order", ORDERS)
 def test_pages_follow_the_exports_order(db, people, person, deploy, order):
     db.insert(person, [(6, "Fay", None, None, 0), (7, "Gus", None, 10, None)])
-    site = deploy(people(order=ORDERS[order](person.c)), routers=[list_router({"/people": "people"})])
+    site = deploy(
+        people(order=ORDERS[order](person.c)), routers=[list_router({"/people": "people"})]
+    )
     ids, cursor = [], ""
     while cursor is not None:
         page = ok(site.admin.get("/people", limit=1, cursor=cursor))
         ids, cursor = ids + [item["id"] for item in page["items"]], page["next"]
     assert ids == site.admin.column("people")
-    assert [(event["scene"], event["row_count"]) for event in site.events("list.read")] == [("people", 1)] * 7
+    assert [(event["scene"], event["row_count"]) for event in site.events("list.read")] == [
+        ("people", 1)
+    ] * 7
     refused(site.admin.get("/people", cursor="made up"), 422, "invalid_request")

@@ -98,7 +98,14 @@ def test_a_table_that_is_rewritten_as_the_read_begins_gives_all_its_rows(db, dep
 def test_so_does_a_table_that_the_scene_reads_in_another_way(db, deploy, through):
     head, o = amounts(db, "head", 5), amounts(db, "o", 5)
     db.execute("CREATE VIEW v AS SELECT * FROM o")
-    entries = Group("g", "G", rows=o, on=o.c.id == head.c.id, slot=o.c.amt, fields=[Integer("amt", "A", o.c.amt)])
+    entries = Group(
+        "g",
+        "G",
+        rows=o,
+        on=o.c.id == head.c.id,
+        slot=o.c.amt,
+        fields=[Integer("amt", "A", o.c.amt)],
+    )
     scenes = {
         "view": scene_of(db, *db.source().tables("v")),
         "group": scene_of(db, head, entries),
@@ -111,8 +118,12 @@ def test_so_does_a_table_that_the_scene_reads_in_another_way(db, deploy, through
 
 @pytest.mark.backends("postgresql")
 def test_so_does_a_table_whose_partitions_change(db, deploy):
-    db.execute("CREATE TABLE o (id int, amt int) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF o DEFAULT")
-    db.execute(f"CREATE TABLE low PARTITION OF o FOR VALUES FROM (0) TO (3); {RELOAD.format('o', 5)}")
+    db.execute(
+        "CREATE TABLE o (id int, amt int) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF o DEFAULT"
+    )
+    db.execute(
+        f"CREATE TABLE low PARTITION OF o FOR VALUES FROM (0) TO (3); {RELOAD.format('o', 5)}"
+    )
     site = deploy(scene_of(db, *db.source().tables("o")))
     task = site.admin.submit("s")
     assert finish_behind(db, site, task, f"DROP TABLE low; {RELOAD.format('o', 2)}") == [["1"]] * 5
@@ -121,7 +132,10 @@ def test_so_does_a_table_whose_partitions_change(db, deploy):
 @pytest.mark.backends("postgresql")
 def test_a_count_and_a_list_page_do_not_see_a_rewritten_table_as_empty(db, deploy):
     site = deploy(scene_of(db, amounts(db, "o", 5)), routers=[list_router({"/o": "s"})])
-    for ask in (lambda: site.admin.submit("s")["row_count"], lambda: len(ok(site.admin.get("/o"))["items"])):
+    for ask in (
+        lambda: site.admin.submit("s")["row_count"],
+        lambda: len(ok(site.admin.get("/o"))["items"]),
+    ):
         with ThreadPoolExecutor(1) as thread, db.engine.begin() as changing:
             changing.exec_driver_sql(REWRITES["truncate and reload"].format(5))
             answer = thread.submit(ask)
@@ -147,7 +161,11 @@ def test_a_loaders_table_that_is_reloaded_during_the_read_is_not_seen_as_empty(d
 
 
 REPLACEMENTS = {
-    "swap": ["UPDATE spare SET amt = 2", "ALTER TABLE o RENAME TO old", "ALTER TABLE spare RENAME TO o"],
+    "swap": [
+        "UPDATE spare SET amt = 2",
+        "ALTER TABLE o RENAME TO old",
+        "ALTER TABLE spare RENAME TO o",
+    ],
     "view": ["UPDATE spare SET amt = 2", "CREATE OR REPLACE VIEW v AS SELECT * FROM spare"],
     "column": [
         "ALTER TABLE o ADD b int",
@@ -155,13 +173,19 @@ REPLACEMENTS = {
         "ALTER TABLE o DROP amt",
         "ALTER TABLE o RENAME COLUMN b TO amt",
     ],
-    "partition": ["ALTER TABLE o DROP PARTITION low", "UPDATE o SET amt = 2", "INSERT INTO o VALUES (1, 2)"],
+    "partition": [
+        "ALTER TABLE o DROP PARTITION low",
+        "UPDATE o SET amt = 2",
+        "INSERT INTO o VALUES (1, 2)",
+    ],
 }
 
 
 @pytest.mark.backends("postgresql", "mariadb")
 @pytest.mark.parametrize("what", ["swap", "view", "column"])
-def test_a_loaders_table_that_is_replaced_during_the_read_is_not_mixed_with_the_old_state(db, deploy, what):
+def test_a_loaders_table_that_is_replaced_during_the_read_is_not_mixed_with_the_old_state(
+    db, deploy, what
+):
     assert exported_while_replacing(db, deploy, what) == [["2", "2"]] * 3
 
 
@@ -184,7 +208,10 @@ def exported_while_replacing(db, deploy, what):
             db.execute(changes.pop(0))
 
     (read_by_loader,) = db.source().tables("v") if what == "view" else [o]
-    fields = [Integer("amt", "Amt", head.c.amt), loaded_from(read_by_loader, head.c.id, change_once)]
+    fields = [
+        Integer("amt", "Amt", head.c.amt),
+        loaded_from(read_by_loader, head.c.id, change_once),
+    ]
     site = deploy(scene_of(db, head, *fields))
     db.let_tables_age()
     return site.admin.export("s")[1:]
@@ -200,7 +227,10 @@ def test_a_change_that_was_rolled_back_starts_no_second_read(db, deploy):
         with db.engine.connect() as connection:
             connection.exec_driver_sql("ALTER TABLE o DROP amt")
 
-    assert deploy(scene_of(db, head, loaded_from(o, head.c.id, change_in_vain))).admin.column("s") == ["1"] * 3
+    assert (
+        deploy(scene_of(db, head, loaded_from(o, head.c.id, change_in_vain))).admin.column("s")
+        == ["1"] * 3
+    )
     assert len(calls) == 1
 
 
@@ -257,7 +287,9 @@ def test_money_that_moves_between_the_first_and_the_last_row_keeps_its_total(db,
 
 def test_rows_groups_and_loaded_values_are_of_one_state_under_concurrent_writers(db, deploy):
     count = 300
-    own, held, lent = tables = [amounts(db, name, count, amount="1000") for name in ("own", "held", "lent")]
+    own, held, lent = tables = [
+        amounts(db, name, count, amount="1000") for name in ("own", "held", "lent")
+    ]
     for table in tables:
         db.execute(f"CREATE UNIQUE INDEX {table.name}_id ON {table.name} (id)")
 
@@ -267,15 +299,25 @@ def test_rows_groups_and_loaded_values_are_of_one_state_under_concurrent_writers
         amount = chance.randint(-50, 50)
         for place, change in zip(places, (amount, -amount), strict=True):
             table = tables[place // count]
-            connection.execute(table.update().where(table.c.id == place % count + 1).values(amt=table.c.amt + change))
+            connection.execute(
+                table.update()
+                .where(table.c.id == place % count + 1)
+                .values(amt=table.c.amt + change)
+            )
 
     member = Integer("amt", "Held", held.c.amt)
-    group = Group("held", "Held", rows=held, on=held.c.id == own.c.id, slot=sa.literal(1), fields=[member])
+    group = Group(
+        "held", "Held", rows=held, on=held.c.id == own.c.id, slot=sa.literal(1), fields=[member]
+    )
     fields = [Integer("own", "Own", own.c.amt), group, loaded_from(lent, own.c.id)]
     site = deploy(scene_of(db, own, *fields), shard_rows=60, policy=Policy(full_rows=None))
     with writing_all_along(db, move, threads=2):
-        files = [site.admin.export("s", order=order)[1:] for order in (None, ["own"], ["-own"], None)]
-    assert [sum(int(cell) for row in rows for cell in row) for rows in files] == [3 * count * 1000] * 4
+        files = [
+            site.admin.export("s", order=order)[1:] for order in (None, ["own"], ["-own"], None)
+        ]
+    assert [sum(int(cell) for row in rows for cell in row) for rows in files] == [
+        3 * count * 1000
+    ] * 4
     assert {len(rows) for rows in files} == {count}
     assert files[0] != files[3]
 
@@ -323,13 +365,17 @@ def test_a_connection_that_is_cut_in_mid_stream_gives_no_short_file(db, deploy):
     stream, cuts = site.gate.scenes["s"].source.dialect.stream, []
 
     def cut_once(connection, statement, size, sink):
-        own = connection.scalar(sa.select(sa.func.connection_id() if db.is_mariadb else sa.func.pg_backend_pid()))
+        own = connection.scalar(
+            sa.select(sa.func.connection_id() if db.is_mariadb else sa.func.pg_backend_pid())
+        )
 
         def take(chunk):
             sink(chunk)
             if not cuts:
                 cuts.append(own)
-                db.execute(f"KILL {own}" if db.is_mariadb else f"SELECT pg_terminate_backend({own})")
+                db.execute(
+                    f"KILL {own}" if db.is_mariadb else f"SELECT pg_terminate_backend({own})"
+                )
                 db.execute(o.update().values(amt=2))
 
         stream(connection, statement, size, take)
@@ -340,7 +386,9 @@ def test_a_connection_that_is_cut_in_mid_stream_gives_no_short_file(db, deploy):
 
 def test_a_loader_that_ends_the_transaction_fails_the_task(db, deploy):
     o = amounts(db, "o", 3)
-    site = deploy(scene_of(db, o, loaded_from(o, o.c.id, lambda wanted: wanted.connection.rollback())))
+    site = deploy(
+        scene_of(db, o, loaded_from(o, o.c.id, lambda wanted: wanted.connection.rollback()))
+    )
     assert site.admin.failure("s")["code"] == "transaction_ended"
 
 
@@ -362,7 +410,9 @@ def long_text(db, size):
 def test_rows_of_a_megabyte(db, deploy, count):
     o = db.table("o", {"id": sa.Integer, "v": sa.Text})
     db.fill("o", count, f"n, {long_text(db, 1_000_000)}")
-    file = deploy(scene_of(db, o, Text("v", "V", o.c.v)), marks=False).admin.file("s", csv_profile="raw")
+    file = deploy(scene_of(db, o, Text("v", "V", o.c.v)), marks=False).admin.file(
+        "s", csv_profile="raw"
+    )
     assert file == b"V\r\n" + (b"x" * 1_000_000 + b"\r\n") * count
 
 
@@ -401,9 +451,22 @@ def test_an_export_costs_one_query(db, deploy, shape):
 def test_large_entries_and_one_large_value_for_many_rows_come_whole(db, deploy):
     head = amounts(db, "head", 40)
     line = db.table("line", {"id": sa.Integer, "slot": sa.Integer, "v": sa.Text})
-    db.fill("line", 60, f"(n + 1) {'DIV' if db.is_mariadb else '/'} 2, n % 2 + 1, {long_text(db, 100_000)}")
-    lines = Group("g", "G", rows=line, on=line.c.id == head.c.id, slot=line.c.slot, fields=[Text("v", "V", line.c.v)])
-    shared = Text("shared", "S", Batch(lambda wanted: {1: {"v": "y" * 100_000}}, by=head.c.amt)["v"])
+    db.fill(
+        "line",
+        60,
+        f"(n + 1) {'DIV' if db.is_mariadb else '/'} 2, n % 2 + 1, {long_text(db, 100_000)}",
+    )
+    lines = Group(
+        "g",
+        "G",
+        rows=line,
+        on=line.c.id == head.c.id,
+        slot=line.c.slot,
+        fields=[Text("v", "V", line.c.v)],
+    )
+    shared = Text(
+        "shared", "S", Batch(lambda wanted: {1: {"v": "y" * 100_000}}, by=head.c.amt)["v"]
+    )
     site = deploy(scene_of(db, head, Text("id", "Id", head.c.id), lines, shared))
     sizes = [(row[0], *map(len, row[1:])) for row in site.admin.export("s", order=["-id"])[1:]]
     assert sizes == [(str(n), *[100_000 * (n <= 30)] * 2, 100_000) for n in range(40, 0, -1)]
@@ -427,7 +490,10 @@ def test_a_small_export_is_one_step_and_says_as_of_when_it_was_read(site):
 
 def test_stored_batches_show_no_value(deploy, people, person):
     site = deploy(
-        people(fields=[Text("n", "N", person.c.name), Text("p", "P", person.c.phone, mask=masks.PHONE)]), shard_rows=2
+        people(
+            fields=[Text("n", "N", person.c.name), Text("p", "P", person.c.phone, mask=masks.PHONE)]
+        ),
+        shard_rows=2,
     )
     site.approved(site.admin.submit("people"))
     site.service.work()
@@ -448,14 +514,23 @@ def test_an_approved_export_that_comes_out_far_smaller_says_so(db, deploy, left,
         db.execute(o.delete().where(o.c.id > left))
         task = site.user("boss").finish(task)
         site.do_chores()
-    assert (task["status"], task["row_count"], task["approved_rows"], task["shrank"]) == ("completed", left, 20, shrank)
-    events = [(event["row_count"], event["approved_rows"]) for event in site.events("export.shrank")]
+    assert (task["status"], task["row_count"], task["approved_rows"], task["shrank"]) == (
+        "completed",
+        left,
+        20,
+        shrank,
+    )
+    events = [
+        (event["row_count"], event["approved_rows"]) for event in site.events("export.shrank")
+    ]
     assert events == [(left, 20)] * shrank
     assert (f"has {left} rows, but 20 were approved" in mail.to("boss@example.com")[-1]) == shrank
 
 
 def slow_field(db):
-    endless = sa.literal_column(f"({db.series(10**12)} SELECT max(n + o.id) FROM series)", sa.Integer)
+    endless = sa.literal_column(
+        f"({db.series(10**12)} SELECT max(n + o.id) FROM series)", sa.Integer
+    )
     return Text("x", "X", endless)
 
 

@@ -8,7 +8,18 @@ import polars as pl
 import pytest
 import sqlalchemy as sa
 
-from exportgate import Batch, Channel, ExportGate, Medium, Settings, SetupError, Text, Where, given, masks
+from exportgate import (
+    Batch,
+    Channel,
+    ExportGate,
+    Medium,
+    Settings,
+    SetupError,
+    Text,
+    Where,
+    given,
+    masks,
+)
 from tests.support.host import Host
 from tests.support.site import refused
 
@@ -18,10 +29,22 @@ from tests.support.site import refused
 def test_an_attribute_may_be_a_list(deploy, people, person, stores):
     own = given(lambda context: context.viewer.attributes["stores"], sa.Integer)
     site = deploy(people(where=person.c.dept.in_(own)))
-    for login, attributes in [("ann", {"stores": stores}), ("bob", {"stores": []}), ("cai", {"stores": None})]:
-        site.host.add(login, super_admin=True, attributes=attributes | {"seen": uuid4(), "more": {"a": 1.5}})
-    assert [site.user(login).column("people") for login in ("ann", "bob", "cai")] == [["1", "2"], [], []]
-    assert "KeyError('stores')" in refused(site.admin.request("people"), 500, "given_failed")["detail"]
+    for login, attributes in [
+        ("ann", {"stores": stores}),
+        ("bob", {"stores": []}),
+        ("cai", {"stores": None}),
+    ]:
+        site.host.add(
+            login, super_admin=True, attributes=attributes | {"seen": uuid4(), "more": {"a": 1.5}}
+        )
+    assert [site.user(login).column("people") for login in ("ann", "bob", "cai")] == [
+        ["1", "2"],
+        [],
+        [],
+    ]
+    assert (
+        "KeyError('stores')" in refused(site.admin.request("people"), 500, "given_failed")["detail"]
+    )
 
 
 @pytest.mark.backends("sqlite")
@@ -40,13 +63,28 @@ def test_a_condition_may_parse_its_value(db, deploy, people, person):
 
     filters = {
         "range": Where(str, between),
-        "code": Where(str, lambda value, _: person.c.id == int(re.fullmatch(r"P(\d)", value).group(1))),
+        "code": Where(
+            str, lambda value, _: person.c.id == int(re.fullmatch(r"P(\d)", value).group(1))
+        ),
         "unjoined": Where(str, lambda value, _: other.c.id == {"one": 1}[value]),
     }
     admin = deploy(people(filters=filters)).admin
-    assert (admin.column("people", {"range": "2-3"}), admin.column("people", {"code": "P4"})) == (["2", "3"], ["4"])
-    for name, value in [("range", "2"), ("range", "a-b"), ("code", "4"), ("range", "1-" + "9" * 30)]:
-        assert name in refused(admin.request("people", filters={name: value}), 422, "invalid_filter")["detail"]
+    assert (admin.column("people", {"range": "2-3"}), admin.column("people", {"code": "P4"})) == (
+        ["2", "3"],
+        ["4"],
+    )
+    for name, value in [
+        ("range", "2"),
+        ("range", "a-b"),
+        ("code", "4"),
+        ("range", "1-" + "9" * 30),
+    ]:
+        assert (
+            name
+            in refused(admin.request("people", filters={name: value}), 422, "invalid_filter")[
+                "detail"
+            ]
+        )
     # Start-up could not try this one. It would match every row.
     refused(admin.request("people", filters={"unjoined": "one"}), 500, "internal_error")
     with pytest.raises(AttributeError, match="nmae"):
@@ -68,14 +106,22 @@ class Notes:
 
 
 @pytest.mark.backends("sqlite")
-def test_a_mask_of_ones_own_and_a_loader_object_are_the_same_in_every_process(deploy, people, person):
+def test_a_mask_of_ones_own_and_a_loader_object_are_the_same_in_every_process(
+    deploy, people, person
+):
     def start():
         note = Batch(Notes(), by=person.c.id)["v"]
-        return deploy(people(fields=[Text("phone", "P", person.c.phone, mask=LastTwo()), Text("note", "N", note)]))
+        return deploy(
+            people(
+                fields=[Text("phone", "P", person.c.phone, mask=LastTwo()), Text("note", "N", note)]
+            )
+        )
 
     api, worker = start(), start()
     assert (
-        worker.admin.download(api.admin.submit("people", filters={"ids": [1]}, csv_profile="raw")).replace(b'"', b"")
+        worker.admin.download(
+            api.admin.submit("people", filters={"ids": [1]}, csv_profile="raw")
+        ).replace(b'"', b"")
         == b"P,N\r\n*01,note\r\n"
     )
 

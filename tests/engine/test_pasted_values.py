@@ -10,7 +10,21 @@ from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 
-CODES = ["A1 ", "A1", "B2", "004", "Acme, Inc", "Acme", "Bolt", "x,y", "x", "y", '5" disk', '7" disk', "New York"]
+CODES = [
+    "A1 ",
+    "A1",
+    "B2",
+    "004",
+    "Acme, Inc",
+    "Acme",
+    "Bolt",
+    "x,y",
+    "x",
+    "y",
+    '5" disk',
+    '7" disk',
+    "New York",
+]
 
 
 @pytest.fixture
@@ -34,7 +48,11 @@ def found(user, **filters):
 
 
 def test_a_selected_id_is_that_very_row(site):
-    assert [found(site.admin, ids=[code]) for code in ("A1 ", "A1", "Acme, Inc")] == [["A1 "], ["A1"], ["Acme, Inc"]]
+    assert [found(site.admin, ids=[code]) for code in ("A1 ", "A1", "Acme, Inc")] == [
+        ["A1 "],
+        ["A1"],
+        ["Acme, Inc"],
+    ]
     assert found(site.admin, ids=["\tB2", "\u202d004\u202c", "nothing"]) == ["B2", "004"]
     for gone in ("B2 ", "B2;Bolt"):
         refused(site.admin.request("items", filters={"ids": [gone]}), 422, "ambiguous_list")
@@ -68,7 +86,9 @@ def test_pasted_text(site, name):
 
 
 def test_a_column_copied_from_our_own_csv_finds_its_rows(db, site):
-    site.host.add("ann", In("n", range(2, len(CODES))), roles=["sales"], permissions=["export:items"])
+    site.host.add(
+        "ann", In("n", range(2, len(CODES))), roles=["sales"], permissions=["export:items"]
+    )
     site.admin.grant("sales", "items", ["code"])
     for _ in range(3):  # The mark quotes other cells each time.
         copied = site.user("ann").file("items").decode()
@@ -83,7 +103,12 @@ def test_what_can_be_read_in_two_ways_is_refused_with_the_cause(site):
         ("Acme, Ltd\nBolt", "Acme, Ltd"),
         ("Acme Ltd", "Acme Ltd"),
     ]:
-        assert piece in refused(site.admin.request("items", filters={"codes": text}), 422, "ambiguous_list")["detail"]
+        assert (
+            piece
+            in refused(site.admin.request("items", filters={"codes": text}), 422, "ambiguous_list")[
+                "detail"
+            ]
+        )
 
 
 def test_rows_outside_the_scope_have_no_say(site):
@@ -93,7 +118,12 @@ def test_rows_outside_the_scope_have_no_say(site):
 
 
 def test_pasted_numbers(site):
-    assert found(site.admin, numbers='\ufeff\u202d2\u202c；"3"\n"\t6" 5') == ["B2", "004", "Acme", "Bolt"]
+    assert found(site.admin, numbers='\ufeff\u202d2\u202c；"3"\n"\t6" 5') == [
+        "B2",
+        "004",
+        "Acme",
+        "Bolt",
+    ]
     assert found(site.admin, numbers="2,100") == ["B2"]
     for text in ("1,234\n1,235", "1 234\n7", "1\u202f234", "1,005"):
         refused(site.admin.request("items", filters={"numbers": text}), 422, "ambiguous_list")
@@ -101,11 +131,23 @@ def test_pasted_numbers(site):
 
 def test_choices_with_commas_in_them(db, deploy):
     kind = sa.Enum("a, b", "c", name="kind")
-    table = db.table("bill", {"id": sa.Integer, "kind": kind, "paid": sa.Integer}, [(1, "a, b", 1), (2, "c", 0)])
+    table = db.table(
+        "bill", {"id": sa.Integer, "kind": kind, "paid": sa.Integer}, [(1, "a, b", 1), (2, "c", 0)]
+    )
     names = {1: "Paid, in full", 0: "Open"}
     fields = [Text("id", "Id", table.c.id), Choice("paid", "Paid", table.c.paid, names)]
-    filters = {"kind": OneOf(table.c.kind), "is": Equals(table.c.kind), "paid": OneOf(table.c.paid, choices=names)}
-    parts = {"rows": table, "key": table.c.id, "scope": UNSCOPED, "fields": fields, "filters": filters}
+    filters = {
+        "kind": OneOf(table.c.kind),
+        "is": Equals(table.c.kind),
+        "paid": OneOf(table.c.paid, choices=names),
+    }
+    parts = {
+        "rows": table,
+        "key": table.c.id,
+        "scope": UNSCOPED,
+        "fields": fields,
+        "filters": filters,
+    }
     admin = deploy(Scene("bills", source=db.source(), **parts)).admin
     for given in ({"kind": "a, b"}, {"kind": ["a, b"]}, {"is": "a, b"}, {"paid": "Paid, in full"}):
         assert admin.column("bills", given) == ["1"]
@@ -114,18 +156,30 @@ def test_choices_with_commas_in_them(db, deploy):
 
 
 @pytest.mark.backends("mariadb")
-@pytest.mark.parametrize(("collation", "expected"), [("utf8mb4_general_ci", ["1", "2"]), ("utf8mb4_bin", ["2"])])
+@pytest.mark.parametrize(
+    ("collation", "expected"), [("utf8mb4_general_ci", ["1", "2"]), ("utf8mb4_bin", ["2"])]
+)
 def test_contains_follows_the_collation_as_like_does(deploy, values, collation, expected):
     type_ = mysql.VARCHAR(20, charset="utf8mb4", collation=collation)
-    admin = deploy(values(type_, ["Café", "CAFE", "100%"], filters=lambda column: {"v": Contains(column)})).admin
-    assert (admin.column("values", {"v": "cafe"}), admin.column("values", {"v": "%"})) == (expected, ["3"])
+    admin = deploy(
+        values(type_, ["Café", "CAFE", "100%"], filters=lambda column: {"v": Contains(column)})
+    ).admin
+    assert (admin.column("values", {"v": "cafe"}), admin.column("values", {"v": "%"})) == (
+        expected,
+        ["3"],
+    )
 
 
 @pytest.mark.backends("mariadb")
 def test_the_largest_unsigned_key(db, deploy):
     largest = 2**64 - 1
     table = db.table("big", {"id": mysql.BIGINT(unsigned=True)}, [(largest,), (largest - 1,)])
-    parts = {"rows": table, "key": table.c.id, "scope": {"id": table.c.id}, "filters": {"ids": Ids(table.c.id)}}
+    parts = {
+        "rows": table,
+        "key": table.c.id,
+        "scope": {"id": table.c.id},
+        "filters": {"ids": Ids(table.c.id)},
+    }
     site = deploy(Scene("big", source=db.source(), fields=[Text("id", "Id", table.c.id)], **parts))
     for ids in ([largest], str(largest)):
         assert site.admin.column("big", {"ids": ids}) == [str(largest)]

@@ -3,7 +3,20 @@
 import pytest
 import sqlalchemy as sa
 
-from exportgate import ALL, NONE, SHARED, UNSCOPED, Equals, In, Related, Text, Where, all_of, any_of, given
+from exportgate import (
+    ALL,
+    NONE,
+    SHARED,
+    UNSCOPED,
+    Equals,
+    In,
+    Related,
+    Text,
+    Where,
+    all_of,
+    any_of,
+    given,
+)
 from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
@@ -53,7 +66,9 @@ def test_a_filter_only_narrows_the_scope(site):
     assert ann.column("people", {"dept": 20}) == []
 
 
-@pytest.mark.parametrize("raw", [sa.text, sa.literal_column, lambda sql: sa.and_(sa.text("id > 0"), sa.text(sql))])
+@pytest.mark.parametrize(
+    "raw", [sa.text, sa.literal_column, lambda sql: sa.and_(sa.text("id > 0"), sa.text(sql))]
+)
 def test_raw_sql_cannot_escape_the_scope(deploy, people, raw):
     either = "status = 0 OR status = 1"
     site = deploy(people(where=raw(either), filters={"any": Where(bool, lambda *_: raw(either))}))
@@ -62,7 +77,9 @@ def test_raw_sql_cannot_escape_the_scope(deploy, people, raw):
 
 
 def test_a_dimension_may_lie_in_a_related_table(db, deploy, people, person):
-    member = db.table("member", {"person": sa.Integer, "club": sa.Text}, [(1, "a"), (1, "b"), (3, "b"), (4, "c")])
+    member = db.table(
+        "member", {"person": sa.Integer, "club": sa.Text}, [(1, "a"), (1, "b"), (3, "b"), (4, "c")]
+    )
     site = deploy(people(scope={"club": Related(member.c.club, on=member.c.person == person.c.id)}))
     site.host.scopes["1"] = In("club", ["a", "b"])
     assert site.admin.column("people") == ["1", "3"]
@@ -93,24 +110,38 @@ def test_a_role_without_a_scope_has_no_rows(site):
 def test_given_values_come_from_the_viewer_as_they_were_at_the_request(deploy, people, person):
     own = given(lambda context: context.viewer.attributes.get("dept"), sa.Integer)
     today = given(lambda context: context.today.isoformat(), sa.Text)
-    site = deploy(people(where=person.c.dept == own, fields=[Text("d", "D", person.c.name + " " + today)]))
+    site = deploy(
+        people(where=person.c.dept == own, fields=[Text("d", "D", person.c.name + " " + today)])
+    )
     site.host.add("ten", super_admin=True, attributes={"dept": 10})
     task = site.user("ten").submit("people")
     site.clock.advance(days=1)
     site.host.add("ten", super_admin=True, attributes={"dept": 20})
-    assert site.user("ten").download(task).decode().split("\r\n")[1:3] == ["Ann 2026-03-01", "Bob 2026-03-01"]
+    assert site.user("ten").download(task).decode().split("\r\n")[1:3] == [
+        "Ann 2026-03-01",
+        "Bob 2026-03-01",
+    ]
     assert site.admin.column("people") == []
 
 
 def test_a_field_can_be_blank_for_some_viewers(db, deploy, people, person):
-    staff_only = Text("phone", "Phone", person.c.phone, visible_to=lambda viewer: viewer.attributes.get("staff"))
-    scene = people(fields=[Text("id", "Id", person.c.id), staff_only], filters={"p": Equals(person.c.phone + "")})
+    staff_only = Text(
+        "phone", "Phone", person.c.phone, visible_to=lambda viewer: viewer.attributes.get("staff")
+    )
+    scene = people(
+        fields=[Text("id", "Id", person.c.id), staff_only],
+        filters={"p": Equals(person.c.phone + "")},
+    )
     site = deploy(scene)
     site.host.add("staff", super_admin=True, attributes={"staff": True})
-    assert site.user("staff").export("people", filters={"p": "13800000001"})[1:] == [["1", "13800000001"]]
+    assert site.user("staff").export("people", filters={"p": "13800000001"})[1:] == [
+        ["1", "13800000001"]
+    ]
 
     statements = []
-    sa.event.listen(scene.source.engine, "before_cursor_execute", lambda *call: statements.append(call[2]))
+    sa.event.listen(
+        scene.source.engine, "before_cursor_execute", lambda *call: statements.append(call[2])
+    )
     refused(site.admin.request("people", filters={"p": "13800000001"}), 403, "filter_forbidden")
     assert statements == []
     assert site.admin.export("people")[:2] == [["Id", "Phone"], ["1", ""]]
@@ -120,22 +151,37 @@ def test_a_field_can_be_blank_for_some_viewers(db, deploy, people, person):
 
 def test_no_kind_of_filter_reveals_a_blank_field(deploy, people, person):
     filters = {
-        "raw": Where(str, lambda value, _: sa.text("PHONE LIKE :start").bindparams(start=f"{value}%")),
-        "search": Where(str, lambda value, _: (person.c.phone if len(value) == 11 else person.c.name) == value),
+        "raw": Where(
+            str, lambda value, _: sa.text("PHONE LIKE :start").bindparams(start=f"{value}%")
+        ),
+        "search": Where(
+            str, lambda value, _: (person.c.phone if len(value) == 11 else person.c.name) == value
+        ),
     }
-    site = deploy(people(fields=[Text("phone", "Phone", person.c.phone, visible_to=lambda _: False)], filters=filters))
+    site = deploy(
+        people(
+            fields=[Text("phone", "Phone", person.c.phone, visible_to=lambda _: False)],
+            filters=filters,
+        )
+    )
     refused(site.admin.request("people", filters={"raw": "138"}), 403, "filter_forbidden")
-    refused(site.admin.request("people", filters={"search": "13800000001"}), 403, "filter_forbidden")
+    refused(
+        site.admin.request("people", filters={"search": "13800000001"}), 403, "filter_forbidden"
+    )
     assert site.admin.column("people", {"search": "Ann"}) == [""]
 
 
 class TestTenants:
     @pytest.fixture
     def site(self, deploy, people, person):
-        site = deploy(people(tenant=person.c.dept), people("plain"), people("shared", tenant=SHARED))
+        site = deploy(
+            people(tenant=person.c.dept), people("plain"), people("shared", tenant=SHARED)
+        )
         for tenant in (10, 20):
             site.host.add(f"boss{tenant}", id="9", super_admin=True, tenant=tenant)
-            site.host.add(f"clerk{tenant}", id="8", roles=["sales"], permissions=["people"], tenant=tenant)
+            site.host.add(
+                f"clerk{tenant}", id="8", roles=["sales"], permissions=["people"], tenant=tenant
+            )
         return site
 
     def test_neither_all_nor_a_super_admin_lifts_the_tenant(self, site):

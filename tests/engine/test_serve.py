@@ -41,7 +41,10 @@ def serve(db, fill, place, tmp_path):
 
 
 def assert_whole(server, task):
-    assert read(server.admin.download(task), task["format"]) == [["V"], *([str(n)] for n in range(1, 7))]
+    assert read(server.admin.download(task), task["format"]) == [
+        ["V"],
+        *([str(n)] for n in range(1, 7)),
+    ]
     events = ok(server.admin.get("/export-audit", trace_id=task["trace_id"]))["items"]
     assert [event["type"].removeprefix("export.") for event in events] == [
         "requested",
@@ -65,10 +68,21 @@ def test_a_paused_worker_that_wakes_late_leaves_one_file_and_one_event(serve, pl
     (tmp_path / "signal").write_text("SIGSTOP")
     with serve(shard_rows=2, lease_seconds=3) as server:
         task = server.admin.finish(server.admin.submit("risky"))
-        (paused,) = [worker for worker in server.workers() if worker.status() == psutil.STATUS_STOPPED]
+        (paused,) = [
+            worker for worker in server.workers() if worker.status() == psutil.STATUS_STOPPED
+        ]
         paused.resume()
         assert_whole(server, task)
-    assert len([path for path in (place["data_dir"] / "files" / "exports").rglob("*") if path.is_file()]) == 1
+    assert (
+        len(
+            [
+                path
+                for path in (place["data_dir"] / "files" / "exports").rglob("*")
+                if path.is_file()
+            ]
+        )
+        == 1
+    )
 
 
 def test_a_task_outlives_the_whole_server_being_killed(serve, tmp_path):
@@ -120,9 +134,15 @@ def test_an_answer_does_not_wait_for_an_acknowledgement():
 def test_a_workers_memory_does_not_grow_with_the_rows_or_their_length(serve, fill):
     def peak_mib():
         for format in ("csv", "xlsx"):
-            assert server.admin.finish(server.approved(server.admin.submit("wide", format)))["status"] == "completed"
+            assert (
+                server.admin.finish(server.approved(server.admin.submit("wide", format)))["status"]
+                == "completed"
+            )
         (worker,) = server.workers()
-        return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1]) / 1024
+        return (
+            int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1])
+            / 1024
+        )
 
     with serve(workers=1) as server:
         fill(75_000)
@@ -144,12 +164,19 @@ def test_a_workers_memory_is_bounded_for_any_mix_of_cell_sizes(db, serve, monkey
         for count, size in mixes.items():
             db.execute("DELETE FROM item")
             db.fill("item", count, f"n, NULL, {size}")
-            assert server.admin.finish(server.approved(server.admin.submit("long")))["status"] == "completed"
+            assert (
+                server.admin.finish(server.approved(server.admin.submit("long")))["status"]
+                == "completed"
+            )
         db.execute("DELETE FROM item")
         db.fill("item", 3, f"n, '{'&' * 32_000}', 0")
         assert server.admin.finish(server.admin.submit("escaped", "xlsx"))["status"] == "completed"
         (worker,) = server.workers()
-        assert int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1]) / 1024 <= 300
+        assert (
+            int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{worker.pid}/status").read_text())[1])
+            / 1024
+            <= 300
+        )
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])

@@ -26,7 +26,11 @@ def hooked(deploy, people, person):
                 hook(wanted.ids)
             return {id_: {"v": f"v{id_}"} for id_ in wanted.ids}
 
-        site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=2, **settings)
+        site = deploy(
+            people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]),
+            shard_rows=2,
+            **settings,
+        )
         if at == "shard":
             site.in_each_shard(lambda number: hook([[1, 2], [3, 4], [5]][number]))
         return site
@@ -38,16 +42,28 @@ anywhere = pytest.mark.parametrize("at", ["shard", "loader"])
 
 
 def whole(site, task):
-    assert read(site.admin.download(task), task["format"]) == [["V"], *([f"v{n}"] for n in range(1, 6))]
+    assert read(site.admin.download(task), task["format"]) == [
+        ["V"],
+        *([f"v{n}"] for n in range(1, 6)),
+    ]
     assert len(site.events("export.started")) == len(site.events("export.completed")) == 1
     assert len(site.stored_files()) == 1
 
 
 def test_the_snapshot_is_stored_before_any_work(site):
     task = site.user("ann").submit("people", filters={"status": " 1", "name": ""})
-    assert (task["status"], task["progress"], task["row_count"], task["sha256"]) == ("pending", 0, 1, None)
+    assert (task["status"], task["progress"], task["row_count"], task["sha256"]) == (
+        "pending",
+        0,
+        1,
+        None,
+    )
     ((query_json,),) = site.sql("SELECT query_json FROM tb_export_task")
-    expected = {"filters": {"status": 1}, "resolved_fields": ["id", "name"], "resolved_headers": ["Id", "Name"]}
+    expected = {
+        "filters": {"status": 1},
+        "resolved_fields": ["id", "name"],
+        "resolved_headers": ["Id", "Name"],
+    }
     assert json.loads(query_json) == expected
 
 
@@ -64,7 +80,11 @@ def test_workers_ask_neither_identity_nor_grants(site):
     site.break_table("tb_role_export_field_permission")
     site.work()
     site.host.accounts = accounts
-    assert read(site.user("ann").download(task), "csv") == [["Id", "Name"], ["1", "Ann"], ["2", "Bob"]]
+    assert read(site.user("ann").download(task), "csv") == [
+        ["Id", "Name"],
+        ["1", "Ann"],
+        ["2", "Bob"],
+    ]
 
 
 @pytest.mark.parametrize("steps_before", [0, 1])
@@ -154,7 +174,11 @@ def test_a_step_that_fails_for_good_leaves_a_reason_and_no_file(hooked, caplog, 
 
 
 def test_a_drivers_message_is_not_kept(db, deploy, people, person, caplog):
-    echo = sa.cast(person.c.name, sa.Integer) if db.is_postgresql else sa.func.json_extract("{}", person.c.name)
+    echo = (
+        sa.cast(person.c.name, sa.Integer)
+        if db.is_postgresql
+        else sa.func.json_extract("{}", person.c.name)
+    )
     site = deploy(people(fields=[Text("x", "X", echo)]))
     error = site.admin.failure("people")
     assert site.events("export.failed")[0]["causes"][-1]["sqlstate"] in ("22P02", "SQLITE_ERROR")
@@ -170,7 +194,9 @@ def test_a_loader_can_fail_the_task_in_its_own_words(hooked):
     site = hooked(hook, "loader")
     task = site.admin.finish(site.admin.submit("people"))
     assert task["error"] == {"code": "not_ready", "detail": "2 are not ready."}
-    in_chinese = site.admin.call("GET", f"/export-tasks/{task['id']}", headers={"Accept-Language": "zh"})
+    in_chinese = site.admin.call(
+        "GET", f"/export-tasks/{task['id']}", headers={"Accept-Language": "zh"}
+    )
     assert ok(in_chinese)["error"]["detail"] == "2 个尚未就绪。"
 
 
@@ -246,7 +272,10 @@ def test_a_small_export_passes_a_large_one(site):
     small = site.admin.submit("people", filters={"ids": [1]})
     for _ in range(3):
         site.service.work()
-    assert (site.admin.task(small)["status"], site.admin.task(large)["status"]) == ("completed", "processing")
+    assert (site.admin.task(small)["status"], site.admin.task(large)["status"]) == (
+        "completed",
+        "processing",
+    )
 
 
 def test_a_lost_workers_shard_does_not_wait_behind_retries(hooked):
@@ -301,7 +330,9 @@ def test_storage_that_fails_for_a_while_delays_and_for_good_fails(site):
 
 
 @pytest.mark.parametrize("steps_before", [1, 4])
-@pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"]
+)
 def test_damaged_batches_or_parts_never_make_a_file(site, steps_before, damage):
     task = site.admin.submit("people")
     for _ in range(steps_before):

@@ -10,7 +10,9 @@ from tests.support.mail import running_gateway, running_smtp
 @pytest.fixture
 def client(db):
     """30,000 clients. The first 200 are department 1's."""
-    table = db.table("client", {"id": sa.Integer, "dept": sa.Integer, "phone": sa.Text, "salary": sa.Integer})
+    table = db.table(
+        "client", {"id": sa.Integer, "dept": sa.Integer, "phone": sa.Text, "salary": sa.Integer}
+    )
     dept = "CASE WHEN n <= 200 THEN 1 ELSE 2 END"
     db.fill("client", 30_000, f"n, {dept}, CAST(13800000000 + n AS char(11)), n")
     return table
@@ -28,13 +30,21 @@ def guarded(db, deploy, client):
         ]
         filters = {"ids": Ids(client.c.id), "min": AtLeast(client.c.id), "max": AtMost(client.c.id)}
         filters |= {"phone": Contains(client.c.phone), "earns": AtLeast(client.c.salary)}
-        parts = {"rows": client, "key": client.c.id, "scope": {"dept": client.c.dept, "self": client.c.id}}
-        return Scene(name, source=db.source(), permission="clients", fields=fields, filters=filters, **parts)
+        parts = {
+            "rows": client,
+            "key": client.c.id,
+            "scope": {"dept": client.c.dept, "self": client.c.id},
+        }
+        return Scene(
+            name, source=db.source(), permission="clients", fields=fields, filters=filters, **parts
+        )
 
     def start(**options):
         site = deploy(scene("clients"), scene("leads"), **options)
         usual = {"roles": ["sales"], "permissions": ["clients"]}
-        site.host.add("ann", In("dept", [1]), email="ann@example.com", phone="+86 100 0000 0001", **usual)
+        site.host.add(
+            "ann", In("dept", [1]), email="ann@example.com", phone="+86 100 0000 0001", **usual
+        )
         site.host.add("bob", **usual)
         for name in ("clients", "leads"):
             site.admin.grant("sales", name, ["id", "phone"])

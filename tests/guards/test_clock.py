@@ -11,7 +11,11 @@ FEW = {"max": 3}
 
 
 def ledgers(site):
-    return [path for path in (site.gate.settings.data_dir / "files" / "ledger").rglob("*") if path.is_file()]
+    return [
+        path
+        for path in (site.gate.settings.data_dir / "files" / "ledger").rglob("*")
+        if path.is_file()
+    ]
 
 
 def run_for_nine_seconds(site):
@@ -29,7 +33,10 @@ def test_years_ahead_end_no_ledger_no_file_and_no_request_for_approval(site):
         run_for_nine_seconds(site)
     site.clock.now -= 2 * YEARS
     site.do_chores()
-    assert [site.bob.task(task)["status"] for task in (done, waiting)] == ["completed", "awaiting_approval"]
+    assert [site.bob.task(task)["status"] for task in (done, waiting)] == [
+        "completed",
+        "awaiting_approval",
+    ]
     assert site.bob.download(done)
     site.let_days_pass(10)
     assert len(ledgers(site)) == 1
@@ -92,7 +99,9 @@ def test_what_happened_under_a_clock_years_ahead_does_not_hold_for_years(guarded
     done = site.bob.finish(site.bob.submit("clients", filters={"max": 5000}))
     challenge = site.ann.request("clients").json()["challenge_id"]
     for _ in range(45):
-        site.ann.post(f"/export-step-ups/{challenge}/verify", {"method": "password", "secret": "wrong"})
+        site.ann.post(
+            f"/export-step-ups/{challenge}/verify", {"method": "password", "secret": "wrong"}
+        )
     site.do_chores()
     site.clock.now -= YEARS
     site.do_chores()

@@ -90,19 +90,28 @@ def test_on_request_and_the_password_is_nowhere_else(site, mail, format, caplog)
     (completed,) = site.events("export.completed")
     assert completed["sha256"] == hashlib.sha256(response.content).hexdigest()
     assert completed["content_sha256"] == hashlib.sha256(plain).hexdigest()
-    assert password not in site.everything_stored() + repr([task, response.headers, [vars(r) for r in caplog.records]])
+    assert password not in site.everything_stored() + repr(
+        [task, response.headers, [vars(r) for r in caplog.records]]
+    )
     assert [path.read_bytes() for path in site.stored_files()] == [response.content]
     site.ann.file("clients", format, FEW, encrypt=True)
     assert len(set(passwords(mail))) == 2
 
 
 def test_by_policy(guarded, mail):
-    site = guarded(**mail.settings, policy=Policy(scenes={"leads": {"encryption": "always"}}), max_unfinished_tasks=9)
+    site = guarded(
+        **mail.settings,
+        policy=Policy(scenes={"leads": {"encryption": "always"}}),
+        max_unfinished_tasks=9,
+    )
 
     def encrypted(user, scene, **members):
         return user.submit(scene, filters=FEW, **members)["encrypted"]
 
-    assert (encrypted(site.ann, "clients"), encrypted(site.ann, "leads", encrypt=False)) == (False, True)
+    assert (encrypted(site.ann, "clients"), encrypted(site.ann, "leads", encrypt=False)) == (
+        False,
+        True,
+    )
     for scene, members in [("leads", {}), ("clients", {"encrypt": True})]:
         refused(site.bob.request(scene, filters=FEW, **members), 422, "no_password_channel")
 
@@ -110,7 +119,9 @@ def test_by_policy(guarded, mail):
 def test_plain_values_leave_only_encrypted_and_lie_nowhere_in_plain(guarded, mail, format):
     site = guarded(**mail.settings, shard_rows=1)
     site.admin.grant("sales", "clients", ["id", "phone.full"])
-    told = refused(site.ann.request("clients", plain=True, encrypt=False), 422, "encryption_required")
+    told = refused(
+        site.ann.request("clients", plain=True, encrypt=False), 422, "encryption_required"
+    )
     assert "on_request" in told["detail"]
     told = refused(site.bob.request("clients", plain=True), 422, "no_password_channel")
     assert "EXPORTGATE_SMTP_URL" in told["detail"]
@@ -135,10 +146,15 @@ def inflated(part):
 
 def test_a_password_that_cannot_be_delivered_fails_the_task_and_delays_no_other(site, mail):
     mail.down = True
-    locked, plain = (site.ann.submit("clients", filters=FEW, encrypt=encrypt) for encrypt in (True, False))
+    locked, plain = (
+        site.ann.submit("clients", filters=FEW, encrypt=encrypt) for encrypt in (True, False)
+    )
     while site.service.work():
         site.do_chores()
-    assert [site.ann.task(task)["status"] for task in (locked, plain)] == ["processing", "completed"]
+    assert [site.ann.task(task)["status"] for task in (locked, plain)] == [
+        "processing",
+        "completed",
+    ]
     assert site.ann.finish(locked)["error"]["code"] == "message_undelivered"
     assert len(site.stored_files()) == 1
     mail.down = False
@@ -160,7 +176,9 @@ def test_a_retry_has_the_same_password(site, mail):
 
 def test_a_password_never_goes_to_a_shared_channel_or_a_list_of_addresses(guarded, mail, gateway):
     site = guarded(**mail.settings, alert_url=f"json://{gateway.address}/group")
-    site.host.add("bob", roles=["sales"], permissions=["clients"], email="bob@example.com, all@example.com")
+    site.host.add(
+        "bob", roles=["sales"], permissions=["clients"], email="bob@example.com, all@example.com"
+    )
     refused(site.bob.request("clients", filters=FEW, encrypt=True), 422, "no_password_channel")
 
 
@@ -169,7 +187,12 @@ def test_a_workbook_too_large_to_encrypt_in_memory_goes_in_a_zip(db, deploy, mai
     chance = random.Random(0)
     cells = [chance.randbytes(15_000).hex() for _ in range(1_500)]
     table = db.table("noise", {"id": sa.Integer, "v": sa.Text}, enumerate(cells))
-    parts = {"rows": table, "key": table.c.id, "scope": UNSCOPED, "fields": [Text("v", "V", table.c.v)]}
+    parts = {
+        "rows": table,
+        "key": table.c.id,
+        "scope": UNSCOPED,
+        "fields": [Text("v", "V", table.c.v)],
+    }
     site = deploy(Scene("noise", source=db.source(), **parts), **mail.settings)
     site.host.add("ann", super_admin=True, email="ann@example.com")
     content = site.user("ann").file("noise", "xlsx", encrypt=True)
@@ -179,15 +202,25 @@ def test_a_workbook_too_large_to_encrypt_in_memory_goes_in_a_zip(db, deploy, mai
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
-def test_libreoffice_opens_the_workbook_with_its_password_a_header_only_one_too(site, mail, tmp_path):
+def test_libreoffice_opens_the_workbook_with_its_password_a_header_only_one_too(
+    site, mail, tmp_path
+):
     python = "/usr/bin/python3"
-    if not shutil.which("soffice") or subprocess.run([python, "-c", "import uno"], check=False).returncode:
+    if (
+        not shutil.which("soffice")
+        or subprocess.run([python, "-c", "import uno"], check=False).returncode
+    ):
         pytest.skip("LibreOffice with python3-uno is not installed")
     urls = []
     for number, filters in enumerate([FEW, {"ids": []}]):
-        (path := tmp_path / f"{number}.xlsx").write_bytes(site.ann.file("clients", "xlsx", filters, encrypt=True))
+        (path := tmp_path / f"{number}.xlsx").write_bytes(
+            site.ann.file("clients", "xlsx", filters, encrypt=True)
+        )
         urls.append(path.as_uri())
-    pipe, profile = f"exportgate{hash(tmp_path)}", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    pipe, profile = (
+        f"exportgate{hash(tmp_path)}",
+        f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}",
+    )
     with subprocess.Popen(["soffice", profile, "--headless", f"--accept=pipe,name={pipe};urp;"]):
         given = " ".join(["wrong", *passwords(mail)])
         command = [python, "-c", OPEN_WITH_PASSWORD, pipe, given, urls[0], *urls]
@@ -209,9 +242,13 @@ def test_a_mail_server_that_hangs_holds_up_no_worker(db, place):
             "mail_from": "exports@example.com",
             "workers": 1,
         }
-        with serving("serve", "tests.engine.served_app", SAMPLE_URL=db.url, **environment_of(place | mail)) as server:
+        with serving(
+            "serve", "tests.engine.served_app", SAMPLE_URL=db.url, **environment_of(place | mail)
+        ) as server:
             server.user("mailed").submit("wide", encrypt=True)
             with mute.accept()[0] as waiting:
                 assert len(server.admin.column("wide")) == 1
-                assert select.select([waiting], [], [], 0)[0] == [], "the password's connection had timed out first"
+                assert select.select([waiting], [], [], 0)[0] == [], (
+                    "the password's connection had timed out first"
+                )
             mute.close()

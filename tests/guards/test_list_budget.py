@@ -9,7 +9,9 @@ from tests.support.site import ok, refused
 
 @pytest.fixture
 def start(guarded):
-    return lambda **options: guarded(routers=[list_router({"/clients": "clients", "/leads": "leads"})], **options)
+    return lambda **options: guarded(
+        routers=[list_router({"/clients": "clients", "/leads": "leads"})], **options
+    )
 
 
 def test_five_thousand_rows_in_24_hours_for_each_account_and_scene(start):
@@ -17,7 +19,9 @@ def test_five_thousand_rows_in_24_hours_for_each_account_and_scene(start):
     for _ in range(50):
         ok(site.bob.get("/clients", limit=100))
         site.clock.advance(minutes=1)
-    assert "export" in refused(site.bob.get("/clients", limit=1), 429, "list_budget_spent")["detail"]
+    assert (
+        "export" in refused(site.bob.get("/clients", limit=1), 429, "list_budget_spent")["detail"]
+    )
     refused(site.bob.get("/clients", ids=0), 429, "list_budget_spent")
     ok(site.bob.get("/leads"))
     ok(site.ann.get("/clients"))

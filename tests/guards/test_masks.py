@@ -19,12 +19,25 @@ def site(guarded):
 CASES = [
     (
         masks.PHONE,
-        {"13812345678": "138****5678", " 13812345678 ": "138****5678", "12345678": "****", "110": "****", "": ""},
+        {
+            "13812345678": "138****5678",
+            " 13812345678 ": "138****5678",
+            "12345678": "****",
+            "110": "****",
+            "": "",
+        },
     ),
     (masks.ID_NUMBER, {"00000019900101123X": "000***********123X"}),
     (masks.BANK_CARD, {"0000111122223333": "************3333", "3333": "****"}),
     (masks.NAME, {"张三": "张*", "欧阳示例": "欧***", "张": "****"}),
-    (masks.EMAIL, {"ann@example.com": "a***@example.com", "a@example.com": "****", "ann@a.org,bob@b.org": "****"}),
+    (
+        masks.EMAIL,
+        {
+            "ann@example.com": "a***@example.com",
+            "a@example.com": "****",
+            "ann@a.org,bob@b.org": "****",
+        },
+    ),
     (masks.Keep(0, 0), {"secret": "******"}),
 ]
 
@@ -33,7 +46,11 @@ def test_the_ready_masks(db, deploy):
     for number, (mask, cases) in enumerate(CASES):
         table = db.table(f"t{number}", {"id": sa.Integer, "v": sa.Text}, enumerate([*cases, None]))
         fields = [Text("v", "V", table.c.v, mask=mask)]
-        site = deploy(Scene("s", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields))
+        site = deploy(
+            Scene(
+                "s", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields
+            )
+        )
         site.host.add("ann", roles=["sales"], permissions=["export:s"])
         site.admin.grant("sales", "s", ["v"])
         assert site.user("ann").column("s") == [*cases.values(), ""]
@@ -52,9 +69,22 @@ def test_masked_in_every_part_of_every_shard_even_after_a_retry(db, deploy, clie
     fields = [
         Text("direct", "D", client.c.phone, mask=masks.PHONE),
         Text("loaded", "L", Batch(load, by=client.c.id)["v"], mask=masks.PHONE),
-        Group("grouped", "G", rows=same, on=same.c.id == client.c.id, slot=same.c.dept, fields=[member]),
+        Group(
+            "grouped",
+            "G",
+            rows=same,
+            on=same.c.id == client.c.id,
+            slot=same.c.dept,
+            fields=[member],
+        ),
     ]
-    parts = {"rows": client, "where": client.c.id <= 5, "key": client.c.id, "scope": UNSCOPED, "fields": fields}
+    parts = {
+        "rows": client,
+        "where": client.c.id <= 5,
+        "key": client.c.id,
+        "scope": UNSCOPED,
+        "fields": fields,
+    }
     site = deploy(Scene("s", source=db.source(), **parts), shard_rows=2, policy=UNENCRYPTED)
     site.host.add("ann", roles=["sales"], permissions=["export:s"])
     site.admin.grant("sales", "s", ["direct", "loaded", "grouped"])
@@ -63,7 +93,10 @@ def test_masked_in_every_part_of_every_shard_even_after_a_retry(db, deploy, clie
         seen += [everything_in(path.read_bytes()) for path in site.stored_files()]
     content = site.user("ann").download(task)
     assert read(content, format)[1:] == [[f"138****000{n}"] * 3 for n in range(1, 6)]
-    assert (faults, [data for data in [*seen, everything_in(content)] if b"1380000000" in data]) == ([], [])
+    assert (
+        faults,
+        [data for data in [*seen, everything_in(content)] if b"1380000000" in data],
+    ) == ([], [])
     assert site.events("export.plain_text_access") == []
     assert site.admin.export("s", format, plain=True)[1] == ["13800000001"] * 3
 
@@ -77,14 +110,21 @@ def test_the_full_key_takes_the_masked_ones_column_and_is_recorded(site):
     for keys in (["id", "phone", "phone.full"], ["id", "phone.full"]):
         site.admin.grant("sales", "clients", keys)
         offer = ok(site.ann.get("/export-fields", scene="clients"))
-        assert [[field["key"] for field in offer[member]] for member in ("fields", "plain_fields")] == [
+        assert [
+            [field["key"] for field in offer[member]] for member in ("fields", "plain_fields")
+        ] == [
             ["id", "phone"],
             ["phone"],
         ]
         assert site.ann.export("clients", filters={"ids": [7]})[1:] == [["7", "138****0007"]]
-        assert site.ann.export("clients", filters={"phone": "00000007"}, plain=True)[1:] == [["7", "13800000007"]]
+        assert site.ann.export("clients", filters={"phone": "00000007"}, plain=True)[1:] == [
+            ["7", "13800000007"]
+        ]
     assert len(site.events("export.plain_text_access")) == 2
-    access, completed = site.events("export.plain_text_access")[-1], site.events("export.completed")[-1]
+    access, completed = (
+        site.events("export.plain_text_access")[-1],
+        site.events("export.completed")[-1],
+    )
     assert (access["plain_fields"], access["account_id"], access["sha256"]) == (
         ["phone.full"],
         "ann",
@@ -97,7 +137,9 @@ def test_a_filter_that_would_reveal_is_refused_before_any_count(site, granted):
     site.admin.grant("sales", "clients", granted)
     statements = []
     sa.event.listen(
-        site.service.scenes["clients"].source.engine, "before_cursor_execute", lambda *call: statements.append(call)
+        site.service.scenes["clients"].source.engine,
+        "before_cursor_execute",
+        lambda *call: statements.append(call),
     )
     for filters in ({"phone": "138"}, {"earns": 5}):
         refused(site.ann.request("clients", filters=filters), 403, "filter_forbidden")
@@ -107,7 +149,10 @@ def test_a_filter_that_would_reveal_is_refused_before_any_count(site, granted):
 def test_plain_values_and_filters_on_them_keep_to_the_rows_of_the_role_that_grants_them(site):
     site.admin.grant("support", "clients", ["phone.full"])
     site.host.add(
-        "cai", {"sales": ALL, "support": In("self", [2])}, roles=["sales", "support"], permissions=["clients"]
+        "cai",
+        {"sales": ALL, "support": In("self", [2])},
+        roles=["sales", "support"],
+        permissions=["clients"],
     )
     cai = site.user("cai")
     assert cai.export("clients", filters={"max": 3}, plain=True)[1:] == [
@@ -120,7 +165,9 @@ def test_plain_values_and_filters_on_them_keep_to_the_rows_of_the_role_that_gran
 
 def test_a_list_page_shows_no_guarded_value_to_anyone(guarded):
     site = guarded(routers=[list_router({"/clients": "clients"})])
-    assert ok(site.admin.get("/clients", ids=1))["items"] == [{"id": "1", "phone": "138****0001", "salary": None}]
+    assert ok(site.admin.get("/clients", ids=1))["items"] == [
+        {"id": "1", "phone": "138****0001", "salary": None}
+    ]
     refused(site.admin.get("/clients", phone="138"), 403, "filter_forbidden")
 
 
@@ -151,16 +198,24 @@ def test_a_super_admin_gets_a_masked_file_with_no_approver_and_no_channel(guarde
 
 
 def test_plain_values_need_their_key_and_a_proof_of_their_own_and_a_rerun_keeps_the_choice(site):
-    assert "phone.full" in refused(site.ann.request("clients", plain=True), 403, "plain_forbidden")["detail"]
+    assert (
+        "phone.full"
+        in refused(site.ann.request("clients", plain=True), 403, "plain_forbidden")["detail"]
+    )
     site.admin.grant("sales", "clients", ["id", "phone.full"])
     proof = site.ann.prove(site.ann.request("clients").json())
     refused(site.ann.request("clients", headers=proof, plain=True), 403, "step_up_required")
-    tasks = [site.approved(site.ann.submit("clients", filters={"max": 1}, plain=plain)) for plain in (False, True)]
+    tasks = [
+        site.approved(site.ann.submit("clients", filters={"max": 1}, plain=plain))
+        for plain in (False, True)
+    ]
     site.work()
     site.clock.advance(hours=1)
     for task in tasks:
         path = f"/export-tasks/{task['id']}/rerun"
-        again = ok(site.ann.with_step_up(lambda proof, path=path: site.ann.post(path, headers=proof)), 202)
+        again = ok(
+            site.ann.with_step_up(lambda proof, path=path: site.ann.post(path, headers=proof)), 202
+        )
         assert again["fields"] == task["fields"]
     assert [task["fields"][1] for task in tasks] == ["phone", "phone.full"]
 
@@ -178,8 +233,12 @@ def test_a_filter_on_a_masked_field_needs_approval_also_for_a_masked_file(site):
 
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_the_label_of_a_full_key_is_in_the_viewers_language(deploy, values):
-    scene = values(sa.Text, [], field=lambda key, _, column: Text(key, "Teléfono", column, mask=masks.PHONE))
+    scene = values(
+        sa.Text, [], field=lambda key, _, column: Text(key, "Teléfono", column, mask=masks.PHONE)
+    )
     admin = deploy(scene).admin
     for language, label in [("en", "Teléfono (in full)"), ("zh", "Teléfono（明文）")]:
-        answer = admin.call("GET", "/roles/sales/export-fields", headers={"Accept-Language": language})
+        answer = admin.call(
+            "GET", "/roles/sales/export-fields", headers={"Accept-Language": language}
+        )
         assert ok(answer)["scenes"][0]["fields"][-1]["label"] == label

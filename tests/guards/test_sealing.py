@@ -57,13 +57,21 @@ class TestFiles:
     @pytest.fixture
     def grants(self, site, command, monkeypatch):
         client = httpx2.Client
-        monkeypatch.setattr(httpx2, "Client", lambda **options: client(transport=site.http._transport, **options))
-        return lambda *arguments, token="admin": command("grants", *arguments, "--token", token).stdout
+        monkeypatch.setattr(
+            httpx2, "Client", lambda **options: client(transport=site.http._transport, **options)
+        )
+        return lambda *arguments, token="admin": (
+            command("grants", *arguments, "--token", token).stdout
+        )
 
-    def test_a_file_of_many_roles_is_applied_whole_and_locks_nobody_out(self, site, grants, tmp_path):
+    def test_a_file_of_many_roles_is_applied_whole_and_locks_nobody_out(
+        self, site, grants, tmp_path
+    ):
         site.host.roles += [Role(f"r{n}", f"Role {n}") for n in range(170)]
         entries = [
-            f"[r{n}.{scene}]\nfields = ['id']\nmax_rows = 9\n" for n in range(170) for scene in ("clients", "leads")
+            f"[r{n}.{scene}]\nfields = ['id']\nmax_rows = 9\n"
+            for n in range(170)
+            for scene in ("clients", "leads")
         ]
         (path := tmp_path / "grants.toml").write_text("".join(entries))
         assert grants("apply", path).endswith("Changes made: 682.\n")
@@ -74,7 +82,10 @@ class TestFiles:
         site.host.add("hr", permissions=[Permission.MANAGE_GRANTS])
         grants("dump", "--out", path := tmp_path / "grants.toml")
         dumped = path.read_text()
-        for keys in ("'id'", "'id', 'phone'"):  # Its own author may edit and apply it again and again.
+        for keys in (
+            "'id'",
+            "'id', 'phone'",
+        ):  # Its own author may edit and apply it again and again.
             path.write_text(f"{dumped}[support.clients]\nfields = [{keys}]\n")
             grants("apply", path)
         site.user("hr").grant("sales", "clients", ["id"])
@@ -92,7 +103,11 @@ class TestFiles:
         tag = site.admin.get("/export-grants").headers["ETag"]
         site.admin.grant("sales", "clients", ["id"])
         body = {"changes": [{"role_id": "support", "scene": "clients", "field_keys": ["id"]}]}
-        refused(site.admin.call("PATCH", "/export-grants", json=body, headers={"If-Match": tag}), 412, "grants_stale")
+        refused(
+            site.admin.call("PATCH", "/export-grants", json=body, headers={"If-Match": tag}),
+            412,
+            "grants_stale",
+        )
         body["changes"].append({"role_id": "nobody", "scene": "clients", "field_keys": []})
         refused(site.admin.call("PATCH", "/export-grants", json=body), 404, "role_not_found")
         assert held(site, "support") == ([], None)
@@ -104,14 +119,20 @@ class TestWritingToTheDatabase:
 
     def test_an_inserted_grant_adds_no_column_and_doctor_names_it(self, site, command, monkeypatch):
         columns = "created_at, updated_at, creator, updater, role_id, scene"
-        site.sql(f"INSERT INTO {GRANTS} ({columns}, field_key) SELECT {columns}, 'salary' FROM {GRANTS} WHERE id = 1")
+        site.sql(
+            f"INSERT INTO {GRANTS} ({columns}, field_key) SELECT {columns}, 'salary' FROM {GRANTS} WHERE id = 1"
+        )
         assert (self.header(site), held(site)) == (["Id", "Phone"], (["id", "phone"], None))
         assert (
             "salary"
-            not in site.security.get("/export-audit/access-report").json()["items"][0]["roles"][0]["field_keys"]
+            not in site.security.get("/export-audit/access-report").json()["items"][0]["roles"][0][
+                "field_keys"
+            ]
         )
         monkeypatch.setattr(doctor, "load_gate", lambda _: site.gate)
-        assert "salary of 'clients' is in the table for the role 'sales'" in command("doctor").stdout
+        assert (
+            "salary of 'clients' is in the table for the role 'sales'" in command("doctor").stdout
+        )
 
     def test_nor_does_a_revoked_one_that_is_put_back_with_a_copy_of_its_event(self, site):
         site.admin.grant("sales", "clients", ["id"])
@@ -136,23 +157,42 @@ class TestWritingToTheDatabase:
             {"row_count": 1, "counted_rows": 1},
             {"reason": "a harmless one"},
             {"owner_name": "Someone trusted"},
-            {"guards": json.dumps([{"guard": "approval", "code": "x", "en": "Routine.", "zh": "例行。"}])},
+            {
+                "guards": json.dumps(
+                    [{"guard": "approval", "code": "x", "en": "Routine.", "zh": "例行。"}]
+                )
+            },
             {"csv_profile": "raw"},
         ],
         ids=" ".join,
     )
     def test_an_approver_is_never_shown_what_was_not_asked(self, site, change):
-        shown_first, approved_blindly, honest = (site.bob.submit("clients", filters={"max": 6000}) for _ in range(3))
+        shown_first, approved_blindly, honest = (
+            site.bob.submit("clients", filters={"max": 6000}) for _ in range(3)
+        )
         changing = f"UPDATE tb_export_task SET {', '.join(f'{name} = :{name}' for name in change)} WHERE id = :id"
         site.sql(changing, id=approved_blindly["id"], **change)
-        refused(site.security.post(f"/export-tasks/{approved_blindly['id']}/approve"), 409, "wrong_status")
+        refused(
+            site.security.post(f"/export-tasks/{approved_blindly['id']}/approve"),
+            409,
+            "wrong_status",
+        )
         site.sql(changing, id=shown_first["id"], **change)
-        assert [task["id"] for task in ok(site.security.get("/export-approvals"))["items"]] == [honest["id"]]
+        assert [task["id"] for task in ok(site.security.get("/export-approvals"))["items"]] == [
+            honest["id"]
+        ]
         assert [event["code"] for event in site.events("export.failed")] == ["snapshot_damaged"] * 2
 
     def test_a_finished_file_cannot_be_taken_over(self, site):
-        theirs, own = (user.finish(user.submit("clients", filters={"max": 2})) for user in (site.admin, site.bob))
+        theirs, own = (
+            user.finish(user.submit("clients", filters={"max": 2}))
+            for user in (site.admin, site.bob)
+        )
         ((key,),) = site.sql("SELECT file_key FROM tb_export_task WHERE id = :id", id=theirs["id"])
         site.sql("UPDATE tb_export_task SET owner_id = 'bob', file_key = :key", key=key)
         for task in (theirs, own):
-            refused(site.bob.post(f"/export-tasks/{task['id']}/download-ticket"), 500, "snapshot_damaged")
+            refused(
+                site.bob.post(f"/export-tasks/{task['id']}/download-ticket"),
+                500,
+                "snapshot_damaged",
+            )

@@ -47,7 +47,10 @@ def test_a_file_that_was_never_downloaded(site, raised):
 
 def fail_step_up(user):
     asked = user.request("clients").json()
-    user.post(f"/export-step-ups/{asked['challenge_id']}/verify", {"method": "password", "secret": "wrong"})
+    user.post(
+        f"/export-step-ups/{asked['challenge_id']}/verify",
+        {"method": "password", "secret": "wrong"},
+    )
 
 
 BURSTS = {
@@ -102,9 +105,14 @@ def test_volume_far_above_the_habit(site, raised):
 def test_a_download_from_another_address(site, raised):
     task = site.ann.finish(site.ann.submit("clients", filters=FEW))
     for _ in range(2):
-        TestClient(site.app, client=("198.51.100.9", 1)).get(site.ann.ticket(task), headers=site.ann.headers)
+        TestClient(site.app, client=("198.51.100.9", 1)).get(
+            site.ann.ticket(task), headers=site.ann.headers
+        )
     assert raised() == [("other_address", "ann")]
-    assert "from 203.0.113.7 and downloaded from 198.51.100.9" in site.events("signal.raised")[0]["detail"]
+    assert (
+        "from 203.0.113.7 and downloaded from 198.51.100.9"
+        in site.events("signal.raised")[0]["detail"]
+    )
 
 
 def test_watchers_in_several_processes_raise_it_once(site, raised, at_once):
@@ -117,7 +125,9 @@ def test_watchers_in_several_processes_raise_it_once(site, raised, at_once):
 
 def test_a_flood_of_requests_that_succeed_is_refused_and_summed_up_too(guarded):
     site = guarded(max_events_per_minute=5)
-    assert [site.security.get("/export-audit").status_code for _ in range(30)] == [200] * 5 + [429] * 25
+    assert [site.security.get("/export-audit").status_code for _ in range(30)] == [200] * 5 + [
+        429
+    ] * 25
     ok(site.ann.get("/export-tasks"))
     site.clock.advance(minutes=1)
     site.do_chores()
@@ -146,17 +156,25 @@ def test_one_exports_whole_story(site):
             ("export.requested", "bob"),
             ("export.approved", "security"),
             ("export.denied", "ann"),
-            *((f"export.{what}", "bob") for what in ("started", "completed", "downloaded", "expired")),
+            *(
+                (f"export.{what}", "bob")
+                for what in ("started", "completed", "downloaded", "expired")
+            ),
         ]
     site.host.add("foreign", super_admin=True, tenant="other")
-    refused(site.user("foreign").get(f"/export-audit/timeline/{task['id']}"), 404, "story_not_found")
+    refused(
+        site.user("foreign").get(f"/export-audit/timeline/{task['id']}"), 404, "story_not_found"
+    )
 
 
 def test_an_encrypted_file_is_found_by_either_hash(site):
     site.ann.file("clients", filters=FEW, encrypt=True)
     (completed,) = site.events("export.completed")
     for digest in (completed["sha256"], completed["content_sha256"]):
-        assert ok(site.security.get("/export-audit", sha256=digest))["items"][0]["seq"] == completed["seq"]
+        assert (
+            ok(site.security.get("/export-audit", sha256=digest))["items"][0]["seq"]
+            == completed["seq"]
+        )
 
 
 def test_the_report_of_who_can_export_what(site):

@@ -16,7 +16,9 @@ def challenge(user, body=FULL, proof=None):
 
 
 def verify(user, asked, secret=PASSWORD, method="password"):
-    return user.post(f"/export-step-ups/{asked['challenge_id']}/verify", {"method": method, "secret": secret})
+    return user.post(
+        f"/export-step-ups/{asked['challenge_id']}/verify", {"method": method, "secret": secret}
+    )
 
 
 def proof_for(user, body=FULL):
@@ -34,12 +36,18 @@ def asks(user, filters, scene="clients"):
 
 def test_the_challenge_says_why_and_the_audit_says_how(site):
     asked = challenge(site.ann)
-    assert (asked["methods"], asked["row_count"], asked["needs_approval"]) == (["password"], 200, False)
+    assert (asked["methods"], asked["row_count"], asked["needs_approval"]) == (
+        ["password"],
+        200,
+        False,
+    )
     assert "90% or more" in asked["detail"]
     assert site.sql("SELECT id FROM tb_export_task") == []
     task = ok(site.ann.create(FULL, ok(verify(site.ann, asked))["proof"]), 202)
     (requested,) = site.events("export.requested")
-    assert requested["step_up"] == {"method": "password"} | {name: asked[name] for name in ("challenge_id", "trace_id")}
+    assert requested["step_up"] == {"method": "password"} | {
+        name: asked[name] for name in ("challenge_id", "trace_id")
+    }
     assert task["guards"] == requested["guards"] == asked["guards"]
     assert [guard["code"] for guard in task["guards"]] == ["full_export"]
     assert PASSWORD not in repr(site.events())
@@ -66,7 +74,10 @@ def test_two_halves_are_a_whole_for_twenty_four_hours(site):
 
 
 def test_parts_asked_for_at_once_do_not_add_up_to_a_whole(site, at_once):
-    answers = at_once(lambda n: site.ann.request("clients", filters={"min": n * 50 + 1, "max": n * 50 + 50}), range(4))
+    answers = at_once(
+        lambda n: site.ann.request("clients", filters={"min": n * 50 + 1, "max": n * 50 + 50}),
+        range(4),
+    )
     assert sorted(answer.status_code for answer in answers) == [202, 202, 202, 403]
 
 
@@ -87,7 +98,12 @@ def test_an_export_cannot_grow_into_a_full_one(db, site, client):
 def test_a_sensitive_field_needs_it_for_one_row(site):
     assert not asks(site.ann, {"ids": [1]})
     site.admin.grant("sales", "clients", ["salary"])
-    assert "Salary" in refused(site.ann.request("clients", filters={"ids": [1]}), 403, "step_up_required")["detail"]
+    assert (
+        "Salary"
+        in refused(site.ann.request("clients", filters={"ids": [1]}), 403, "step_up_required")[
+            "detail"
+        ]
+    )
 
 
 def test_a_proof_is_for_one_login_one_request_and_one_use(site):
@@ -128,15 +144,22 @@ def test_challenges_and_proofs_are_short_lived(site):
 
 def test_of_twenty_uses_at_once_one_wins(site, at_once):
     asked = challenge(site.ann)
-    (proof,) = [answer.json()["proof"] for answer in at_once(lambda _: verify(site.ann, asked)) if answer.is_success]
+    (proof,) = [
+        answer.json()["proof"]
+        for answer in at_once(lambda _: verify(site.ann, asked))
+        if answer.is_success
+    ]
     assert (
-        sorted(answer.status_code for answer in at_once(lambda _: site.ann.create(FULL, proof))) == [202] + [403] * 19
+        sorted(answer.status_code for answer in at_once(lambda _: site.ann.create(FULL, proof)))
+        == [202] + [403] * 19
     )
 
 
 def test_five_wrong_tries_lock_and_alert_even_when_sent_at_once(guarded, mail, at_once):
     site = guarded(**mail.settings)
-    answers = at_once(lambda asked: verify(site.ann, asked, "wrong"), [challenge(site.ann) for _ in range(2)] * 10)
+    answers = at_once(
+        lambda asked: verify(site.ann, asked, "wrong"), [challenge(site.ann) for _ in range(2)] * 10
+    )
     assert sorted(answer.status_code for answer in answers) == [403] * 5 + [429] * 15
     refused(site.user("ann/other").create(FULL), 429, "step_up_locked")
     assert (len(site.events("step_up.failed")), len(site.events("step_up.locked"))) == (5, 1)
@@ -156,7 +179,10 @@ def test_a_host_that_raises_for_a_wrong_password_gives_no_free_guesses(site):
 def test_a_code_arrives_by_smtp_and_lasts_sixty_seconds(guarded, mail):
     site = guarded(**mail.settings)
     asked = challenge(site.ann)
-    assert (asked["methods"], challenge(site.bob)["methods"]) == (["password", "email"], ["password"])
+    assert (asked["methods"], challenge(site.bob)["methods"]) == (
+        ["password", "email"],
+        ["password"],
+    )
     path = f"/export-step-ups/{asked['challenge_id']}/code"
 
     def new_code():
@@ -173,7 +199,12 @@ def test_a_code_arrives_by_smtp_and_lasts_sixty_seconds(guarded, mail):
     assert not re.search(rf"\b{code}\b", site.everything_stored())
     site.clock.advance(seconds=59)
     refused(verify(site.ann, challenge(site.ann), code, "email"), 403, "step_up_failed")
-    ok(site.ann.create(FULL, ok(verify(site.ann, asked, f" {code[:3]} {code[3:]}", "email"))["proof"]), 202)
+    ok(
+        site.ann.create(
+            FULL, ok(verify(site.ann, asked, f" {code[:3]} {code[3:]}", "email"))["proof"]
+        ),
+        202,
+    )
 
 
 def test_a_code_arrives_by_sms_in_the_callers_language(guarded, gateway):

@@ -33,7 +33,9 @@ def on_loopback(app):
 def site(db, deploy):
     table = db.table("long", {"id": sa.Integer}, [(n,) for n in range(40)])
     fields = [Text("v", "V", sa.cast(table.c.id, sa.Text) + "x" * 1_000_000)]
-    return deploy(Scene("long", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields))
+    return deploy(
+        Scene("long", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, fields=fields)
+    )
 
 
 def test_a_broken_download_resumes_to_the_right_hash_and_each_part_is_recorded_first(site):
@@ -45,7 +47,10 @@ def test_a_broken_download_resumes_to_the_right_hash_and_each_part_is_recorded_f
         resume = {"Range": f"bytes={len(start)}-", "If-Range": tag}
         assert http.get(url, headers=resume).status_code == 404
         rest = http.get(site.admin.ticket(task), headers=resume)
-    assert (rest.status_code, hashlib.sha256(start + rest.content).hexdigest()) == (206, task["sha256"])
+    assert (rest.status_code, hashlib.sha256(start + rest.content).hexdigest()) == (
+        206,
+        task["sha256"],
+    )
     assert [event["first_byte"] for event in site.events("export.downloaded")] == [0, len(start)]
 
 

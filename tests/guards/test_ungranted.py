@@ -3,18 +3,40 @@
 import pytest
 import sqlalchemy as sa
 
-from exportgate import ALL, AtLeast, Batch, Contains, Equals, Ids, In, Integer, OneOf, Scene, Text, Where, masks
+from exportgate import (
+    ALL,
+    AtLeast,
+    Batch,
+    Contains,
+    Equals,
+    Ids,
+    In,
+    Integer,
+    OneOf,
+    Scene,
+    Text,
+    Where,
+    masks,
+)
 from exportgate.web import list_router
 from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 
-COLUMNS = {"id": sa.Integer, "name": sa.Text, "salary": sa.Integer, "grade": sa.Integer, "site": sa.Integer}
+COLUMNS = {
+    "id": sa.Integer,
+    "name": sa.Text,
+    "salary": sa.Integer,
+    "grade": sa.Integer,
+    "site": sa.Integer,
+}
 
 
 @pytest.fixture
 def staff(db):
-    return db.table("staff", COLUMNS, [(1, "Ann", 300, 3, 1), (2, "Bob", 100, 1, 1), (3, "Cai", 200, 2, 2)])
+    return db.table(
+        "staff", COLUMNS, [(1, "Ann", 300, 3, 1), (2, "Bob", 100, 1, 1), (3, "Cai", 200, 2, 2)]
+    )
 
 
 @pytest.fixture
@@ -41,8 +63,16 @@ def start(db, deploy, staff):
             "grade": Equals(rows.c.grade),
             "site": Equals(rows.c.site),
         }
-        usual = {"rows": rows, "key": rows.c.id, "scope": {"self": rows.c.id}, "fields": fields, "filters": filters}
-        site = deploy(Scene("s", source=db.source(), **usual | parts), routers=[list_router({"/staff": "s"})])
+        usual = {
+            "rows": rows,
+            "key": rows.c.id,
+            "scope": {"self": rows.c.id},
+            "fields": fields,
+            "filters": filters,
+        }
+        site = deploy(
+            Scene("s", source=db.source(), **usual | parts), routers=[list_router({"/staff": "s"})]
+        )
         site.host.add("ann", roles=["sales"], permissions=["export:s"])
         site.admin.grant("sales", "s", [parts["fields"][-1].key if "fields" in parts else "name"])
         return site
@@ -56,7 +86,9 @@ def test_filters_keep_to_granted_fields_in_exports_and_in_lists(start):
         refused(ann.request("s", filters={name: 2}), 403, "filter_forbidden")
         refused(ann.get("/staff", **{name: 2}), 403, "filter_forbidden")
     # The ticked rows, a granted field, and a column that is no field at all.
-    assert [ann.column("s", filters) for filters in ({"ids": [2]}, {"name": "bo"}, {"site": 2})] == [
+    assert [
+        ann.column("s", filters) for filters in ({"ids": [2]}, {"name": "bo"}, {"site": 2})
+    ] == [
         ["Bob"],
         ["Bob"],
         ["Cai"],
@@ -66,7 +98,10 @@ def test_filters_keep_to_granted_fields_in_exports_and_in_lists(start):
 def test_a_list_has_the_granted_fields_and_none_without_a_grant(start):
     site = start()
     page = ok(site.user("ann").get("/staff", ids=1))
-    assert (page["items"], [column["key"] for column in page["columns"]]) == ([{"id": "1", "name": "Ann"}], ["name"])
+    assert (page["items"], [column["key"] for column in page["columns"]]) == (
+        [{"id": "1", "name": "Ann"}],
+        ["name"],
+    )
     site.admin.grant("sales", "s", [])
     refused(site.user("ann").get("/staff"), 403, "no_export_fields")
 
@@ -74,18 +109,27 @@ def test_a_list_has_the_granted_fields_and_none_without_a_grant(start):
 def test_a_scenes_order_does_not_rank_by_an_ungranted_field(start, staff):
     site = start(order=staff.c.salary)
     assert site.user("ann").column("s") == ["Ann", "Bob", "Cai"]
-    assert [item["name"] for item in ok(site.user("ann").get("/staff"))["items"]] == ["Ann", "Bob", "Cai"]
+    assert [item["name"] for item in ok(site.user("ann").get("/staff"))["items"]] == [
+        "Ann",
+        "Bob",
+        "Cai",
+    ]
     site.admin.grant("sales", "s", ["name", "salary"])
     assert site.user("ann").column("s") == ["Bob", "Cai", "Ann"]
 
 
-def test_under_per_role_scope_a_filter_and_a_list_reach_only_the_rows_where_the_field_is_granted(start):
+def test_under_per_role_scope_a_filter_and_a_list_reach_only_the_rows_where_the_field_is_granted(
+    start,
+):
     site = start()
     site.admin.grant("support", "s", ["salary"])
     scopes = {"sales": ALL, "support": In("self", [2])}
     site.host.add("cai", scopes, roles=scopes, permissions=["export:s"])
     cai = site.user("cai")
-    assert (cai.column("s", {"earns": 0}), cai.column("s", {"name": "a"})) == (["Bob"], ["Ann", "Cai"])
+    assert (cai.column("s", {"earns": 0}), cai.column("s", {"name": "a"})) == (
+        ["Bob"],
+        ["Ann", "Cai"],
+    )
     assert [item["salary"] for item in ok(cai.get("/staff"))["items"]] == [None, "100", None]
 
 
@@ -93,7 +137,11 @@ def test_a_scene_can_say_that_its_list_shows_all_fields(start, staff):
     site = start(list_shows_all_fields=True, order=staff.c.salary)
     assert site.user("ann").export("s", filters={"earns": 200}) == [["Name"], ["Cai"], ["Ann"]]
     site.admin.grant("sales", "s", [])
-    assert [item["salary"] for item in ok(site.user("ann").get("/staff"))["items"]] == ["100", "200", "300"]
+    assert [item["salary"] for item in ok(site.user("ann").get("/staff"))["items"]] == [
+        "100",
+        "200",
+        "300",
+    ]
 
 
 def test_saying_so_fails_no_waiting_task(start):
@@ -110,7 +158,10 @@ def test_in_a_view_any_column_may_be_a_copy_of_an_ungranted_field(db, start):
 
 
 def test_the_list_of_a_report_does_not_show_an_ungranted_group_as_its_id(start, staff):
-    fields = [Text("salary", "Salary", staff.c.salary), Integer("people", "People", sa.func.count())]
+    fields = [
+        Text("salary", "Salary", staff.c.salary),
+        Integer("people", "People", sa.func.count()),
+    ]
     site = start(key=(), group_by=staff.c.salary, fields=fields, filters={})
     assert ok(site.user("ann").get("/staff"))["items"] == [{"id": None, "people": "1"}] * 3
 
@@ -135,9 +186,21 @@ def test_a_join_or_a_subquery_is_no_way_around(db, deploy, staff):
     def has_bonus(value, _):
         return sa.exists().where(bonus.c.staff_id == staff.c.id, bonus.c.amount >= value)
 
-    filters = {"twin": Contains(twin.c.name), "grade": Equals(staff.c.grade), "bonus": Where(int, has_bonus)}
-    rows = staff.outerjoin(twin, twin.c.name == staff.c.name).outerjoin(grade, grade.c.id == staff.c.grade)
-    parts = {"rows": rows, "key": staff.c.id, "scope": {"self": staff.c.id}, "fields": fields, "filters": filters}
+    filters = {
+        "twin": Contains(twin.c.name),
+        "grade": Equals(staff.c.grade),
+        "bonus": Where(int, has_bonus),
+    }
+    rows = staff.outerjoin(twin, twin.c.name == staff.c.name).outerjoin(
+        grade, grade.c.id == staff.c.grade
+    )
+    parts = {
+        "rows": rows,
+        "key": staff.c.id,
+        "scope": {"self": staff.c.id},
+        "fields": fields,
+        "filters": filters,
+    }
     site = deploy(Scene("s", source=db.source(), **parts))
     site.host.add("ann", roles=["sales"], permissions=["export:s"])
     site.admin.grant("sales", "s", ["name"])
@@ -151,5 +214,9 @@ def test_a_join_or_a_subquery_is_no_way_around(db, deploy, staff):
 def test_the_reading_of_pasted_text_tells_nothing_of_a_masked_value(start, staff):
     fields = [Text("name", "Name", staff.c.name, mask=masks.NAME)]
     admin = start(fields=fields, filters={"names": OneOf(staff.c.name)}).admin
-    tasks = [admin.submit("s", filters={"names": f"{guess} zz\nother"}) for guess in ("Ann", "Nobody")]
-    assert [(task["status"], task["row_count"]) for task in tasks] == [("awaiting_approval", None)] * 2
+    tasks = [
+        admin.submit("s", filters={"names": f"{guess} zz\nother"}) for guess in ("Ann", "Nobody")
+    ]
+    assert [(task["status"], task["row_count"]) for task in tasks] == [
+        ("awaiting_approval", None)
+    ] * 2

@@ -18,7 +18,9 @@ class PlatformSite(Site):
 
     def log_in(self, username, password=PASSWORD):
         return self.user(
-            ok(self.user(None).post("/login", {"username": username, "password": password}))["access_token"]
+            ok(self.user(None).post("/login", {"username": username, "password": password}))[
+                "access_token"
+            ]
         )
 
     @property
@@ -33,7 +35,10 @@ class PlatformSite(Site):
     def records(self, scene, filters=None, user=None):
         """The export's rows by field key. It is for scenes without a group, and users who have every field."""
         keys = list(self.service.scenes[scene].catalogue)
-        return [dict(zip(keys, row, strict=True)) for row in (user or self.admin).export(scene, filters=filters)[1:]]
+        return [
+            dict(zip(keys, row, strict=True))
+            for row in (user or self.admin).export(scene, filters=filters)[1:]
+        ]
 
 
 @pytest.fixture
@@ -42,8 +47,12 @@ def start(new_database, place):
     url, clock = new_database("platform"), Clock()
 
     def started(own=None, **engine):
-        settings = PlatformSettings(**{"database_url": url, "frontend_admin_base_url": BASE_URL} | (own or {}))
-        platform = stack.enter_context(closing(Platform(settings, clock, sleep=lambda _: None, **place, **engine)))
+        settings = PlatformSettings(
+            **{"database_url": url, "frontend_admin_base_url": BASE_URL} | (own or {})
+        )
+        platform = stack.enter_context(
+            closing(Platform(settings, clock, sleep=lambda _: None, **place, **engine))
+        )
         platform.migrate()
         site = stack.enter_context(closing(PlatformSite(platform)))
         if not site.world.rows(people.shop):

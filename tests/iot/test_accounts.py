@@ -48,7 +48,9 @@ def test_menus_and_exports_go_by_the_same_roles(site):
     def held():
         fields = ok(agent.get("/export-fields", scene="order"))["fields"]
         assert (agent.get("/orders").status_code == 200) == bool(fields)
-        return [int(role) for role in ok(agent.get("/me"))["roles"]], [field["key"] for field in fields]
+        return [int(role) for role in ok(agent.get("/me"))["roles"]], [
+            field["key"] for field in fields
+        ]
 
     assert held() == ([AGENT_ROLE], ["order_no"])
     own = world.add(people.account_role, account_id=3, role_id=SPARE_ROLE)

@@ -50,7 +50,9 @@ def test_files_of_any_kind_and_name_are_listed_in_order_and_only_ever_downloaded
     assert all(re.fullmatch("[0-9a-f]{32}", ref) for ref in refs)
     lines = [f"{name}: {LINK}/{ref}" for name, ref in zip(files, refs, strict=True)]
     assert links(site, 2) == lines
-    cell = openpyxl.load_workbook(io.BytesIO(site.admin.file("refund", "xlsx", {"ids": [2]}))).active["W2"]
+    cell = openpyxl.load_workbook(
+        io.BytesIO(site.admin.file("refund", "xlsx", {"ids": [2]}))
+    ).active["W2"]
     assert (cell.value, cell.alignment.wrap_text) == ("\n".join(lines), True)
     for ref, (name, content) in zip(refs, files.items(), strict=True):
         found = ok(resolve(subagent, ref))
@@ -66,7 +68,8 @@ def test_files_of_any_kind_and_name_are_listed_in_order_and_only_ever_downloaded
 def test_no_export_and_no_address_holds_an_object_key(site, format):
     keys = [row.file_key for row in site.world.rows(approvals.attachment)]
     seen = "".join(
-        everything_in(site.admin.file(scene, format)).decode(errors="replace") for scene in ("refund", "agent_recharge")
+        everything_in(site.admin.file(scene, format)).decode(errors="replace")
+        for scene in ("refund", "agent_recharge")
     )
     assert set(re.findall(r"https://admin[^\s\"<,]+", seen)) == {
         f"{LINK}/{ref}" for ref in ("voucher1", "voucher2", "internal", "paid")
@@ -78,8 +81,16 @@ def test_no_export_and_no_address_holds_an_object_key(site, format):
 
 def test_forbidden_and_unknown_are_the_same_404(site):
     agent, other = site.log_in("agent"), site.log_in("other_agent")
-    assert (opened(agent, "voucher1"), opened(site.log_in("ops"), "internal")) == (b"a picture", b"internal")
-    answers = [resolve(agent, "internal"), resolve(other, "voucher1"), resolve(agent, "unknown"), resolve(agent, "%00")]
+    assert (opened(agent, "voucher1"), opened(site.log_in("ops"), "internal")) == (
+        b"a picture",
+        b"internal",
+    )
+    answers = [
+        resolve(agent, "internal"),
+        resolve(other, "voucher1"),
+        resolve(agent, "unknown"),
+        resolve(agent, "%00"),
+    ]
     answers.append(resolve(site.log_in("enterprise"), "voucher1"))
     assert len({refused(answer, 404, "attachment_not_found")["detail"] for answer in answers}) == 1
     refused(resolve(site.user(None), "voucher1"), 401, "unauthenticated")
@@ -137,11 +148,16 @@ def test_replacing_a_voucher_leaves_old_links_on_the_old_file(site):
     agent = site.log_in("agent")
     new = ok(upload(agent, "C:\\scans\\新.png", b"newer", 1, replacing="voucher1"))["ref"]
     assert links(site, 1) == [f"附件1: {LINK}/voucher2", f"新.png: {LINK}/{new}"]
-    assert [item["ref"] for item in ok(agent.get("/refunds/1/vouchers"))["items"]] == ["voucher2", new]
+    assert [item["ref"] for item in ok(agent.get("/refunds/1/vouchers"))["items"]] == [
+        "voucher2",
+        new,
+    ]
     assert (opened(agent, "voucher1"), opened(agent, new)) == (b"a picture", b"newer")
     refused(resolve(site.log_in("other_agent"), "voucher1"), 404, "attachment_not_found")
     with pytest.raises(sa.exc.IntegrityError):
-        site.world.change(approvals.attachment, site.world.rows(approvals.attachment)[0].id, file_key="another")
+        site.world.change(
+            approvals.attachment, site.world.rows(approvals.attachment)[0].id, file_key="another"
+        )
 
 
 def test_a_refused_upload_changes_nothing(site):
@@ -153,7 +169,11 @@ def test_a_refused_upload_changes_nothing(site):
     refused(agent.post("/refunds/1/vouchers", {"file": "x"}), 422, "invalid_request")
     refused(upload(agent, "a", bytes((20 << 20) + 1)), 413, "upload_too_large")
     refused(upload(agent, "a", bytes(21 << 20)), 413, "upload_too_large")
-    refused(agent.call("POST", "/agent-recharges/1/vouchers", files={"file": b"x"}), 403, "permission_denied")
+    refused(
+        agent.call("POST", "/agent-recharges/1/vouchers", files={"file": b"x"}),
+        403,
+        "permission_denied",
+    )
     refused(upload(site.user(None), "a", b"x"), 401, "unauthenticated")
     assert len(list(stored_path(site, "").iterdir())) == len(before)
     with site.platform.database.writing() as connection:
@@ -168,7 +188,10 @@ def test_a_pending_attachment_fails_only_an_export_that_would_have_its_link(site
     usual = {"biz_type": "refund", "biz_id": 1, "kind": "approval", "approval_id": 101}
     waiting = site.world.add(approvals.attachment, **usual, state="pending")
     error = site.admin.failure("refund")
-    assert (error["code"], "请先完成附件同步后重试" in error["detail"]) == ("attachments_pending", True)
+    assert (error["code"], "请先完成附件同步后重试" in error["detail"]) == (
+        "attachments_pending",
+        True,
+    )
     assert len(site.log_in("agent").column("refund")) == 2
     assert len(site.admin.column("refund", {"shop_id": 2})) == 1
     site.admin.grant(STAFF_ROLE, "refund", ["approval_records", "voucher_links"])
@@ -203,7 +226,9 @@ def test_a_missing_or_invalid_base_url_refuses_exports_with_links(start):
 
 def test_the_backfill_can_be_run_again(site):
     def backfill():
-        return backfill_vouchers(site.platform.database, site.service.attachment_store, site.clock())
+        return backfill_vouchers(
+            site.platform.database, site.service.attachment_store, site.clock()
+        )
 
     def put(key):
         stored_path(site, key).parent.mkdir(exist_ok=True)
@@ -212,9 +237,13 @@ def test_the_backfill_can_be_run_again(site):
     put("old/a.png")
     put("old/b.pdf")
     site.world.change(
-        trade.refund, 2, legacy_vouchers=[{"file_key": "old/a.png", "filename": "旧.png"}, "old/b.pdf", "old/c"]
+        trade.refund,
+        2,
+        legacy_vouchers=[{"file_key": "old/a.png", "filename": "旧.png"}, "old/b.pdf", "old/c"],
     )
-    site.world.change(trade.refund, 3, legacy_vouchers='["old/a.png", "old/a.png", "../../master.key"]')
+    site.world.change(
+        trade.refund, 3, legacy_vouchers='["old/a.png", "old/a.png", "../../master.key"]'
+    )
     site.world.change(trade.refund, 4, legacy_vouchers=[{"url": 1}, "x" * 300])
     site.world.change(trade.recharge, 2, legacy_vouchers={"file_key": "old/b.pdf"})
     first = backfill()
@@ -235,4 +264,8 @@ def test_the_backfill_can_be_run_again(site):
     put("old/c")
     assert backfill().changed == 1
     assert [line.partition(": https")[0] for line in links(site, 2)] == ["附件1", "附件2", "新.png"]
-    refused(resolve(site.admin, site.world.rows(approvals.attachment, biz_id=3)[1].ref), 410, "attachment_missing")
+    refused(
+        resolve(site.admin, site.world.rows(approvals.attachment, biz_id=3)[1].ref),
+        410,
+        "attachment_missing",
+    )

@@ -25,7 +25,9 @@ def read_of(site, scene, filters):
         if statement.startswith("SELECT") and "tb_" in statement:
             statements.append((statement, parameters))
 
-    sa.event.listen(engine := site.service.scenes[scene].source.engine, "before_cursor_execute", record)
+    sa.event.listen(
+        engine := site.service.scenes[scene].source.engine, "before_cursor_execute", record
+    )
     site.service.work()
     sa.event.remove(engine, "before_cursor_execute", record)
     assert site.admin.task(task)["error"] is None
@@ -42,12 +44,22 @@ def test_reads_at_a_hundred_thousand_cards(backend, new_database, place):
         with closing(PlatformSite(platform)) as site:
             site.admin = site.log_in("admin")
             check = check_postgresql_plan if backend == "postgresql" else check_sqlite_plan
-            for scene, filters in [*((scene, {}) for scene in SCENES), ("iot_card", {"final_expiry_within_days": 30})]:
+            for scene, filters in [
+                *((scene, {}) for scene in SCENES),
+                ("iot_card", {"final_expiry_within_days": 30}),
+            ]:
                 statements, rows = read_of(site, scene, filters)
                 assert rows >= 100 or scene == "package"
-                few = [item["id"] for item in ok(site.admin.get(LISTS[scene], limit=5, **filters))["items"]]
+                few = [
+                    item["id"]
+                    for item in ok(site.admin.get(LISTS[scene], limit=5, **filters))["items"]
+                ]
                 # Only loaders run more than once: three times here, as their calls grow.
-                assert len(statements) <= 3 * len(read_of(site, scene, {"ids": few, **filters})[0]) <= 15, scene
+                assert (
+                    len(statements)
+                    <= 3 * len(read_of(site, scene, {"ids": few, **filters})[0])
+                    <= 15
+                ), scene
                 with site.service.scenes[scene].source.reading() as connection:
                     for statement, parameters in statements:
                         check(connection, scene, statement, parameters)
@@ -66,12 +78,19 @@ def check_postgresql_plan(connection, scene, statement, parameters):
     explain = f"EXPLAIN (ANALYZE, TIMING OFF, FORMAT JSON) {statement}"
     (plan,) = connection.exec_driver_sql(explain, parameters).scalar()
     # The largest table has a few rows for each card.
-    assert [(table, rows) for table, rows in rows_read(plan["Plan"]) if rows > 5 * CARDS] == [], scene
+    assert [(table, rows) for table, rows in rows_read(plan["Plan"]) if rows > 5 * CARDS] == [], (
+        scene
+    )
 
 
 def check_sqlite_plan(connection, scene, statement, parameters):
     """Only the outermost loop may read a large table whole."""
-    steps = [row.detail for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)]
+    steps = [
+        row.detail
+        for row in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)
+    ]
     small = ("anon", "chain", "CONSTANT", "json_each", "tb_package", "tb_shop", "tb_carrier")
-    whole = [step for step in steps[1:] if step.startswith("SCAN") and not step[5:].startswith(small)]
+    whole = [
+        step for step in steps[1:] if step.startswith("SCAN") and not step[5:].startswith(small)
+    ]
     assert whole + [step for step in steps if "AUTOMATIC" in step] == [], scene

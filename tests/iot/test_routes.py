@@ -36,7 +36,10 @@ ROUTES = {
     "GET /export-fields": (_LOGGED_IN, {"params": {"scene": "order"}}),
     "GET /export-tasks": _LOGGED_IN,
     **{f"GET {path}": _EXPORTERS for path in LISTS.values()},
-    "POST /export-tasks": (_EXPORTERS.replace("200", "202"), {"json": {"scene": "order", "format": "csv"}}),
+    "POST /export-tasks": (
+        _EXPORTERS.replace("200", "202"),
+        {"json": {"scene": "order", "format": "csv"}},
+    ),
     "GET /export-tasks/{task_id}": _OWNER + "200",
     "POST /export-tasks/{task_id}/download-ticket": _OWNER + "200",
     "GET /export-downloads/{ticket}": _OWNER + "200",
@@ -59,9 +62,15 @@ ROUTES = {
     "PATCH /export-grants": (_ROLE_MANAGERS.replace("200", "204"), {"json": {"changes": []}}),
     "GET /export-roles": _ROLE_MANAGERS,
     "GET /roles/{role_id}/export-fields": _ROLE_MANAGERS,
-    "PUT /roles/{role_id}/export-fields": (_ROLE_MANAGERS, {"json": {"scene": "device", "field_keys": []}}),
+    "PUT /roles/{role_id}/export-fields": (
+        _ROLE_MANAGERS,
+        {"json": {"scene": "device", "field_keys": []}},
+    ),
     "GET /roles/{role_id}/export-limits": _ROLE_MANAGERS,
-    "PUT /roles/{role_id}/export-limits": (_ROLE_MANAGERS, {"json": {"scene": "device", "max_rows": 1}}),
+    "PUT /roles/{role_id}/export-limits": (
+        _ROLE_MANAGERS,
+        {"json": {"scene": "device", "max_rows": 1}},
+    ),
     "GET /attachments/{ref}/download-url": "401 404 404 200 404 404 200 200",
     "GET /refunds/{record_id}/vouchers": "401 404 404 200 404 404 200 200",
     "POST /refunds/{record_id}/vouchers": ("401 404 404 201 404 404 201 201", _FILE),
@@ -91,21 +100,36 @@ def test_every_route_as_every_kind_of_account(start):
     assert set(paths) == set(ROUTES)
 
     security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
-    for id_, login, permissions in [(11, "role_admin", [Permission.MANAGE_GRANTS]), (12, "security", security)]:
+    for id_, login, permissions in [
+        (11, "role_admin", [Permission.MANAGE_GRANTS]),
+        (12, "security", security),
+    ]:
         site.world.add(people.account, id=id_, username=login, kind=2)
-        site.world.add(people.account_role, account_id=id_, role_id=site.world.add(people.role, id=id_))
+        site.world.add(
+            people.account_role, account_id=id_, role_id=site.world.add(people.role, id=id_)
+        )
         for permission in permissions:
             site.world.add(people.role_permission, role_id=id_, permission=permission)
     site.grant_everything("order", "exchange")
     users = {login: site.log_in(login) if login else site.user(None) for login in ACCOUNTS}
     agent = users["agent"]
     done = agent.finish(agent.submit("order"))
-    site.sql("UPDATE tb_export_task SET row_count = 20000")  # So that the agent's next export needs approval.
+    site.sql(
+        "UPDATE tb_export_task SET row_count = 20000"
+    )  # So that the agent's next export needs approval.
     waiting = agent.submit("exchange")
-    named = {"task_id": done["id"], "export_id": done["id"], "role_id": STAFF_ROLE, "record_id": 1, "ref": "voucher1"}
+    named = {
+        "task_id": done["id"],
+        "export_id": done["id"],
+        "role_id": STAFF_ROLE,
+        "record_id": 1,
+        "ref": "voucher1",
+    }
     named["challenge_id"] = agent.request("exchange").json()["challenge_id"]
     named["ticket"] = agent.ticket(done).rpartition("/")[2]
-    named["token"] = ok(agent.get("/attachments/voucher1/download-url"))["download_url"].rpartition("/")[2]
+    named["token"] = ok(agent.get("/attachments/voucher1/download-url"))["download_url"].rpartition(
+        "/"
+    )[2]
     site.sql("UPDATE tb_export_task SET row_count = 2")
 
     seen = {}
@@ -115,6 +139,9 @@ def test_every_route_as_every_kind_of_account(start):
             **named | ({"task_id": waiting["id"]} if route.endswith(("approve", "reject")) else {})
         )
         site.http.cookies.clear()
-        answers = [site.http.request(method, url, headers=user.headers, **options) for user in users.values()]
+        answers = [
+            site.http.request(method, url, headers=user.headers, **options)
+            for user in users.values()
+        ]
         seen[route] = " ".join(str(answer.status_code) for answer in answers)
     assert seen == {route: row if isinstance(row, str) else row[0] for route, row in ROUTES.items()}

@@ -48,9 +48,17 @@ def test_one_field_or_scattered_fields_stay_under_their_own_headers(site):
     for scene, row in FIRST_ROWS.items():
         keys, all_headers = list(row), site.admin.export(scene)[0]
         owners = [key for key in keys for _ in cells(scene, [key])]
-        for granted in [keys[-1:], keys[::3], *([["bound_cards"], keys[5:8]] if "bound_cards" in row else [])]:
+        for granted in [
+            keys[-1:],
+            keys[::3],
+            *([["bound_cards"], keys[5:8]] if "bound_cards" in row else []),
+        ]:
             site.admin.grant(STAFF_ROLE, scene, granted[::-1])
-            headers = [header for header, owner in zip(all_headers, owners, strict=True) if owner in granted]
+            headers = [
+                header
+                for header, owner in zip(all_headers, owners, strict=True)
+                if owner in granted
+            ]
             assert ops.export(scene)[:2] == [headers, cells(scene, granted)], (scene, granted)
     assert site.admin.export("order")[0][-2:] == ["卡1-接入号", "卡1-ICCID"]
 
@@ -58,16 +66,25 @@ def test_one_field_or_scattered_fields_stay_under_their_own_headers(site):
 def test_each_account_exports_exactly_the_rows_of_its_list(start):
     site = start(shard_rows=2)
     site.grant_everything()
-    for login, shops in [("ops", "12345"), ("agent", "12"), ("subagent", "2"), ("other_agent", "3")]:
+    for login, shops in [
+        ("ops", "12345"),
+        ("agent", "12"),
+        ("subagent", "2"),
+        ("other_agent", "3"),
+    ]:
         user = site.log_in(login)
         for scene in SCENES:
-            expected = shops[:4] if scene in ("agent_wallet_transaction", "agent_recharge") else shops
+            expected = (
+                shops[:4] if scene in ("agent_wallet_transaction", "agent_recharge") else shops
+            )
             if scene == "package" and login == "agent":
                 expected = "1"
             items = listed(user, scene)
             assert "".join(item["id"][-1] for item in items) == expected, (login, scene)
             task = user.submit(scene)
-            exported = [[cell for cell in row if cell] for row in read(user.download(task), "csv")[1:]]
+            exported = [
+                [cell for cell in row if cell] for row in read(user.download(task), "csv")[1:]
+            ]
             assert task["row_count"] == user.task(task)["row_count"] == len(expected)
             assert exported == [as_exported(item) for item in items], (login, scene)
 
@@ -78,7 +95,9 @@ def as_exported(item):
     flat = [
         cell
         for value in values
-        for cell in ([c for slot in value for c in slot.values()] if isinstance(value, list) else [value])
+        for cell in (
+            [c for slot in value for c in slot.values()] if isinstance(value, list) else [value]
+        )
     ]
     return [cell for cell in flat if cell]
 
@@ -88,7 +107,11 @@ def test_a_shop_filter_narrows_and_never_widens(site):
     agent = site.log_in("agent")
     for scene in set(SCENES) - {"package"}:
         for shop_id, count in [(2, 1), (3, 0), (4, 0)]:
-            assert len(agent.column(scene, {"shop_id": shop_id})) == len(listed(agent, scene, shop_id=shop_id)) == count
+            assert (
+                len(agent.column(scene, {"shop_id": shop_id}))
+                == len(listed(agent, scene, shop_id=shop_id))
+                == count
+            )
     refused(agent.get("/orders", shop=3), 422, "unknown_filter")
 
 
@@ -103,7 +126,12 @@ def test_every_filter_finds_its_row_in_the_list_and_the_export(site):
             "status": "在库",
             **day,
         },
-        "iot_card": {"iccid": "8986", "iccids": cells("iot_card")[0], "msisdn": "144", "device_virtual_no": "-1"}
+        "iot_card": {
+            "iccid": "8986",
+            "iccids": cells("iot_card")[0],
+            "msisdn": "144",
+            "device_virtual_no": "-1",
+        }
         | {
             "carrier_id": 1,
             "status": 3,
@@ -112,20 +140,60 @@ def test_every_filter_finds_its_row_in_the_list_and_the_export(site):
             "final_expiry_within_days": 30,
             **day,
         },
-        "order": {"order_no": "-1", "asset_type": "device", "asset_identifier": "device", "payment_status": 2}
+        "order": {
+            "order_no": "-1",
+            "asset_type": "device",
+            "asset_identifier": "device",
+            "payment_status": 2,
+        }
         | {"payment_method": "wechat", **day},
-        "agent_wallet_transaction": {"transaction_type": "deduct", "status": 1, "asset_identifier": "device"}
+        "agent_wallet_transaction": {
+            "transaction_type": "deduct",
+            "status": 1,
+            "asset_identifier": "device",
+        }
         | {"business_order_no": "order-1", **day},
-        "package": {"package_code": "-1", "package_name": "改名", "series_id": 1, "package_type": "formal", "status": 0}
+        "package": {
+            "package_code": "-1",
+            "package_name": "改名",
+            "series_id": 1,
+            "package_type": "formal",
+            "status": 0,
+        }
         | {"shelf_status": 2, **day},
-        "refund": {"refund_no": "-1", "payment_order_no": "-1", "asset_identifier": "device", "status": 4}
-        | {"processing_status": 2, "approval_source": "wecom", "approval_status": 1, "submitter_name": "agent"}
+        "refund": {
+            "refund_no": "-1",
+            "payment_order_no": "-1",
+            "asset_identifier": "device",
+            "status": 4,
+        }
+        | {
+            "processing_status": 2,
+            "approval_source": "wecom",
+            "approval_status": 1,
+            "submitter_name": "agent",
+        }
         | {"applied_from": "2026-01-01", "applied_to": "2026-01-01"},
-        "exchange": {"exchange_no": "-1", "exchange_type": "shipping", "old_asset_identifier": "old", "status": 3}
+        "exchange": {
+            "exchange_no": "-1",
+            "exchange_type": "shipping",
+            "old_asset_identifier": "old",
+            "status": 3,
+        }
         | {"new_asset_identifier": "new", **day},
-        "agent_recharge": {"recharge_no": "-1", "recharge_type": "offline", "status": 3, "payment_method": "offline"}
+        "agent_recharge": {
+            "recharge_no": "-1",
+            "recharge_type": "offline",
+            "status": 3,
+            "payment_method": "offline",
+        }
         | {"approval_source": "legacy", "approval_status": 2, **day},
-        "expiring_asset": {"ids": "card:1", "asset_type": "card", "asset_identifier": "8986", "package_name": "月享"}
+        "expiring_asset": {
+            "ids": "card:1",
+            "asset_type": "card",
+            "asset_identifier": "8986",
+            "package_name": "月享",
+        }
         | {"expiry_level": "紧急", "expires_from": "2026-03-03", "expires_to": "2026-03-03"},
     }
     for described in ok(site.admin.get("/export-scenes"))["items"]:
@@ -138,11 +206,16 @@ def test_every_filter_finds_its_row_in_the_list_and_the_export(site):
 
 def test_agents_get_the_conclusion_and_nothing_of_the_approvers(site, format):
     site.grant_everything("refund", "agent_recharge")
-    agent, internal = site.log_in("agent"), {"current_node_name", "approval_records", "approval_attachment_links"}
+    agent, internal = (
+        site.log_in("agent"),
+        {"current_node_name", "approval_records", "approval_attachment_links"},
+    )
     for scene in ("refund", "agent_recharge"):
         assert site.records(scene, user=site.log_in("ops"))[0] == FIRST_ROWS[scene]
         assert site.records(scene, user=agent)[0] == FIRST_ROWS[scene] | dict.fromkeys(internal, "")
-        seen = everything_in(agent.file(scene, format)).decode(errors="replace") + repr(listed(agent, scene))
+        seen = everything_in(agent.file(scene, format)).decode(errors="replace") + repr(
+            listed(agent, scene)
+        )
         assert not re.search("内部|第.级审批|/internal|hidden-channel", seen)
 
 
@@ -150,20 +223,33 @@ def test_an_agent_has_its_own_packages_at_its_own_cost(site):
     site.grant_everything("package")
     site.world.add(assets.allocation, shop_id=2, package_id=1, cost_price=700)
     site.world.change(assets.package, 2, deleted_at=at("2026-02-01"))
-    for login, costs in [("agent", ["6.50"]), ("subagent", ["7.00"]), ("ops", ["5.00", "1.00", "1.00", "1.00"])]:
-        assert [row["cost_price"] for row in site.records("package", user=site.log_in(login))] == costs
+    for login, costs in [
+        ("agent", ["6.50"]),
+        ("subagent", ["7.00"]),
+        ("ops", ["5.00", "1.00", "1.00", "1.00"]),
+    ]:
+        assert [
+            row["cost_price"] for row in site.records("package", user=site.log_in(login))
+        ] == costs
 
 
 def test_a_transactions_package_name_is_the_snapshot_then_the_metadata_and_never_the_package(site):
     site.world.add(trade.order_item, order_id=2, package_id=1, package_name=None)
     site.world.add(trade.order_item, order_id=3, package_id=1, package_name=None)
     site.world.change(
-        trade.transaction, 2, reference_type="order", reference_id=2, metadata={"package_name": "当时的名字"}
+        trade.transaction,
+        2,
+        reference_type="order",
+        reference_id=2,
+        metadata={"package_name": "当时的名字"},
     )
     site.world.change(trade.transaction, 3, reference_type="order", reference_id=3)
     site.world.change(trade.transaction, 4, reference_type="agent_recharge", reference_id=1)
     site.world.add(trade.transaction, id=6, wallet_id=1, reference_type="refund", reference_id=1)
-    assert [(row["package_name"], row["business_order_no"]) for row in site.records("agent_wallet_transaction")] == [
+    assert [
+        (row["package_name"], row["business_order_no"])
+        for row in site.records("agent_wallet_transaction")
+    ] == [
         ("季包、加油包", "order-1"),
         ("当时的名字", "order-2"),
         ("", "order-3"),
@@ -180,9 +266,15 @@ def test_the_refundable_amount_is_what_other_completed_refunds_leave(site):
 
 
 def test_an_online_recharge_has_no_approval(site):
-    site.world.add(approvals.approval, biz_type="agent_recharge", biz_id=2, source="wecom", status=2)
+    site.world.add(
+        approvals.approval, biz_type="agent_recharge", biz_id=2, source="wecom", status=2
+    )
     (row,) = site.records("agent_recharge", {"ids": [2], "approval_source": "none"})
-    assert (row["approval_source"], row["approval_status"], row["approval_records"]) == ("无审批", "", "")
+    assert (row["approval_source"], row["approval_status"], row["approval_records"]) == (
+        "无审批",
+        "",
+        "",
+    )
 
 
 def test_a_device_that_gains_a_slot_after_the_request_fails_the_task(site):

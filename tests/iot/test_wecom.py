@@ -13,7 +13,11 @@ from tests.support.server import COMMAND, environment_of, eventually, run, servi
 from tests.support.site import ok, refused
 
 SUBMITTED = int(at("2026-01-10 09:00").timestamp())
-REVIEW, FORM, TABLE = File("核查 单.pdf", b"review"), File("申请.json", b'{"errcode": 1}'), File("明细.xlsx", b"table")
+REVIEW, FORM, TABLE = (
+    File("核查 单.pdf", b"review"),
+    File("申请.json", b'{"errcode": 1}'),
+    File("明细.xlsx", b"table"),
+)
 
 
 def detail(number="refund-2", files=(FORM,), **more):
@@ -31,9 +35,14 @@ def detail(number="refund-2", files=(FORM,), **more):
         "sp_record": [
             {
                 "sp_status": 4,
-                "details": [{"approver": {"userid": "u1"}, "sp_status": 4, "media_id": [REVIEW], **acted}],
+                "details": [
+                    {"approver": {"userid": "u1"}, "sp_status": 4, "media_id": [REVIEW], **acted}
+                ],
             },
-            {"sp_status": 1, "details": [{"approver": {"userid": "u2"}, "sp_status": 1, "sptime": ""}]},
+            {
+                "sp_status": 1,
+                "details": [{"approver": {"userid": "u2"}, "sp_status": 1, "sptime": ""}],
+            },
         ],
         "process_list": {
             "node_list": [
@@ -43,7 +52,11 @@ def detail(number="refund-2", files=(FORM,), **more):
                     "sub_node_list": [{"userid": "u1", "sp_yj": 4, "media_ids": [REVIEW], **acted}],
                 },
                 {"node_type": 2, "sub_node_list": [{"userid": "copied"}]},
-                {"node_type": 1, "sp_status": 1, "sub_node_list": [{"userid": "u2", "sp_yj": 1, "sptime": 0}]},
+                {
+                    "node_type": 1,
+                    "sp_status": 1,
+                    "sub_node_list": [{"userid": "u2", "sp_yj": 1, "sptime": 0}],
+                },
             ]
         },
         "comments": [],
@@ -83,9 +96,13 @@ def row(site):
 def files(site):
     """What the export's links open, by name."""
     found = {}
-    for name, _, url in (line.partition(": ") for line in row(site)["approval_attachment_links"].splitlines()):
+    for name, _, url in (
+        line.partition(": ") for line in row(site)["approval_attachment_links"].splitlines()
+    ):
         assert name not in found
-        signed = url.startswith("https") and ok(site.admin.get(f"/attachments/{url.rpartition('/')[2]}/download-url"))
+        signed = url.startswith("https") and ok(
+            site.admin.get(f"/attachments/{url.rpartition('/')[2]}/download-url")
+        )
         found[name] = site.http.get(signed["download_url"]).content if signed else url
     return found
 
@@ -102,14 +119,23 @@ def test_an_approval_is_found_and_copied_with_each_file_once(site, wecom, caplog
     summary = row(site)
     assert (summary["approval_source"], summary["approval_status"]) == ("企业微信", "审批中")
     assert summary["current_node_name"] == "第2级审批"
-    assert summary["approval_records"] == "2026-01-10 10:00:00 第1级审批 示例ops 转审 同意退款 附件 1 个"
+    assert (
+        summary["approval_records"]
+        == "2026-01-10 10:00:00 第1级审批 示例ops 转审 同意退款 附件 1 个"
+    )
     assert files(site) == ALL_THREE
     assert [known.sp_no for known in site.world.rows(approvals.approval) if known.sp_no] == ["sp-1"]
 
     downloads = wecom.calls.count("get")
     assert sync(site) == []
-    assert (row(site), wecom.calls.count("get"), wecom.calls.count("gettoken")) == (summary, downloads, 1)
-    kept = repr([[site.world.rows(table) for table in metadata.tables.values()], summary, caplog.messages])
+    assert (row(site), wecom.calls.count("get"), wecom.calls.count("gettoken")) == (
+        summary,
+        downloads,
+        1,
+    )
+    kept = repr(
+        [[site.world.rows(table) for table in metadata.tables.values()], summary, caplog.messages]
+    )
     assert not any(secret in kept for secret in (SECRET, "sample-access-token", "sample-media-id"))
 
 
@@ -131,7 +157,10 @@ def test_approved_is_not_final(site, wecom):
         "commentcontent": "补充",
         "commentid": "c",
     }
-    wecom.approvals["sp-1"] |= {"sp_status": 6, "comments": [late | {"media_id": [File("补充.png", b"late")]}]}
+    wecom.approvals["sp-1"] |= {
+        "sp_status": 6,
+        "comments": [late | {"media_id": [File("补充.png", b"late")]}],
+    }
     site.clock.advance(hours=12)
     assert sync(site) == []
     site.admin = site.log_in("admin")
@@ -164,7 +193,11 @@ def test_an_uncopied_file_fails_the_export_until_a_later_sync_copies_it(site, we
     wecom.faults["get"] = ["cut"] * 5
     (fault,) = sync(site)
     status = ok(site.admin.get("/wecom-sync"))
-    assert (status["error"], status["pending_attachments"], list(status["failing_approvals"])) == (fault, 1, ["sp-1"])
+    assert (status["error"], status["pending_attachments"], list(status["failing_approvals"])) == (
+        fault,
+        1,
+        ["sp-1"],
+    )
     refused(site.log_in("agent").get("/wecom-sync"), 403, "permission_denied")
     assert site.admin.failure("refund")["code"] == "attachments_pending"
     assert sync(site) == []
@@ -177,7 +210,10 @@ def test_an_approval_that_was_never_read_is_not_exported_as_having_no_files(site
     wecom.approvals = {"broken": detail("refund-4", sp_record=[{"details": [{}]}])}
     assert site.admin.failure("refund")["code"] == "attachments_pending"
     assert ok(site.admin.get("/wecom-sync"))["unread_approvals"] == 1
-    assert sorted(fault.partition(":")[0] for fault in sync(site)) == ["Approval broken", "Approval later"]
+    assert sorted(fault.partition(":")[0] for fault in sync(site)) == [
+        "Approval broken",
+        "Approval later",
+    ]
     assert files(site) == {"附件1": "附件不可用"}
     wecom.approvals["later"] = detail()
     sync(site)
@@ -228,7 +264,9 @@ def test_a_lasting_fault_is_named_and_loses_nothing(site, wecom, path, faults, s
 def test_the_command_can_be_killed_and_the_schedule_finishes_its_work(site, wecom, own, place):
     site.world.add(approvals.approval, biz_type="refund", biz_id=2, source="wecom", sp_no="sp-1")
     settings = own | {"database_url": site.platform.database.url}
-    environment = environment_of(place) | {f"JUNHONG_{name.upper()}": str(value) for name, value in settings.items()}
+    environment = environment_of(place) | {
+        f"JUNHONG_{name.upper()}": str(value) for name, value in settings.items()
+    }
     started = threading.Event()
     wecom.faults["get"] = [None, lambda: started.wait() and process.kill()]
     with subprocess.Popen([*COMMAND, "iot", "sync-wecom"], env=os.environ | environment) as process:

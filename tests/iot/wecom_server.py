@@ -53,19 +53,32 @@ class FakeWeCom:
         return {"sp_no_list": found[page - 1 : page] if page else [], **more}
 
     def getapprovaldetail(self, query, body, headers):
-        return {"info": self.approvals[body["sp_no"]]} if body["sp_no"] in self.approvals else {"errcode": 301026}
+        return (
+            {"info": self.approvals[body["sp_no"]]}
+            if body["sp_no"] in self.approvals
+            else {"errcode": 301026}
+        )
 
     def get(self, query, body, headers):
         file = self.media.get(query["media_id"])
         if file is None or file.content is None:
             return {"errcode": 40007}
-        named = {"Content-Disposition": f"attachment; filename=\"fallback\"; filename*=utf-8''{quote(file.name)}"}
-        first, last = map(int, headers.get("Range", f"bytes=0-{len(file.content)}").removeprefix("bytes=").split("-"))
+        named = {
+            "Content-Disposition": f"attachment; filename=\"fallback\"; filename*=utf-8''{quote(file.name)}"
+        }
+        first, last = map(
+            int,
+            headers.get("Range", f"bytes=0-{len(file.content)}").removeprefix("bytes=").split("-"),
+        )
         if len(part := file.content[first : last + 1]) > RANGE_LIMIT:
             return {"errcode": 830002}
         if "Range" not in headers:
             return 200, named, part
-        return 206, named | {"Content-Range": f"bytes {first}-{first + len(part) - 1}/{len(file.content)}"}, part
+        return (
+            206,
+            named | {"Content-Range": f"bytes {first}-{first + len(part) - 1}/{len(file.content)}"},
+            part,
+        )
 
     def answer(self, url, body, headers):
         name, query = url.path.rpartition("/")[2], dict(parse_qsl(url.query))
@@ -82,9 +95,19 @@ class FakeWeCom:
         else:
             answer = getattr(self, name)(query, body, headers)
         if isinstance(answer, dict):
-            answer = 200, {}, json.dumps({"errcode": 0, "errmsg": url.query, **answer}, default=self._media_id).encode()
+            answer = (
+                200,
+                {},
+                json.dumps(
+                    {"errcode": 0, "errmsg": url.query, **answer}, default=self._media_id
+                ).encode(),
+            )
         status, extra, content = answer
-        return status, {"Content-Length": len(content)} | extra, content[:-1] if fault == "cut" else content
+        return (
+            status,
+            {"Content-Length": len(content)} | extra,
+            content[:-1] if fault == "cut" else content,
+        )
 
     def _media_id(self, file):
         self.media[media_id := f"sample-media-id-{next(self._numbers)}"] = file
@@ -98,7 +121,9 @@ def running_wecom():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, headers, content = fake.answer(urlsplit(self.path), body and json.loads(body), self.headers)
+            status, headers, content = fake.answer(
+                urlsplit(self.path), body and json.loads(body), self.headers
+            )
             self.send_response(status)
             for name, value in headers.items():
                 self.send_header(name, value)

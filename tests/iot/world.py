@@ -15,7 +15,15 @@ from exportgate_iot.tables import approvals, assets, people, trade
 from tests.support.host import PASSWORD
 
 BASE_URL = "https://admin.example.com"
-SCENES = ["device", "iot_card", "order", "agent_wallet_transaction", "package", "refund", "exchange"]
+SCENES = [
+    "device",
+    "iot_card",
+    "order",
+    "agent_wallet_transaction",
+    "package",
+    "refund",
+    "exchange",
+]
 SCENES += ["agent_recharge", "expiring_asset"]
 STAFF_ROLE, AGENT_ROLE, SPARE_ROLE = 1, 2, 3
 LOGINS = ["admin", "ops", "agent", "subagent", "other_agent", "enterprise"]
@@ -46,14 +54,21 @@ class World:
         """Insert a row. What a test leaves out, and the table requires, gets a value of no importance."""
         self._made += 1
         for column in table.c:
-            if column.name in values or column.nullable or column.primary_key or column.server_default:
+            if (
+                column.name in values
+                or column.nullable
+                or column.primary_key
+                or column.server_default
+            ):
                 continue
             if column.name in _USUAL:
                 values[column.name] = _USUAL[column.name]
             elif isinstance(column.type, sa.TypeDecorator):
                 values[column.name] = at("2026-01-01 08:00")
             else:
-                values[column.name] = f"{column.name}-{self._made}" if isinstance(column.type, sa.Text) else 1
+                values[column.name] = (
+                    f"{column.name}-{self._made}" if isinstance(column.type, sa.Text) else 1
+                )
         with self.database.writing() as connection:
             return connection.execute(table.insert(), values).inserted_primary_key[0]
 
@@ -63,7 +78,9 @@ class World:
 
     def rows(self, table, **equal):
         with self.database.reading() as connection:
-            return connection.execute(table.select().filter_by(**equal).order_by(*table.primary_key)).all()
+            return connection.execute(
+                table.select().filter_by(**equal).order_by(*table.primary_key)
+            ).all()
 
     def hold(self, asset_id, expires=None, **values):
         """Give an asset a main package: active if it has an expiry, queued if not."""
@@ -84,9 +101,18 @@ class World:
         self._approvals_of_shop_1()
 
     def _people(self):
-        for id_, name, parent in [(1, "总店", None), (2, "分店", 1), (3, "别家", None), (4, "已关", 1)]:
+        for id_, name, parent in [
+            (1, "总店", None),
+            (2, "分店", 1),
+            (3, "别家", None),
+            (4, "已关", 1),
+        ]:
             self.add(
-                people.shop, id=id_, name=name, parent_id=parent, deleted_at=at("2026-01-01") if id_ == 4 else None
+                people.shop,
+                id=id_,
+                name=name,
+                parent_id=parent,
+                deleted_at=at("2026-01-01") if id_ == 4 else None,
             )
             self.add(people.shop_role, shop_id=id_, role_id=AGENT_ROLE)
         for role in (STAFF_ROLE, AGENT_ROLE, SPARE_ROLE):
@@ -95,7 +121,14 @@ class World:
                 self.add(people.role_permission, role_id=role, permission=permission)
         kinds = [(1, None), (2, None), (3, 1), (3, 2), (3, 3), (4, None)]
         for id_, (login, (kind, shop_id)) in enumerate(zip(LOGINS, kinds, strict=True), 1):
-            self.add(people.account, id=id_, username=login, real_name=f"示例{login}", kind=kind, shop_id=shop_id)
+            self.add(
+                people.account,
+                id=id_,
+                username=login,
+                real_name=f"示例{login}",
+                kind=kind,
+                shop_id=shop_id,
+            )
         self.add(people.account_role, id=101, account_id=2, role_id=STAFF_ROLE)
         self.add(people.account_role, id=102, account_id=6, role_id=STAFF_ROLE)
 
@@ -111,7 +144,9 @@ class World:
             self.add(assets.allocation, shop_id=shop_id, package_id=n, cost_price=100 + n)
             self.add(trade.wallet, id=n, kind="main", owner_id=shop_id)
             self.add(trade.transaction, id=n, wallet_id=n)
-            self.add(trade.recharge, id=n, shop_id=shop_id, recharge_no=f"recharge-{n}", type="online")
+            self.add(
+                trade.recharge, id=n, shop_id=shop_id, recharge_no=f"recharge-{n}", type="online"
+            )
 
     def _assets_of_shop_1(self):
         self.add(assets.carrier, id=1, name="中国移动")
@@ -128,7 +163,9 @@ class World:
             first_realname_at=at("2026-02-01 00:30"),
             network_status=0,
         )
-        self.hold(1, "2026-03-03 23:59:59", package_name="月享1GB", data_limit_mb=1024, data_usage_mb=24.5)
+        self.hold(
+            1, "2026-03-03 23:59:59", package_name="月享1GB", data_limit_mb=1024, data_usage_mb=24.5
+        )
         self.add(
             assets.device,
             id=1,
@@ -141,7 +178,11 @@ class World:
             total_usage_mb=2048.25,
         )
         self.hold(
-            1, "2026-12-31 23:59:59", asset_type="device", package_name="年包", activated_at=at("2026-01-01 09:00")
+            1,
+            "2026-12-31 23:59:59",
+            asset_type="device",
+            package_name="年包",
+            activated_at=at("2026-01-01 09:00"),
         )
         self.add(assets.device_card, device_id=1, slot=2, card_id=1)
         self.add(trade.wallet, id=11, kind="device", owner_id=1, balance=-5)
@@ -265,7 +306,12 @@ class World:
 
     def _approvals_of_shop_1(self):
         approval, step = approvals.approval, approvals.approval_step
-        usual = {"biz_type": "refund", "biz_id": 1, "source": "wecom", "synced_at": at("2026-03-01 11:00")}
+        usual = {
+            "biz_type": "refund",
+            "biz_id": 1,
+            "source": "wecom",
+            "synced_at": at("2026-03-01 11:00"),
+        }
         self.add(approval, id=102, **usual, status=3, submitted_at=at("2025-12-01"))
         self.add(step, approval_id=102, comment="上一次的意见")
         self.add(approval, id=101, **usual, status=1, current_node_name="第2级审批")
@@ -280,7 +326,13 @@ class World:
             attachment_count=1,
         )
         self.add(
-            approval, id=103, biz_type="agent_recharge", biz_id=1, source="legacy", status=2, current_node_name="旧"
+            approval,
+            id=103,
+            biz_type="agent_recharge",
+            biz_id=1,
+            source="legacy",
+            status=2,
+            current_node_name="旧",
         )
         self.add(
             step,

@@ -26,7 +26,11 @@ class Files(Attachments):
 
     def find(self, ref):
         return Attachment(
-            scene="people", row=(3,), field="name", file_key=self.keys.get(ref), file_name='合同"\r\n.html'
+            scene="people",
+            row=(3,),
+            field="name",
+            file_key=self.keys.get(ref),
+            file_name='合同"\r\n.html',
         )
 
 
@@ -41,16 +45,25 @@ def place(place, bucket):
 
 
 @pytest.mark.parametrize("marks", [True, False])
-def test_an_export_leaves_its_file_and_ledger_there_and_nothing_on_disk(deploy, people, swift, bucket, format, marks):
+def test_an_export_leaves_its_file_and_ledger_there_and_nothing_on_disk(
+    deploy, people, swift, bucket, format, marks
+):
     site = deploy(people(), shard_rows=2, marks=marks)
     content = site.admin.file("people", format)
     assert [row[1] for row in read(content, format)] == ["Name", "Ann", "Bob", "Cai", "Dee", "Eve"]
-    assert sorted(key.split("/")[0] for key in swift.keys(bucket)) == ["exports", "ledger"][: 1 + marks]
+    assert (
+        sorted(key.split("/")[0] for key in swift.keys(bucket))
+        == ["exports", "ledger"][: 1 + marks]
+    )
     assert not (site.gate.settings.data_dir / "files").exists()
     site.clock.advance(minutes=30)
     site.service.sweep()
     assert [key.split("/")[0] for key in swift.keys(bucket)] == ["ledger"][:marks]
-    answer = ok(site.security.call("POST", "/export-inquiries", data={"text": "1,Ann\n2,Bob\n3,Cai\n4,Dee\n5,Eve"}))
+    answer = ok(
+        site.security.call(
+            "POST", "/export-inquiries", data={"text": "1,Ann\n2,Bob\n3,Cai\n4,Dee\n5,Eve"}
+        )
+    )
     assert answer["verdict"] == ("candidates" if marks else "no_match")
 
 
@@ -58,12 +71,16 @@ def test_a_download_resumes_by_range(site):
     task = site.admin.submit("people", "xlsx")
     whole = site.admin.download(task)
     for asked, wanted in [("0-9", whole[:10]), ("100-", whole[100:]), ("-7", whole[-7:])]:
-        answer = site.admin.call("GET", site.admin.ticket(task), headers={"Range": f"bytes={asked}"})
+        answer = site.admin.call(
+            "GET", site.admin.ticket(task), headers={"Range": f"bytes={asked}"}
+        )
         assert (answer.status_code, answer.content) == (206, wanted)
 
 
 @pytest.mark.parametrize("fault", ["down", "full"])
-def test_a_store_that_fails_delays_a_task_or_fails_it_with_a_reason(deploy, people, swift, bucket, fault):
+def test_a_store_that_fails_delays_a_task_or_fails_it_with_a_reason(
+    deploy, people, swift, bucket, fault
+):
     site = deploy(people(), shard_rows=2, max_attempts=2)
     doomed = site.admin.submit("people")
     site.service.work()
@@ -83,10 +100,17 @@ def test_an_attachments_url_is_the_stores_own_and_refused_there_once_expired_or_
     deploy, people, swift, monkeypatch
 ):
     site = deploy(people(), attachments=(files := Files()))
-    files.keys = {name: site.service.attachment_store.put(io.BytesIO(name.encode())) for name in ("one", "other")}
+    files.keys = {
+        name: site.service.attachment_store.put(io.BytesIO(name.encode()))
+        for name in ("one", "other")
+    }
     url = ok(site.admin.get("/attachments/one/download-url"))["download_url"]
     answer = httpx2.get(url)
-    assert (url.startswith(swift.endpoint), "X-Amz-Expires=300&" in url, answer.content) == (True, True, b"one")
+    assert (url.startswith(swift.endpoint), "X-Amz-Expires=300&" in url, answer.content) == (
+        True,
+        True,
+        b"one",
+    )
     assert answer.headers["content-type"] == "application/octet-stream"
     assert unquote(answer.headers["content-disposition"]).endswith("''合同\"\r\n.html")
     for altered in (
@@ -100,7 +124,9 @@ def test_an_attachments_url_is_the_stores_own_and_refused_there_once_expired_or_
         assert httpx2.get(altered).status_code in (400, 401, 403, 404, 412), altered
     refused(site.admin.get("/attachments/lost/download-url"), 410, "attachment_missing")
 
-    monkeypatch.setattr(attachments, "ADDRESS_LIFETIME", timedelta(seconds=1))  # The store has its own clock.
+    monkeypatch.setattr(
+        attachments, "ADDRESS_LIFETIME", timedelta(seconds=1)
+    )  # The store has its own clock.
     url = ok(site.admin.get("/attachments/one/download-url"))["download_url"]
     time.sleep(2)
     assert ((answer := httpx2.get(url)).status_code, "expired" in answer.text) == (403, True)
@@ -111,7 +137,9 @@ def test_a_file_too_large_for_one_request_goes_in_parts(site, swift, bucket, mon
     store, content = site.service.attachment_store, os.urandom(9 << 20)
     key = store.put(io.BytesIO(content))
     assert (store.size(key), b"".join(store.chunks(key)) == content) == (len(content), True)
-    stored = swift.client.head_object(Bucket=bucket["storage_url"].split("/")[2], Key=f"gate/attachments/{key}")
+    stored = swift.client.head_object(
+        Bucket=bucket["storage_url"].split("/")[2], Key=f"gate/attachments/{key}"
+    )
     assert stored["ETag"].endswith('-2"')
 
 
@@ -119,5 +147,8 @@ def test_start_up_names_a_missing_bucket_and_refuses_a_public_one(deploy, people
     place["storage_url"] = "s3://mistyped"
     with pytest.raises(SetupError, match=r"s3://mistyped.*NoSuchBucket"):
         deploy(people())
-    with answering(lambda _: (200, b"")) as place["s3_endpoint"], pytest.raises(SetupError, match="bucket private"):
+    with (
+        answering(lambda _: (200, b"")) as place["s3_endpoint"],
+        pytest.raises(SetupError, match="bucket private"),
+    ):
         deploy(people())

@@ -21,13 +21,19 @@ needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis
 
 
 @needs_redis
-def test_steps_go_through_redis_and_workers_serve_fifty_users_and_stop_gracefully(tmp_path, postgres, swift):
+def test_steps_go_through_redis_and_workers_serve_fifty_users_and_stop_gracefully(
+    tmp_path, postgres, swift
+):
     def warnings():
         return server.http.get("/healthz").json()["warnings"]
 
     with postgres.database() as url:
         branches.fill(url, 40)
-        environment = {"BOOKINGS_URL": url, "EXPORTGATE_POLL_SECONDS": "3600", "EXPORTGATE_SHARD_ROWS": "100"}
+        environment = {
+            "BOOKINGS_URL": url,
+            "EXPORTGATE_POLL_SECONDS": "3600",
+            "EXPORTGATE_SHARD_ROWS": "100",
+        }
         with running_cluster(tmp_path, branches.APP, environment, postgres, swift) as cluster:
             (server := cluster.add_api()).admin.grant("sales", "bookings", branches.FIELDS)
             eventually(lambda: warnings() == ["workers: none is alive"])
@@ -58,14 +64,29 @@ def test_steps_go_through_redis_and_workers_serve_fifty_users_and_stop_gracefull
 
 
 @needs_redis
-def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_application(tmp_path, postgres, swift):
+def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_application(
+    tmp_path, postgres, swift
+):
     def redis(*arguments):
         command = ["redis-cli", "-p", str(cluster.redis.port), *arguments]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
     def inspect(what):
-        command = [sys.executable, "-m", "celery", "-A", "exportgate", "inspect", what, "--json", "--timeout", "2"]
-        said = subprocess.run(command, env=os.environ | cluster.environment, capture_output=True, text=True).stdout
+        command = [
+            sys.executable,
+            "-m",
+            "celery",
+            "-A",
+            "exportgate",
+            "inspect",
+            what,
+            "--json",
+            "--timeout",
+            "2",
+        ]
+        said = subprocess.run(
+            command, env=os.environ | cluster.environment, capture_output=True, text=True
+        ).stdout
         return [item for items in json.loads(said or "{}").values() for item in items]
 
     with postgres.database() as url:
@@ -94,7 +115,10 @@ def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_applicat
                 holding.exec_driver_sql("LOCK TABLE edition")
                 small = server.admin.submit("bookings", filters={"up_to": 3})
                 (running,) = eventually(lambda: inspect("active"))
-            assert (running["name"], running["kwargs"]["task_id"]) == ("exportgate.dispatch", small["id"])
+            assert (running["name"], running["kwargs"]["task_id"]) == (
+                "exportgate.dispatch",
+                small["id"],
+            )
             assert running["delivery_info"]["routing_key"] == "read"
             assert server.admin.finish(small)["row_count"] == 3
 
@@ -102,7 +126,9 @@ def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_applicat
 @needs_redis
 def test_the_drill_in_production(tmp_path, postgres, swift):
     with running_postgres(postgres.programs) as own:  # It is restarted.
-        done, outcomes = drill(tmp_path, exports=15, rounds=1, seed=1, lease_seconds=3, postgres=own, swift=swift)
+        done, outcomes = drill(
+            tmp_path, exports=15, rounds=1, seed=1, lease_seconds=3, postgres=own, swift=swift
+        )
     assert (len(done.struck), len(done.restarts)) == (12, 3)
     assert outcomes["completed"]
 

@@ -16,9 +16,18 @@ def test_requests_do_not_queue_behind_a_source_that_has_stopped_moving(deploy, p
     one = sa.select(sa.literal(1).label("id")).subquery()
     elsewhere = Source(f"sqlite:///{tmp_path}/other.db")
     other = Scene(
-        "other", source=elsewhere, rows=one, key=one.c.id, scope=UNSCOPED, fields=[Text("id", "Id", one.c.id)]
+        "other",
+        source=elsewhere,
+        rows=one,
+        key=one.c.id,
+        scope=UNSCOPED,
+        fields=[Text("id", "Id", one.c.id)],
     )
-    site, hanging, go_on = deploy(scene := people(), other, source_queries=1), threading.Event(), threading.Event()
+    site, hanging, go_on = (
+        deploy(scene := people(), other, source_queries=1),
+        threading.Event(),
+        threading.Event(),
+    )
     sa.event.listen(scene.source.engine, "checkout", lambda *_: (hanging.set(), go_on.wait(60)))
     with ThreadPoolExecutor() as threads:
         first = threads.submit(site.admin.submit, "people")
@@ -51,7 +60,9 @@ def test_health_warns_of_a_source_that_does_not_answer(deploy, people):
 def test_a_locked_table_is_a_passing_fault(db, deploy, people):
     site = deploy(people(source=db.source(statement_timeout=2)))
     with db.engine.connect() as altering:
-        altering.exec_driver_sql("LOCK TABLE person WRITE" if db.is_mariadb else "LOCK TABLE person")
+        altering.exec_driver_sql(
+            "LOCK TABLE person WRITE" if db.is_mariadb else "LOCK TABLE person"
+        )
         answer = site.admin.request("people")
         altering.invalidate()
     refused(answer, 503, "source_unavailable")
@@ -61,7 +72,9 @@ def test_a_locked_table_is_a_passing_fault(db, deploy, people):
 @pytest.mark.backends("mariadb")
 def test_a_silent_mariadb_is_given_up(db, deploy, people, mariadb):
     site = deploy(scene := people(source=db.source(statement_timeout=0.5)))
-    sa.event.listen(scene.source.engine, "checkout", lambda *_: mariadb.process.suspend(), once=True)
+    sa.event.listen(
+        scene.source.engine, "checkout", lambda *_: mariadb.process.suspend(), once=True
+    )
     try:
         refused(site.admin.request("people"), 503, "source_unavailable")
     finally:

@@ -21,7 +21,11 @@ def held(deploy, people, person):
         return {}
 
     def start(**settings):
-        return deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), shard_rows=2, **settings)
+        return deploy(
+            people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]),
+            shard_rows=2,
+            **settings,
+        )
 
     yield start, reads, go_on
     go_on.set()
@@ -29,7 +33,10 @@ def held(deploy, people, person):
 
 def add_workers(site, count):
     for number in range(count):
-        site.sql("INSERT INTO tb_export_worker VALUES (:name, '2100-01-01', 'read render')", name=f"sample:{number}")
+        site.sql(
+            "INSERT INTO tb_export_worker VALUES (:name, '2100-01-01', 'read render')",
+            name=f"sample:{number}",
+        )
 
 
 def work_in_thread(site):

@@ -22,13 +22,18 @@ TOKEN = "sample-metrics-token"
 SECRETS = [f"sample-master-secret-of-32-chars-{number}" for number in range(2)]
 
 
-def test_a_pause_refuses_requests_reruns_and_approvals_but_not_work_or_downloads(deploy, people, command):
+def test_a_pause_refuses_requests_reruns_and_approvals_but_not_work_or_downloads(
+    deploy, people, command
+):
     site = deploy(people(), policy=Policy(approval_rows=3))
     site.clock.now = system_clock()
     site.host.add("tester", super_admin=True)
     expired = site.admin.finish(site.admin.submit("people", filters={"ids": [1]}))
     site.clock.advance(minutes=30)
-    running, waiting = site.admin.submit("people", filters={"ids": [1]}), site.admin.submit("people")
+    running, waiting = (
+        site.admin.submit("people", filters={"ids": [1]}),
+        site.admin.submit("people"),
+    )
     assert command("pause", "--reason", "release 2", "--allow", "tester").exit_code == 0
     for answer in (
         site.admin.request("people"),
@@ -52,7 +57,9 @@ def test_a_pause_refuses_requests_reruns_and_approvals_but_not_work_or_downloads
 @pytest.mark.parametrize("action", ["requested", "approved"])
 def test_a_pause_waits_for_what_is_being_stored(deploy, people, command, action):
     def waiting_for(kind):
-        return site.sql(f"SELECT pid FROM pg_stat_activity WHERE {HERE} AND wait_event = :kind", kind=kind)
+        return site.sql(
+            f"SELECT pid FROM pg_stat_activity WHERE {HERE} AND wait_event = :kind", kind=kind
+        )
 
     site = deploy(people(), policy=Policy(approval_rows=3))
     task = site.admin.submit("people")
@@ -72,9 +79,7 @@ def test_a_pause_waits_for_what_is_being_stored(deploy, people, command, action)
 @pytest.mark.backends("postgresql")
 def test_no_request_fails_on_a_connection_that_the_server_has_closed(db, site):
     rows = site.admin.column("people")
-    closing_others = (
-        f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE {HERE} AND pid <> pg_backend_pid()"
-    )
+    closing_others = f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE {HERE} AND pid <> pg_backend_pid()"
     db.execute(closing_others)
     site.sql(closing_others)
     assert site.admin.column("people") == rows
@@ -86,7 +91,10 @@ def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
     second = site.user("ann").submit("people")
     site.service.work()
     listed = [json.loads(line) for line in command("tasks", "list", "--json").stdout.splitlines()]
-    assert [(task["id"], task["status"]) for task in listed] == [(first["id"], "processing"), (second["id"], "pending")]
+    assert [(task["id"], task["status"]) for task in listed] == [
+        (first["id"], "processing"),
+        (second["id"], "pending"),
+    ]
     with pytest.raises(ExportGateError, match="2 still running"):
         command("tasks", "drain", "--timeout", 0)
     assert "Intake is paused" in command("tasks", "list").stdout
@@ -103,7 +111,9 @@ def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
     assert "completed" in command("tasks", "cancel", second["id"]).stdout
 
 
-def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(db, deploy, people, person, tmp_path):
+def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(
+    db, deploy, people, person, tmp_path
+):
     depths, running = [], []
 
     def load(wanted):
@@ -115,7 +125,9 @@ def test_no_more_steps_read_a_source_at_once_than_the_setting_allows(db, deploy,
         running.pop()
         return {}
 
-    site = deploy(people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), source_queries=3)
+    site = deploy(
+        people(fields=[Text("v", "V", Batch(load, by=person.c.id)["v"])]), source_queries=3
+    )
     tasks = [site.admin.submit("people") for _ in range(5)]
     assert [site.admin.finish(task)["status"] for task in tasks] == ["completed"] * 5
     assert depths == [1, 2, 3, 3, 3]
@@ -167,11 +179,18 @@ def test_every_process_gives_the_same_metrics_and_only_for_the_token(db, deploy,
 
     def scraped(site):
         text = site.http.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).text
-        samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
-        named = {" ".join([one.name.removeprefix("exportgate_"), *one.labels.values()]): one.value for one in samples}
+        samples = (
+            sample for family in text_string_to_metric_families(text) for sample in family.samples
+        )
+        named = {
+            " ".join([one.name.removeprefix("exportgate_"), *one.labels.values()]): one.value
+            for one in samples
+        }
         return {name: value for name, value in named.items() if not name.startswith("request_")}
 
-    site, other = (deploy(people(), metrics_token=TOKEN, attachments=Unsynced(None, "")) for _ in range(2))
+    site, other = (
+        deploy(people(), metrics_token=TOKEN, attachments=Unsynced(None, "")) for _ in range(2)
+    )
     assert scraped(site)["zero_field_refusals_total people"] == 0
     site.host.add("ann", In("region", [1]), roles=["sales"], permissions=["people"])
     refused(site.user("ann").request("people"), 403, "no_export_fields")
@@ -187,7 +206,11 @@ def test_every_process_gives_the_same_metrics_and_only_for_the_token(db, deploy,
     site.clock.advance(seconds=9)
     other.clock.advance(seconds=9)
     assert scraped(site) == scraped(other)
-    assert {name: value for name, value in scraped(site).items() if value and not name.startswith("refusals")} == {
+    assert {
+        name: value
+        for name, value in scraped(site).items()
+        if value and not name.startswith("refusals")
+    } == {
         "permission_failures_total": 1,
         "zero_field_refusals_total people": 1,
         "tasks_completed_total people": 1,
@@ -204,7 +227,9 @@ def test_every_process_gives_the_same_metrics_and_only_for_the_token(db, deploy,
     refused(deploy(people()).http.get("/metrics"), 401, "metrics_forbidden")
 
 
-def test_a_master_secret_that_does_not_match_stops_start_up_and_a_rolling_rotation_does_not(deploy, people, place):
+def test_a_master_secret_that_does_not_match_stops_start_up_and_a_rolling_rotation_does_not(
+    deploy, people, place
+):
     old, new = SECRETS
     task = deploy(people(), master_secret=old).admin.submit("people")
     for wrong in ({"master_secret": new}, {}):
@@ -233,12 +258,17 @@ def back_up(backend, request, place, tmp_path):
             copy(state, dump)
             return lambda: copy(dump, state)
         server, url = request.getfixturevalue("postgres"), place["state_url"]
-        subprocess.run([server.programs / "pg_dump", "--format=custom", "--file", dump, url], check=True)
+        subprocess.run(
+            [server.programs / "pg_dump", "--format=custom", "--file", dump, url], check=True
+        )
 
         def restore():
             server.execute(f"DROP DATABASE {(name := url.rpartition('/')[2])} WITH (FORCE)")
             server.execute(f"CREATE DATABASE {name}")
-            subprocess.run([server.programs / "pg_restore", "--single-transaction", "--dbname", url, dump], check=True)
+            subprocess.run(
+                [server.programs / "pg_restore", "--single-transaction", "--dbname", url, dump],
+                check=True,
+            )
 
         return restore
 
@@ -253,7 +283,10 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
         site.clock.now = system_clock()
         return site
 
-    site, second = start(), {"checkpoint_dir": tmp_path / "second", "audit_file": tmp_path / "second" / "log.jsonl"}
+    site, second = (
+        start(),
+        {"checkpoint_dir": tmp_path / "second", "audit_file": tmp_path / "second" / "log.jsonl"},
+    )
     site.admin.grant("sales", "people", ["id"])
     kept, unfinished = site.admin.file("people"), site.admin.submit("people")
     site.do_chores()
@@ -272,7 +305,9 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     stray.write_text("of an export that no log knows")
     assert "does not know: 1." in command("restored", "--reason", "a rehearsal").stdout
     assert stray.exists()
-    assert command("restored", "--reason", "the disk failed", "--delete-unknown-files").exit_code == 0
+    assert (
+        command("restored", "--reason", "the disk failed", "--delete-unknown-files").exit_code == 0
+    )
     for site in (start(**second), start()):
         site.do_chores()
         assert ok(site.http.get("/healthz"))["warnings"] == []
@@ -283,7 +318,10 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     assert not [path for path in site.stored_files() if unfinished["id"] in path.parts]
     assert len(list((place["data_dir"] / "files" / "ledger" / unfinished["id"]).iterdir())) == 1
     assert not [path for path in site.stored_files() if lost["id"] in path.parts or path == stray]
-    assert ok(site.security.call("POST", "/export-inquiries", files={"file": kept}))["verdict"] == "exact_file"
+    assert (
+        ok(site.security.call("POST", "/export-inquiries", files={"file": kept}))["verdict"]
+        == "exact_file"
+    )
     site.do_chores()
     for evidence in (
         [],
@@ -291,7 +329,9 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
         ["--checkpoints", tmp_path / "second" / "checkpoints.jsonl"],
     ):
         verdict = command("audit", "verify", *evidence)
-        assert (verdict.exit_code, "records a restore" in verdict.stdout) == (0, True), verdict.stdout
+        assert (verdict.exit_code, "records a restore" in verdict.stdout) == (0, True), (
+            verdict.stdout
+        )
     (set_aside,) = (place["data_dir"] / "audit").glob("events.before-*.jsonl")
     assert lost["id"] in set_aside.read_text()
     assert "log_restored" in [event["signal"] for event in site.events("signal.raised")]
@@ -323,30 +363,58 @@ class TestCarryingOver:
         restore = back_up()
         task = site.user("ann").submit("people", format, reason="after the backup")
         content = site.user("ann").download(task)
-        ok(site.admin.put("/roles/sales/export-fields", {"scene": "people", "field_keys": ["id"], "max_rows": 9}))
-        before = ok(site.security.call("POST", "/export-inquiries", files={"file": content + b"\n"}))
-        for _ in range(2):  # The second time, what was carried over is itself lost, and carried over again.
+        ok(
+            site.admin.put(
+                "/roles/sales/export-fields",
+                {"scene": "people", "field_keys": ["id"], "max_rows": 9},
+            )
+        )
+        before = ok(
+            site.security.call("POST", "/export-inquiries", files={"file": content + b"\n"})
+        )
+        for _ in range(
+            2
+        ):  # The second time, what was carried over is itself lost, and carried over again.
             self.stop(site)
             restore()
-            assert "2 changes to grants and 1 exports" in command("restored", "--reason", "a disk failed").stdout
-            assert "nothing that the database lacks" in command("restored", "--reason", "once more").stdout
+            assert (
+                "2 changes to grants and 1 exports"
+                in command("restored", "--reason", "a disk failed").stdout
+            )
+            assert (
+                "nothing that the database lacks"
+                in command("restored", "--reason", "once more").stdout
+            )
             site = start()
             site.do_chores()
             assert self.held(site) == (["id"], 9)
             exact = ok(site.security.call("POST", "/export-inquiries", files={"file": content}))
             (match,) = exact["matches"]
-            assert (match["task_id"], match["reason"], len(match["downloads"])) == (task["id"], "after the backup", 1)
-            after = ok(site.security.call("POST", "/export-inquiries", files={"file": content + b"\n"}))
+            assert (match["task_id"], match["reason"], len(match["downloads"])) == (
+                task["id"],
+                "after the backup",
+                1,
+            )
+            after = ok(
+                site.security.call("POST", "/export-inquiries", files={"file": content + b"\n"})
+            )
             assert (after["verdict"], after["matches"][0]["evidence"]) == (
                 before["verdict"],
                 before["matches"][0]["evidence"],
             )
-            assert refused(site.user("ann").request("people"), 403, "step_up_required")["needs_approval"]
-            assert len(list((site.gate.settings.data_dir / "files" / "ledger" / task["id"]).iterdir())) == 1
+            assert refused(site.user("ann").request("people"), 403, "step_up_required")[
+                "needs_approval"
+            ]
+            assert (
+                len(list((site.gate.settings.data_dir / "files" / "ledger" / task["id"]).iterdir()))
+                == 1
+            )
             site.do_chores()
             assert command("audit", "verify", "--strict").exit_code == 0
 
-    def test_a_start_without_the_command_takes_no_export_and_a_pause_is_kept(self, start, back_up, command):
+    def test_a_start_without_the_command_takes_no_export_and_a_pause_is_kept(
+        self, start, back_up, command
+    ):
         site = start()
         site.admin.grant("sales", "people", ["id", "phone"])
         site.do_chores()
@@ -356,7 +424,10 @@ class TestCarryingOver:
         self.stop(site)
         restore()
         site = start()
-        assert "exportgate restored" in refused(site.user("ann").request("people"), 503, "intake_paused")["detail"]
+        assert (
+            "exportgate restored"
+            in refused(site.user("ann").request("people"), 503, "intake_paused")["detail"]
+        )
         self.stop(site)
         restore()
         assert "paused (an incident)" in command("restored", "--reason", "now in order").stdout
@@ -377,7 +448,9 @@ class TestCarryingOver:
         assert "last 1 events" in command("restored", "--reason", "a crash").stdout
         assert self.held(start()) == (["id"], None)
 
-    def test_a_log_that_turns_up_later_undoes_no_newer_save(self, start, back_up, command, tmp_path):
+    def test_a_log_that_turns_up_later_undoes_no_newer_save(
+        self, start, back_up, command, tmp_path
+    ):
         site = start()
         site.admin.grant("sales", "people", ["id"])
         unfinished = site.admin.submit("people")
@@ -393,10 +466,15 @@ class TestCarryingOver:
         assert site.admin.task(unfinished)["error"]["code"] == "state_restored"
         site.admin.grant("sales", "people", ["name"])
         self.stop(site)
-        assert "1 changes to grants" in command("restored", "--reason", "found it", "--log", copy).stdout
+        assert (
+            "1 changes to grants"
+            in command("restored", "--reason", "found it", "--log", copy).stdout
+        )
         site = start()
         assert self.held(site) == (["name"], None)
-        assert ok(site.admin.get("/roles/support/export-fields"))["scenes"][0]["field_keys"] == ["name"]
+        assert ok(site.admin.get("/roles/support/export-fields"))["scenes"][0]["field_keys"] == [
+            "name"
+        ]
 
 
 def test_an_old_restore_excuses_no_later_cut(deploy, people, command, back_up):
@@ -409,7 +487,10 @@ def test_an_old_restore_excuses_no_later_cut(deploy, people, command, back_up):
     site.do_chores()
     cut()
     (site := deploy(people())).do_chores()
-    assert ok(site.http.get("/healthz"))["warnings"] == ["audit log: tampered with", "intake: paused"]
+    assert ok(site.http.get("/healthz"))["warnings"] == [
+        "audit log: tampered with",
+        "intake: paused",
+    ]
     with pytest.raises(ExportGateError, match="restore the backup again"):
         command("restored", "--reason", "too late")
 

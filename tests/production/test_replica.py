@@ -10,7 +10,9 @@ from tests.support.postgres import running_standby
 pytestmark = pytest.mark.backends("postgresql")
 
 
-def test_a_cancelled_read_says_so_and_is_tried_again(db, deploy, people, person, postgres, command, monkeypatch):
+def test_a_cancelled_read_says_so_and_is_tried_again(
+    db, deploy, people, person, postgres, command, monkeypatch
+):
     conflicts = []
 
     def load(wanted):
@@ -23,7 +25,10 @@ def test_a_cancelled_read_says_so_and_is_tried_again(db, deploy, people, person,
 
     with running_standby(postgres, "-c max_standby_streaming_delay=0") as standby:
         source = Source(standby.url(db.engine.url.database))
-        fields = [Text("name", "Name", person.c.name), Text("v", "V", Batch(load, by=person.c.id)["v"])]
+        fields = [
+            Text("name", "Name", person.c.name),
+            Text("v", "V", Batch(load, by=person.c.id)["v"]),
+        ]
         conflicts.append("once")
         site = deploy(people(source=source, fields=fields), max_attempts=1)
         assert site.admin.failure("people")["code"] == "replica_conflict"

@@ -21,7 +21,14 @@ def load_sqlite(path, sql):
 
 
 def dump_postgresql(programs, url):
-    command = [programs / "pg_dump", "--inserts", "--no-owner", "--no-privileges", "--encoding=UTF8", url]
+    command = [
+        programs / "pg_dump",
+        "--inserts",
+        "--no-owner",
+        "--no-privileges",
+        "--encoding=UTF8",
+        url,
+    ]
     output = subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
     lines = [line for line in output.split("\n") if line and not line.startswith(_SKIPPED_LINES)]
     return "\n".join(lines) + "\n"

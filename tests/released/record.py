@@ -31,7 +31,9 @@ SALES_FIELDS = ["number", "phone", "status", "total", "placed_at", "courier", "i
 
 
 def run_command(place, *arguments):
-    result = CliRunner().invoke(build_command(), list(arguments), env=environment_of(place), catch_exceptions=False)
+    result = CliRunner().invoke(
+        build_command(), list(arguments), env=environment_of(place), catch_exceptions=False
+    )
     assert result.exit_code == 0, result.output
     return result.stdout
 
@@ -85,7 +87,9 @@ def make_unfinished_tasks(site):
     site.service.work(["shard"])
 
     tasks["pending"] = bob.submit("orders", "csv", {"week": 8, "note": "urgent"})
-    tasks["awaiting_approval"] = bob.submit("orders", "xlsx", {"up_to_week": 2}, reason="Sample reason")
+    tasks["awaiting_approval"] = bob.submit(
+        "orders", "xlsx", {"up_to_week": 2}, reason="Sample reason"
+    )
 
     for format in ("csv", "xlsx"):
         assert shards_done(site, tasks[f"finalize_left_{format}"]) == [True, True, True]
@@ -96,7 +100,9 @@ def make_unfinished_tasks(site):
 
 
 def shards_done(site, task):
-    query = "SELECT due_at FROM tb_export_step WHERE task_id = :id AND stage = 'shard' ORDER BY number"
+    query = (
+        "SELECT due_at FROM tb_export_step WHERE task_id = :id AND stage = 'shard' ORDER BY number"
+    )
     return [step.due_at is None for step in site.sql(query, id=task["id"])]
 
 
@@ -109,7 +115,9 @@ def describe(site, tasks):
     for role in ("sales", "support"):
         (scene,) = ok(site.admin.get(f"/roles/{role}/export-fields"))["scenes"]
         recorded["grants"][role] = scene["field_keys"]
-        recorded["caps"][role] = ok(site.admin.get(f"/roles/{role}/export-limits", scene="orders"))["max_rows"]
+        recorded["caps"][role] = ok(site.admin.get(f"/roles/{role}/export-limits", scene="orders"))[
+            "max_rows"
+        ]
     return recorded
 
 
@@ -142,7 +150,9 @@ def write_text(path, text):
 
 def record(target, scratch):
     record_deployment(scratch / "sqlite", target / "sqlite")
-    write_text(target / "sqlite" / "state.sql", dumps.dump_sqlite(scratch / "sqlite" / "data" / "state.db"))
+    write_text(
+        target / "sqlite" / "state.sql", dumps.dump_sqlite(scratch / "sqlite" / "data" / "state.db")
+    )
 
     programs = find_programs()
     if not programs:
@@ -163,7 +173,10 @@ def main():
         parser.error("Unset all EXPORTGATE_ variables first.")
 
     # Workers store the name of their machine, which must not reach the repository.
-    with tempfile.TemporaryDirectory() as scratch, mock.patch("socket.gethostname", return_value="sample-host"):
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock.patch("socket.gethostname", return_value="sample-host"),
+    ):
         finished = Path(scratch) / "finished"
         record(finished, Path(scratch))
         shutil.copytree(finished, target)

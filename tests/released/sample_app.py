@@ -44,7 +44,9 @@ ORDERS_A_WEEK = 48
 ACCOUNTS = {
     "admin": Account("admin", "Sample Admin", super_admin=True),
     "security": Account(
-        "security", "Sample Security", permissions=["exportgate:approve", "exportgate:audit", "exportgate:inquire"]
+        "security",
+        "Sample Security",
+        permissions=["exportgate:approve", "exportgate:audit", "exportgate:inquire"],
     ),
     "ann": Account("ann", "Sample Ann", roles=["sales"], permissions=["export:orders"]),
     "bob": Account("bob", "Sample Bob", roles=["support"], permissions=["export:orders"]),
@@ -101,7 +103,8 @@ def build_business_database(path):
         for order in ORDERS:
             values = vars(order) | {"placed_at": str(order.placed_at)}
             connection.execute(
-                "INSERT INTO orders VALUES (:id, :shop, :week, :number, :phone, :status, :cents, :placed_at)", values
+                "INSERT INTO orders VALUES (:id, :shop, :week, :number, :phone, :status, :cents, :placed_at)",
+                values,
             )
             connection.execute("INSERT INTO deliveries VALUES (:id, :courier, :note)", values)
             for slot, name in enumerate(order.items, start=1):

@@ -23,7 +23,13 @@ from tests.support.site import Site, ok, refused
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parents[1].name for path in HERE.glob("*/sqlite/recorded.json"))
-UNFINISHED = ["pending", "mid_flight_csv", "mid_flight_xlsx", "finalize_left_csv", "finalize_left_xlsx"]
+UNFINISHED = [
+    "pending",
+    "mid_flight_csv",
+    "mid_flight_xlsx",
+    "finalize_left_csv",
+    "finalize_left_xlsx",
+]
 
 # `progress` depends on how a release splits the work. The wording of a `detail` may improve.
 FREE_TASK_MEMBERS = ("progress", "detail")
@@ -119,7 +125,9 @@ def expected_rows(task):
             "Phone": f"138****{order.phone[-4:]}",
             "Status": sample_app.STATUS_NAMES[order.status],
             "Total": f"{order.cents / 100:.2f}",
-            "Placed": str(order.placed_at + timedelta(hours=8)),  # The deployment's zone is Asia/Shanghai.
+            "Placed": str(
+                order.placed_at + timedelta(hours=8)
+            ),  # The deployment's zone is Asia/Shanghai.
             "Courier": order.courier,
             "Note": order.note,
             "Item 1": items[0],
@@ -240,7 +248,11 @@ def test_old_files_are_offered_until_they_expire_and_stay_traceable(site, record
     assert_traceable(site, expired, (fixture_folder / "expired.csv").read_bytes())
 
     assert download_and_check(site, on_offer) == workbook
-    refused(owner_of(site, expired).post(f"/export-tasks/{expired['id']}/download-ticket"), 410, "file_expired")
+    refused(
+        owner_of(site, expired).post(f"/export-tasks/{expired['id']}/download-ticket"),
+        410,
+        "file_expired",
+    )
 
 
 def test_unfinished_tasks_complete_with_the_right_rows_and_marks(site, recorded):
@@ -261,7 +273,9 @@ def test_the_waiting_task_can_be_approved(site, recorded):
 def test_the_failed_task_can_be_rerun(site, recorded):
     failed = recorded["tasks"]["failed"]
     owner = owner_of(site, failed)
-    answer = owner.with_step_up(lambda proof: owner.post(f"/export-tasks/{failed['id']}/rerun", headers=proof))
+    answer = owner.with_step_up(
+        lambda proof: owner.post(f"/export-tasks/{failed['id']}/rerun", headers=proof)
+    )
     rerun = ok(answer, 202)
     assert rerun["rerun_of"] == failed["id"]
     assert rerun["filters"] == failed["filters"]

@@ -26,7 +26,9 @@ class Process:
         with self.log.open("a") as log:
             self.logger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log)
         with self.logger.stdin as line:
-            self.process = subprocess.Popen(self.command, env=self.environment, stdout=subprocess.DEVNULL, stderr=line)
+            self.process = subprocess.Popen(
+                self.command, env=self.environment, stdout=subprocess.DEVNULL, stderr=line
+            )
         if self.port:
             eventually(lambda: self.process.poll() is not None or is_listening(self.port))
 
@@ -62,10 +64,24 @@ class Cluster:
         url = f"sqlite:///{folder}/api0/state.db"
         if postgres:
             port, url = free_port(), stack.enter_context(postgres.database())
-            redis = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", folder]
+            redis = [
+                "redis-server",
+                "--bind",
+                "127.0.0.1",
+                "--port",
+                port,
+                "--save",
+                "",
+                "--dir",
+                folder,
+            ]
             self.redis = self._start("redis", redis, port=port)
             self.bucket = swift.new_bucket()
-            shared = {"state_url": url, "broker_url": f"redis://127.0.0.1:{port}", "master_secret": "sample-" * 6}
+            shared = {
+                "state_url": url,
+                "broker_url": f"redis://127.0.0.1:{port}",
+                "master_secret": "sample-" * 6,
+            }
             self.environment = environment | CREDENTIALS | environment_of(shared | self.bucket)
             assert self.command("migrate").returncode == 0
         self.state = sa.create_engine(url, poolclass=sa.NullPool)
@@ -86,8 +102,18 @@ class Cluster:
 
     def add_workers(self, processes, *options, app=None, **environment):
         name = f"workers{len(self.machines)}"
-        command = [*COMMAND, "worker", app or self.app, "--data-dir", self.folder / name, "--processes", processes]
-        machine = self._start(name, [*command, *options], environment=self.environment | environment)
+        command = [
+            *COMMAND,
+            "worker",
+            app or self.app,
+            "--data-dir",
+            self.folder / name,
+            "--processes",
+            processes,
+        ]
+        machine = self._start(
+            name, [*command, *options], environment=self.environment | environment
+        )
         self.machines.append(machine)
         return machine
 
@@ -96,7 +122,10 @@ class Cluster:
 
     def await_workers(self, count):
         def announced():
-            return {int(name.rpartition(":")[2]) for (name,) in self.sql("SELECT name FROM tb_export_worker")}
+            return {
+                int(name.rpartition(":")[2])
+                for (name,) in self.sql("SELECT name FROM tb_export_worker")
+            }
 
         eventually(lambda: len(announced() & {worker.pid for worker in self.workers()}) == count)
 

@@ -23,7 +23,10 @@ def read_csv(content, profile="excel"):
 def read_sheets(content):
     assert zipfile.ZipFile(io.BytesIO(content)).testzip() is None
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    return [book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names]
+    return [
+        book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+        for name in book.sheet_names
+    ]
 
 
 def read_xlsx(content):
@@ -47,7 +50,9 @@ def libreoffice(folder, *arguments):
     if not shutil.which("soffice"):
         pytest.skip("LibreOffice is not installed")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    subprocess.run(["soffice", profile, "--headless", *arguments], check=True, capture_output=True, timeout=120)
+    subprocess.run(
+        ["soffice", profile, "--headless", *arguments], check=True, capture_output=True, timeout=120
+    )
 
 
 def shown_by_libreoffice(folder, name, content):
@@ -55,6 +60,12 @@ def shown_by_libreoffice(folder, name, content):
     (path := folder / name).write_bytes(content)
     as_csv = ["--infilter=CSV:44,34,76,1,,1033,false,true"] if path.suffix == ".csv" else []
     libreoffice(
-        folder, *as_csv, "--convert-to", "csv:Text - txt - csv (StarCalc):44,34,76", "--outdir", folder / "out", path
+        folder,
+        *as_csv,
+        "--convert-to",
+        "csv:Text - txt - csv (StarCalc):44,34,76",
+        "--outdir",
+        folder / "out",
+        path,
     )
     return read_csv((folder / "out" / f"{path.stem}.csv").read_bytes(), "raw")

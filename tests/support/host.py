@@ -24,7 +24,9 @@ class Host(Identity):
     def __init__(self):
         self.accounts = {"admin": Account("1", "Sample Admin", super_admin=True)}
         self.scopes = {"1": ALL}
-        security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+        security = [
+            permission for permission in Permission if permission != Permission.MANAGE_GRANTS
+        ]
         self.add("security", permissions=security, email="security@example.com")
         self.roles = [Role("sales", "Sales"), Role("support", "Support")]
 
@@ -36,10 +38,15 @@ class Host(Identity):
         return self.accounts.get(token.partition("/")[0])
 
     def account(self, account_id, tenant):
-        return next((one for one in self.accounts.values() if (one.id, one.tenant) == (account_id, tenant)), None)
+        return next(
+            (one for one in self.accounts.values() if (one.id, one.tenant) == (account_id, tenant)),
+            None,
+        )
 
     def holders(self, permission, tenant):
-        return [one for one in self.accounts.values() if one.can(permission) and one.tenant == tenant]
+        return [
+            one for one in self.accounts.values() if one.can(permission) and one.tenant == tenant
+        ]
 
     def check_password(self, caller, password):
         return password == PASSWORD

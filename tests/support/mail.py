@@ -30,12 +30,19 @@ def running_smtp():
             if received.down:
                 return "451 Try again later"
             mail = email.message_from_bytes(envelope.content, policy=default)
-            received.messages += [(to, f"{mail['Subject']}\n{mail.get_content()}") for to in envelope.rcpt_tos]
+            received.messages += [
+                (to, f"{mail['Subject']}\n{mail.get_content()}") for to in envelope.rcpt_tos
+            ]
             return "250 OK"
 
-    server = Controller(Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost")
+    server = Controller(
+        Handler(), hostname="127.0.0.1", port=free_port(), server_hostname="localhost"
+    )
     server.start()
-    received.settings = {"smtp_url": f"smtp://127.0.0.1:{server.port}", "mail_from": "exports@example.com"}
+    received.settings = {
+        "smtp_url": f"smtp://127.0.0.1:{server.port}",
+        "mail_from": "exports@example.com",
+    }
     try:
         yield received
     finally:

@@ -46,8 +46,18 @@ class MariaDB:
 def running_mariadb(*more_options):
     server = MariaDB()
     with tempfile.TemporaryDirectory(prefix="exportgate-mariadb-") as name:
-        place = ["--no-defaults", f"--datadir={name}/data", f"--user={getpass.getuser()}", "--innodb-log-file-size=16M"]
-        install = ["mariadb-install-db", *place, "--auth-root-authentication-method=normal", "--skip-test-db"]
+        place = [
+            "--no-defaults",
+            f"--datadir={name}/data",
+            f"--user={getpass.getuser()}",
+            "--innodb-log-file-size=16M",
+        ]
+        install = [
+            "mariadb-install-db",
+            *place,
+            "--auth-root-authentication-method=normal",
+            "--skip-test-db",
+        ]
         subprocess.run(install, check=True, capture_output=True)
         options = [
             *(

@@ -16,7 +16,13 @@ PEOPLE = [
 
 @pytest.fixture
 def person(db):
-    columns = {"id": sa.Integer, "name": sa.Text, "phone": sa.Text, "dept": sa.Integer, "status": sa.Integer}
+    columns = {
+        "id": sa.Integer,
+        "name": sa.Text,
+        "phone": sa.Text,
+        "dept": sa.Integer,
+        "status": sa.Integer,
+    }
     return db.table("person", columns, PEOPLE)
 
 
@@ -62,7 +68,9 @@ def values(db):
     """Declares the scene `values`: the cells in one column of the given type, shown by the given kind of field."""
 
     def declare(type_, cells, field=Text, source=None, filters=lambda column: {}, **options):
-        table = db.table(f"values_{len(db.metadata.tables)}", {"id": sa.Integer, "v": type_}, enumerate(cells, 1))
+        table = db.table(
+            f"values_{len(db.metadata.tables)}", {"id": sa.Integer, "v": type_}, enumerate(cells, 1)
+        )
         return Scene(
             "values",
             source=source or db.source(),

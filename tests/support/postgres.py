@@ -19,7 +19,9 @@ def free_port():
 
 def find_programs():
     """The folder with initdb, which Debian keeps off the PATH."""
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+    found = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
     return found and Path(found).resolve().parent
 
 
@@ -43,7 +45,9 @@ class Postgres:
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
     def execute(self, statement, database="postgres"):
-        engine = sa.create_engine(self.url(database), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
+        engine = sa.create_engine(
+            self.url(database), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
+        )
         with engine.connect() as connection:
             connection.exec_driver_sql(statement)
 
@@ -61,20 +65,36 @@ class Postgres:
             if template:
                 self.execute(f"DROP DATABASE {name} WITH (FORCE)")
             else:
-                others = f"FROM pg_stat_activity WHERE datname = '{name}' AND pid <> pg_backend_pid()"
+                others = (
+                    f"FROM pg_stat_activity WHERE datname = '{name}' AND pid <> pg_backend_pid()"
+                )
                 self.execute(
-                    f"SELECT pg_terminate_backend(pid) {others}; DROP SCHEMA public CASCADE; CREATE SCHEMA public", name
+                    f"SELECT pg_terminate_backend(pid) {others}; DROP SCHEMA public CASCADE; CREATE SCHEMA public",
+                    name,
                 )
                 self._emptied.append(name)
 
 
 def running_postgres(programs, options="-c fsync=off -c full_page_writes=off"):
-    settings = ["--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale", "--no-sync"]
+    settings = [
+        "--auth=trust",
+        "--username=postgres",
+        "--encoding=UTF8",
+        "--no-locale",
+        "--no-sync",
+    ]
     return _running(programs, ["initdb", *settings], options)
 
 
 def running_standby(primary, options):
-    copying = ["pg_basebackup", "--dbname", primary.url(), "--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+    copying = [
+        "pg_basebackup",
+        "--dbname",
+        primary.url(),
+        "--write-recovery-conf",
+        "--checkpoint=fast",
+        "--no-sync",
+    ]
     return _running(primary.programs, copying, f"-c fsync=off {options}")
 
 

@@ -18,8 +18,15 @@ COMMAND = [sys.executable, "-m", "exportgate"]
 
 def run(*arguments, cwd=None, stdin="", **environment):
     command = [*COMMAND, *map(str, arguments)]
-    options = {"env": os.environ | environment, "cwd": cwd, "input": stdin, "start_new_session": True}
-    return subprocess.run(command, capture_output=True, text=True, timeout=240, check=False, **options)
+    options = {
+        "env": os.environ | environment,
+        "cwd": cwd,
+        "input": stdin,
+        "start_new_session": True,
+    }
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=240, check=False, **options
+    )
 
 
 def eventually(condition, seconds=120, pause=0.02):
@@ -47,18 +54,26 @@ class Server(Approving):
         self.process = process
         self.url = url
         self.banner = banner
-        self.http = httpx2.Client(base_url=url, timeout=120, verify=False)  # It spares loading certificates.
+        self.http = httpx2.Client(
+            base_url=url, timeout=120, verify=False
+        )  # It spares loading certificates.
         self.admin = self.user("admin")
 
     def user(self, token):
         return _WaitingUser(self, token)
 
     def log_in(self, username, password):
-        answer = self.http.post("/api/admin/login", json={"username": username, "password": password})
+        answer = self.http.post(
+            "/api/admin/login", json={"username": username, "password": password}
+        )
         return _WaitingUser(self, answer.json()["access_token"], password)
 
     def workers(self):
-        return [child for child in psutil.Process(self.process.pid).children() if child.status() != "zombie"]
+        return [
+            child
+            for child in psutil.Process(self.process.pid).children()
+            if child.status() != "zombie"
+        ]
 
 
 class _WaitingUser(User):
@@ -70,7 +85,9 @@ class _WaitingUser(User):
 @contextmanager
 def serving(*arguments, **environment):
     command = [*COMMAND, *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(command, env=os.environ | environment, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, env=os.environ | environment, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             banner = ""
             while not (url := re.search(r"serving (http://\S+)", banner)):

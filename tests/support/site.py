@@ -40,7 +40,11 @@ class Business:
         return Source(self.url, **{"naive_timezone": "UTC", **options})
 
     def table(self, name, columns, rows=()):
-        table = sa.Table(name, self.metadata, *(sa.Column(name, _roomy(type_)) for name, type_ in columns.items()))
+        table = sa.Table(
+            name,
+            self.metadata,
+            *(sa.Column(name, _roomy(type_)) for name, type_ in columns.items()),
+        )
         table.create(self.engine)
         self.insert(table, rows)
         return table
@@ -78,7 +82,9 @@ class User:
 
     def call(self, method, path, headers=None, **options):
         url = path if path.startswith("/api/") else f"/api/admin{path}"
-        return self.site.http.request(method, url, headers=self.headers | (headers or {}), **options)
+        return self.site.http.request(
+            method, url, headers=self.headers | (headers or {}), **options
+        )
 
     def get(self, path, **params):
         return self.call("GET", path, params=params)
@@ -93,26 +99,42 @@ class User:
         return ok(self.put(f"/roles/{role}/export-fields", {"scene": scene, "field_keys": keys}))
 
     def create(self, body, proof=None):
-        return self.post("/export-tasks", body, headers={"X-Export-Step-Up": proof} if proof else {})
+        return self.post(
+            "/export-tasks", body, headers={"X-Export-Step-Up": proof} if proof else {}
+        )
 
     def request(self, scene, format="csv", filters=None, headers=None, order=None, **members):
-        body = {"scene": scene, "format": format, "query": {"filters": filters, "order": order}, **members}
+        body = {
+            "scene": scene,
+            "format": format,
+            "query": {"filters": filters, "order": order},
+            **members,
+        }
         return self.post("/export-tasks", body, headers=headers)
 
     def prove(self, challenge):
         """Pass a step-up with the password, and give the header that carries its proof."""
         answer = {"method": "password", "secret": self.password}
         return {
-            "X-Export-Step-Up": ok(self.post(f"/export-step-ups/{challenge['challenge_id']}/verify", answer))["proof"]
+            "X-Export-Step-Up": ok(
+                self.post(f"/export-step-ups/{challenge['challenge_id']}/verify", answer)
+            )["proof"]
         }
 
     def with_step_up(self, send):
         answer = send({})
-        return send(self.prove(answer.json())) if answer.json().get("code") == "step_up_required" else answer
+        return (
+            send(self.prove(answer.json()))
+            if answer.json().get("code") == "step_up_required"
+            else answer
+        )
 
     def submit(self, scene, format="csv", filters=None, **members):
         """Request an export, passing step-up if that is asked for."""
-        return ok(self.with_step_up(lambda proof: self.request(scene, format, filters, proof, **members)), 202)
+        return ok(
+            self.with_step_up(lambda proof: self.request(scene, format, filters, proof, **members)),
+            202,
+        )
 
     def task(self, task):
         return ok(self.get(f"/export-tasks/{task['id']}"))
@@ -166,10 +188,16 @@ class Site(Approving):
         self.clock = gate.clock
         self.service = gate.open()
         self.app = create_app(self.service)
-        self.http = TestClient(self.app, client=("203.0.113.7", 50000), headers={"User-Agent": "sample-browser"})
+        self.http = TestClient(
+            self.app, client=("203.0.113.7", 50000), headers={"User-Agent": "sample-browser"}
+        )
         self.http.__enter__()  # One event loop for all its requests, not one each.
         settings = gate.settings
-        url = settings.state_url.get_secret_value() if settings.state_url else f"sqlite:///{settings.data_dir}/state.db"
+        url = (
+            settings.state_url.get_secret_value()
+            if settings.state_url
+            else f"sqlite:///{settings.data_dir}/state.db"
+        )
         self.state = sa.create_engine(url)
         self.admin = self.user("admin")
 
@@ -193,7 +221,10 @@ class Site(Approving):
             return result.all() if result.returns_rows else None
 
     def events(self, type=None):
-        events = [json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event ORDER BY seq")]
+        events = [
+            json.loads(body)
+            for (body,) in self.sql("SELECT body FROM tb_export_audit_event ORDER BY seq")
+        ]
         return [event for event in events if type in (None, event["type"])]
 
     def do_chores(self):
@@ -228,10 +259,19 @@ class Site(Approving):
         storage.open = open_and_call
 
     def everything_stored(self):
-        return repr([self.sql(f"SELECT * FROM {table}") for table in sa.inspect(self.state).get_table_names()])
+        return repr(
+            [
+                self.sql(f"SELECT * FROM {table}")
+                for table in sa.inspect(self.state).get_table_names()
+            ]
+        )
 
     def stored_files(self):
-        return [path for path in (self.gate.settings.data_dir / "files" / "exports").rglob("*") if path.is_file()]
+        return [
+            path
+            for path in (self.gate.settings.data_dir / "files" / "exports").rglob("*")
+            if path.is_file()
+        ]
 
     def break_table(self, name):
         self.sql(f"ALTER TABLE {name} RENAME TO broken_{name}")
@@ -249,11 +289,20 @@ class Site(Approving):
         self.http.__exit__()
         self.service.close()
         self.state.dispose()
-        vars(self.app).clear()  # FastAPI's caches keep every application, and would keep its service too.
+        vars(
+            self.app
+        ).clear()  # FastAPI's caches keep every application, and would keep its service too.
 
 
-def build_gate(scenes, place, host=None, policy=None, routers=(), console=None, attachments=None, **settings):
-    parts = {"settings": Settings(**place, **settings), "policy": policy, "routers": routers, "console": console}
+def build_gate(
+    scenes, place, host=None, policy=None, routers=(), console=None, attachments=None, **settings
+):
+    parts = {
+        "settings": Settings(**place, **settings),
+        "policy": policy,
+        "routers": routers,
+        "console": console,
+    }
     return ExportGate(scenes, host or Host(), **parts, attachments=attachments, clock=Clock())
 
 

@@ -27,18 +27,28 @@ class Swift:
         self.port = free_port()
         self.endpoint = f"http://127.0.0.1:{self.port}"
         session = boto3.Session("test:tester", "testsecret", region_name="us-east-1")
-        config = Config(s3={"addressing_style": "path"}, request_checksum_calculation="when_required")
+        config = Config(
+            s3={"addressing_style": "path"}, request_checksum_calculation="when_required"
+        )
         self.client = session.client("s3", endpoint_url=self.endpoint, config=config)
         self._numbers = count()
 
     def new_bucket(self):
         """The settings for it."""
         self.client.create_bucket(Bucket=(name := f"bucket{next(self._numbers)}"))
-        return {"storage_url": f"s3://{name}/gate", "s3_endpoint": self.endpoint, "s3_addressing": "path"}
+        return {
+            "storage_url": f"s3://{name}/gate",
+            "s3_endpoint": self.endpoint,
+            "s3_addressing": "path",
+        }
 
     def keys(self, settings):
-        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=settings["storage_url"].split("/")[2])
-        return {one["Key"].removeprefix("gate/") for page in pages for one in page.get("Contents", ())} - {
+        pages = self.client.get_paginator("list_objects_v2").paginate(
+            Bucket=settings["storage_url"].split("/")[2]
+        )
+        return {
+            one["Key"].removeprefix("gate/") for page in pages for one in page.get("Contents", ())
+        } - {
             "probe",
             "store-id",
         }
@@ -54,7 +64,10 @@ class Swift:
 
 @contextmanager
 def running_swift():
-    with tempfile.TemporaryDirectory(prefix="exportgate-swift-") as name, Path(name, "log").open("w") as log:
+    with (
+        tempfile.TemporaryDirectory(prefix="exportgate-swift-") as name,
+        Path(name, "log").open("w") as log,
+    ):
         swift = Swift(Path(name))
         command = [PYTHON, "-P", Path(__file__).with_name("swift_server.py"), name, str(swift.port)]
         with subprocess.Popen(command, stderr=log) as process:

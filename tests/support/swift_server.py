@@ -34,13 +34,20 @@ FILTERS = ("catch_errors", "listing_formats", "s3api", "tempauth", "bulk", "slo"
 
 def serve(listener, app):
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    options = {"log_output": False, "protocol": SwiftHttpProtocol, "capitalize_response_headers": False}
+    options = {
+        "log_output": False,
+        "protocol": SwiftHttpProtocol,
+        "capitalize_response_headers": False,
+    }
     eventlet.wsgi.server(listener, app, **options)
 
 
 def failing(app, fault, status, method=None):
     def answer(request, respond):
-        struck = (ROOT / "fault").read_text() == fault and method in (None, request["REQUEST_METHOD"])
+        struck = (ROOT / "fault").read_text() == fault and method in (
+            None,
+            request["REQUEST_METHOD"],
+        )
         return (Response(status=status) if struck else app)(request, respond)
 
     return answer
@@ -48,7 +55,12 @@ def failing(app, fault, status, method=None):
 
 (ROOT / "node" / "d1").mkdir(parents=True, exist_ok=True)
 (ROOT / "fault").write_text("")
-node = {"devices": f"{ROOT}/node", "swift_dir": str(ROOT), "mount_check": "false", "disable_fallocate": "true"}
+node = {
+    "devices": f"{ROOT}/node",
+    "swift_dir": str(ROOT),
+    "mount_check": "false",
+    "disable_fallocate": "true",
+}
 node["log_level"] = "ERROR"
 for name, app in {
     "account": AccountController(node),
@@ -69,5 +81,7 @@ sections = {
     **{f"filter:{name}": f"use = egg:swift#{name}" for name in FILTERS},
 }
 sections["filter:tempauth"] += "\nuser_test_tester = testsecret .admin"
-(ROOT / "proxy.conf").write_text("".join(f"[{name}]\n{lines}\n" for name, lines in sections.items()))
+(ROOT / "proxy.conf").write_text(
+    "".join(f"[{name}]\n{lines}\n" for name, lines in sections.items())
+)
 serve(eventlet.listen(("127.0.0.1", PORT)), failing(loadapp(f"{ROOT}/proxy.conf"), "down", 503))

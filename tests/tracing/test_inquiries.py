@@ -47,7 +47,14 @@ def start(db, deploy):
         db.insert(
             table,
             [
-                (n, code(n) if n != 50 else None, notes[n % 7], when + timedelta(n), n * 1234, "Shenzhen")
+                (
+                    n,
+                    code(n) if n != 50 else None,
+                    notes[n % 7],
+                    when + timedelta(n),
+                    n * 1234,
+                    "Shenzhen",
+                )
                 for n in range(1, 81)
             ],
         )
@@ -60,11 +67,19 @@ def start(db, deploy):
             Text("city", "City", table.c.city),
         ]
         filters = {"min": AtLeast(table.c.id), "max": AtMost(table.c.id)}
-        parts = {"rows": table, "key": table.c.id, "scope": UNSCOPED, "fields": fields, "filters": filters}
+        parts = {
+            "rows": table,
+            "key": table.c.id,
+            "scope": UNSCOPED,
+            "fields": fields,
+            "filters": filters,
+        }
         site = deploy(Scene("things", source=db.source(), **parts), shard_rows=30, **settings)
         site.admin.grant("sales", "things", [field.key for field in fields])
         for login in ("ann", "bob"):
-            site.host.add(login, roles=["sales"], permissions=["export:things"], email=f"{login}@example.com")
+            site.host.add(
+                login, roles=["sales"], permissions=["export:things"], email=f"{login}@example.com"
+            )
         return site
 
     return started
@@ -81,7 +96,9 @@ def export(site, format="csv", login="ann", **filters):
 
 
 def inquire(site, content=None, **form):
-    return site.security.call("POST", "/export-inquiries", files={"file": content} if content else None, data=form)
+    return site.security.call(
+        "POST", "/export-inquiries", files={"file": content} if content else None, data=form
+    )
 
 
 def named(site, content=None, **form):
@@ -122,7 +139,10 @@ def test_marked_and_unmarked_files_read_back_to_the_same_cells(start, format):
     assert marked != unmarked
     if format == "xlsx":
         shown = [
-            [[(cell.number_format, cell.alignment.wrap_text) for cell in row] for row in cells_of(file)]
+            [
+                [(cell.number_format, cell.alignment.wrap_text) for cell in row]
+                for row in cells_of(file)
+            ]
             for file in (marked, unmarked)
         ]
         assert shown[0] == shown[1]
@@ -132,14 +152,22 @@ def test_a_retry_gives_the_same_marks(site, format):
     task = site.user("ann").submit("things", format)
     for _ in range(4):
         site.service.work()
-    first = {path.parent.name[:-2]: path.read_bytes() for path in site.stored_files() if path.name == "part"}
+    first = {
+        path.parent.name[:-2]: path.read_bytes()
+        for path in site.stored_files()
+        if path.name == "part"
+    }
     site.sql("DELETE FROM tb_export_step WHERE stage = 'finalize'")
-    site.sql("UPDATE tb_export_step SET due_at = (SELECT created_at FROM tb_export_task) WHERE stage = 'shard'")
+    site.sql(
+        "UPDATE tb_export_step SET due_at = (SELECT created_at FROM tb_export_task) WHERE stage = 'shard'"
+    )
     site.sql("UPDATE tb_export_task SET shards_done = 0")
     for _ in range(3):
         site.service.work()
     again = {
-        path.parent.name[:-2]: path.read_bytes() for path in site.stored_files() if path.parent.name.endswith("-2")
+        path.parent.name[:-2]: path.read_bytes()
+        for path in site.stored_files()
+        if path.parent.name.endswith("-2")
     }
     assert (len(first), again) == (3, first)
     assert site.user("ann").finish(task)["status"] == "completed"
@@ -150,7 +178,10 @@ def test_a_task_records_which_marks_it_could_carry(site):
         return site.user("ann").finish(site.user("ann").submit("things", format))["marks"]
 
     whole = ["property", "defined_name", "style_name", "note", "footer", "background"]
-    assert (marks("xlsx")["layers"], marks("csv")["layers"]) == ([*whole, "colour", "ledger"], ["quoting", "ledger"])
+    assert (marks("xlsx")["layers"], marks("csv")["layers"]) == (
+        [*whole, "colour", "ledger"],
+        ["quoting", "ledger"],
+    )
     assert (marks("csv")["field"], 4 < marks("csv")["bits_per_row"] < 5) == ("code", True)
     ledgers = [
         hashlib.sha256(path.read_bytes()).hexdigest()
@@ -173,14 +204,27 @@ def test_the_answer_says_why_and_who(start, format):
         == named(site, text=f" {hashlib.sha256(content).hexdigest().upper()}  leak.csv\n")
         == ("exact_file", [task["id"]])
     )
-    answer = ok(inquire(site, content + b"\r\n" if format == "csv" else workbook(cells_of(content))))
+    answer = ok(
+        inquire(site, content + b"\r\n" if format == "csv" else workbook(cells_of(content)))
+    )
     (match,) = answer["matches"]
-    assert (answer["verdict"], match["account"]["name"], match["filters"]) == ("marked", "Sample ann", {"max": "60"})
-    assert (match["approval"]["account_id"], [one["ip"] for one in match["downloads"]]) == ("security", ["203.0.113.7"])
+    assert (answer["verdict"], match["account"]["name"], match["filters"]) == (
+        "marked",
+        "Sample ann",
+        {"max": "60"},
+    )
+    assert (match["approval"]["account_id"], [one["ip"] for one in match["downloads"]]) == (
+        "security",
+        ["203.0.113.7"],
+    )
     assert "less than 1 in 10^" in match["evidence"][0]["detail"]
     assert match["evidence"][0]["chance"] < 1e-6
     made = site.events("inquiry.made")[-1]
-    assert (made["account_id"], made["verdict"], made["task_ids"]) == ("security", "marked", [task["id"]])
+    assert (made["account_id"], made["verdict"], made["task_ids"]) == (
+        "security",
+        "marked",
+        [task["id"]],
+    )
     assert IDS["long ids"](0)[:-4] not in site.everything_stored()
 
 
@@ -197,7 +241,9 @@ def test_a_csv_as_people_handle_it_gives_the_same_answer(site):
         b"\n".join(b"\t".join(cells[::-1][:-1]) for cells in simple),
         b"\n".join(lines[5:30])[9:],
     ]:
-        assert named(site, leak) == named(site, text=leak.decode()) == ("marked", [task_id]), leak[:200]
+        assert named(site, leak) == named(site, text=leak.decode()) == ("marked", [task_id]), leak[
+            :200
+        ]
     for encoding in ("GB18030", "UTF-16"):
         recoded = content.decode("utf-8-sig").encode(encoding)
         assert "Name its encoding" in refused(inquire(site, recoded), 422, "undecodable")["detail"]
@@ -217,8 +263,12 @@ def test_a_workbook_as_people_handle_it_gives_the_same_answer(site):
 
 
 def test_two_exports_merged_give_both(site, format):
-    (one, first), (other, second), _ = (export(site, format, login) for login in ("ann", "bob", "bob"))
-    merged = first + second if format == "csv" else workbook(cells_of(first) + cells_of(second)[40:])
+    (one, first), (other, second), _ = (
+        export(site, format, login) for login in ("ann", "bob", "bob")
+    )
+    merged = (
+        first + second if format == "csv" else workbook(cells_of(first) + cells_of(second)[40:])
+    )
     verdict, task_ids = named(site, merged)
     assert (verdict, sorted(task_ids)) == ("marked", sorted([one, other]))
 
@@ -226,11 +276,20 @@ def test_two_exports_merged_give_both(site, format):
 @pytest.mark.parametrize("kind", [*IDS, "times"])
 def test_without_a_mark_the_ledger_gives_candidates_and_never_more(start, kind):
     site = start(IDS[kind]) if kind in IDS else start(by="at")
-    (everything, _), (narrow, content), _ = export(site, login="bob"), export(site, max=30), export(site, min=31)
+    (everything, _), (narrow, content), _ = (
+        export(site, login="bob"),
+        export(site, max=30),
+        export(site, min=31),
+    )
     rows = read_csv(content)
     if kind == "times":
         rows[1:] = [
-            [*row[:3], "{0.year}/{0.month}/{0.day} {0.hour}:{0:%M:%S}".format(datetime.fromisoformat(row[3]))]
+            [
+                *row[:3],
+                "{0.year}/{0.month}/{0.day} {0.hour}:{0:%M:%S}".format(
+                    datetime.fromisoformat(row[3])
+                ),
+            ]
             for row in rows[1:]
         ]
     elif kind != "long ids":
@@ -253,8 +312,14 @@ def test_a_trace_code_alone_is_a_candidate_and_a_mistyped_one_says_so(site):
     task_id, content = export(site, "xlsx")
     code, book = code_of(site, task_id), openpyxl.load_workbook(io.BytesIO(content))
     sheet = book.active
-    places = [book.custom_doc_props["Trace"].value, book.defined_names["ExportTrace"].value, sheet["A1"].style]
-    assert all(code in place for place in [*places, sheet["A1"].comment.text, sheet.oddFooter.right.text])
+    places = [
+        book.custom_doc_props["Trace"].value,
+        book.defined_names["ExportTrace"].value,
+        sheet["A1"].style,
+    ]
+    assert all(
+        code in place for place in [*places, sheet["A1"].comment.text, sheet.oddFooter.right.text]
+    )
     assert sheet.oddFooter.left.text == "Sample ann (ann) 2026-03-01 04:00"
     for typed in (
         code,
@@ -284,9 +349,15 @@ def test_inquiries_outlast_the_file_a_rotation_and_in_part_the_ledger(start, pla
     marked, plain = content + b"\n", resaved(read_csv(content)).encode()
     site.let_days_pass(9)
     assert site.stored_files() == []
-    assert CliRunner().invoke(build_command(), ["rotate-key"], env=environment_of(place)).exit_code == 0
+    assert (
+        CliRunner().invoke(build_command(), ["rotate-key"], env=environment_of(place)).exit_code
+        == 0
+    )
     site = start()
-    assert [named(site, marked), named(site, plain)] == [("marked", [task_id]), ("candidates", [task_id])]
+    assert [named(site, marked), named(site, plain)] == [
+        ("marked", [task_id]),
+        ("candidates", [task_id]),
+    ]
     site.let_days_pass(12)
     assert list((place["data_dir"] / "files" / "ledger").iterdir()) == []
     assert [event["task_id"] for event in site.events("ledger.expired")] == [task_id]
@@ -297,7 +368,11 @@ def test_inquiries_outlast_the_file_a_rotation_and_in_part_the_ledger(start, pla
 
 def test_an_inquiry_needs_its_permission_and_stays_in_its_tenant(site):
     _, content = export(site)
-    refused(site.user("ann").call("POST", "/export-inquiries", files={"file": content}), 403, "permission_denied")
+    refused(
+        site.user("ann").call("POST", "/export-inquiries", files={"file": content}),
+        403,
+        "permission_denied",
+    )
     site.host.add("security", super_admin=True, tenant="other")
     assert named(site, content) == named(site, content + b"\n") == ("no_match", [])
 
@@ -305,7 +380,9 @@ def test_an_inquiry_needs_its_permission_and_stays_in_its_tenant(site):
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_what_cannot_be_read_is_refused_with_its_cause(site):
     def zipped(name, size):
-        with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with zipfile.ZipFile(
+            file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
+        ) as archive:
             archive.writestr(name, bytes(size))
         return file.getvalue()
 
@@ -322,20 +399,31 @@ def test_what_cannot_be_read_is_refused_with_its_cause(site):
         refused(inquire(site, upload), status, code)
     refused(inquire(site, b"a,b", encoding="zip"), 422, "unknown_encoding")
     too_long = {"Content-Type": "multipart/form-data; boundary=x", "Content-Length": str(201 << 20)}
-    refused(site.security.call("POST", "/export-inquiries", content=b"", headers=too_long), 413, "upload_too_large")
+    refused(
+        site.security.call("POST", "/export-inquiries", content=b"", headers=too_long),
+        413,
+        "upload_too_large",
+    )
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_the_command_tells_the_answer(db, place, tmp_path):
     db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])
     with serving(
-        "serve", "tests.engine.served_app", SAMPLE_URL=db.url, **environment_of(place | {"workers": 1})
+        "serve",
+        "tests.engine.served_app",
+        SAMPLE_URL=db.url,
+        **environment_of(place | {"workers": 1}),
     ) as server:
         (leak := tmp_path / "leak.csv").write_bytes(content := server.admin.file("wide"))
         for argument in (str(leak), hashlib.sha256(content).hexdigest(), "-"):
             said = (
                 CliRunner()
-                .invoke(build_command(), ["trace", argument, "--url", server.url, "--token", "security"], content)
+                .invoke(
+                    build_command(),
+                    ["trace", argument, "--url", server.url, "--token", "security"],
+                    content,
+                )
                 .stdout
             )
             assert said.startswith("exact_file: ")
@@ -346,7 +434,10 @@ def test_the_keyed_formats_never_change():
     key = Key("sample-master-secret-of-32-chars")
     hashes = Hasher(key, None, "things", "code").hashes([b"42"])
     assert (
-        hashes == hashlib.blake2b(b"42", key=key.derive('fingerprint/["", "things", "code"]'), digest_size=16).digest()
+        hashes
+        == hashlib.blake2b(
+            b"42", key=key.derive('fingerprint/["", "things", "code"]'), digest_size=16
+        ).digest()
     )
     pinned = [
         trace_code(key, "task"),
@@ -366,7 +457,10 @@ def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_str
     task_id, content = export(site)
     strangers = "".join(f"x,{n},y,z,1,2\n" for n in range(200))
     answer = ok(inquire(site, content + strangers.encode()))
-    assert (answer["verdict"], "rows that were tried bear no mark" in answer["notes"][0]) == ("marked", True)
+    assert (answer["verdict"], "rows that were tried bear no mark" in answer["notes"][0]) == (
+        "marked",
+        True,
+    )
     ids = [row[1] for row in read_csv(content)[1:9]]
     for pasted in (strangers + "".join(f"x,'{id_},y,z,1,2\n" for id_ in ids), " ".join(ids)):
         assert named(site, text=pasted) == ("candidates", [task_id])
@@ -378,5 +472,9 @@ def test_without_an_identifying_field_the_most_varied_text_bears_the_marks(start
     export(site, format, "bob")
     task_id, content = export(site, format)
     assert site.user("ann").task({"id": task_id})["marks"]["field"] == "code"
-    leak = b"".join(content.splitlines(keepends=True)[3:45]) if format == "csv" else workbook(cells_of(content)[3:20])
+    leak = (
+        b"".join(content.splitlines(keepends=True)[3:45])
+        if format == "csv"
+        else workbook(cells_of(content)[3:20])
+    )
     assert named(site, leak) == ("marked", [task_id])

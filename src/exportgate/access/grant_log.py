@@ -25,7 +25,9 @@ _events = audit_event.c
 _CHANGES_FROM = (
     sa.select(_events.seq, _events.hash, _events.body, _events.seal)
     .filter_by(tenant=sa.bindparam("tenant"))
-    .where(_events.type.in_([GrantsChanged.type, CapChanged.type]), _events.seq >= sa.bindparam("seq"))
+    .where(
+        _events.type.in_([GrantsChanged.type, CapChanged.type]), _events.seq >= sa.bindparam("seq")
+    )
     .order_by(_events.seq)
 )
 
@@ -90,7 +92,11 @@ class GrantLog:
             return None
         event: dict[str, Any] = stored.members()
         is_in_place = event["seq"] == row.seq and (event["tenant"] or "") == tenant
-        return event if is_in_place and event["type"] in (GrantsChanged.type, CapChanged.type) else None
+        return (
+            event
+            if is_in_place and event["type"] in (GrantsChanged.type, CapChanged.type)
+            else None
+        )
 
 
 def _apply(by_role: dict[RoleInScene, LoggedGrant], event: dict[str, Any]) -> None:

@@ -45,7 +45,9 @@ cap_table = sa.Table(
 
 # One statement, so that it sees a save either whole or not at all.
 _ALL_ROWS = sa.union_all(
-    sa.select(*grant_table.c["tenant", "role_id", "scene", "field_key"], sa.null().label("max_rows")).where(_live),
+    sa.select(
+        *grant_table.c["tenant", "role_id", "scene", "field_key"], sa.null().label("max_rows")
+    ).where(_live),
     sa.select(*cap_table.c["tenant", "role_id", "scene"], sa.null(), cap_table.c.max_rows),
 ).subquery()
 _OF_TENANT = sa.select(_ALL_ROWS).filter_by(tenant=sa.bindparam("tenant"))
@@ -54,7 +56,10 @@ _IN_SCENE = _OF_ROLES.where(_ALL_ROWS.c.scene == sa.bindparam("scene"))
 
 
 def stored_grants(
-    connection: sa.Connection, tenant: str, roles: Collection[str] | None = None, scene: str | None = None
+    connection: sa.Connection,
+    tenant: str,
+    roles: Collection[str] | None = None,
+    scene: str | None = None,
 ) -> dict[RoleInScene, Grant]:
     """What the tables say, whoever wrote it there. `scene` counts only together with `roles`."""
     statement = _OF_TENANT
@@ -62,7 +67,9 @@ def stored_grants(
         statement = _OF_ROLES if scene is None else _IN_SCENE
     keys: dict[RoleInScene, set[str]] = {}
     caps: dict[RoleInScene, int] = {}
-    for row in connection.execute(statement, {"tenant": tenant, "roles": list(roles or ()), "scene": scene}):
+    for row in connection.execute(
+        statement, {"tenant": tenant, "roles": list(roles or ()), "scene": scene}
+    ):
         held = keys.setdefault((row.role_id, row.scene), set())
         if row.field_key is None:
             caps[row.role_id, row.scene] = row.max_rows
@@ -88,12 +95,18 @@ def write_grant(
     role_id, scene = place
     row = {"tenant": tenant, "role_id": role_id, "scene": scene}
     touched = {"updated_at": now, "updater": by}
-    revoked = grant_table.update().filter_by(**row).where(_live, grant_table.c.field_key.not_in(grant.field_keys))
+    revoked = (
+        grant_table.update()
+        .filter_by(**row)
+        .where(_live, grant_table.c.field_key.not_in(grant.field_keys))
+    )
     connection.execute(revoked.values(deleted_at=now, **touched))
     kept = connection.scalars(sa.select(grant_table.c.field_key).filter_by(**row).where(_live))
     added = [{"field_key": key} for key in sorted(grant.field_keys.difference(kept))]
     if added:
-        connection.execute(grant_table.insert().values(created_at=now, creator=by, **touched, **row), added)
+        connection.execute(
+            grant_table.insert().values(created_at=now, creator=by, **touched, **row), added
+        )
     connection.execute(cap_table.delete().filter_by(**row))
     if grant.max_rows is not None:
         connection.execute(cap_table.insert().values(max_rows=grant.max_rows, **row))

@@ -36,9 +36,14 @@ class Holdings:
         """A field has the largest cap of the roles that grant it, and an export the least of its fields' caps."""
         least = math.inf
         for key in keys:
-            plain_key = self.scene.catalogue[key].plain_key  # Whoever has the plain value has the masked one too.
+            plain_key = self.scene.catalogue[
+                key
+            ].plain_key  # Whoever has the plain value has the masked one too.
             roles = self.roles_by_key.get(key, set()) | self.roles_by_key.get(plain_key, set())
-            least = min(least, max((self.caps_by_role.get(role, math.inf) for role in roles), default=math.inf))
+            least = min(
+                least,
+                max((self.caps_by_role.get(role, math.inf) for role in roles), default=math.inf),
+            )
         return None if least == math.inf else int(least)
 
 
@@ -93,7 +98,11 @@ class Grants:
             granting = {role for (role, _), grant in grants.items() if key in grant.field_keys}
             if granting:
                 roles_by_key[key] = granting
-        caps = {role: grant.max_rows for (role, _), grant in grants.items() if grant.max_rows is not None}
+        caps = {
+            role: grant.max_rows
+            for (role, _), grant in grants.items()
+            if grant.max_rows is not None
+        }
         return Holdings(scene, roles_by_key, caps)
 
     def of_tenant(self, tenant: str | None) -> dict[RoleInScene, Grant]:
@@ -117,25 +126,38 @@ class Grants:
         """Make these the role's only fields in the scene."""
         self.save(caller, GrantChange(role_id=role_id, scene=scene, field_keys=list(field_keys)))
 
-    def save(self, caller: Caller, change: GrantChange, versions: Collection[str] | None = None) -> RoleGrants:
+    def save(
+        self, caller: Caller, change: GrantChange, versions: Collection[str] | None = None
+    ) -> RoleGrants:
         """Save all of the change or nothing. With `versions`, the role's grants must still be at one of them."""
         roles = self._managed(caller.account, change.role_id)
         return self._save(caller, roles, [change], versions, from_file=False)
 
     def save_file(
-        self, caller: Caller, changes: Sequence[GrantChange], versions: Collection[str] | None, dumped_at: int | None
+        self,
+        caller: Caller,
+        changes: Sequence[GrantChange],
+        versions: Collection[str] | None,
+        dumped_at: int | None,
     ) -> RoleGrants:
         """As `save`, for any of the managed roles. `dumped_at` is the revision that the file was made from."""
         roles = self._managed(caller.account, None)
         return self._save(caller, roles, changes, versions, from_file=True, dumped_at=dumped_at)
 
-    def check_file(self, account: Account, changes: Sequence[GrantChange], dumped_at: int | None) -> None:
+    def check_file(
+        self, account: Account, changes: Sequence[GrantChange], dumped_at: int | None
+    ) -> None:
         """Raise what `save_file` would."""
         roles = self._managed(account, None)
         for change in changes:
             self._check(change, roles)
         with self.state.reading() as connection:
-            _refuse_undoing(account, changes, self.grant_log.read(connection, tenant_key(account.tenant)), dumped_at)
+            _refuse_undoing(
+                account,
+                changes,
+                self.grant_log.read(connection, tenant_key(account.tenant)),
+                dumped_at,
+            )
 
     def _save(
         self,
@@ -162,17 +184,23 @@ class Grants:
                 # A cap is in the log also while the role has no row in the tables.
                 before = grants.get(place, Grant(max_rows=logged.of(*place).max_rows))
                 grants[place] = after = _changed(before, change)
-                write_grant(connection, tenant_key(account.tenant), place, after, account.id, self.clock())
+                write_grant(
+                    connection, tenant_key(account.tenant), place, after, account.id, self.clock()
+                )
                 events += self._events(account, roles[change.role_id], change, before, from_file)
             for event in events:
                 self.log.append(connection, Actor.of(caller), event)
         return RoleGrants(list(roles.values()), grants, logged.seq)
 
-    def _events(self, account: Account, role: Role, change: GrantChange, before: Grant, from_file: bool) -> list[Event]:
+    def _events(
+        self, account: Account, role: Role, change: GrantChange, before: Grant, from_file: bool
+    ) -> list[Event]:
         catalogue = self.scenes[change.scene].catalogue
         events: list[Event] = []
         sets_fields = change.field_keys is not None
-        if change.field_keys is not None and not (change.sets_cap and set(change.field_keys) == before.field_keys):
+        if change.field_keys is not None and not (
+            change.sets_cap and set(change.field_keys) == before.field_keys
+        ):
             events.append(
                 GrantsChanged(
                     role_id=role.id,
@@ -209,13 +237,19 @@ class Grants:
                 raise problems.UNKNOWN_FIELD(scene=shown(scene.name), field=shown(key), known=known)
 
     def _managed(self, account: Account, role_id: str | None) -> dict[str, Role]:
-        roles = {role.id: role for role in self.manageable_roles(account) if role_id in (None, role.id)}
+        roles = {
+            role.id: role for role in self.manageable_roles(account) if role_id in (None, role.id)
+        }
         if role_id is not None and not roles:
             raise problems.ROLE_NOT_FOUND()
         return roles
 
     def _read(
-        self, connection: sa.Connection, tenant: str | None, roles: Collection[str] | None, scene: str | None = None
+        self,
+        connection: sa.Connection,
+        tenant: str | None,
+        roles: Collection[str] | None,
+        scene: str | None = None,
     ) -> tuple[dict[RoleInScene, Grant], LoggedGrants]:
         """A save between the two statements would give a mix of its before and after, so then they are run again."""
         logged = self.grant_log.read(connection, tenant_key(tenant))
@@ -230,7 +264,11 @@ class Grants:
 
 
 def _version_of(grants: Mapping[RoleInScene, Grant]) -> str:
-    held = [[*place, sorted(grant.field_keys), grant.max_rows] for place, grant in grants.items() if grant != Grant()]
+    held = [
+        [*place, sorted(grant.field_keys), grant.max_rows]
+        for place, grant in grants.items()
+        if grant != Grant()
+    ]
     return hashlib.sha256(json.dumps(sorted(held)).encode()).hexdigest()[:32]
 
 
@@ -255,5 +293,7 @@ def _refuse_undoing(
             is_own_apply = event.get("from_file") and event["account_id"] == account.id
             if event["seq"] > dumped_at and not is_own_apply:
                 raise problems.GRANTS_FILE_STALE(
-                    name=event["account_name"], role=shown(change.role_id), scene=shown(change.scene)
+                    name=event["account_name"],
+                    role=shown(change.role_id),
+                    scene=shown(change.scene),
                 )

@@ -29,7 +29,9 @@ class ListUsage:
     def __init__(self, tenant: str | None, account_id: str) -> None:
         self._whose = {"tenant": tenant_key(tenant), "account_id": account_id}
 
-    def require_room(self, connection: sa.Connection, scene: str, rows: int, budget: int | None, now: datetime) -> None:
+    def require_room(
+        self, connection: sa.Connection, scene: str, rows: int, budget: int | None, now: datetime
+    ) -> None:
         if budget is None:
             return
         # Rows that were counted while the clock was years ahead must not use the budget up for years.
@@ -37,18 +39,24 @@ class ListUsage:
         if shown + rows > budget:
             raise problems.LIST_BUDGET_SPENT(limit=budget)
 
-    def spend(self, connection: sa.Connection, scene: str, rows: int, budget: int | None, now: datetime) -> None:
+    def spend(
+        self, connection: sa.Connection, scene: str, rows: int, budget: int | None, now: datetime
+    ) -> None:
         """Under a lock, so that pages asked for at once cannot pass the budget together."""
         if not rows:
             return
         lock(connection, "list usage", *self._whose.values(), scene)
         self.require_room(connection, scene, rows, budget, now)
         place = {**self._whose, "scene": scene, "minute": _minute_of(now)}
-        adding = list_usage_table.update().filter_by(**place).values(row_count=_usage.row_count + rows)
+        adding = (
+            list_usage_table.update().filter_by(**place).values(row_count=_usage.row_count + rows)
+        )
         if not connection.execute(adding).rowcount:
             connection.execute(list_usage_table.insert().values(row_count=rows, **place))
 
-    def rows_between(self, connection: sa.Connection, start: datetime, end: datetime, scene: str | None = None) -> int:
+    def rows_between(
+        self, connection: sa.Connection, start: datetime, end: datetime, scene: str | None = None
+    ) -> int:
         """In one scene, or in all. The minutes of both ends count whole."""
         total = sa.select(sa.func.sum(_usage.row_count)).filter_by(**self._whose)
         total = total.where(_usage.minute.between(_minute_of(start), end))

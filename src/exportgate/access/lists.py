@@ -31,7 +31,9 @@ from exportgate.scenes.query.row_keys import having_keys, key_columns, same_key
 from exportgate.scenes.reveals import fields_sharing_a_column, has_neutral_key
 from exportgate.state import State
 
-_BAD_CURSOR = Words("'cursor' must be the `next` of this list's previous page", "'cursor' 应取本列表上一页的 next")
+_BAD_CURSOR = Words(
+    "'cursor' must be the `next` of this list's previous page", "'cursor' 应取本列表上一页的 next"
+)
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,12 @@ class Lists:
     clock: Clock
 
     def page(
-        self, caller: Caller, scene: str, filters: Mapping[str, object], cursor: str | None, limit: int
+        self,
+        caller: Caller,
+        scene: str,
+        filters: Mapping[str, object],
+        cursor: str | None,
+        limit: int,
     ) -> Listing:
         """The page is on record, and its rows are taken from the account's budget, before it is given out."""
         account = caller.account
@@ -64,18 +71,25 @@ class Lists:
         with self.state.reading() as connection:  # Past the budget, not even a count is given.
             usage.require_room(connection, scene, 1, budget, self.clock())
         listing = self._page(query, filters, cursor, limit)
-        event = ListRead(scene=scene, filters=query.scene.without_paging(filters), row_count=len(listing.items))
+        event = ListRead(
+            scene=scene, filters=query.scene.without_paging(filters), row_count=len(listing.items)
+        )
         with self.state.writing() as connection:
             usage.spend(connection, scene, len(listing.items), budget, self.clock())
             self.log.append(connection, Actor.of(caller), event)
         return listing
 
-    def _page(self, query: Query, filters: Mapping[str, object], cursor: str | None, limit: int) -> Listing:
+    def _page(
+        self, query: Query, filters: Mapping[str, object], cursor: str | None, limit: int
+    ) -> Listing:
         purpose = f"list cursor/{query.plan.declaration}"
         place = self.keys.decrypt(purpose, cursor) if cursor else "null"
         if place is None:
             raise problems.INVALID_REQUEST(faults=_BAD_CURSOR)
-        columns = [{"key": one.key, "label": one.label, "links": isinstance(one, Links)} for one in query.fields]
+        columns = [
+            {"key": one.key, "label": one.label, "links": isinstance(one, Links)}
+            for one in query.fields
+        ]
 
         def read(connection: sa.Connection) -> tuple[int, RowPage | None]:
             settled = with_stored_values(query, filters, connection)
@@ -85,18 +99,26 @@ class Lists:
         total, page = query.read(read)
         if page is None:
             return Listing([], None, total, columns)
-        next_cursor = self.keys.encrypt(purpose, json.dumps(page.next_after)) if page.next_after else None
+        next_cursor = (
+            self.keys.encrypt(purpose, json.dumps(page.next_after)) if page.next_after else None
+        )
         return Listing(list(_items(page)), next_cursor, total, columns)
 
-    def can_see(self, account: Account, scene: str, key: Sequence[int | str], field: str | None = None) -> bool:
+    def can_see(
+        self, account: Account, scene: str, key: Sequence[int | str], field: str | None = None
+    ) -> bool:
         """Whether the account's list of the scene has this row now, with a value in this field. Grants play no part."""
         try:
-            query = self.planner.view_of_all_fields(account, self.planner.scene_for(account, scene), {})
+            query = self.planner.view_of_all_fields(
+                account, self.planner.scene_for(account, scene), {}
+            )
         except ProblemError as refusal:
             if refusal.problem.status != HTTPStatus.FORBIDDEN:
                 raise
             return False
-        if field is not None and (field in query.plan.blank_fields or field not in query.scene.catalogue):
+        if field is not None and (
+            field in query.plan.blank_fields or field not in query.scene.catalogue
+        ):
             return False
         keys = pl.DataFrame([[str(part) for part in key]], query.shape.key_names, orient="row")
         statement = query.select(*key_columns(query)).where(having_keys(query, keys))
@@ -112,7 +134,9 @@ def _items(page: RowPage) -> Iterator[dict[str, Any]]:
         for field in page.query.fields:
             if isinstance(field, Group):
                 slots = range(page.query.plan.slots[field.key])
-                item[field.key] = [{member.key: next(cells) for member in field.fields} for _ in slots]
+                item[field.key] = [
+                    {member.key: next(cells) for member in field.fields} for _ in slots
+                ]
             else:
                 item[field.key] = next(cells)
         yield item
@@ -122,5 +146,9 @@ def _may_show_key(query: Query) -> bool:
     """A key that may tell something is shown only if the fields with its values are, in every row."""
     if has_neutral_key(query.scene) or query.scene.list_shows_all_fields:
         return True
-    behind = [field for part in query.key_parts for field in fields_sharing_a_column(query.scene, part)]
-    return all(field in query.plain_fields and field.key not in query.plan.field_scopes for field in behind)
+    behind = [
+        field for part in query.key_parts for field in fields_sharing_a_column(query.scene, part)
+    ]
+    return all(
+        field in query.plain_fields and field.key not in query.plan.field_scopes for field in behind
+    )

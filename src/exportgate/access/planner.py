@@ -42,7 +42,13 @@ class Planner:
         return scene
 
     def admit(
-        self, account: Account, scene_name: str, filters: Mapping[str, object], order: Sequence[str], *, plain: bool
+        self,
+        account: Account,
+        scene_name: str,
+        filters: Mapping[str, object],
+        order: Sequence[str],
+        *,
+        plain: bool,
     ) -> Query:
         """The export's query, or a refusal. The business database is not asked yet."""
         scene = self.scene_for(account, scene_name)
@@ -64,10 +70,14 @@ class Planner:
             marked=self.settings.marks,
         )
         if plain and query.masked_fields and not query.unmasked_fields:
-            raise problems.PLAIN_FORBIDDEN(keys=", ".join(field.plain_key for field in query.masked_fields))
+            raise problems.PLAIN_FORBIDDEN(
+                keys=", ".join(field.plain_key for field in query.masked_fields)
+            )
         return Query(scene, query.plan.model_copy(update={"order": read_order(query, order)}))
 
-    def count(self, query: Query, filters: Mapping[str, object], connection: sa.Connection) -> tuple[Query, int]:
+    def count(
+        self, query: Query, filters: Mapping[str, object], connection: sa.Connection
+    ) -> tuple[Query, int]:
         """The query with its filters' values and its headers settled, and its number of rows.
 
         Too many rows are refused here, unless the count is guarded. Then the refusal may have to wait for an approval.
@@ -90,12 +100,20 @@ class Planner:
             granting.setdefault(scene.catalogue[key].key, set()).update(roles)
         return self._view(account, scene, filters, granting)
 
-    def view_of_all_fields(self, account: Account, scene: Scene, filters: Mapping[str, object]) -> Query:
+    def view_of_all_fields(
+        self, account: Account, scene: Scene, filters: Mapping[str, object]
+    ) -> Query:
         """As if each of the account's roles granted every field."""
-        return self._view(account, scene, filters, {field.key: set(account.roles) for field in scene.fields})
+        return self._view(
+            account, scene, filters, {field.key: set(account.roles) for field in scene.fields}
+        )
 
     def _view(
-        self, account: Account, scene: Scene, filters: Mapping[str, object], granting: Mapping[str, set[str]]
+        self,
+        account: Account,
+        scene: Scene,
+        filters: Mapping[str, object],
+        granting: Mapping[str, set[str]],
     ) -> Query:
         link_base = ""
         with suppress(ProblemError):  # On a page of the same site, a relative link serves too.
@@ -118,10 +136,17 @@ class Planner:
         return holdings
 
     def _query(
-        self, account: Account, scene: Scene, filters: dict[str, Any], granting: Mapping[str, set[str]], **more: Any
+        self,
+        account: Account,
+        scene: Scene,
+        filters: dict[str, Any],
+        granting: Mapping[str, set[str]],
+        **more: Any,
     ) -> Query:
         context = Context(account.viewer, self.clock(), self.settings.timezone)
-        reach = FieldVisibility(scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more)
+        reach = FieldVisibility(
+            scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more
+        )
         require_sound_conditions(scene, filters, context)
         filtered = reach.filtered_fields(filters)
         plan = ExportPlan(
@@ -142,7 +167,9 @@ class Planner:
         )
         return Query(scene, plan)
 
-    def _scopes(self, account: Account, scene: Scene, granting: Mapping[str, set[str]]) -> dict[str, Scope]:
+    def _scopes(
+        self, account: Account, scene: Scene, granting: Mapping[str, set[str]]
+    ) -> dict[str, Scope]:
         """For each granted key, the rows of the roles that grant it. A role that grants nothing adds no rows."""
         if scene.scope is UNSCOPED:
             return dict.fromkeys(granting, ALL)
@@ -154,7 +181,10 @@ class Planner:
             if not all(isinstance(scope, Scope) for scope in by_role.values()):
                 raise TypeError("Identity.scope must give a Scope, or one for each role.")
         return {
-            key: any_of(by_role.get(role, NONE) for role in sorted(by_role if account.super_admin else roles))
+            key: any_of(
+                by_role.get(role, NONE)
+                for role in sorted(by_role if account.super_admin else roles)
+            )
             for key, roles in granting.items()
         }
 

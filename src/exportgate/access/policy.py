@@ -33,17 +33,27 @@ class Policy:
     def __post_init__(self) -> None:
         for name in ("full_rows", "approval_rows", "daily_rows", "list_rows"):
             if (rows := getattr(self, name)) is not None and (type(rows) is not int or rows < 0):
-                raise SetupError(f"The policy's {name} must be a number of rows, or None to turn that rule off.")
-        if not isinstance(self.approve_plain_text, bool) or not isinstance(self.self_approval, bool):
-            raise SetupError("The policy's approve_plain_text and self_approval must be True or False.")
+                raise SetupError(
+                    f"The policy's {name} must be a number of rows, or None to turn that rule off."
+                )
+        if not isinstance(self.approve_plain_text, bool) or not isinstance(
+            self.self_approval, bool
+        ):
+            raise SetupError(
+                "The policy's approve_plain_text and self_approval must be True or False."
+            )
         if not 0 < self.full_share <= 1:
             raise SetupError("The policy's full_share must be above 0 and at most 1.")
         if self.encryption not in get_args(Encryption):
-            raise SetupError(f"The policy's encryption must be one of {', '.join(get_args(Encryption))}.")
+            raise SetupError(
+                f"The policy's encryption must be one of {', '.join(get_args(Encryption))}."
+            )
         members = [member.name for member in fields(self) if member.name != "scenes"]
         for scene, changes in self.scenes.items():
             for name in set(changes).difference(members):
-                raise SetupError(f"The policy for {scene!r} sets {name!r}, which is none of {', '.join(members)}.")
+                raise SetupError(
+                    f"The policy for {scene!r} sets {name!r}, which is none of {', '.join(members)}."
+                )
             self.of(scene)
 
     def of(self, scene: str) -> "Policy":
@@ -109,14 +119,18 @@ class Decision:
 
     def without_counts(self) -> "Decision":
         """For telling someone who may not know the number of rows yet."""
-        return replace(self, reasons=tuple(reason for reason in self.reasons if reason.code not in BY_COUNT))
+        return replace(
+            self, reasons=tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
+        )
 
     def why(self, *guards: Guard) -> Words:
         given = [reason.detail for reason in self.reasons if reason.guard in guards]
         return Words(" ".join(words.en for words in given), "".join(words.zh for words in given))
 
 
-_FULL = Words("It has {share:.0%} or more of the account's rows.", "已达该账号可见数据的 {share:.0%} 以上。")
+_FULL = Words(
+    "It has {share:.0%} or more of the account's rows.", "已达该账号可见数据的 {share:.0%} 以上。"
+)
 _FULL_IN_PARTS = Words(
     "With the other exports of the last 24 hours, it has {share:.0%} or more of the account's rows.",
     "连同最近 24 小时的其他导出，已达该账号可见数据的 {share:.0%} 以上。",
@@ -130,7 +144,9 @@ _DAILY = Words(
     "最近 24 小时未经审批的导出将达 {rows:,} 行，超过 {limit:,} 行。",
 )
 _PLAIN = Words("It has the unmasked values of {fields}.", "包含以下字段的明文：{fields}。")
-_MASKED_FILTER = Words("It filters on the unmasked values of {fields}.", "按以下字段的明文筛选：{fields}。")
+_MASKED_FILTER = Words(
+    "It filters on the unmasked values of {fields}.", "按以下字段的明文筛选：{fields}。"
+)
 _OVER_LIMIT = Words(
     "It has more than the {limit:,} rows that the account may export, so it will fail if it is approved.",
     "超过该账号可导出的 {limit:,} 行，即使通过审批也会失败。",
@@ -149,17 +165,27 @@ def decide(policy: Policy, facts: Facts, history: History) -> Decision:
         full = _FULL_IN_PARTS if history.without_step_up else _FULL
         step_up.append(Reason("step_up", "full_export", full.format(share=policy.full_share)))
     if facts.sensitive:
-        step_up.append(Reason("step_up", "sensitive_fields", _SENSITIVE.format(fields=", ".join(facts.sensitive))))
+        step_up.append(
+            Reason(
+                "step_up", "sensitive_fields", _SENSITIVE.format(fields=", ".join(facts.sensitive))
+            )
+        )
     if facts.probing:
         step_up.append(Reason("step_up", PROBING, _PROBING))
-    below_approval = min(_or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval)
-    return Decision((*step_up, *approval, *_encryption_reasons(policy, facts)), below_full, below_approval)
+    below_approval = min(
+        _or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval
+    )
+    return Decision(
+        (*step_up, *approval, *_encryption_reasons(policy, facts)), below_full, below_approval
+    )
 
 
 def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float:
     if policy.full_rows is None:
         return math.inf
-    if scope_rows <= policy.full_rows:  # However often it is exported, it is no more rows than that.
+    if (
+        scope_rows <= policy.full_rows
+    ):  # However often it is exported, it is no more rows than that.
         return policy.full_rows
     most = max(policy.full_rows, math.ceil(Fraction(str(policy.full_share)) * scope_rows) - 1)
     return max(0, most - history.without_step_up)
@@ -167,20 +193,30 @@ def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float
 
 def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
     if facts.rows > _or_endless(policy.approval_rows):
-        yield Reason("approval", "many_rows", _MANY.format(rows=facts.rows, limit=policy.approval_rows))
-    elif facts.rows and (total := facts.rows + history.without_approval) > _or_endless(policy.daily_rows):
+        yield Reason(
+            "approval", "many_rows", _MANY.format(rows=facts.rows, limit=policy.approval_rows)
+        )
+    elif facts.rows and (total := facts.rows + history.without_approval) > _or_endless(
+        policy.daily_rows
+    ):
         yield Reason("approval", "daily_rows", _DAILY.format(rows=total, limit=policy.daily_rows))
     if facts.plain_text and policy.approve_plain_text:
         yield Reason("approval", "plain_text", _PLAIN.format(fields=", ".join(facts.plain_text)))
     if facts.masked_filters and policy.approve_plain_text:
-        yield Reason("approval", "masked_filter", _MASKED_FILTER.format(fields=", ".join(facts.masked_filters)))
+        yield Reason(
+            "approval",
+            "masked_filter",
+            _MASKED_FILTER.format(fields=", ".join(facts.masked_filters)),
+        )
 
 
 def _encryption_reasons(policy: Policy, facts: Facts) -> Iterator[Reason]:
     if policy.encryption == "always":
         yield Reason("encryption", "always_encrypted", _ALWAYS)
     elif policy.encryption == "plain_text" and facts.plain_text:
-        yield Reason("encryption", "plain_text_encrypted", _PLAIN.format(fields=", ".join(facts.plain_text)))
+        yield Reason(
+            "encryption", "plain_text_encrypted", _PLAIN.format(fields=", ".join(facts.plain_text))
+        )
     elif facts.encrypt:
         yield Reason("encryption", "encryption_asked", _ASKED)
 

@@ -43,23 +43,39 @@ class AccessReport:
     def of(self, tenant: str | None) -> list[SceneAccess]:
         grants = sorted(self.grants.of_tenant(tenant).items())
         return [
-            self._of_scene(scene, tenant, {role: grant for (role, name), grant in grants if name == scene.name})
+            self._of_scene(
+                scene, tenant, {role: grant for (role, name), grant in grants if name == scene.name}
+            )
             for scene in self.scenes
             if scene.serves_tenant(tenant)
         ]
 
     def _of_scene(self, scene: Scene, tenant: str | None, grants: dict[str, Grant]) -> SceneAccess:
         held = {role: grant.field_keys for role, grant in grants.items()}
-        roles = [RoleAccess(role, list(scene.resolve(held[role])), grant.max_rows) for role, grant in grants.items()]
+        roles = [
+            RoleAccess(role, list(scene.resolve(held[role])), grant.max_rows)
+            for role, grant in grants.items()
+        ]
         with asking_host():
             holders = self.identity.holders(scene.permission, tenant)
         accounts = []
-        for account in (one for one in holders or () if one.tenant == tenant and can_access(one, scene)):
+        for account in (
+            one for one in holders or () if one.tenant == tenant and can_access(one, scene)
+        ):
             with asking_host():
                 counting = self.identity.roles_in(account, scene.name)
-            granted = scene.catalogue if account.super_admin else set().union(*(held.get(r, ()) for r in counting))
+            granted = (
+                scene.catalogue
+                if account.super_admin
+                else set().union(*(held.get(r, ()) for r in counting))
+            )
             if keys := list(scene.resolve(granted)):
-                accounts.append(AccountAccess(account.id, account.name, bool(account.super_admin), keys))
+                accounts.append(
+                    AccountAccess(account.id, account.name, bool(account.super_admin), keys)
+                )
         return SceneAccess(
-            scene.name, scene.label, [role for role in roles if role.field_keys], None if holders is None else accounts
+            scene.name,
+            scene.label,
+            [role for role in roles if role.field_keys],
+            None if holders is None else accounts,
         )

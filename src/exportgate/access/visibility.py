@@ -38,7 +38,9 @@ class FieldVisibility:
         for field in self.scene.fields:
             if held := [self.by_key[key] for key in field.grantable if key in self.by_key]:
                 scopes[field.key] = any_of(held)
-                scopes[field.plain_key] = self.by_key.get(field.plain_key, self.rows) if field.masked else any_of(held)
+                scopes[field.plain_key] = (
+                    self.by_key.get(field.plain_key, self.rows) if field.masked else any_of(held)
+                )
         return {key: scope for key, scope in scopes.items() if scope != self.rows}
 
     def filtered_fields(self, filters: Mapping[str, Any]) -> list[Field]:
@@ -60,7 +62,11 @@ class FieldVisibility:
         scene = self.scene
         fields = []
         if any(field.guarded for field in scene.fields):
-            fields = [field for field in revealed_by_filter(scene, name, value, self.context) if field.guarded]
+            fields = [
+                field
+                for field in revealed_by_filter(scene, name, value, self.context)
+                if field.guarded
+            ]
         if not scene.list_shows_all_fields and not self._has_every_value:
             unguarded = [field for field in scene.fields if not field.guarded]
             granted = [field for field in unguarded if field.key in self.by_key]
@@ -76,4 +82,8 @@ class FieldVisibility:
     @cached_property
     def _has_every_value(self) -> bool:
         """Of the fields that are not guarded, and in all its rows."""
-        return all(self.by_key.get(field.key) == self.rows for field in self.scene.fields if not field.guarded)
+        return all(
+            self.by_key.get(field.key) == self.rows
+            for field in self.scene.fields
+            if not field.guarded
+        )

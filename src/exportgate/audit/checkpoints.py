@@ -33,7 +33,9 @@ _PATIENCE_WITH_UNKNOWN_KEYS = timedelta(minutes=10)
 
 
 class Signer:
-    def __init__(self, state: State, folder: Path, keys: Keys, stamp_url: str | None, clock: Clock) -> None:
+    def __init__(
+        self, state: State, folder: Path, keys: Keys, stamp_url: str | None, clock: Clock
+    ) -> None:
         self._state = state
         self._folder = folder
         self._keys = keys
@@ -49,11 +51,17 @@ class Signer:
     def sign(self) -> None:
         """Make a checkpoint if there is a new event, or an hour has passed, so that silence shows too."""
         with holding(self._folder / CHECKPOINTS_FILE) as journal:
-            last = self.latest = Checkpoint.from_line(line) if (line := journal.last_line()) else None
+            last = self.latest = (
+                Checkpoint.from_line(line) if (line := journal.last_line()) else None
+            )
             now = self._clock()
             # A machine that joins goes on from what the others have signed, and need not read years of events.
             new = self._examine(last or newest_copy(self._state, self._keys), now)
-            same = last is not None and (new.seq, new.hash, new.first_bad) == (last.seq, last.hash, last.first_bad)
+            same = last is not None and (new.seq, new.hash, new.first_bad) == (
+                last.seq,
+                last.hash,
+                last.first_bad,
+            )
             new = new.signed(self._keys.all)
             # Both tests look both ways, since the clock may have been set back.
             is_recent = last and timestamp(now - _WHEN_IDLE) < last.at < timestamp(now + _WHEN_IDLE)
@@ -70,7 +78,11 @@ class Signer:
             with self._state.writing() as connection:
                 lock(connection, "audit")
                 number = (connection.scalar(sa.select(sa.func.max(audit_checkpoint.c.id))) or 0) + 1
-                connection.execute(audit_checkpoint.insert().values(id=number, seq=new.seq, line=new.line().decode()))
+                connection.execute(
+                    audit_checkpoint.insert().values(
+                        id=number, seq=new.seq, line=new.line().decode()
+                    )
+                )
 
     def is_log_cut(self) -> bool:
         """Whether the log ends before this machine's last checkpoint, and that is not on record yet."""
@@ -94,11 +106,17 @@ class Signer:
                 for stored in stored_events(connection, last.seq):
                     if not is_sealed(self._keys, stored):
                         self._wait_for_key(stored.seal, now)
-                        raise TamperedError(chain.seq + 1, chain.seq + 1, "the service did not write it")
+                        raise TamperedError(
+                            chain.seq + 1, chain.seq + 1, "the service did not write it"
+                        )
                     chain.follow(stored)
             except TamperedError as fault:
-                logger.critical("the audit log was tampered with", extra={"seq": fault.first, "why": str(fault)})
-                return Checkpoint(*head_of(connection), timestamp(now), last.first_bad or fault.first)
+                logger.critical(
+                    "the audit log was tampered with", extra={"seq": fault.first, "why": str(fault)}
+                )
+                return Checkpoint(
+                    *head_of(connection), timestamp(now), last.first_bad or fault.first
+                )
         self._puzzled_since = None
         return Checkpoint(chain.seq, chain.hash, timestamp(now), last.first_bad)
 
@@ -106,7 +124,9 @@ class Signer:
         if seal and self._keys.that_made(seal) is None:
             self._puzzled_since = self._puzzled_since or now
             if now - self._puzzled_since < _PATIENCE_WITH_UNKNOWN_KEYS:
-                raise SetupError("An audit event was sealed with a master secret that this process does not have.")
+                raise SetupError(
+                    "An audit event was sealed with a master secret that this process does not have."
+                )
 
     def _stamped(self, checkpoint: Checkpoint, url: str) -> Checkpoint:
         """An authority that is down costs the stamp, never the checkpoint."""
@@ -114,7 +134,9 @@ class Signer:
         try:
             checkpoint = replace(checkpoint, time_stamp=time_stamps.request_stamp(url, checkpoint))
         except Exception as error:
-            logger.warning("a checkpoint could not be time-stamped", extra={"causes": causes_of(error)})
+            logger.warning(
+                "a checkpoint could not be time-stamped", extra={"causes": causes_of(error)}
+            )
         self.stamps_failing = checkpoint.time_stamp is None
         return checkpoint
 

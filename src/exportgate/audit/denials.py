@@ -64,7 +64,10 @@ class Denials:
         asked = {"tenant": tenant_key(account.tenant), "account_id": account.id, "back": limit - 1}
         with self.state.reading() as connection:
             oldest = connection.scalar(_TIME_OF_EARLIER_EVENT, asked)
-            window = {"since": timestamp(self.clock() - _WINDOW), "until": timestamp(self.clock() + _WINDOW)}
+            window = {
+                "since": timestamp(self.clock() - _WINDOW),
+                "until": timestamp(self.clock() + _WINDOW),
+            }
             if oldest is None or oldest <= window["since"]:
                 return
             if sum(connection.execute(_RECENT_EVENTS, asked | window).one()) >= limit:
@@ -72,18 +75,30 @@ class Denials:
 
     def record(self, actor: Actor, event: Denied) -> None:
         """Write the event. Past the limit for the account, or for the address if it has none, only count it."""
-        subject, limit = subject_of(actor.tenant, actor.account_id, actor.ip), self.settings.max_refusals_per_minute
+        subject, limit = (
+            subject_of(actor.tenant, actor.account_id, actor.ip),
+            self.settings.max_refusals_per_minute,
+        )
         flooding = event.code == problems.TOO_MANY_REQUESTS.code
         with self.state.writing() as connection:
             lock(connection, "denials", subject)
             self._close(connection, subject)
-            written = connection.scalar(sa.select(denial_window.c.denials).filter_by(subject=subject))
+            written = connection.scalar(
+                sa.select(denial_window.c.denials).filter_by(subject=subject)
+            )
             if written is None:
-                opened = {"subject": subject, "opened_at": self.clock(), "denials": 0, "actor": asdict(actor)}
+                opened = {
+                    "subject": subject,
+                    "opened_at": self.clock(),
+                    "denials": 0,
+                    "actor": asdict(actor),
+                }
                 connection.execute(denial_window.insert(), opened)
             summed = flooding or (written or 0) >= limit
             counter = denial_window.c.summed if summed else denial_window.c.denials
-            connection.execute(denial_window.update().filter_by(subject=subject).values({counter: counter + 1}))
+            connection.execute(
+                denial_window.update().filter_by(subject=subject).values({counter: counter + 1})
+            )
             if not summed:
                 self.log.append(connection, actor, event)
         if summed and not flooding:
@@ -91,7 +106,9 @@ class Denials:
 
     def close_windows(self) -> None:
         with self.state.reading() as connection:
-            subjects = connection.scalars(sa.select(denial_window.c.subject).where(self._over())).all()
+            subjects = connection.scalars(
+                sa.select(denial_window.c.subject).where(self._over())
+            ).all()
         for subject in subjects:
             with self.state.writing() as connection:
                 lock(connection, "denials", subject)
@@ -101,7 +118,12 @@ class Denials:
         return denial_window.c.opened_at <= self.clock() - _WINDOW
 
     def _close(self, connection: sa.Connection, subject: str) -> None:
-        closing = denial_window.delete().filter_by(subject=subject).where(self._over()).returning(denial_window)
+        closing = (
+            denial_window.delete()
+            .filter_by(subject=subject)
+            .where(self._over())
+            .returning(denial_window)
+        )
         if (window := connection.execute(closing).first()) and window.summed:
             summary = DenialsSummed(since=timestamp(window.opened_at), count=window.summed)
             self.log.append(connection, Actor(**window.actor), summary)
@@ -121,10 +143,18 @@ def keepable(filters: Any) -> Any:
     """Refused filters may be anything. Keep them as given if they are small, flat and well-formed, else an excerpt."""
     if not isinstance(filters, dict):
         return None if filters is None else shown(filters)
-    items = (item for value in filters.values() for item in (value if isinstance(value, list) else [value]))
+    items = (
+        item
+        for value in filters.values()
+        for item in (value if isinstance(value, list) else [value])
+    )
     try:
         flat = not any(isinstance(item, list | dict) for item in items)
-        if flat and len(json.dumps(filters, ensure_ascii=False, allow_nan=False).encode()) <= _MAX_KEPT_BYTES:
+        if (
+            flat
+            and len(json.dumps(filters, ensure_ascii=False, allow_nan=False).encode())
+            <= _MAX_KEPT_BYTES
+        ):
             return filters
     except ValueError:  # NaN, or half a surrogate pair.
         pass

@@ -22,7 +22,9 @@ class Actor:
     def at(cls, origin: Origin, account: Account | None) -> "Actor":
         if account is None:
             return cls(origin.trace_id, ip=origin.ip, user_agent=origin.user_agent)
-        return cls(origin.trace_id, account.tenant, account.id, account.name, origin.ip, origin.user_agent)
+        return cls(
+            origin.trace_id, account.tenant, account.id, account.name, origin.ip, origin.user_agent
+        )
 
     @classmethod
     def of(cls, caller: Caller) -> "Actor":

@@ -30,7 +30,9 @@ def verify_database(
         kept.append(_parsed(str(row.line).encode() for row in rows))
         verdict = verify(events, _merged(kept), public)
     if secret:
-        with closing(stored_events(connection, verdict.proved.seq if verdict.proved else 0)) as unproved:
+        with closing(
+            stored_events(connection, verdict.proved.seq if verdict.proved else 0)
+        ) as unproved:
             sharpen(verdict, unproved, partial(is_sealed, secret))
     return verdict
 
@@ -52,7 +54,9 @@ def _parsed(lines: Iterable[bytes]) -> Iterator[Checkpoint]:
         try:
             checkpoint = Checkpoint.from_line(line)
         except ValueError:
-            raise TamperedError(seq + 1, seq + 1, f"the checkpoint after event {seq} is damaged") from None
+            raise TamperedError(
+                seq + 1, seq + 1, f"the checkpoint after event {seq} is damaged"
+            ) from None
         seq = checkpoint.seq
         yield checkpoint
 

@@ -15,7 +15,9 @@ class Journal:
         self._file = file
 
     def append(self, lines: Iterable[bytes]) -> None:
-        if (whole := self._line_start(self.size)) < self.size:  # A crash left half a line, which nothing relies on.
+        if (
+            whole := self._line_start(self.size)
+        ) < self.size:  # A crash left half a line, which nothing relies on.
             self._file.truncate(whole)
         self._file.write(b"".join(lines))
         self._file.flush()

@@ -45,7 +45,9 @@ audit_checkpoint = sa.Table(
 INSERT_ONLY = (audit_event, audit_checkpoint)
 
 _ADD = audit_event.insert()
-_NEWEST = sa.select(audit_event.c.seq, audit_event.c.hash).order_by(audit_event.c.seq.desc()).limit(1)
+_NEWEST = (
+    sa.select(audit_event.c.seq, audit_event.c.hash).order_by(audit_event.c.seq.desc()).limit(1)
+)
 
 
 class AuditLog:
@@ -57,7 +59,9 @@ class AuditLog:
         """Write an event in the transaction of the action that it records, as that transaction's last step."""
         self._append(connection, {"type": event.type, **asdict(actor), **event.members()})
 
-    def append_copy(self, connection: sa.Connection, event: Mapping[str, Any], origin: Mapping[str, Any]) -> None:
+    def append_copy(
+        self, connection: sa.Connection, event: Mapping[str, Any], origin: Mapping[str, Any]
+    ) -> None:
         """Write an event again that a restore has lost. It keeps its time."""
         told = {name: value for name, value in event.items() if name not in ("v", "seq", "prev")}
         self._append(connection, told | {"carried_from": origin})
@@ -65,11 +69,20 @@ class AuditLog:
     def _append(self, connection: sa.Connection, told: Mapping[str, Any]) -> None:
         lock(connection, "audit")  # Every writer waits from here to the commit.
         seq, previous = head_of(connection)
-        members = {"v": FORMAT_VERSION, "seq": seq + 1, "prev": previous, "at": timestamp(self._clock()), **told}
+        members = {
+            "v": FORMAT_VERSION,
+            "seq": seq + 1,
+            "prev": previous,
+            "at": timestamp(self._clock()),
+            **told,
+        }
         body = json.dumps(members, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         digest = hash_of(body.encode())
         row = {"seq": seq + 1, "hash": digest, "body": body, "seal": self._keys.sign(_SEAL, digest)}
-        copies = {"tenant": tenant_key(told["tenant"]), **{name: members.get(name) for name in COPIED}}
+        copies = {
+            "tenant": tenant_key(told["tenant"]),
+            **{name: members.get(name) for name in COPIED},
+        }
         connection.execute(_ADD, row | copies)
 
 
@@ -82,8 +95,14 @@ def stored_events(
     connection: sa.Connection, after: int | None = None, limit: int | None = None
 ) -> Generator[Stored, None, None]:
     events = audit_event.c
-    found = sa.select(events.body, events.hash, events.seal, events.seq, events.tenant, *events[*COPIED])
-    found = found.order_by(events.seq).limit(limit).where(sa.true() if after is None else events.seq > after)
+    found = sa.select(
+        events.body, events.hash, events.seal, events.seq, events.tenant, *events[*COPIED]
+    )
+    found = (
+        found.order_by(events.seq)
+        .limit(limit)
+        .where(sa.true() if after is None else events.seq > after)
+    )
     with connection.execute(found, execution_options={"yield_per": 200}) as rows:
         for row in rows:
             yield Stored(str(row[0]).encode(), row[1], row[3:], row[2])

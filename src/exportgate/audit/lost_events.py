@@ -42,7 +42,9 @@ class LostEvents:
     def __iter__(self) -> Iterator[LostEvent]:
         for seq, stored in self._events():
             if seq > self.last_shared_seq and _origin(stored)["hash"] not in self._known:
-                yield LostEvent(stored.members(), _origin(stored), is_proved=seq <= self._proved_seq)
+                yield LostEvent(
+                    stored.members(), _origin(stored), is_proved=seq <= self._proved_seq
+                )
 
     def _last_shared_seq(self, connection: sa.Connection) -> int:
         shared = 0
@@ -67,5 +69,7 @@ class LostEvents:
 
 def _origin(stored: Stored) -> dict[str, Any]:
     members = stored.members()
-    origin: dict[str, Any] = members.get("carried_from", {"seq": members["seq"], "hash": stored.hash})
+    origin: dict[str, Any] = members.get(
+        "carried_from", {"seq": members["seq"], "hash": stored.hash}
+    )
     return origin

@@ -68,7 +68,10 @@ class Checkpoint:
     def signed(self, keys: Iterable[Key]) -> "Checkpoint":
         """By the old secrets too, so that an auditor's key keeps serving after a rotation."""
         signers = [signing_key(key) for key in keys]
-        signatures = {name_of(one.public_key()): b64encode(one.sign(self.message())).decode() for one in signers}
+        signatures = {
+            name_of(one.public_key()): b64encode(one.sign(self.message())).decode()
+            for one in signers
+        }
         return replace(self, signatures=signatures)
 
     def is_signed_by(self, keys: PublicKeys) -> bool:

@@ -21,13 +21,22 @@ def set_aside_if_restored(state: State, keys: Keys, checkpoints: Path, shipped: 
     if not checkpoints.exists():
         return
     events = audit_event.c
-    newest = sa.select(events.seq, events.at).filter_by(tenant="", type=LogRestored.type).order_by(events.seq.desc())
+    newest = (
+        sa.select(events.seq, events.at)
+        .filter_by(tenant="", type=LogRestored.type)
+        .order_by(events.seq.desc())
+    )
     with holding(checkpoints) as journal, state.streaming() as connection:
-        if not ((line := journal.last_line()) and (found := connection.execute(newest.limit(1)).first())):
+        if not (
+            (line := journal.last_line()) and (found := connection.execute(newest.limit(1)).first())
+        ):
             return
         (stored,) = stored_events(connection, found.seq - 1, 1)
         restore = stored.members() if is_sealed(keys, stored) else {}
-        if restore.get("type") == LogRestored.type and Checkpoint.from_line(line).at < restore["at"]:
+        if (
+            restore.get("type") == LogRestored.type
+            and Checkpoint.from_line(line).at < restore["at"]
+        ):
             for path in filter(Path.exists, (shipped, checkpoints)):
                 path.rename(path.with_name(f"{path.stem}.before-{stored.hash[:12]}{path.suffix}"))
 

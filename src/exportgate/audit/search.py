@@ -45,17 +45,32 @@ class Search:
         if self.until:
             found = found.where(_events.at < timestamp(self.until))
         # Each search walks one index in its own order: that of the time, or else that of a member and the number.
-        order = (_events.at, _events.seq) if (self.since or self.until) and not self.equal else (_events.seq,)
+        order = (
+            (_events.at, _events.seq)
+            if (self.since or self.until) and not self.equal
+            else (_events.seq,)
+        )
         if self.cursor is not None:
             last = audit_event.alias()
             place = sa.tuple_(
-                *(sa.select(last.c[part.name]).filter_by(seq=self.cursor).scalar_subquery() for part in order)
+                *(
+                    sa.select(last.c[part.name]).filter_by(seq=self.cursor).scalar_subquery()
+                    for part in order
+                )
             )
-            found = found.where(sa.tuple_(*order) < place if self.newest_first else sa.tuple_(*order) > place)
-        return found.order_by(*(part.desc() if self.newest_first else part for part in order)).limit(self.limit)
+            found = found.where(
+                sa.tuple_(*order) < place if self.newest_first else sa.tuple_(*order) > place
+            )
+        return found.order_by(
+            *(part.desc() if self.newest_first else part for part in order)
+        ).limit(self.limit)
 
     def described(self) -> dict[str, Any]:
-        bounds = {name: timestamp(bound) for name, bound in (("since", self.since), ("until", self.until)) if bound}
+        bounds = {
+            name: timestamp(bound)
+            for name, bound in (("since", self.since), ("until", self.until))
+            if bound
+        }
         return {**self.equal, **bounds, "cursor": self.cursor}
 
 
@@ -87,7 +102,12 @@ class AuditReader:
         if step_up := first.get("step_up"):
             related.append(_events.trace_id == step_up["trace_id"])
         seqs = sa.union(*(_seqs(tenant).where(condition) for condition in related))
-        return self._read(_of_tenant(tenant).where(_events.seq.in_(seqs)).order_by(_events.seq).limit(_LONGEST_STORY))
+        return self._read(
+            _of_tenant(tenant)
+            .where(_events.seq.in_(seqs))
+            .order_by(_events.seq)
+            .limit(_LONGEST_STORY)
+        )
 
     def record_reading(self, caller: Caller, what: dict[str, Any]) -> None:
         caller.account.require(Permission.READ_AUDIT)
@@ -99,7 +119,9 @@ class AuditReader:
         if but is not None:
             statement = statement.where(_events.trace_id != but.origin.trace_id)
         with self.state.reading() as connection:
-            return [{**json.loads(row.body), "hash": row.hash} for row in connection.execute(statement)]
+            return [
+                {**json.loads(row.body), "hash": row.hash} for row in connection.execute(statement)
+            ]
 
 
 def _of_tenant(tenant: str | None) -> sa.Select[Any]:
@@ -112,4 +134,6 @@ def _seqs(tenant: str | None) -> sa.Select[Any]:
 
 def _any_of(tenant: str | None, members: dict[str, str]) -> sa.CompoundSelect[Any]:
     """A union, since each part then uses its own index on every database."""
-    return sa.union(*(_seqs(tenant).where(_events[name] == value) for name, value in members.items()))
+    return sa.union(
+        *(_seqs(tenant).where(_events[name] == value) for name, value in members.items())
+    )

@@ -50,7 +50,10 @@ def reader_row(connection: sa.Connection, name: str) -> sa.Row[*tuple[Any, ...]]
     """Locked until the transaction ends."""
     lock(connection, "audit reader", name)
     found = connection.execute(reader_table.select().filter_by(name=name)).first()
-    return found or connection.execute(reader_table.insert().values(name=name).returning(reader_table)).one()
+    return (
+        found
+        or connection.execute(reader_table.insert().values(name=name).returning(reader_table)).one()
+    )
 
 
 @dataclass(frozen=True)
@@ -88,20 +91,36 @@ class Shipping:
                 place = reached
             finally:
                 with self.state.writing() as connection:
-                    connection.execute(mine.filter_by(held_until=until).values(held_until=None, **place._asdict()))
+                    connection.execute(
+                        mine.filter_by(held_until=until).values(held_until=None, **place._asdict())
+                    )
 
     def _has_more(self, name: str) -> bool:
         with self.state.reading() as connection:
             row = connection.execute(reader_table.select().filter_by(name=name)).first()
-        return bool(self._after(Place(row.seq, row.hash, row.checkpoint_id) if row else Place(), limit=1)[0])
+        return bool(
+            self._after(Place(row.seq, row.hash, row.checkpoint_id) if row else Place(), limit=1)[0]
+        )
 
     def _after(self, place: Place, limit: int = SHIPPED_AT_ONCE) -> tuple[list[bytes], Place]:
         with self.state.reading() as connection:
-            if connection.scalar(sa.select(audit_event.c.hash).filter_by(seq=place.seq)) != place.hash:
+            if (
+                connection.scalar(sa.select(audit_event.c.hash).filter_by(seq=place.seq))
+                != place.hash
+            ):
                 place = Place()  # The log was cut or restored, and its numbers are in use again. The sink gets both.
         (seq, digest, checkpoint_id), lines, size = place, [], 0
-        checkpoints = audit_checkpoint.select().where(audit_checkpoint.c.id > checkpoint_id).order_by("id").limit(limit)
-        events = sa.select(*audit_event.c["seq", "body", "hash"]).where(audit_event.c.seq > seq).order_by("seq")
+        checkpoints = (
+            audit_checkpoint.select()
+            .where(audit_checkpoint.c.id > checkpoint_id)
+            .order_by("id")
+            .limit(limit)
+        )
+        events = (
+            sa.select(*audit_event.c["seq", "body", "hash"])
+            .where(audit_event.c.seq > seq)
+            .order_by("seq")
+        )
         with self.state.reading() as connection:
             # Read first, so that the events that they name are there to be read after.
             waiting = connection.execute(checkpoints).all()

@@ -20,12 +20,16 @@ _LOG_AUDIT_INFO = 13 * 8 + 6
 def remote_sink(url: str) -> Send:
     try:
         parts = urlsplit(url)
-        sender = {"http": _post, "https": _post, "syslog": _syslog, "syslog+tls": _syslog}[parts.scheme]
+        sender = {"http": _post, "https": _post, "syslog": _syslog, "syslog+tls": _syslog}[
+            parts.scheme
+        ]
         if parts.hostname and parts.port != 0:
             return lambda lines: sender(parts, lines)
     except (ValueError, KeyError):
         pass
-    raise SetupError("EXPORTGATE_AUDIT_SINK_URL must be an https://, http://, syslog+tls:// or syslog:// URL.")
+    raise SetupError(
+        "EXPORTGATE_AUDIT_SINK_URL must be an https://, http://, syslog+tls:// or syslog:// URL."
+    )
 
 
 def name_of_sink(url: str) -> str:
@@ -49,10 +53,16 @@ def _syslog(url: SplitResult, lines: Sequence[bytes]) -> None:
         url.scheme == "syslog+tls",
         f"<{_LOG_AUDIT_INFO}>1 - {socket.gethostname()} exportgate - - - ".encode(),
     )
-    frames = b"".join(b"%d %s" % (len(message), message) for message in (head + line.rstrip() for line in lines))
-    with socket.create_connection((url.hostname, url.port or (6514 if secure else 514)), _TIMEOUT_SECONDS) as plain:
+    frames = b"".join(
+        b"%d %s" % (len(message), message) for message in (head + line.rstrip() for line in lines)
+    )
+    with socket.create_connection(
+        (url.hostname, url.port or (6514 if secure else 514)), _TIMEOUT_SECONDS
+    ) as plain:
         if secure:
-            with ssl.create_default_context().wrap_socket(plain, server_hostname=url.hostname) as wrapped:
+            with ssl.create_default_context().wrap_socket(
+                plain, server_hostname=url.hostname
+            ) as wrapped:
                 wrapped.sendall(frames)
                 with suppress(ssl.SSLEOFError):  # Some servers close without a word of TLS.
                     wrapped.unwrap().close()

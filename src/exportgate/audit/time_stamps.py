@@ -23,7 +23,9 @@ def request_stamp(url: str, checkpoint: Checkpoint) -> str:
     rfc3161 = library()
     request = rfc3161.TimestampRequestBuilder().data(checkpoint.message()).build()
     headers = {"Content-Type": "application/timestamp-query"}
-    answer = httpx2.post(url, content=request.as_bytes(), headers=headers, timeout=_TIMEOUT_SECONDS).raise_for_status()
+    answer = httpx2.post(
+        url, content=request.as_bytes(), headers=headers, timeout=_TIMEOUT_SECONDS
+    ).raise_for_status()
     if rfc3161.decode_timestamp_response(answer.content).tst_info.nonce != request.nonce:
         raise ValueError("The authority stamped something else.")
     return b64encode(answer.content).decode()

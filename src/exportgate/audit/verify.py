@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from exportgate.audit.events import LogRestored
-from exportgate.audit.records import BEFORE_FIRST, COPIED, FORMAT_VERSION, Checkpoint, PublicKeys, Stored, hash_of
+from exportgate.audit.records import (
+    BEFORE_FIRST,
+    COPIED,
+    FORMAT_VERSION,
+    Checkpoint,
+    PublicKeys,
+    Stored,
+    hash_of,
+)
 
 SHIPPED_AT_ONCE = 500
 """A file may repeat this many events, after a crash between writing them and noting that they were written."""
@@ -42,13 +50,23 @@ class Chain:
         if seq != next_:
             if stored.columns is None and digest in self._recent:
                 return
-            raise TamperedError(next_, next_, f"it is missing or out of place: event {seq!r:.20} stands there")
+            raise TamperedError(
+                next_, next_, f"it is missing or out of place: event {seq!r:.20} stands there"
+            )
         if previous != self.hash:
-            raise TamperedError(max(self.seq, 1), next_, f"event {next_} does not follow from the one before it")
+            raise TamperedError(
+                max(self.seq, 1), next_, f"event {next_} does not follow from the one before it"
+            )
         if version != FORMAT_VERSION:
             raise TamperedError(next_, next_, "its format is not one that this verifier knows")
-        if stored.columns is not None and stored.columns != (seq, event.get("tenant") or "", *map(event.get, COPIED)):
-            raise TamperedError(next_, next_, "the columns by which it is searched differ from its text")
+        if stored.columns is not None and stored.columns != (
+            seq,
+            event.get("tenant") or "",
+            *map(event.get, COPIED),
+        ):
+            raise TamperedError(
+                next_, next_, "the columns by which it is searched differ from its text"
+            )
         self.seq, self.hash = next_, digest
         self._recent.append(digest)
         if event.get("type") == LogRestored.type:
@@ -65,7 +83,9 @@ class Verdict:
     restores: Sequence[int] = ()
 
 
-def verify(events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: PublicKeys) -> Verdict:
+def verify(
+    events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: PublicKeys
+) -> Verdict:
     """`checkpoints` come in the order of their `seq`. Those that name none of the keys are passed over.
 
     A signature costs as much as a dozen events, and the last one vouches for everything before it. So only that one
@@ -74,10 +94,14 @@ def verify(events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: Pu
     verdict, chain, remaining = Verdict(), Chain(), iter(events)
     agreed: Checkpoint | None = None
     try:
-        for checkpoint in (one for one in checkpoints if not keys.keys().isdisjoint(one.signatures)):
+        for checkpoint in (
+            one for one in checkpoints if not keys.keys().isdisjoint(one.signatures)
+        ):
             while chain.seq < checkpoint.seq and (stored := next(remaining, None)):
                 chain.follow(stored)
-            if chain.seq > checkpoint.seq and not checkpoint.first_bad:  # From a second signer, a little late.
+            if (
+                chain.seq > checkpoint.seq and not checkpoint.first_bad
+            ):  # From a second signer, a little late.
                 continue
             if checkpoint.first_bad or (chain.seq, chain.hash) != (checkpoint.seq, checkpoint.hash):
                 raise _disagreement(checkpoint, chain, agreed.seq if agreed else 0, keys)
@@ -96,13 +120,19 @@ def verify(events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: Pu
             None,
         )
     elif verdict.fault is None:
-        verdict.fault = TamperedError(1, chain.seq, "no checkpoint is signed with the given key, so nothing is proved")
+        verdict.fault = TamperedError(
+            1, chain.seq, "no checkpoint is signed with the given key, so nothing is proved"
+        )
     return verdict
 
 
-def _disagreement(checkpoint: Checkpoint, chain: Chain, agreed: int, keys: PublicKeys) -> TamperedError:
+def _disagreement(
+    checkpoint: Checkpoint, chain: Chain, agreed: int, keys: PublicKeys
+) -> TamperedError:
     if not checkpoint.is_signed_by(keys):
-        return TamperedError(agreed + 1, checkpoint.seq, f"the checkpoint at event {checkpoint.seq} is forged")
+        return TamperedError(
+            agreed + 1, checkpoint.seq, f"the checkpoint at event {checkpoint.seq} is forged"
+        )
     if checkpoint.first_bad:
         said = f"the service found it tampered with, and signed that at {checkpoint.at}"
         return TamperedError(checkpoint.first_bad, checkpoint.first_bad, said)
@@ -110,16 +140,24 @@ def _disagreement(checkpoint: Checkpoint, chain: Chain, agreed: int, keys: Publi
         said = f"it is missing: the log had {checkpoint.seq} events at {checkpoint.at}, and now has {chain.seq}"
         return TamperedError(chain.seq + 1, chain.seq + 1, said)
     return TamperedError(
-        min(agreed + 1, chain.seq), chain.seq, f"the log was rewritten after it was signed at {checkpoint.at}"
+        min(agreed + 1, chain.seq),
+        chain.seq,
+        f"the log was rewritten after it was signed at {checkpoint.at}",
     )
 
 
-def sharpen(verdict: Verdict, unproved: Iterable[Stored], is_sealed: Callable[[Stored], bool]) -> None:
+def sharpen(
+    verdict: Verdict, unproved: Iterable[Stored], is_sealed: Callable[[Stored], bool]
+) -> None:
     """With the master secret, each event's seal tells exactly which is the first bad one, proved or not."""
     start = verdict.proved.seq if verdict.proved else 0
     end = verdict.fault.last if verdict.fault else verdict.events
     for seq, stored in zip(range(start + 1, end + 1), unproved, strict=False):
         if not is_sealed(stored):
-            if verdict.fault is None or verdict.fault.first != verdict.fault.last or seq < verdict.fault.first:
+            if (
+                verdict.fault is None
+                or verdict.fault.first != verdict.fault.last
+                or seq < verdict.fault.first
+            ):
                 verdict.fault = TamperedError(seq, seq, "the service did not write it")
             return

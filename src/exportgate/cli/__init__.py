@@ -9,13 +9,35 @@ from importlib.metadata import entry_points
 
 import typer
 
-from exportgate.cli import adopt, approvals, audit, doctor, export, grants, operate, serve, trace, verify, worker
+from exportgate.cli import (
+    adopt,
+    approvals,
+    audit,
+    doctor,
+    export,
+    grants,
+    operate,
+    serve,
+    trace,
+    verify,
+    worker,
+)
 from exportgate.cli.loading import DataDir, use_data_dir
 from exportgate.cli.logs import log_to_stderr
 from exportgate.cli.serve import Port, listen, serve_on, url_of
 from exportgate.errors import ExportGateError
 
-__all__ = ["DataDir", "Port", "build_command", "listen", "log_to_stderr", "main", "serve_on", "url_of", "use_data_dir"]
+__all__ = [
+    "DataDir",
+    "Port",
+    "build_command",
+    "listen",
+    "log_to_stderr",
+    "main",
+    "serve_on",
+    "url_of",
+    "use_data_dir",
+]
 
 
 def build_command() -> typer.Typer:
@@ -31,8 +53,22 @@ def build_command() -> typer.Typer:
         else:
             command.command(entry.name)(added)
     clients = (export.export, approvals.approvals, trace.trace)
-    operators = (operate.migrate, operate.pause, operate.resume, operate.restored, verify.rotate_key)
-    for function in (adopt.init, doctor.doctor, serve.serve, worker.worker, adopt.explain, *clients, *operators):
+    operators = (
+        operate.migrate,
+        operate.pause,
+        operate.resume,
+        operate.restored,
+        verify.rotate_key,
+    )
+    for function in (
+        adopt.init,
+        doctor.doctor,
+        serve.serve,
+        worker.worker,
+        adopt.explain,
+        *clients,
+        *operators,
+    ):
         command.command()(function)
     command.add_typer(audit.audit, name="audit")
     command.add_typer(grants.grants, name="grants")

@@ -11,7 +11,13 @@ import typer
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
-from exportgate.cli.scaffold.application import URL_VARIABLE, accounts_text, application_text, draft_scenes, has_secret
+from exportgate.cli.scaffold.application import (
+    URL_VARIABLE,
+    accounts_text,
+    application_text,
+    draft_scenes,
+    has_secret,
+)
 from exportgate.gate import require_state
 from exportgate.scenes.sources import Source
 
@@ -19,12 +25,18 @@ _ACCOUNTS = "accounts.toml"
 
 
 def init(
-    database: Annotated[str, typer.Option(metavar="URL", help="Such as postgresql://reader@host/shop.")],
+    database: Annotated[
+        str, typer.Option(metavar="URL", help="Such as postgresql://reader@host/shop.")
+    ],
     table: Annotated[list[str], typer.Option(metavar="NAME", help="Repeat it for more tables.")],
     more_tables: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
     schema: str | None = None,
-    timezone: Annotated[str, typer.Option(help="Of the times in the database, and in the files.")] = "UTC",
-    out: Annotated[Path, typer.Option(help=f"The application file. {_ACCOUNTS} goes beside it.")] = Path(DEFAULT_APP),
+    timezone: Annotated[
+        str, typer.Option(help="Of the times in the database, and in the files.")
+    ] = "UTC",
+    out: Annotated[
+        Path, typer.Option(help=f"The application file. {_ACCOUNTS} goes beside it.")
+    ] = Path(DEFAULT_APP),
 ) -> None:
     """Write a working application from a database's tables. It exports no rows until you choose a scope."""
     accounts_file = out.with_name(_ACCOUNTS)
@@ -32,7 +44,12 @@ def init(
         raise CommandError(f"{path} exists already. Move it away, or give --out in another folder.")
     if out.suffix != ".py":
         raise CommandError("--out must name a file that ends in .py.")
-    names = [name.strip() for given in (*table, *(more_tables or ())) for name in given.split(",") if name.strip()]
+    names = [
+        name.strip()
+        for given in (*table, *(more_tables or ()))
+        for name in given.split(",")
+        if name.strip()
+    ]
     if not names:
         raise CommandError("Name a table with --table.")
     with closing(Source(database.strip(), naive_timezone=timezone)) as source:
@@ -48,14 +65,22 @@ def init(
     for draft in drafts:
         left_out = [column.name for column, choice in draft.choices.items() if choice.field is None]
         masked = [column.name for column, choice in draft.choices.items() if choice.masked]
-        typer.echo(printable(f"{draft.name}: masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"))
+        typer.echo(
+            printable(
+                f"{draft.name}: masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"
+            )
+        )
         for hint in draft.hints:
             typer.echo(printable(f"{draft.name}: {hint}"))
     typer.echo(f"\nWrote {out}. Read it: what to mask and to leave out was guessed.")
     if has_secret(url):
-        typer.echo(f"The database's URL has a password, so it is not in the file. Set {URL_VARIABLE} to it.")
+        typer.echo(
+            f"The database's URL has a password, so it is not in the file. Set {URL_VARIABLE} to it."
+        )
     logins = " and ".join(tomllib.loads(accounts))
-    typer.echo(f"Wrote {accounts_file}, with the passwords of {logins}. Choose a scope there, then run:")
+    typer.echo(
+        f"Wrote {accounts_file}, with the passwords of {logins}. Choose a scope there, then run:"
+    )
     typer.echo(f"  exportgate serve {out}")
 
 
@@ -71,7 +96,9 @@ def explain(
     use_data_dir(data_dir)
     require_state((gate := load_gate(app)).settings)
     with gate.open() as service:
-        sections = service.explainer.explain(scene, account.strip(), tenant, read_filters(filters or []))
+        sections = service.explainer.explain(
+            scene, account.strip(), tenant, read_filters(filters or [])
+        )
         sections.append(("State", [str(service.core.state)]))
     for title, lines in sections:
         for number, line in enumerate(lines):

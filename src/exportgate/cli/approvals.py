@@ -10,9 +10,13 @@ from exportgate.cli.client import CommandError, Password, Token, Url, User, conn
 
 def approvals(
     url: Url = "http://127.0.0.1:8000",
-    approve: Annotated[str | None, typer.Option(metavar="TASK", help="Approve this request.")] = None,
+    approve: Annotated[
+        str | None, typer.Option(metavar="TASK", help="Approve this request.")
+    ] = None,
     reject: Annotated[str | None, typer.Option(metavar="TASK", help="Reject this request.")] = None,
-    comment: Annotated[str | None, typer.Option(help="Goes to the requester and into the audit log.")] = None,
+    comment: Annotated[
+        str | None, typer.Option(help="Goes to the requester and into the audit log.")
+    ] = None,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -23,7 +27,9 @@ def approvals(
     with connect(url, user, password, token) as client:
         if task_id := approve or reject:
             action = "approve" if approve else "reject"
-            task = client.call("POST", f"/export-tasks/{task_id.strip()}/{action}", json={"comment": comment})
+            task = client.call(
+                "POST", f"/export-tasks/{task_id.strip()}/{action}", json={"comment": comment}
+            )
             typer.echo(f"Task {task['id']} is now {task['status']}.")
             return
         waiting = list(client.items("/export-approvals"))
@@ -35,7 +41,11 @@ def approvals(
             f"  Filters: {json.dumps(task['filters'], ensure_ascii=False)}",
             f"  Columns: {', '.join(task['columns'])}",
             f"  Encrypted: {'yes' if task['encrypted'] else 'no'}",
-            *(f"  Why:     {guard['detail']}" for guard in task["guards"] if guard["guard"] == "approval"),
+            *(
+                f"  Why:     {guard['detail']}"
+                for guard in task["guards"]
+                if guard["guard"] == "approval"
+            ),
         ]
         typer.echo("\n".join(map(printable, lines)))
     if not waiting:

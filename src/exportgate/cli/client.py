@@ -11,10 +11,20 @@ import typer
 
 from exportgate.errors import ExportGateError
 
-Url = Annotated[str, typer.Option(envvar="EXPORTGATE_URL", help="The service, such as http://127.0.0.1:8000.")]
-User = Annotated[str | None, typer.Option("--user", "--username", "-u", envvar="EXPORTGATE_USER", help="Log in as.")]
-Password = Annotated[str | None, typer.Option(envvar="EXPORTGATE_PASSWORD", help="Asked for if it is needed.")]
-Token = Annotated[str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A bearer token, in place of logging in.")]
+Url = Annotated[
+    str, typer.Option(envvar="EXPORTGATE_URL", help="The service, such as http://127.0.0.1:8000.")
+]
+User = Annotated[
+    str | None,
+    typer.Option("--user", "--username", "-u", envvar="EXPORTGATE_USER", help="Log in as."),
+]
+Password = Annotated[
+    str | None, typer.Option(envvar="EXPORTGATE_PASSWORD", help="Asked for if it is needed.")
+]
+Token = Annotated[
+    str | None,
+    typer.Option(envvar="EXPORTGATE_TOKEN", help="A bearer token, in place of logging in."),
+]
 
 _API = "/api/admin"
 _PATIENCE_SECONDS = 60
@@ -28,7 +38,9 @@ class RefusedError(CommandError):
     """The service answered with a problem."""
 
     def __init__(self, problem: dict[str, Any]) -> None:
-        super().__init__(f"{problem['detail']} [{problem['code']}, trace id {problem.get('trace_id')}]")
+        super().__init__(
+            f"{problem['detail']} [{problem['code']}, trace id {problem.get('trace_id')}]"
+        )
         self.code = problem["code"]
         self.problem = problem
 
@@ -43,7 +55,9 @@ class Client:
         try:
             return response.json()
         except ValueError:
-            raise CommandError(f"{response.url} did not answer in JSON. Is --url an exportgate service?") from None
+            raise CommandError(
+                f"{response.url} did not answer in JSON. Is --url an exportgate service?"
+            ) from None
 
     def call_patiently(self, method: str, path: str) -> Any:
         """For a call that is safe to repeat: wait out a restart of the service or of its database."""
@@ -72,19 +86,28 @@ class Client:
 
 
 @contextmanager
-def connect(url: str, user: str | None, password: str | None, token: str | None) -> Iterator[Client]:
+def connect(
+    url: str, user: str | None, password: str | None, token: str | None
+) -> Iterator[Client]:
     if user and token:
-        raise CommandError("There is both a user and a token, by option or EXPORTGATE_ variable. Give one only.")
+        raise CommandError(
+            "There is both a user and a token, by option or EXPORTGATE_ variable. Give one only."
+        )
     base = (url if "://" in url else f"http://{url}").strip().rstrip("/").removesuffix(_API) + _API
     headers = {
         "User-Agent": "exportgate-cli",
         "Accept-Language": "zh" if os.environ.get("LANG", "").startswith("zh") else "en",
     }
     try:
-        with httpx2.Client(base_url=base, headers=headers, timeout=httpx2.Timeout(330, connect=10)) as http:
+        with httpx2.Client(
+            base_url=base, headers=headers, timeout=httpx2.Timeout(330, connect=10)
+        ) as http:
             client = Client(http, password)
             if not token:
-                login = {"username": user or typer.prompt("User", err=True), "password": client.password()}
+                login = {
+                    "username": user or typer.prompt("User", err=True),
+                    "password": client.password(),
+                }
                 token = client.call("POST", "/login", json=login)["access_token"]
             if not (token.isascii() and token.strip().isprintable()):
                 raise CommandError("The token holds characters that no token has. Copy it again.")
@@ -100,7 +123,9 @@ def checked(response: httpx2.Response) -> httpx2.Response:
     response.read()
     if response.headers.get("content-type", "").startswith("application/problem+json"):
         raise RefusedError(response.json())
-    raise CommandError(f"{response.url} answered {response.status_code}. Is --url an exportgate service?")
+    raise CommandError(
+        f"{response.url} answered {response.status_code}. Is --url an exportgate service?"
+    )
 
 
 def printable(line: str) -> str:

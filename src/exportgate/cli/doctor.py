@@ -49,25 +49,45 @@ def doctor(
     app: App = DEFAULT_APP,
     data_dir: DataDir = None,
     tenant: Annotated[str | None, typer.Option(help="Whose approvers to look for.")] = None,
-    token: Annotated[str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A real one, to try the login.")] = None,
+    token: Annotated[
+        str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A real one, to try the login.")
+    ] = None,
 ) -> None:
     """Check a set-up, and say how to mend each fault. Exits with 1 if there is one. It sends no message."""
     use_data_dir(data_dir)
     check = (report := _Report()).check
-    if gate := check("application", "Mend it, and set the variables that it reads.", partial(load_gate, app)):
+    if gate := check(
+        "application", "Mend it, and set the variables that it reads.", partial(load_gate, app)
+    ):
         with ExitStack() as stack:
             stack.enter_context(closing(gate.scenes))
             check("business database", "Check the source's URL.", partial(_sources, gate))
             check("scenes", "Mend their declarations.", partial(_scenes, gate))
-            check("login", "Check the host's address, and that it is running.", partial(_login, gate, token))
+            check(
+                "login",
+                "Check the host's address, and that it is running.",
+                partial(_login, gate, token),
+            )
             check("approvers", "Mend `Identity.holders`.", partial(_approvers, gate, tenant))
             check("channels", "Check EXPORTGATE_SMTP_URL.", partial(_channels, gate))
-            if core := check("state database", "Check EXPORTGATE_STATE_URL.", partial(gate.open_core, serving=False)):
+            if core := check(
+                "state database",
+                "Check EXPORTGATE_STATE_URL.",
+                partial(gate.open_core, serving=False),
+            ):
                 stack.enter_context(closing(core))
-                check("storage", "Check the folder or bucket, its credentials and its room.", core.check_storage)
+                check(
+                    "storage",
+                    "Check the folder or bucket, its credentials and its room.",
+                    core.check_storage,
+                )
                 check("grants and keys", "Check the state database.", partial(_state, gate, core))
                 check("proxy", "Check the state database.", partial(_proxy, core))
-                check("workers", "Check EXPORTGATE_BROKER_URL, and that Redis runs.", partial(_workers, core))
+                check(
+                    "workers",
+                    "Check EXPORTGATE_BROKER_URL, and that Redis runs.",
+                    partial(_workers, core),
+                )
     raise typer.Exit(1 if report.failed else 0)
 
 
@@ -92,7 +112,9 @@ def _sources(gate: ExportGate) -> Iterator[str]:
 def _scenes(gate: ExportGate) -> Iterator[str]:
     gate.scenes.check_sql()
     for scene in gate.scenes:
-        if not scene.group_by and not any(isinstance(one, Single) and one.identifying for one in scene.fields):
+        if not scene.group_by and not any(
+            isinstance(one, Single) and one.identifying for one in scene.fields
+        ):
             yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
         yield from risks_of(scene)
         for name in filters_needing_reveals(scene):
@@ -143,7 +165,9 @@ def _state(gate: ExportGate, core: Core) -> Iterator[str]:
         used = used_key_ids(connection)
         for tenant in sorted({row.tenant for row in granted}):
             yield from _unsealed_grants(connection, core, tenant)
-    if bare := [scene.name for scene in gate.scenes if scene.name not in {row.scene for row in granted}]:
+    if bare := [
+        scene.name for scene in gate.scenes if scene.name not in {row.scene for row in granted}
+    ]:
         yield f"only super admins can export {', '.join(bare)}. Grant fields to roles in the console."
     for scene, key in sorted({(row.scene, row.field_key) for row in granted}):
         if scene not in gate.scenes or key not in gate.scenes[scene].catalogue:
@@ -188,9 +212,13 @@ def _workers(core: Core) -> Iterator[str]:
     if not unserved:
         return
     if len(unserved) < len(Queue):
-        raise SetupError(f"none takes the {unserved[0]} queue. Start `exportgate worker --queues {unserved[0]}`.")
+        raise SetupError(
+            f"none takes the {unserved[0]} queue. Start `exportgate worker --queues {unserved[0]}`."
+        )
     if broker:
         raise SetupError("none is alive. Start `exportgate worker`.")
     if not core.settings.workers:
-        raise SetupError("EXPORTGATE_WORKERS is 0 and there is no broker, so nothing would run. Set either.")
+        raise SetupError(
+            "EXPORTGATE_WORKERS is 0 and there is no broker, so nothing would run. Set either."
+        )
     yield "none is alive yet. `exportgate serve` starts them."

@@ -14,14 +14,25 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, checked, connect, printable
+from exportgate.cli.client import (
+    Client,
+    CommandError,
+    Password,
+    Token,
+    Url,
+    User,
+    checked,
+    connect,
+    printable,
+)
 from exportgate.cli.step_up import post_with_step_up
 from exportgate.tasks.task import UNFINISHED, Status
 
 _DOWNLOAD_TRIES = 4
 
 Filters = Annotated[
-    list[str] | None, typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values.")
+    list[str] | None,
+    typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values."),
 ]
 
 
@@ -39,23 +50,38 @@ def export(
     scene: Annotated[str, typer.Argument(help="The scene's name.")],
     url: Url = "http://127.0.0.1:8000",
     format_: Annotated[
-        Format | None, typer.Option("--format", case_sensitive=False, help="By default that of --out, or xlsx.")
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="By default that of --out, or xlsx."),
     ] = None,
     filters: Filters = None,
     order: Annotated[
         list[str] | None,
-        typer.Option(metavar="FIELD", help="Sort by this field's key; -FIELD is descending. Repeat it, or use commas."),
+        typer.Option(
+            metavar="FIELD",
+            help="Sort by this field's key; -FIELD is descending. Repeat it, or use commas.",
+        ),
     ] = None,
     destination: Annotated[str, typer.Option("--out", help="The file or folder to write.")] = ".",
     csv_profile: Annotated[
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
     ] = Profile.EXCEL,
-    reason: Annotated[str | None, typer.Option(help="Why you need the data. It goes into the audit log.")] = None,
-    plain: Annotated[bool, typer.Option("--plain", help="Unmasked values, which need a grant and approval.")] = False,
-    encrypt: Annotated[bool | None, typer.Option(help="The password goes to your own address.")] = None,
-    step_up: Annotated[str | None, typer.Option(metavar="password|email|sms", help="How to confirm it is you.")] = None,
+    reason: Annotated[
+        str | None, typer.Option(help="Why you need the data. It goes into the audit log.")
+    ] = None,
+    plain: Annotated[
+        bool, typer.Option("--plain", help="Unmasked values, which need a grant and approval.")
+    ] = False,
+    encrypt: Annotated[
+        bool | None, typer.Option(help="The password goes to your own address.")
+    ] = None,
+    step_up: Annotated[
+        str | None, typer.Option(metavar="password|email|sms", help="How to confirm it is you.")
+    ] = None,
     task_id: Annotated[
-        str | None, typer.Option("--task", help="Go on with this earlier task: wait for it, or rerun it if it is over.")
+        str | None,
+        typer.Option(
+            "--task", help="Go on with this earlier task: wait for it, or rerun it if it is over."
+        ),
     ] = None,
     user: User = None,
     password: Password = None,
@@ -66,7 +92,9 @@ def export(
     if destination.endswith("/") and not out.is_dir():
         raise CommandError(f"There is no folder {destination}. Create it first.")
     if task_id and (format_ or filters or order or reason or plain or encrypt is not None):
-        raise CommandError("--task goes on with a request as it was made. Leave out the options that describe one.")
+        raise CommandError(
+            "--task goes on with a request as it was made. Leave out the options that describe one."
+        )
     body = {
         "scene": scene,
         "format": _format(format_, out),
@@ -85,7 +113,9 @@ def export(
         )
         task = _wait_for_approval(client, task)
         with Progress(
-            console=(console := Console(stderr=True)), transient=True, disable=not console.is_terminal
+            console=(console := Console(stderr=True)),
+            transient=True,
+            disable=not console.is_terminal,
         ) as bar:
             task = _wait(client, task, bar)
             _download(client, task, draft, bar)
@@ -95,7 +125,9 @@ def export(
     if task["encrypted"]:
         typer.echo("It is encrypted. Its password was sent to your own address.")
     if task["shrank"]:
-        typer.echo(f"That is far fewer than the {task['approved_rows']:,} rows that were approved. The data changed.")
+        typer.echo(
+            f"That is far fewer than the {task['approved_rows']:,} rows that were approved. The data changed."
+        )
     if task["read_at"]:
         typer.echo(f"Data as of {task['read_at']}")
     typer.echo(f"SHA-256  {task['sha256']}\nTrace id {task['trace_id']}")
@@ -103,10 +135,14 @@ def export(
 
 def _format(asked: Format | None, out: Path) -> Format:
     if out.suffix.lower() == ".xls":
-        raise CommandError("Workbooks are XLSX, which Excel will not open as .xls. Let --out end in .xlsx.")
+        raise CommandError(
+            "Workbooks are XLSX, which Excel will not open as .xls. Let --out end in .xlsx."
+        )
     implied = next((known for known in Format if out.suffix.lower() == f".{known}"), None)
     if asked and implied and asked != implied:
-        raise CommandError(f"The format is {asked} but --out ends in {out.suffix}. Change one of them.")
+        raise CommandError(
+            f"The format is {asked} but --out ends in {out.suffix}. Change one of them."
+        )
     return asked or implied or Format.XLSX
 
 
@@ -116,7 +152,9 @@ def read_filters(pairs: list[str]) -> dict[str, str | list[str]]:
         name, equals, value = pair.partition("=")
         # The API takes an empty value for no filter; here it is more likely an unset shell variable.
         if not equals or not value.strip():
-            raise CommandError(f"The filter {pair!r} has no value. Write it as NAME=VALUE, or leave it out.")
+            raise CommandError(
+                f"The filter {pair!r} has no value. Write it as NAME=VALUE, or leave it out."
+            )
         values.setdefault(name.strip(), []).append(value)
     return {name: given[0] if len(given) == 1 else given for name, given in values.items()}
 
@@ -127,7 +165,9 @@ def _draft_for(out: Path) -> Iterator[IO[bytes]]:
     if out.exists() and not (out.is_file() or out.is_dir()):
         raise CommandError(f"{out} is not a regular file or a folder. Give --out one of those.")
     try:
-        with tempfile.TemporaryDirectory(prefix=".exportgate-", dir=out if out.is_dir() else out.parent) as folder:
+        with tempfile.TemporaryDirectory(
+            prefix=".exportgate-", dir=out if out.is_dir() else out.parent
+        ) as folder:
             (path := Path(folder, "draft")).touch(0o600)
             with path.open("r+b") as draft:
                 yield draft
@@ -139,7 +179,11 @@ def _target(out: Path, name: Path) -> Path:
     """Encryption may or may not put the file in a zip. Its name must say which."""
     if out.is_dir():
         return out / name.name
-    return out.with_name(out.name + name.suffix) if (name.suffix == ".zip") != (out.suffix == ".zip") else out
+    return (
+        out.with_name(out.name + name.suffix)
+        if (name.suffix == ".zip") != (out.suffix == ".zip")
+        else out
+    )
 
 
 def _resume(client: Client, task_id: str, scene: str, out: Path, step_up: str | None) -> Any:
@@ -154,13 +198,18 @@ def _resume(client: Client, task_id: str, scene: str, out: Path, step_up: str | 
 
 def _wait_for_approval(client: Client, task: dict[str, Any]) -> dict[str, Any]:
     if task["status"] == Status.AWAITING_APPROVAL:
-        typer.echo(f"Waiting for approval. You can stop with Ctrl-C and go on later with --task {task['id']}", err=True)
+        typer.echo(
+            f"Waiting for approval. You can stop with Ctrl-C and go on later with --task {task['id']}",
+            err=True,
+        )
     while task["status"] == Status.AWAITING_APPROVAL:
         time.sleep(1)
         task = client.call_patiently("GET", f"/export-tasks/{task['id']}")
     if decision := task["decision"]:
         verb = "Rejected" if task["status"] == Status.REJECTED else "Approved"
-        typer.echo(printable(f"{verb} by {decision['name']}. {decision['comment'] or ''}"), err=True)
+        typer.echo(
+            printable(f"{verb} by {decision['name']}. {decision['comment'] or ''}"), err=True
+        )
     return task
 
 
@@ -176,7 +225,9 @@ def _wait(client: Client, task: dict[str, Any], bar: Progress) -> dict[str, Any]
         raise
     if task["status"] != Status.COMPLETED:
         why = f": {task['error']['detail']}" if task["error"] else "."
-        raise CommandError(f"The export ended as {task['status']}{why} [trace id {task['trace_id']}]")
+        raise CommandError(
+            f"The export ended as {task['status']}{why} [trace id {task['trace_id']}]"
+        )
     return task
 
 
@@ -184,9 +235,15 @@ def _download(client: Client, task: dict[str, Any], draft: IO[bytes], bar: Progr
     line, digest = bar.add_task("Downloading", total=task["file_size"]), hashlib.sha256()
     for tries_left in reversed(range(_DOWNLOAD_TRIES)):
         ticket = client.call_patiently("POST", f"/export-tasks/{task['id']}/download-ticket")
-        resume = {"Range": f"bytes={draft.tell()}-", "If-Range": f'"{task["sha256"]}"'} if draft.tell() else {}
+        resume = (
+            {"Range": f"bytes={draft.tell()}-", "If-Range": f'"{task["sha256"]}"'}
+            if draft.tell()
+            else {}
+        )
         try:
-            with client.http.stream("GET", client.http.base_url.join(ticket["url"]), headers=resume) as response:
+            with client.http.stream(
+                "GET", client.http.base_url.join(ticket["url"]), headers=resume
+            ) as response:
                 for chunk in checked(response).iter_bytes():
                     digest.update(chunk)
                     bar.advance(line, draft.write(chunk))
@@ -195,5 +252,7 @@ def _download(client: Client, task: dict[str, Any], draft: IO[bytes], bar: Progr
             if not tries_left:
                 raise
     if digest.hexdigest() != task["sha256"]:
-        raise CommandError("The download does not have the SHA-256 that the service recorded, and was not kept.")
+        raise CommandError(
+            "The download does not have the SHA-256 that the service recorded, and was not kept."
+        )
     draft.flush()

@@ -9,12 +9,24 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
 
-from exportgate.cli.client import Client, CommandError, Password, Token, Url, User, checked, connect, printable
+from exportgate.cli.client import (
+    Client,
+    CommandError,
+    Password,
+    Token,
+    Url,
+    User,
+    checked,
+    connect,
+    printable,
+)
 from exportgate.toml_file import read_toml
 
 grants = typer.Typer(help="Keep roles' fields and caps in a file.", no_args_is_help=True)
 
-_HEADING = "# Fields and caps, as [role.scene]. `exportgate grants apply` takes away whatever is not here."
+_HEADING = (
+    "# Fields and caps, as [role.scene]. `exportgate grants apply` takes away whatever is not here."
+)
 _REVISION = re.compile(rb"^# Dumped at revision (\d+)\.", re.MULTILINE)
 
 
@@ -36,7 +48,9 @@ class _Server:
         self.catalogues: dict[str, list[str]] = answer["catalogues"]
         self.names = {role["id"]: role["name"] for role in answer["roles"]}
         self.held = {
-            (role["id"], scene["scene"]): _Grant(fields=scene["field_keys"], max_rows=scene["max_rows"])
+            (role["id"], scene["scene"]): _Grant(
+                fields=scene["field_keys"], max_rows=scene["max_rows"]
+            )
             for role in answer["roles"]
             for scene in role["scenes"]
         }
@@ -62,8 +76,12 @@ def dump(
 @grants.command()
 def apply(
     file: Path,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would change.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Also undo what others changed since the dump.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only show what would change.")
+    ] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Also undo what others changed since the dump.")
+    ] = False,
     url: Url = "http://127.0.0.1:8000",
     user: User = None,
     password: Password = None,
@@ -82,11 +100,26 @@ def apply(
             new = wanted.get(role, {}).get(scene, _Grant())
             differences = _differences(old, new)
             if differences:
-                changes.append({"role_id": role, "scene": scene, "field_keys": new.fields, "max_rows": new.max_rows})
+                changes.append(
+                    {
+                        "role_id": role,
+                        "scene": scene,
+                        "field_keys": new.fields,
+                        "max_rows": new.max_rows,
+                    }
+                )
                 lines += [f"{role} ({server.names[role]}), {scene}: {said}" for said in differences]
         if changes:
-            body = {"changes": changes, "dumped_at": None if force else _revision_of(file), "dry_run": dry_run}
-            checked(client.http.patch("/export-grants", json=body, headers={"If-Match": server.entity_tag}))
+            body = {
+                "changes": changes,
+                "dumped_at": None if force else _revision_of(file),
+                "dry_run": dry_run,
+            }
+            checked(
+                client.http.patch(
+                    "/export-grants", json=body, headers={"If-Match": server.entity_tag}
+                )
+            )
     for line in lines:
         typer.echo(printable(line))
     typer.echo(f"Changes {'that would be made' if dry_run else 'made'}: {len(lines)}.")
@@ -128,7 +161,12 @@ def _lines(server: _Server) -> Iterator[str]:
         yield f"\n[{_key(role)}]  # {printable(name)}"
         for scene in server.catalogues:
             if (grant := server.held[role, scene]) != _Grant():
-                yield from (f"\n[{_key(role)}.{scene}]", "fields = [", *(f'    "{key}",' for key in grant.fields), "]")
+                yield from (
+                    f"\n[{_key(role)}.{scene}]",
+                    "fields = [",
+                    *(f'    "{key}",' for key in grant.fields),
+                    "]",
+                )
                 if grant.max_rows is not None:
                     yield f"max_rows = {grant.max_rows}"
 

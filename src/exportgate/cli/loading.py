@@ -17,7 +17,9 @@ DEFAULT_APP = "app.py"
 _ABOUT_APP = "file.py or module, with :name if the ExportGate is not called `gate`."
 App = Annotated[str, typer.Argument(envvar="EXPORTGATE_APP", help=_ABOUT_APP)]
 AppOption = Annotated[str, typer.Option(envvar="EXPORTGATE_APP", help=_ABOUT_APP)]
-DataDir = Annotated[Path | None, typer.Option(help="The folder for state, files and the master secret.")]
+DataDir = Annotated[
+    Path | None, typer.Option(help="The folder for state, files and the master secret.")
+]
 
 
 def use_data_dir(data_dir: Path | None) -> None:
@@ -53,6 +55,10 @@ def _import(module: str) -> dict[str, object]:
     try:
         return vars(importlib.import_module(module))
     except ModuleNotFoundError as error:
-        if not f"{module}.".startswith(f"{error.name}."):  # One of the application's own imports is missing.
+        if not f"{module}.".startswith(
+            f"{error.name}."
+        ):  # One of the application's own imports is missing.
             raise
-        raise SetupError(f"There is no module {module}. For a file, give its path ending in .py.") from None
+        raise SetupError(
+            f"There is no module {module}. For a file, give its path ending in .py."
+        ) from None

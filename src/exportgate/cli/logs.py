@@ -11,7 +11,11 @@ from exportgate.errors import causes_of
 
 def log_to_stderr() -> None:
     """On a terminal, warnings as lines for people. Anywhere else, more, as JSON."""
-    renderer = structlog.dev.ConsoleRenderer() if sys.stderr.isatty() else structlog.processors.JSONRenderer()
+    renderer = (
+        structlog.dev.ConsoleRenderer()
+        if sys.stderr.isatty()
+        else structlog.processors.JSONRenderer()
+    )
     handler = logging.StreamHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
@@ -27,7 +31,9 @@ def log_to_stderr() -> None:
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    logging.getLogger("exportgate").setLevel(logging.WARNING if sys.stderr.isatty() else logging.INFO)
+    logging.getLogger("exportgate").setLevel(
+        logging.WARNING if sys.stderr.isatty() else logging.INFO
+    )
 
 
 def _without_exception_text(_: WrappedLogger, __: str, event: EventDict) -> EventDict:

@@ -46,7 +46,8 @@ def migrate(
     app: Annotated[str | None, typer.Argument(envvar="EXPORTGATE_APP", help=_ABOUT_APP)] = None,
     data_dir: DataDir = None,
     grant_to: Annotated[
-        str | None, typer.Option(metavar="ROLE", help="Give this PostgreSQL role what the service needs.")
+        str | None,
+        typer.Option(metavar="ROLE", help="Give this PostgreSQL role what the service needs."),
     ] = None,
     new_store: Annotated[
         bool, typer.Option("--new-store", help="Take the store of the next process that starts.")
@@ -57,7 +58,9 @@ def migrate(
         versions.migrate(state)
         if grant_to:
             roles.grant_to(state, grant_to, INSERT_ONLY)
-            typer.echo(f"The role {grant_to} has what the service needs, and can only add to the audit log.")
+            typer.echo(
+                f"The role {grant_to} has what the service needs, and can only add to the audit log."
+            )
         if new_store:
             forget_store(state)
         typer.echo(f"The state database {state} is at version {versions.stored_version(state)}.")
@@ -66,7 +69,8 @@ def migrate(
 def pause(
     reason: Annotated[str | None, typer.Option(help="Shown to whoever is refused.")] = None,
     allow: Annotated[
-        list[str] | None, typer.Option(metavar="ACCOUNT", help="The id, not the login, of one who may export.")
+        list[str] | None,
+        typer.Option(metavar="ACCOUNT", help="The id, not the login, of one who may export."),
     ] = None,
     app: _App = None,
     data_dir: DataDir = None,
@@ -87,10 +91,16 @@ def resume(app: _App = None, data_dir: DataDir = None) -> None:
 def restored(
     reason: Annotated[str, typer.Option(help="Which backup, and why. It goes into the audit log.")],
     log: Annotated[
-        Path | None, typer.Option(exists=True, dir_okay=False, help="The newest shipped log, if not this machine's.")
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="The newest shipped log, if not this machine's."
+        ),
     ] = None,
     delete_unknown_files: Annotated[
-        bool, typer.Option("--delete-unknown-files", help="Of exports made after the backup. Not in a rehearsal.")
+        bool,
+        typer.Option(
+            "--delete-unknown-files", help="Of exports made after the backup. Not in a rehearsal."
+        ),
     ] = False,
     app: _App = None,
     data_dir: DataDir = None,
@@ -98,15 +108,23 @@ def restored(
     """Record that the state database was restored from a backup. Run it before any process starts."""
     with _operating(app, data_dir) as operator:
         shipped = log or newest_shipped_file(operator.settings.shipped_file)
-        _tell_carried_over(operator.record_restore(reason, shipped), shipped or operator.settings.shipped_file)
+        _tell_carried_over(
+            operator.record_restore(reason, shipped), shipped or operator.settings.shipped_file
+        )
         if failed := operator.fail_restored_tasks():
-            typer.echo(f"Tasks that were unfinished in the backup: {failed}. They have failed, and can be rerun.")
+            typer.echo(
+                f"Tasks that were unfinished in the backup: {failed}. They have failed, and can be rerun."
+            )
         strays = operator.sweeper.strays(delete=delete_unknown_files)
         done = (
-            "They are deleted." if delete_unknown_files else "They never expire; --delete-unknown-files deletes them."
+            "They are deleted."
+            if delete_unknown_files
+            else "They never expire; --delete-unknown-files deletes them."
         )
         if strays:
-            typer.echo(f"Exports that the store has files of, but the database does not know: {strays}. {done}")
+            typer.echo(
+                f"Exports that the store has files of, but the database does not know: {strays}. {done}"
+            )
         if operator.is_marked_as_tampered():
             raise CommandError(
                 "The log is marked as tampered with. If an API process ran since the restore, "
@@ -127,9 +145,13 @@ def _tell_carried_over(carried: CarriedOver, shipped: Path) -> None:
         f" and {carried.exports:,} exports."
     )
     if carried.unproved:
-        typer.echo(f"No checkpoint covers its last {carried.unproved:,} events. Only their revocations were applied.")
+        typer.echo(
+            f"No checkpoint covers its last {carried.unproved:,} events. Only their revocations were applied."
+        )
     if carried.first_bad:
-        typer.echo(f"It is not intact from event {carried.first_bad} on. Repeat this command with --log and a copy.")
+        typer.echo(
+            f"It is not intact from event {carried.first_bad} on. Repeat this command with --log and a copy."
+        )
 
 
 @tasks.command("list")
@@ -144,7 +166,9 @@ def list_tasks(
     if as_json:
         for task in unfinished:
             facts = {name: getattr(task, name) for name in _LISTED}
-            typer.echo(json.dumps(facts | {"created_at": timestamp(task.created_at)}, ensure_ascii=False))
+            typer.echo(
+                json.dumps(facts | {"created_at": timestamp(task.created_at)}, ensure_ascii=False)
+            )
         return
     _print(unfinished)
     typer.echo(f"{len(unfinished)} unfinished. {intake}")
@@ -161,12 +185,18 @@ def drain(
     with _operating(app, data_dir) as operator:
         if not operator.paused():
             operator.pause()
-        while running := [task for task in operator.unfinished() if task.status != Status.AWAITING_APPROVAL]:
+        while running := [
+            task for task in operator.unfinished() if task.status != Status.AWAITING_APPROVAL
+        ]:
             if time.monotonic() >= deadline:
                 _print(running)
-                raise CommandError(f"{len(running)} still running. Wait again, or use `exportgate tasks cancel`.")
+                raise CommandError(
+                    f"{len(running)} still running. Wait again, or use `exportgate tasks cancel`."
+                )
             time.sleep(0.2)
-        typer.echo(f"{_intake(operator)} No task is running. {len(operator.unfinished())} await approval.")
+        typer.echo(
+            f"{_intake(operator)} No task is running. {len(operator.unfinished())} await approval."
+        )
 
 
 @tasks.command()
@@ -180,23 +210,33 @@ def cancel(
     if bool(task_ids) == every:
         raise CommandError("Give the tasks' ids, or --all.")
     with _operating(app, data_dir) as operator:
-        wanted = [task_id.strip().lower() for task_id in task_ids or ()] or [task.id for task in operator.unfinished()]
+        wanted = [task_id.strip().lower() for task_id in task_ids or ()] or [
+            task.id for task in operator.unfinished()
+        ]
         found = {task_id: operator.cancel(task_id) for task_id in wanted}
     if not found:
         typer.echo("No task is unfinished.")
     _print([task for task in found.values() if task])
     if unknown := [task_id for task_id, task in found.items() if task is None]:
-        raise CommandError(f"There is no task {', '.join(unknown)}. `exportgate tasks list` shows the ids.")
+        raise CommandError(
+            f"There is no task {', '.join(unknown)}. `exportgate tasks list` shows the ids."
+        )
 
 
 def _intake(operator: Operator) -> str:
     if (paused := operator.paused()) is None:
         return "Intake is open."
-    but = f", but for the accounts with the ids {', '.join(paused.allowed)}" if paused.allowed else ""
+    but = (
+        f", but for the accounts with the ids {', '.join(paused.allowed)}" if paused.allowed else ""
+    )
     return printable(f"Intake is paused ({paused.reason}){but}.")
 
 
 def _print(found: Sequence[Task]) -> None:
     for task in found:
         what = f"{task.row_count:,} rows of {task.scene} for {task.owner_name} ({task.owner_id})"
-        typer.echo(printable(f"{task.id}  {timestamp(task.created_at)}  {task.status:17} {task.progress:3}%  {what}"))
+        typer.echo(
+            printable(
+                f"{task.id}  {timestamp(task.created_at)}  {task.status:17} {task.progress:3}%  {what}"
+            )
+        )

@@ -14,7 +14,10 @@ from exportgate.cli.logs import log_to_stderr
 from exportgate.errors import SetupError
 from exportgate.worker.runtime import running
 
-Port = Annotated[int, typer.Option(min=0, max=65535, envvar="EXPORTGATE_LISTEN_PORT", help="0 takes any free port.")]
+Port = Annotated[
+    int,
+    typer.Option(min=0, max=65535, envvar="EXPORTGATE_LISTEN_PORT", help="0 takes any free port."),
+]
 
 
 def serve(
@@ -31,9 +34,13 @@ def serve(
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
-        raise SetupError(f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port.") from None
+        raise SetupError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
+        ) from None
     # Connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -69,7 +76,9 @@ def serve_on(listener: socket.socket, app: str) -> None:
         class Server(uvicorn.Server):
             async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().shutdown(sockets)
-                if self.server_state.tasks:  # A request's thread cannot be cancelled, and Python would wait for it.
+                if (
+                    self.server_state.tasks
+                ):  # A request's thread cannot be cancelled, and Python would wait for it.
                     try:
                         stack.close()
                     finally:

@@ -29,28 +29,45 @@ def _file(about: str) -> Any:
 
 def verify(
     data_dir: DataDir = None,
-    file: Annotated[Path | None, _file("A shipped JSON Lines file, to verify in place of the database.")] = None,
-    database: Annotated[
-        str | None, typer.Option(help="The state database's URL, or a file made with SQLite's .backup.")
+    file: Annotated[
+        Path | None, _file("A shipped JSON Lines file, to verify in place of the database.")
     ] = None,
-    public_key: Annotated[list[Path] | None, _file("A PEM file. Without it, the data folder's keys.")] = None,
-    checkpoints: Annotated[list[Path] | None, _file("Checkpoints kept elsewhere, to hold the log against.")] = None,
-    tsa_certificate: Annotated[Path | None, _file("The time stamp authority's root, as PEM.")] = None,
-    strict: Annotated[bool, typer.Option(help="Fail also if events follow the last checkpoint.")] = False,
+    database: Annotated[
+        str | None,
+        typer.Option(help="The state database's URL, or a file made with SQLite's .backup."),
+    ] = None,
+    public_key: Annotated[
+        list[Path] | None, _file("A PEM file. Without it, the data folder's keys.")
+    ] = None,
+    checkpoints: Annotated[
+        list[Path] | None, _file("Checkpoints kept elsewhere, to hold the log against.")
+    ] = None,
+    tsa_certificate: Annotated[
+        Path | None, _file("The time stamp authority's root, as PEM.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option(help="Fail also if events follow the last checkpoint.")
+    ] = False,
 ) -> None:
     """Check the audit log. Exits with 0 if it is intact, and with 1 if not, naming the first bad event."""
     use_data_dir(data_dir)
     try:
-        passed = _tell(_examine(file, database, public_key or [], checkpoints or []), strict, tsa_certificate)
+        passed = _tell(
+            _examine(file, database, public_key or [], checkpoints or []), strict, tsa_certificate
+        )
     except (ExportGateError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(_NOT_CHECKED) from None
     raise typer.Exit(0 if passed else 1)
 
 
-def _examine(file: Path | None, database: str | None, key_files: list[Path], outside: list[Path]) -> Verdict:
+def _examine(
+    file: Path | None, database: str | None, key_files: list[Path], outside: list[Path]
+) -> Verdict:
     if file and database:
-        raise CommandError("Give --file or --database. To hold the database against a file, use --checkpoints.")
+        raise CommandError(
+            "Give --file or --database. To hold the database against a file, use --checkpoints."
+        )
     for path in outside:
         if not any(map(is_checkpoint, lines_of(path, path.stat().st_size))):
             raise CommandError(f"{path} holds no checkpoint.")
@@ -61,7 +78,9 @@ def _examine(file: Path | None, database: str | None, key_files: list[Path], out
         return verify_file(file, outside, public)
     if database is None:
         database = (
-            settings.state_url.get_secret_value() if settings.state_url else f"sqlite:///{settings.data_dir}/state.db"
+            settings.state_url.get_secret_value()
+            if settings.state_url
+            else f"sqlite:///{settings.data_dir}/state.db"
         )
         kept = [settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file]
         outside = [*outside, *(path for path in kept if path.is_file())]
@@ -72,7 +91,9 @@ def _examine(file: Path | None, database: str | None, key_files: list[Path], out
 
 def _public_keys(paths: list[Path], settings: Settings, secret: keys.Keys | None) -> PublicKeys:
     published = settings.checkpoint_folder / PUBLIC_KEYS_FILE
-    pem = b"".join(path.read_bytes() for path in paths or ([published] if published.exists() else []))
+    pem = b"".join(
+        path.read_bytes() for path in paths or ([published] if published.exists() else [])
+    )
     try:
         found = read_public_keys(public_pem(secret.all) if secret else pem)
     except ValueError:
@@ -84,15 +105,21 @@ def _public_keys(paths: list[Path], settings: Settings, secret: keys.Keys | None
     return found
 
 
-def _verify_database(place: str, outside: list[Path], public: PublicKeys, secret: keys.Keys | None) -> Verdict:
+def _verify_database(
+    place: str, outside: list[Path], public: PublicKeys, secret: keys.Keys | None
+) -> Verdict:
     # A copy with no write-ahead log beside it is read without making one, so it can lie in a read-only folder.
-    copy = sa.URL.create("sqlite", database=place, query={"immutable": "0" if Path(f"{place}-wal").exists() else "1"})
+    copy = sa.URL.create(
+        "sqlite", database=place, query={"immutable": "0" if Path(f"{place}-wal").exists() else "1"}
+    )
     source = Source(place if "://" in place else copy, statement_timeout=_TIMEOUT_SECONDS)
     try:
         with source.reading() as connection:
             return verify_database(connection, outside, public, secret)
     except ProblemError as error:
-        raise CommandError(f"The log in {source} cannot be read: {getattr(error.__cause__, 'orig', error)}") from None
+        raise CommandError(
+            f"The log in {source} cannot be read: {getattr(error.__cause__, 'orig', error)}"
+        ) from None
     finally:
         source.close()
 
@@ -101,7 +128,9 @@ def _tell(verdict: Verdict, strict: bool, tsa_certificate: Path | None) -> bool:
     proved, fault = verdict.proved, verdict.fault
     unproved = verdict.events - (proved.seq if proved else 0)
     if fault:
-        which = f"event {fault.first}" + (f", or one after it up to {fault.last}" if fault.last > fault.first else "")
+        which = f"event {fault.first}" + (
+            f", or one after it up to {fault.last}" if fault.last > fault.first else ""
+        )
         typer.echo(f"NOT INTACT. The first bad event is {which}: {fault}.")
     else:
         typer.echo(
@@ -115,13 +144,21 @@ def _tell(verdict: Verdict, strict: bool, tsa_certificate: Path | None) -> bool:
             f"Event {seq} records a restore from a backup. The files set aside then hold the log as it was before."
         )
     if unproved and not fault:
-        typer.echo(f"The last {unproved:,} events are not proved: no checkpoint with this key covers them yet.")
+        typer.echo(
+            f"The last {unproved:,} events are not proved: no checkpoint with this key covers them yet."
+        )
     if tsa_certificate:
-        seen = verdict.stamped and time_stamps.stamped_at(verdict.stamped, tsa_certificate.read_bytes())
+        seen = verdict.stamped and time_stamps.stamped_at(
+            verdict.stamped, tsa_certificate.read_bytes()
+        )
         if not (seen and verdict.stamped):
-            typer.echo("NOT STAMPED. The newest time stamp is not that authority's, or there is none.")
+            typer.echo(
+                "NOT STAMPED. The newest time stamp is not that authority's, or there is none."
+            )
             return False
-        typer.echo(f"The authority confirms that events up to {verdict.stamped.seq} existed at {seen.isoformat()}.")
+        typer.echo(
+            f"The authority confirms that events up to {verdict.stamped.seq} existed at {seen.isoformat()}."
+        )
     return not fault and not (strict and unproved)
 
 
@@ -136,4 +173,6 @@ def key(data_dir: DataDir = None) -> None:
 def rotate_key(data_dir: DataDir = None) -> None:
     """Put a new master secret before the old ones, which stay to check what they made."""
     use_data_dir(data_dir)
-    typer.echo(f"The new key is {keys.rotate(Settings()).id}. Back master.key up, and restart the service.")
+    typer.echo(
+        f"The new key is {keys.rotate(Settings()).id}. Back master.key up, and restart the service."
+    )

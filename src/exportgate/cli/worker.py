@@ -24,9 +24,14 @@ _STOPS = {signal.SIGINT, signal.SIGTERM}
 def worker(
     app: App = DEFAULT_APP,
     data_dir: DataDir = None,
-    processes: Annotated[int | None, typer.Option(min=1, help="Without it, EXPORTGATE_WORKERS.")] = None,
+    processes: Annotated[
+        int | None, typer.Option(min=1, help="Without it, EXPORTGATE_WORKERS.")
+    ] = None,
     queues: Annotated[
-        str, typer.Option(help="read, render, or both. With only render, the application is not loaded.")
+        str,
+        typer.Option(
+            help="read, render, or both. With only render, the application is not loaded."
+        ),
     ] = "read,render",
 ) -> None:
     """Run Celery workers, on any number of machines. On SIGTERM each finishes its step and stops."""
@@ -36,7 +41,9 @@ def worker(
     gate = load_gate(app) if Queue.READ in chosen else None
     settings = gate.settings if gate else Settings()
     if broker_of(settings) is None:
-        raise SetupError("A worker needs EXPORTGATE_BROKER_URL. Without a broker, `exportgate serve` has its own.")
+        raise SetupError(
+            "A worker needs EXPORTGATE_BROKER_URL. Without a broker, `exportgate serve` has its own."
+        )
     require_state(settings)
     if gate:
         with closing(gate.scenes), closing(gate.open_core()) as core:
@@ -64,7 +71,14 @@ def worker_process(app: App, queues: str, line: int) -> None:
     foreground = yield_to_requests(settings)
     core = gate.open_core() if gate else Core(settings, serving=True)
     wake_others = broker.wake if broker else wakeup.notify
-    with working(core, gate.scenes if gate else None, wakeup, wake_others, queues=chosen, foreground=foreground) as one:
+    with working(
+        core,
+        gate.scenes if gate else None,
+        wakeup,
+        wake_others,
+        queues=chosen,
+        foreground=foreground,
+    ) as one:
         if broker:
             # Without the application, a process does not know the limits on reads, so it sends none.
             with broker.sending(one.scheduler, tuple(Queue) if gate else [Queue.RENDER]):

@@ -42,7 +42,9 @@ class AttachmentStore:
 
     def size(self, file_key: str) -> int | None:
         """None if there is no such file."""
-        return self.storage.size(f"{_FOLDER}/{file_key}") if is_key(f"{_FOLDER}/{file_key}") else None
+        return (
+            self.storage.size(f"{_FOLDER}/{file_key}") if is_key(f"{_FOLDER}/{file_key}") else None
+        )
 
     def chunks(self, file_key: str) -> Iterator[bytes]:
         with self.storage.open(f"{_FOLDER}/{file_key}") as file:
@@ -93,8 +95,14 @@ class AttachmentLinks:
 
     def _visible(self, caller: Caller, ref: str) -> Attachment:
         """One that the caller may not see is told as one that does not exist, whatever its state."""
-        found = self.provider.find(ref) if self.provider and ref.isascii() and ref.isprintable() else None
-        if found is None or not self.lists.can_see(caller.account, found.scene, found.row, found.field):
+        found = (
+            self.provider.find(ref)
+            if self.provider and ref.isascii() and ref.isprintable()
+            else None
+        )
+        if found is None or not self.lists.can_see(
+            caller.account, found.scene, found.row, found.field
+        ):
             raise problems.ATTACHMENT_NOT_FOUND()
         return found
 

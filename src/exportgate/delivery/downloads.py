@@ -49,7 +49,9 @@ class Downloads:
         self._file_on_offer(caller.account, task)
         return self.tickets.issue(caller, task)
 
-    def begin(self, caller: Caller, code: str, byte_range: str | None, if_range: str | None) -> Download:
+    def begin(
+        self, caller: Caller, code: str, byte_range: str | None, if_range: str | None
+    ) -> Download:
         """Use the ticket up, whatever comes of it, and record the download before its first byte is sent."""
         task_id = self.tickets.claim(caller, code)
         with self.state.reading() as connection:
@@ -57,12 +59,18 @@ class Downloads:
         key, size = self._file_on_offer(caller.account, task)
         span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
         with ExitStack() as on_error:
-            file = on_error.enter_context(self._open(key, span.start))  # A slow store must hold no lock.
+            file = on_error.enter_context(
+                self._open(key, span.start)
+            )  # A slow store must hold no lock.
             with self.state.writing() as connection:
-                self._file_on_offer(caller.account, task := own_task(connection, caller.account, task_id, lock=True))
+                self._file_on_offer(
+                    caller.account, task := own_task(connection, caller.account, task_id, lock=True)
+                )
                 update_task(connection, task, downloaded=True)
                 event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
-                self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
+                self.log.append(
+                    connection, replace(Actor.of(caller), trace_id=task.trace_id), event
+                )
             on_error.pop_all()
         return Download(task, span, size, self._stream(caller, task, file, len(span)))
 
@@ -86,13 +94,17 @@ class Downloads:
             raise failures.SNAPSHOT_DAMAGED()
         return task.file_key, task.file_size
 
-    def _stream(self, caller: Caller, task: Task, file: BufferedIOBase, length: int) -> Iterator[bytes]:
+    def _stream(
+        self, caller: Caller, task: Task, file: BufferedIOBase, length: int
+    ) -> Iterator[bytes]:
         """A stream breaks off within seconds of its login ending, or of its owner losing access to the scene."""
         checked = self.clock()
         with file:
             while length:
                 if self.clock() - checked >= _RECHECK:
-                    self.planner.scene_for(identify(self.identity, caller.token, caller.origin).account, task.scene)
+                    self.planner.scene_for(
+                        identify(self.identity, caller.token, caller.origin).account, task.scene
+                    )
                     checked = self.clock()
                 if not (chunk := file.read(min(length, CHUNK_BYTES))):
                     raise failures.PART_DAMAGED()
@@ -110,7 +122,11 @@ def _span(header: str | None, size: int) -> range:
     first, last = asked.groups() if asked else ("", "")
     if not (first or last) or (first and last and int(last) < int(first)):
         return range(size)
-    span = range(size)[int(first) : int(last or size) + 1] if first else range(max(0, size - int(last)), size)
+    span = (
+        range(size)[int(first) : int(last or size) + 1]
+        if first
+        else range(max(0, size - int(last)), size)
+    )
     if not span:
         raise problems.RANGE_INVALID(size=size).adding(file_size=size)
     return span

@@ -19,7 +19,9 @@ LIFETIME = timedelta(seconds=60)
 ticket_table = sa.Table(
     "tb_export_ticket",
     metadata,
-    sa.Column("digest", sa.Text, primary_key=True, comment="Of the ticket together with its login's token"),
+    sa.Column(
+        "digest", sa.Text, primary_key=True, comment="Of the ticket together with its login's token"
+    ),
     sa.Column("task_id", sa.ForeignKey(task_table.c.id), nullable=False),
     sa.Column("expires_at", Instant, nullable=False),
 )
@@ -54,7 +56,9 @@ class Tickets:
     def claim(self, caller: Caller, code: str) -> str:
         """Use the ticket up, and give its task's id. Of any number of claims at once, one succeeds."""
         ticket = ticket_table.c
-        claiming = ticket_table.delete().where(ticket.digest == _digest(code, caller), ticket.expires_at > self.clock())
+        claiming = ticket_table.delete().where(
+            ticket.digest == _digest(code, caller), ticket.expires_at > self.clock()
+        )
         with self.state.writing() as connection:
             task_id: str | None = connection.scalar(claiming.returning(ticket.task_id))
         if task_id is None:
@@ -63,7 +67,9 @@ class Tickets:
 
     def drop_expired(self) -> None:
         with self.state.writing() as connection:
-            connection.execute(ticket_table.delete().where(ticket_table.c.expires_at <= self.clock()))
+            connection.execute(
+                ticket_table.delete().where(ticket_table.c.expires_at <= self.clock())
+            )
 
 
 def _digest(code: str, caller: Caller) -> str:

@@ -24,7 +24,10 @@ class Words:
         """Fill in `{name}` places. A fact may itself be `Words`."""
 
         def filled(language: Language) -> str:
-            said = {name: fact.say(language) if isinstance(fact, Words) else fact for name, fact in facts.items()}
+            said = {
+                name: fact.say(language) if isinstance(fact, Words) else fact
+                for name, fact in facts.items()
+            }
             return self.say(language).format(**said)
 
         return Words(filled("en"), filled("zh"))
@@ -48,7 +51,9 @@ def needing_extra(extra: str, feature: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError:
-        raise SetupError(f"{feature} needs the extra `{extra}`: pip install '.[{extra}]'.") from None
+        raise SetupError(
+            f"{feature} needs the extra `{extra}`: pip install '.[{extra}]'."
+        ) from None
 
 
 @dataclass(frozen=True)

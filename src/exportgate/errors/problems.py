@@ -389,7 +389,9 @@ ATTACHMENT_MISSING = Problem(
     "The attachment's file is not in the store: it was deleted, or could not be copied. Ask an administrator.",
     "附件文件不存在：已被删除或未能同步，请联系管理员。",
 )
-LOGIN_FAILED = Problem("login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。")
+LOGIN_FAILED = Problem(
+    "login_failed", 401, "The user name or the password is wrong.", "用户名或密码错误。"
+)
 LOGIN_LOCKED = Problem(
     "login_locked",
     429,

@@ -46,7 +46,9 @@ class FileFormat(ABC):
         return []
 
     @abstractmethod
-    def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
+    def join(
+        self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase
+    ) -> None:
         """Write the file to `out`, which can seek."""
 
 

@@ -55,21 +55,35 @@ class Csv(FileFormat):
         self._guarded = profile == "excel"
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
-        return [Block(first_row, rows.cells.height, self._lines(rows.cells, self._kinds, rows.marks))]
+        return [
+            Block(first_row, rows.cells.height, self._lines(rows.cells, self._kinds, rows.marks))
+        ]
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
             return 0
         marked, free = rows.cells.filter(rows.marks.is_not_null()).with_row_index(), []
-        for kind in set(self._kinds):  # Kind by kind: a plan for each column would take longer than the work.
-            names = [name for name, its in zip(rows.cells.columns, self._kinds, strict=True) if its is kind]
+        for kind in set(
+            self._kinds
+        ):  # Kind by kind: a plan for each column would take longer than the work.
+            names = [
+                name
+                for name, its in zip(rows.cells.columns, self._kinds, strict=True)
+                if its is kind
+            ]
             cell = pl.col("value")
             free.append(
-                marked.unpivot(names, index="index").filter(_needed(cell, kind, self._guarded) == _BARE, cell != "")
+                marked.unpivot(names, index="index").filter(
+                    _needed(cell, kind, self._guarded) == _BARE, cell != ""
+                )
             )
-        return pl.concat(free).select("index", pl.col("value").str.len_bytes() % WORD_BITS).n_unique()
+        return (
+            pl.concat(free).select("index", pl.col("value").str.len_bytes() % WORD_BITS).n_unique()
+        )
 
-    def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
+    def join(
+        self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase
+    ) -> None:
         if self._guarded:
             out.write(codecs.BOM_UTF8)
         header = pl.DataFrame([[column.header] for column in self._columns], orient="col")
@@ -77,12 +91,20 @@ class Csv(FileFormat):
         for block in blocks:
             out.write(block.data)
 
-    def _lines(self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None) -> bytes:
+    def _lines(
+        self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None
+    ) -> bytes:
         plan = _plan(tuple(kinds), self._guarded)
         frame = pl.DataFrame([values.alias(f"c{index}") for index, values in enumerate(cells)])
-        frame = frame.with_columns(*plan.needed, marks=pl.lit(None, pl.UInt64) if marks is None else marks)
+        frame = frame.with_columns(
+            *plan.needed, marks=pl.lit(None, pl.UInt64) if marks is None else marks
+        )
         needs_quotes = frame.select(plan.needs_quotes).row(0)
-        doubled = [doubling for doubling, is_needed in zip(plan.doubled, needs_quotes, strict=True) if is_needed]
+        doubled = [
+            doubling
+            for doubling, is_needed in zip(plan.doubled, needs_quotes, strict=True)
+            if is_needed
+        ]
         return end_to_end(frame.with_columns(*plan.openings, *doubled).select(plan.line))
 
 
@@ -121,7 +143,11 @@ def _plan(kinds: tuple[Kind, ...], guarded: bool) -> _Plan:
 
 def _needed(cell: pl.Expr, kind: Kind, guarded: bool) -> pl.Expr:
     """How a cell must open, whatever its mark."""
-    quoted = cell.str.contains(NEEDS_QUOTES).fill_null(False) if kind is Kind.TEXT else pl.repeat(False, pl.len())
+    quoted = (
+        cell.str.contains(NEEDS_QUOTES).fill_null(False)
+        if kind is Kind.TEXT
+        else pl.repeat(False, pl.len())
+    )
     opening = quoted.cast(pl.UInt32)
     return pl.when(_at_risk(cell, kind)).then(_GUARDED).otherwise(opening) if guarded else opening
 

@@ -28,7 +28,9 @@ def encrypt(plain: BufferedIOBase, size: int, name: str, password: str, out: Buf
         return name
     import pyzipper
 
-    with pyzipper.AESZipFile(out, "w", pyzipper.ZIP_DEFLATED, compresslevel=1, encryption=pyzipper.WZ_AES) as archive:
+    with pyzipper.AESZipFile(
+        out, "w", pyzipper.ZIP_DEFLATED, compresslevel=1, encryption=pyzipper.WZ_AES
+    ) as archive:
         archive.setpassword(password.encode())
         with archive.open(name, "w", force_zip64=size > 1 << 30) as entry:
             shutil.copyfileobj(plain, entry, 1 << 20)

@@ -56,10 +56,14 @@ class ExportGate:
         self.clock = clock
         identity.learn(list(self.scenes))
         for name in (name for name in self.policy.scenes if name not in self.scenes):
-            raise SetupError(f"The policy names the scene {name!r}, which is not declared. Mend the name.")
+            raise SetupError(
+                f"The policy names the scene {name!r}, which is not declared. Mend the name."
+            )
         for scene in self.scenes:
             if attachments is None and any(isinstance(field, Links) for field in scene.fields):
-                raise SetupError(f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…).")
+                raise SetupError(
+                    f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…)."
+                )
 
     def open(self, wake_workers: Wake = lambda: None, chores: Sequence[Chore] = ()) -> Service:
         """Open the state database, try the scenes and the store, and build the parts."""
@@ -86,5 +90,7 @@ def _with_timezone(settings: Settings, scenes: Registry) -> Settings:
         return settings
     if len(zones) > 1:
         names = ", ".join(sorted(map(str, zones)))
-        raise SetupError(f"The sources are in several zones ({names}). Set EXPORTGATE_TIMEZONE to the one for files.")
+        raise SetupError(
+            f"The sources are in several zones ({names}). Set EXPORTGATE_TIMEZONE to the one for files."
+        )
     return settings.model_copy(update={"timezone": zones.pop()})

@@ -53,16 +53,23 @@ class Chores:
         except Exception as error:
             failing = {chore.name}
             if chore.name not in self._failing:
-                logger.error("a chore is failing", extra={"chore": chore.name, "causes": causes_of(error)})
+                logger.error(
+                    "a chore is failing", extra={"chore": chore.name, "causes": causes_of(error)}
+                )
         with self._noting:
             self._failing = self._failing - {chore.name} | failing
             self._begun.pop(chore.name, None)
 
     def warnings(self) -> list[str]:
         now = self._service.clock()
-        silent = {one.name for one in self if (now - self._begun.get(one.name, now)).total_seconds() >= one.patience}
+        silent = {
+            one.name
+            for one in self
+            if (now - self._begun.get(one.name, now)).total_seconds() >= one.patience
+        }
         return [
-            f"{name}: {'not answering' if name in silent else 'failing'}" for name in sorted(silent | self._failing)
+            f"{name}: {'not answering' if name in silent else 'failing'}"
+            for name in sorted(silent | self._failing)
         ]
 
     @contextmanager
@@ -75,7 +82,10 @@ class Chores:
                 self.do(chore)
                 stopping.wait(chore.seconds)
 
-        threads = [threading.Thread(target=repeat, args=[chore], name=chore.name, daemon=True) for chore in self]
+        threads = [
+            threading.Thread(target=repeat, args=[chore], name=chore.name, daemon=True)
+            for chore in self
+        ]
         for thread in threads:
             thread.start()
         try:

@@ -30,13 +30,17 @@ def open_state(settings: Settings) -> State:
         settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
         return State(settings)
     except OSError as error:
-        raise SetupError(f"The data folder {settings.data_dir} cannot be used: {error.strerror}.") from None
+        raise SetupError(
+            f"The data folder {settings.data_dir} cannot be used: {error.strerror}."
+        ) from None
 
 
 def require_state(settings: Settings) -> None:
     """For a process that joins a deployment, and must not make an empty one of its own."""
     if settings.state_url is None and not (settings.data_dir / "state.db").exists():
-        raise SetupError(f"{settings.data_dir} has no state. Give the service's --data-dir or EXPORTGATE_STATE_URL.")
+        raise SetupError(
+            f"{settings.data_dir} has no state. Give the service's --data-dir or EXPORTGATE_STATE_URL."
+        )
 
 
 class Core:
@@ -66,7 +70,9 @@ class Core:
         self.sweeper = Sweeper(state, self.storage, self.lifecycle)
         self.live_workers = LiveWorkers(state, clock)
         self.proxies = UntrustedProxies(state, settings, clock)
-        self.operator = Operator(state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock)
+        self.operator = Operator(
+            state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock
+        )
 
     def check_storage(self) -> None:
         place = self.settings.storage_url or self.settings.data_dir
@@ -79,7 +85,9 @@ class Core:
                 f"Files cannot be stored in {place}: {error.__cause__}. Check its name and credentials."
             ) from None
 
-    def runner(self, scenes: Registry | None, wake_workers: Wake, foreground: Executor | None = None) -> Runner:
+    def runner(
+        self, scenes: Registry | None, wake_workers: Wake, foreground: Executor | None = None
+    ) -> Runner:
         """Without `scenes` it can only render."""
         pipeline = Pipeline(
             scenes=scenes,
@@ -92,9 +100,15 @@ class Core:
             settings=self.settings,
             wake_workers=wake_workers,
         )
-        scheduler = Scheduler(self.state, scenes.by_source if scenes else [], self.settings, self.clock)
+        scheduler = Scheduler(
+            self.state, scenes.by_source if scenes else [], self.settings, self.clock
+        )
         return Runner(
-            pipeline=pipeline, state=self.state, scheduler=scheduler, sweeper=self.sweeper, foreground=foreground
+            pipeline=pipeline,
+            state=self.state,
+            scheduler=scheduler,
+            sweeper=self.sweeper,
+            foreground=foreground,
         )
 
     def close(self) -> None:

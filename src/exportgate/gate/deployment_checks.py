@@ -34,10 +34,14 @@ def matching_keys(state: State, settings: Settings, serving: bool) -> Keys:
     with state.writing() as connection:
         lock(connection, "keys")
         used = used_key_ids(connection)
-        keys = load_keys(settings) if not used and (serving or state.embedded) else find_keys(settings)
+        keys = (
+            load_keys(settings) if not used and (serving or state.embedded) else find_keys(settings)
+        )
         held = {key.id: key for key in keys.all} if keys else {}
         if keys is None and not used:
-            raise SetupError("There is no master secret here. Set the service's EXPORTGATE_MASTER_SECRET.")
+            raise SetupError(
+                "There is no master secret here. Set the service's EXPORTGATE_MASTER_SECRET."
+            )
         if keys is None or (used and used[-1] not in held):
             raise SetupError(
                 f"The master secret does not match the state database, which was last used with the key {used[-1]}. "

@@ -45,18 +45,30 @@ if TYPE_CHECKING:
 
 
 class Service:
-    def __init__(self, gate: "ExportGate", core: Core, wake_workers: Wake, more_chores: Sequence[Chore]) -> None:
+    def __init__(
+        self, gate: "ExportGate", core: Core, wake_workers: Wake, more_chores: Sequence[Chore]
+    ) -> None:
         self.gate = gate
         self.core = core
         self.settings = settings = gate.settings
         self.scenes = scenes = gate.scenes
         self.identity = identity = gate.identity
         self.clock = clock = gate.clock
-        state, storage, keys, log, outbox = core.state, core.storage, core.keys, core.log, core.outbox
+        state, storage, keys, log, outbox = (
+            core.state,
+            core.storage,
+            core.keys,
+            core.log,
+            core.outbox,
+        )
 
         scenes.limit_queries(settings.source_queries, clock)
-        set_aside_if_restored(state, keys, settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file)
-        self.signer = Signer(state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock)
+        set_aside_if_restored(
+            state, keys, settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file
+        )
+        self.signer = Signer(
+            state, settings.checkpoint_folder, keys, str(settings.time_stamp_url or ""), clock
+        )
         self._pause_if_log_was_cut()
         self.audit = AuditReader(state, log)
         self.denials = Denials(state, log, clock, settings)
@@ -64,17 +76,35 @@ class Service:
         self._watch = SignalWatcher(state, log, alerts, clock)
 
         self.grants = Grants(
-            state=state, scenes=scenes, identity=identity, log=log, grant_log=GrantLog(keys), clock=clock
+            state=state,
+            scenes=scenes,
+            identity=identity,
+            log=log,
+            grant_log=GrantLog(keys),
+            clock=clock,
         )
         self.planner = Planner(scenes, self.grants, identity, gate.attachments, settings, clock)
-        self.lists = Lists(planner=self.planner, state=state, log=log, keys=keys, policy=gate.policy, clock=clock)
+        self.lists = Lists(
+            planner=self.planner, state=state, log=log, keys=keys, policy=gate.policy, clock=clock
+        )
         self.access_report = AccessReport(self.grants, scenes, identity)
-        self.step_ups = StepUps(state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock)
+        self.step_ups = StepUps(
+            state, scenes, identity, outbox, alerts, Lockout(clock), log, keys, clock
+        )
 
-        self.approvals = Approvals(state, scenes, identity, gate.policy, core.lifecycle, keys, clock, wake_workers)
+        self.approvals = Approvals(
+            state, scenes, identity, gate.policy, core.lifecycle, keys, clock, wake_workers
+        )
         guards = (self.planner, gate.policy, self.step_ups, self.approvals)
         self.intake = Intake(
-            state, *guards, core.lifecycle, outbox, keys, clock, settings.max_unfinished_tasks, wake_workers
+            state,
+            *guards,
+            core.lifecycle,
+            outbox,
+            keys,
+            clock,
+            settings.max_unfinished_tasks,
+            wake_workers,
         )
         self.tasks = OwnTasks(state, core.lifecycle, core.sweeper, clock)
         self._runner = core.runner(scenes, wake_workers)
@@ -83,7 +113,9 @@ class Service:
         self.volume = Volume(state, scenes, settings.timezone, clock)
         self.inquiries = Inquiries(state, storage, log, keys)
         self.tickets = Tickets(state, keys, clock)
-        self.downloads = Downloads(state, storage, self.tickets, self.planner, identity, log, keys, clock)
+        self.downloads = Downloads(
+            state, storage, self.tickets, self.planner, identity, log, keys, clock
+        )
         self.attachment_store = AttachmentStore(storage)
         self.attachment_links = AttachmentLinks(
             gate.attachments, self.attachment_store, self.lists, state, log, keys, clock
@@ -98,12 +130,16 @@ class Service:
         """Most likely a backup was restored without `exportgate restored`. Then revoked grants would hold again."""
         if self.signer.is_log_cut():
             self.signer.sign()  # First, so that the finding names the right event.
-            self.core.operator.pause("the audit log has lost events; after a restore, run `exportgate restored`")
+            self.core.operator.pause(
+                "the audit log has lost events; after a restore, run `exportgate restored`"
+            )
 
     def _own_chores(self) -> Iterator[Chore]:
         core, settings, shipping = self.core, self.settings, Shipping(self.core.state, self.clock)
 
-        def chore(name: str, seconds: float, run: Callable[..., object], *arguments: object, **more: Any) -> Chore:
+        def chore(
+            name: str, seconds: float, run: Callable[..., object], *arguments: object, **more: Any
+        ) -> Chore:
             return Chore(name, seconds, lambda _: run(*arguments), **more)
 
         yield chore("sweep", 5, self.sweep)
@@ -140,12 +176,18 @@ class Service:
         if len(unserved) == len(Queue):
             self._noticed = [*paused, "workers: none is alive"]
         else:
-            self._noticed = paused + [f"workers: none takes the {queue} queue" for queue in unserved]
+            self._noticed = paused + [
+                f"workers: none takes the {queue} queue" for queue in unserved
+            ]
 
     def warnings(self) -> list[str]:
         """What the chores last found. Nothing is asked, so it answers even while a database hangs."""
         unstamped = ["time stamps: failing"] if self.signer.stamps_failing else []
-        tampered = ["audit log: tampered with"] if self.signer.latest and self.signer.latest.first_bad else []
+        tampered = (
+            ["audit log: tampered with"]
+            if self.signer.latest and self.signer.latest.first_bad
+            else []
+        )
         return self.chores.warnings() + unstamped + tampered + self._noticed
 
     def unready(self) -> str | None:

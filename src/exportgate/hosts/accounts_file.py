@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 _LOGIN_LASTS = timedelta(hours=8)
 _MOST_FAILURES, _FAILURES_COUNT_FOR = 20, timedelta(minutes=1)
 
-_Values = Annotated[list[StrictInt | str], BeforeValidator(lambda given: given if isinstance(given, list) else [given])]
+_Values = Annotated[
+    list[StrictInt | str],
+    BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
+]
 
 
 class _Entry(BaseModel):
@@ -65,10 +68,18 @@ class AccountsFile(Identity):
         for login, entry in self._entries().items():
             for name, scope in entry.scope.items():
                 if name not in self._scenes:
-                    raise SetupError(f"{self._path}: {login} has a scope for {name!r}, which is not a scene.")
-                known = [] if isinstance(mapped := self._scenes[name].scope, Declared) else list(mapped or ())
+                    raise SetupError(
+                        f"{self._path}: {login} has a scope for {name!r}, which is not a scene."
+                    )
+                known = (
+                    []
+                    if isinstance(mapped := self._scenes[name].scope, Declared)
+                    else list(mapped or ())
+                )
                 for dimension in set(scope).difference(known) if isinstance(scope, dict) else ():
-                    raise SetupError(f"{self._path}: {name} is scoped by {', '.join(known)}, not by {dimension!r}.")
+                    raise SetupError(
+                        f"{self._path}: {name} is scoped by {', '.join(known)}, not by {dimension!r}."
+                    )
 
     def authenticate(self, token: str) -> Account | None:
         login, until = self._logins.get(token, ("", self._clock()))
@@ -86,10 +97,14 @@ class AccountsFile(Identity):
 
     def manageable_roles(self, account: Account) -> list[Role]:
         fellows = (one for one in self._accounts().values() if one.tenant == account.tenant)
-        return [Role(role, role) for role in sorted({role for one in fellows for role in one.roles})]
+        return [
+            Role(role, role) for role in sorted({role for one in fellows for role in one.roles})
+        ]
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        return [one for one in self._accounts().values() if one.can(permission) and one.tenant == tenant]
+        return [
+            one for one in self._accounts().values() if one.can(permission) and one.tenant == tenant
+        ]
 
     def check_password(self, caller: Caller, password: str) -> bool:
         return self._has_password(caller.account.id, password)
@@ -114,7 +129,10 @@ class AccountsFile(Identity):
     def _log_in(self, login: str, password: str) -> str:
         with self._one_try:
             now = self._clock()
-            if len(self._failures) == _MOST_FAILURES and now - self._failures[0] < _FAILURES_COUNT_FOR:
+            if (
+                len(self._failures) == _MOST_FAILURES
+                and now - self._failures[0] < _FAILURES_COUNT_FOR
+            ):
                 raise problems.LOGIN_LOCKED(minutes=1)
             if not self._has_password(login, password):
                 self._failures.append(now)
@@ -133,5 +151,6 @@ class AccountsFile(Identity):
     def _accounts(self) -> dict[str, Account]:
         told = {"roles", "permissions", "super_admin", "tenant", "email"}
         return {
-            login: Account(login, one.name, **one.model_dump(include=told)) for login, one in self._entries().items()
+            login: Account(login, one.name, **one.model_dump(include=told))
+            for login, one in self._entries().items()
         }

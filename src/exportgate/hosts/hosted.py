@@ -26,7 +26,11 @@ def member(document: object, path: str) -> Any:
     """Of JSON objects within each other, by a path such as `user.id`. A name may itself have dots, as a URL does."""
     if isinstance(document, dict) and path in document:
         return document[path]
-    return reduce(lambda part, name: part.get(name) if isinstance(part, dict) else None, path.split("."), document)
+    return reduce(
+        lambda part, name: part.get(name) if isinstance(part, dict) else None,
+        path.split("."),
+        document,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +46,12 @@ class Hosted(Identity):
         who = self.login(token)
         if who is None:
             return None
-        if type(who) not in (Who, str, int, UUID):  # True and False would be taken for the accounts 1 and 0.
+        if type(who) not in (
+            Who,
+            str,
+            int,
+            UUID,
+        ):  # True and False would be taken for the accounts 1 and 0.
             raise TypeError("A login gives an account's id, a Who, or None.")
         return self.account(*who) if isinstance(who, Who) else self.account(str(who), None)
 

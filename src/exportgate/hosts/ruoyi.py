@@ -57,8 +57,13 @@ class RuoYi(Identity):
 
         def load(wanted: Wanted) -> dict[Any, dict[str, Any]]:
             # Old rows use disabled entries too; where a code has two, the enabled one comes last and wins.
-            entries = sa.select(_entry.c.dict_value, _entry.c.dict_label).filter_by(dict_type=dictionary)
-            labels = {row[0]: row[1] for row in wanted.connection.execute(entries.order_by(_entry.c.status.desc()))}
+            entries = sa.select(_entry.c.dict_value, _entry.c.dict_label).filter_by(
+                dict_type=dictionary
+            )
+            labels = {
+                row[0]: row[1]
+                for row in wanted.connection.execute(entries.order_by(_entry.c.status.desc()))
+            }
             return {code: {dictionary: labels.get(str(code), code)} for code in wanted.ids}
 
         return Text(key, label, Batch(load, by=column)[dictionary])
@@ -71,8 +76,13 @@ class RuoYi(Identity):
         return self.account(who.id, None) if who else None
 
     def check_password(self, caller: Caller, password: str) -> bool:
-        answer = self._login.ask("POST", f"{self._api_url}/unlockscreen", caller.token, {"password": password})
-        if answer is not None and answer["code"] in (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED):
+        answer = self._login.ask(
+            "POST", f"{self._api_url}/unlockscreen", caller.token, {"password": password}
+        )
+        if answer is not None and answer["code"] in (
+            HTTPStatus.NOT_FOUND,
+            HTTPStatus.METHOD_NOT_ALLOWED,
+        ):
             raise SetupError("This RuoYi has no POST /unlockscreen, so it cannot check a password.")
         return answer is not None and answer["code"] == _OK
 
@@ -82,14 +92,26 @@ class RuoYi(Identity):
         return next(iter(self._accounts(_user.c.user_id == int(account_id))), None)
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        menus = sa.select(_menu.c.menu_id).where(_menu.c.perms.contains(str(permission), autoescape=True))
+        menus = sa.select(_menu.c.menu_id).where(
+            _menu.c.perms.contains(str(permission), autoescape=True)
+        )
         roles = sa.select(_role_menu.c.role_id).where(_role_menu.c.menu_id.in_(menus))
-        likely = _user.c.user_id.in_(sa.select(_user_role.c.user_id).where(_user_role.c.role_id.in_(roles)))
-        return [one for one in self._accounts(likely | (_user.c.user_id == _SUPER_ADMIN)) if one.can(permission)]
+        likely = _user.c.user_id.in_(
+            sa.select(_user_role.c.user_id).where(_user_role.c.role_id.in_(roles))
+        )
+        return [
+            one
+            for one in self._accounts(likely | (_user.c.user_id == _SUPER_ADMIN))
+            if one.can(permission)
+        ]
 
     def roles_in(self, account: Account, scene: str) -> list[str]:
         permissions = self._permissions([int(role) for role in account.roles])
-        return [role for role in account.roles if self._scenes[scene].permission in permissions[int(role)]]
+        return [
+            role
+            for role in account.roles
+            if self._scenes[scene].permission in permissions[int(role)]
+        ]
 
     def scope(self, account: Account, scene: str) -> Scope | dict[str, Scope]:
         if account.super_admin:
@@ -98,17 +120,34 @@ class RuoYi(Identity):
         mapped = () if isinstance(declared.scope, Declared) else declared.scope or ()
         # As in RuoYi, "self" gives no rows of a list that has no user.
         return {
-            role: NONE if isinstance(scope, In) and scope.dimension == "user" and "user" not in mapped else scope
+            role: NONE
+            if isinstance(scope, In) and scope.dimension == "user" and "user" not in mapped
+            else scope
             for role, scope in self._scopes(account, declared.permission).items()
         }
 
     def manageable_roles(self, account: Account) -> list[Role]:
         """As on RuoYi's own page: the roles that someone in the manager's departments has."""
-        scopes = [ALL] if account.super_admin else list(self._scopes(account, Permission.MANAGE_GRANTS).values())
-        roles = sa.select(_role.c.role_id, _role.c.role_name).filter_by(del_flag=_KEPT).order_by(_role.c.role_id)
+        scopes = (
+            [ALL]
+            if account.super_admin
+            else list(self._scopes(account, Permission.MANAGE_GRANTS).values())
+        )
+        roles = (
+            sa.select(_role.c.role_id, _role.c.role_name)
+            .filter_by(del_flag=_KEPT)
+            .order_by(_role.c.role_id)
+        )
         if ALL not in scopes:
-            depts = [id_ for one in scopes if isinstance(one, In) and one.dimension == "dept" for id_ in one.values]
-            held = sa.select(_user_role.c.role_id).join(_user, _user.c.user_id == _user_role.c.user_id)
+            depts = [
+                id_
+                for one in scopes
+                if isinstance(one, In) and one.dimension == "dept"
+                for id_ in one.values
+            ]
+            held = sa.select(_user_role.c.role_id).join(
+                _user, _user.c.user_id == _user_role.c.user_id
+            )
             roles = roles.where(_role.c.role_id.in_(held.where(_user.c.dept_id.in_(depts))))
         return [Role(*row) for row in self._read(roles)]
 
@@ -117,9 +156,15 @@ class RuoYi(Identity):
         self._scopes(Account("0", "", roles=["0"]), "")
 
     def _accounts(self, wanted: sa.ColumnElement[bool]) -> list[Account]:
-        held = sa.select(_user_role).join(_role, _role.c.role_id == _user_role.c.role_id).where(_is_active(_role))
+        held = (
+            sa.select(_user_role)
+            .join(_role, _role.c.role_id == _user_role.c.role_id)
+            .where(_is_active(_role))
+        )
         roles: dict[int, list[int]] = defaultdict(list)
-        for user_id, role_id in self._read(held.join(_user, _user.c.user_id == _user_role.c.user_id).where(wanted)):
+        for user_id, role_id in self._read(
+            held.join(_user, _user.c.user_id == _user_role.c.user_id).where(wanted)
+        ):
             roles[user_id].append(role_id)
         permissions = self._permissions([role for own in roles.values() for role in own])
         return [
@@ -127,7 +172,9 @@ class RuoYi(Identity):
                 user.user_id,
                 f"{user.nick_name} ({user.user_name})",
                 roles=[str(role) for role in roles[user.user_id]],
-                permissions={permission for role in roles[user.user_id] for permission in permissions[role]},
+                permissions={
+                    permission for role in roles[user.user_id] for permission in permissions[role]
+                },
                 super_admin=user.user_id == _SUPER_ADMIN,
                 email=user.email,
                 phone=user.phonenumber,
@@ -137,9 +184,13 @@ class RuoYi(Identity):
         ]
 
     def _permissions(self, roles: Sequence[int]) -> dict[int, set[str]]:
-        menus = sa.select(_role_menu.c.role_id, _menu.c.perms).join(_menu, _menu.c.menu_id == _role_menu.c.menu_id)
+        menus = sa.select(_role_menu.c.role_id, _menu.c.perms).join(
+            _menu, _menu.c.menu_id == _role_menu.c.menu_id
+        )
         found: dict[int, set[str]] = defaultdict(set)
-        for role_id, perms in self._read(menus.where(_role_menu.c.role_id.in_(set(roles)), _menu.c.status == _ENABLED)):
+        for role_id, perms in self._read(
+            menus.where(_role_menu.c.role_id.in_(set(roles)), _menu.c.status == _ENABLED)
+        ):
             found[role_id] |= {name for part in (perms or "").split(",") if (name := part.strip())}
         return found
 
@@ -147,16 +198,32 @@ class RuoYi(Identity):
         """Only the roles that hold the permission count."""
         own = [int(role) for role in account.roles]
         permissions = self._permissions(own)
-        kinds = self._read(sa.select(_role.c.role_id, _role.c.data_scope).where(_role.c.role_id.in_(own)))
-        return {str(role): self._scope(account, role, kind) for role, kind in kinds if permission in permissions[role]}
+        kinds = self._read(
+            sa.select(_role.c.role_id, _role.c.data_scope).where(_role.c.role_id.in_(own))
+        )
+        return {
+            str(role): self._scope(account, role, kind)
+            for role, kind in kinds
+            if permission in permissions[role]
+        }
 
     def _scope(self, account: Account, role_id: int, kind: str) -> Scope:
         dept_id = account.attributes["dept_id"]
         if kind == _LISTED_DEPTS:
-            return In("dept", [row.dept_id for row in self._read(sa.select(_role_dept).filter_by(role_id=role_id))])
+            return In(
+                "dept",
+                [
+                    row.dept_id
+                    for row in self._read(sa.select(_role_dept).filter_by(role_id=role_id))
+                ],
+            )
         if kind == _OWN_SUBTREE and dept_id is not None:
             return In("dept", self._subtree(int(dept_id)))
-        return {_EVERY_ROW: ALL, _OWN_DEPT: In("dept", [dept_id]), _SELF: In("user", [account.id])}.get(kind, NONE)
+        return {
+            _EVERY_ROW: ALL,
+            _OWN_DEPT: In("dept", [dept_id]),
+            _SELF: In("user", [account.id]),
+        }.get(kind, NONE)
 
     def _subtree(self, top: int) -> set[int]:
         children: dict[int, list[int]] = defaultdict(list)

@@ -28,8 +28,12 @@ class Jwt:
 
     def __post_init__(self) -> None:
         if not (self.issuer and self.audience):
-            raise SetupError("Jwt needs an issuer and an audience, or it would take tokens meant for others.")
-        if not self.algorithms or not all(name.startswith(("RS", "PS", "ES", "Ed")) for name in self.algorithms):
+            raise SetupError(
+                "Jwt needs an issuer and an audience, or it would take tokens meant for others."
+            )
+        if not self.algorithms or not all(
+            name.startswith(("RS", "PS", "ES", "Ed")) for name in self.algorithms
+        ):
             raise SetupError("Jwt takes a list of public-key algorithms, such as ['RS256'].")
 
     def __call__(self, token: str) -> Who | None:
@@ -37,11 +41,15 @@ class Jwt:
             wanted = jwt.get_unverified_header(token).get("kid")
         except jwt.InvalidTokenError:
             return None
-        published = self._keys.get_signing_keys()  # Outside the block: a fault of the issuer's is no wrong token.
+        published = (
+            self._keys.get_signing_keys()
+        )  # Outside the block: a fault of the issuer's is no wrong token.
         try:
             claims = jwt.decode(
                 token,
-                published[0] if wanted is None and len(published) == 1 else self._keys.get_signing_key(str(wanted)),
+                published[0]
+                if wanted is None and len(published) == 1
+                else self._keys.get_signing_key(str(wanted)),
                 list(self.algorithms),
                 {"require": ["exp", "iss", "aud"], "verify_sub": False},
                 audience=self.audience,
@@ -65,5 +73,7 @@ class Jwt:
         url = f"{self.issuer.rstrip('/')}/.well-known/openid-configuration"
         described = httpx2.get(url, timeout=_TIMEOUT_SECONDS).raise_for_status().json()
         if described["issuer"] != self.issuer:
-            raise LookupError(f"{url} is of the issuer {described['issuer']!r}, not of {self.issuer!r}.")
+            raise LookupError(
+                f"{url} is of the issuer {described['issuer']!r}, not of {self.issuer!r}."
+            )
         return str(described["jwks_uri"])

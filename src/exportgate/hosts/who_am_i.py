@@ -54,15 +54,21 @@ class WhoAmI:
         """The host's JSON, or None if it turns the token away. A redirect counts as that, and is not followed."""
         if not (token.isascii() and token.isprintable()) or ";" in token:
             return None
-        answer = self._http.request(method, url, json=body, headers={self.header: self.template.format(token=token)})
-        if answer.next_request and answer.next_request.url.path.rstrip("/") == answer.url.path.rstrip("/"):
+        answer = self._http.request(
+            method, url, json=body, headers={self.header: self.template.format(token=token)}
+        )
+        if answer.next_request and answer.next_request.url.path.rstrip(
+            "/"
+        ) == answer.url.path.rstrip("/"):
             raise SetupError(f"{url} redirects to {answer.next_request.url}. Give that address.")
         if answer.status_code in _LOGGED_OUT or answer.is_redirect:
             return None
         try:
             return answer.raise_for_status().json()
         except ValueError:
-            raise SetupError(f"{url} does not answer in JSON. Give the address of the API, not of a page.") from None
+            raise SetupError(
+                f"{url} does not answer in JSON. Give the address of the API, not of a page."
+            ) from None
 
     @cached_property
     def _http(self) -> httpx2.Client:
@@ -71,5 +77,8 @@ class WhoAmI:
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
         direct = httpx2.HTTPTransport()
         return httpx2.Client(
-            transport=direct, cookies=no_cookies, timeout=_TIMEOUT_SECONDS, headers={"Accept": "application/json"}
+            transport=direct,
+            cookies=no_cookies,
+            timeout=_TIMEOUT_SECONDS,
+            headers={"Accept": "application/json"},
         )

@@ -22,7 +22,15 @@ from exportgate.tasks.steps import Wake
 from exportgate.tasks.task import Status, Task, find_task, task_table, update_task
 
 # All that decides which values a file has.
-_WHAT_IS_APPROVED = {"scene", "declaration", "viewer", "filters", "scope", "filter_scope", "field_scopes"}
+_WHAT_IS_APPROVED = {
+    "scene",
+    "declaration",
+    "viewer",
+    "filters",
+    "scope",
+    "filter_scope",
+    "field_scopes",
+}
 _WHAT_IS_APPROVED |= {"resolved_fields", "resolved_headers", "blank_fields"}
 
 
@@ -48,7 +56,11 @@ class Approvals:
             holders = self.identity.holders(Permission.APPROVE, requester.tenant)
             if holders is None:
                 return None
-            able = [one for one in holders if one.can(Permission.APPROVE) and one.tenant == requester.tenant]
+            able = [
+                one
+                for one in holders
+                if one.can(Permission.APPROVE) and one.tenant == requester.tenant
+            ]
         return [one.contact() for one in able if policy.self_approval or one.id != requester.id]
 
     def queue(self, account: Account, after: str | None, limit: int) -> list[Task]:
@@ -72,13 +84,20 @@ class Approvals:
         account.require(Permission.APPROVE)
         task, place = task_table.c, (task_table.c.created_at, task_table.c.id)
         own_too = [scene.name for scene in self.scenes if self.policy.of(scene.name).self_approval]
-        waiting = task_table.select().filter_by(status=Status.AWAITING_APPROVAL, tenant=tenant_key(account.tenant))
-        waiting = waiting.where(task.expires_at > self.clock(), (task.owner_id != account.id) | task.scene.in_(own_too))
+        waiting = task_table.select().filter_by(
+            status=Status.AWAITING_APPROVAL, tenant=tenant_key(account.tenant)
+        )
+        waiting = waiting.where(
+            task.expires_at > self.clock(), (task.owner_id != account.id) | task.scene.in_(own_too)
+        )
         with self.state.reading() as connection:
             if after is not None:
                 last = _needing_approval(connection, account, after)
                 waiting = waiting.where(sa.tuple_(*place) > (last.created_at, last.id))
-            return [Task(**row) for row in connection.execute(waiting.order_by(*place).limit(limit)).mappings()]
+            return [
+                Task(**row)
+                for row in connection.execute(waiting.order_by(*place).limit(limit)).mappings()
+            ]
 
     def approve(self, caller: Caller, task_id: str, comment: str | None) -> Task:
         with self.state.reading() as connection:
@@ -125,9 +144,13 @@ class Approvals:
         """The caller holds the account's intake lock, under which it has seen that the approval `covers` this task."""
         earlier = update_task(connection, earlier, approval_spent=True)
         approval = approval_sealed(self.keys, task, earlier.approved_at or task.created_at)
-        return update_task(connection, task, decision=earlier.decision, approval_spent=True, **approval)
+        return update_task(
+            connection, task, decision=earlier.decision, approval_spent=True, **approval
+        )
 
-    def _undecided(self, connection: sa.Connection, approver: Account, task_id: str, lock: bool = False) -> Task:
+    def _undecided(
+        self, connection: sa.Connection, approver: Account, task_id: str, lock: bool = False
+    ) -> Task:
         approver.require(Permission.APPROVE)
         task = _needing_approval(connection, approver, task_id, lock)
         if task.owner_id == approver.id and not self.policy.of(task.scene).self_approval:
@@ -136,7 +159,9 @@ class Approvals:
         return task
 
 
-def _needing_approval(connection: sa.Connection, approver: Account, task_id: str, lock: bool = False) -> Task:
+def _needing_approval(
+    connection: sa.Connection, approver: Account, task_id: str, lock: bool = False
+) -> Task:
     """Other tasks are none of an approver's business."""
     task = find_task(connection, task_id, lock=lock)
     if task is None or task.tenant != tenant_key(approver.tenant) or not task.has_guard("approval"):

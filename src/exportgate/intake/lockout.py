@@ -42,7 +42,9 @@ class Lockout:
         if self.refuse_if_locked(connection, account)["next_code_at"] > self.clock():
             raise problems.CODE_TOO_SOON(seconds=_SECONDS_BETWEEN_CODES)
         connection.execute(
-            _update(account).values(next_code_at=self.clock() + timedelta(seconds=_SECONDS_BETWEEN_CODES))
+            _update(account).values(
+                next_code_at=self.clock() + timedelta(seconds=_SECONDS_BETWEEN_CODES)
+            )
         )
 
     def allow_code(self, connection: sa.Connection, account: Account) -> None:
@@ -54,7 +56,9 @@ class Lockout:
     def refuse_if_locked(self, connection: sa.Connection, account: Account) -> dict[str, Any]:
         lock(connection, "step-up", *_whose(account).values())
         now = self.clock()
-        if (row := connection.execute(lockout_table.select().filter_by(**_whose(account))).first()) is None:
+        if (
+            row := connection.execute(lockout_table.select().filter_by(**_whose(account))).first()
+        ) is None:
             fresh = {"tries": 0, "forgotten_at": now, "next_code_at": now}
             connection.execute(lockout_table.insert().values(**_whose(account), **fresh))
             return fresh

@@ -69,11 +69,20 @@ class StepUps:
         return [*password, *map(str, self.outbox.addresses(caller.contact))]
 
     def challenge(self, caller: Caller, scene: str, request: str) -> str:
-        row = {"id": secrets.token_hex(16), "login": self._login(caller), "request": request, "scene": scene}
+        row = {
+            "id": secrets.token_hex(16),
+            "login": self._login(caller),
+            "request": request,
+            "scene": scene,
+        }
         row["trace_id"] = caller.origin.trace_id
         with self.state.writing() as connection:
             self.lockout.refuse_if_locked(connection, caller.account)
-            connection.execute(challenge_table.insert().values(expires_at=self.clock() + _CHALLENGE_LIFETIME, **row))
+            connection.execute(
+                challenge_table.insert().values(
+                    expires_at=self.clock() + _CHALLENGE_LIFETIME, **row
+                )
+            )
         return row["id"]
 
     def send_code(self, caller: Caller, challenge_id: str, method: Method) -> datetime:
@@ -84,7 +93,9 @@ class StepUps:
         with self.state.writing() as connection:
             self.lockout.count_code(connection, caller.account)
             connection.execute(challenge_table.update().filter_by(id=challenge_id).values(kept))
-            event = events.StepUpCodeSent(scene=challenge.scene, challenge_id=challenge_id, method=method)
+            event = events.StepUpCodeSent(
+                scene=challenge.scene, challenge_id=challenge_id, method=method
+            )
             self.log.append(connection, _actor(caller, challenge), event)
         letter = templates.CODE(code=code, scene=self.scenes[challenge.scene].label)
         try:
@@ -118,31 +129,53 @@ class StepUps:
                 self.log.append(connection, _actor(caller, challenge), events.StepUpPassed(**about))
         if not won:
             raise problems.CHALLENGE_NOT_FOUND()
-        signature = self.keys.sign("step-up proof", _signed(challenge_id, challenge.login, challenge.request))
+        signature = self.keys.sign(
+            "step-up proof", _signed(challenge_id, challenge.login, challenge.request)
+        )
         return f"{challenge_id}.{signature}"
 
-    def redeem(self, connection: sa.Connection, caller: Caller, proof: str, request: str) -> dict[str, str] | None:
+    def redeem(
+        self, connection: sa.Connection, caller: Caller, proof: str, request: str
+    ) -> dict[str, str] | None:
         """Use the proof up, and say how it was earned. None if it is not a live one of this login for this request."""
         live = challenge_table.delete().where(self._proved(caller, proof, request))
         used = connection.execute(live.returning(challenge_table)).first()
-        return {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by} if used else None
+        return (
+            {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by}
+            if used
+            else None
+        )
 
     def is_live(self, caller: Caller, proof: str, request: str) -> bool:
         with self.state.reading() as connection:
-            return bool(connection.scalar(sa.select(challenge_table.c.id).where(self._proved(caller, proof, request))))
+            return bool(
+                connection.scalar(
+                    sa.select(challenge_table.c.id).where(self._proved(caller, proof, request))
+                )
+            )
 
     def _proved(self, caller: Caller, proof: str, request: str) -> sa.ColumnElement[bool]:
         challenge, (challenge_id, _, signature) = challenge_table.c, proof.strip().partition(".")
-        if not self.keys.verify("step-up proof", _signed(challenge_id, self._login(caller), request), signature):
+        if not self.keys.verify(
+            "step-up proof", _signed(challenge_id, self._login(caller), request), signature
+        ):
             return sa.false()
-        return (challenge.id == challenge_id) & challenge.passed_by.is_not(None) & (challenge.expires_at > self.clock())
+        return (
+            (challenge.id == challenge_id)
+            & challenge.passed_by.is_not(None)
+            & (challenge.expires_at > self.clock())
+        )
 
     def drop_expired(self) -> None:
         with self.state.writing() as connection:
-            connection.execute(challenge_table.delete().where(challenge_table.c.expires_at <= self.clock()))
+            connection.execute(
+                challenge_table.delete().where(challenge_table.c.expires_at <= self.clock())
+            )
 
     def _open_challenge(self, caller: Caller, challenge_id: str, method: Method) -> sa.Row[Any]:
-        own = challenge_table.select().filter_by(id=challenge_id, login=self._login(caller), passed_by=None)
+        own = challenge_table.select().filter_by(
+            id=challenge_id, login=self._login(caller), passed_by=None
+        )
         with self.state.reading() as connection:
             found = challenge_id.isalnum() and connection.execute(own).first()
         if not found or found.expires_at <= self.clock():
@@ -151,13 +184,17 @@ class StepUps:
             raise problems.METHOD_UNAVAILABLE(method=method, methods=", ".join(methods))
         return found
 
-    def _is_right(self, caller: Caller, challenge: sa.Row[Any], method: Method, secret: str) -> bool:
+    def _is_right(
+        self, caller: Caller, challenge: sa.Row[Any], method: Method, secret: str
+    ) -> bool:
         if method == "password":
             with asking_host():
                 return bool(secret) and self.identity.check_password(caller, secret) is True
         typed = "".join(unicodedata.normalize("NFKC", secret).split())
         fresh = challenge.code is not None and challenge.code_expires_at > self.clock()
-        return fresh and secrets.compare_digest(challenge.code, self._code(challenge.id, method, typed))
+        return fresh and secrets.compare_digest(
+            challenge.code, self._code(challenge.id, method, typed)
+        )
 
     def _record_failure(self, actor: Actor, about: dict[str, str], tries: int) -> None:
         alert = self.alerts.prepare(actor, _LOCKED) if tries == MAX_TRIES else None
@@ -168,7 +205,9 @@ class StepUps:
                 self.log.append(connection, actor, events.StepUpLocked(**about))
 
     def _login(self, caller: Caller) -> str:
-        return self.keys.sign("login", repr((caller.account.tenant, caller.account.id, caller.token)))
+        return self.keys.sign(
+            "login", repr((caller.account.tenant, caller.account.id, caller.token))
+        )
 
     def _code(self, challenge_id: str, method: str, code: str) -> str:
         return self.keys.sign("step-up code", repr((challenge_id, method, code)))

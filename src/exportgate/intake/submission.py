@@ -65,11 +65,17 @@ class Intake:
     def submit(self, caller: Caller, request: ExportRequest, proof: str | None) -> Task:
         account, policy = caller.account, self.policy.of(request.scene)
         scene = self.planner.scene_for(account, request.scene)
-        with self.state.reading() as connection:  # Spares the business database a count that would be in vain.
+        with (
+            self.state.reading() as connection
+        ):  # Spares the business database a count that would be in vain.
             history = self._history(connection, account, scene.name)
         uncounted = self._admit(caller, request)
-        if uncounted.query.plan.probing and not (proof and self.step_ups.is_live(caller, proof, uncounted.digest)):
-            outcome = self._plan(uncounted, policy, decide(policy, self._facts(uncounted, 0), history))
+        if uncounted.query.plan.probing and not (
+            proof and self.step_ups.is_live(caller, proof, uncounted.digest)
+        ):
+            outcome = self._plan(
+                uncounted, policy, decide(policy, self._facts(uncounted, 0), history)
+            )
             raise self._challenge(uncounted, outcome, proof_given=bool(proof))
         admitted, facts = self._counted(uncounted, policy, history)
         # The host and the business database are asked before the account's lock is taken. If the account's other
@@ -85,10 +91,17 @@ class Intake:
                     outcome.covered and not self.approvals.covers(connection, admitted)
                 ):
                     continue
-                step_up = self.step_ups.redeem(connection, caller, proof, admitted.digest) if proof else None
+                step_up = (
+                    self.step_ups.redeem(connection, caller, proof, admitted.digest)
+                    if proof
+                    else None
+                )
                 if step_up or not decision.needs("step_up"):
                     task = self._store(
-                        connection, admitted, _Plan(decision, outcome.covered, outcome.approvers), step_up
+                        connection,
+                        admitted,
+                        _Plan(decision, outcome.covered, outcome.approvers),
+                        step_up,
                     )
                     break
             raise self._challenge(admitted, outcome, proof_given=bool(proof))
@@ -102,12 +115,16 @@ class Intake:
         with self.state.reading() as connection:
             _, history = history_of(connection, account, request.scene, self.clock())
         admitted, facts = self._counted(uncounted, policy, history)
-        require_within_limit(admitted.row_count, admitted.query.plan.row_limit, self.planner.settings)
+        require_within_limit(
+            admitted.row_count, admitted.query.plan.row_limit, self.planner.settings
+        )
         return admitted.query, admitted.row_count, decide(policy, facts, history)
 
     def _admit(self, caller: Caller, request: ExportRequest) -> Admitted:
         """The request with its query, but not counted yet."""
-        query = self.planner.admit(caller.account, request.scene, request.filters, request.order, plain=request.plain)
+        query = self.planner.admit(
+            caller.account, request.scene, request.filters, request.order, plain=request.plain
+        )
         return Admitted(caller, request, query, row_count=0)
 
     def _history(self, connection: sa.Connection, account: Account, scene: str) -> History:
@@ -117,13 +134,17 @@ class Intake:
             raise problems.TOO_MANY_TASKS(limit=self.max_unfinished)
         return history
 
-    def _counted(self, uncounted: Admitted, policy: Policy, history: History) -> tuple[Admitted, Facts]:
+    def _counted(
+        self, uncounted: Admitted, policy: Policy, history: History
+    ) -> tuple[Admitted, Facts]:
         """The export's rows and the scope's are counted in one transaction, so the one is a share of the other."""
 
         def count(connection: sa.Connection) -> tuple[Admitted, Facts]:
             query, rows = self.planner.count(uncounted.query, uncounted.request.filters, connection)
             admitted = replace(uncounted, query=query, row_count=rows)
-            return admitted, self._facts(admitted, _count_scope(admitted, connection, policy, history))
+            return admitted, self._facts(
+                admitted, _count_scope(admitted, connection, policy, history)
+            )
 
         return uncounted.query.read(count)
 
@@ -142,7 +163,11 @@ class Intake:
 
     def _plan(self, admitted: Admitted, policy: Policy, decision: Decision) -> _Plan:
         """Refuses at once what no step-up could make possible."""
-        if admitted.query.unmasked_fields and decision.needs("encryption") and admitted.request.encrypt is False:
+        if (
+            admitted.query.unmasked_fields
+            and decision.needs("encryption")
+            and admitted.request.encrypt is False
+        ):
             raise problems.ENCRYPTION_REQUIRED()
         if decision.needs("encryption") and not self.outbox.addresses(admitted.caller.contact):
             raise problems.NO_PASSWORD_CHANNEL(why=decision.why("encryption"))
@@ -150,12 +175,18 @@ class Intake:
             with self.state.reading() as connection:
                 covered = self.approvals.covers(connection, admitted)
             if not covered:
-                return _Plan(decision, covered=False, approvers=self._approvers(admitted, policy, decision))
+                return _Plan(
+                    decision, covered=False, approvers=self._approvers(admitted, policy, decision)
+                )
         # No approval is awaited, so even a guarded count may now be told.
-        require_within_limit(admitted.row_count, admitted.query.plan.row_limit, self.planner.settings)
+        require_within_limit(
+            admitted.row_count, admitted.query.plan.row_limit, self.planner.settings
+        )
         return _Plan(decision, covered=decision.needs("approval"), approvers=())
 
-    def _approvers(self, admitted: Admitted, policy: Policy, decision: Decision) -> Sequence[Contact]:
+    def _approvers(
+        self, admitted: Admitted, policy: Policy, decision: Decision
+    ) -> Sequence[Contact]:
         approvers = self.approvals.approvers_for(admitted.caller.account, policy)
         if approvers == []:
             raise problems.NO_APPROVER(why=_as_told(admitted, decision).why("approval"))
@@ -177,14 +208,20 @@ class Intake:
         )
 
     def _store(
-        self, connection: sa.Connection, admitted: Admitted, outcome: _Plan, step_up: dict[str, str] | None
+        self,
+        connection: sa.Connection,
+        admitted: Admitted,
+        outcome: _Plan,
+        step_up: dict[str, str] | None,
     ) -> Task:
         decision, plan, earlier = outcome.decision, admitted.query.plan, admitted.request.rerun_of
         approved_rows = earlier.counted_rows if outcome.covered and earlier else admitted.row_count
         allowed = min(
             plan.row_limit,
             math.inf if step_up else decision.rows_without_step_up,
-            with_growth(approved_rows) if decision.needs("approval") else decision.rows_without_approval,
+            with_growth(approved_rows)
+            if decision.needs("approval")
+            else decision.rows_without_approval,
         )
         guarded: dict[str, Any] = {
             "needs_approval": decision.needs("approval"),
@@ -203,7 +240,11 @@ class Intake:
         row |= sealed(self.keys, row, plan.model_copy(update=guarded))
         task = add_task(connection, row)
         if waits:
-            about = {"name": task.owner_name, "rows": task.row_count, "scene": admitted.query.scene.label}
+            about = {
+                "name": task.owner_name,
+                "rows": task.row_count,
+                "scene": admitted.query.scene.label,
+            }
             letter = templates.APPROVAL_WANTED(
                 **about, reason=task.reason or "-", why=decision.why("approval"), task_id=task.id
             )
@@ -218,7 +259,9 @@ def _as_told(admitted: Admitted, decision: Decision) -> Decision:
     return decision.without_counts() if admitted.query.plan.probing else decision
 
 
-def _count_scope(admitted: Admitted, connection: sa.Connection, policy: Policy, history: History) -> int:
+def _count_scope(
+    admitted: Admitted, connection: sa.Connection, policy: Policy, history: History
+) -> int:
     """The rows that the account could get from the scene with no filter."""
     query = admitted.query
     with_earlier = admitted.row_count + history.without_step_up

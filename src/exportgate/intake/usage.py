@@ -11,10 +11,13 @@ from exportgate.state import Instant, tenant_key
 from exportgate.tasks.task import DAY, UNFINISHED, Status, task_table
 
 _task, _now = task_table.c, sa.bindparam("now", type_=Instant)
-_unfinished = _task.status.in_(UNFINISHED) & (_task.expires_at.is_(None) | (_task.expires_at > _now))
+_unfinished = _task.status.in_(UNFINISHED) & (
+    _task.expires_at.is_(None) | (_task.expires_at > _now)
+)
 # A task that ended with no byte downloaded took no rows, and no longer counts.
 _is_recent = (_task.created_at > sa.bindparam("since", type_=Instant)) & (
-    _task.created_at < sa.bindparam("until", type_=Instant)  # What was asked for under a clock years ahead is not.
+    _task.created_at
+    < sa.bindparam("until", type_=Instant)  # What was asked for under a clock years ahead is not.
 )
 _took_rows = _is_recent & (
     _task.status.in_([Status.PENDING, Status.PROCESSING])
@@ -35,7 +38,9 @@ _SUMS = sa.select(
 ).filter_by(tenant=sa.bindparam("tenant"), owner_id=sa.bindparam("owner_id"))
 
 
-def history_of(connection: sa.Connection, account: Account, scene: str, now: datetime) -> tuple[int, History]:
+def history_of(
+    connection: sa.Connection, account: Account, scene: str, now: datetime
+) -> tuple[int, History]:
     """The number of its unfinished tasks, and the rows that it has taken."""
     asked = {"tenant": tenant_key(account.tenant), "owner_id": account.id, "scene": scene}
     times = {"now": now, "since": now - DAY, "until": now + LARGEST_ORDINARY_GAP}

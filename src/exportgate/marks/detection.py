@@ -41,7 +41,9 @@ class Evidence:
     def __init__(self, sightings: Iterable[Sighting]) -> None:
         masks: dict[str, int] = {}
         kept = [
-            one for one in dict.fromkeys(sightings) if one.mask and masks.setdefault(one.value, one.mask) == one.mask
+            one
+            for one in dict.fromkeys(sightings)
+            if one.mask and masks.setdefault(one.value, one.mask) == one.mask
         ]
         self.values = [one.value.encode() for one in kept]
         self._rows = len(masks)
@@ -77,4 +79,6 @@ def _log10_tail(trials: int, successes: int, chance: float) -> float:
         + (trials - k) * math.log1p(-chance)
         for k in range(successes, trials + 1)
     ]
-    return min(0.0, (logs[0] + math.log(sum(math.exp(log - logs[0]) for log in logs))) / math.log(10))
+    return min(
+        0.0, (logs[0] + math.log(sum(math.exp(log - logs[0]) for log in logs))) / math.log(10)
+    )

@@ -6,7 +6,14 @@ from functools import cached_property
 import polars as pl
 
 from exportgate.keys import Key
-from exportgate.marks.rows import Hasher, as_words, fingerprints, mark_words, marking_secret, normalised
+from exportgate.marks.rows import (
+    Hasher,
+    as_words,
+    fingerprints,
+    mark_words,
+    marking_secret,
+    normalised,
+)
 from exportgate.marks.trace_code import trace_code
 from exportgate.scenes.query.plan import ExportPlan
 

@@ -17,7 +17,9 @@ from exportgate.keys import Key
 
 WORD_BITS = 64
 SHADE_BITS = 6
-SHADES = [f"{1 + (n >> 4):02X}{1 + (n >> 2 & 3):02X}{1 + (n & 3):02X}" for n in range(1 << SHADE_BITS)]
+SHADES = [
+    f"{1 + (n >> 4):02X}{1 + (n >> 2 & 3):02X}{1 + (n & 3):02X}" for n in range(1 << SHADE_BITS)
+]
 """Font colours from 010101 to 040404, which all look black."""
 
 NEEDS_QUOTES = r'[",;\t\r\n]'

@@ -40,7 +40,11 @@ def codes_in(text: str) -> set[str]:
 
 def _without_doubles(letters: str) -> Iterator[str]:
     """OCR may read one character twice, as in 5S for 5 and Ww for W."""
-    doubles = [at for at, letter in enumerate(letters) if letter not in _ALPHABET or letters[at - 1 : at] == letter]
+    doubles = [
+        at
+        for at, letter in enumerate(letters)
+        if letter not in _ALPHABET or letters[at - 1 : at] == letter
+    ]
     for dropped in combinations(doubles, len(letters) - _LENGTH):
         yield "".join(letter for at, letter in enumerate(letters) if at not in dropped)
 
@@ -48,7 +52,11 @@ def _without_doubles(letters: str) -> Iterator[str]:
 def _restored(letters: str) -> str:
     """A letter that no code has is a misreading. One check character restores it, and the other still checks."""
     likely = letters.translate(_MISREAD)
-    guesses = (re.sub(f"[^{_ALPHABET}]", letter, read, count=1) for read in (likely, letters) for letter in _ALPHABET)
+    guesses = (
+        re.sub(f"[^{_ALPHABET}]", letter, read, count=1)
+        for read in (likely, letters)
+        for letter in _ALPHABET
+    )
     return next(filter(is_valid, map(_grouped, guesses)), _grouped(likely))
 
 

@@ -23,7 +23,10 @@ COUNTERS = {
     "task_failure_causes": ("Why they failed.", ["code"]),
     "rows_counted": ("Rows that completed tasks had counted when they were requested.", ["scene"]),
     "rows_written": ("Rows in completed tasks' files.", ["scene"]),
-    "row_count_mismatches": ("Completed tasks that wrote another number of rows than they had counted.", ["scene"]),
+    "row_count_mismatches": (
+        "Completed tasks that wrote another number of rows than they had counted.",
+        ["scene"],
+    ),
     "risk_signals": ("Risk signals raised.", ["signal"]),
 }
 
@@ -41,19 +44,33 @@ counter_table = sa.Table(
 
 
 def count_new_events(state: State) -> None:
-    seen = sa.func.coalesce(sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery(), 0)
-    new = sa.select(*audit_event.c["seq", "body"]).where(audit_event.c.seq > seen).order_by(audit_event.c.seq)
+    seen = sa.func.coalesce(
+        sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery(), 0
+    )
+    new = (
+        sa.select(*audit_event.c["seq", "body"])
+        .where(audit_event.c.seq > seen)
+        .order_by(audit_event.c.seq)
+    )
     while True:
         with state.reading() as connection:
             if not (rows := connection.execute(new.limit(_EVENTS_AT_ONCE)).all()):
                 return
         with state.writing() as connection:
             reached = reader_row(connection, _READER).seq
-            for (name, labels), amount in _summed([body for seq, body in rows if seq > reached]).items():
+            for (name, labels), amount in _summed(
+                [body for seq, body in rows if seq > reached]
+            ).items():
                 raising = counter_table.update().filter_by(name=name, labels=labels)
-                if not connection.execute(raising.values(value=counter_table.c.value + amount)).rowcount:
-                    connection.execute(counter_table.insert().values(name=name, labels=labels, value=amount))
-            connection.execute(reader_table.update().filter_by(name=_READER).values(seq=max(reached, rows[-1].seq)))
+                if not connection.execute(
+                    raising.values(value=counter_table.c.value + amount)
+                ).rowcount:
+                    connection.execute(
+                        counter_table.insert().values(name=name, labels=labels, value=amount)
+                    )
+            connection.execute(
+                reader_table.update().filter_by(name=_READER).values(seq=max(reached, rows[-1].seq))
+            )
 
 
 def read_counters(connection: sa.Connection, name: str) -> dict[tuple[str, ...], int]:
@@ -65,9 +82,13 @@ def _summed(bodies: list[str]) -> Counter[tuple[str, str]]:
     sums: Counter[tuple[str, str]] = Counter()
     for body in bodies:
         with suppress(ValueError, LookupError, TypeError):  # The signer reports a malformed event.
-            event = {"code": "summed"} | json.loads(body)  # Refusals past the limit keep no code of their own.
+            event = {"code": "summed"} | json.loads(
+                body
+            )  # Refusals past the limit keep no code of their own.
             for name, amount in _amounts(event):
-                sums[name, json.dumps([event.get(label) or "" for label in COUNTERS[name][1]])] += amount
+                sums[name, json.dumps([event.get(label) or "" for label in COUNTERS[name][1]])] += (
+                    amount
+                )
     return sums
 
 

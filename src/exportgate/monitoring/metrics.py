@@ -38,14 +38,18 @@ class Metrics(Collector):
         self._registry = CollectorRegistry()
         self._registry.register(self)
         about = "How long this process took to answer."
-        self.requests = Histogram("exportgate_request_seconds", about, ["route", "status"], registry=self._registry)
+        self.requests = Histogram(
+            "exportgate_request_seconds", about, ["route", "status"], registry=self._registry
+        )
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
 
     def collect(self) -> Iterator[Metric]:
         """A database that is down leaves its metrics out, and shows in `exportgate_warning`."""
-        yield _gauge("warning", "What /healthz warns of.", "warning", dict.fromkeys(self._warnings(), 1))
+        yield _gauge(
+            "warning", "What /healthz warns of.", "warning", dict.fromkeys(self._warnings(), 1)
+        )
         with suppress(ProblemError):
             count_new_events(self._state)
             with self._state.reading() as connection:
@@ -55,26 +59,41 @@ class Metrics(Collector):
             yield GaugeMetricFamily("exportgate_workers_alive", "Worker processes.", len(alive))
         with suppress(Exception):  # It is the host's code.
             if self._attachments and (unsynced := self._attachments.unsynced()) is not None:
-                yield GaugeMetricFamily("exportgate_unsynced_attachments", "Not yet copied into the store.", unsynced)
+                yield GaugeMetricFamily(
+                    "exportgate_unsynced_attachments", "Not yet copied into the store.", unsynced
+                )
 
     def _counters(self, connection: sa.Connection) -> Iterator[Metric]:
         for name, (about, labels) in COUNTERS.items():
             # An alert on an increase misses a series' first count unless it starts at zero.
-            known = product(*([scene.name for scene in self._scenes] if label == "scene" else [] for label in labels))
+            known = product(
+                *(
+                    [scene.name for scene in self._scenes] if label == "scene" else []
+                    for label in labels
+                )
+            )
             family = CounterMetricFamily(f"exportgate_{name}", about, labels=labels)
-            for values, count in (dict.fromkeys(known, 0) | read_counters(connection, name)).items():
+            for values, count in (
+                dict.fromkeys(known, 0) | read_counters(connection, name)
+            ).items():
                 family.add_metric(values, count)
             yield family
 
     def _queue(self, connection: sa.Connection) -> Iterator[Metric]:
         status, now = task_table.c.status, self._clock()
-        counts = connection.execute(sa.select(status, sa.func.count()).where(status.in_(UNFINISHED)).group_by(status))
+        counts = connection.execute(
+            sa.select(status, sa.func.count()).where(status.in_(UNFINISHED)).group_by(status)
+        )
         by_status = dict.fromkeys(map(str, UNFINISHED), 0) | {row[0]: row[1] for row in counts}
         yield _gauge("tasks_unfinished", "Tasks that have not ended.", "status", by_status)
         oldest = min(now, connection.scalar(sa.select(sa.func.min(step_table.c.due_at))) or now)
         about = "How long the oldest due step has waited for a worker."
-        yield GaugeMetricFamily("exportgate_queue_wait_seconds", about, (now - oldest).total_seconds())
-        yield GaugeMetricFamily("exportgate_intake_paused", "1 while it is.", current_pause(connection) is not None)
+        yield GaugeMetricFamily(
+            "exportgate_queue_wait_seconds", about, (now - oldest).total_seconds()
+        )
+        yield GaugeMetricFamily(
+            "exportgate_intake_paused", "1 while it is.", current_pause(connection) is not None
+        )
 
 
 def _gauge(name: str, about: str, label: str, values: dict[str, int]) -> Metric:

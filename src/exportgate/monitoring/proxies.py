@@ -36,14 +36,20 @@ class UntrustedProxies:
     def store(self) -> None:
         while self._noted:
             address = self._noted.pop()
-            old = (proxy_table.c.address == address) | (proxy_table.c.seen_at < self.clock() - _REMEMBERED_FOR)
+            old = (proxy_table.c.address == address) | (
+                proxy_table.c.seen_at < self.clock() - _REMEMBERED_FOR
+            )
             with self.state.writing() as connection:
                 lock(connection, "proxies")
                 connection.execute(proxy_table.delete().where(old))
-                connection.execute(proxy_table.insert().values(address=address, seen_at=self.clock()))
+                connection.execute(
+                    proxy_table.insert().values(address=address, seen_at=self.clock())
+                )
 
     def seen_lately(self) -> list[str]:
-        recent = sa.select(proxy_table.c.address).where(proxy_table.c.seen_at > self.clock() - _REMEMBERED_FOR)
+        recent = sa.select(proxy_table.c.address).where(
+            proxy_table.c.seen_at > self.clock() - _REMEMBERED_FOR
+        )
         with self.state.reading() as connection:
             return sorted(filter(self._may_be_untrusted_proxy, connection.scalars(recent)))
 
@@ -52,4 +58,6 @@ class UntrustedProxies:
             parsed = ipaddress.ip_address(address)
         except ValueError:
             return False
-        return not parsed.is_global and not any(parsed in network for network in self.settings.trusted_proxies)
+        return not parsed.is_global and not any(
+            parsed in network for network in self.settings.trusted_proxies
+        )

@@ -37,15 +37,25 @@ _BURST_WITHIN, _BURST_QUIET = timedelta(minutes=10), timedelta(hours=1)
 _LOOK_BACK_EVENTS = 2_000
 _BURSTS = {
     "repeated_denials": (5, Words("requests were denied", "次请求因无权限被拒绝")),
-    "refused_parameters": (10, Words("requests had parameters that were refused", "次请求的参数被拒绝")),
+    "refused_parameters": (
+        10,
+        Words("requests had parameters that were refused", "次请求的参数被拒绝"),
+    ),
     "bad_tickets": (
         3,
-        Words("download links were tried that are used up or someone else's", "次使用了无效或他人的下载链接"),
+        Words(
+            "download links were tried that are used up or someone else's",
+            "次使用了无效或他人的下载链接",
+        ),
     ),
     "failed_step_ups": (3, Words("step-ups were failed", "次二次验证失败")),
 }
 _BURST = Words("Within ten minutes, {count} {what}.", "十分钟内有 {count} {what}。")
-_OWN_COUNT = {problems.STEP_UP_REQUIRED.code, problems.STEP_UP_FAILED.code, problems.UNAUTHENTICATED.code}
+_OWN_COUNT = {
+    problems.STEP_UP_REQUIRED.code,
+    problems.STEP_UP_FAILED.code,
+    problems.UNAUTHENTICATED.code,
+}
 
 _PAGING_WITHIN, _MOST_LISTED_ROWS = timedelta(hours=1), 2_000
 _HABIT_DAYS, _FEWEST_DAYS, _TIMES_THE_HABIT, _FEWEST_ROWS = 30, 3, 10, 1_000
@@ -72,7 +82,11 @@ def _burst_kind(event: Seen) -> str | None:
     if event["status"] in (413, 422):
         return "refused_parameters"
     # Being asked for step-up is routine, and so is a login that has run out.
-    return "repeated_denials" if event["status"] in (401, 403, 404) and event["code"] not in _OWN_COUNT else None
+    return (
+        "repeated_denials"
+        if event["status"] in (401, 403, 404) and event["code"] not in _OWN_COUNT
+        else None
+    )
 
 
 def _subject(event: Seen) -> str:
@@ -87,17 +101,25 @@ def _recent_alike(connection: sa.Connection, event: Seen, within: timedelta) -> 
         tenant=tenant_key(event["tenant"]), account_id=event["account_id"], type=event["type"]
     )
     recent = alike.where(log.at > since, log.at <= event["at"], log.seq <= event["seq"])
-    return map(json.loads, connection.scalars(recent.order_by(log.at.desc()).limit(_LOOK_BACK_EVENTS)).all())
+    return map(
+        json.loads,
+        connection.scalars(recent.order_by(log.at.desc()).limit(_LOOK_BACK_EVENTS)).all(),
+    )
 
 
 def _paging_through(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.ListRead.type:
         return None
     at = datetime.fromisoformat(event["at"])
-    rows = ListUsage(event["tenant"], event["account_id"]).rows_between(connection, at - _PAGING_WITHIN, at)
+    rows = ListUsage(event["tenant"], event["account_id"]).rows_between(
+        connection, at - _PAGING_WITHIN, at
+    )
     if rows <= _MOST_LISTED_ROWS:
         return None
-    what = Words("They paged through {rows:,} rows of lists within an hour.", "一小时内翻阅了 {rows:,} 行列表数据。")
+    what = Words(
+        "They paged through {rows:,} rows of lists within an hour.",
+        "一小时内翻阅了 {rows:,} 行列表数据。",
+    )
     return Signal("paging_through", _subject(event), what.format(rows=rows))
 
 
@@ -119,7 +141,8 @@ def _flood(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.DenialsSummed.type:
         return None
     what = Words(
-        "Requests past the rate limit within a minute: {count:,}.", "一分钟内有 {count:,} 次请求超过频率上限。"
+        "Requests past the rate limit within a minute: {count:,}.",
+        "一分钟内有 {count:,} 次请求超过频率上限。",
     )
     return Signal("flood", _subject(event), what.format(count=event["count"]), _BURST_QUIET)
 
@@ -128,9 +151,14 @@ def _never_downloaded(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.ExportExpired.type or event["downloaded"] or not event["sha256"]:
         return None
     what = Words(
-        "{file} with {rows:,} rows was made and never downloaded.", "{file}（{rows:,} 行）已生成，但从未被下载。"
+        "{file} with {rows:,} rows was made and never downloaded.",
+        "{file}（{rows:,} 行）已生成，但从未被下载。",
     )
-    return Signal("never_downloaded", event["task_id"], what.format(file=event["file_name"], rows=event["row_count"]))
+    return Signal(
+        "never_downloaded",
+        event["task_id"],
+        what.format(file=event["file_name"], rows=event["row_count"]),
+    )
 
 
 def _own_role(connection: sa.Connection, event: Seen) -> Signal | None:
@@ -140,18 +168,29 @@ def _own_role(connection: sa.Connection, event: Seen) -> Signal | None:
         "They changed what their own role {role} may export of {scene}.",
         "修改了自己所属角色“{role}”在 {scene} 的导出权限。",
     )
-    return Signal("own_role_changed", str(event["seq"]), what.format(role=event["role_name"], scene=event["scene"]))
+    return Signal(
+        "own_role_changed",
+        str(event["seq"]),
+        what.format(role=event["role_name"], scene=event["scene"]),
+    )
 
 
 def _other_address(connection: sa.Connection, event: Seen) -> Signal | None:
-    task = find_task(connection, event["task_id"]) if event["type"] == events.ExportDownloaded.type else None
+    task = (
+        find_task(connection, event["task_id"])
+        if event["type"] == events.ExportDownloaded.type
+        else None
+    )
     if task is None or task.ip == event["ip"]:
         return None
     what = Words(
-        "{file} was requested from {asked} and downloaded from {got}.", "{file} 由 {asked} 申请，却从 {got} 下载。"
+        "{file} was requested from {asked} and downloaded from {got}.",
+        "{file} 由 {asked} 申请，却从 {got} 下载。",
     )
     return Signal(
-        "other_address", f"{task.id} {event['ip']}", what.format(file=task.file_name, asked=task.ip, got=event["ip"])
+        "other_address",
+        f"{task.id} {event['ip']}",
+        what.format(file=task.file_name, asked=task.ip, got=event["ip"]),
     )
 
 
@@ -162,7 +201,9 @@ def _unusual_volume(connection: sa.Connection, event: Seen) -> Signal | None:
     now = datetime.fromisoformat(event["at"]) + timedelta(milliseconds=1)
     own = {"tenant": tenant_key(event["tenant"]), "owner_id": event["account_id"]}
     by_day: Counter[int] = Counter()
-    for created_at, rows in connection.execute(_ASKED_FOR, own | {"since": now - _HABIT_DAYS * DAY, "now": now}):
+    for created_at, rows in connection.execute(
+        _ASKED_FOR, own | {"since": now - _HABIT_DAYS * DAY, "now": now}
+    ):
         by_day[(now - created_at) // DAY] += rows
     today = by_day.pop(0, 0)
     if (

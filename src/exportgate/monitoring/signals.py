@@ -53,32 +53,48 @@ class SignalWatcher:
                     with self.state.reading() as connection:
                         signals = list(signals_in(connection, event))
                     for signal in signals:
-                        self._raise(signal, Actor(*(event[member.name] for member in fields(Actor))), event)
+                        self._raise(
+                            signal, Actor(*(event[member.name] for member in fields(Actor))), event
+                        )
                 except (ValueError, LookupError, TypeError, AttributeError):
-                    logger.error("an audit event is malformed", extra={"seq": seq})  # It must not hide later ones.
+                    logger.error(
+                        "an audit event is malformed", extra={"seq": seq}
+                    )  # It must not hide later ones.
             with self.state.writing() as connection:
                 reached = max(reader_row(connection, _READER).seq, events[-1].seq)
-                connection.execute(reader_table.update().filter_by(name=_READER).values(seq=reached))
                 connection.execute(
-                    signal_table.delete().where(signal_table.c.quiet_until < self.clock() - timedelta(days=7))
+                    reader_table.update().filter_by(name=_READER).values(seq=reached)
+                )
+                connection.execute(
+                    signal_table.delete().where(
+                        signal_table.c.quiet_until < self.clock() - timedelta(days=7)
+                    )
                 )
 
     def report_tampering(self, first_bad: int) -> None:
-        signal = Signal("log_tampered", str(first_bad), _TAMPERED.format(seq=first_bad), timedelta(days=36_500))
+        signal = Signal(
+            "log_tampered", str(first_bad), _TAMPERED.format(seq=first_bad), timedelta(days=36_500)
+        )
         self._raise(signal, Actor(secrets.token_hex(16)), {})
 
     def _unseen(self) -> list[sa.Row[int, str]]:
-        seen = sa.func.coalesce(sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery(), 0)
+        seen = sa.func.coalesce(
+            sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery(), 0
+        )
         unseen = sa.select(audit_event.c.seq, audit_event.c.body).where(audit_event.c.seq > seen)
         with self.state.reading() as connection:
-            return list(connection.execute(unseen.order_by(audit_event.c.seq).limit(_EVENTS_AT_ONCE)))
+            return list(
+                connection.execute(unseen.order_by(audit_event.c.seq).limit(_EVENTS_AT_ONCE))
+            )
 
     def _raise(self, signal: Signal, about: Actor, cause: Seen) -> None:
         at = datetime.fromisoformat(cause["at"]) if cause else self.clock()
         same = {"kind": signal.kind, "subject": signal.subject}
         quiet = signal_table.select().filter_by(**same).where(signal_table.c.quiet_until > at)
         if cause:  # One that was raised while the clock was years ahead must not silence the others for years.
-            quiet = quiet.where(signal_table.c.quiet_until < at + signal.quiet_for + LARGEST_ORDINARY_GAP)
+            quiet = quiet.where(
+                signal_table.c.quiet_until < at + signal.quiet_for + LARGEST_ORDINARY_GAP
+            )
         with self.state.reading() as connection:
             if connection.execute(quiet).first():
                 return
@@ -88,8 +104,15 @@ class SignalWatcher:
             if connection.execute(quiet).first():
                 return
             connection.execute(signal_table.delete().filter_by(**same))
-            connection.execute(signal_table.insert().values(quiet_until=at + signal.quiet_for, **same))
+            connection.execute(
+                signal_table.insert().values(quiet_until=at + signal.quiet_for, **same)
+            )
             alert(connection)
             told = {"signal": signal.kind, "detail": signal.what.en, "detail_zh": signal.what.zh}
-            event = SignalRaised(**told, cause=cause.get("seq"), scene=cause.get("scene"), task_id=cause.get("task_id"))
+            event = SignalRaised(
+                **told,
+                cause=cause.get("seq"),
+                scene=cause.get("scene"),
+                task_id=cause.get("task_id"),
+            )
             self.log.append(connection, about, event)

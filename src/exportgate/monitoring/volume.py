@@ -42,14 +42,18 @@ class Volume:
         accounts: Counter[str] = Counter()
         scenes: Counter[str] = Counter()
         task = task_table.c
-        made = sa.select(*task["finished_at", "owner_id", "owner_name", "scene", "row_count"]).filter_by(
-            tenant=tenant_key(tenant)
+        made = sa.select(
+            *task["finished_at", "owner_id", "owner_name", "scene", "row_count"]
+        ).filter_by(tenant=tenant_key(tenant))
+        made = made.where(
+            task.sha256.is_not(None), task.finished_at >= datetime.combine(first, time(), self.zone)
         )
-        made = made.where(task.sha256.is_not(None), task.finished_at >= datetime.combine(first, time(), self.zone))
         with self.state.reading() as connection:
             for row in connection.execute(made):
                 days[str(row.finished_at.astimezone(self.zone).date())] += row.row_count
                 accounts[f"{row.owner_name} ({row.owner_id})"] += row.row_count
-                scenes[self.scenes[row.scene].label if row.scene in self.scenes else row.scene] += row.row_count
+                scenes[self.scenes[row.scene].label if row.scene in self.scenes else row.scene] += (
+                    row.row_count
+                )
         ranked = (days.items(), accounts.most_common(_LARGEST), scenes.most_common(_LARGEST))
         return Sums(*([Sum(*pair) for pair in pairs] for pairs in ranked))

@@ -24,11 +24,16 @@ class Alerts:
         """Asks the host whom to tell, which must not hold up a transaction. Call the result inside one."""
         try:
             watchers = [
-                account.contact() for account in self.identity.holders(Permission.READ_AUDIT, about.tenant) or ()
+                account.contact()
+                for account in self.identity.holders(Permission.READ_AUDIT, about.tenant) or ()
             ]
         except Exception as error:  # The event and the shared channel must not be lost with them.
-            logger.error("an alert's recipients could not be looked up", extra={"causes": causes_of(error)})
+            logger.error(
+                "an alert's recipients could not be looked up", extra={"causes": causes_of(error)}
+            )
             watchers = []
         name, account_id = about.account_name or about.ip or "-", about.account_id or "-"
-        letter = templates.ALERT(what=what, name=name, account_id=account_id, trace_id=about.trace_id)
+        letter = templates.ALERT(
+            what=what, name=name, account_id=account_id, trace_id=about.trace_id
+        )
         return lambda connection: self.outbox.post(connection, watchers, letter, shared=True)

@@ -47,7 +47,9 @@ class Smtp(Channel):
             self._port = self._url.port or {"smtp": 587, "smtps": 465}[self._url.scheme]
         except (ValueError, KeyError):
             self._port = 0
-        if not (self._port and self._url.scheme in ("smtp", "smtps") and self._url.hostname and sender):
+        if not (
+            self._port and self._url.scheme in ("smtp", "smtps") and self._url.hostname and sender
+        ):
             raise SetupError(
                 "E-mail needs EXPORTGATE_SMTP_URL, as smtp://user:password@host:587, and EXPORTGATE_MAIL_FROM."
             )
@@ -77,7 +79,10 @@ class Smtp(Channel):
     def _connect(self) -> smtplib.SMTP:
         if self._url.scheme == "smtps":
             return smtplib.SMTP_SSL(
-                self._host, self._port, timeout=_TIMEOUT_SECONDS, context=ssl.create_default_context()
+                self._host,
+                self._port,
+                timeout=_TIMEOUT_SECONDS,
+                context=ssl.create_default_context(),
             )
         return smtplib.SMTP(self._host, self._port, timeout=_TIMEOUT_SECONDS)
 
@@ -112,9 +117,13 @@ def channels_from(settings: Settings) -> list[Channel]:
     if settings.smtp_url:
         channels.append(Smtp(settings.smtp_url.get_secret_value(), settings.mail_from))
     if settings.sms_url:
-        channels.append(Apprise(Medium.SMS, settings.sms_url.get_secret_value(), "EXPORTGATE_SMS_URL"))
+        channels.append(
+            Apprise(Medium.SMS, settings.sms_url.get_secret_value(), "EXPORTGATE_SMS_URL")
+        )
     if settings.alert_url:
-        channels.append(Apprise(Medium.SHARED, settings.alert_url.get_secret_value(), "EXPORTGATE_ALERT_URL"))
+        channels.append(
+            Apprise(Medium.SHARED, settings.alert_url.get_secret_value(), "EXPORTGATE_ALERT_URL")
+        )
     return channels
 
 

@@ -53,7 +53,9 @@ class Recipient:
 
 
 class Outbox:
-    def __init__(self, state: State, channels: Sequence[Channel], language: Language, clock: Clock) -> None:
+    def __init__(
+        self, state: State, channels: Sequence[Channel], language: Language, clock: Clock
+    ) -> None:
         self._state = state
         self._language = language
         self._clock = clock
@@ -61,9 +63,14 @@ class Outbox:
 
     def addresses(self, contact: Contact) -> dict[Medium, str]:
         """Where this person can be reached, e-mail first."""
-        known = {Medium.EMAIL: (contact.email or "").strip(), Medium.SMS: (contact.phone or "").strip()}
+        known = {
+            Medium.EMAIL: (contact.email or "").strip(),
+            Medium.SMS: (contact.phone or "").strip(),
+        }
         return {
-            by: address for by, address in known.items() if by in self.channels and _WELL_FORMED[by].fullmatch(address)
+            by: address
+            for by, address in known.items()
+            if by in self.channels and _WELL_FORMED[by].fullmatch(address)
         }
 
     def recipient(self, contact: Contact) -> Recipient | None:
@@ -78,16 +85,25 @@ class Outbox:
         for medium, address in self.addresses(contact).items():
             if only in (None, medium):
                 try:
-                    return self.channels[medium].send(address, letter.subject.say(language), letter.body.say(language))
+                    return self.channels[medium].send(
+                        address, letter.subject.say(language), letter.body.say(language)
+                    )
                 except Exception as error:
                     fault = error
         raise problems.MESSAGE_UNDELIVERED() from fault
 
     def post(
-        self, connection: sa.Connection, contacts: Iterable[Contact], letter: Template, *, shared: bool = False
+        self,
+        connection: sa.Connection,
+        contacts: Iterable[Contact],
+        letter: Template,
+        *,
+        shared: bool = False,
     ) -> None:
         """Queue the letter for each person who can be reached and, if `shared`, for the shared channel too."""
-        recipients = {(one.medium, one.address): one for one in map(self.recipient, contacts) if one}
+        recipients = {
+            (one.medium, one.address): one for one in map(self.recipient, contacts) if one
+        }
         for recipient in recipients.values():
             self.post_to(connection, recipient, letter)
         if shared and Medium.SHARED in self.channels:
@@ -108,9 +124,13 @@ class Outbox:
     def deliver(self, medium: Medium) -> None:
         """Send what is due, each at least once. Several processes may do so at the same time."""
         message = message_table.c
-        due = message_table.select().where(message.medium == medium, message.due_at <= self._clock())
+        due = message_table.select().where(
+            message.medium == medium, message.due_at <= self._clock()
+        )
         with self._state.reading() as connection:
-            waiting = connection.execute(due.order_by(message.attempts, message.id).limit(100)).all()
+            waiting = connection.execute(
+                due.order_by(message.attempts, message.id).limit(100)
+            ).all()
         for row in waiting:
             taken = message_table.update().filter_by(id=row.id, attempts=row.attempts)
             with self._state.writing() as connection:

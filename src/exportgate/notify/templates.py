@@ -48,13 +48,15 @@ APPROVAL_WANTED = Template(
 APPROVED = Template(
     Words("Your export was approved", "导出申请已通过"),
     Words(
-        "{name} approved {file_name}.\nComment: {comment}", "{name} 已通过 {file_name} 的导出申请。\n意见：{comment}"
+        "{name} approved {file_name}.\nComment: {comment}",
+        "{name} 已通过 {file_name} 的导出申请。\n意见：{comment}",
     ),
 )
 REJECTED = Template(
     Words("Your export was rejected", "导出申请被驳回"),
     Words(
-        "{name} rejected {file_name}.\nComment: {comment}", "{name} 已驳回 {file_name} 的导出申请。\n意见：{comment}"
+        "{name} rejected {file_name}.\nComment: {comment}",
+        "{name} 已驳回 {file_name} 的导出申请。\n意见：{comment}",
     ),
 )
 LAPSED = Template(
@@ -72,7 +74,10 @@ COMPLETED = Template(
     ),
 )
 COMPLETED_WITH_FEWER_ROWS = Template(
-    Words("Your export is ready, with far fewer rows than were approved", "导出已完成，但行数远少于审批时的行数"),
+    Words(
+        "Your export is ready, with far fewer rows than were approved",
+        "导出已完成，但行数远少于审批时的行数",
+    ),
     Words(
         "{file_name} has {rows:,} rows, but {approved_rows:,} were approved. The data changed before it was read.\n"
         "Download it within {minutes:g} minutes; then it is deleted.",

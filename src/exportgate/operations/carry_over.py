@@ -70,7 +70,9 @@ class CarryOver:
                 self._copy(event)
                 self._apply(members)
             self.counts.unproved += not event.is_proved
-        if self._pause:  # A pause is never lifted here: the operator may have set one since the restore.
+        if (
+            self._pause
+        ):  # A pause is never lifted here: the operator may have set one since the restore.
             set_pause(self.connection, self._pause)
         return self.counts
 
@@ -83,15 +85,22 @@ class CarryOver:
         tenant = tenant_key(members["tenant"])
         place = (members["role_id"], members["scene"])
         logged = grant_log.read(self.connection, tenant).of(*place)
-        if logged.last_event.get("seq", 0) > self.lost.last_shared_seq and logged.last_event["at"] > members["at"]:
+        if (
+            logged.last_event.get("seq", 0) > self.lost.last_shared_seq
+            and logged.last_event["at"] > members["at"]
+        ):
             return  # The service has run since the restore, and someone has saved this role again.
         before = stored_grants(self.connection, tenant, [place[0]], place[1]).get(place, Grant())
         if members["type"] == events.GrantsChanged.type:
             keys = frozenset(members["after"])
-            after = replace(before, field_keys=keys if event.is_proved else keys & before.field_keys)
+            after = replace(
+                before, field_keys=keys if event.is_proved else keys & before.field_keys
+            )
         else:
             caps = [cap for cap in (members["after"], before.max_rows) if cap is not None]
-            after = replace(before, max_rows=members["after"] if event.is_proved else min(caps, default=None))
+            after = replace(
+                before, max_rows=members["after"] if event.is_proved else min(caps, default=None)
+            )
         write_grant(self.connection, tenant, place, after, members["account_id"], _time(members))
         self.counts.grant_changes += 1
         if event.is_proved:
@@ -116,7 +125,13 @@ class CarryOver:
                 self._pause = None
             case events.ListRead.type:
                 usage = ListUsage(event["tenant"], event["account_id"])
-                usage.spend(self.connection, event["scene"], event["row_count"], budget=None, now=_time(event))
+                usage.spend(
+                    self.connection,
+                    event["scene"],
+                    event["row_count"],
+                    budget=None,
+                    now=_time(event),
+                )
 
     def _record_file(self, completed: Members) -> None:
         """The task is expired: its file is not offered again, but inquiries and the daily sums know it."""
@@ -138,7 +153,15 @@ class CarryOver:
 
     def _file_columns(self, completed: Members) -> dict[str, Any]:
         finished_at = _time(completed)
-        same = ("row_count", "counted_rows", "vanished_rows", "file_name", "file_size", "sha256", "content_sha256")
+        same = (
+            "row_count",
+            "counted_rows",
+            "vanished_rows",
+            "file_name",
+            "file_size",
+            "sha256",
+            "content_sha256",
+        )
         columns = {name: completed[name] for name in (*same, "marks", "ledger_sha256")}
         ledger_key = self.ledger_keys.get(completed["task_id"])
         has_trace_code = completed["marks"] is not None and completed["format"] == "xlsx"
@@ -148,16 +171,25 @@ class CarryOver:
             "file_key": None,
             "finished_at": finished_at,
             "expires_at": finished_at + timedelta(minutes=self.settings.file_minutes),
-            "trace_code": trace_code(self._key(completed), completed["task_id"]) if has_trace_code else None,
+            "trace_code": trace_code(self._key(completed), completed["task_id"])
+            if has_trace_code
+            else None,
             "ledger_key": ledger_key,
-            "ledger_expires_at": finished_at + timedelta(days=self.settings.ledger_days) if ledger_key else None,
+            "ledger_expires_at": finished_at + timedelta(days=self.settings.ledger_days)
+            if ledger_key
+            else None,
         }
 
     def _request_columns(self, requested: Members, completed: Members) -> dict[str, Any]:
         same = ("trace_id", "ip", "user_agent", "scene", "format", "reason", "step_up", "rerun_of")
         listed = {"resolved_fields": requested["fields"], "resolved_headers": requested["columns"]}
         guards = [
-            {"guard": guard["guard"], "code": guard["code"], "en": guard["detail"], "zh": guard["detail"]}
+            {
+                "guard": guard["guard"],
+                "code": guard["code"],
+                "en": guard["detail"],
+                "zh": guard["detail"],
+            }
             for guard in requested["guards"]
         ]
         return {name: requested[name] for name in same} | {
@@ -178,7 +210,9 @@ class CarryOver:
 
     def _key(self, completed: Members) -> Key:
         """The first release's events name no key."""
-        return next((key for key in self.keys.all if key.id == completed.get("key_id")), self.keys.current)
+        return next(
+            (key for key in self.keys.all if key.id == completed.get("key_id")), self.keys.current
+        )
 
 
 def find_ledgers(lost: LostEvents, storage: Storage) -> dict[str, str]:
@@ -186,7 +220,11 @@ def find_ledgers(lost: LostEvents, storage: Storage) -> dict[str, str]:
     found = {}
     for event in lost:
         members = event.members
-        if event.is_proved and members["type"] == events.ExportCompleted.type and members["ledger_sha256"]:
+        if (
+            event.is_proved
+            and members["type"] == events.ExportCompleted.type
+            and members["ledger_sha256"]
+        ):
             for key in storage.keys(ledger_folder_of(members["task_id"])):
                 with storage.open(key) as file:
                     if hashlib.file_digest(file, "sha256").hexdigest() == members["ledger_sha256"]:

@@ -48,12 +48,17 @@ def pull_deadlines_back(state: State, clock: ClockReading, settings: Settings) -
             (Status.COMPLETED, timedelta(minutes=settings.file_minutes)),
             (Status.AWAITING_APPROVAL, DAY),
         ):
-            is_too_late = (task.status == status) & (task.expires_at > clock.now + span + LARGEST_ORDINARY_GAP)
+            is_too_late = (task.status == status) & (
+                task.expires_at > clock.now + span + LARGEST_ORDINARY_GAP
+            )
             _pull_back(state, task.expires_at, clock.now + span, is_too_late)
 
 
 def _pull_back(
-    state: State, column: sa.ColumnElement[object], latest: object, is_too_late: sa.ColumnElement[bool]
+    state: State,
+    column: sa.ColumnElement[object],
+    latest: object,
+    is_too_late: sa.ColumnElement[bool],
 ) -> None:
     with state.reading() as connection:
         if connection.execute(sa.select(column).where(is_too_late).limit(1)).first() is None:

@@ -36,9 +36,13 @@ class Explainer:
     intake: Intake
     log: AuditLog
 
-    def explain(self, name: str, account_id: str, tenant: str | None, filters: Mapping[str, object]) -> list[Section]:
+    def explain(
+        self, name: str, account_id: str, tenant: str | None, filters: Mapping[str, object]
+    ) -> list[Section]:
         if name not in self.scenes:
-            raise SetupError(f"There is no scene {name!r}, only {', '.join(scene.name for scene in self.scenes)}.")
+            raise SetupError(
+                f"There is no scene {name!r}, only {', '.join(scene.name for scene in self.scenes)}."
+            )
         scene = self.scenes[name]
         with asking_host():
             account = self.identity.account(account_id, tenant)
@@ -49,30 +53,56 @@ class Explainer:
         actor = operator_actor(account.tenant)
         with self.state.writing() as connection:
             self.log.append(
-                connection, actor, AccessExplained(scene=name, subject_id=account.id, filters=dict(filters))
+                connection,
+                actor,
+                AccessExplained(scene=name, subject_id=account.id, filters=dict(filters)),
             )
         return list(self._sections(Caller(account, Origin(actor.trace_id), ""), scene, filters))
 
-    def _sections(self, caller: Caller, scene: Scene, filters: Mapping[str, object]) -> Iterator[Section]:
+    def _sections(
+        self, caller: Caller, scene: Scene, filters: Mapping[str, object]
+    ) -> Iterator[Section]:
         account = caller.account
-        yield "Account", [f"{account.name} ({account.id})" + (f", of {account.tenant}" if account.tenant else "")]
-        yield "Roles", [", ".join([*account.roles, *(["super admin"] if account.super_admin else [])]) or "none"]
+        yield (
+            "Account",
+            [
+                f"{account.name} ({account.id})"
+                + (f", of {account.tenant}" if account.tenant else "")
+            ],
+        )
+        yield (
+            "Roles",
+            [
+                ", ".join([*account.roles, *(["super admin"] if account.super_admin else [])])
+                or "none"
+            ],
+        )
         yield "Access", [_access(account, scene)]
         granting = self.grants.of_account(account, scene).roles_by_key
-        granted = {key: f"by {', '.join(sorted(roles)) or 'super admin'}" for key, roles in granting.items()}
+        granted = {
+            key: f"by {', '.join(sorted(roles)) or 'super admin'}"
+            for key, roles in granting.items()
+        }
         yield "Fields", [f"{key}: {granted.get(key, 'not granted')}" for key in scene.catalogue]
         try:
-            query, row_count, decision = self.intake.preview(caller, ExportRequest(scene.name, "csv", filters))
+            query, row_count, decision = self.intake.preview(
+                caller, ExportRequest(scene.name, "csv", filters)
+            )
         except ProblemError as refusal:
             yield "Refused", [f"{refusal} [{refusal.code}]"]
             return
         plan = query.plan
-        narrower = [f"{key} only where {in_words(scope)}" for key, scope in plan.field_scopes.items()]
+        narrower = [
+            f"{key} only where {in_words(scope)}" for key, scope in plan.field_scopes.items()
+        ]
         blank = [f"{key} is blank for this viewer" for key in plan.blank_fields]
         yield "Scope", [in_words(plan.scope), *narrower, *blank]
         yield "SQL", _sql(query)
         yield "Count", [f"{row_count:,} rows, of at most {plan.row_limit:,}"]
-        yield "Guards", [f"{reason.guard}: {reason.detail.en}" for reason in decision.reasons] or ["none"]
+        yield (
+            "Guards",
+            [f"{reason.guard}: {reason.detail.en}" for reason in decision.reasons] or ["none"],
+        )
 
 
 def in_words(scope: Scope) -> str:
@@ -83,7 +113,11 @@ def in_words(scope: Scope) -> str:
             more = f" and {len(values) - _MOST_VALUES:,} more" if len(values) > _MOST_VALUES else ""
             return f"{dimension} in {json.dumps(values[:_MOST_VALUES], ensure_ascii=False)}{more}"
         case And(parts) | Or(parts) if parts:
-            return "(" + (" and " if isinstance(scope, And) else " or ").join(map(in_words, parts)) + ")"
+            return (
+                "("
+                + (" and " if isinstance(scope, And) else " or ").join(map(in_words, parts))
+                + ")"
+            )
     return "no rows"
 
 

@@ -27,7 +27,9 @@ from exportgate.tasks.task import UNFINISHED, Task, find_task, task_table
 
 
 def operator_actor(tenant: str | None = None) -> events.Actor:
-    return events.Actor(secrets.token_hex(16), tenant, account_name=f"{getpass.getuser()}@{socket.gethostname()}")
+    return events.Actor(
+        secrets.token_hex(16), tenant, account_name=f"{getpass.getuser()}@{socket.gethostname()}"
+    )
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,11 @@ class Operator:
             earlier = current_pause(connection)
             reason = reason or (earlier.reason if earlier else "maintenance")
             set_pause(connection, Pause(self.clock(), reason, list(allowed)))
-            self.log.append(connection, operator_actor(), events.IntakePaused(reason=reason, allowed=list(allowed)))
+            self.log.append(
+                connection,
+                operator_actor(),
+                events.IntakePaused(reason=reason, allowed=list(allowed)),
+            )
 
     def resume(self) -> None:
         with self.state.writing() as connection:
@@ -58,7 +64,11 @@ class Operator:
 
     def unfinished(self) -> list[Task]:
         """Of all tenants, oldest first."""
-        tasks = task_table.select().where(task_table.c.status.in_(UNFINISHED)).order_by(task_table.c.created_at)
+        tasks = (
+            task_table.select()
+            .where(task_table.c.status.in_(UNFINISHED))
+            .order_by(task_table.c.created_at)
+        )
         with self.state.reading() as connection:
             found = [Task(**row) for row in connection.execute(tasks).mappings()]
         return [task for task in found if task.status_at(self.clock()) in UNFINISHED]
@@ -97,10 +107,14 @@ class Operator:
     def fail_restored_tasks(self) -> int:
         """What the backup holds as unfinished may have been completed, cancelled or rejected since."""
         with self.state.reading() as connection:
-            task_ids = connection.scalars(sa.select(task_table.c.id).where(task_table.c.status.in_(UNFINISHED))).all()
+            task_ids = connection.scalars(
+                sa.select(task_table.c.id).where(task_table.c.status.in_(UNFINISHED))
+            ).all()
         for task_id in task_ids:
             with self.state.writing() as connection:
-                if (task := find_task(connection, task_id, lock=True)) and task.status in UNFINISHED:
+                if (
+                    task := find_task(connection, task_id, lock=True)
+                ) and task.status in UNFINISHED:
                     self.lifecycle.fail(connection, task, failures.STATE_RESTORED())
         return len(task_ids)
 

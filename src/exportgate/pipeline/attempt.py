@@ -64,7 +64,9 @@ class Attempt:
             self._dispatch()
             return
         stored_layout = self.pipeline.steps.dispatch_output(self.task)
-        work = self._work(self.task, FileLayout.unseal(self.pipeline.keys, self.task, stored_layout))
+        work = self._work(
+            self.task, FileLayout.unseal(self.pipeline.keys, self.task, stored_layout)
+        )
         if stage is Stage.SHARD:
             self._shard(work)
         elif stage is Stage.FINALIZE:
@@ -91,21 +93,27 @@ class Attempt:
         ).run()
         if read.only_batch is not None:
             parts = (
-                [render_shard(read.work, rows_of(read.work, read.only_batch), first_row=0)] if read.row_count else []
+                [render_shard(read.work, rows_of(read.work, read.only_batch), first_row=0)]
+                if read.row_count
+                else []
             )
             self._finalize(read.work, parts, read.row_count, read_at=read.read_at)
             return
         with pipeline.steps.under(self.lease) as (connection, task):
             pipeline.steps.finish(connection, self.lease)
             counts = {"shard_count": read.shard_count, "row_count": read.row_count}
-            self._finalize_if_ready(connection, update_task(connection, task, read_at=read.read_at, **counts))
+            self._finalize_if_ready(
+                connection, update_task(connection, task, read_at=read.read_at, **counts)
+            )
 
     def _begin_generation(self, query: Query, first_rows: Chunk) -> Work:
         """Drops the steps of any earlier read, which ends the leases on them."""
         steps = self.pipeline.steps
         layout = self._layout(query, first_rows)
         with steps.under(self.lease) as (connection, task):
-            task = update_task(connection, task, generation=task.generation + 1, shards_done=0, rendered_rows=0)
+            task = update_task(
+                connection, task, generation=task.generation + 1, shards_done=0, rendered_rows=0
+            )
             if task.generation > 1:
                 steps.drop_shards(connection, task)
             steps.keep_output(connection, self.lease, layout.seal(self.pipeline.keys, task))
@@ -128,7 +136,9 @@ class Attempt:
 
     def _add_shard(self, number: int, batch: StoredBatch) -> None:
         with self.pipeline.steps.under(self.lease) as (connection, task):
-            self.pipeline.steps.add(connection, task, Stage.SHARD, number=number, input=asdict(batch))
+            self.pipeline.steps.add(
+                connection, task, Stage.SHARD, number=number, input=asdict(batch)
+            )
         self.pipeline.wake_workers()
 
     def _shard(self, work: Work) -> None:
@@ -136,7 +146,10 @@ class Attempt:
         part = render_shard(work, rows_of(work, open_batch(work, batch)), batch.first_row)
         with self.pipeline.steps.under(self.lease) as (connection, task):
             self.pipeline.steps.finish(connection, self.lease, asdict(part))
-            done = {"shards_done": task.shards_done + 1, "rendered_rows": task.rendered_rows + part.row_count}
+            done = {
+                "shards_done": task.shards_done + 1,
+                "rendered_rows": task.rendered_rows + part.row_count,
+            }
             self._finalize_if_ready(connection, update_task(connection, task, **done))
 
     def _finalize_if_ready(self, connection: sa.Connection, task: Task) -> None:
@@ -159,13 +172,17 @@ class Attempt:
     def _send_password(self, work: Work) -> None:
         """A file that its owner could not open is not offered."""
         file = StoredFile(**self.lease.input)
-        letter = templates.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
+        letter = templates.PASSWORD(
+            file_name=file.name, password=password_of(work.key, work.task.id)
+        )
         self.pipeline.outbox.send_secret(self.plan.contact, letter)
         self._complete(work, file)
 
     def _complete(self, work: Work, file: StoredFile, **task_values: Any) -> None:
         def complete(connection: sa.Connection, task: Task) -> Task:
-            return self.pipeline.lifecycle.complete(connection, task, file, work.layout.terms, **task_values)
+            return self.pipeline.lifecycle.complete(
+                connection, task, file, work.layout.terms, **task_values
+            )
 
         self.change_status(complete)
 

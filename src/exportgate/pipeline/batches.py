@@ -27,7 +27,9 @@ class StoredBatch:
 
 
 def store_batch(work: Work, number: int, first_row: int, rows: Chunk) -> StoredBatch:
-    batch = StoredBatch(f"{work.folder}/read-{work.task.generation}-{number}", first_row, rows.row_count)
+    batch = StoredBatch(
+        f"{work.folder}/read-{work.task.generation}-{number}", first_row, rows.row_count
+    )
     nonce = os.urandom(_NONCE_BYTES)
     with work.storage.writing(batch.key, durable=False) as file:
         file.write(nonce)
@@ -50,7 +52,9 @@ def lock_block(work: Work, block: Block) -> Block:
     if not work.plan.encrypted:
         return block
     nonce = os.urandom(_NONCE_BYTES)
-    return replace(block, data=nonce + _cipher(work).encrypt(nonce, block.data, _block_place(work, block)))
+    return replace(
+        block, data=nonce + _cipher(work).encrypt(nonce, block.data, _block_place(work, block))
+    )
 
 
 def unlock_block(work: Work, block: Block) -> Block:
@@ -58,7 +62,9 @@ def unlock_block(work: Work, block: Block) -> Block:
         return block
     nonce, encrypted = block.data[:_NONCE_BYTES], block.data[_NONCE_BYTES:]
     try:
-        return replace(block, data=_cipher(work).decrypt(nonce, encrypted, _block_place(work, block)))
+        return replace(
+            block, data=_cipher(work).decrypt(nonce, encrypted, _block_place(work, block))
+        )
     except (InvalidTag, ValueError):
         raise failures.PART_DAMAGED() from None
 

@@ -54,7 +54,9 @@ class Dispatch:
         row_bytes = query.scene.source.max_row_bytes
         self._size = ChunkSize(
             rows=max(1, min(shard_rows, _BATCH_CELLS // len(query.columns))),
-            bytes=min(_BATCH_BYTES, row_bytes),  # So a row that is too large is always alone in its chunk.
+            bytes=min(
+                _BATCH_BYTES, row_bytes
+            ),  # So a row that is too large is always alone in its chunk.
             row_bytes=row_bytes,
         )
         self._scratch = scratch
@@ -72,11 +74,15 @@ class Dispatch:
             last_batch = self._join_pieces()
             if self._publishing is None:
                 work = self._begin_generation(last_batch)
-                return ReadResult(work, read_at, last_batch.row_count, shard_count=0, only_batch=last_batch)
+                return ReadResult(
+                    work, read_at, last_batch.row_count, shard_count=0, only_batch=last_batch
+                )
             work, publisher = self._publishing
             publisher.put(last_batch)
             publisher.finish()
-            return ReadResult(work, read_at, publisher.row_count, publisher.shard_count, only_batch=None)
+            return ReadResult(
+                work, read_at, publisher.row_count, publisher.shard_count, only_batch=None
+            )
 
     def _read(self, connection: sa.Connection) -> datetime:
         """Gives the time of the state that was read. It is called again if a table was rewritten under it."""
@@ -102,10 +108,15 @@ class Dispatch:
 
     def _join_pieces(self) -> Chunk:
         pieces, self._pieces = self._pieces, []
-        return Chunk(b"".join(piece.lines for piece in pieces), sum(piece.row_count for piece in pieces))
+        return Chunk(
+            b"".join(piece.lines for piece in pieces), sum(piece.row_count for piece in pieces)
+        )
 
     def _publish(self, batch: Chunk) -> None:
         if self._publishing is None:
             work = self._begin_generation(batch)
-            self._publishing = work, self._cleanup.enter_context(closing(Publisher(work, self._add_shard)))
+            self._publishing = (
+                work,
+                self._cleanup.enter_context(closing(Publisher(work, self._add_shard))),
+            )
         self._publishing[1].put(batch)

@@ -25,7 +25,9 @@ def finalize(work: Work, parts: Sequence[Part], row_count: int, password: str | 
     key, name = f"{work.task.folder}/{secrets.token_hex(16)}", work.task.file_name
     with work.storage.writing(key) as file, work.storage.scratch() as scratch:
         plain = scratch if password else file
-        joining = partial(work.format.join, _blocks(work, parts), row_count, widest(part.widths for part in parts))
+        joining = partial(
+            work.format.join, _blocks(work, parts), row_count, widest(part.widths for part in parts)
+        )
         size, sha256 = _written(joining, plain, work.format.seeks)
         content_sha256 = sha256
         if password:
@@ -60,13 +62,18 @@ def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any]:
         with work.storage.writing(key) as ledger:
             for part in parts:
                 with work.storage.open(part.key, part.size) as file:
-                    if hashlib.sha256(fingerprints := file.read()).hexdigest() != part.fingerprints_sha256:
+                    if (
+                        hashlib.sha256(fingerprints := file.read()).hexdigest()
+                        != part.fingerprints_sha256
+                    ):
                         raise failures.PART_DAMAGED()
                 ledger.write(fingerprints)
             columns |= {"ledger_key": key, "ledger_sha256": _measure(ledger)[1]}
         layers.append("ledger")
     marked_by = field.key if field and "ledger" in layers else None
-    return columns | {"marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits, 1)}}
+    return columns | {
+        "marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits, 1)}
+    }
 
 
 class _Hashing(BufferedIOBase):
@@ -84,7 +91,9 @@ class _Hashing(BufferedIOBase):
         return self._file.write(data)
 
 
-def _written(write: Callable[[BufferedIOBase], None], file: BufferedIOBase, seeks: bool) -> tuple[int, str]:
+def _written(
+    write: Callable[[BufferedIOBase], None], file: BufferedIOBase, seeks: bool
+) -> tuple[int, str]:
     if seeks:
         write(file)
         return _measure(file)

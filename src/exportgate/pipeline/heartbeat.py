@@ -19,7 +19,9 @@ def heartbeat(scheduler: Scheduler, lease: Lease) -> Iterator[Callable[[], None]
 
     def beat() -> None:
         while not lost.is_set() and not done.wait(scheduler.lease_seconds / _BEATS_IN_A_LEASE):
-            with suppress(ProblemError):  # The next beat may get through; if none does, the fence holds.
+            with suppress(
+                ProblemError
+            ):  # The next beat may get through; if none does, the fence holds.
                 if not scheduler.renew(lease):
                     lost.set()
 

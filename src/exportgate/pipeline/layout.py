@@ -31,7 +31,9 @@ class FileLayout(BaseModel):
     @classmethod
     def unseal(cls, keys: Keys, task: Task, stored: dict[str, Any] | None) -> "FileLayout":
         match stored:
-            case {"layout": str(text), "seal": str(seal)} if keys.verify(_PURPOSE, _sealed_text(task, text), seal):
+            case {"layout": str(text), "seal": str(seal)} if keys.verify(
+                _PURPOSE, _sealed_text(task, text), seal
+            ):
                 return cls.model_validate_json(text)
         raise failures.SNAPSHOT_DAMAGED()
 

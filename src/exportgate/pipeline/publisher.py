@@ -21,7 +21,9 @@ class Publisher:
         self._is_abandoned = False
         self.shard_count = 0
         self.row_count = 0
-        self._thread = threading.Thread(target=self._publish, name="exportgate-publisher", daemon=True)
+        self._thread = threading.Thread(
+            target=self._publish, name="exportgate-publisher", daemon=True
+        )
         self._thread.start()
 
     def put(self, rows: Chunk) -> None:
@@ -50,7 +52,10 @@ class Publisher:
             for rows in self._waiting:
                 if self._is_abandoned:
                     return
-                self._add_shard(self.shard_count, store_batch(self._work, self.shard_count, self.row_count, rows))
+                self._add_shard(
+                    self.shard_count,
+                    store_batch(self._work, self.shard_count, self.row_count, rows),
+                )
                 self.shard_count += 1
                 self.row_count += rows.row_count
         except BaseException as error:

@@ -54,15 +54,28 @@ class Runner:
 
     def _run(self, lease: Lease, task: Task, check: Callable[[], None]) -> None:
         pipeline = self.pipeline
-        logger.log(logging.INFO if lease.attempt > 1 else logging.DEBUG, "step begun", extra=_log_fields(lease, task))
+        logger.log(
+            logging.INFO if lease.attempt > 1 else logging.DEBUG,
+            "step begun",
+            extra=_log_fields(lease, task),
+        )
         if lease.tries > pipeline.settings.max_attempts:
             raise failures.WORKER_LOST(attempts=pipeline.settings.max_attempts)
         plan = unsealed(pipeline.keys, task)
         if plan.needs_approval and not is_approved(pipeline.keys, task, pipeline.clock()):
             raise failures.APPROVAL_LAPSED()
-        require_within_limit(task.counted_rows, plan.row_limit, pipeline.settings)  # Not told before the approval.
+        require_within_limit(
+            task.counted_rows, plan.row_limit, pipeline.settings
+        )  # Not told before the approval.
         change_status = partial(self._change_status, lease)
-        Attempt(pipeline=pipeline, lease=lease, task=task, plan=plan, check=check, change_status=change_status).run()
+        Attempt(
+            pipeline=pipeline,
+            lease=lease,
+            task=task,
+            plan=plan,
+            check=check,
+            change_status=change_status,
+        ).run()
 
     def _retry_or_fail(self, lease: Lease, task: Task, error: BaseException) -> None:
         if isinstance(error, ProblemError):
@@ -73,7 +86,9 @@ class Runner:
         fields = _log_fields(lease, task) | {"code": failure.code, "causes": causes_of(error)}
         logger.warning("step failed", extra=fields)
         if retryable and lease.tries < self.pipeline.settings.max_attempts:
-            self.pipeline.steps.give_back(lease, min(2 ** (lease.tries - 1), LONGEST_PAUSE.total_seconds()))
+            self.pipeline.steps.give_back(
+                lease, min(2 ** (lease.tries - 1), LONGEST_PAUSE.total_seconds())
+            )
             return
         self._change_status(lease, partial(self.pipeline.lifecycle.fail, error=failure))
 

@@ -35,5 +35,10 @@ class Work:
     def format(self) -> FileFormat:
         columns = [shown.column for shown in self.layout.shape.columns]
         return file_format(
-            self.task.format, self.task.csv_profile, columns, self.layout.title, self.plan.as_of, self.marker
+            self.task.format,
+            self.task.csv_profile,
+            columns,
+            self.layout.title,
+            self.plan.as_of,
+            self.marker,
         )

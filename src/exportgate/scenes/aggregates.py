@@ -23,7 +23,9 @@ def raw_sql(element: Any) -> str | None:
 def own_elements(expression: Any) -> Iterator[Any]:
     """The expression's parts, without those of its subqueries, which have rows of their own."""
     yield expression
-    if not isinstance(expression, sa.ScalarSelect | sa.Select | sa.FromClause) or isinstance(expression, Function):
+    if not isinstance(expression, sa.ScalarSelect | sa.Select | sa.FromClause) or isinstance(
+        expression, Function
+    ):
         for child in expression.get_children():
             yield from own_elements(child)
     elif isinstance(expression, sa.FunctionElement):
@@ -63,7 +65,9 @@ def only_counts(expression: Expression) -> bool:
         for argument in element.clauses:
             is_distinct = getattr(argument, "operator", None) is operators.distinct_op
             counted = _bare(argument.element if is_distinct else argument)
-            if not isinstance(counted, sa.ColumnClause) or (counted.is_literal and counted.name != "*"):
+            if not isinstance(counted, sa.ColumnClause) or (
+                counted.is_literal and counted.name != "*"
+            ):
                 return False
     return True
 
@@ -77,7 +81,9 @@ def has_aggregate(expression: Any) -> bool:
     return any(has_aggregate(part) for part in _arguments(expression))
 
 
-def ungrouped_columns(expression: Any, group_by: Sequence[Expression], tables: set[sa.FromClause]) -> Iterator[str]:
+def ungrouped_columns(
+    expression: Any, group_by: Sequence[Expression], tables: set[sa.FromClause]
+) -> Iterator[str]:
     """The columns of these tables that are neither grouped by nor inside an aggregate."""
     if is_aggregate(expression) or any(is_same(expression, term) for term in group_by):
         return
@@ -102,7 +108,9 @@ def _arguments(element: Any) -> list[Any]:
     function: Any = element.element
     parts: list[Any] = [element.partition_by, element.order_by]
     while isinstance(function, sa.FunctionFilter | sa.AggregateOrderBy):
-        parts += [child for child in function.get_children() if not isinstance(child, sa.FunctionElement)]
+        parts += [
+            child for child in function.get_children() if not isinstance(child, sa.FunctionElement)
+        ]
         function = function.func if isinstance(function, sa.FunctionFilter) else function.element
     return [part for part in (*parts, *function.get_children()) if part is not None]
 
@@ -118,7 +126,9 @@ def is_same(one: Any, other: Any) -> bool:
 def is_constant(expression: Expression) -> bool:
     value = _bare(expression)
     sql = raw_sql(value)
-    return isinstance(value, sa.BindParameter | sa.Null) or (sql is not None and not sql_text.words_in(sql))
+    return isinstance(value, sa.BindParameter | sa.Null) or (
+        sql is not None and not sql_text.words_in(sql)
+    )
 
 
 def _bare(element: Any) -> Any:
@@ -148,5 +158,7 @@ def partitioned(expression: Expression, flags: Sequence[Expression]) -> Expressi
         own = window.partition_by.clauses if window.partition_by is not None else []
         window.partition_by = sa.ClauseList(*own, *flags)
 
-    subqueries = [element for element in own_elements(expression) if isinstance(element, sa.ScalarSelect)]
+    subqueries = [
+        element for element in own_elements(expression) if isinstance(element, sa.ScalarSelect)
+    ]
     return visitors.cloned_traverse(expression, {"stop_on": subqueries}, {"over": add_flags})

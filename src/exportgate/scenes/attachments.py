@@ -45,6 +45,10 @@ class Attachments(ABC):
             TypeAdapter(HttpUrl).validate_python(url)
         except ValidationError:
             url = ""
-        if not url.isprintable() or any(mark in url for mark in " ?#@\\") or not urlsplit(url).netloc:
+        if (
+            not url.isprintable()
+            or any(mark in url for mark in " ?#@\\")
+            or not urlsplit(url).netloc
+        ):
             raise problems.LINK_BASE_INVALID(setting=self._base_url_setting)
         return url

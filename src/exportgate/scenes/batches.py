@@ -47,9 +47,14 @@ class Batch:
     def __getitem__(self, name: str) -> "Loaded":
         return Loaded(self, name)
 
-    def ask(self, texts: list[str], wanted: Callable[[list[Any]], Wanted]) -> dict[str, Mapping[str, Any]]:
+    def ask(
+        self, texts: list[str], wanted: Callable[[list[Any]], Wanted]
+    ) -> dict[str, Mapping[str, Any]]:
         """The loader's answer for ids that the database spelled as these texts, by those texts."""
-        readers: dict[Holds, Callable[[Any], Any]] = {Holds.INTEGER: int, Holds.UUID: lambda id_: str(UUID(str(id_)))}
+        readers: dict[Holds, Callable[[Any], Any]] = {
+            Holds.INTEGER: int,
+            Holds.UUID: lambda id_: str(UUID(str(id_))),
+        }
         read = readers.get(holds(self.by), str)
         ids = {text: read(text) for text in texts}
         answer = self.load(asked := wanted(list(ids.values())))

@@ -36,7 +36,18 @@ class Column:
         object.__setattr__(self, "header", str.__str__(self.header))
 
 
-Form = Literal["text", "uuid", "choice", "decimal_choice", "integer", "decimal", "number", "date", "time", "boolean"]
+Form = Literal[
+    "text",
+    "uuid",
+    "choice",
+    "decimal_choice",
+    "integer",
+    "decimal",
+    "number",
+    "date",
+    "time",
+    "boolean",
+]
 
 # The forms that a value can fail to have.
 _EXPECTED: dict[Form, Words] = {
@@ -120,7 +131,9 @@ class RowShape:
 
     @property
     def names(self) -> list[str]:
-        return self.key_names + [f"c{index}" for index, column in enumerate(self.columns) if column.style]
+        return self.key_names + [
+            f"c{index}" for index, column in enumerate(self.columns) if column.style
+        ]
 
     def show(self, raw: pl.DataFrame, zone: ZoneInfo) -> Rows:
         keys = raw.select(self.key_names)
@@ -130,18 +143,24 @@ class RowShape:
             if column.style is None:
                 cells.append(pl.Series(name, dtype=pl.String).clear(raw.height))
             else:
-                cells.append(_show(raw[name], column.style, column.field_label, keys, zone).alias(name))
+                cells.append(
+                    _show(raw[name], column.style, column.field_label, keys, zone).alias(name)
+                )
         return Rows(keys, pl.DataFrame(cells))
 
 
-def _show(raw: pl.Series, style: Style, label: str, keys: pl.DataFrame, zone: ZoneInfo) -> pl.Series:
+def _show(
+    raw: pl.Series, style: Style, label: str, keys: pl.DataFrame, zone: ZoneInfo
+) -> pl.Series:
     # In SQLite, imported rows have empty text where they have no value.
     if style.form in _EXPECTED and (raw == "").any():
         raw = raw.replace("", None)
     cells = style.apply(raw, zone)
     if cells.null_count() > raw.null_count():
         key = keys.filter(cells.is_null() & raw.is_not_null()).row(0)
-        raise failures.UNREADABLE_VALUE(key=name_key(key), field=label, expected=_EXPECTED[style.form])
+        raise failures.UNREADABLE_VALUE(
+            key=name_key(key), field=label, expected=_EXPECTED[style.form]
+        )
     return cells
 
 

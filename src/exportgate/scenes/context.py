@@ -46,7 +46,9 @@ class GivenFailedError(ProblemError, sa.exc.DontWrapMixin):
     def __init__(self, error: Exception) -> None:
         frame = traceback.extract_tb(error.__traceback__)[:2][-1]
         said = repr(error) if isinstance(error, KeyError) else type(error).__name__
-        failure = problems.GIVEN_FAILED(place=f"{PurePath(frame.filename).name}:{frame.lineno}", error=said)
+        failure = problems.GIVEN_FAILED(
+            place=f"{PurePath(frame.filename).name}:{frame.lineno}", error=said
+        )
         super().__init__(failure.problem, failure.detail)
         self.original = error
 

@@ -56,7 +56,9 @@ def _describe(part: Any, source: Source) -> object:
 
 
 def _sample_clause(declared: Filter, source: Source) -> object:
-    if isinstance(declared, Contains):  # Stored tasks have this form in their digest, whatever the database.
+    if isinstance(
+        declared, Contains
+    ):  # Stored tasks have this form in their digest, whatever the database.
         return Dialect.contains(source.dialect, declared.column, declared.sample())
     try:
         return declared.clause(declared.sample(), SAMPLE_CONTEXT, source.dialect)
@@ -77,11 +79,18 @@ def _members(part: Any) -> list[object]:
 
 
 def _describe_sql(clause: sa.ClauseElement, source: Source) -> object:
-    statement = sa.select(sa.literal_column("1")).select_from(clause) if isinstance(clause, sa.FromClause) else clause
+    statement = (
+        sa.select(sa.literal_column("1")).select_from(clause)
+        if isinstance(clause, sa.FromClause)
+        else clause
+    )
     compiled = statement.compile(dialect=source.engine.dialect)
     binds = compiled.bind_names if isinstance(compiled, SQLCompiler) else {}
     # A list may have come from a set, whose order differs between processes.
-    values = [sorted(map(_repr, bind.value)) if bind.expanding and bind.value else _repr(bind.value) for bind in binds]
+    values = [
+        sorted(map(_repr, bind.value)) if bind.expanding and bind.value else _repr(bind.value)
+        for bind in binds
+    ]
     return str(compiled), values
 
 

@@ -158,7 +158,9 @@ class Money(Decimal):
     cents: bool | None = None
 
     def style(self, dialect: Dialect) -> Style:
-        return Style("decimal", places=self.places, shift=2 if self.cents else 0, from_float=self._is_float)
+        return Style(
+            "decimal", places=self.places, shift=2 if self.cents else 0, from_float=self._is_float
+        )
 
 
 class Number(Single):

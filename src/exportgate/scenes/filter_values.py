@@ -19,11 +19,15 @@ Clean = int | str | bool
 Reader = Callable[[str, object], Clean]
 
 _YEARS = range(1000, 9999)
-_YEAR_FIRST = re.compile(r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?|(\d{4})(\d\d)(\d\d)", re.ASCII)
+_YEAR_FIRST = re.compile(
+    r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?|(\d{4})(\d\d)(\d\d)", re.ASCII
+)
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", re.ASCII)
 _YEAR_UNCLEAR = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d?", re.ASCII)
 _GROUPED_DIGITS = re.compile("[1-9][0-9]{0,2}([, \u00a0\u202f][0-9]{3})+")
-_TRUTH = dict.fromkeys(["true", "1", "yes", "是"], True) | dict.fromkeys(["false", "0", "no", "否"], False)
+_TRUTH = dict.fromkeys(["true", "1", "yes", "是"], True) | dict.fromkeys(
+    ["false", "0", "no", "否"], False
+)
 
 
 def invalid(name: str, value: object, expected: Words) -> ProblemError:
@@ -64,13 +68,23 @@ def _integer_below(limit: int, name: str, value: object) -> int:
     match = re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _narrow(name, value))
     if match and abs(int(match[1])) < limit:
         return int(match[1])
-    raise invalid(name, value, Words("a whole number of up to 18 digits, such as 42", "18 位以内的整数，如 42"))
+    raise invalid(
+        name,
+        value,
+        Words("a whole number of up to 18 digits, such as 42", "18 位以内的整数，如 42"),
+    )
 
 
 def number(name: str, value: object) -> str:
-    if re.fullmatch(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})", digits := _narrow(name, value)):
+    if re.fullmatch(
+        r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})", digits := _narrow(name, value)
+    ):
         return format(decimal.Decimal(digits), "f")
-    raise invalid(name, value, Words("a number without separators, such as 1234.5", "不带千分位的数字，如 1234.5"))
+    raise invalid(
+        name,
+        value,
+        Words("a number without separators, such as 1234.5", "不带千分位的数字，如 1234.5"),
+    )
 
 
 def boolean(name: str, value: object) -> bool:
@@ -102,12 +116,20 @@ def day(name: str, value: object, *, as_end: bool = False) -> str:
             days.add(date(*map(int, reading)))
     if len(days) > 1 or _YEAR_UNCLEAR.fullmatch(typed):
         raise problems.AMBIGUOUS_DATE(filter=shown(name), value=shown(value))
-    if not days or ((found := days.pop()).year not in _YEARS and found != (date.max if as_end else date.min)):
-        raise invalid(name, value, Words("a day without a time, such as 2024-02-01", "不带时间的日期，如 2024-02-01"))
+    if not days or (
+        (found := days.pop()).year not in _YEARS and found != (date.max if as_end else date.min)
+    ):
+        raise invalid(
+            name,
+            value,
+            Words("a day without a time, such as 2024-02-01", "不带时间的日期，如 2024-02-01"),
+        )
     return found.isoformat()
 
 
-def several(name: str, value: object, read: Reader, *, is_text: bool, names: Collection[str]) -> list[Clean]:
+def several(
+    name: str, value: object, read: Reader, *, is_text: bool, names: Collection[str]
+) -> list[Clean]:
     """A list, one value, or values pasted with separators between them. `names` are the choices, if there are any.
 
     Text in a list is taken whole, since it may hold separators. Numbers cannot, so they are split there too.

@@ -13,10 +13,23 @@ from exportgate.errors import ProblemError, Words
 from exportgate.scenes import filter_values, pasted
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
-from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models, untyped
+from exportgate.scenes.sql import (
+    Expression,
+    Holds,
+    holds,
+    stored_code,
+    stored_type,
+    take_models,
+    untyped,
+)
 
 _SAMPLES = {Holds.TEXT: "0", Holds.UUID: "0" * 32, Holds.DATE: "2000-01-01"}
-PYTHON_TYPES: dict[type, Holds] = {int: Holds.INTEGER, str: Holds.TEXT, bool: Holds.BOOLEAN, date: Holds.DATE}
+PYTHON_TYPES: dict[type, Holds] = {
+    int: Holds.INTEGER,
+    str: Holds.TEXT,
+    bool: Holds.BOOLEAN,
+    date: Holds.DATE,
+}
 
 
 EXACTLY = "exactly"
@@ -69,7 +82,9 @@ class Filter(ABC):
         if not self.many:
             return self._read_one(name, value)
         names = [str(text) for option in self.options().items() for text in option]
-        return filter_values.several(name, value, self._read_one, is_text=self.takes is Holds.TEXT, names=names)
+        return filter_values.several(
+            name, value, self._read_one, is_text=self.takes is Holds.TEXT, names=names
+        )
 
     @property
     def _reader(self) -> filter_values.Reader:
@@ -80,7 +95,9 @@ class Filter(ABC):
         if not names:
             return reader(name, value)
         if isinstance(value, str) and pasted.trimmed(value) not in map(str, names):
-            value = next((code for code, said in names.items() if said == pasted.trimmed(value)), value)
+            value = next(
+                (code for code, said in names.items() if said == pasted.trimmed(value)), value
+            )
         listed = ", ".join(f"{code} ({said})" for code, said in names.items())
         with suppress(ProblemError):
             if (clean := reader(name, value)) in names:
@@ -124,7 +141,9 @@ class OnValue(OnColumn):
 class Among(OnValue):
     def options(self) -> dict[filter_values.Clean, str]:
         """A database enum has its own choices; comparing it with anything else is an error."""
-        return super().options() or {value: value for value in getattr(stored_type(self.column), "enums", ())}
+        return super().options() or {
+            value: value for value in getattr(stored_type(self.column), "enums", ())
+        }
 
 
 class Equals(Among):
@@ -229,14 +248,18 @@ class Where(Filter):
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
         try:
-            condition = self.condition(date.fromisoformat(value) if self.type is date else value, context)
+            condition = self.condition(
+                date.fromisoformat(value) if self.type is date else value, context
+            )
         except ProblemError:
             raise
         except Exception as error:
             if _is_mistake_in_code(error):
                 raise
             raise ValueRejectedError from error
-        parts: Any = sa.sql.visitors.iterate(condition) if isinstance(condition, sa.ClauseElement) else ()
+        parts: Any = (
+            sa.sql.visitors.iterate(condition) if isinstance(condition, sa.ClauseElement) else ()
+        )
         for part in parts:
             is_integer = isinstance(part, sa.BindParameter) and type(part.value) is int
             if is_integer and abs(part.value) >= dialect.integer_limit(part.type):

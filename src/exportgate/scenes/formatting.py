@@ -33,27 +33,48 @@ _TIME = (
 def integers(raw: pl.Series) -> pl.Series:
     whole = raw.cast(pl.Int64, strict=False)
     if whole.null_count() > raw.null_count():
-        exponent = raw.str.contains(r"^-?[0-9](\.[0-9]{1,15})?e\+?(1[5-9]|2[0-9])$")  # A whole float, in short.
-        spelled_out = raw.cast(pl.Decimal(_WIDEST, 0), strict=False).cast(pl.String).zip_with(exponent, raw)
+        exponent = raw.str.contains(
+            r"^-?[0-9](\.[0-9]{1,15})?e\+?(1[5-9]|2[0-9])$"
+        )  # A whole float, in short.
+        spelled_out = (
+            raw.cast(pl.Decimal(_WIDEST, 0), strict=False).cast(pl.String).zip_with(exponent, raw)
+        )
         whole = spelled_out.str.replace(r"\.0*$", "").cast(pl.Int128, strict=False)
     return whole.cast(pl.String)
 
 
 def decimals(raw: pl.Series, places: int, shift: int = 0, *, from_float: bool) -> pl.Series:
     """Divide by ten to the `shift` and round half away from zero. Decimal arithmetic has no negative zero."""
-    if shift == places and (whole := raw.cast(pl.Int64, strict=False)).null_count() == raw.null_count():
-        return pl.select(pl.lit(whole).cast(pl.Decimal(_WIDEST, 0)) * _tenth(shift)).to_series().cast(pl.String)
-    if not shift and places and raw.str.contains(rf"^(-?[1-9][0-9]{{0,15}}|0)\.[0-9]{{{places}}}$").all():
+    if (
+        shift == places
+        and (whole := raw.cast(pl.Int64, strict=False)).null_count() == raw.null_count()
+    ):
+        return (
+            pl.select(pl.lit(whole).cast(pl.Decimal(_WIDEST, 0)) * _tenth(shift))
+            .to_series()
+            .cast(pl.String)
+        )
+    if (
+        not shift
+        and places
+        and raw.str.contains(rf"^(-?[1-9][0-9]{{0,15}}|0)\.[0-9]{{{places}}}$").all()
+    ):
         return raw
     if not from_float:  # Cut, not rounded, or 0.49999999999 would become a half and then 1.
         raw = raw.str.replace(rf"^(-?[0-9]*\.[0-9]{{{places + _GUARD_DIGITS}}})[0-9]+$", "$1")
     exact = raw.cast(pl.Decimal(_WIDEST, places + _GUARD_DIGITS), strict=False)
     if shift:
         exact = pl.select(pl.lit(exact) * _tenth(shift)).to_series()
-    shown = exact.round(places, mode="half_away_from_zero").cast(pl.Decimal(_WIDEST, places)).cast(pl.String)
+    shown = (
+        exact.round(places, mode="half_away_from_zero")
+        .cast(pl.Decimal(_WIDEST, places))
+        .cast(pl.String)
+    )
     too_wide = (shown.is_null() & raw.str.contains(r"^-?[0-9]{1,100}(\.[0-9]*)?$")).arg_true()
     if len(too_wide):
-        shown = shown.scatter(too_wide, [_wide_decimal(text, places, shift) for text in raw.gather(too_wide)])
+        shown = shown.scatter(
+            too_wide, [_wide_decimal(text, places, shift) for text in raw.gather(too_wide)]
+        )
     return shown
 
 
@@ -68,14 +89,20 @@ def numbers(raw: pl.Series) -> pl.Series:
     text = raw.str.strip_chars()
     with_exponent = text.filter(text.str.contains(_WITH_EXPONENT)).unique().to_list()
     text = text.replace({one: _without_exponent(one) for one in with_exponent})
-    text = text.str.replace(r"^(-?[0-9]+)\.0*$|^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}${2}").replace("-0", "0")
-    return pl.select(pl.when(text.str.contains(f"{NUMBER}|^(NaN|-?Inf(inity)?)$")).then(text)).to_series()
+    text = text.str.replace(r"^(-?[0-9]+)\.0*$|^(-?[0-9]+\.[0-9]*[1-9])0+$", "${1}${2}").replace(
+        "-0", "0"
+    )
+    return pl.select(
+        pl.when(text.str.contains(f"{NUMBER}|^(NaN|-?Inf(inity)?)$")).then(text)
+    ).to_series()
 
 
 def _without_exponent(text: str) -> str:
     """A very large or very small number keeps it."""
     shortest = decimal.Decimal(repr(float(text)))
-    return format(shortest, "f") if abs(shortest.adjusted()) <= _MOST_ZEROS else format(shortest, "e")
+    return (
+        format(shortest, "f") if abs(shortest.adjusted()) <= _MOST_ZEROS else format(shortest, "e")
+    )
 
 
 def _tenth(times: int) -> pl.Expr:
@@ -85,12 +112,17 @@ def _tenth(times: int) -> pl.Expr:
 def truths(raw: pl.Series, yes: str, no: str) -> pl.Series:
     word = pl.lit(raw).str.strip_chars().str.to_lowercase()
     number = word.cast(pl.Int64, strict=False)
-    true, false = word.is_in(["true", "t"]) | (number != 0), word.is_in(["false", "f"]) | (number == 0)
+    true, false = (
+        word.is_in(["true", "t"]) | (number != 0),
+        word.is_in(["false", "f"]) | (number == 0),
+    )
     return pl.select(pl.when(true).then(pl.lit(yes)).when(false).then(pl.lit(no))).to_series()
 
 
 def dates(raw: pl.Series) -> pl.Series:
-    days = raw.str.extract(r"^(\d{4}-\d\d-\d\d)(?:[ T][\d:.]+)?$").str.to_date("%Y-%m-%d", strict=False)
+    days = raw.str.extract(r"^(\d{4}-\d\d-\d\d)(?:[ T][\d:.]+)?$").str.to_date(
+        "%Y-%m-%d", strict=False
+    )
     return _with_odd_values(raw, days.cast(pl.String), len("0000-00-00"))
 
 
@@ -118,25 +150,39 @@ def _shift_into_zone_tables(wall: pl.Series) -> pl.Expr | None:
     def calendar_of(year: int) -> tuple[bool, int]:
         return calendar.isleap(year), calendar.weekday(year, 1, 1)
 
-    alike = {calendar_of(year): year for year in range(_END_OF_ZONE_TABLES - 30, _END_OF_ZONE_TABLES - 1)}
-    days = {year: (date(year, 1, 1) - date(alike[calendar_of(year)], 1, 1)).days for year in far_years}
+    alike = {
+        calendar_of(year): year for year in range(_END_OF_ZONE_TABLES - 30, _END_OF_ZONE_TABLES - 1)
+    }
+    days = {
+        year: (date(year, 1, 1) - date(alike[calendar_of(year)], 1, 1)).days for year in far_years
+    }
     return pl.duration(days=pl.lit(years.replace_strict(days, default=0)), time_unit="ms")
 
 
 def _parse_times(raw: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each time's wall clock, and its offset from UTC in minutes if it has one."""
     wall = raw.str.head(19).str.to_datetime(TIME_FORMAT, time_unit="ms", strict=False, cache=False)
-    if wall.null_count() == raw.null_count() and raw.str.contains(r"^[0-9]{4}.{15}(\.[0-9]+)?(\+00)?$").all():
+    if (
+        wall.null_count() == raw.null_count()
+        and raw.str.contains(r"^[0-9]{4}.{15}(\.[0-9]+)?(\+00)?$").all()
+    ):
         return wall, pl.select(pl.when(pl.lit(raw).str.ends_with("+00")).then(0)).to_series()
     # Only SQLite, where a time is whatever text a program wrote, and loaded values come this way.
-    text = pl.concat_str("day", pl.lit(" "), pl.col("minute").fill_null("00:00"), pl.col("second").fill_null(":00"))
-    minutes = pl.col("hours").cast(pl.Int32).fill_null(0) * 60 + pl.col("minutes").cast(pl.Int32).fill_null(0)
+    text = pl.concat_str(
+        "day", pl.lit(" "), pl.col("minute").fill_null("00:00"), pl.col("second").fill_null(":00")
+    )
+    minutes = pl.col("hours").cast(pl.Int32).fill_null(0) * 60 + pl.col("minutes").cast(
+        pl.Int32
+    ).fill_null(0)
     parsed = (
         raw.str.extract_groups(_TIME)
         .struct.unnest()
         .select(
             wall=text.str.to_datetime(TIME_FORMAT, time_unit="ms", strict=False),
-            offset=pl.when(pl.col("sign") == "-").then(-minutes).when(pl.col("zone").is_not_null()).then(minutes),
+            offset=pl.when(pl.col("sign") == "-")
+            .then(-minutes)
+            .when(pl.col("zone").is_not_null())
+            .then(minutes),
         )
     )
     return parsed["wall"], parsed["offset"]
@@ -150,7 +196,9 @@ def _moved(time: pl.Expr, source: ZoneInfo, target: ZoneInfo) -> pl.Expr:
         return moment.dt.replace_time_zone(source.key, ambiguous="earliest", non_existent="null")
 
     instant = placed(time)
-    if source.key != "UTC":  # A time that the clocks skipped keeps the offset from before the change.
+    if (
+        source.key != "UTC"
+    ):  # A time that the clocks skipped keeps the offset from before the change.
         instant = instant.fill_null(placed(time - pl.duration(days=1)) + pl.duration(hours=24))
     return instant.dt.convert_time_zone(target.key).dt.replace_time_zone(None)
 

@@ -49,15 +49,23 @@ class Parameter(Filter):
     def current_value(self) -> Any:
         values = parameter_values()
         if self not in values:
-            raise SetupError("A Parameter of sql_rows is not among the scene's filters. Add it to `filters`.")
+            raise SetupError(
+                "A Parameter of sql_rows is not among the scene's filters. Add it to `filters`."
+            )
         return values[self]
 
     def is_used_in(self, rows: sa.FromClause) -> bool:
-        binds = (element for element in sa.sql.visitors.iterate(rows) if isinstance(element, sa.BindParameter))
+        binds = (
+            element
+            for element in sa.sql.visitors.iterate(rows)
+            if isinstance(element, sa.BindParameter)
+        )
         return any(bind.callable == self.current_value for bind in binds)
 
 
-def sql_rows(sql: str, *, columns: Mapping[str, Any], parameters: Mapping[str, Any] | None = None) -> sa.Subquery:
+def sql_rows(
+    sql: str, *, columns: Mapping[str, Any], parameters: Mapping[str, Any] | None = None
+) -> sa.Subquery:
     """A SELECT as a scene's `rows`. `columns` gives the SQLAlchemy type of each of its columns that the scene uses.
 
     Each `:name` in the text takes its value from `parameters`: a `Parameter`, a `given` value or a constant.
@@ -78,7 +86,11 @@ def sql_rows(sql: str, *, columns: Mapping[str, Any], parameters: Mapping[str, A
 
 def _bind(name: str, value: Any) -> sa.BindParameter[Any]:
     if isinstance(value, Parameter):
-        return sa.bindparam(name, type_=_SQL_TYPES[value.type], callable_=value.current_value, unique=True)
+        return sa.bindparam(
+            name, type_=_SQL_TYPES[value.type], callable_=value.current_value, unique=True
+        )
     if isinstance(value, sa.BindParameter):
-        return sa.bindparam(name, value.value, type_=value.type, callable_=value.callable, unique=True)
+        return sa.bindparam(
+            name, value.value, type_=value.type, callable_=value.callable, unique=True
+        )
     return sa.bindparam(name, value, unique=True)

@@ -42,7 +42,9 @@ def link_lines(links: Sequence[Link], base_url: str, language: Language) -> str:
     lines = []
     for number, link in enumerate(links, 1):
         # A line break in a name could pass for another attachment's line.
-        name = re.sub(r"\s+", " ", link.name or "").strip() or _UNNAMED.say(language).format(number=number)
+        name = re.sub(r"\s+", " ", link.name or "").strip() or _UNNAMED.say(language).format(
+            number=number
+        )
         if (state := LinkState(link.state)) is LinkState.READY:
             lines.append(f"{name}: {base_url}{LANDING_PATH}/{quote(link.ref, safe='')}")
         else:

@@ -16,7 +16,9 @@ class Mask(ABC):
 
     def apply(self, values: pl.Series) -> pl.Series:
         value = pl.lit(values).str.strip_chars()
-        return pl.select(pl.when(value != "").then(self.partly_hidden(value).fill_null(_HIDDEN))).to_series()
+        return pl.select(
+            pl.when(value != "").then(self.partly_hidden(value).fill_null(_HIDDEN))
+        ).to_series()
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,9 @@ class Keep(Mask):
 
     def partly_hidden(self, value: pl.Expr) -> pl.Expr:
         length = value.str.len_chars().cast(pl.Int64)
-        starred = value.str.head(self.head).str.pad_end((length - self.tail).clip(0), "*") + value.str.tail(self.tail)
+        starred = value.str.head(self.head).str.pad_end(
+            (length - self.tail).clip(0), "*"
+        ) + value.str.tail(self.tail)
         return pl.when(3 * (length - self.head - self.tail) >= length).then(starred)
 
 

@@ -15,7 +15,10 @@ from itertools import pairwise
 _SEPARATORS = (r"\r\n\u2028\u2029", r"\t", ";；|", ",，、", r"\s")
 _LINES, _COMMAS, _SPACES = 0, 3, 4
 # A piece runs up to the next separator that is outside double quotes.
-_PIECES = [re.compile(rf'(?:(?<![^\s,，、;；|=\ufeff])"(?:[^"]|"")*+"|[^{marks}])++') for marks in _SEPARATORS]
+_PIECES = [
+    re.compile(rf'(?:(?<![^\s,，、;；|=\ufeff])"(?:[^"]|"")*+"|[^{marks}])++')
+    for marks in _SEPARATORS
+]
 _QUOTES = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 _IN_BRACKETS = re.compile(r"\s*[\[(](.*)[\])]\s*", re.DOTALL)
 
@@ -33,7 +36,9 @@ class AmbiguousError(Exception):
 
 def trimmed(text: str) -> str:
     """Without the spaces and invisible characters around it, such as the U+202D that phones put before a number."""
-    padding = "".join(mark for mark in set(text) if mark.isspace() or unicodedata.category(mark) == "Cf")
+    padding = "".join(
+        mark for mark in set(text) if mark.isspace() or unicodedata.category(mark) == "Cf"
+    )
     return text.strip(padding)
 
 
@@ -49,9 +54,15 @@ def unquoted(text: str) -> str:
 def readings_of(text: str) -> list[str]:
     """Of one value, the most literal first."""
     bare = unquoted(text)
-    visible = "".join(mark for mark in bare if unicodedata.category(mark) != "Cf") if not bare.isascii() else bare
+    visible = (
+        "".join(mark for mark in bare if unicodedata.category(mark) != "Cf")
+        if not bare.isascii()
+        else bare
+    )
     narrow = unicodedata.normalize("NFKC", visible)
-    return list(dict.fromkeys([text, trimmed(text), bare, visible, narrow, narrow.removeprefix("'")]))
+    return list(
+        dict.fromkeys([text, trimmed(text), bare, visible, narrow, narrow.removeprefix("'")])
+    )
 
 
 def first_match(text: str, match: Match) -> list[str]:
@@ -70,7 +81,9 @@ class Pasted:
     def _split(self) -> tuple[int, list["Pasted"]]:
         """At the strongest separator that it has. No parts if it has none."""
         listed = _IN_BRACKETS.fullmatch(self.text)
-        if self.level == _LINES and listed and not re.search(r"[][()]", listed[1]):  # From JSON or SQL.
+        if (
+            self.level == _LINES and listed and not re.search(r"[][()]", listed[1])
+        ):  # From JSON or SQL.
             return _LINES, [Pasted(listed[1], _LINES)]
         for level in range(self.level, len(_SEPARATORS)):
             pieces = [piece for piece in _PIECES[level].findall(self.text) if trimmed(piece)]

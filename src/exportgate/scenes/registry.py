@@ -53,14 +53,20 @@ class Registry:
     def by_source(self) -> list[list[str]]:
         """The names of the scenes that each database serves."""
         databases = {str(scene.source) for scene in self}
-        return [[scene.name for scene in self if str(scene.source) == database] for database in databases]
+        return [
+            [scene.name for scene in self if str(scene.source) == database]
+            for database in databases
+        ]
 
     def query(self, plan: ExportPlan) -> Query:
         """The query of a stored plan, provided that its scene is still the one that it was taken of."""
         if self.digests.get(plan.scene) != plan.declaration:
             raise failures.SCENE_CHANGED(scene=shown(plan.scene))
         query = Query(self[plan.scene], plan)
-        if not query.columns or tuple(column.header for column in query.columns) != plan.resolved_headers:
+        if (
+            not query.columns
+            or tuple(column.header for column in query.columns) != plan.resolved_headers
+        ):
             raise failures.SNAPSHOT_DAMAGED()
         return query
 
@@ -76,10 +82,14 @@ class Registry:
                 for name, value in query.plan.filters.items():
                     revealed_by_filter(scene, name, value, SAMPLE_CONTEXT)
             except GivenFailedError as error:
-                raise SetupError(f"Scene {scene.name!r}: {error} The error was: {error.original}") from None
+                raise SetupError(
+                    f"Scene {scene.name!r}: {error} The error was: {error.original}"
+                ) from None
             except (ProblemError, StatementError) as error:
                 said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
-                raise SetupError(f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}") from None
+                raise SetupError(
+                    f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}"
+                ) from None
 
     def _sample_plan(self, scene: Scene) -> ExportPlan:
         return ExportPlan(
@@ -119,7 +129,9 @@ def _try_statements(query: Query, connection: sa.Connection) -> None:
         if isinstance(field, Group):
             connection.execute(statements.ordered_entries(query, field).limit(0))
         if isinstance(field, Date) and not isinstance(field.value, Loaded):
-            fault = query.dialect.day_fault(connection, query.select(query.visible(field, field.value)))
+            fault = query.dialect.day_fault(
+                connection, query.select(query.visible(field, field.value))
+            )
             if fault:
                 raise SetupError(f"Scene {query.scene.name!r}: the field {field.key!r} {fault}")
     _try_times(query.scene, connection)

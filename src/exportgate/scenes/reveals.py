@@ -46,13 +46,25 @@ def fields_needed_for_filter(
     if isinstance(declared, Parameter) and declared.reveals is UNDECLARED:
         return list(scene.fields)
     named = [scene.catalogue[key] for key in declared.reveals]
-    if isinstance(declared, Ids) and has_neutral_key(scene) and reads_only_the_key(scene, declared.column):
+    if (
+        isinstance(declared, Ids)
+        and has_neutral_key(scene)
+        and reads_only_the_key(scene, declared.column)
+    ):
         return named  # A list page must be able to export the rows that were ticked.
-    read = declared.column if isinstance(declared, OnColumn) else scene.condition(filter_name, value, context)
-    return named + fields_needed_for(scene, read, granted, is_declared=declared.reveals is not UNDECLARED)
+    read = (
+        declared.column
+        if isinstance(declared, OnColumn)
+        else scene.condition(filter_name, value, context)
+    )
+    return named + fields_needed_for(
+        scene, read, granted, is_declared=declared.reveals is not UNDECLARED
+    )
 
 
-def fields_needed_for(scene: Scene, expression: Any, granted: Sequence[Field], *, is_declared: bool) -> list[Field]:
+def fields_needed_for(
+    scene: Scene, expression: Any, granted: Sequence[Field], *, is_declared: bool
+) -> list[Field]:
     """The fields whose grants allow filtering or sorting by the expression.
 
     If granted fields show all that it reads, it tells nothing new, and those are enough.
@@ -76,9 +88,15 @@ def filters_needing_reveals(scene: Scene) -> Iterator[str]:
         if condition is None or declared.reveals is not UNDECLARED:
             continue
         value = declared.sample()
-        assumed = [field for field in revealed_by_filter(scene, name, value, SAMPLE_CONTEXT) if field.guarded]
+        assumed = [
+            field
+            for field in revealed_by_filter(scene, name, value, SAMPLE_CONTEXT)
+            if field.guarded
+        ]
         if not scene.list_shows_all_fields:
-            assumed += fields_needed_for_filter(scene, name, value, SAMPLE_CONTEXT, granted=scene.fields)
+            assumed += fields_needed_for_filter(
+                scene, name, value, SAMPLE_CONTEXT, granted=scene.fields
+            )
         if set(assumed).difference(fields_sharing_a_column(scene, condition)):
             yield name
 
@@ -88,7 +106,9 @@ def revealed_by(scene: Scene, expression: Any, declared: Sequence[str]) -> list[
     sharing = fields_sharing_a_column(scene, expression)
     named = {scene.catalogue[key] for key in declared}
     suspects = possibly_revealed_by(scene, expression) if declared is UNDECLARED else []
-    return [field for field in scene.fields if field in sharing or field in named or field in suspects]
+    return [
+        field for field in scene.fields if field in sharing or field in named or field in suspects
+    ]
 
 
 def possibly_revealed_by(scene: Scene, expression: Any) -> list[Field]:
@@ -104,7 +124,11 @@ def _suspects(scene: Scene, expression: Any, fields: Sequence[Field]) -> list[Fi
 
 def _fields_showing(expression: Any, fields: Sequence[Field]) -> list[Field]:
     """Those of the fields that show the expression itself, or else each of its columns. Empty if one is not shown."""
-    singles = [field for field in fields if isinstance(field, Single) and not isinstance(field.value, Loaded)]
+    singles = [
+        field
+        for field in fields
+        if isinstance(field, Single) and not isinstance(field.value, Loaded)
+    ]
     same: list[Field] = [field for field in singles if is_same(field.value, expression)]
     if same:
         return same[:1]
@@ -126,16 +150,25 @@ def _loaded_by_a_column_of(scene: Scene, expression: Any) -> list[Field]:
     return [
         field
         for field in scene.fields
-        if isinstance(field, Single) and isinstance(field.value, Loaded) and read & _columns_of(field.value.batch.by)
+        if isinstance(field, Single)
+        and isinstance(field.value, Loaded)
+        and read & _columns_of(field.value.batch.by)
     ]
 
 
 def _loaded_from_other_tables(scene: Scene, expression: Any) -> list[Field]:
     """A subquery on a table that the scene does not join may read just what a loader reads."""
-    loaded: list[Field] = [one for one in scene.fields if isinstance(one, Single) and isinstance(one.value, Loaded)]
+    loaded: list[Field] = [
+        one for one in scene.fields if isinstance(one, Single) and isinstance(one.value, Loaded)
+    ]
     if not loaded:
         return []
-    own = {table for table, _ in _columns_of(*(column for rows in joined_in(scene.rows) for column in rows.c))}
+    own = {
+        table
+        for table, _ in _columns_of(
+            *(column for rows in joined_in(scene.rows) for column in rows.c)
+        )
+    }
     return loaded if any(table not in own for table, _ in _columns_of(expression)) else []
 
 
@@ -143,8 +176,14 @@ def _joined_by_a_column_of(scene: Scene, expression: Any) -> list[Field]:
     """A row's `grade_id` tells its grade's name. So it counts as reading the table that it joins."""
     read = _columns_of(expression) - _columns_of(*scene.key_parts)
     own_tables = {table for table, _ in _columns_of(*scene.key_parts)}
-    joined = {table for equal in _equal_columns(scene) if equal & read for table, _ in equal} - own_tables
-    return [field for field in scene.fields if any(table in joined for table, _ in _columns_of(*_values(field)))]
+    joined = {
+        table for equal in _equal_columns(scene) if equal & read for table, _ in equal
+    } - own_tables
+    return [
+        field
+        for field in scene.fields
+        if any(table in joined for table, _ in _columns_of(*_values(field)))
+    ]
 
 
 @lru_cache(maxsize=256)
@@ -158,13 +197,17 @@ def _equal_columns(scene: Scene) -> list[set[_Stored]]:
                 if len(left) == len(right) == 1:
                     equal = left | right
                     overlapping = [other for other in sets if other & equal]
-                    sets = [other for other in sets if not other & equal] + [equal.union(*overlapping)]
+                    sets = [other for other in sets if not other & equal] + [
+                        equal.union(*overlapping)
+                    ]
     return sets
 
 
 def has_neutral_key(scene: Scene) -> bool:
     """Whether the key is a number or a UUID, which tells nothing by itself. A text may be a phone or a login."""
-    return not scene.group_by and all(holds(part) in (Holds.INTEGER, Holds.UUID) for part in scene.key_parts)
+    return not scene.group_by and all(
+        holds(part) in (Holds.INTEGER, Holds.UUID) for part in scene.key_parts
+    )
 
 
 def fields_sharing_a_column(scene: Scene, expression: Any) -> list[Field]:
@@ -186,7 +229,9 @@ def reads_only_the_key(scene: Scene, expression: Any) -> bool:
 
 
 def shows_key(scene: Scene, field: Field) -> bool:
-    return isinstance(field, Single) and any(reads_only_the_key(scene, value) for value in _values(field))
+    return isinstance(field, Single) and any(
+        reads_only_the_key(scene, value) for value in _values(field)
+    )
 
 
 def is_opaque(scene: Scene, expression: Any) -> bool:
@@ -207,7 +252,11 @@ def with_sources(expression: Any) -> Iterator[Any]:
     while waiting:
         for element in sa.sql.visitors.iterate(waiting.pop()):
             yield element
-            if isinstance(element, sa.ColumnClause) and element.table is not None and element.table not in seen:
+            if (
+                isinstance(element, sa.ColumnClause)
+                and element.table is not None
+                and element.table not in seen
+            ):
                 seen.add(element.table)
                 waiting.append(element.table)
 
@@ -215,7 +264,9 @@ def with_sources(expression: Any) -> Iterator[Any]:
 def _values(field: Field) -> list[Any]:
     if isinstance(field, Group):
         return [value for member in field.fields for value in _values(member)]
-    return [field.value] if isinstance(field, Single) and not isinstance(field.value, Loaded) else []
+    return (
+        [field.value] if isinstance(field, Single) and not isinstance(field.value, Loaded) else []
+    )
 
 
 def _same(one: _Stored, other: _Stored) -> bool:

@@ -85,7 +85,9 @@ class Scene:
     list_shows_all_fields: bool = field(default=False, metadata=NOT_DIGESTED)
 
     def __post_init__(self) -> None:
-        take_models(self, "rows", "key", "scope", "where", "order", "tenant", "group_by", "rows_grouped_by")
+        take_models(
+            self, "rows", "key", "scope", "where", "order", "tenant", "group_by", "rows_grouped_by"
+        )
         object.__setattr__(self, "label", self.label or self.name)
         object.__setattr__(self, "permission", self.permission or f"export:{self.name}")
         for name in ("order", "group_by", "rows_grouped_by"):
@@ -102,7 +104,9 @@ class Scene:
 
     def field_showing(self, value: Expression) -> Single | None:
         """The field with just this value. Of several, a guarded one."""
-        showing = [one for one in self.fields if isinstance(one, Single) and is_same(one.value, value)]
+        showing = [
+            one for one in self.fields if isinstance(one, Single) and is_same(one.value, value)
+        ]
         return max(showing, key=lambda one: one.guarded, default=None)
 
     def resolve(self, granted: Container[str], *, plain: bool = True) -> tuple[str, ...]:
@@ -123,10 +127,14 @@ class Scene:
         """An object is taken apart where the scene has dotted names for its members, such as `params.beginTime`."""
         flat: dict[str, object] = {}
         for name, value in filters.items():
-            if isinstance(value, Mapping) and any(known.startswith(f"{name}.") for known in self.filters):
+            if isinstance(value, Mapping) and any(
+                known.startswith(f"{name}.") for known in self.filters
+            ):
                 flat |= {f"{name}.{inner}": member for inner, member in value.items()}
                 if given_twice := [inner for inner in value if f"{name}.{inner}" in filters]:
-                    raise filter_values.invalid(name, given_twice[0], Words("given only once", "只出现一次的条件"))
+                    raise filter_values.invalid(
+                        name, given_twice[0], Words("given only once", "只出现一次的条件")
+                    )
             elif name in self.filters or name not in PAGING_KEYS:
                 flat[name] = value
         return flat
@@ -137,7 +145,9 @@ class Scene:
         for name, value in self.without_paging(filters).items():
             if (declared := self.filters.get(name)) is None:
                 known = ", ".join(self.filters) or "-"
-                raise problems.UNKNOWN_FILTER(scene=shown(self.name), filter=shown(name), known=known)
+                raise problems.UNKNOWN_FILTER(
+                    scene=shown(self.name), filter=shown(name), known=known
+                )
             if not declared.is_unset(value):
                 clean[name] = declared.read(name, value)
         for name, declared in self.filters.items():

@@ -60,12 +60,17 @@ def holds(expression: Expression) -> Holds:
 def converts(expression: Expression) -> bool:
     """Whether its type changes values in Python. For a time that is about zones, which a source declares."""
     own = getattr(type(expression.type), "process_result_value", None)
-    return own not in (None, sa.TypeDecorator.process_result_value) and holds(expression) is not Holds.TIME
+    return (
+        own not in (None, sa.TypeDecorator.process_result_value)
+        and holds(expression) is not Holds.TIME
+    )
 
 
 def is_exotic(expression: Expression) -> bool:
     """Whether its type is declared, but as none of those in `Holds`."""
-    return holds(expression) is Holds.UNKNOWN and not isinstance(stored_type(expression), sa.types.NullType)
+    return holds(expression) is Holds.UNKNOWN and not isinstance(
+        stored_type(expression), sa.types.NullType
+    )
 
 
 def tables_of(*clauses: Any) -> set[sa.FromClause]:
@@ -87,8 +92,14 @@ def narrows(expression: Expression, rows: sa.FromClause) -> bool:
         return str(sa.select(column).select_from(rows)).count(" IN (")
 
     tables = joined_in(rows)
-    columns = (one for one in sa.sql.visitors.iterate(expression) if isinstance(one, sa.Column) and one.table in tables)
-    return any(type(one) is not sa.Column and conditions(one) > conditions(sa.null()) for one in columns)
+    columns = (
+        one
+        for one in sa.sql.visitors.iterate(expression)
+        if isinstance(one, sa.Column) and one.table in tables
+    )
+    return any(
+        type(one) is not sa.Column and conditions(one) > conditions(sa.null()) for one in columns
+    )
 
 
 class Enclosed(FunctionElement[Any]):
@@ -130,13 +141,17 @@ def as_stored(expression: Expression) -> Expression:
     return sa.type_coerce(expression, _Untyped())
 
 
-def without_casts(statement: sa.Select[Any], needless: Callable[[Expression], bool]) -> sa.Select[Any]:
+def without_casts(
+    statement: sa.Select[Any], needless: Callable[[Expression], bool]
+) -> sa.Select[Any]:
     """The statement, selecting as they are the values whose cast is needless."""
 
     def bare(column: Expression) -> Expression:
         cast = column.element if isinstance(column, sa.Label) else None
         return (
-            as_stored(cast.clause).label(column.key) if isinstance(cast, sa.Cast) and needless(cast.clause) else column
+            as_stored(cast.clause).label(column.key)
+            if isinstance(cast, sa.Cast) and needless(cast.clause)
+            else column
         )
 
     return statement.with_only_columns(*map(bare, statement.selected_columns))
@@ -153,7 +168,11 @@ class Ordering:
     @classmethod
     def of(cls, term: Expression, nulls_are_largest: bool) -> "Ordering":
         modifiers = []
-        while isinstance(term, sa.UnaryExpression) and term.modifier and operators.is_ordering_modifier(term.modifier):
+        while (
+            isinstance(term, sa.UnaryExpression)
+            and term.modifier
+            and operators.is_ordering_modifier(term.modifier)
+        ):
             modifiers.append(term.modifier)
             term = term.element
         descending = operators.desc_op in modifiers

@@ -46,7 +46,9 @@ def has_window(sql: str) -> bool:
 
 def has_own_aggregate(sql: str) -> bool:
     """Of an expression. An aggregate in a subquery or of a window leaves the expression's rows as they are."""
-    return _AGGREGATE_CALL.search(_without_subqueries(sql, keep_tables=False)) is not None and not has_window(sql)
+    return _AGGREGATE_CALL.search(
+        _without_subqueries(sql, keep_tables=False)
+    ) is not None and not has_window(sql)
 
 
 def may_group(sql: str) -> bool:

@@ -86,7 +86,9 @@ def _parse(text: str) -> sa.URL:
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
-        raise SetupError("EXPORTGATE_STATE_URL is not a URL such as postgresql://user@host/database.") from None
+        raise SetupError(
+            "EXPORTGATE_STATE_URL is not a URL such as postgresql://user@host/database."
+        ) from None
     if url.get_backend_name() not in ("sqlite", "postgresql"):
         raise SetupError("EXPORTGATE_STATE_URL must name a PostgreSQL or an SQLite database.")
     return url
@@ -110,7 +112,9 @@ def _postgresql(url: sa.URL) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
         # A paused process must not hold the audit lock, and with it everyone's exports, for long.
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 3}s'")
+        connection.execute(
+            f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 3}s'"
+        )
         connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
 
     return engine

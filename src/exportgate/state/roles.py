@@ -19,17 +19,29 @@ def grant_to(state: State, role: str, insert_only: Collection[sa.Table]) -> None
     if state.engine.name != "postgresql":
         raise SetupError("--grant-to needs a PostgreSQL state database.")
     with state.writing() as connection:
-        if not connection.scalar(sa.text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": role}):
+        if not connection.scalar(
+            sa.text("SELECT 1 FROM pg_roles WHERE rolname = :role"), {"role": role}
+        ):
             raise SetupError(f"PostgreSQL has no role {role!r}. Create it first.")
-        if not connection.scalar(_OWNS, {"role": connection.scalar(sa.select(sa.func.current_user()))}):
-            raise SetupError("Only the owner of the tables can grant. Give that role in EXPORTGATE_STATE_URL.")
+        if not connection.scalar(
+            _OWNS, {"role": connection.scalar(sa.select(sa.func.current_user()))}
+        ):
+            raise SetupError(
+                "Only the owner of the tables can grant. Give that role in EXPORTGATE_STATE_URL."
+            )
         if connection.scalar(_OWNS, {"role": role}):
-            raise SetupError(f"{role!r} has the rights of the tables' owner, so it could change the log. Name another.")
+            raise SetupError(
+                f"{role!r} has the rights of the tables' owner, so it could change the log. Name another."
+            )
         to = connection.dialect.identifier_preparer.quote_identifier(role)
         connection.exec_driver_sql(f"GRANT SELECT ON {VERSION_TABLE} TO {to}")
         for table in metadata.sorted_tables:
             rights = "SELECT, INSERT" if table in insert_only else "SELECT, INSERT, UPDATE, DELETE"
-            connection.exec_driver_sql(f"REVOKE ALL ON {table.name} FROM {to}; GRANT {rights} ON {table.name} TO {to}")
+            connection.exec_driver_sql(
+                f"REVOKE ALL ON {table.name} FROM {to}; GRANT {rights} ON {table.name} TO {to}"
+            )
             if (counter := table.autoincrement_column) is not None:
-                sequence = connection.scalar(sa.select(sa.func.pg_get_serial_sequence(table.name, counter.name)))
+                sequence = connection.scalar(
+                    sa.select(sa.func.pg_get_serial_sequence(table.name, counter.name))
+                )
                 connection.exec_driver_sql(f"GRANT USAGE ON SEQUENCE {sequence} TO {to}")

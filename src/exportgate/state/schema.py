@@ -4,7 +4,9 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-metadata = sa.MetaData(naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(column_0_name)s"})
+metadata = sa.MetaData(
+    naming_convention={"pk": "pk_%(table_name)s", "fk": "fk_%(table_name)s_%(column_0_name)s"}
+)
 
 # SQLite numbers a key by itself only if its type is spelled INTEGER.
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")

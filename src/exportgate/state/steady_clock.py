@@ -22,7 +22,12 @@ clock_table = sa.Table(
     metadata,
     sa.Column("seen_at", Instant, nullable=False),
     sa.Column("steady_since", Instant, nullable=False),
-    sa.Column("trusted_at", Instant, nullable=False, comment="The last time that was seen on a trusted clock"),
+    sa.Column(
+        "trusted_at",
+        Instant,
+        nullable=False,
+        comment="The last time that was seen on a trusted clock",
+    ),
 )
 
 
@@ -58,7 +63,11 @@ def observe_clock(state: State, now: datetime) -> ClockReading:
             steady_since = last.steady_since
         reading = ClockReading(now, now - steady_since)
         trusted_at = now if last is None or reading.is_trusted else last.trusted_at
-        connection.execute(clock_table.insert().values(seen_at=now, steady_since=steady_since, trusted_at=trusted_at))
+        connection.execute(
+            clock_table.insert().values(
+                seen_at=now, steady_since=steady_since, trusted_at=trusted_at
+            )
+        )
     return reading
 
 

@@ -21,11 +21,15 @@ def stored_version(state: State) -> str | None:
         with state.reading() as connection:
             if not sa.inspect(connection).has_table(VERSION_TABLE):
                 return None
-            version: str | None = connection.scalar(sa.table(VERSION_TABLE, sa.column("version_num")).select())
+            version: str | None = connection.scalar(
+                sa.table(VERSION_TABLE, sa.column("version_num")).select()
+            )
     except ProblemError as error:
         raise _cannot(state, "opened", error, "Check EXPORTGATE_STATE_URL.") from None
     if version is not None and version not in known_versions():
-        raise SetupError(f"The state database is at version {version}, newer than this exportgate. Upgrade exportgate.")
+        raise SetupError(
+            f"The state database is at version {version}, newer than this exportgate. Upgrade exportgate."
+        )
     return version
 
 
@@ -43,7 +47,9 @@ def migrate(state: State) -> None:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
     except ProblemError as error:
-        raise _cannot(state, "migrated", error, "Nothing was changed. Migrate as the owner of its tables.") from None
+        raise _cannot(
+            state, "migrated", error, "Nothing was changed. Migrate as the owner of its tables."
+        ) from None
 
 
 def ensure_current(state: State) -> None:
@@ -55,9 +61,13 @@ def ensure_current(state: State) -> None:
 
 def require_current(state: State) -> None:
     if stored_version(state) != known_versions()[-1]:
-        raise SetupError("The state database lacks this version's tables. Run `exportgate migrate` first.")
+        raise SetupError(
+            "The state database lacks this version's tables. Run `exportgate migrate` first."
+        )
 
 
 def _cannot(state: State, done: str, error: ProblemError, mend: str) -> SetupError:
-    said = " ".join(str(getattr(error.__cause__, "orig", error.__cause__)).partition("\nLINE ")[0].split()).rstrip(".?")
+    said = " ".join(
+        str(getattr(error.__cause__, "orig", error.__cause__)).partition("\nLINE ")[0].split()
+    ).rstrip(".?")
     return SetupError(f"The state database {state} cannot be {done}: {said}. {mend}")

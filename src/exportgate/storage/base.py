@@ -63,7 +63,9 @@ def is_key(text: str) -> bool:
     return (
         text.isprintable()
         and len(text.encode()) <= 900
-        and all(part not in ("", ".", "..") and len(part.encode()) < 256 for part in text.split("/"))
+        and all(
+            part not in ("", ".", "..") and len(part.encode()) < 256 for part in text.split("/")
+        )
     )
 
 

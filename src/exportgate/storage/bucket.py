@@ -37,7 +37,9 @@ class Bucket(Storage):
             self._client = self._connect(settings.s3_endpoint, settings.s3_signature)
         except BotoCoreError as error:
             raise SetupError(f"The AWS settings are wrong: {error}") from None
-        self._presigner = self._connect(settings.s3_public_endpoint or settings.s3_endpoint, settings.s3_signature)
+        self._presigner = self._connect(
+            settings.s3_public_endpoint or settings.s3_endpoint, settings.s3_signature
+        )
         self._stranger = self._connect(settings.s3_endpoint, UNSIGNED)
 
     @contextmanager
@@ -56,7 +58,9 @@ class Bucket(Storage):
     def open(self, key: str, start: int = 0) -> io.BufferedIOBase:
         asked = self._place(key) | ({"Range": f"bytes={start}-"} if start else {})
         with _reporting():
-            answer = _unless(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, self._client.get_object, asked)
+            answer = _unless(
+                HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, self._client.get_object, asked
+            )
         return io.BufferedReader(_Stream(answer["Body"])) if answer else io.BytesIO()
 
     def size(self, key: str) -> int | None:
@@ -67,8 +71,14 @@ class Bucket(Storage):
     def keys(self, folder: str) -> list[str]:
         listing = self._client.get_paginator("list_objects_v2")
         with _reporting():
-            pages = listing.paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{checked(folder)}/")
-            return [one["Key"].removeprefix(self._prefix) for page in pages for one in page.get("Contents", ())]
+            pages = listing.paginate(
+                Bucket=self._bucket, Prefix=f"{self._prefix}{checked(folder)}/"
+            )
+            return [
+                one["Key"].removeprefix(self._prefix)
+                for page in pages
+                for one in page.get("Contents", ())
+            ]
 
     def clear(self, folder: str, keep: str | None = None) -> None:
         """One request each: stores differ in the checksum that they want on a request for many."""
@@ -83,11 +93,17 @@ class Bucket(Storage):
         }
         with _reporting():
             seconds = round(lifetime.total_seconds())
-            return str(self._presigner.generate_presigned_url("get_object", self._place(key) | told, seconds))
+            return str(
+                self._presigner.generate_presigned_url(
+                    "get_object", self._place(key) | told, seconds
+                )
+            )
 
     def check(self) -> None:
         with self.writing(_PROBE) as probe:
-            probe.write(b"exportgate checks with this that the store takes files, and gives them to no stranger.\n")
+            probe.write(
+                b"exportgate checks with this that the store takes files, and gives them to no stranger.\n"
+            )
         with _reporting(), suppress(ClientError):
             self._stranger.get_object(**self._place(_PROBE))["Body"].close()
             raise SetupError(f"Anyone can read the files in {self._url}. Make the bucket private.")
@@ -104,7 +120,9 @@ class Bucket(Storage):
             retries={"mode": "standard", "total_max_attempts": 2},
             max_pool_connections=50,
         )
-        return self._session.client("s3", endpoint_url=str(endpoint) if endpoint else None, config=config)
+        return self._session.client(
+            "s3", endpoint_url=str(endpoint) if endpoint else None, config=config
+        )
 
     def _place(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + checked(key)}

@@ -59,7 +59,9 @@ class Folder(Storage):
                 for path in (Path(parent, name) for name in names):
                     if keep is None or path != self._path(keep):
                         path.unlink(missing_ok=True)
-                with suppress(OSError):  # It holds the kept file, or a late worker's, which the next sweep takes.
+                with suppress(
+                    OSError
+                ):  # It holds the kept file, or a late worker's, which the next sweep takes.
                     Path(parent).rmdir()
 
     def check(self) -> None:

@@ -57,16 +57,29 @@ class Lifecycle:
     def requested(self, connection: sa.Connection, task: Task, scope: Any) -> None:
         if task.status == Status.PENDING:
             self._add_read(connection, task)
-        guarded = {"guards": task.guards_in("en"), "step_up": task.step_up, "rerun_of": task.rerun_of}
+        guarded = {
+            "guards": task.guards_in("en"),
+            "step_up": task.step_up,
+            "rerun_of": task.rerun_of,
+        }
         asked = {"reason": task.reason, "order": task.given_order}
-        event = task.event(events.ExportRequested, scope=scope, approval=task.decision, **asked, **guarded)
+        event = task.event(
+            events.ExportRequested, scope=scope, approval=task.decision, **asked, **guarded
+        )
         self.log.append(connection, task.owner, event)
 
     def approve(
-        self, connection: sa.Connection, task: Task, by: Actor, comment: str | None, seal: dict[str, Any]
+        self,
+        connection: sa.Connection,
+        task: Task,
+        by: Actor,
+        comment: str | None,
+        seal: dict[str, Any],
     ) -> Task:
         decision = self._decision(by, comment)
-        task = update_task(connection, task, status=Status.PENDING, expires_at=None, decision=decision, **seal)
+        task = update_task(
+            connection, task, status=Status.PENDING, expires_at=None, decision=decision, **seal
+        )
         self._add_read(connection, task)
         self._decided(connection, task, by, templates.APPROVED, events.ExportApproved)
         return task
@@ -82,7 +95,12 @@ class Lifecycle:
         return task
 
     def complete(
-        self, connection: sa.Connection, task: Task, file: StoredFile, terms: CompletionTerms, **values: Any
+        self,
+        connection: sa.Connection,
+        task: Task,
+        file: StoredFile,
+        terms: CompletionTerms,
+        **values: Any,
     ) -> Task:
         now = self.clock()
         ledger_expires_at = not_set_back(connection, now) + timedelta(terms.ledger_days)
@@ -105,8 +123,14 @@ class Lifecycle:
         )
         if terms.recipient:
             letter = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED
-            facts = {"rows": task.row_count, "approved_rows": task.approved_rows, "minutes": terms.file_minutes}
-            self.outbox.post_to(connection, terms.recipient, letter(file_name=task.file_name, **facts))
+            facts = {
+                "rows": task.row_count,
+                "approved_rows": task.approved_rows,
+                "minutes": terms.file_minutes,
+            }
+            self.outbox.post_to(
+                connection, terms.recipient, letter(file_name=task.file_name, **facts)
+            )
         completed = task.event(
             events.ExportCompleted,
             file_size=file.size,
@@ -121,21 +145,33 @@ class Lifecycle:
         )
         self.log.append(connection, task.owner, completed)
         if task.shrank:
-            self.log.append(connection, task.owner, task.event(events.ExportShrank, approved_rows=task.approved_rows))
+            self.log.append(
+                connection,
+                task.owner,
+                task.event(events.ExportShrank, approved_rows=task.approved_rows),
+            )
         if terms.plain_fields:
-            self.log.append(connection, task.owner, task.event(events.PlainTextAccess, plain_fields=terms.plain_fields))
+            self.log.append(
+                connection,
+                task.owner,
+                task.event(events.PlainTextAccess, plain_fields=terms.plain_fields),
+            )
         return task
 
     def fail(self, connection: sa.Connection, task: Task, error: ProblemError) -> Task:
         told = {"code": error.code, "en": error.detail.en, "zh": error.detail.zh}
         task = self._end(connection, task, Status.FAILED, error=told)
-        event = task.event(events.ExportFailed, code=error.code, detail=error.detail.en, causes=causes_of(error))
+        event = task.event(
+            events.ExportFailed, code=error.code, detail=error.detail.en, causes=causes_of(error)
+        )
         self.log.append(connection, task.owner, event)
         return task
 
     def cancel(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
         task = self._end(connection, task, Status.CANCELLED)
-        self.log.append(connection, replace(by, trace_id=task.trace_id), task.event(events.ExportCancelled))
+        self.log.append(
+            connection, replace(by, trace_id=task.trace_id), task.event(events.ExportCancelled)
+        )
         return task
 
     def expire(self, connection: sa.Connection, task: Task) -> Task:
@@ -143,26 +179,48 @@ class Lifecycle:
         if task.status == Status.AWAITING_APPROVAL:
             self._tell_owner(connection, task, templates.LAPSED)
         task = update_task(connection, task, status=Status.EXPIRED, file_key=None)
-        self.log.append(connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded))
+        self.log.append(
+            connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded)
+        )
         return task
 
     def expire_ledger(self, connection: sa.Connection, task: Task) -> Task:
         task = update_task(connection, task, ledger_key=None, ledger_expires_at=None)
-        self.log.append(connection, task.owner, events.LedgerExpired(task_id=task.id, scene=task.scene))
+        self.log.append(
+            connection, task.owner, events.LedgerExpired(task_id=task.id, scene=task.scene)
+        )
         return task
 
     def _add_read(self, connection: sa.Connection, task: Task) -> None:
-        self.steps.add(connection, task, Stage.DISPATCH, is_long=task.counted_rows > self.settings.shard_rows)
+        self.steps.add(
+            connection, task, Stage.DISPATCH, is_long=task.counted_rows > self.settings.shard_rows
+        )
 
     def _end(self, connection: sa.Connection, task: Task, status: Status, **values: Any) -> Task:
         self.steps.drop(connection, task)
-        return update_task(connection, task, status=status, finished_at=self.clock(), **{"expires_at": None} | values)
+        return update_task(
+            connection,
+            task,
+            status=status,
+            finished_at=self.clock(),
+            **{"expires_at": None} | values,
+        )
 
     def _decision(self, by: Actor, comment: str | None) -> dict[str, str | None]:
-        return {"account_id": by.account_id, "name": by.account_name, "comment": comment, "at": timestamp(self.clock())}
+        return {
+            "account_id": by.account_id,
+            "name": by.account_name,
+            "comment": comment,
+            "at": timestamp(self.clock()),
+        }
 
     def _decided(
-        self, connection: sa.Connection, task: Task, by: Actor, letter: Template, kind: type[events.ExportDecided]
+        self,
+        connection: sa.Connection,
+        task: Task,
+        by: Actor,
+        letter: Template,
+        kind: type[events.ExportDecided],
     ) -> None:
         comment = (task.decision or {}).get("comment")
         self._tell_owner(connection, task, letter, name=by.account_name, comment=comment or "-")
@@ -170,7 +228,11 @@ class Lifecycle:
         event = task.event(kind, comment=comment, guards=task.guards_in("en"), **whose)
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
 
-    def _tell_owner(self, connection: sa.Connection, task: Task, letter: Template, **facts: object) -> None:
-        with suppress(ProblemError):  # A damaged plan's address cannot be trusted, and fails the task anyway.
+    def _tell_owner(
+        self, connection: sa.Connection, task: Task, letter: Template, **facts: object
+    ) -> None:
+        with suppress(
+            ProblemError
+        ):  # A damaged plan's address cannot be trusted, and fails the task anyway.
             contact = unsealed(self.keys, task).contact
             self.outbox.post(connection, [contact], letter(file_name=task.file_name, **facts))

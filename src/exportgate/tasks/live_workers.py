@@ -28,7 +28,11 @@ def worker_name() -> str:
 
 
 def workers_on(connection: sa.Connection, queue: Queue, now: datetime) -> list[str]:
-    return [worker.name for worker in connection.execute(_ALIVE, {"now": now}) if queue in worker.queues.split()]
+    return [
+        worker.name
+        for worker in connection.execute(_ALIVE, {"now": now})
+        if queue in worker.queues.split()
+    ]
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,18 @@ class LiveWorkers:
         now, worker = self.clock(), worker_table.c
         until = now + timedelta(seconds=seconds)
         with self.state.writing() as connection:
-            gone = sa.select(worker.name).where(worker.alive_until < now).with_for_update(skip_locked=True)
-            connection.execute(worker_table.delete().where((worker.name == worker_name()) | worker.name.in_(gone)))
+            gone = (
+                sa.select(worker.name)
+                .where(worker.alive_until < now)
+                .with_for_update(skip_locked=True)
+            )
             connection.execute(
-                worker_table.insert().values(name=worker_name(), alive_until=until, queues=" ".join(queues))
+                worker_table.delete().where((worker.name == worker_name()) | worker.name.in_(gone))
+            )
+            connection.execute(
+                worker_table.insert().values(
+                    name=worker_name(), alive_until=until, queues=" ".join(queues)
+                )
             )
 
     def alive(self) -> list[str]:

@@ -28,7 +28,12 @@ class OwnTasks:
     def page(self, account: Account, after: str | None, limit: int) -> list[Task]:
         """Newest first, starting below the task `after`."""
         place = (task_table.c.created_at, task_table.c.id)
-        tasks = task_table.select().where(owned_by(account)).order_by(*(part.desc() for part in place)).limit(limit)
+        tasks = (
+            task_table.select()
+            .where(owned_by(account))
+            .order_by(*(part.desc() for part in place))
+            .limit(limit)
+        )
         with self.state.reading() as connection:
             if after is not None:
                 last = own_task(connection, account, after)
@@ -45,7 +50,9 @@ class OwnTasks:
         return task
 
 
-def own_task(connection: sa.Connection, account: Account, task_id: str, *, lock: bool = False) -> Task:
+def own_task(
+    connection: sa.Connection, account: Account, task_id: str, *, lock: bool = False
+) -> Task:
     task = find_task(connection, task_id, lock=lock)
     if task is None or (task.tenant, task.owner_id) != (tenant_key(account.tenant), account.id):
         raise problems.TASK_NOT_FOUND()

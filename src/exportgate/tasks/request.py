@@ -57,7 +57,14 @@ class Admitted:
     def digest(self) -> str:
         """What a step-up is bound to: all that was asked, and the fields that it comes to."""
         request, plan = self.request, self.query.plan
-        asked = [request.scene, request.format, request.csv_profile, request.reason, request.encrypt, plan.order]
+        asked = [
+            request.scene,
+            request.format,
+            request.csv_profile,
+            request.reason,
+            request.encrypt,
+            plan.order,
+        ]
         filters = self.query.scene.without_paging(request.filters)
         whole = [*asked, request.rerun_of and request.rerun_of.id, filters, plan.resolved_fields]
         return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()

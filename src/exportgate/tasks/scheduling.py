@@ -14,7 +14,16 @@ from exportgate.clock import Clock
 from exportgate.settings import Settings
 from exportgate.state import Instant, State, lock
 from exportgate.tasks.live_workers import worker_name, workers_on
-from exportgate.tasks.steps import LONGEST_PAUSE, QUEUE_STAGES, Lease, Queue, Stage, StepName, held, step_table
+from exportgate.tasks.steps import (
+    LONGEST_PAUSE,
+    QUEUE_STAGES,
+    Lease,
+    Queue,
+    Stage,
+    StepName,
+    held,
+    step_table,
+)
 from exportgate.tasks.task import task_table
 
 RESEND_AFTER = timedelta(seconds=3)
@@ -53,7 +62,9 @@ class _Reads:
 class Scheduler:
     """`sources` are the names of each business database's scenes."""
 
-    def __init__(self, state: State, sources: Collection[Collection[str]], settings: Settings, clock: Clock) -> None:
+    def __init__(
+        self, state: State, sources: Collection[Collection[str]], settings: Settings, clock: Clock
+    ) -> None:
         self._state = state
         self._sources = sources
         self._most_queries = settings.source_queries
@@ -62,7 +73,9 @@ class Scheduler:
 
     def take(self, selection: Selection) -> Lease | None:
         now = self._clock()
-        due = sa.select(_step.id).where(_is_due(now, selection.overdue_by), _step.stage.in_(selection.stages))
+        due = sa.select(_step.id).where(
+            _is_due(now, selection.overdue_by), _step.stage.in_(selection.stages)
+        )
         if selection.only:
             due = due.filter_by(**vars(selection.only))
         if selection.only_short:
@@ -74,14 +87,26 @@ class Scheduler:
             if Stage.DISPATCH in selection.stages:
                 lock(connection, "steps")
                 due = due.where(self._within_limits(_running_reads(connection, now)))
-            first = due.order_by(*_FIRST_TO_LAST).limit(1).with_for_update(skip_locked=True).correlate(None)
+            first = (
+                due.order_by(*_FIRST_TO_LAST)
+                .limit(1)
+                .with_for_update(skip_locked=True)
+                .correlate(None)
+            )
             taking = step_table.update().where(_step.id == first.scalar_subquery())
             taking = taking.values(
-                attempt=_step.attempt + 1, due_at=self._lease_end(), worker=worker_name(), sent_at=None
+                attempt=_step.attempt + 1,
+                due_at=self._lease_end(),
+                worker=worker_name(),
+                sent_at=None,
             )
             taken = connection.execute(taking.returning(*_NAME, _step.attempt, _step.input)).all()
-            if selection.only and not taken:  # A limit holds it back. It is sent again once there is room.
-                connection.execute(step_table.update().filter_by(**vars(selection.only)).values(sent_at=None))
+            if (
+                selection.only and not taken
+            ):  # A limit holds it back. It is sent again once there is room.
+                connection.execute(
+                    step_table.update().filter_by(**vars(selection.only)).values(sent_at=None)
+                )
         return Lease(*taken[0]) if taken else None
 
     def renew(self, lease: Lease) -> bool:
@@ -122,17 +147,23 @@ class Scheduler:
             workers = workers_on(connection, queue, now)
             busy = connection.scalars(sa.select(_step.worker).where(_step.due_at > now))
             wanted = unsent | stale if set(workers).difference(busy) else unsent
-            in_queue = connection.scalar(sa.select(sa.func.count()).where(due, _step.sent_at.is_not(None), ~wanted))
+            in_queue = connection.scalar(
+                sa.select(sa.func.count()).where(due, _step.sent_at.is_not(None), ~wanted)
+            )
             room = max(1, len(workers)) - (in_queue or 0)
             if room <= 0:
                 return []
-            sending = sa.select(_step.id, *_NAME).where(due, wanted).order_by(*_FIRST_TO_LAST).limit(room)
+            sending = (
+                sa.select(_step.id, *_NAME).where(due, wanted).order_by(*_FIRST_TO_LAST).limit(room)
+            )
             if queue is Queue.READ:
                 sending = sending.where(self._within_limits(_running_reads(connection, now)))
             rows = connection.execute(sending.with_for_update(skip_locked=True)).all()
             if rows:
                 connection.execute(
-                    step_table.update().where(_step.id.in_([row.id for row in rows])).values(sent_at=now)
+                    step_table.update()
+                    .where(_step.id.in_([row.id for row in rows]))
+                    .values(sent_at=now)
                 )
         return [StepName(*row[1:]) for row in rows]
 
@@ -143,13 +174,19 @@ class Scheduler:
         if full:
             allowed &= ~_is_of(full)
         # One of a database's queries is kept for small exports too.
-        full_for_long = self._scenes_of_sources_with(max(1, self._most_queries - 1), reads.long_scenes)
+        full_for_long = self._scenes_of_sources_with(
+            max(1, self._most_queries - 1), reads.long_scenes
+        )
         if full_for_long:
             allowed &= ~(_step.is_long & _is_of(full_for_long))
         return ~_IS_READ | allowed
 
     def _scenes_of_sources_with(self, count: int, being_read: Sequence[str]) -> list[str]:
-        full = [scenes for scenes in self._sources if sum(name in scenes for name in being_read) >= count]
+        full = [
+            scenes
+            for scenes in self._sources
+            if sum(name in scenes for name in being_read) >= count
+        ]
         return [name for scenes in full for name in scenes]
 
     def _lease_end(self) -> datetime:
@@ -175,7 +212,10 @@ def _running_reads(connection: sa.Connection, now: datetime) -> _Reads:
 def _is_due(now: datetime, overdue_by: timedelta = timedelta(0)) -> sa.ColumnElement[bool]:
     """A step that waits longer than it can have been told to is due as well: the clock has been set back."""
     soon = now + timedelta(seconds=2)  # A step may have been added since `now` was read.
-    latest = sa.case((_step.attempt == 0, sa.literal(soon, Instant)), else_=sa.literal(soon + LONGEST_PAUSE, Instant))
+    latest = sa.case(
+        (_step.attempt == 0, sa.literal(soon, Instant)),
+        else_=sa.literal(soon + LONGEST_PAUSE, Instant),
+    )
     return (_step.due_at <= now - overdue_by) | (_step.worker.is_(None) & (_step.due_at > latest))
 
 

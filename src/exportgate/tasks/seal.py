@@ -34,14 +34,21 @@ _SHOWN = (
 def sealed(keys: Keys, row: Mapping[str, Any], plan: ExportPlan) -> dict[str, str]:
     """The values of the three plan columns, for a task with this row."""
     plan = plan.model_copy(update={"shown_digest": _shown_digest(row)})
-    query, rest = plan.model_dump_json(include=_IN_QUERY_JSON), plan.model_dump_json(exclude=_IN_QUERY_JSON)
+    query, rest = (
+        plan.model_dump_json(include=_IN_QUERY_JSON),
+        plan.model_dump_json(exclude=_IN_QUERY_JSON),
+    )
     seal = keys.sign(_PURPOSE, json.dumps([row["id"], query, rest]))
     return {"query_json": query, "snapshot_json": rest, "snapshot_seal": seal}
 
 
 def unsealed(keys: Keys, task: Task) -> ExportPlan:
     query, rest = task.query_json, task.snapshot_json
-    if not (query and rest and keys.verify(_PURPOSE, json.dumps([task.id, query, rest]), task.snapshot_seal or "")):
+    if not (
+        query
+        and rest
+        and keys.verify(_PURPOSE, json.dumps([task.id, query, rest]), task.snapshot_seal or "")
+    ):
         raise failures.SNAPSHOT_DAMAGED()
     plan = ExportPlan.model_validate(json.loads(query) | json.loads(rest))
     viewer = plan.viewer
@@ -63,7 +70,9 @@ def is_intact(keys: Keys, task: Task) -> bool:
 
 
 def _shown_digest(row: Mapping[str, Any]) -> str:
-    return hashlib.sha256(json.dumps([row[name] for name in _SHOWN], sort_keys=True).encode()).hexdigest()
+    return hashlib.sha256(
+        json.dumps([row[name] for name in _SHOWN], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def approval_sealed(keys: Keys, task: Task, at: datetime) -> dict[str, Any]:
@@ -74,4 +83,6 @@ def approval_sealed(keys: Keys, task: Task, at: datetime) -> dict[str, Any]:
 def is_approved(keys: Keys, task: Task, now: datetime) -> bool:
     if task.approved_at is None or now - task.approved_at >= DAY:
         return False
-    return keys.verify("approval", f"{task.id} {timestamp(task.approved_at)}", task.approval_seal or "")
+    return keys.verify(
+        "approval", f"{task.id} {timestamp(task.approved_at)}", task.approval_seal or ""
+    )

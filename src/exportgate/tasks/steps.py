@@ -52,7 +52,11 @@ step_table = sa.Table(
     sa.Column("input", sa.JSON, nullable=False),
     sa.Column("output", sa.JSON(none_as_null=True)),
     sa.Column("attempt", sa.Integer, nullable=False, server_default="0"),
-    sa.Column("due_at", Instant, comment="When a worker may take the step: its lease's end, or null once it is done"),
+    sa.Column(
+        "due_at",
+        Instant,
+        comment="When a worker may take the step: its lease's end, or null once it is done",
+    ),
     sa.Column("worker", sa.Text),
     sa.Column("generation", sa.Integer, nullable=False, server_default="0"),
     sa.Column("is_long", sa.Boolean, nullable=False, server_default=sa.false()),
@@ -112,7 +116,9 @@ class Steps:
         is_long: bool = False,
     ) -> None:
         name = StepName(task.id, stage, task.generation, number)
-        connection.execute(_ADD, vars(name) | {"input": input or {}, "is_long": is_long, "due_at": self._clock()})
+        connection.execute(
+            _ADD, vars(name) | {"input": input or {}, "is_long": is_long, "due_at": self._clock()}
+        )
 
     def give_back(self, lease: Lease, pause_seconds: float) -> None:
         due_at = self._clock() + timedelta(seconds=pause_seconds)
@@ -124,20 +130,27 @@ class Steps:
         """A transaction with the task's row locked, that takes place only if the lease is still the newest."""
         with self._state.writing() as connection:
             task = find_task(connection, lease.task_id, lock=True)
-            if task is None or not connection.execute(held(lease).values(attempt=lease.attempt)).rowcount:
+            if (
+                task is None
+                or not connection.execute(held(lease).values(attempt=lease.attempt)).rowcount
+            ):
                 raise LeaseLostError
             yield connection, task
 
     def keep_output(self, connection: sa.Connection, lease: Lease, output: dict[str, Any]) -> None:
         connection.execute(held(lease).values(output=output))
 
-    def finish(self, connection: sa.Connection, lease: Lease, output: dict[str, Any] | None = None) -> None:
+    def finish(
+        self, connection: sa.Connection, lease: Lease, output: dict[str, Any] | None = None
+    ) -> None:
         finishing = held(lease).values(due_at=None)
         connection.execute(finishing if output is None else finishing.values(output=output))
 
     def dispatch_output(self, task: Task) -> dict[str, Any] | None:
         with self._state.reading() as connection:
-            output: dict[str, Any] | None = connection.scalar(_OUTPUTS, {"task_id": task.id, "stage": Stage.DISPATCH})
+            output: dict[str, Any] | None = connection.scalar(
+                _OUTPUTS, {"task_id": task.id, "stage": Stage.DISPATCH}
+            )
         return output
 
     def shard_outputs(self, task: Task) -> list[dict[str, Any]]:

@@ -83,7 +83,9 @@ task_table = sa.Table(
     sa.Column("rendered_rows", sa.BigInteger, nullable=False, server_default="0"),
     sa.Column("read_at", Instant),
     sa.Index("ix_task_ledger", "ledger_expires_at"),
-    sa.CheckConstraint("(status = 'completed') = (file_key IS NOT NULL)", name="ck_task_file_while_completed"),
+    sa.CheckConstraint(
+        "(status = 'completed') = (file_key IS NOT NULL)", name="ck_task_file_while_completed"
+    ),
     sa.Index("ix_task_owner", "tenant", "owner_id", "created_at"),
     sa.Index("ix_task_status", "status", "expires_at"),
 )
@@ -177,7 +179,14 @@ class Task:
 
     @property
     def owner(self) -> Actor:
-        return Actor(self.trace_id, self.tenant or None, self.owner_id, self.owner_name, self.ip, self.user_agent)
+        return Actor(
+            self.trace_id,
+            self.tenant or None,
+            self.owner_id,
+            self.owner_name,
+            self.ip,
+            self.user_agent,
+        )
 
     def status_at(self, now: datetime) -> Status:
         """A task is expired from its time on, whether or not the sweeper has come by."""
@@ -234,7 +243,11 @@ def is_task_id(text: str) -> bool:
 def find_task(connection: sa.Connection, task_id: str, *, lock: bool = False) -> Task | None:
     if not is_task_id(task_id):
         return None
-    row = connection.execute(_FIND_AND_LOCK if lock else _FIND, {"task_id": task_id}).mappings().first()
+    row = (
+        connection.execute(_FIND_AND_LOCK if lock else _FIND, {"task_id": task_id})
+        .mappings()
+        .first()
+    )
     return Task(**row) if row else None
 
 
@@ -248,4 +261,6 @@ def update_task(connection: sa.Connection, task: Task, **values: Any) -> Task:
 
 
 def owned_by(account: Account) -> sa.ColumnElement[bool]:
-    return (task_table.c.tenant == tenant_key(account.tenant)) & (task_table.c.owner_id == account.id)
+    return (task_table.c.tenant == tenant_key(account.tenant)) & (
+        task_table.c.owner_id == account.id
+    )

@@ -35,7 +35,11 @@ def witnesses(leak: Leak) -> Iterator[ColumnEvidence]:
         quoting = [_quoting(row) for row in table]
         for column in range(max(map(len, table))):
             values = _values(table, column)
-            seen = [(value, row, quotes) for value, row, quotes in zip(values, table, quoting, strict=True) if value]
+            seen = [
+                (value, row, quotes)
+                for value, row, quotes in zip(values, table, quoting, strict=True)
+                if value
+            ]
             distinct = dict.fromkeys(value for value, _, _ in seen)
             if distinct:
                 telling = 4 * len(distinct) >= len(seen) or max(map(len, distinct)) >= LONG_ID
@@ -52,7 +56,12 @@ def rows_tried(leak: Leak) -> int:
 
 
 def has_rounded_ids(leak: Leak) -> bool:
-    return any(_ROUNDED.fullmatch(cell.text.upper()) for table in leak.tables for row in table[:100] for cell in row)
+    return any(
+        _ROUNDED.fullmatch(cell.text.upper())
+        for table in leak.tables
+        for row in table[:100]
+        for cell in row
+    )
 
 
 def _spread(rows: Sequence[_Item]) -> Sequence[_Item]:
@@ -69,7 +78,9 @@ def _as_exported(text: str) -> str:
     if not (found := _RESAVED_DATE.fullmatch(text)):
         return text.removeprefix("'")
     year, month, day, hour, minute, second = (int(part or 0) for part in found.groups())
-    return f"{year}-{month:02}-{day:02}" + (f" {hour:02}:{minute:02}:{second:02}" if found[4] else "")
+    return f"{year}-{month:02}-{day:02}" + (
+        f" {hour:02}:{minute:02}:{second:02}" if found[4] else ""
+    )
 
 
 def _quoting(row: list[Cell]) -> tuple[int, int]:
@@ -84,7 +95,9 @@ def _quoting(row: list[Cell]) -> tuple[int, int]:
 def _colour(row: list[Cell], column: int) -> tuple[int, int]:
     if (own := row[column].shade) is None:
         return 0, 0
-    others = {cell.shade for index, cell in enumerate(row) if index != column and cell.shade is not None}
+    others = {
+        cell.shade for index, cell in enumerate(row) if index != column and cell.shade is not None
+    }
     if len(others) != 1:
         return _SHADE_MASK, own
     return _SHADE_MASK << SHADE_BITS | _SHADE_MASK, others.pop() << SHADE_BITS | own

@@ -65,11 +65,17 @@ class Inquiries:
         by_task: dict[str, list[Finding]] = defaultdict(list)
         for finding in findings:
             by_task[finding.task_id].append(finding)
-        event = InquiryMade(upload_sha256=digest, verdict=verdict, total=len(by_task), task_ids=list(by_task)[:100])
+        event = InquiryMade(
+            upload_sha256=digest, verdict=verdict, total=len(by_task), task_ids=list(by_task)[:100]
+        )
         with self.state.writing() as connection:
             self.log.append(connection, Actor.of(caller), event)
         return Answer(
-            verdict, detail, notes, len(by_task), self._suspects(tenant, dict(list(by_task.items())[:_MOST_MATCHES]))
+            verdict,
+            detail,
+            notes,
+            len(by_task),
+            self._suspects(tenant, dict(list(by_task.items())[:_MOST_MATCHES])),
         )
 
     def _examine(
@@ -86,7 +92,9 @@ class Inquiries:
         if same := self._exports(tenant, (task.sha256 == digest) | (task.content_sha256 == digest)):
             findings = [Finding(export.id, "sha256", wording.SAME_HASH) for export in same]
             return (
-                ("exact_file", wording.EXACT, findings) if len(same) == 1 else ("candidates", wording.TWINS, findings)
+                ("exact_file", wording.EXACT, findings)
+                if len(same) == 1
+                else ("candidates", wording.TWINS, findings)
             )
         if typed_hash:
             return "no_match", wording.UNKNOWN_HASH, []
@@ -98,7 +106,9 @@ class Inquiries:
             for one in exports
             if one.trace_code in leak.codes
         ]
-        layers = Layers(exports, list(witnesses(leak)), rows_tried(leak), self.keys, self.storage, notes)
+        layers = Layers(
+            exports, list(witnesses(leak)), rows_tried(leak), self.keys, self.storage, notes
+        )
         marked = layers.marks()
         held = [] if marked else layers.ledger()
         if not (marked or held) and has_rounded_ids(leak):
@@ -106,9 +116,18 @@ class Inquiries:
         if not (marked or held or coded) and short and "\n" not in short:
             notes.append(wording.ONE_LINE)
         # A code's export can be gainsaid only by ledgers of the same field: another column may be another scene's ids.
-        fields = {export.id: (export.scene, export.marks["field"]) for export in exports if export.ledger_key}
+        fields = {
+            export.id: (export.scene, export.marks["field"])
+            for export in exports
+            if export.ledger_key
+        }
         matched = {fields[finding.task_id] for finding in held}
-        return _weigh(marked, coded, held, comparable={id_ for id_, field in fields.items() if field in matched})
+        return _weigh(
+            marked,
+            coded,
+            held,
+            comparable={id_ for id_, field in fields.items() if field in matched},
+        )
 
     def _exports(self, tenant: str, condition: sa.ColumnElement[bool]) -> list[Export]:
         columns = (
@@ -128,17 +147,24 @@ class Inquiries:
 
     def _suspects(self, tenant: str, findings: dict[str, list[Finding]]) -> list[Suspect]:
         """A mark names a copy, not the person who leaked it. So the answer says who downloaded that copy."""
-        events = sa.select(audit_event.c.task_id, audit_event.c.type, audit_event.c.body).filter_by(tenant=tenant)
+        events = sa.select(audit_event.c.task_id, audit_event.c.type, audit_event.c.body).filter_by(
+            tenant=tenant
+        )
         downloads = defaultdict(list)
         with self.state.reading() as connection:
-            rows = connection.execute(task_table.select().where(task_table.c.id.in_(findings))).mappings()
+            rows = connection.execute(
+                task_table.select().where(task_table.c.id.in_(findings))
+            ).mappings()
             tasks = {row["id"]: Task(**row) for row in rows}
             for event in connection.execute(
                 events.where(audit_event.c.task_id.in_(findings)).order_by("task_id", "seq")
             ):
                 if event.type == ExportDownloaded.type:
                     downloads[event.task_id].append(json.loads(event.body))
-        return [Suspect(tasks[task_id], found, downloads[task_id]) for task_id, found in findings.items()]
+        return [
+            Suspect(tasks[task_id], found, downloads[task_id])
+            for task_id, found in findings.items()
+        ]
 
 
 def _typed_code(text: str) -> Leak | None:
@@ -155,7 +181,9 @@ def _typed_code(text: str) -> Leak | None:
 def _weigh(
     marked: list[Finding], coded: list[Finding], held: list[Finding], comparable: set[str]
 ) -> tuple[Verdict, Words, list[Finding]]:
-    by_mark, by_code, by_ledger = ({finding.task_id for finding in found} for found in (marked, coded, held))
+    by_mark, by_code, by_ledger = (
+        {finding.task_id for finding in found} for found in (marked, coded, held)
+    )
     if marked:
         if by_code - by_mark:
             return "conflict", wording.CONFLICT, marked + coded
@@ -164,4 +192,6 @@ def _weigh(
         return "conflict", wording.CONFLICT, coded + held
     if coded:
         return "candidates", wording.CODE_ALONE, coded + held
-    return ("candidates", wording.LEDGER_ALONE, held) if held else ("no_match", wording.NO_MATCH, [])
+    return (
+        ("candidates", wording.LEDGER_ALONE, held) if held else ("no_match", wording.NO_MATCH, [])
+    )

@@ -85,7 +85,10 @@ class Layers:
         grouped: dict[tuple[Key | None, str, str, str], list[Export]] = defaultdict(list)
         for export in (export for export in self.exports if export.marks["field"]):
             grouped[
-                self.keys.that_made(export.snapshot_seal), export.tenant, export.scene, export.marks["field"]
+                self.keys.that_made(export.snapshot_seal),
+                export.tenant,
+                export.scene,
+                export.marks["field"],
             ].append(export)
         if gone := sum(len(exports) for (key, *_), exports in grouped.items() if key is None):
             self.notes.append(_KEY_GONE.format(count=gone))
@@ -109,7 +112,9 @@ class Layers:
                 explained += match.agreeing
                 log10 = match.log10_chance + math.log10(tests)
                 seen = _MARKED[layer].format(agreeing=match.agreeing, rows=match.rows)
-                detail = _CHANCE.format(seen=seen, exports=len(self.exports), power=math.floor(-log10))
+                detail = _CHANCE.format(
+                    seen=seen, exports=len(self.exports), power=math.floor(-log10)
+                )
                 found[task_id] = Finding(task_id, layer, detail, 10 ** max(log10, -300))
         if found and (left := self.rows - explained) > max(_STRAY_ROWS, self.rows // 5):
             self.notes.append(_UNEXPLAINED.format(rows=left))
@@ -121,20 +126,30 @@ class Layers:
             for witness in self.witnesses:
                 for layer, evidence in (("quoting", witness.quoting), ("colour", witness.colour)):
                     bearers = (
-                        [export.id for export in exports if layer in export.marks["layers"]] if evidence.values else []
+                        [export.id for export in exports if layer in export.marks["layers"]]
+                        if evidence.values
+                        else []
                     )
                     hashes = hasher.hashes(evidence.values) if bearers else b""
-                    yield from ((task_id, layer, evidence.against(secret, task_id, hashes)) for task_id in bearers)
+                    yield from (
+                        (task_id, layer, evidence.against(secret, task_id, hashes))
+                        for task_id in bearers
+                    )
 
     def ledger(self) -> list[Finding]:
         """The exports that held a fair part of some column's values, those that held the most first."""
         scores: list[tuple[_Score, Export]] = []
         unusable, witnesses = 0, [witness for witness in self.witnesses if witness.values]
         for _, hasher, exports in self._families if witnesses else ():
-            columns = [as_words(fingerprints(hasher.hashes(witness.values))) for witness in witnesses]
+            columns = [
+                as_words(fingerprints(hasher.hashes(witness.values))) for witness in witnesses
+            ]
             by_content: dict[str, _Score] = {}
             for export in exports:
-                if (score := by_content.get(export.ledger_sha256) or self._score(export, witnesses, columns)) is None:
+                if (
+                    score := by_content.get(export.ledger_sha256)
+                    or self._score(export, witnesses, columns)
+                ) is None:
                     unusable += 1
                     continue
                 by_content[export.ledger_sha256] = score
@@ -145,13 +160,17 @@ class Layers:
         scores.sort(key=lambda scored: (-scored[0].held, scored[1].row_count))
         return [
             Finding(
-                export.id, "ledger", _HELD.format(**score._asdict(), scene=export.scene, field=export.marks["field"])
+                export.id,
+                "ledger",
+                _HELD.format(**score._asdict(), scene=export.scene, field=export.marks["field"]),
             )
             for score, export in scores
             if score.held and 10 * score.held >= best
         ]
 
-    def _score(self, export: Export, witnesses: list[ColumnEvidence], columns: list[pl.Series]) -> _Score | None:
+    def _score(
+        self, export: Export, witnesses: list[ColumnEvidence], columns: list[pl.Series]
+    ) -> _Score | None:
         if export.ledger_key is None or self.storage.size(export.ledger_key) is None:
             return None
         asked, digest, held = pl.concat(columns).implode(), hashlib.sha256(), [columns[0].clear()]

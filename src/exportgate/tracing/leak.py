@@ -9,7 +9,9 @@ MAX_ROWS = 20_000
 MAX_COLUMNS = 200
 MAX_CELLS = 500_000
 
-_CUT = Words("The file is so large that only its first rows were read.", "文件过大，只读取了靠前的行。")
+_CUT = Words(
+    "The file is so large that only its first rows were read.", "文件过大，只读取了靠前的行。"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,9 @@ class Leak:
     notes: list[Words] = field(default_factory=list)
 
     def add_table(self, rows: Iterable[list[Cell]]) -> None:
-        filled: Iterator[list[Cell]] = (row[:MAX_COLUMNS] for row in rows if any(cell.text for cell in row))
+        filled: Iterator[list[Cell]] = (
+            row[:MAX_COLUMNS] for row in rows if any(cell.text for cell in row)
+        )
         table: Table = []
         for row in filled:
             if len(table) == MAX_ROWS or self.cells > MAX_CELLS:

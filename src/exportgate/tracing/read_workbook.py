@@ -19,7 +19,10 @@ _MAX_SHEETS = 50
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _SHADES = {colour: number for number, colour in enumerate(SHADES)}
 _OTHER_ZIP = Words("a zip file or an OpenDocument file", "压缩包或 OpenDocument 文件")
-_LEFT_OUT = Words("The workbook is so large that its later sheets were not read.", "工作簿过大，靠后的工作表未读取。")
+_LEFT_OUT = Words(
+    "The workbook is so large that its later sheets were not read.",
+    "工作簿过大，靠后的工作表未读取。",
+)
 
 
 def read_workbook(file: BinaryIO) -> Leak:
@@ -40,7 +43,9 @@ def _refuse_unfit(archive: zipfile.ZipFile) -> None:
     parts = archive.infolist()
     held = sum(part.file_size for part in parts if not _SHEET.fullmatch(part.filename))
     if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES or held > _MAX_HELD_BYTES:
-        raise problems.UPLOAD_UNPACKS_TOO_LARGE(whole=MAX_UNPACKED_BYTES >> 20, held=_MAX_HELD_BYTES >> 20)
+        raise problems.UPLOAD_UNPACKS_TOO_LARGE(
+            whole=MAX_UNPACKED_BYTES >> 20, held=_MAX_HELD_BYTES >> 20
+        )
     if "xl/workbook.xml" not in archive.namelist():
         raise problems.UPLOAD_KIND_UNSUPPORTED(kind=_OTHER_ZIP)
 
@@ -80,6 +85,10 @@ def _rows(sheet: Any) -> Iterator[list[Cell]]:
                 continue
             if (font := cell.style_array.fontId) not in shades:
                 colour = cell.font.color
-                shades[font] = _SHADES.get(colour.rgb[-6:].upper()) if colour and colour.type == "rgb" else None
+                shades[font] = (
+                    _SHADES.get(colour.rgb[-6:].upper())
+                    if colour and colour.type == "rgb"
+                    else None
+                )
             cells.append(Cell(unescape(str(cell.value)), shade=shades[font]))
         yield cells

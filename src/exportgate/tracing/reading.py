@@ -12,7 +12,9 @@ from exportgate.tracing.read_workbook import read_workbook
 _LONGEST_LINE = 1 << 20
 _PICTURE = Words("a PDF file or a picture", "PDF 或图片")
 _OTHER_KINDS = {
-    b"\xd0\xcf\x11\xe0": Words("an encrypted workbook or an old .xls file", "加密的工作簿或旧版 .xls 文件"),
+    b"\xd0\xcf\x11\xe0": Words(
+        "an encrypted workbook or an old .xls file", "加密的工作簿或旧版 .xls 文件"
+    ),
     b"\x1f\x8b": Words("a gzip file", " gzip 压缩文件"),
     b"%PDF": _PICTURE,
     b"\x89PNG": _PICTURE,

@@ -28,7 +28,8 @@ LEDGER_ALONE = Words(
     "未能识别标记：行数太少，或已被另存为 CSV、纯文本。以下导出包含这些值，但不足以认定来源。",
 )
 UNKNOWN_HASH = Words(
-    "No export's file has this SHA-256. Send the file itself.", "没有哪次导出的文件具有该 SHA-256，请提交文件本身。"
+    "No export's file has this SHA-256. Send the file itself.",
+    "没有哪次导出的文件具有该 SHA-256，请提交文件本身。",
 )
 ONE_LINE = Words(
     "If this is a trace code or a hash, check it: a code has 12 characters, and a SHA-256 has 64.",
@@ -40,7 +41,8 @@ NO_MATCH = Words(
 )
 
 SAME_HASH = Words(
-    "The SHA-256 is this export's, which no other file has by chance.", "SHA-256 与该次导出一致，不会是巧合。"
+    "The SHA-256 is this export's, which no other file has by chance.",
+    "SHA-256 与该次导出一致，不会是巧合。",
 )
 CODE = Words("The trace code {code} is this export's.", "追踪码 {code} 属于该次导出。")
 ROUNDED = Words(

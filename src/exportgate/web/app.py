@@ -52,10 +52,25 @@ def create_app(service: Service) -> FastAPI:
     add_pages(app, service.gate.console)
     own = [
         module.router
-        for module in (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit, inquiries)
+        for module in (
+            scenes,
+            roles,
+            tasks,
+            step_ups,
+            approvals,
+            downloads,
+            attachments,
+            audit,
+            inquiries,
+        )
     ]
     for router in own:
-        app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS, dependencies=[Depends(refuse_unread_input)])
+        app.include_router(
+            router,
+            prefix=API_PREFIX,
+            responses=_PROBLEMS,
+            dependencies=[Depends(refuse_unread_input)],
+        )
     for router in service.gate.routers:
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)

@@ -23,7 +23,12 @@ def origin_of(request: Request) -> Origin:
         return text.replace("\0", "")[:_MAX_HEADER_KEPT] if text else None
 
     address = request.client.host if request.client else None
-    return Origin(request.state.trace_id, kept(address), kept(request.headers.get("user-agent")), language_of(request))
+    return Origin(
+        request.state.trace_id,
+        kept(address),
+        kept(request.headers.get("user-agent")),
+        language_of(request),
+    )
 
 
 def bearer_token(request: Request) -> str | None:
@@ -34,12 +39,16 @@ def bearer_token(request: Request) -> str | None:
 def log_in(request: Request, token: str | None) -> Caller:
     """Ask the host who this is, and remember the answer, so that a refusal can be recorded against them."""
     request.state.caller = None
-    caller = request.state.caller = identify(service_of(request).identity, token, origin_of(request))
+    caller = request.state.caller = identify(
+        service_of(request).identity, token, origin_of(request)
+    )
     service_of(request).denials.refuse_flood(caller.account)
     return caller
 
 
-def _caller(request: Request, _shown_in_openapi: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Caller:
+def _caller(
+    request: Request, _shown_in_openapi: Annotated[object, Depends(HTTPBearer(auto_error=False))]
+) -> Caller:
     return log_in(request, bearer_token(request))
 
 

@@ -12,7 +12,13 @@ _COOKIE = "exportgate_ticket"
 
 
 def set_login_cookie(
-    request: Request, response: Response, caller: Caller, *, code: str, path: str, lifetime: timedelta
+    request: Request,
+    response: Response,
+    caller: Caller,
+    *,
+    code: str,
+    path: str,
+    lifetime: timedelta,
 ) -> None:
     """`code` is the secret part of the address, to which the cookie is bound."""
     response.set_cookie(

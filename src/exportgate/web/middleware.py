@@ -16,7 +16,11 @@ from exportgate.web.refusals import MAX_BODY_BYTES, refuse, route_of
 
 logger = logging.getLogger(__name__)
 
-_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+}
 
 
 class RequestMiddleware:
@@ -54,7 +58,9 @@ class RequestMiddleware:
             await self._app(scope, limited, stamped)
         except Exception as error:
             response = await run_in_threadpool(refuse, request, error)
-            if not status:  # Otherwise the answer stays cut short, which the client sees by its length.
+            if (
+                not status
+            ):  # Otherwise the answer stays cut short, which the client sees by its length.
                 await response(scope, receive, stamped)
         _tell(request, status, time.perf_counter() - began)
 
@@ -62,18 +68,26 @@ class RequestMiddleware:
 def _note_untrusted_proxy(request: Request) -> None:
     """If the header had been believed, the client would now be one of the addresses in it."""
     forwarded_for = request.headers.get("x-forwarded-for")
-    if forwarded_for and request.client and request.client.host not in forwarded_for.replace(",", " ").split():
+    if (
+        forwarded_for
+        and request.client
+        and request.client.host not in forwarded_for.replace(",", " ").split()
+    ):
         service_of(request).core.proxies.note(request.client.host)
 
 
 def _tell(request: Request, status: int, seconds: float) -> None:
     route = route_of(request) if request.method in HTTPMethod.__members__ else "-"
     service_of(request).metrics.requests.labels(route, status).observe(seconds)
-    routine = request.method == HTTPMethod.GET and status < HTTPStatus.BAD_REQUEST  # Such as polling a task.
+    routine = (
+        request.method == HTTPMethod.GET and status < HTTPStatus.BAD_REQUEST
+    )  # Such as polling a task.
     told = {"trace_id": request.state.trace_id, "status": status, "ms": round(seconds * 1000)}
     logger.log(logging.DEBUG if routine else logging.INFO, route, extra=told)
 
 
 def _refuse_over_limit(request: Request, size: int) -> None:
     if size > request.state.body_limit:
-        raise HTTPException(413)  # The one kind of error that FastAPI lets through from reading a body.
+        raise HTTPException(
+            413
+        )  # The one kind of error that FastAPI lets through from reading a body.

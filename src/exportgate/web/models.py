@@ -14,7 +14,9 @@ from exportgate.scenes.scene import Scene
 _Item = TypeVar("_Item")
 
 Time = Annotated[datetime, PlainSerializer(timestamp, return_type=str)]
-Note = Annotated[str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^[^\x00]*$")]
+Note = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^[^\x00]*$")
+]
 """Text that a person typed and that a database must be able to store."""
 PageSize = Annotated[int, Query(ge=1, le=1000)]
 
@@ -28,7 +30,10 @@ class Page(BaseModel, Generic[_Item]):
     @classmethod
     def of(cls, found: Sequence[_Item], limit: int, cursor: Callable[[_Item], object]) -> Self:
         """`found` was asked for with one more than `limit`, to see whether a page follows."""
-        return cls(items=list(found[:limit]), next=str(cursor(found[limit - 1])) if len(found) > limit else None)
+        return cls(
+            items=list(found[:limit]),
+            next=str(cursor(found[limit - 1])) if len(found) > limit else None,
+        )
 
 
 class FieldOut(BaseModel):

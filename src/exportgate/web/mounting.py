@@ -15,7 +15,9 @@ from exportgate.gate import ExportGate
 from exportgate.web.app import create_app
 from exportgate.worker.runtime import running
 
-_NOT_STARTED = PlainTextResponse("exportgate starts with its host's lifespan, which has not run.", 503)
+_NOT_STARTED = PlainTextResponse(
+    "exportgate starts with its host's lifespan, which has not run.", 503
+)
 
 
 def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = None) -> None:
@@ -25,9 +27,13 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
     a broker, one thread of the host's own process is the worker.
     """
     if gate.settings.root_path:
-        raise SetupError("A mounted gate takes its prefix from the host. Leave EXPORTGATE_ROOT_PATH out.")
+        raise SetupError(
+            "A mounted gate takes its prefix from the host. Leave EXPORTGATE_ROOT_PATH out."
+        )
     if name and not _is_loadable(name.partition(":")[0]):
-        raise SetupError(f"Workers could not load {name!r}. Give the gate's module and name, as in 'exports:gate'.")
+        raise SetupError(
+            f"Workers could not load {name!r}. Give the gate's module and name, as in 'exports:gate'."
+        )
     mounted = _Mounted()
 
     @asynccontextmanager
@@ -39,7 +45,9 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
             finally:
                 mounted.app = _NOT_STARTED
 
-    host.include_router(APIRouter(lifespan=lifespan))  # A mounted application's own lifespan never runs.
+    host.include_router(
+        APIRouter(lifespan=lifespan)
+    )  # A mounted application's own lifespan never runs.
     host.mount(f"/{prefix.strip('/')}".rstrip("/"), mounted)
 
 

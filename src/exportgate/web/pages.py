@@ -46,8 +46,15 @@ async def to_console() -> RedirectResponse:
 @router.get("/console/config.json")
 async def console_config(service: CurrentService) -> dict[str, Any]:
     console, settings = service.gate.console, service.settings
-    own = {name: getattr(console, name) for name in ("title", "cookie", "storage_key", "login_url", "lists")}
-    return own | {"extended": bool(console.extension), "language": settings.language, "timezone": settings.timezone.key}
+    own = {
+        name: getattr(console, name)
+        for name in ("title", "cookie", "storage_key", "login_url", "lists")
+    }
+    return own | {
+        "extended": bool(console.extension),
+        "language": settings.language,
+        "timezone": settings.timezone.key,
+    }
 
 
 @router.get(LANDING_PATH + "/{ref}")

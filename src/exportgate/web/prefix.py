@@ -18,5 +18,9 @@ class UnderPrefix:
         if scope["type"] == "http":
             path = scope["path"]
             has_prefix = path.startswith(f"{self.prefix}/") and not path.startswith(self.own)
-            scope = {**scope, "root_path": self.prefix, "path": path if has_prefix else self.prefix + path}
+            scope = {
+                **scope,
+                "root_path": self.prefix,
+                "path": path if has_prefix else self.prefix + path,
+            }
         await self.app(scope, receive, send)

@@ -43,9 +43,17 @@ def note_subject(request: Request, scene: object, filters: object = None) -> Non
 def refuse(request: Request, error: Exception) -> JSONResponse:
     refusal = _as_problem(error, request)
     if _is_fault(refusal):
-        told = {"trace_id": request.state.trace_id, "code": refusal.code, "causes": causes_of(refusal)}
-        mend = f": {refusal.__cause__}" if isinstance(refusal.__cause__, SetupError) else ""  # Ours hold no values.
-        logger.error(f"request {request.state.trace_id} failed with {refusal.code}{mend}", extra=told)
+        told = {
+            "trace_id": request.state.trace_id,
+            "code": refusal.code,
+            "causes": causes_of(refusal),
+        }
+        mend = (
+            f": {refusal.__cause__}" if isinstance(refusal.__cause__, SetupError) else ""
+        )  # Ours hold no values.
+        logger.error(
+            f"request {request.state.trace_id} failed with {refusal.code}{mend}", extra=told
+        )
     if refusal.problem not in _NO_ROUTE:
         try:
             _record(request, refusal)
@@ -54,7 +62,11 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
     status = HTTPStatus(refusal.problem.status)
     detail = refusal.detail.say(language_of(request))
     body = ProblemBody(
-        title=status.phrase, status=status, code=refusal.code, detail=detail, trace_id=request.state.trace_id
+        title=status.phrase,
+        status=status,
+        code=refusal.code,
+        detail=detail,
+        trace_id=request.state.trace_id,
     )
     headers = dict(getattr(error, "headers", None) or {})
     if status is HTTPStatus.UNAUTHORIZED:
@@ -63,15 +75,22 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
         headers["Content-Range"] = f"bytes */{refusal.members['file_size']}"
     if refusal.problem in (problems.TOO_MANY_REQUESTS, problems.TOO_MANY_REFUSALS):
         headers["Retry-After"] = "60"
-    return JSONResponse(body.model_dump() | refusal.members, status, headers, media_type="application/problem+json")
+    return JSONResponse(
+        body.model_dump() | refusal.members, status, headers, media_type="application/problem+json"
+    )
 
 
 def _is_fault(refusal: ProblemError) -> bool:
-    return refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR and refusal.problem is not problems.INTAKE_PAUSED
+    return (
+        refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR
+        and refusal.problem is not problems.INTAKE_PAUSED
+    )
 
 
 def _record(request: Request, refusal: ProblemError) -> None:
-    if not hasattr(request.state, "caller"):  # A body that cannot be read is refused before the host is asked.
+    if not hasattr(
+        request.state, "caller"
+    ):  # A body that cannot be read is refused before the host is asked.
         with suppress(ProblemError):
             log_in(request, bearer_token(request))
     caller, task_id = request.state.caller, request.path_params.get("task_id", "")
@@ -84,7 +103,9 @@ def _record(request: Request, refusal: ProblemError) -> None:
         task_id=task_id if is_task_id(task_id) else None,
         **getattr(request.state, "subject", {}),
     )
-    service_of(request).denials.record(Actor.at(origin_of(request), caller and caller.account), event)
+    service_of(request).denials.record(
+        Actor.at(origin_of(request), caller and caller.account), event
+    )
 
 
 def route_of(request: Request) -> str:
@@ -99,9 +120,15 @@ def _as_problem(error: Exception, request: Request) -> ProblemError:
         case RequestValidationError():
             faults = [_fault(fault) for fault in error.errors()[:_MOST_FAULTS]]
             has_unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
-            if has_unknown and request.method == "POST" and route_of(request).endswith("/export-tasks"):
+            if (
+                has_unknown
+                and request.method == "POST"
+                and route_of(request).endswith("/export-tasks")
+            ):
                 faults.append(_MEMBERS_OF_A_REQUEST)
-            said = Words("; ".join(fault.en for fault in faults), "；".join(fault.zh for fault in faults))
+            said = Words(
+                "; ".join(fault.en for fault in faults), "；".join(fault.zh for fault in faults)
+            )
             return problems.INVALID_REQUEST(faults=said)
         case HTTPException(status_code=400):
             return problems.INVALID_REQUEST(faults=_NOT_JSON)
@@ -113,7 +140,9 @@ def _as_problem(error: Exception, request: Request) -> ProblemError:
             return problems.BODY_TOO_LARGE(limit=request.state.body_limit)
         case HTTPException():  # From a host's own route.
             detail = str(error.detail)
-            return ProblemError(Problem("refused", error.status_code, detail, detail), Words(detail, detail))
+            return ProblemError(
+                Problem("refused", error.status_code, detail, detail), Words(detail, detail)
+            )
     failure = problems.INTERNAL()
     failure.__cause__ = error
     return failure
@@ -127,7 +156,9 @@ _FAULTS = {
     "missing": Words("{place} is missing", "缺少 {place}"),
     "extra_forbidden": Words("{place} is unknown", "{place} 无法识别"),
     "literal_error": Words("{place} must be {expected}", "{place} 只能是 {expected}"),
-    "string_too_long": Words("{place} is over {max_length} characters", "{place} 超过 {max_length} 个字符"),
+    "string_too_long": Words(
+        "{place} is over {max_length} characters", "{place} 超过 {max_length} 个字符"
+    ),
 }
 _MEMBERS_OF_A_REQUEST = Words(
     "a request has scene, format, query.filters, query.order, reason, plain, encrypt and csv_profile",
@@ -141,4 +172,6 @@ def _fault(fault: Mapping[str, Any]) -> Words:
     if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
         return _NOT_JSON
     place = shown(".".join(str(part) for part in fault["loc"][1:]))
-    return _FAULTS.get(fault["type"], _ANY_FAULT).format(**fault.get("ctx", {}), place=place, message=fault["msg"])
+    return _FAULTS.get(fault["type"], _ANY_FAULT).format(
+        **fault.get("ctx", {}), place=place, message=fault["msg"]
+    )

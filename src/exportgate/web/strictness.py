@@ -27,7 +27,11 @@ class RequestBody(BaseModel):
     def _drop_ignored_members(cls, body: Any) -> Any:
         if not isinstance(body, dict):
             return body
-        return {name: value for name, value in body.items() if name in cls.model_fields or name not in IGNORED}
+        return {
+            name: value
+            for name, value in body.items()
+            if name in cls.model_fields or name not in IGNORED
+        }
 
 
 async def refuse_unread_input(request: Request) -> None:
@@ -52,6 +56,9 @@ def _members_of(body: bytes) -> set[str]:
 
 
 def refuse_unknown(place: str, names: set[str]) -> None:
-    faults = [{"type": "extra_forbidden", "loc": (place, name), "msg": ""} for name in sorted(names - IGNORED)]
+    faults = [
+        {"type": "extra_forbidden", "loc": (place, name), "msg": ""}
+        for name in sorted(names - IGNORED)
+    ]
     if faults:
         raise RequestValidationError(faults)

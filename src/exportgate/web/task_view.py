@@ -91,7 +91,8 @@ class TaskView:
             "requester": Requester(id=task.owner_id, name=task.owner_name),
             "guards": task.guards_in(self.language),
             "encrypted": task.has_guard("encryption"),
-            "error": task.error and TaskError(code=task.error["code"], detail=task.error[self.language]),
+            "error": task.error
+            and TaskError(code=task.error["code"], detail=task.error[self.language]),
         }
         codes = [reason["code"] for reason in task.guards]
         if (
@@ -101,12 +102,16 @@ class TaskView:
             and task.owner_id == self.account.id
         ):
             # How many rows match would answer the very question that is waiting for approval.
-            guards = [reason for reason in task.guards_in(self.language) if reason["code"] not in BY_COUNT]
+            guards = [
+                reason for reason in task.guards_in(self.language) if reason["code"] not in BY_COUNT
+            ]
             derived |= {"row_count": None, "approved_rows": None, "columns": [], "guards": guards}
         return TaskOut.model_validate(vars(task) | derived)
 
 
-async def _view(caller: CurrentCaller, service: CurrentService, language: CurrentLanguage) -> TaskView:
+async def _view(
+    caller: CurrentCaller, service: CurrentService, language: CurrentLanguage
+) -> TaskView:
     return TaskView(caller.account, service.clock(), language)
 
 

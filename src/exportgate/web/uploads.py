@@ -17,27 +17,45 @@ _BAD_FORM = Words(
     "the body must be multipart/form-data with one file at most, and no text over 4 MiB",
     "请求体必须是 multipart/form-data，最多一个文件，文本不超过 4 MiB",
 )
-_NO_FILE = Words("the form must have a 'file' that is not empty", "表单须包含名为 'file' 的非空文件")
+_NO_FILE = Words(
+    "the form must have a 'file' that is not empty", "表单须包含名为 'file' 的非空文件"
+)
 
 
 def form_schema(*texts: str) -> dict[str, Any]:
     """The `openapi_extra` of a route that reads its own form: a `file`, and these text fields."""
-    members = {"file": {"type": "string", "format": "binary"}, **{name: {"type": "string"} for name in texts}}
-    return {"requestBody": {"content": {"multipart/form-data": {"schema": {"type": "object", "properties": members}}}}}
+    members = {
+        "file": {"type": "string", "format": "binary"},
+        **{name: {"type": "string"} for name in texts},
+    }
+    return {
+        "requestBody": {
+            "content": {
+                "multipart/form-data": {"schema": {"type": "object", "properties": members}}
+            }
+        }
+    }
 
 
 @asynccontextmanager
 async def form_of(request: Request, max_bytes: int) -> AsyncIterator[FormData]:
     """FastAPI's own form parameters would read the whole body before anyone is authenticated."""
-    request.state.body_limit, too_large = max_bytes + _FRAMING_BYTES, problems.UPLOAD_TOO_LARGE(limit=max_bytes)
+    request.state.body_limit, too_large = (
+        max_bytes + _FRAMING_BYTES,
+        problems.UPLOAD_TOO_LARGE(limit=max_bytes),
+    )
     try:
         form = await request.form(max_files=1, max_fields=10, max_part_size=_TEXT_BYTES)
     except HTTPException as error:
         raise (
-            too_large if error.status_code == too_large.problem.status else problems.INVALID_REQUEST(faults=_BAD_FORM)
+            too_large
+            if error.status_code == too_large.problem.status
+            else problems.INVALID_REQUEST(faults=_BAD_FORM)
         ) from None
     try:
-        if any(isinstance(part, UploadFile) and (part.size or 0) > max_bytes for part in form.values()):
+        if any(
+            isinstance(part, UploadFile) and (part.size or 0) > max_bytes for part in form.values()
+        ):
             raise too_large
         yield form
     finally:

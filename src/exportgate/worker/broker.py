@@ -59,7 +59,9 @@ class Broker:
             connection.ensure_connection(max_retries=0)
 
     @contextmanager
-    def sending(self, scheduler: Scheduler, queues: Collection[Queue] = tuple(Queue)) -> Iterator[None]:
+    def sending(
+        self, scheduler: Scheduler, queues: Collection[Queue] = tuple(Queue)
+    ) -> Iterator[None]:
         """Runs the thread that sends. It also looks by itself for retries, expired leases and lost messages."""
         stopping = threading.Event()
 
@@ -83,13 +85,19 @@ class Broker:
                 self._is_down = False
             for queue in queues:
                 for step in scheduler.claim_messages(queue):
-                    place = {"task_id": step.task_id, "generation": step.generation, "number": step.number}
+                    place = {
+                        "task_id": step.task_id,
+                        "generation": step.generation,
+                        "number": step.number,
+                    }
                     self.app.send_task(_task_name(step.stage), kwargs=place, queue=queue.value)
         except ProblemError as error:
             logger.warning("due steps could not be looked up", extra={"causes": causes_of(error)})
         except Exception as error:
             if not self._is_down:
-                logger.warning("the broker is down, so workers will poll", extra={"causes": causes_of(error)})
+                logger.warning(
+                    "the broker is down, so workers will poll", extra={"causes": causes_of(error)}
+                )
             self._is_down = True
 
     def serve(self, worker: Worker, queues: Collection[Queue]) -> None:
@@ -108,7 +116,9 @@ class Broker:
         for queue in queues:
             for stage in QUEUE_STAGES[queue]:
                 self._register(stage, worker)
-        signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then leaves the logs as they are set up.
+        signals.setup_logging.connect(
+            lambda **_: None, weak=False
+        )  # Celery then leaves the logs as they are set up.
         poller = threading.Thread(target=poll, name="exportgate-poll", daemon=True)
         poller.start()
         self.app.Worker(

@@ -62,7 +62,9 @@ class Worker:
         while self._wakeup.wait(self._poll_seconds):
             if not self._busy.locked():
                 self._run_all(Selection(self._stages), while_=is_broker_down)
-                self._run_all(Selection(self._stages, overdue_by=_GIVE_UP_ON_BROKER), while_=is_quiet)
+                self._run_all(
+                    Selection(self._stages, overdue_by=_GIVE_UP_ON_BROKER), while_=is_quiet
+                )
 
     @contextmanager
     def with_spare_thread(self) -> Iterator[None]:
@@ -101,7 +103,9 @@ class Worker:
         try:
             return self._runner.run_next(selection)
         except ProblemError as error:
-            logger.warning("the worker will try again", extra={"code": error.code, "causes": causes_of(error)})
+            logger.warning(
+                "the worker will try again", extra={"code": error.code, "causes": causes_of(error)}
+            )
             return False
 
 
@@ -167,7 +171,11 @@ class WorkerThread:
         worker = self._stack.enter_context(
             working(self._gate.open_core(), self._gate.scenes, self._theirs, lambda: None)
         )
-        (thread := threading.Thread(target=worker.run_until_stopped, name="exportgate-worker", daemon=True)).start()
+        (
+            thread := threading.Thread(
+                target=worker.run_until_stopped, name="exportgate-worker", daemon=True
+            )
+        ).start()
         self._stack.callback(thread.join)
 
     def __exit__(self, *_: object) -> None:

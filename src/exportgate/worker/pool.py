@@ -86,5 +86,9 @@ def _environment() -> dict[str, str]:
     An operator's own values win: of the allocator's options, the later one holds.
     """
     allocator = ",".join(filter(None, [_JEMALLOC, os.environ.get("_RJEM_MALLOC_CONF")]))
-    glibc = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_THRESHOLD_": str(6 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
+    glibc = {
+        "MALLOC_ARENA_MAX": "1",
+        "MALLOC_MMAP_THRESHOLD_": str(6 << 20),
+        "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+    }
     return {"POLARS_MAX_THREADS": "1", **glibc, **os.environ, "_RJEM_MALLOC_CONF": allocator}

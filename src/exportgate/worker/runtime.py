@@ -35,7 +35,11 @@ def running(gate: ExportGate, app: str | None) -> Iterator[Service]:
     """The open service with its chores and its workers. Without `app`, the gate's name, a thread is the worker."""
     if broker := broker_of(gate.settings):
         watching = Chore("broker", 5, lambda _: broker.check())
-        with gate.open(broker.wake, [watching]) as service, broker.sending(service.scheduler), service.chores.running():
+        with (
+            gate.open(broker.wake, [watching]) as service,
+            broker.sending(service.scheduler),
+            service.chores.running(),
+        ):
             yield service
     else:
         pool = pool_of(app, gate.settings.workers) if app else WorkerThread(gate)

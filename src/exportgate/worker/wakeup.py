@@ -11,7 +11,9 @@ class WakeupSocket:
         self._line = line
 
     def notify(self) -> None:
-        with suppress(OSError):  # A full line has been rung already, and a dead one is noticed by `wait`.
+        with suppress(
+            OSError
+        ):  # A full line has been rung already, and a dead one is noticed by `wait`.
             self._line.send(b"!")
 
     def wait(self, seconds: float | None) -> bool:

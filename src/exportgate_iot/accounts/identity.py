@@ -8,7 +8,14 @@ from exportgate_iot.accounts.logins import ACTIVE, Logins
 from exportgate_iot.accounts.roles import effective_roles, permissions_of
 from exportgate_iot.constants import AccountKind
 from exportgate_iot.database import Database
-from exportgate_iot.tables.people import account, account_role, role, role_permission, shop, shop_role
+from exportgate_iot.tables.people import (
+    account,
+    account_role,
+    role,
+    role_permission,
+    shop,
+    shop_role,
+)
 
 SEE_WECOM_SYNC = "wecom:view"
 
@@ -41,7 +48,9 @@ class PlatformIdentity(Identity):
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
         with self._database.reading() as connection:
-            found = connection.execute(account.select().where(ACTIVE, account.c.id == int(account_id))).first()
+            found = connection.execute(
+                account.select().where(ACTIVE, account.c.id == int(account_id))
+            ).first()
             if found is None:
                 return None
             roles = effective_roles(connection, found)
@@ -80,12 +89,18 @@ class PlatformIdentity(Identity):
         assigned = sa.select(account_role.c.account_id).where(account_role.c.role_id.in_(with_it))
         shops = sa.select(shop_role.c.shop_id).where(shop_role.c.role_id.in_(with_it))
         likely = sa.select(account.c.id).where(
-            (account.c.kind == AccountKind.SUPER_ADMIN) | account.c.id.in_(assigned) | account.c.shop_id.in_(shops)
+            (account.c.kind == AccountKind.SUPER_ADMIN)
+            | account.c.id.in_(assigned)
+            | account.c.shop_id.in_(shops)
         )
         with self._database.reading() as connection:
             ids = connection.scalars(likely).all()
         # Only the one resolver can say which of those assignments are in force.
-        return [found for id_ in ids if (found := self.account(str(id_), tenant)) and found.can(permission)]
+        return [
+            found
+            for id_ in ids
+            if (found := self.account(str(id_), tenant)) and found.can(permission)
+        ]
 
     def check_password(self, caller: Caller, password: str) -> bool:
         with self._database.reading() as connection:
@@ -97,7 +112,11 @@ class PlatformIdentity(Identity):
 
 def _shop_tree(connection: sa.Connection, shop_id: int) -> list[int]:
     """`ScopeShopIDs`: the shop and the undeleted shops below it."""
-    tree = sa.select(shop.c.id, shop.c.deleted_at).filter_by(id=shop_id, deleted_at=None).cte(recursive=True)
+    tree = (
+        sa.select(shop.c.id, shop.c.deleted_at)
+        .filter_by(id=shop_id, deleted_at=None)
+        .cte(recursive=True)
+    )
     # UNION drops repeats, so a cycle among the parents ends the walk.
     tree = tree.union(sa.select(shop.c.id, shop.c.deleted_at).where(shop.c.parent_id == tree.c.id))
     return sorted(connection.scalars(sa.select(tree.c.id).where(tree.c.deleted_at.is_(None))))

@@ -38,8 +38,13 @@ class Logins:
         username = username.strip().lower()
         self._count_attempt(username)
         with self._database.reading() as connection:
-            found = connection.execute(account.select().where(ACTIVE, account.c.username == username)).first()
-        if not self.matches(password, found.password_hash if found else self._decoy) or found is None:
+            found = connection.execute(
+                account.select().where(ACTIVE, account.c.username == username)
+            ).first()
+        if (
+            not self.matches(password, found.password_hash if found else self._decoy)
+            or found is None
+        ):
             raise LOGIN_FAILED()
         with self._database.writing() as connection:
             connection.execute(login_attempt.delete().filter_by(username_sha256=_sha256(username)))
@@ -49,7 +54,11 @@ class Logins:
         token, now = secrets.token_urlsafe(32), self._clock()
         with self._database.writing() as connection:
             connection.execute(login.delete().where(login.c.expires_at <= now))
-            row = {"token_sha256": _sha256(token), "account_id": account_id, "expires_at": now + TOKEN_LIFETIME}
+            row = {
+                "token_sha256": _sha256(token),
+                "account_id": account_id,
+                "expires_at": now + TOKEN_LIFETIME,
+            }
             connection.execute(login.insert(), row)
         return token
 
@@ -67,8 +76,16 @@ class Logins:
             raise SetupError("An account needs a login and a real name.")
         if len(password) < _SHORTEST_PASSWORD:
             raise SetupError(f"The password must have at least {_SHORTEST_PASSWORD} characters.")
-        row = {"username": username.strip().lower(), "real_name": real_name, "password_hash": hash_password(password)}
-        adding = self._database.upsert(account).values(kind=AccountKind.SUPER_ADMIN, **row).on_conflict_do_nothing()
+        row = {
+            "username": username.strip().lower(),
+            "real_name": real_name,
+            "password_hash": hash_password(password),
+        }
+        adding = (
+            self._database.upsert(account)
+            .values(kind=AccountKind.SUPER_ADMIN, **row)
+            .on_conflict_do_nothing()
+        )
         with self._database.writing() as connection:
             if connection.scalar(adding.returning(account.c.id)) is None:
                 raise SetupError(f"There is an account named {username} already.")
@@ -85,7 +102,9 @@ class Logins:
             self._database.upsert(login_attempt)
             .values(username_sha256=_sha256(username), attempts=1, **fresh)
             .on_conflict_do_update(
-                index_elements=["username_sha256"], set_={"attempts": attempts + 1, **fresh}, where=attempts < _ATTEMPTS
+                index_elements=["username_sha256"],
+                set_={"attempts": attempts + 1, **fresh},
+                where=attempts < _ATTEMPTS,
             )
         )
         with self._database.writing() as connection:

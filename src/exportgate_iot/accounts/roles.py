@@ -17,15 +17,26 @@ def effective_roles(connection: sa.Connection, account: sa.Row[Any]) -> list[int
     own = _assignments(connection, account_role, account_role.c.account_id == account.id)
     if not own and account.kind == AccountKind.AGENT:
         standing = sa.exists().where(shop.c.id == account.shop_id, shop.c.deleted_at.is_(None))
-        own = _assignments(connection, shop_role, (shop_role.c.shop_id == account.shop_id) & standing)
+        own = _assignments(
+            connection, shop_role, (shop_role.c.shop_id == account.shop_id) & standing
+        )
     return sorted({role_id for role_id, in_force in own if in_force})
 
 
 def permissions_of(connection: sa.Connection, roles: list[int]) -> set[str]:
-    return set(connection.scalars(sa.select(role_permission.c.permission).where(role_permission.c.role_id.in_(roles))))
+    return set(
+        connection.scalars(
+            sa.select(role_permission.c.permission).where(role_permission.c.role_id.in_(roles))
+        )
+    )
 
 
-def _assignments(connection: sa.Connection, table: sa.Table, whose: sa.ColumnElement[bool]) -> list[tuple[int, bool]]:
+def _assignments(
+    connection: sa.Connection, table: sa.Table, whose: sa.ColumnElement[bool]
+) -> list[tuple[int, bool]]:
     in_force = table.c.enabled & role.c.enabled & role.c.deleted_at.is_(None)
     found = sa.select(table.c.role_id, in_force).outerjoin(role, role.c.id == table.c.role_id)
-    return [(role_id, bool(on)) for role_id, on in connection.execute(found.where(whose, table.c.deleted_at.is_(None)))]
+    return [
+        (role_id, bool(on))
+        for role_id, on in connection.execute(found.where(whose, table.c.deleted_at.is_(None)))
+    ]

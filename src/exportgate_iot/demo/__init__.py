@@ -22,13 +22,21 @@ def run_demo(data_dir: Path, port: int, password: str | None, cards: int | None)
     with listen("127.0.0.1", port) as listener:
         _keep_to_itself(data_dir, url_of(listener))
         with closing(Platform()) as platform:
-            password, seeded = _prepare(platform, data_dir / "demo.json", password, cards or DEFAULT_CARDS)
-        typer.echo(f"The IoT platform, with {seeded:,} cards. All its data, names and files are generated samples.")
+            password, seeded = _prepare(
+                platform, data_dir / "demo.json", password, cards or DEFAULT_CARDS
+            )
+        typer.echo(
+            f"The IoT platform, with {seeded:,} cards. All its data, names and files are generated samples."
+        )
         if cards not in (None, seeded):
-            typer.echo(f"{data_dir} was seeded before. For {cards:,} cards, give another --data-dir.")
+            typer.echo(
+                f"{data_dir} was seeded before. For {cards:,} cards, give another --data-dir."
+            )
         typer.echo("".join(f"\n  {persona.login:12} {persona.about}" for persona in PERSONAS))
         typer.echo(f"\nEveryone's password: {password}")
-        typer.echo(f"Their mail, with codes and file passwords: {data_dir / 'inbox'}, and the console's Inbox\n")
+        typer.echo(
+            f"Their mail, with codes and file passwords: {data_dir / 'inbox'}, and the console's Inbox\n"
+        )
         serve_on(listener, "exportgate_iot.demo.app")
 
 
@@ -53,12 +61,16 @@ def _prepare(platform: Platform, marker: Path, password: str | None, cards: int)
     """The marker is written first, to claim the folder, and has `cards` once seeding has ended."""
     if not marker.exists():
         if (marker.parent / "iot.db").exists() or (marker.parent / "state.db").exists():
-            raise SetupError(f"{marker.parent} holds a deployment that is not a demo. Give another --data-dir.")
+            raise SetupError(
+                f"{marker.parent} holds a deployment that is not a demo. Give another --data-dir."
+            )
         try:
             marker.parent.mkdir(0o700, parents=True, exist_ok=True)
             marker.touch(0o600)
         except OSError as error:
-            raise SetupError(f"The data folder {marker.parent} cannot be used: {error.strerror}.") from None
+            raise SetupError(
+                f"The data folder {marker.parent} cannot be used: {error.strerror}."
+            ) from None
     kept = json.loads(marker.read_text() or "{}")
     platform.migrate()
     if new := "cards" not in kept:

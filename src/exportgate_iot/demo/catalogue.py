@@ -37,7 +37,11 @@ class Offer:
     @property
     def duration(self) -> dict[str, Any]:
         calendar = CalendarType.BY_DAY if self.days else CalendarType.NATURAL_MONTH
-        return {"calendar_type": calendar, "duration_months": self.months, "duration_days": self.days}
+        return {
+            "calendar_type": calendar,
+            "duration_months": self.months,
+            "duration_days": self.days,
+        }
 
 
 MAINS = [
@@ -86,4 +90,7 @@ def catalogue_rows(now: datetime) -> Iterator[Row]:
         for shop_id in range(1, len(SHOPS) + 1):
             if (shop_id + offer.id) % 4:
                 cost = offer.cost * (110 + shop_id * 2) // 100
-                yield assets.allocation, {"shop_id": shop_id, "package_id": offer.id, "cost_price": cost}
+                yield (
+                    assets.allocation,
+                    {"shop_id": shop_id, "package_id": offer.id, "cost_price": cost},
+                )

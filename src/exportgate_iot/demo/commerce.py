@@ -29,9 +29,20 @@ from exportgate_iot.tables import trade
 
 _OPS = ACCOUNT_IDS["ops"]
 _SHOP_WALLETS_FROM = 10**9  # Above every device wallet's id.
-_OUTCOMES = [ApprovalStatus.APPROVED, ApprovalStatus.PENDING, ApprovalStatus.APPROVED, ApprovalStatus.REJECTED]
-_REFUND_STATUS = {ApprovalStatus.APPROVED: RefundStatus.COMPLETED, ApprovalStatus.REJECTED: RefundStatus.REJECTED}
-_RECHARGE_STATUS = {ApprovalStatus.APPROVED: RechargeStatus.COMPLETED, ApprovalStatus.REJECTED: RechargeStatus.REJECTED}
+_OUTCOMES = [
+    ApprovalStatus.APPROVED,
+    ApprovalStatus.PENDING,
+    ApprovalStatus.APPROVED,
+    ApprovalStatus.REJECTED,
+]
+_REFUND_STATUS = {
+    ApprovalStatus.APPROVED: RefundStatus.COMPLETED,
+    ApprovalStatus.REJECTED: RefundStatus.REJECTED,
+}
+_RECHARGE_STATUS = {
+    ApprovalStatus.APPROVED: RechargeStatus.COMPLETED,
+    ApprovalStatus.REJECTED: RechargeStatus.REJECTED,
+}
 _REASONS = ["示例：重复购买", "示例：当地信号差", "示例：套餐选错"]
 
 
@@ -53,7 +64,9 @@ class Commerce:
             yield from self._recharge(shop_id, at)
         order_id, offer = next(self._ids["order"]), asset.offer
         method = (
-            self._chance.choice([PaymentMethod.WECHAT, PaymentMethod.ALIPAY]) if nth % 3 == 2 else PaymentMethod.WALLET
+            self._chance.choice([PaymentMethod.WECHAT, PaymentMethod.ALIPAY])
+            if nth % 3 == 2
+            else PaymentMethod.WALLET
         )
         yield (
             trade.order,
@@ -68,18 +81,32 @@ class Commerce:
                 "actual_paid_amount": offer.price,
                 "payment_status": PaymentStatus.PAID,
                 "payment_method": method,
-                "third_party_trade_no": None if method is PaymentMethod.WALLET else f"SAMPLE{order_id:018}",
+                "third_party_trade_no": None
+                if method is PaymentMethod.WALLET
+                else f"SAMPLE{order_id:018}",
                 "created_at": at,
             },
         )
         yield (
             trade.order_item,
-            {"order_id": order_id, "package_id": offer.id, "package_name": offer.name, "quantity": 1},
+            {
+                "order_id": order_id,
+                "package_id": offer.id,
+                "package_name": offer.name,
+                "quantity": 1,
+            },
         )
         for slot, card_id in enumerate(asset.card_ids, 1):
             yield trade.order_card, {"order_id": order_id, "slot": slot, "card_id": card_id}
         if method is PaymentMethod.WALLET:
-            yield self._entry(shop_id, TransactionType.DEDUCTION, -offer.price, (Business.ORDER, order_id), at, asset)
+            yield self._entry(
+                shop_id,
+                TransactionType.DEDUCTION,
+                -offer.price,
+                (Business.ORDER, order_id),
+                at,
+                asset,
+            )
         if nth % 12 == 0:
             yield from self._refund(asset, shop_id, order_id, at)
         if nth % 20 == 0:
@@ -91,7 +118,13 @@ class Commerce:
             yield trade.wallet, {"id": _SHOP_WALLETS_FROM + shop_id, **owned}
 
     def _entry(
-        self, shop_id: int, kind: str, amount: int, about: tuple[str, int], at: datetime, asset: Asset | None = None
+        self,
+        shop_id: int,
+        kind: str,
+        amount: int,
+        about: tuple[str, int],
+        at: datetime,
+        asset: Asset | None = None,
     ) -> Row:
         self._balances[shop_id] += amount
         return trade.transaction, {
@@ -118,7 +151,11 @@ class Commerce:
         )
         offline = before > amount or recharge_id % 2 == 0
         outcome = self._chance.choice(_OUTCOMES) if before > amount else ApprovalStatus.APPROVED
-        settled: dict[str, Any] = {"actual_amount": amount, "balance_before": before, "balance_after": before + amount}
+        settled: dict[str, Any] = {
+            "actual_amount": amount,
+            "balance_before": before,
+            "balance_after": before + amount,
+        }
         settled |= {"paid_at": at, "completed_at": at}
         yield (
             trade.recharge,
@@ -132,19 +169,29 @@ class Commerce:
                 "payment_method": PaymentMethod.OFFLINE if offline else PaymentMethod.WECHAT,
                 "payment_channel": "sample-channel",
                 "operation_remark": "示例：对公转账" if offline else None,
-                "reject_reason": "示例：未查到对应款项" if outcome is ApprovalStatus.REJECTED else None,
+                "reject_reason": "示例：未查到对应款项"
+                if outcome is ApprovalStatus.REJECTED
+                else None,
                 "submitter_id": _OPS,
                 "created_at": at,
                 **(settled if outcome is ApprovalStatus.APPROVED else dict.fromkeys(settled)),
             },
         )
         if offline:
-            yield from self._paperwork.rows(Business.RECHARGE, recharge_id, outcome, at - timedelta(hours=2))
+            yield from self._paperwork.rows(
+                Business.RECHARGE, recharge_id, outcome, at - timedelta(hours=2)
+            )
         if outcome is ApprovalStatus.APPROVED:
-            yield self._entry(shop_id, TransactionType.RECHARGE, amount, (Business.RECHARGE, recharge_id), at)
+            yield self._entry(
+                shop_id, TransactionType.RECHARGE, amount, (Business.RECHARGE, recharge_id), at
+            )
 
     def _refund(self, asset: Asset, shop_id: int, order_id: int, at: datetime) -> Iterator[Row]:
-        refund_id, outcome, amount = next(self._ids["refund"]), self._chance.choice(_OUTCOMES), asset.offer.price // 2
+        refund_id, outcome, amount = (
+            next(self._ids["refund"]),
+            self._chance.choice(_OUTCOMES),
+            asset.offer.price // 2,
+        )
         done = outcome is ApprovalStatus.APPROVED
         yield (
             trade.refund,
@@ -156,7 +203,9 @@ class Commerce:
                 "requested_amount": amount,
                 "actual_amount": amount if done else None,
                 "status": _REFUND_STATUS.get(outcome, RefundStatus.IN_REVIEW),
-                "processing_status": ProcessingStatus.SUCCEEDED if done else ProcessingStatus.WAITING,
+                "processing_status": ProcessingStatus.SUCCEEDED
+                if done
+                else ProcessingStatus.WAITING,
                 "reason": self._chance.choice(_REASONS),
                 "submitter_id": _OPS,
                 "applied_at": at,
@@ -165,7 +214,9 @@ class Commerce:
         )
         yield from self._paperwork.rows(Business.REFUND, refund_id, outcome, at)
         if done:
-            yield self._entry(shop_id, TransactionType.REFUND, amount, (Business.REFUND, refund_id), at, asset)
+            yield self._entry(
+                shop_id, TransactionType.REFUND, amount, (Business.REFUND, refund_id), at, asset
+            )
 
     def _exchange(self, asset: Asset, at: datetime) -> Row:
         number, status = next(self._ids["exchange"]), self._chance.choice(list(ExchangeStatus))

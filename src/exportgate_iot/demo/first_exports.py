@@ -26,7 +26,11 @@ def make_first_exports(platform: Platform, password: str) -> None:
         for login, request in _EXPORTS:
             account = platform.identity.account(str(ACCOUNT_IDS[login]), None)
             assert account is not None  # noqa: S101
-            caller = Caller(account, Origin(secrets.token_hex(16), "127.0.0.1", "exportgate demo"), secrets.token_hex())
+            caller = Caller(
+                account,
+                Origin(secrets.token_hex(16), "127.0.0.1", "exportgate demo"),
+                secrets.token_hex(),
+            )
             task = _submit(service, caller, request, password)
             while service.work():
                 pass
@@ -41,5 +45,7 @@ def _submit(service: Service, caller: Caller, request: ExportRequest, password: 
     except ProblemError as refusal:
         if refusal.code != "step_up_required":
             raise
-        proof = service.step_ups.verify(caller, str(refusal.members["challenge_id"]), "password", password)
+        proof = service.step_ups.verify(
+            caller, str(refusal.members["challenge_id"]), "password", password
+        )
     return service.intake.submit(caller, request, proof)

@@ -30,9 +30,14 @@ class Fleet:
         self._end_of_today = datetime.combine(now.astimezone(ZONE).date(), time(23, 59, 59), ZONE)
         self._device_ids, self._usage_ids = count(1), count(1)
 
-    def asset(self, card_ids: range, shop_id: int | None, expiring: bool) -> tuple[Asset, list[Row]]:
+    def asset(
+        self, card_ids: range, shop_id: int | None, expiring: bool
+    ) -> tuple[Asset, list[Row]]:
         """A card on its own, or a device with several. Stock, which has no shop, holds no package."""
-        offer, status = self._chance.choice(MAINS), AssetStatus.ACTIVATED if shop_id else AssetStatus.IN_STOCK
+        offer, status = (
+            self._chance.choice(MAINS),
+            AssetStatus.ACTIVATED if shop_id else AssetStatus.IN_STOCK,
+        )
         rows = [self._card(card_id, shop_id, status) for card_id in card_ids]
         holders = [(AssetType.CARD, card_id) for card_id in card_ids]
         asset = Asset(AssetType.CARD, rows[0][1]["iccid"], shop_id, card_ids, offer)
@@ -58,7 +63,9 @@ class Fleet:
             "shop_id": shop_id,
             "status": status if card_id % 23 else AssetStatus.SUSPENDED,
             "realname_status": int(verified),
-            "first_realname_at": created + timedelta(self._chance.random() * 20) if verified else None,
+            "first_realname_at": created + timedelta(self._chance.random() * 20)
+            if verified
+            else None,
             "network_status": int(bool(shop_id and card_id % 23)),
             "created_at": created,
         }
@@ -71,18 +78,32 @@ class Fleet:
             "name": f"示例·{_DEVICES[kind]}{device_id}",
         }
         placed = {"shop_id": asset.shop_id, "series_id": kind % len(SERIES) + 1, "status": status}
-        used = {"total_usage_mb": round(self._chance.random() * 200_000, 2), "created_at": self._days_ago(400)}
-        yield assets.device, {"id": device_id, "model": f"SAMPLE-{kind + 1}00", **named, **placed, **used}
+        used = {
+            "total_usage_mb": round(self._chance.random() * 200_000, 2),
+            "created_at": self._days_ago(400),
+        }
+        yield (
+            assets.device,
+            {"id": device_id, "model": f"SAMPLE-{kind + 1}00", **named, **placed, **used},
+        )
         for slot, card_id in enumerate(asset.card_ids, 1):
             yield assets.device_card, {"device_id": device_id, "slot": slot, "card_id": card_id}
         yield (
             trade.wallet,
-            {"kind": WalletKind.DEVICE, "owner_id": device_id, "balance": self._chance.randrange(20_000)},
+            {
+                "kind": WalletKind.DEVICE,
+                "owner_id": device_id,
+                "balance": self._chance.randrange(20_000),
+            },
         )
 
-    def _holdings(self, asset_type: AssetType, asset_id: int, offer: Offer, expiring: bool) -> Iterator[Row]:
+    def _holdings(
+        self, asset_type: AssetType, asset_id: int, offer: Offer, expiring: bool
+    ) -> Iterator[Row]:
         length = offer.days or 30 * (offer.months or 1)
-        expires_at = self._end_of_today + timedelta(self._chance.randrange(16 if expiring else length))
+        expires_at = self._end_of_today + timedelta(
+            self._chance.randrange(16 if expiring else length)
+        )
         running = {
             "status": UsageStatus.ACTIVE,
             "activated_at": expires_at - timedelta(length),
@@ -90,13 +111,34 @@ class Fleet:
         }
         queued = {"status": UsageStatus.QUEUED, "activated_at": None, "expires_at": None}
         main_id, extra = next(self._usage_ids), 1 if expiring else self._chance.random()
-        held: list[tuple[int, Offer, Mapping[str, object], int | None]] = [(main_id, offer, running, None)]
+        held: list[tuple[int, Offer, Mapping[str, object], int | None]] = [
+            (main_id, offer, running, None)
+        ]
         if extra < 0.3:
             held.append((next(self._usage_ids), self._chance.choice(MAINS), queued, None))
         elif extra < 0.35:
             held.append((next(self._usage_ids), ADDON, running, main_id))
         for priority, (usage_id, package, state, master_id) in enumerate(held, 1):
             used = round(self._chance.random() * package.megabytes, 2) if state is running else 0
-            whose = {"asset_type": asset_type, "asset_id": asset_id, "master_usage_id": master_id, "priority": priority}
-            what = {"package_id": package.id, "package_name": package.name, "data_limit_mb": package.megabytes}
-            yield assets.usage, {"id": usage_id, **whose, **what, **package.duration, **state, "data_usage_mb": used}
+            whose = {
+                "asset_type": asset_type,
+                "asset_id": asset_id,
+                "master_usage_id": master_id,
+                "priority": priority,
+            }
+            what = {
+                "package_id": package.id,
+                "package_name": package.name,
+                "data_limit_mb": package.megabytes,
+            }
+            yield (
+                assets.usage,
+                {
+                    "id": usage_id,
+                    **whose,
+                    **what,
+                    **package.duration,
+                    **state,
+                    "data_usage_mb": used,
+                },
+            )

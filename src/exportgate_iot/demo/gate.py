@@ -13,4 +13,6 @@ def demo_gate(platform: Platform) -> ExportGate:
     inboxes = Inboxes(platform.settings.data_dir / "inbox")
     routers = [inboxes.router(), switch_router(platform.logins)]
     extension = Path(__file__).with_name("static")
-    return platform.build_gate([inboxes], routers, extension, more_scenes={"/demo/receivers": receivers})
+    return platform.build_gate(
+        [inboxes], routers, extension, more_scenes={"/demo/receivers": receivers}
+    )

@@ -37,9 +37,14 @@ class Inboxes(Channel):
         @router.get("/demo/inbox")
         def read_inbox(caller: CurrentCaller) -> dict[str, list[Mail] | None]:
             """What a mail server would have delivered to the caller, newest first."""
-            paths = sorted(self._inbox(caller.account.email or "-").glob("*.txt"), reverse=True)[:_NEWEST]
+            paths = sorted(self._inbox(caller.account.email or "-").glob("*.txt"), reverse=True)[
+                :_NEWEST
+            ]
             texts = (path.read_text("utf-8").partition("\n\n") for path in paths)
-            return {"items": [Mail(subject=subject, body=body.strip()) for subject, _, body in texts], "next": None}
+            return {
+                "items": [Mail(subject=subject, body=body.strip()) for subject, _, body in texts],
+                "next": None,
+            }
 
         return router
 

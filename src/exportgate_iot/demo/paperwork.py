@@ -9,7 +9,13 @@ from PIL import Image, ImageDraw
 
 from exportgate import AttachmentStore
 from exportgate_iot.attachments import new_attachment
-from exportgate_iot.constants import ApprovalSource, ApprovalStatus, AttachmentKind, Business, Decision
+from exportgate_iot.constants import (
+    ApprovalSource,
+    ApprovalStatus,
+    AttachmentKind,
+    Business,
+    Decision,
+)
 from exportgate_iot.demo.people import Row
 from exportgate_iot.tables import approvals
 
@@ -17,16 +23,29 @@ from exportgate_iot.tables import approvals
 class Paperwork:
     def __init__(self, store: AttachmentStore) -> None:
         self._approval_ids = count(1)
-        self._picture = {"file_name": "示例转账截图.png", "file_key": store.put(_page("TRANSFER RECEIPT", "PNG"))}
-        self._letter = {"file_name": "示例情况说明.pdf", "file_key": store.put(_page("STATEMENT", "PDF"))}
-        self._review = {"file_name": "示例内部核查单.pdf", "file_key": store.put(_page("INTERNAL REVIEW", "PDF"))}
+        self._picture = {
+            "file_name": "示例转账截图.png",
+            "file_key": store.put(_page("TRANSFER RECEIPT", "PNG")),
+        }
+        self._letter = {
+            "file_name": "示例情况说明.pdf",
+            "file_key": store.put(_page("STATEMENT", "PDF")),
+        }
+        self._review = {
+            "file_name": "示例内部核查单.pdf",
+            "file_key": store.put(_page("INTERNAL REVIEW", "PDF")),
+        }
 
-    def rows(self, business: Business, record_id: int, status: ApprovalStatus, at: datetime) -> Iterator[Row]:
+    def rows(
+        self, business: Business, record_id: int, status: ApprovalStatus, at: datetime
+    ) -> Iterator[Row]:
         """A record's vouchers, and its approval in two steps, of which the second may be still to come."""
         for file in [self._picture, self._letter][: 1 + record_id % 2]:
             yield (
                 approvals.attachment,
-                new_attachment(business, record_id, AttachmentKind.VOUCHER, at, approval_id=None, **file),
+                new_attachment(
+                    business, record_id, AttachmentKind.VOUCHER, at, approval_id=None, **file
+                ),
             )
         approval_id, in_wecom = next(self._approval_ids), record_id % 5 != 0
         yield (
@@ -54,11 +73,19 @@ class Paperwork:
                 "acted_at": at + timedelta(hours=number),
                 "node_name": f"第{number}级审批",
             }
-            said = {"approver_name": approver, "decision": decision, "comment": comment, "attachment_count": files}
+            said = {
+                "approver_name": approver,
+                "decision": decision,
+                "comment": comment,
+                "attachment_count": files,
+            }
             yield approvals.approval_step, when | said
         if in_wecom:
             review = {"approval_id": approval_id, **self._review}
-            yield approvals.attachment, new_attachment(business, record_id, AttachmentKind.APPROVAL, at, **review)
+            yield (
+                approvals.attachment,
+                new_attachment(business, record_id, AttachmentKind.APPROVAL, at, **review),
+            )
 
 
 def _page(title: str, image_format: str) -> io.BytesIO:
@@ -66,6 +93,12 @@ def _page(title: str, image_format: str) -> io.BytesIO:
     pen = ImageDraw.Draw(page)
     pen.rounded_rectangle((12, 12, 548, 268), 12, outline="#3558a8", width=3)
     pen.text((280, 110), title, "#3558a8", anchor="mm", font_size=38)
-    pen.text((280, 180), "A generated sample. Nothing here is real.", "#555555", anchor="mm", font_size=22)
+    pen.text(
+        (280, 180),
+        "A generated sample. Nothing here is real.",
+        "#555555",
+        anchor="mm",
+        font_size=22,
+    )
     page.save(file, image_format)
     return file

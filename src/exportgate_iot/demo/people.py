@@ -34,7 +34,14 @@ EVERY_FIELD = None
 GRANTS: dict[int, dict[str, list[str] | None]] = {
     OPERATIONS: {
         "device": EVERY_FIELD,
-        "iot_card": ["iccid", "carrier_name", "shop_name", "network_status", "package_name", "remaining_data_mb"],
+        "iot_card": [
+            "iccid",
+            "carrier_name",
+            "shop_name",
+            "network_status",
+            "package_name",
+            "remaining_data_mb",
+        ],
         "order": ["order_no", "shop_name", "package_names", "payment_status", "created_at"],
         "expiring_asset": EVERY_FIELD,
         "demo_receiver": ["exchange_no", "receiver_name", "receiver_phone", "created_at"],
@@ -67,13 +74,29 @@ PERSONAS = [
         (SECURITY,),
     ),
     Persona(
-        "role_admin", "示例·角色管理员", "Manages roles' grants; exports nothing", AccountKind.PLATFORM, (ROLE_ADMIN,)
+        "role_admin",
+        "示例·角色管理员",
+        "Manages roles' grants; exports nothing",
+        AccountKind.PLATFORM,
+        (ROLE_ADMIN,),
     ),
     Persona(
-        "ops", "示例·运营专员", "Staff with two roles and some grants", AccountKind.PLATFORM, (OPERATIONS, FINANCE)
+        "ops",
+        "示例·运营专员",
+        "Staff with two roles and some grants",
+        AccountKind.PLATFORM,
+        (OPERATIONS, FINANCE),
     ),
-    Persona("newcomer", "示例·新员工", "Staff with scene access and no grants", AccountKind.PLATFORM, (NEWCOMER,)),
-    Persona("agent", "示例·深圳代理", "A shop and the shops below it", AccountKind.AGENT, shop_id=1),
+    Persona(
+        "newcomer",
+        "示例·新员工",
+        "Staff with scene access and no grants",
+        AccountKind.PLATFORM,
+        (NEWCOMER,),
+    ),
+    Persona(
+        "agent", "示例·深圳代理", "A shop and the shops below it", AccountKind.AGENT, shop_id=1
+    ),
     Persona("subagent", "示例·南山代理", "Its child shop", AccountKind.AGENT, shop_id=2),
     Persona("other_agent", "示例·杭州代理", "An unrelated shop", AccountKind.AGENT, shop_id=3),
     Persona("enterprise", "示例·企业客户", "Cannot export", AccountKind.ENTERPRISE),
@@ -89,23 +112,42 @@ def people_rows(lists: list[str]) -> Iterator[Row]:
         FINANCE: ("财务", [*lists, *vouchers, SEE_WECOM_SYNC]),
         NEWCOMER: ("新员工", lists),
         AGENT: ("代理商", [*lists, *vouchers]),
-        SECURITY: ("安全审计", [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]),
+        SECURITY: (
+            "安全审计",
+            [permission for permission in Permission if permission != Permission.MANAGE_GRANTS],
+        ),
         ROLE_ADMIN: ("角色管理", [Permission.MANAGE_GRANTS]),
     }
     for role_id, (name, permissions) in roles.items():
         yield people.role, {"id": role_id, "name": name}
-        yield from ((people.role_permission, {"role_id": role_id, "permission": held}) for held in permissions)
+        yield from (
+            (people.role_permission, {"role_id": role_id, "permission": held})
+            for held in permissions
+        )
     for shop_id, (name, parent_id) in enumerate(SHOPS, 1):
         yield people.shop, {"id": shop_id, "name": name, "parent_id": parent_id}
         yield people.shop_role, {"shop_id": shop_id, "role_id": AGENT}
     for persona in PERSONAS:
         account_id = ACCOUNT_IDS[persona.login]
-        named = {"username": persona.login, "real_name": persona.name, "email": f"{persona.login}@example.com"}
+        named = {
+            "username": persona.login,
+            "real_name": persona.name,
+            "email": f"{persona.login}@example.com",
+        }
         yield (
             people.account,
-            {"id": account_id, "kind": persona.kind, "shop_id": persona.shop_id, "password_hash": "", **named},
+            {
+                "id": account_id,
+                "kind": persona.kind,
+                "shop_id": persona.shop_id,
+                "password_hash": "",
+                **named,
+            },
         )
-        yield from ((people.account_role, {"account_id": account_id, "role_id": role_id}) for role_id in persona.roles)
+        yield from (
+            (people.account_role, {"account_id": account_id, "role_id": role_id})
+            for role_id in persona.roles
+        )
 
 
 def set_password(database: Database, password: str) -> None:

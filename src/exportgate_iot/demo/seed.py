@@ -18,7 +18,15 @@ from exportgate_iot.demo.commerce import Commerce
 from exportgate_iot.demo.fleet import Fleet
 from exportgate_iot.demo.gate import demo_gate
 from exportgate_iot.demo.paperwork import Paperwork
-from exportgate_iot.demo.people import ACCOUNT_IDS, AGENT, EVERY_FIELD, GRANTS, SHOPS, Row, people_rows
+from exportgate_iot.demo.people import (
+    ACCOUNT_IDS,
+    AGENT,
+    EVERY_FIELD,
+    GRANTS,
+    SHOPS,
+    Row,
+    people_rows,
+)
 from exportgate_iot.platform import Platform
 from exportgate_iot.tables.assets import card
 
@@ -30,7 +38,11 @@ def seed(platform: Platform, cards: int) -> int:
     """Gives the number of cards. After an interruption it is run again, and adds what is missing."""
     with demo_gate(platform).open() as service:
         with platform.database.writing() as connection:
-            if not (seeded := connection.execute(sa.select(sa.func.count()).select_from(card)).scalar_one()):
+            if not (
+                seeded := connection.execute(
+                    sa.select(sa.func.count()).select_from(card)
+                ).scalar_one()
+            ):
                 _fill(connection, service, seeded := cards)
         _grant(platform, service)
     return seeded
@@ -41,9 +53,13 @@ def _fill(connection: sa.Connection, service: Service, cards: int) -> None:
     waiting: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
     with Progress(console=Console(stderr=True)) as bar:
         line = bar.add_task(f"Generating {cards:,} sample cards", total=cards)
-        business = _business_rows(cards, now, paperwork, lambda done: bar.update(line, completed=done))
+        business = _business_rows(
+            cards, now, paperwork, lambda done: bar.update(line, completed=done)
+        )
         for table, row in chain(
-            people_rows(sorted({scene.permission for scene in service.scenes})), catalogue_rows(now), business
+            people_rows(sorted({scene.permission for scene in service.scenes})),
+            catalogue_rows(now),
+            business,
         ):
             (alike := waiting[table, tuple(row)]).append(row)
             if len(alike) == _ROWS_AT_ONCE:
@@ -53,7 +69,9 @@ def _fill(connection: sa.Connection, service: Service, cards: int) -> None:
         connection.exec_driver_sql("ANALYZE")
 
 
-def _business_rows(cards: int, now: datetime, paperwork: Paperwork, report: Callable[[int], None]) -> Iterator[Row]:
+def _business_rows(
+    cards: int, now: datetime, paperwork: Paperwork, report: Callable[[int], None]
+) -> Iterator[Row]:
     chance = random.Random(0)  # noqa: S311
     fleet, commerce, done = Fleet(chance, now), Commerce(chance, paperwork), 0
     for number in count():
@@ -61,10 +79,14 @@ def _business_rows(cards: int, now: datetime, paperwork: Paperwork, report: Call
         first = number < len(SHOPS)
         shop_id = number + 1 if first else chance.choice([None, *range(1, len(SHOPS) + 1)])
         size = 2 if first else chance.choices([1, 2, 3], [16, 3, 1])[0]
-        asset, rows = fleet.asset(range(done + 1, min(done + size, cards) + 1), shop_id, expiring=first)
+        asset, rows = fleet.asset(
+            range(done + 1, min(done + size, cards) + 1), shop_id, expiring=first
+        )
         yield from rows
         if shop_id and (first or chance.random() < 0.4):
-            yield from commerce.sale(asset, shop_id, now - timedelta(0.2 + _TRADING_DAYS * (1 - done / cards)))
+            yield from commerce.sale(
+                asset, shop_id, now - timedelta(0.2 + _TRADING_DAYS * (1 - done / cards))
+            )
         report(done := done + len(asset.card_ids))
         if done == cards:
             break
@@ -78,5 +100,9 @@ def _grant(platform: Platform, service: Service) -> None:
     everything: dict[str, list[str] | None] = {scene.name: EVERY_FIELD for scene in service.scenes}
     for role_id, scenes in {**GRANTS, AGENT: everything}.items():
         for scene, keys in scenes.items():
-            caller = Caller(admin, Origin(secrets.token_hex(16), user_agent="exportgate demo"), token="")
-            service.grants.replace(caller, str(role_id), scene, keys or service.scenes[scene].catalogue)
+            caller = Caller(
+                admin, Origin(secrets.token_hex(16), user_agent="exportgate demo"), token=""
+            )
+            service.grants.replace(
+                caller, str(role_id), scene, keys or service.scenes[scene].catalogue
+            )

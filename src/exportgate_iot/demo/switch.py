@@ -17,7 +17,10 @@ def switch_router(logins: Logins) -> APIRouter:
 
     @router.get("/accounts")
     def list_accounts(_: CurrentCaller) -> dict[str, list[dict[str, str]] | None]:
-        items = [{"id": str(ACCOUNT_IDS[one.login]), "login": one.login, "name": one.name} for one in PERSONAS]
+        items = [
+            {"id": str(ACCOUNT_IDS[one.login]), "login": one.login, "name": one.name}
+            for one in PERSONAS
+        ]
         return {"items": items, "next": None}
 
     @router.post("/switch")

@@ -2,5 +2,7 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"], version_table="tb_iot_version")
+context.configure(
+    connection=context.config.attributes["connection"], version_table="tb_iot_version"
+)
 context.run_migrations()

@@ -42,6 +42,8 @@ def login_router(logins: Logins) -> APIRouter:
     @router.get("/me")
     def me(caller: CurrentCaller) -> Me:
         """The account, with the roles and permissions that menus go by."""
-        return Me.model_validate(vars(caller.account) | {"permissions": sorted(caller.account.permissions)})
+        return Me.model_validate(
+            vars(caller.account) | {"permissions": sorted(caller.account.permissions)}
+        )
 
     return router

@@ -28,7 +28,9 @@ def sync_status_router(database: Database, configured: bool) -> APIRouter:
         """How the last sync ended, and what is still to be copied."""
         caller.account.require(SEE_WECOM_SYNC)
         pending = sa.select(sa.func.count()).where(attachment.c.state == LinkState.PENDING)
-        unread = sa.select(sa.func.count()).where(approval.c.sp_no.is_not(None), approval.c.synced_at.is_(None))
+        unread = sa.select(sa.func.count()).where(
+            approval.c.sp_no.is_not(None), approval.c.synced_at.is_(None)
+        )
         faults = (sa.select(*table.c["sp_no", "sync_error"]) for table in (approval, wecom_untied))
         failing = sa.union_all(
             *(found.where(found.selected_columns.sync_error.is_not(None)) for found in faults)
@@ -41,7 +43,9 @@ def sync_status_router(database: Database, configured: bool) -> APIRouter:
                 error=last.error if last else None,
                 pending_attachments=connection.execute(pending).scalar_one(),
                 unread_approvals=connection.execute(unread).scalar_one(),
-                failing_approvals={row.sp_no: row.sync_error for row in connection.execute(failing)},
+                failing_approvals={
+                    row.sp_no: row.sync_error for row in connection.execute(failing)
+                },
             )
 
     return router

@@ -4,7 +4,13 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Path, UploadFile
 from pydantic import BaseModel
 
-from exportgate.web import CurrentCaller, CurrentService, form_schema, refuse_unread_input, uploaded_file
+from exportgate.web import (
+    CurrentCaller,
+    CurrentService,
+    form_schema,
+    refuse_unread_input,
+    uploaded_file,
+)
 from exportgate_iot import problems
 from exportgate_iot.accounts.identity import voucher_permission
 from exportgate_iot.attachments import Vouchers, clean_name
@@ -23,11 +29,15 @@ class Voucher(BaseModel):
 
 def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> APIRouter:
     router = APIRouter(
-        prefix=list_path + "/{record_id}/vouchers", tags=["Vouchers"], dependencies=[Depends(refuse_unread_input)]
+        prefix=list_path + "/{record_id}/vouchers",
+        tags=["Vouchers"],
+        dependencies=[Depends(refuse_unread_input)],
     )
 
     def visible(
-        record_id: Annotated[int, Path(ge=0, lt=1 << 62)], caller: CurrentCaller, service: CurrentService
+        record_id: Annotated[int, Path(ge=0, lt=1 << 62)],
+        caller: CurrentCaller,
+        service: CurrentService,
     ) -> int:
         if not service.lists.can_see(caller.account, business, [record_id]):
             raise problems.RECORD_NOT_FOUND()
@@ -47,13 +57,20 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         return lambda: {"file_key": service.attachment_store.put(upload.file), **about}
 
     @router.get("")
-    def list_vouchers(record_id: Annotated[int, Depends(visible)]) -> dict[str, list[Voucher] | None]:
+    def list_vouchers(
+        record_id: Annotated[int, Depends(visible)],
+    ) -> dict[str, list[Voucher] | None]:
         """The record's current vouchers, oldest first."""
         current = vouchers.current(business, record_id)
-        return {"items": [Voucher.model_validate(row, from_attributes=True) for row in current], "next": None}
+        return {
+            "items": [Voucher.model_validate(row, from_attributes=True) for row in current],
+            "next": None,
+        }
 
     @router.post("", status_code=201, openapi_extra=form_schema())
-    def add_voucher(record_id: Annotated[int, Depends(editable)], file: Annotated[_Store, Depends(storing)]) -> Voucher:
+    def add_voucher(
+        record_id: Annotated[int, Depends(editable)], file: Annotated[_Store, Depends(storing)]
+    ) -> Voucher:
         return Voucher.model_validate(vouchers.add(business, record_id, file), from_attributes=True)
 
     @router.put("/{ref}", openapi_extra=form_schema())
@@ -63,6 +80,8 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         file: Annotated[_Store, Depends(storing)],
     ) -> Voucher:
         """The new file gets a new reference. The old one still opens the old file."""
-        return Voucher.model_validate(vouchers.add(business, record_id, file, replacing=ref), from_attributes=True)
+        return Voucher.model_validate(
+            vouchers.add(business, record_id, file, replacing=ref), from_attributes=True
+        )
 
     return router

@@ -7,11 +7,22 @@ import sqlalchemy as sa
 
 from exportgate import Batch, Filter, Link, Links, LinkState, Text, Wanted
 from exportgate_iot.accounts.identity import is_staff
-from exportgate_iot.constants import ZONE, ApprovalSource, ApprovalStatus, AttachmentKind, Business, Decision, labels
+from exportgate_iot.constants import (
+    ZONE,
+    ApprovalSource,
+    ApprovalStatus,
+    AttachmentKind,
+    Business,
+    Decision,
+    labels,
+)
 from exportgate_iot.scenes.parts import Expression, named, one_of
 from exportgate_iot.tables.approvals import approval, approval_step, attachment
 
-LINK_FIELDS = {AttachmentKind.VOUCHER: "voucher_links", AttachmentKind.APPROVAL: "approval_attachment_links"}
+LINK_FIELDS = {
+    AttachmentKind.VOUCHER: "voucher_links",
+    AttachmentKind.APPROVAL: "approval_attachment_links",
+}
 
 _DECISIONS = labels(Decision)
 _source = sa.func.coalesce(approval.c.source, ApprovalSource.NONE)
@@ -28,7 +39,9 @@ def is_latest_approval(business: Business, record_id: Expression) -> Expression:
 def _load_records(wanted: Wanted) -> dict[int, dict[str, str]]:
     steps = approval_step.select().where(wanted.among(approval_step.c.approval_id))
     lines = defaultdict(list)
-    for step in wanted.connection.execute(steps.order_by(approval_step.c.acted_at, approval_step.c.id)):
+    for step in wanted.connection.execute(
+        steps.order_by(approval_step.c.acted_at, approval_step.c.id)
+    ):
         lines[step.approval_id].append(_line(step))
     return {approval_id: {"records": "\n".join(said)} for approval_id, said in lines.items()}
 
@@ -42,11 +55,17 @@ def _line(step: sa.Row[Any]) -> str:
         step.comment or "",
         f"附件 {step.attachment_count} 个" if step.attachment_count else "",
     ]
-    return " ".join(" ".join(parts).split())  # A comment's own line breaks must not start another step's line.
+    return " ".join(
+        " ".join(parts).split()
+    )  # A comment's own line breaks must not start another step's line.
 
 
-def _links(wanted: Wanted, owner: Expression, *conditions: Expression) -> dict[int, dict[str, list[Link]]]:
-    listed = sa.select(owner, *attachment.c["ref", "file_name", "state"]).where(wanted.among(owner), *conditions)
+def _links(
+    wanted: Wanted, owner: Expression, *conditions: Expression
+) -> dict[int, dict[str, list[Link]]]:
+    listed = sa.select(owner, *attachment.c["ref", "file_name", "state"]).where(
+        wanted.among(owner), *conditions
+    )
     listed = listed.where(attachment.c.retired_at.is_(None)).order_by(attachment.c.id)
     links: dict[int, dict[str, list[Link]]] = defaultdict(lambda: {"links": []})
     for owner_id, ref, name, state in wanted.connection.execute(listed):
@@ -57,8 +76,12 @@ def _links(wanted: Wanted, owner: Expression, *conditions: Expression) -> dict[i
 def _load_approval_links(wanted: Wanted) -> dict[int, dict[str, list[Link]]]:
     links = _links(wanted, attachment.c.approval_id)
     # Until an approval has been synced once, nobody knows what attachments it has.
-    unsynced = sa.select(approval.c.id).where(wanted.among(approval.c.id), approval.c.sp_no.is_not(None))
-    for approval_id in wanted.connection.scalars(unsynced.filter_by(source=ApprovalSource.WECOM, synced_at=None)):
+    unsynced = sa.select(approval.c.id).where(
+        wanted.among(approval.c.id), approval.c.sp_no.is_not(None)
+    )
+    for approval_id in wanted.connection.scalars(
+        unsynced.filter_by(source=ApprovalSource.WECOM, synced_at=None)
+    ):
         links[approval_id]["links"].append(Link("", state=LinkState.PENDING))
     return links
 
@@ -68,7 +91,9 @@ def voucher_links(label: str, business: Business, record_id: Expression) -> Link
         of_kind = (attachment.c.biz_type == business, attachment.c.kind == AttachmentKind.VOUCHER)
         return _links(wanted, attachment.c.biz_id, *of_kind)
 
-    return Links(LINK_FIELDS[AttachmentKind.VOUCHER], label, Batch(load_vouchers, by=record_id)["links"])
+    return Links(
+        LINK_FIELDS[AttachmentKind.VOUCHER], label, Batch(load_vouchers, by=record_id)["links"]
+    )
 
 
 approval_source = named("approval_source", "审批来源", _source, ApprovalSource)
@@ -82,7 +107,10 @@ current_node_name = Text(
     visible_to=is_staff,
 )
 approval_records = Text(
-    "approval_records", "审批记录", Batch(_load_records, by=approval.c.id)["records"], visible_to=is_staff
+    "approval_records",
+    "审批记录",
+    Batch(_load_records, by=approval.c.id)["records"],
+    visible_to=is_staff,
 )
 approval_attachment_links = Links(
     LINK_FIELDS[AttachmentKind.APPROVAL],

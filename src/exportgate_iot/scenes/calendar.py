@@ -20,7 +20,9 @@ class _Spelled(FunctionElement[Any]):
 @compiles(_Spelled)
 def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
     arguments = [f"({compiler.process(argument, **options)})" for argument in element.clauses]
-    return element.spellings["sqlite" if compiler.dialect.name == "sqlite" else "postgresql"].format(*arguments)
+    return element.spellings[
+        "sqlite" if compiler.dialect.name == "sqlite" else "postgresql"
+    ].format(*arguments)
 
 
 class DaysLater(_Spelled):
@@ -28,7 +30,10 @@ class DaysLater(_Spelled):
 
     type = Instant()
     inherit_cache = True
-    spellings: ClassVar = {"sqlite": "datetime({}, {} || ' days')", "postgresql": "({} + {} * interval '24 hours')"}
+    spellings: ClassVar = {
+        "sqlite": "datetime({}, {} || ' days')",
+        "postgresql": "({} + {} * interval '24 hours')",
+    }
 
 
 class EndOfMonths(_Spelled):

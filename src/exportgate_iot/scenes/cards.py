@@ -7,7 +7,9 @@ from exportgate_iot.tables.assets import card, carrier, device, device_card
 from exportgate_iot.tables.people import shop
 
 _is_bound_device = (
-    (device.c.id == device_card.c.device_id) & device.c.deleted_at.is_(None) & is_viewers(device.c.shop_id)
+    (device.c.id == device_card.c.device_id)
+    & device.c.deleted_at.is_(None)
+    & is_viewers(device.c.shop_id)
 )
 
 
@@ -51,7 +53,10 @@ def cards(source: Source) -> Scene:
             "realname_status": one_of("实名状态", card.c.realname_status, RealnameStatus),
             "network_status": one_of("网络状态", card.c.network_status, NetworkStatus),
             "final_expiry_within_days": Where(
-                int, lambda days, _: runs_out_within(days), label="预计最终到期", choices={30: "30 天内"}
+                int,
+                lambda days, _: runs_out_within(days),
+                label="预计最终到期",
+                choices={30: "30 天内"},
             ),
             **between_days("created", "入库日期", card.c.created_at),
         },

@@ -4,12 +4,23 @@ from exportgate import Contains, DateTime, Decimal, Equals, Group, Scene, Source
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetStatus, AssetType, WalletKind
 from exportgate_iot.scenes.holdings import active, is_active_main
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, is_viewers, named, one_of, yuan
+from exportgate_iot.scenes.parts import (
+    between_days,
+    by_id_and_shop,
+    is_viewers,
+    named,
+    one_of,
+    yuan,
+)
 from exportgate_iot.tables.assets import card, carrier, device, device_card, series, usage
 from exportgate_iot.tables.people import shop
 from exportgate_iot.tables.trade import wallet
 
-_balance = sa.select(wallet.c.balance).filter_by(owner_id=device.c.id, kind=WalletKind.DEVICE).scalar_subquery()
+_balance = (
+    sa.select(wallet.c.balance)
+    .filter_by(owner_id=device.c.id, kind=WalletKind.DEVICE)
+    .scalar_subquery()
+)
 _cards_package = usage.alias("cards_package")
 
 _bound_cards = Group(
@@ -18,7 +29,9 @@ _bound_cards = Group(
     rows=device_card.join(card, card.c.id == device_card.c.card_id)
     .outerjoin(carrier, carrier.c.id == card.c.carrier_id)
     .outerjoin(_cards_package, is_active_main(AssetType.CARD, card.c.id, _cards_package)),
-    on=(device_card.c.device_id == device.c.id) & card.c.deleted_at.is_(None) & is_viewers(card.c.shop_id),
+    on=(device_card.c.device_id == device.c.id)
+    & card.c.deleted_at.is_(None)
+    & is_viewers(card.c.shop_id),
     slot=device_card.c.slot,
     header="卡{slot}-{label}",
     fields=[

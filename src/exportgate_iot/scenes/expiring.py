@@ -3,7 +3,18 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate import Choice, Contains, Context, DateTime, Decimal, Integer, Scene, Source, Text, Where
+from exportgate import (
+    Choice,
+    Contains,
+    Context,
+    DateTime,
+    Decimal,
+    Integer,
+    Scene,
+    Source,
+    Text,
+    Where,
+)
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import DAYS_LEFT, ZONE, AssetType, ExpiryLevel, labels
 from exportgate_iot.scenes.holdings import (
@@ -26,7 +37,10 @@ def _of_asset(of_card: sa.Column[Any], of_device: sa.Column[Any]) -> Expression:
     """Null for a deleted asset."""
     of_each = {AssetType.CARD: of_card, AssetType.DEVICE: of_device}
     found = {
-        kind: sa.select(column).filter_by(id=active.c.asset_id, deleted_at=None).correlate(active).scalar_subquery()
+        kind: sa.select(column)
+        .filter_by(id=active.c.asset_id, deleted_at=None)
+        .correlate(active)
+        .scalar_subquery()
         for kind, column in of_each.items()
     }
     return sa.case(found, value=active.c.asset_type)
@@ -58,7 +72,11 @@ def expiring_assets(source: Source) -> Scene:
         fields=[
             named("asset_type", "资产类型", active.c.asset_type, AssetType),
             Text("asset_identifier", "资产标识", _identifier, identifying=True),
-            Text("shop_name", "店铺名称", sa.select(shop.c.name).filter_by(id=_shop_id).scalar_subquery()),
+            Text(
+                "shop_name",
+                "店铺名称",
+                sa.select(shop.c.name).filter_by(id=_shop_id).scalar_subquery(),
+            ),
             Text("package_name", "当前套餐", active.c.package_name),
             DateTime("estimated_final_expires_at", "预计最终到期时间", final_expiry),
             Integer("days_until_final_expiry", "剩余天数", days_left),
@@ -68,7 +86,9 @@ def expiring_assets(source: Source) -> Scene:
             Decimal("remaining_data_mb", "剩余流量(MB)", remaining_mb),
         ],
         filters={
-            **by_id_and_shop(active.c.asset_type + ":" + sa.cast(active.c.asset_id, sa.Text), _shop_id),
+            **by_id_and_shop(
+                active.c.asset_type + ":" + sa.cast(active.c.asset_id, sa.Text), _shop_id
+            ),
             "asset_type": one_of("资产类型", active.c.asset_type, AssetType),
             "asset_identifier": Contains(_identifier, label="资产标识"),
             "package_name": Contains(active.c.package_name, label="当前套餐"),
@@ -79,10 +99,14 @@ def expiring_assets(source: Source) -> Scene:
                 choices=labels(ExpiryLevel),
             ),
             "expires_from": Where(
-                date, lambda day, now: costly(days_left >= _days_left_to(day, now)), label="到期日期起"
+                date,
+                lambda day, now: costly(days_left >= _days_left_to(day, now)),
+                label="到期日期起",
             ),
             "expires_to": Where(
-                date, lambda day, now: costly(days_left <= _days_left_to(day, now)), label="到期日期止"
+                date,
+                lambda day, now: costly(days_left <= _days_left_to(day, now)),
+                label="到期日期止",
             ),
         },
     )

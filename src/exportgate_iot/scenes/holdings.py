@@ -16,13 +16,16 @@ active = usage.alias("active")
 """The active main package, once it is joined on `is_active_main`."""
 
 remaining_mb = sa.case(
-    (active.c.status == UsageStatus.USED_UP, 0), else_=not_below_zero(active.c.data_limit_mb - active.c.data_usage_mb)
+    (active.c.status == UsageStatus.USED_UP, 0),
+    else_=not_below_zero(active.c.data_limit_mb - active.c.data_usage_mb),
 )
 
 _as_of = given(lambda context: context.as_of, Instant)
 
 
-def _mains(held: sa.FromClause, asset_type: AssetType | Expression, asset_id: Expression) -> Expression:
+def _mains(
+    held: sa.FromClause, asset_type: AssetType | Expression, asset_id: Expression
+) -> Expression:
     of_asset = (held.c.asset_id == asset_id) & (held.c.asset_type == asset_type)
     return of_asset & held.c.master_usage_id.is_(None)
 
@@ -46,7 +49,11 @@ def is_active_main(
 
 
 def _queued(held: sa.FromClause) -> Expression:
-    return _mains(held, active.c.asset_type, active.c.asset_id) & (held.c.status == UsageStatus.QUEUED) & held.c.paid
+    return (
+        _mains(held, active.c.asset_type, active.c.asset_id)
+        & (held.c.status == UsageStatus.QUEUED)
+        & held.c.paid
+    )
 
 
 def _final_expiry() -> Expression:
@@ -65,18 +72,26 @@ def _final_expiry() -> Expression:
     follows = chain.c.priority.is_(None) | (
         sa.tuple_(later.c.priority, later.c.id) > sa.tuple_(*chain.c["priority", "id"])
     )
-    by_day = (queued.c.calendar_type == CalendarType.BY_DAY) & queued.c.duration_days.between(1, 36_500)
-    by_month = (queued.c.calendar_type == CalendarType.NATURAL_MONTH) & queued.c.duration_months.between(1, 1_200)
+    by_day = (queued.c.calendar_type == CalendarType.BY_DAY) & queued.c.duration_days.between(
+        1, 36_500
+    )
+    by_month = (
+        queued.c.calendar_type == CalendarType.NATURAL_MONTH
+    ) & queued.c.duration_months.between(1, 1_200)
     ends_at = sa.case(
         (queued.c.awaits_realname, None),
         (by_day, DaysLater(chain.c.ends_at, queued.c.duration_days)),
         (by_month, EndOfMonths(chain.c.ends_at, queued.c.duration_months)),
     )
     step = sa.select(ends_at, queued.c.priority, queued.c.id, chain.c.step + 1)
-    chain = chain.union_all(step.select_from(chain.join(queued, queued.c.id == _first(later, _queued(later), follows))))
+    chain = chain.union_all(
+        step.select_from(chain.join(queued, queued.c.id == _first(later, _queued(later), follows)))
+    )
     walked = sa.select(chain.c.ends_at).order_by(chain.c.step.desc()).limit(1).scalar_subquery()
     has_queue = _first(queued, _queued(queued)).is_not(None)
-    estimate = sa.case((active.c.awaits_realname, None), (has_queue, walked), else_=active.c.expires_at)
+    estimate = sa.case(
+        (active.c.awaits_realname, None), (has_queue, walked), else_=active.c.expires_at
+    )
     return sa.type_coerce(estimate, Instant)
 
 
@@ -97,7 +112,9 @@ def runs_out_within(days: int, *also: Expression) -> Expression:
     """From now to the end of the day `days` from today. What has expired or cannot be estimated does not."""
 
     def last_second(as_of: datetime) -> datetime:
-        return datetime.combine(as_of.astimezone(ZONE).date() + timedelta(days), time(23, 59, 59), ZONE)
+        return datetime.combine(
+            as_of.astimezone(ZONE).date() + timedelta(days), time(23, 59, 59), ZONE
+        )
 
     end = given(lambda context: last_second(context.as_of), Instant)
     # A queue only adds time, so the first test, which an index can serve, spares most assets the walk.

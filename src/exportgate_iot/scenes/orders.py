@@ -3,12 +3,24 @@ import sqlalchemy as sa
 from exportgate import Contains, DateTime, Group, Integer, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetType, PaymentMethod, PaymentStatus
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, is_viewers, named, one_of, package_names, yuan
+from exportgate_iot.scenes.parts import (
+    between_days,
+    by_id_and_shop,
+    is_viewers,
+    named,
+    one_of,
+    package_names,
+    yuan,
+)
 from exportgate_iot.tables.assets import card
 from exportgate_iot.tables.people import shop
 from exportgate_iot.tables.trade import order, order_card, order_item
 
-_quantity = sa.select(sa.func.sum(order_item.c.quantity)).where(order_item.c.order_id == order.c.id).scalar_subquery()
+_quantity = (
+    sa.select(sa.func.sum(order_item.c.quantity))
+    .where(order_item.c.order_id == order.c.id)
+    .scalar_subquery()
+)
 
 _bound_cards = Group(
     "bound_cards",

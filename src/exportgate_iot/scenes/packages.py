@@ -1,6 +1,18 @@
 import sqlalchemy as sa
 
-from exportgate import Boolean, Contains, DateTime, Decimal, Equals, Ids, Integer, Scene, Source, Text, given
+from exportgate import (
+    Boolean,
+    Contains,
+    DateTime,
+    Decimal,
+    Equals,
+    Ids,
+    Integer,
+    Scene,
+    Source,
+    Text,
+    given,
+)
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import (
     NO,
@@ -20,7 +32,10 @@ _own_shop = given(lambda context: context.viewer.attributes.get("shop_id"), sa.B
 
 _cost_price = sa.case((for_staff, package.c.cost_price), else_=allocation.c.cost_price)
 _duration = sa.case(
-    (package.c.calendar_type == CalendarType.BY_DAY, sa.cast(package.c.duration_days, sa.Text) + "天"),
+    (
+        package.c.calendar_type == CalendarType.BY_DAY,
+        sa.cast(package.c.duration_days, sa.Text) + "天",
+    ),
     else_=sa.cast(package.c.duration_months, sa.Text) + "个自然月",
 )
 
@@ -33,7 +48,8 @@ def packages(source: Source) -> Scene:
         source=source,
         permission=view_permission("package"),
         rows=package.outerjoin(series, series.c.id == package.c.series_id).outerjoin(
-            allocation, (allocation.c.package_id == package.c.id) & (allocation.c.shop_id == _own_shop)
+            allocation,
+            (allocation.c.package_id == package.c.id) & (allocation.c.shop_id == _own_shop),
         ),
         where=package.c.deleted_at.is_(None),
         key=package.c.id,
@@ -50,13 +66,20 @@ def packages(source: Source) -> Scene:
             Integer("duration_days", "时长(天)", package.c.duration_days),
             Decimal("real_data_mb", "真流量(MB)", package.c.real_data_mb),
             Decimal("virtual_data_mb", "虚流量(MB)", package.c.virtual_data_mb),
-            Boolean("virtual_data_enabled", "启用虚流量", package.c.virtual_data_enabled, yes=YES, no=NO),
+            Boolean(
+                "virtual_data_enabled", "启用虚流量", package.c.virtual_data_enabled, yes=YES, no=NO
+            ),
             Decimal("virtual_ratio", "虚流量比例", package.c.virtual_ratio, places=4),
             named("data_reset_cycle", "流量重置周期", package.c.data_reset_cycle, ResetCycle),
             named("expiry_base", "到期起算方式", package.c.expiry_base, ExpiryBase),
             yuan("cost_price", "成本价(元)", _cost_price),
             yuan("suggested_retail_price", "建议零售价(元)", package.c.suggested_retail_price),
-            named("price_config_status", "价格配置状态", package.c.price_config_status, PriceConfigStatus),
+            named(
+                "price_config_status",
+                "价格配置状态",
+                package.c.price_config_status,
+                PriceConfigStatus,
+            ),
             named("status", "状态", package.c.status, PackageStatus),
             named("shelf_status", "上架状态", package.c.shelf_status, ShelfStatus),
             Boolean("is_gift", "赠送套餐", package.c.is_gift, yes=YES, no=NO),

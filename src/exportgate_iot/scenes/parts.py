@@ -35,7 +35,10 @@ def by_id_and_shop(row_id: Expression, shop_id: Expression) -> dict[str, Filter]
 
 
 def between_days(name: str, label: str, time: Expression) -> dict[str, Filter]:
-    return {f"{name}_from": FromDay(time, label=f"{label}起"), f"{name}_to": ToDay(time, label=f"{label}止")}
+    return {
+        f"{name}_from": FromDay(time, label=f"{label}起"),
+        f"{name}_to": ToDay(time, label=f"{label}止"),
+    }
 
 
 def not_below_zero(amount: Expression) -> Expression:
@@ -54,9 +57,19 @@ def package_names(order_id: Expression, fallback: Expression | None = None) -> E
     If no item has a name, the value is `fallback` alone.
     """
     saved = sa.func.nullif(order_item.c.package_name, "")
-    items = sa.select(saved.label("name")).where(order_item.c.order_id == order_id).order_by(order_item.c.id)
+    items = (
+        sa.select(saved.label("name"))
+        .where(order_item.c.order_id == order_id)
+        .order_by(order_item.c.id)
+    )
     names = items.correlate_except(order_item).subquery()
-    stand_ins = [_NAME_MISSING] if fallback is None else [sa.func.nullif(fallback, ""), _NAME_MISSING]
+    stand_ins = (
+        [_NAME_MISSING] if fallback is None else [sa.func.nullif(fallback, ""), _NAME_MISSING]
+    )
     joined = sa.func.aggregate_strings(sa.func.coalesce(names.c.name, *stand_ins), "、")
-    of_items = sa.select(sa.case((sa.func.count(names.c.name) > 0, joined))).correlate_except(names).scalar_subquery()
+    of_items = (
+        sa.select(sa.case((sa.func.count(names.c.name) > 0, joined)))
+        .correlate_except(names)
+        .scalar_subquery()
+    )
     return of_items if fallback is None else sa.func.coalesce(of_items, fallback)

@@ -4,7 +4,15 @@ from exportgate import Contains, DateTime, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetType, Business, ProcessingStatus, RefundStatus
 from exportgate_iot.scenes import approvals
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, named, not_below_zero, one_of, package_names, yuan
+from exportgate_iot.scenes.parts import (
+    between_days,
+    by_id_and_shop,
+    named,
+    not_below_zero,
+    one_of,
+    package_names,
+    yuan,
+)
 from exportgate_iot.tables.approvals import approval
 from exportgate_iot.tables.people import account, shop
 from exportgate_iot.tables.trade import order, refund
@@ -13,7 +21,9 @@ _other = refund.alias("other_refund")
 _refunded_by_others = (
     sa.select(sa.func.coalesce(sa.func.sum(_other.c.actual_amount), 0))
     .where(
-        _other.c.order_id == refund.c.order_id, _other.c.id != refund.c.id, _other.c.status == RefundStatus.COMPLETED
+        _other.c.order_id == refund.c.order_id,
+        _other.c.id != refund.c.id,
+        _other.c.status == RefundStatus.COMPLETED,
     )
     .scalar_subquery()
 )
@@ -41,7 +51,11 @@ def refunds(source: Source) -> Scene:
             Text("package_name", "套餐名称", package_names(refund.c.order_id)),
             yuan("original_amount", "订单原价(元)", order.c.total_amount),
             yuan("actual_received_amount", "实收金额(元)", order.c.actual_paid_amount),
-            yuan("refundable_amount", "可退金额(元)", not_below_zero(order.c.actual_paid_amount - _refunded_by_others)),
+            yuan(
+                "refundable_amount",
+                "可退金额(元)",
+                not_below_zero(order.c.actual_paid_amount - _refunded_by_others),
+            ),
             yuan("requested_refund_amount", "申请退款金额(元)", refund.c.requested_amount),
             yuan("actual_refund_amount", "实际退款金额(元)", refund.c.actual_amount),
             named("status", "退款状态", refund.c.status, RefundStatus),

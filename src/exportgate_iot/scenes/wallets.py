@@ -2,8 +2,23 @@ import sqlalchemy as sa
 
 from exportgate import Contains, DateTime, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
-from exportgate_iot.constants import AssetType, Business, PaymentMethod, TransactionStatus, TransactionType, WalletKind
-from exportgate_iot.scenes.parts import Expression, between_days, by_id_and_shop, named, one_of, package_names, yuan
+from exportgate_iot.constants import (
+    AssetType,
+    Business,
+    PaymentMethod,
+    TransactionStatus,
+    TransactionType,
+    WalletKind,
+)
+from exportgate_iot.scenes.parts import (
+    Expression,
+    between_days,
+    by_id_and_shop,
+    named,
+    one_of,
+    package_names,
+    yuan,
+)
 from exportgate_iot.tables.people import account, shop
 from exportgate_iot.tables.trade import order, recharge, refund, transaction, wallet
 
@@ -14,7 +29,8 @@ def _refers_to(business: Business, record: sa.Table) -> Expression:
 
 _business_no = sa.func.coalesce(order.c.order_no, refund.c.refund_no, recharge.c.recharge_no)
 _package_name = package_names(
-    sa.func.coalesce(order.c.id, refund.c.order_id), fallback=transaction.c.metadata["package_name"].as_string()
+    sa.func.coalesce(order.c.id, refund.c.order_id),
+    fallback=transaction.c.metadata["package_name"].as_string(),
 )
 
 

@@ -37,13 +37,21 @@ attachment = table(
     required("biz_id", Id),
     required("kind", sa.Text),
     optional("approval_id", Id, index=True),
-    optional("origin", sa.Text, comment="Where a backfill or a sync found it, so that a rerun adds nothing"),
+    optional(
+        "origin",
+        sa.Text,
+        comment="Where a backfill or a sync found it, so that a rerun adds nothing",
+    ),
     required("state", sa.Text),
     optional("file_key", sa.Text),
     optional("file_name", sa.Text),
     required("created_at", Instant),
     optional("creator_id", Id),
-    optional("retired_at", Instant, comment="Replaced, or a second copy. It is no longer listed, but still opens"),
+    optional(
+        "retired_at",
+        Instant,
+        comment="Replaced, or a second copy. It is no longer listed, but still opens",
+    ),
     sa.Index(None, "biz_id", "biz_type", "origin", unique=True),
 )
 
@@ -55,7 +63,9 @@ wecom_sync = table(
 )
 
 wecom_template = table(
-    "wecom_template", required("template", sa.Text, unique=True, index=True), required("listed_until", Instant)
+    "wecom_template",
+    required("template", sa.Text, unique=True, index=True),
+    required("listed_until", Instant),
 )
 
 # Approvals that WeCom listed and that are not tied to a record yet.

@@ -2,7 +2,17 @@
 
 import sqlalchemy as sa
 
-from exportgate_iot.tables.columns import Fen, Id, Instant, Megabytes, deleted_at, flag, optional, required, table
+from exportgate_iot.tables.columns import (
+    Fen,
+    Id,
+    Instant,
+    Megabytes,
+    deleted_at,
+    flag,
+    optional,
+    required,
+    table,
+)
 
 carrier = table("carrier", required("name", sa.Text))
 

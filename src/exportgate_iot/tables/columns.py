@@ -6,7 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
-metadata = sa.MetaData(naming_convention={"pk": "pk_%(table_name)s", "ix": "ix_%(table_name)s_%(column_0_N_name)s"})
+metadata = sa.MetaData(
+    naming_convention={"pk": "pk_%(table_name)s", "ix": "ix_%(table_name)s_%(column_0_N_name)s"}
+)
 
 Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 Fen = sa.BigInteger
@@ -16,7 +18,9 @@ Megabytes = sa.Numeric(14, 2, asdecimal=False)
 class Instant(sa.TypeDecorator[datetime]):
     """An aware time in whole seconds. In SQLite it is UTC text, spelled as SQLite's own functions spell it."""
 
-    impl = sa.DateTime(timezone=True).with_variant(sqlite.DATETIME(truncate_microseconds=True), "sqlite")  # type: ignore[no-untyped-call]
+    impl = sa.DateTime(timezone=True).with_variant(
+        sqlite.DATETIME(truncate_microseconds=True), "sqlite"
+    )  # type: ignore[no-untyped-call]
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:

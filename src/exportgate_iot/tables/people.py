@@ -2,7 +2,16 @@
 
 import sqlalchemy as sa
 
-from exportgate_iot.tables.columns import Id, Instant, deleted_at, flag, metadata, optional, required, table
+from exportgate_iot.tables.columns import (
+    Id,
+    Instant,
+    deleted_at,
+    flag,
+    metadata,
+    optional,
+    required,
+    table,
+)
 
 shop = table("shop", required("name", sa.Text), optional("parent_id", Id, index=True), deleted_at())
 
@@ -22,14 +31,24 @@ account = table(
 
 role = table("role", required("name", sa.Text), flag("enabled", True), deleted_at())
 
-role_permission = table("role_permission", required("role_id", Id, index=True), required("permission", sa.Text))
+role_permission = table(
+    "role_permission", required("role_id", Id, index=True), required("permission", sa.Text)
+)
 
 account_role = table(
-    "account_role", required("account_id", Id, index=True), required("role_id", Id), flag("enabled", True), deleted_at()
+    "account_role",
+    required("account_id", Id, index=True),
+    required("role_id", Id),
+    flag("enabled", True),
+    deleted_at(),
 )
 
 shop_role = table(
-    "shop_role", required("shop_id", Id, index=True), required("role_id", Id), flag("enabled", True), deleted_at()
+    "shop_role",
+    required("shop_id", Id, index=True),
+    required("role_id", Id),
+    flag("enabled", True),
+    deleted_at(),
 )
 
 login = sa.Table(

@@ -49,10 +49,15 @@ class GoneError(WeComError):
 
 
 class WeCom:
-    def __init__(self, settings: PlatformSettings, clock: Clock, sleep: Callable[[float], None] = time.sleep) -> None:
+    def __init__(
+        self, settings: PlatformSettings, clock: Clock, sleep: Callable[[float], None] = time.sleep
+    ) -> None:
         if not (settings.wecom_corp_id and settings.wecom_secret):
             raise SetupError("The WeCom sync needs JUNHONG_WECOM_CORP_ID and JUNHONG_WECOM_SECRET.")
-        self._credentials = {"corpid": settings.wecom_corp_id, "corpsecret": settings.wecom_secret.get_secret_value()}
+        self._credentials = {
+            "corpid": settings.wecom_corp_id,
+            "corpsecret": settings.wecom_secret.get_secret_value(),
+        }
         self._base_url = settings.wecom_base_url.rstrip("/")
         self._clock = clock
         self._sleep = sleep
@@ -62,15 +67,25 @@ class WeCom:
             proxy = settings.wecom_proxy.get_secret_value() if settings.wecom_proxy else None
             self._transport = httpx2.HTTPTransport(proxy=proxy)
         except (ValueError, httpx2.InvalidURL):
-            raise SetupError("JUNHONG_WECOM_PROXY must be a URL such as http://host:3128.") from None
+            raise SetupError(
+                "JUNHONG_WECOM_PROXY must be a URL such as http://host:3128."
+            ) from None
 
     def approval_numbers(self, template: str, since: datetime, until: datetime) -> Iterator[str]:
         """Those of one template that were submitted in the period. A short page is not the end; no cursor is."""
         while since < until:
             end, cursor = min(until, since + _LONGEST_WINDOW), ""
-            asked = {"starttime": str(int(since.timestamp())), "endtime": str(int(end.timestamp())), "size": 100}
+            asked = {
+                "starttime": str(int(since.timestamp())),
+                "endtime": str(int(end.timestamp())),
+                "size": 100,
+            }
             while True:
-                body = {**asked, "new_cursor": cursor, "filters": [{"key": "template_id", "value": template}]}
+                body = {
+                    **asked,
+                    "new_cursor": cursor,
+                    "filters": [{"key": "template_id", "value": template}],
+                }
                 page = self._call("POST", "oa/getapprovalinfo", _json, json=body)
                 yield from map(str, page.get("sp_no_list") or ())
                 if not (cursor := page.get("new_next_cursor") or ""):
@@ -85,7 +100,11 @@ class WeCom:
 
         def fetch(start: int, headers: dict[str, str]) -> httpx2.Headers:
             return self._call(
-                "GET", "media/get", lambda got: _save(got, file, start), {"media_id": media_id}, headers=headers
+                "GET",
+                "media/get",
+                lambda got: _save(got, file, start),
+                {"media_id": media_id},
+                headers=headers,
             )
 
         try:
@@ -103,10 +122,21 @@ class WeCom:
                 return _file_name(headers)
 
     def _call(
-        self, method: str, path: str, read: Callable[[httpx2.Response], _Answer], params: Any = None, **options: Any
+        self,
+        method: str,
+        path: str,
+        read: Callable[[httpx2.Response], _Answer],
+        params: Any = None,
+        **options: Any,
     ) -> _Answer:
         def send() -> _Answer:
-            return self._send(method, path, read, {**(params or {}), "access_token": self._access_token()}, **options)
+            return self._send(
+                method,
+                path,
+                read,
+                {**(params or {}), "access_token": self._access_token()},
+                **options,
+            )
 
         try:
             return send()
@@ -121,7 +151,10 @@ class WeCom:
             self._token = None
             try:
                 answer = self._send("GET", "gettoken", _json, self._credentials)
-                self._token = answer["access_token"], self._clock() + timedelta(seconds=answer["expires_in"] * 0.9)
+                self._token = (
+                    answer["access_token"],
+                    self._clock() + timedelta(seconds=answer["expires_in"] * 0.9),
+                )
             except (KeyError, TypeError):
                 raise UnreachableError("WeCom gave no access token") from None
             except WeComError as error:
@@ -129,12 +162,19 @@ class WeCom:
         return self._token[0]
 
     def _send(
-        self, method: str, path: str, read: Callable[[httpx2.Response], _Answer], params: Any, **options: Any
+        self,
+        method: str,
+        path: str,
+        read: Callable[[httpx2.Response], _Answer],
+        params: Any,
+        **options: Any,
     ) -> _Answer:
         timeout = {"timeout": httpx2.Timeout(30).as_dict()}
         for attempt in range(_TRIES):
             self._sleep(2**attempt if attempt else _SECONDS_A_CALL)
-            request = httpx2.Request(method, f"{self._base_url}/{path}", params=params, extensions=timeout, **options)
+            request = httpx2.Request(
+                method, f"{self._base_url}/{path}", params=params, extensions=timeout, **options
+            )
             try:
                 with closing(self._transport.handle_request(request)) as response:
                     if response.is_success:
@@ -171,7 +211,9 @@ def _json(response: httpx2.Response) -> dict[str, Any]:
 
 
 def _save(response: httpx2.Response, file: BinaryIO, start: int) -> httpx2.Headers:
-    if "content-disposition" not in response.headers:  # An error comes as a small JSON body in place of the file.
+    if (
+        "content-disposition" not in response.headers
+    ):  # An error comes as a small JSON body in place of the file.
         _json(response)
         raise WeComError("WeCom sent neither a file nor an error")
     file.seek(start)
@@ -186,6 +228,10 @@ def _save(response: httpx2.Response, file: BinaryIO, start: int) -> httpx2.Heade
 def _file_name(headers: httpx2.Headers) -> str | None:
     message = Message()
     message["content-disposition"] = headers["content-disposition"]
-    names = [value for key, value in message.get_params([], "content-disposition") if key == "filename"]
-    names.sort(key=lambda name: isinstance(name, tuple))  # `filename*` is the one that comes with its charset.
+    names = [
+        value for key, value in message.get_params([], "content-disposition") if key == "filename"
+    ]
+    names.sort(
+        key=lambda name: isinstance(name, tuple)
+    )  # `filename*` is the one that comes with its charset.
     return collapse_rfc2231_value(names[-1]) if names else None

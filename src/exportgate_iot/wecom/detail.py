@@ -36,12 +36,18 @@ class Detail:
     @property
     def echoes(self) -> list[str]:
         """Places in the older list of steps that the process list has too."""
-        return [place for place in self.media if place.startswith("record/") and f"process{place[6:]}" in self.media]
+        return [
+            place
+            for place in self.media
+            if place.startswith("record/") and f"process{place[6:]}" in self.media
+        ]
 
 
 def read_detail(info: Any) -> Detail:
     try:
-        detail = Detail(info.get("template_id", ""), int(info["sp_status"]), _time(info["apply_time"]))
+        detail = Detail(
+            info.get("template_id", ""), int(info["sp_status"]), _time(info["apply_time"])
+        )
         _read_form(detail, _list(info.get("apply_data"), "contents"), "form")
         # Newer approvals list their steps twice. The process list is the fuller, but files may be in either.
         nodes, records = list(_process_nodes(info)), list(_record_nodes(info))
@@ -52,11 +58,19 @@ def read_detail(info: Any) -> Detail:
             for user, at, _, _, media in (action for _, _, actions in found for action in actions):
                 _note_media(detail, f"{listing}/{user}/{at}", media)
         for said in _list(info, "comments"):
-            user, at, media = said["commentUserInfo"]["userid"], int(said["commenttime"]), _list(said, "media_id")
-            detail.steps.append(_step("", user, at, Decision.COMMENTED, said.get("commentcontent"), media))
+            user, at, media = (
+                said["commentUserInfo"]["userid"],
+                int(said["commenttime"]),
+                _list(said, "media_id"),
+            )
+            detail.steps.append(
+                _step("", user, at, Decision.COMMENTED, said.get("commentcontent"), media)
+            )
             _note_media(detail, f"comment/{said.get('commentid', f'{user}/{at}')}", media)
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
-        raise WeComError("WeCom's detail of the approval is not in the form that it documents") from None
+        raise WeComError(
+            "WeCom's detail of the approval is not in the form that it documents"
+        ) from None
     return detail
 
 
@@ -66,10 +80,20 @@ _Node = tuple[str, bool, list[_Action]]
 
 
 def _process_nodes(info: Any) -> Iterator[_Node]:
-    nodes = [node for node in _list(info.get("process_list"), "node_list") if node.get("node_type") != _CARBON_COPY]
+    nodes = [
+        node
+        for node in _list(info.get("process_list"), "node_list")
+        if node.get("node_type") != _CARBON_COPY
+    ]
     for number, node in enumerate(nodes, 1):
         actions = [
-            (one["userid"], int(one.get("sptime") or 0), one.get("sp_yj"), one.get("speech"), _list(one, "media_ids"))
+            (
+                one["userid"],
+                int(one.get("sptime") or 0),
+                one.get("sp_yj"),
+                one.get("speech"),
+                _list(one, "media_ids"),
+            )
             for one in _list(node, "sub_node_list")
         ]
         yield _node_name(number, node), node.get("sp_status") == Decision.WAITING, actions
@@ -95,7 +119,9 @@ def _node_name(number: int, node: Any) -> str:
     return f"第{number}级{'办理' if node.get('node_type') == _HANDLING else '审批'}"
 
 
-def _step(node_name: str, user: str, at: int, decision: Any, comment: Any, media: list[str]) -> Step:
+def _step(
+    node_name: str, user: str, at: int, decision: Any, comment: Any, media: list[str]
+) -> Step:
     return Step(_time(at), node_name, _text(user), int(decision), _text(comment), len(media))
 
 

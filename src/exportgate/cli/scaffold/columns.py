@@ -72,7 +72,9 @@ def label_of(thing: sa.Table | sa.Column[object]) -> str:
 
 
 def is_opaque(column: sa.Column[object]) -> bool:
-    return holds(column) is Holds.UNKNOWN and bool(_OPAQUE.search(type(stored_type(column)).__name__.upper()))
+    return holds(column) is Holds.UNKNOWN and bool(
+        _OPAQUE.search(type(stored_type(column)).__name__.upper())
+    )
 
 
 def refers_to_something(column: sa.Column[object]) -> bool:
@@ -81,7 +83,9 @@ def refers_to_something(column: sa.Column[object]) -> bool:
 
 def looks_like_secret(names: Sequence[str], samples: Sequence[str], *, is_id: bool) -> bool:
     digests = not is_id and any(map(_DIGEST.fullmatch, samples))
-    return digests or any(map(_SECRET_NAME.search, names)) or any(map(_SECRET_VALUE.search, samples))
+    return (
+        digests or any(map(_SECRET_NAME.search, names)) or any(map(_SECRET_VALUE.search, samples))
+    )
 
 
 def looks_like_id_number(names: Sequence[str], samples: Sequence[str]) -> bool:
@@ -90,7 +94,9 @@ def looks_like_id_number(names: Sequence[str], samples: Sequence[str]) -> bool:
 
 def _calls_for_mask(mask: str, names: Sequence[str], samples: Sequence[str]) -> bool:
     named, valued = _MASKS[mask]
-    return any(re.search(named, name) for name in names) or any(re.fullmatch(valued, one.strip()) for one in samples)
+    return any(re.search(named, name) for name in names) or any(
+        re.fullmatch(valued, one.strip()) for one in samples
+    )
 
 
 def choose(column: sa.Column[object], samples: Sequence[str]) -> Choice:
@@ -101,7 +107,11 @@ def choose(column: sa.Column[object], samples: Sequence[str]) -> Choice:
     if held is Holds.BOOLEAN:
         return Choice("Boolean")
     is_id, is_flag = refers_to_something(column), held is Holds.INTEGER and _FLAG.search(name)
-    names = [] if is_flag else [name, snake_case(label_of(column)), *re.findall("密码|密钥", column.comment or "")]
+    names = (
+        []
+        if is_flag
+        else [name, snake_case(label_of(column)), *re.findall("密码|密钥", column.comment or "")]
+    )
     if looks_like_secret(names, samples, is_id=is_id):
         return Choice(None, "it looks like a password or a token")
     if is_opaque(column) or any(re.match(r'\[?\{\s*"', sample) for sample in samples):

@@ -50,11 +50,17 @@ def _field_risks(scene: Scene, field: Field) -> Iterator[str]:
 
 def _samples(scene: Scene, column: sa.ColumnClause[object]) -> list[str]:
     """Only of a stored column: a subquery may need a request's values."""
-    stored = [one for one in column.base_columns if isinstance(getattr(one, "table", None), sa.TableClause)]
+    stored = [
+        one
+        for one in column.base_columns
+        if isinstance(getattr(one, "table", None), sa.TableClause)
+    ]
     for one in stored[:1]:
         text = sa.func.substr(scene.source.dialect.as_text(one), 1, 500)
         with suppress(ProblemError), scene.source.reading() as connection:
-            return [value for value in connection.scalars(sa.select(text).limit(SAMPLE_ROWS)) if value]
+            return [
+                value for value in connection.scalars(sa.select(text).limit(SAMPLE_ROWS)) if value
+            ]
     return []
 
 

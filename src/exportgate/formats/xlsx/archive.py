@@ -44,7 +44,12 @@ class Archive:
 
         large = max(size, stored, offset) >= _TOO_BIG
         version = _ZIP64_VERSION if large else _PLAIN_VERSION
-        facts = (*_DEFLATED_ON_1980_01_01, crc, *((_TOO_BIG, _TOO_BIG) if large else (stored, size)), len(path))
+        facts = (
+            *_DEFLATED_ON_1980_01_01,
+            crc,
+            *((_TOO_BIG, _TOO_BIG) if large else (stored, size)),
+            len(path),
+        )
         extra = _SIZES64.pack(1, 16, size, stored) if large else _PADDING
         out.seek(offset)
         out.write(_LOCAL.pack(b"PK\3\4", version, *facts, len(extra)) + path + extra)
@@ -52,7 +57,16 @@ class Archive:
 
         extra = struct.pack("<HHQQQ", 1, 24, size, stored, offset) if large else b""
         entry = _CENTRAL.pack(
-            b"PK\1\2", version, version, *facts, len(extra), 0, 0, 0, 0, _TOO_BIG if large else offset
+            b"PK\1\2",
+            version,
+            version,
+            *facts,
+            len(extra),
+            0,
+            0,
+            0,
+            0,
+            _TOO_BIG if large else offset,
         )
         self._directory.append(entry + path + extra)
 
@@ -60,6 +74,10 @@ class Archive:
         out, count, start = self._out, len(self._directory), self._out.tell()
         size = out.write(b"".join(self._directory))
         if start >= _TOO_BIG:
-            out.write(_END64.pack(b"PK\6\6", 44, _ZIP64_VERSION, _ZIP64_VERSION, 0, 0, count, count, size, start))
+            out.write(
+                _END64.pack(
+                    b"PK\6\6", 44, _ZIP64_VERSION, _ZIP64_VERSION, 0, 0, count, count, size, start
+                )
+            )
             out.write(_LOCATOR64.pack(b"PK\6\7", 0, start + size, 1))
         out.write(_END.pack(b"PK\5\6", 0, 0, count, count, size, min(start, _TOO_BIG), 0))

@@ -44,7 +44,9 @@ def _row_pieces(rows: Rows, layout: Layout, first_row: int) -> Iterator[list[pl.
     """For the start of a row, for each column, and for the end."""
     number, styles = pl.lit(_row_numbers(first_row, rows.cells.height)), styles_of(layout)
     yield [pl.lit('<row r="'), number, pl.lit('">')]
-    for index, (values, column, style) in enumerate(zip(rows.cells, layout.columns, styles.by_column, strict=True)):
+    for index, (values, column, style) in enumerate(
+        zip(rows.cells, layout.columns, styles.by_column, strict=True)
+    ):
         if values.null_count() == len(values):
             continue
         start, shade = [pl.lit(f'<c r="{xl_col_to_name(index)}'), number], None
@@ -52,7 +54,11 @@ def _row_pieces(rows: Rows, layout: Layout, first_row: int) -> Iterator[list[pl.
             bits = rows.marks // len(SHADES) ** layout.shaded.index(index) % len(SHADES)
             shade = pl.Series([f'" s="{shaded}' for shaded in styles.by_shade[index]]).gather(bits)
         is_text = column.kind is Kind.TEXT
-        yield _text(start, values, style, shade) if is_text else _value(start, values, column, style, shade)
+        yield (
+            _text(start, values, style, shade)
+            if is_text
+            else _value(start, values, column, style, shade)
+        )
     yield [pl.lit("</row>")]
 
 
@@ -60,7 +66,9 @@ def _row_numbers(first_row: int, count: int) -> pl.Series:
     return (pl.int_range(first_row, first_row + count, eager=True) % SHEET_ROWS + 2).cast(pl.String)
 
 
-def _text(start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None) -> list[pl.Expr]:
+def _text(
+    start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None
+) -> list[pl.Expr]:
     """Always a string cell, which no spreadsheet takes for a formula. One with line breaks wraps, and has no shade."""
     style = [] if shade is None else [pl.lit(shade.fill_null(""))]
     opening: pl.Expr = pl.lit(_OPEN)
@@ -88,7 +96,10 @@ def _cell(pieces: list[pl.Expr], values: pl.Series) -> list[pl.Expr]:
 
 def _escaped(values: pl.Series) -> pl.Series:
     if len(rare := values.str.contains(_MAY_NEED_ESCAPE).arg_true()):
-        escaped = [_TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value) for value in values.gather(rare)]
+        escaped = [
+            _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+            for value in values.gather(rare)
+        ]
         values = values.clone().scatter(rare, escaped)
     return values.str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
 
@@ -106,9 +117,15 @@ def _value(
         pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
         moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
         days = (moment - _DAY_ZERO).dt.total_milliseconds() / _MS_IN_A_DAY
-        number = pl.when(days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, "left")).then(days).cast(pl.String)
+        number = (
+            pl.when(days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, "left"))
+            .then(days)
+            .cast(pl.String)
+        )
     numbers = pl.select(number).to_series()
-    opening = pl.lit(f'" s="{style}"><v>' if shade is None else shade.fill_null(f'" s="{style}') + '"><v>')
+    opening = pl.lit(
+        f'" s="{style}"><v>' if shade is None else shade.fill_null(f'" s="{style}') + '"><v>'
+    )
     pieces = [*start, opening, pl.lit(numbers), pl.lit("</v></c>")]
     if numbers.null_count() > values.null_count():
         return [pl.concat_str(pieces).fill_null(pl.concat_str(_text(start, values, style)))]

@@ -60,11 +60,18 @@ class Skeleton:
 @lru_cache(maxsize=16)
 def styles_of(layout: Layout) -> Styles:
     """They depend on the layout alone, so a shard can know them before the workbook is made."""
-    return build_skeleton(layout, "-", datetime.now(UTC), [0], [0] * len(layout.columns), None).styles
+    return build_skeleton(
+        layout, "-", datetime.now(UTC), [0], [0] * len(layout.columns), None
+    ).styles
 
 
 def build_skeleton(
-    layout: Layout, title: str, created: datetime, sheet_rows: Sequence[int], widths: Sequence[int], stamp: Stamp | None
+    layout: Layout,
+    title: str,
+    created: datetime,
+    sheet_rows: Sequence[int],
+    widths: Sequence[int],
+    stamp: Stamp | None,
 ) -> Skeleton:
     packed, columns = io.BytesIO(), layout.columns
     wanted = [_style(column) for column in columns]
@@ -81,7 +88,9 @@ def build_skeleton(
                 sheet.write_string(0, index, column.header, bold)
                 sheet.set_column(index, index, _width(column.header, width))
             for index, style in enumerate(styles):
-                sheet.write_blank(1, index, None, style)  # Only to learn the style's number; the row is cut out.
+                sheet.write_blank(
+                    1, index, None, style
+                )  # Only to learn the style's number; the row is cut out.
             sheet.freeze_panes(1, 0)
             sheet.repeat_rows(0)
             sheet.autofilter(0, 0, rows, len(columns) - 1)
@@ -97,9 +106,12 @@ def build_skeleton(
         head, sample, tail = re.split(rb'(<row r="2".*?</row>)', files.pop(name))
         # Streaming readers trust the dimension, and stop where it ends.
         extent = f'<dimension ref="A1:{xl_col_to_name(len(columns) - 1)}{rows + 1}"/>'.encode()
-        sheets[name] = Sheet(re.sub(rb' spans="[^"]*"', b"", re.sub(rb"<dimension [^>]*>", extent, head)), tail)
+        sheets[name] = Sheet(
+            re.sub(rb' spans="[^"]*"', b"", re.sub(rb"<dimension [^>]*>", extent, head)), tail
+        )
     header_style, *numbers = (
-        int(style) for style in re.findall(rb' s="(\d+)"', head[head.index(b'<c r="A1"') :][:24] + sample)
+        int(style)
+        for style in re.findall(rb' s="(\d+)"', head[head.index(b'<c r="A1"') :][:24] + sample)
     )
     if stamp:
         files["xl/styles.xml"] = stamp.in_styles(files["xl/styles.xml"], header_style)

@@ -40,13 +40,16 @@ class Xlsx(FileFormat):
             rest = rows.slice(room, rows.cells.height - room)
             return self.render(rows.slice(0, room), first_row) + self.render(rest, first_row + room)
         self._refuse_long_cells(rows, first_row)
-        return [Block.deflated(first_row, rows.cells.height, render_rows(rows, self._layout, first_row))]
+        return [
+            Block.deflated(first_row, rows.cells.height, render_rows(rows, self._layout, first_row))
+        ]
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
             return 0
         return SHADE_BITS * sum(
-            rows.cells.to_series(index).filter(rows.marks.is_not_null()).count() for index in self._layout.shaded
+            rows.cells.to_series(index).filter(rows.marks.is_not_null()).count()
+            for index in self._layout.shaded
         )
 
     def widths(self, rows: Rows) -> list[int]:
@@ -54,10 +57,16 @@ class Xlsx(FileFormat):
         width = (pl.all().str.len_chars() + pl.all().str.len_bytes()) // 2
         return list(rows.cells.select(width.max().fill_null(0)).row(0))
 
-    def join(self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase) -> None:
-        sheet_rows = [min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)] or [0]
+    def join(
+        self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase
+    ) -> None:
+        sheet_rows = [
+            min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)
+        ] or [0]
         widths = widths or [0] * len(self._columns)
-        skeleton = build_skeleton(self._layout, self._title, self._created, sheet_rows, widths, self._stamp)
+        skeleton = build_skeleton(
+            self._layout, self._title, self._created, sheet_rows, widths, self._stamp
+        )
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
             archive.add(name, [_markup(content)])
@@ -71,10 +80,16 @@ class Xlsx(FileFormat):
         longest = rows.cells.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
         for values, column, most_bytes in zip(rows.cells, self._columns, longest, strict=True):
             # No character has more UTF-16 units than UTF-8 bytes.
-            for index in (values.str.len_bytes() > _CELL_UNITS).arg_true() if most_bytes > _CELL_UNITS else ():
+            for index in (
+                (values.str.len_bytes() > _CELL_UNITS).arg_true()
+                if most_bytes > _CELL_UNITS
+                else ()
+            ):
                 if len(values[index].encode("utf-16-le")) // 2 > _CELL_UNITS:
                     key = name_key(rows.keys.row(index))
-                    raise failures.CELL_TOO_LONG(row=first_row + index + 1, key=key, column=column.header)
+                    raise failures.CELL_TOO_LONG(
+                        row=first_row + index + 1, key=key, column=column.header
+                    )
 
 
 def _markup(xml: bytes) -> Block:

@@ -20,7 +20,16 @@ from exportgate.scenes.links import Links
 from exportgate.scenes.masks import Mask
 from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
-from exportgate.scenes.sql import Expression, Holds, converts, holds, is_exotic, joined_in, narrows, tables_of
+from exportgate.scenes.sql import (
+    Expression,
+    Holds,
+    converts,
+    holds,
+    is_exotic,
+    joined_in,
+    narrows,
+    tables_of,
+)
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _NAME_RULE = "must be a letter followed by at most 63 letters, digits, _ or -"
@@ -85,13 +94,20 @@ def _scope_faults(scene: Scene) -> Iterator[str]:
             "it has no scope. Map each dimension to a column, as in scope={'dept': user.c.dept_id}, "
             "or say scope=UNSCOPED if everyone with access may have every row."
         )
-    for dimension, mapped in scene.scope.items() if scene.scope and not isinstance(scene.scope, Declared) else ():
+    for dimension, mapped in (
+        scene.scope.items() if scene.scope and not isinstance(scene.scope, Declared) else ()
+    ):
         what = f"the scope {dimension!r}"
         if not isinstance(mapped, Related):
             yield from _id_faults(what, mapped, scene.rows)
             continue
         own, other, linked = joined_in(scene.rows), tables_of(mapped.column), tables_of(mapped.on)
-        if other & own or not linked & own or not other <= linked or holds(mapped.column) not in _IDS:
+        if (
+            other & own
+            or not linked & own
+            or not other <= linked
+            or holds(mapped.column) not in _IDS
+        ):
             yield f"{what} needs an id column of a table outside `rows`, and an `on` that ties that table to `rows`."
     if scene.tenant is not None and scene.tenant is not SHARED:
         yield from _id_faults("`tenant`", scene.tenant, scene.rows)
@@ -128,7 +144,11 @@ def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -
     if isinstance(field.value, Loaded):
         yield from _id_faults(f"the batch of {what}", field.value.batch.by, rows)
         key = set(scene.key_parts)
-        if scene.tenant in key and field.value.batch.by in key - {scene.tenant} and field.value.batch.tenant is None:
+        if (
+            scene.tenant in key
+            and field.value.batch.by in key - {scene.tenant}
+            and field.value.batch.tenant is None
+        ):
             yield f"the batch of {what} would load other tenants' values, as its ids repeat. Give it tenant=column."
     elif isinstance(field, Links):
         yield f"{what} must take its links from a Batch."
@@ -140,7 +160,11 @@ def _value_faults(scene: Scene, what: str, field: Single, rows: sa.FromClause) -
             "or ask for the stored value with sqlalchemy.type_coerce."
         )
     held = Holds.UNKNOWN if isinstance(field.value, Loaded) else holds(field.value)
-    if not isinstance(field.value, Loaded) and field.kind is not Kind.TEXT and is_exotic(field.value):
+    if (
+        not isinstance(field.value, Loaded)
+        and field.kind is not Kind.TEXT
+        and is_exotic(field.value)
+    ):
         yield f"{what} is on a column of type {field.value.type!r}. Cast it to a number, a date or a time."
     if isinstance(field, Money) and field.cents is None and held is not Holds.DECIMAL:
         yield f"{what} could count whole units or hundredths. Say cents=True or cents=False."
@@ -167,7 +191,10 @@ def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
     if "{slot}" not in group.header:
         yield f"the header of {what} must contain {{slot}}, as in '{{label}} {{slot}}'."
     if any(
-        not isinstance(field, Single) or isinstance(field.value, Loaded) or field.visible_to or field.sensitive
+        not isinstance(field, Single)
+        or isinstance(field.value, Loaded)
+        or field.visible_to
+        or field.sensitive
         for field in group.fields
     ):
         yield f"{what} may hold only fields on columns. Put `visible_to` or `sensitive` on the group itself."
@@ -204,7 +231,9 @@ def _time_faults(scene: Scene, what: str, time: Expression) -> Iterator[str]:
         yield f"{what} is a time without a zone. Say which zone it is in: Source(url, naive_timezone='Asia/Shanghai')."
 
 
-def _id_faults(what: str, expression: Any, rows: sa.FromClause, allowed: frozenset[Holds] = _IDS) -> Iterator[str]:
+def _id_faults(
+    what: str, expression: Any, rows: sa.FromClause, allowed: frozenset[Holds] = _IDS
+) -> Iterator[str]:
     yield from _column_faults(what, expression, rows)
     if holds(expression) not in allowed:
         yield f"{what} must be an integer, text or a UUID. Use another column, or sqlalchemy.cast."

@@ -32,7 +32,9 @@ def grouping_faults(scene: Scene) -> Iterator[str]:
         if not scene.group_by and has_aggregate(value):
             yield f"{what} sums rows, but the scene has no `group_by`. Add that, or use a window with .over()."
         if scene.group_by:
-            for column in aggregates.ungrouped_columns(value, scene.group_by, joined_in(scene.rows)):
+            for column in aggregates.ungrouped_columns(
+                value, scene.group_by, joined_in(scene.rows)
+            ):
                 yield f"{what} uses {column}, which is not in `group_by`. Add it there, or take its sum, min or max."
         if _limits(scene) and _sums_own_table(scene, value):
             yield (
@@ -77,14 +79,18 @@ def _limits(scene: Scene) -> list[_Named]:
     found: list[_Named] = []
     if scene.scope and not isinstance(scene.scope, Declared):
         for dimension, mapped in scene.scope.items():
-            found.append((f"the scope {dimension!r}", mapped.on if isinstance(mapped, Related) else mapped))
+            found.append(
+                (f"the scope {dimension!r}", mapped.on if isinstance(mapped, Related) else mapped)
+            )
     if scene.tenant is not None and not isinstance(scene.tenant, Declared):
         found.append(("`tenant`", scene.tenant))
     return found
 
 
 def _filters(scene: Scene) -> list[_Named]:
-    return [(f"the filter {name!r}", condition) for name, condition in scene.sample_conditions.items()]
+    return [
+        (f"the filter {name!r}", condition) for name, condition in scene.sample_conditions.items()
+    ]
 
 
 def _outputs(scene: Scene) -> list[_Named]:
@@ -142,7 +148,11 @@ def _sums_own_table(scene: Scene, value: Expression) -> bool:
     for subquery in own_elements(value):
         if isinstance(subquery, sa.ScalarSelect) and isinstance(subquery.element, sa.Select):
             parts = sa.sql.visitors.iterate(subquery)
-            read = {part.table for part in parts if isinstance(part, sa.ColumnClause) and part.table is not None}
+            read = {
+                part.table
+                for part in parts
+                if isinstance(part, sa.ColumnClause) and part.table is not None
+            }
             is_sum = any(map(has_aggregate, subquery.element.selected_columns))
             if is_sum and len(read) == 1 and _unaliased(read.pop()) in own_tables:
                 return True
@@ -153,7 +163,9 @@ def _unaliased(table: Any) -> Any:
     return table.element if isinstance(table, sa.Alias) else table
 
 
-def _summed_rows_faults(scene: Scene, conditions: list[_Named], *, are_filters: bool) -> Iterator[str]:
+def _summed_rows_faults(
+    scene: Scene, conditions: list[_Named], *, are_filters: bool
+) -> Iterator[str]:
     # A relation that is only joined to the scene's rows gives them an attribute, which may be filtered on.
     relations = tables_of(*scene.key_parts) if are_filters else joined_in(scene.rows)
     for relation, (what, condition) in product(relations, conditions):

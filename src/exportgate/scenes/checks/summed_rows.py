@@ -18,10 +18,16 @@ from exportgate.scenes.sql import Expression, joined_in
 
 def columns_from(relation: sa.FromClause, expression: Any) -> list[sa.ColumnClause[Any]]:
     parts = sa.sql.visitors.iterate(expression)
-    columns = [part for part in parts if isinstance(part, sa.ColumnClause) and part.table == relation]
+    columns = [
+        part for part in parts if isinstance(part, sa.ColumnClause) and part.table == relation
+    ]
     for element in sa.sql.visitors.iterate(expression):
         words = sql_text.words_in(aggregates.raw_sql(element) or "")
-        columns += [one for one in relation.c if isinstance(one, sa.ColumnClause) and one.name.lower() in words]
+        columns += [
+            one
+            for one in relation.c
+            if isinstance(one, sa.ColumnClause) and one.name.lower() in words
+        ]
     return columns
 
 
@@ -53,7 +59,9 @@ def _is_grouped_by(definition: Expression, select: sa.Select[Any]) -> bool:
     terms = [_named_column(term, select) for term in select._group_by_clauses]
     tables = {table for source in select.get_final_froms() for table in joined_in(source)}
     for table in tables:
-        if table.primary_key and all(any(is_same(part, term) for term in terms) for part in table.primary_key):
+        if table.primary_key and all(
+            any(is_same(part, term) for term in terms) for part in table.primary_key
+        ):
             terms += table.c
     return not any(aggregates.ungrouped_columns(definition, terms, tables))
 
@@ -85,7 +93,11 @@ def may_come_after_sums(scene: Scene, column: sa.ColumnClause[Any], *, is_group_
     if any(is_same(column, term) for term in scene.rows_grouped_by):
         return False
     for text in _opaque_texts(scene, column):
-        if text is None or sql_text.has_window(text) or (sql_text.may_group(text) and not is_group_key):
+        if (
+            text is None
+            or sql_text.has_window(text)
+            or (sql_text.may_group(text) and not is_group_key)
+        ):
             return True
     return False
 

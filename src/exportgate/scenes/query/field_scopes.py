@@ -24,13 +24,19 @@ class FieldScopes:
     by_key: Mapping[str, Scope]
     """Only the keys that do not hold in every row."""
 
-    def only_where(self, keys: Sequence[str], expression: Expression, kept_apart: Sequence[str] = ()) -> Expression:
+    def only_where(
+        self, keys: Sequence[str], expression: Expression, kept_apart: Sequence[str] = ()
+    ) -> Expression:
         """The expression where all these keys are granted, and null elsewhere.
 
         Windows are also partitioned by whether the keys in `kept_apart` are granted.
         """
         limited = [key for key in keys if key in self.by_key]
-        flags = [_as_flag(self._granted(key)) for key in dict.fromkeys([*keys, *kept_apart]) if key in self.by_key]
+        flags = [
+            _as_flag(self._granted(key))
+            for key in dict.fromkeys([*keys, *kept_apart])
+            if key in self.by_key
+        ]
         if flags:
             expression = aggregates.partitioned(expression, flags)
         expression = aggregates.with_terms_of(expression, self.scene.group_by)

@@ -14,19 +14,28 @@ from exportgate.scenes.sql import Holds
 _MOST_CANDIDATES = 10 * filter_values.MAX_VALUES
 
 
-def with_stored_values(query: Query, filters: Mapping[str, object], connection: sa.Connection) -> Query:
+def with_stored_values(
+    query: Query, filters: Mapping[str, object], connection: sa.Connection
+) -> Query:
     """`filters` are the request's, as they were given."""
     settled = dict(query.plan.filters)
     for name, given in query.scene.without_paging(filters).items():
         declared = query.scene.filters[name]
-        if name in settled and isinstance(declared, Among) and declared.takes is Holds.TEXT and not declared.options():
+        if (
+            name in settled
+            and isinstance(declared, Among)
+            and declared.takes is Holds.TEXT
+            and not declared.options()
+        ):
             settled[name] = _settle(query, name, declared, given, connection)
     if settled == query.plan.filters:
         return query
     return Query(query.scene, query.plan.model_copy(update={"filters": settled}))
 
 
-def _settle(query: Query, name: str, declared: Among, given: object, connection: sa.Connection) -> Any:
+def _settle(
+    query: Query, name: str, declared: Among, given: object, connection: sa.Connection
+) -> Any:
     usual = query.plan.filters[name]
     is_pasted = declared.many and isinstance(given, str)
     items = [pasted.Pasted(str(item)) for item in (given if isinstance(given, list) else [given])]
@@ -51,7 +60,11 @@ def _settle(query: Query, name: str, declared: Among, given: object, connection:
             # A refusal would tell that a guarded value exists, before any approval. So there, each line is one value.
             if not query.plan.probing:
                 raise filter_values.ambiguous(name, error.text) from None
-            values += [value for line in item.text.splitlines() for value in pasted.first_match(line, match)]
+            values += [
+                value
+                for line in item.text.splitlines()
+                for value in pasted.first_match(line, match)
+            ]
     values = list(dict.fromkeys(values))
     if not declared.many:
         return values[0] if values else usual
@@ -76,12 +89,23 @@ def _item_values(declared: Among, item: pasted.Pasted, match: pasted.Match) -> l
     return [pasted.trimmed(item.text)]
 
 
-def _existing(query: Query, declared: Among, candidates: set[str], connection: sa.Connection) -> set[str]:
+def _existing(
+    query: Query, declared: Among, candidates: set[str], connection: sa.Connection
+) -> set[str]:
     dialect = query.dialect
     unfiltered = Query(query.scene, query.plan.model_copy(update={"filters": {}}))
     stored = dialect.as_text(declared.column).label("stored")
-    rows = unfiltered.select(stored).group_by(None).where(dialect.among(declared.column, sorted(candidates))).subquery()
-    return set(connection.scalars(sa.select(sa.func.min(rows.c.stored)).group_by(dialect.exact(rows.c.stored))))
+    rows = (
+        unfiltered.select(stored)
+        .group_by(None)
+        .where(dialect.among(declared.column, sorted(candidates)))
+        .subquery()
+    )
+    return set(
+        connection.scalars(
+            sa.select(sa.func.min(rows.c.stored)).group_by(dialect.exact(rows.c.stored))
+        )
+    )
 
 
 def _loosely(value: str) -> str:

@@ -12,20 +12,29 @@ from exportgate.scenes.query.query import Query
 _PIECE_BYTES = 2 << 20
 
 
-def with_entries(query: Query, group: Group, rows: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
+def with_entries(
+    query: Query, group: Group, rows: pl.DataFrame, entries: pl.DataFrame
+) -> pl.DataFrame:
     """Every entry must belong to one of the rows."""
     key_names = query.shape.key_names
     slot_count = query.plan.slots[group.key]
     slot = entries["slot"].cast(pl.Int64, strict=False).fill_null(0)
     misplaced = (slot < 1) | entries.select(*key_names, "slot").is_duplicated()
-    for problem, is_wrong in ((failures.SLOT_INVALID, misplaced), (failures.SLOTS_GREW, slot > slot_count)):
+    for problem, is_wrong in (
+        (failures.SLOT_INVALID, misplaced),
+        (failures.SLOTS_GREW, slot > slot_count),
+    ):
         if is_wrong.any():
-            raise problem(key=name_key(entries.filter(is_wrong).select(key_names).row(0)), field=group.label)
+            raise problem(
+                key=name_key(entries.filter(is_wrong).select(key_names).row(0)), field=group.label
+            )
     keys = rows.select(key_names)
     names = iter(query.names_of(group))
     columns = []
     for number in range(1, slot_count + 1):
-        in_slot = keys.join(entries.filter(slot == number), key_names, "left", maintain_order="left")
+        in_slot = keys.join(
+            entries.filter(slot == number), key_names, "left", maintain_order="left"
+        )
         columns += [in_slot[f"f{index}"].alias(next(names)) for index in range(len(group.fields))]
     return rows.with_columns(columns)
 
@@ -50,7 +59,9 @@ class GroupMerge:
                 piece = rows.head(self._count_complete_rows(rows))
                 keys = piece.select(self._key_names)
                 own = self._waiting.join(keys, self._key_names, "semi")
-                self._waiting = self._waiting.join(keys, self._key_names, "anti", maintain_order="left")
+                self._waiting = self._waiting.join(
+                    keys, self._key_names, "anti", maintain_order="left"
+                )
                 yield with_entries(self._query, self._group, piece, own)
                 rows = rows.slice(piece.height)
 

@@ -37,7 +37,9 @@ class Loaders:
     def __bool__(self) -> bool:
         return bool(self._batches)
 
-    def load(self, connection: sa.Connection, frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    def load(
+        self, connection: sa.Connection, frames: Iterable[pl.DataFrame]
+    ) -> Iterator[pl.DataFrame]:
         for frame in frames:
             start = 0
             while start < frame.height:
@@ -55,9 +57,14 @@ class Loaders:
 
         # Many rows may share one long value, so cut the rows before the values are copied into them.
         cells = {name: list(map(texts.get, rows[name].to_list())) for name, texts in loaded.items()}
-        sizes = pl.DataFrame({name: [len(text or "") for text in texts] for name, texts in cells.items()})
+        sizes = pl.DataFrame(
+            {name: [len(text or "") for text in texts] for name, texts in cells.items()}
+        )
         for start, length in cut_frame(sizes.sum_horizontal(), _CALL_BYTES // 4):
-            columns = [pl.Series(name, texts[start : start + length], pl.String) for name, texts in cells.items()]
+            columns = [
+                pl.Series(name, texts[start : start + length], pl.String)
+                for name, texts in cells.items()
+            ]
             yield rows.slice(start, length).with_columns(columns)
 
     def _ask(
@@ -66,7 +73,11 @@ class Loaders:
         """Gives the values of the batch's fields, by the name of their column."""
         query = self._query
         columns = {field: query.names_of(field)[0] for field in names}
-        ids = pl.concat([rows[name] for name in columns.values()]).drop_nulls().unique(maintain_order=True)
+        ids = (
+            pl.concat([rows[name] for name in columns.values()])
+            .drop_nulls()
+            .unique(maintain_order=True)
+        )
 
         def wanted(typed_ids: list[Any]) -> Wanted:
             return Wanted(
@@ -95,7 +106,11 @@ class Loaders:
         texts: _Texts = {}
         for id_, links in links_by_id.items():
             if not plan.on_screen and any(link.state == LinkState.PENDING for link in links or ()):
-                key = rows.filter(pl.col(query.names_of(field)[0]) == id_).select(query.shape.key_names).row(0)
+                key = (
+                    rows.filter(pl.col(query.names_of(field)[0]) == id_)
+                    .select(query.shape.key_names)
+                    .row(0)
+                )
                 raise failures.ATTACHMENTS_PENDING(key=name_key(key), field=field.label)
             texts[id_] = link_lines(links, plan.link_base, plan.language) if links else None
         return texts

@@ -15,7 +15,11 @@ from exportgate.scenes.sql import Expression, Ordering
 
 def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
     """Gives the clean form: each field once, by its own key, with `-` first for descending."""
-    sortable = [one for one in query.plain_fields if isinstance(one, Single) and not isinstance(one.value, Loaded)]
+    sortable = [
+        one
+        for one in query.plain_fields
+        if isinstance(one, Single) and not isinstance(one.value, Loaded)
+    ]
     clean: dict[str, str] = {}
     for term in map(str.strip, terms):
         sign = "-" if term.startswith("-") else ""
@@ -24,7 +28,9 @@ def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
         if field is not None and field not in query.plain_fields:
             raise problems.ORDER_FORBIDDEN(field=field.label)
         if field is None or field not in sortable:
-            raise problems.INVALID_ORDER(key=shown(key), known=", ".join(one.key for one in sortable) or "-")
+            raise problems.INVALID_ORDER(
+                key=shown(key), known=", ".join(one.key for one in sortable) or "-"
+            )
         clean.setdefault(field.key, sign + field.key)
     return tuple(clean.values())
 
@@ -46,7 +52,9 @@ def _requested(query: Query) -> Iterator[Ordering]:
     for term in query.plan.order:
         field: Any = query.scene.catalogue[term.removeprefix("-")]
         value = query.dialect.sortable(field.value)
-        yield _where_plain(query, [field], _taken_apart(query, value.desc() if term.startswith("-") else value))
+        yield _where_plain(
+            query, [field], _taken_apart(query, value.desc() if term.startswith("-") else value)
+        )
 
 
 def _declared(query: Query) -> Iterator[Ordering]:
@@ -62,7 +70,9 @@ def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
     """A report's key is a value like any other. Where it is blank, its neighbours must not tell what it is."""
     if query.scene.group_by and query.plan.field_scopes:
         for part in query.key_parts:
-            yield _where_plain(query, fields_sharing_a_column(query.scene, part), _taken_apart(query, part))
+            yield _where_plain(
+                query, fields_sharing_a_column(query.scene, part), _taken_apart(query, part)
+            )
 
 
 def _protected_fields_behind(query: Query, value: Expression) -> list[Field]:

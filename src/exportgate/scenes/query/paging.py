@@ -31,7 +31,9 @@ class RowPage:
     next_after: Place | None
 
 
-def read_page(query: Query, connection: sa.Connection, after: Place | None, limit: int) -> RowPage | None:
+def read_page(
+    query: Query, connection: sa.Connection, after: Place | None, limit: int
+) -> RowPage | None:
     """None if there are no rows after that place."""
     raw, next_after = _read_rows(query, connection, after, limit)
     if raw.is_empty():
@@ -53,7 +55,9 @@ def _read_rows(
     columns = statements.row_columns(query)
     orderings = orderings_of(query)
     values = [as_stored(query.dialect.comparable(term.value)) for term in orderings]
-    rows = query.select(*columns, *(value.label(f"o{index}") for index, value in enumerate(values))).subquery()
+    rows = query.select(
+        *columns, *(value.label(f"o{index}") for index, value in enumerate(values))
+    ).subquery()
     terms = [replace(term, value=rows.c[f"o{index}"]) for index, term in enumerate(orderings)]
     statement = sa.select(rows).order_by(*query.dialect.order_by(terms)).limit(limit + 1)
     if after is not None:
@@ -66,7 +70,9 @@ def _read_rows(
     return page, [held if isinstance(held, int | None) else _plain(held, query) for held in last]
 
 
-def _with_groups(query: Query, connection: sa.Connection, raw: pl.DataFrame) -> tuple[Query, pl.DataFrame]:
+def _with_groups(
+    query: Query, connection: sa.Connection, raw: pl.DataFrame
+) -> tuple[Query, pl.DataFrame]:
     keys = raw.select(query.shape.key_names)
     on_page = having_keys(query, keys)
     measured = query.measured(connection, on_page)
@@ -87,7 +93,11 @@ def _frame(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> pl.DataFrame:
 
 def _plain(held: Any, query: Query) -> Any:
     """SQLite compares a float with text by type, not by value; other databases read text as the column's type."""
-    return held if isinstance(held, float) and query.scene.source.engine.name == "sqlite" else str(held)
+    return (
+        held
+        if isinstance(held, float) and query.scene.source.engine.name == "sqlite"
+        else str(held)
+    )
 
 
 def _after(terms: Sequence[Ordering], place: Place) -> Expression:

@@ -36,18 +36,31 @@ class Query:
         self.fields = [scene.catalogue[key] for key in plan.resolved_fields]
         self.filled_fields = [field for field in self.fields if field.key not in plan.blank_fields]
         self.unmasked_fields = [
-            field for field in self.filled_fields if field.masked and field.plain_key in plan.resolved_fields
+            field
+            for field in self.filled_fields
+            if field.masked and field.plain_key in plan.resolved_fields
         ]
-        self.plain_fields = [one for one in self.filled_fields if not one.masked or one in self.unmasked_fields]
+        self.plain_fields = [
+            one for one in self.filled_fields if not one.masked or one in self.unmasked_fields
+        ]
 
     def select(self, *columns: Any) -> sa.Select[Any]:
         """Scope, tenant and filters are all in the WHERE, so they apply before any sum or window."""
-        return sa.select(*columns).select_from(self.scene.rows).where(*self._conditions).group_by(*self.scene.group_by)
+        return (
+            sa.select(*columns)
+            .select_from(self.scene.rows)
+            .where(*self._conditions)
+            .group_by(*self.scene.group_by)
+        )
 
     @cached_property
     def _conditions(self) -> list[Expression]:
         scene, plan = self.scene, self.plan
-        conditions = [self.of_tenant(scene.tenant), within(scene, plan.scope), within(scene, plan.filter_scope)]
+        conditions = [
+            self.of_tenant(scene.tenant),
+            within(scene, plan.scope),
+            within(scene, plan.filter_scope),
+        ]
         if scene.where is not None:
             conditions.append(scene.where)
         for name, value in plan.filters.items():
@@ -65,12 +78,20 @@ class Query:
         """For a field that is unmasked in some rows only, text that is null in the others."""
         if field not in self.unmasked_fields or field.plain_key not in self.plan.field_scopes:
             return None
-        value = field.value if isinstance(field, Single) and not isinstance(field.value, Loaded) else None
-        return sa.case((self.field_scopes.allow([field.plain_key], value), sa.literal_column("'1'")))
+        value = (
+            field.value
+            if isinstance(field, Single) and not isinstance(field.value, Loaded)
+            else None
+        )
+        return sa.case(
+            (self.field_scopes.allow([field.plain_key], value), sa.literal_column("'1'"))
+        )
 
     @cached_property
     def key_parts(self) -> list[Expression]:
-        return [aggregates.with_terms_of(part, self.scene.group_by) for part in self.scene.key_parts]
+        return [
+            aggregates.with_terms_of(part, self.scene.group_by) for part in self.scene.key_parts
+        ]
 
     def giving(self) -> AbstractContextManager[None]:
         """Statements that run inside the block get this export's `given` values and parameters."""
@@ -81,7 +102,9 @@ class Query:
         }
         return giving(self.plan.context, parameters)
 
-    def read(self, read: Callable[[sa.Connection], _Result], timeout: float | None = None) -> _Result:
+    def read(
+        self, read: Callable[[sa.Connection], _Result], timeout: float | None = None
+    ) -> _Result:
         """Call `read` on one state of the database. It may be called again, if a table is rewritten under it."""
         source = self.scene.source
         with self.giving(), source.query_slot():
@@ -101,10 +124,18 @@ class Query:
     def measured(self, connection: sa.Connection, *narrower: Expression) -> "Query":
         """This query with its groups' slots counted, and so with its headers known."""
         slots = self._count_slots(connection, narrower)
-        headers = tuple(column.header for field in self.fields for column in field.columns(slots.get(field.key, 1)))
-        return Query(self.scene, self.plan.model_copy(update={"slots": slots, "resolved_headers": headers}))
+        headers = tuple(
+            column.header
+            for field in self.fields
+            for column in field.columns(slots.get(field.key, 1))
+        )
+        return Query(
+            self.scene, self.plan.model_copy(update={"slots": slots, "resolved_headers": headers})
+        )
 
-    def _count_slots(self, connection: sa.Connection, narrower: tuple[Expression, ...]) -> dict[str, int]:
+    def _count_slots(
+        self, connection: sa.Connection, narrower: tuple[Expression, ...]
+    ) -> dict[str, int]:
         slots = {}
         for group in (field for field in self.fields if isinstance(field, Group)):
             highest = None
@@ -151,7 +182,8 @@ class Query:
         return [
             field
             for field in self.filled_fields
-            if field.masked and (field not in self.unmasked_fields or field.plain_key in self.plan.field_scopes)
+            if field.masked
+            and (field not in self.unmasked_fields or field.plain_key in self.plan.field_scopes)
         ]
 
     @cached_property

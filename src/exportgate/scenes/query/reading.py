@@ -31,7 +31,9 @@ _KEY_BYTES = 1000
 class RowReader:
     """One try at the read. `sink` gets the rows in the file's order, in chunks with the columns of `query.shape`."""
 
-    def __init__(self, query: Query, read: WatchedRead, scratch: Scratch, size: ChunkSize, sink: ChunkSink) -> None:
+    def __init__(
+        self, query: Query, read: WatchedRead, scratch: Scratch, size: ChunkSize, sink: ChunkSink
+    ) -> None:
         self._query = query
         self._read = read
         self._scratch = scratch
@@ -53,7 +55,9 @@ class RowReader:
         with ExitStack() as stack:
             stack.enter_context(closing(self._keys))
             for group in self._entries:
-                spool = stack.enter_context(closing(Spool(self._scratch, memory_bytes=_ENTRY_CHUNK_BYTES)))
+                spool = stack.enter_context(
+                    closing(Spool(self._scratch, memory_bytes=_ENTRY_CHUNK_BYTES))
+                )
                 self._merges.append(self._read_entries(group, spool))
             if self._loaders:
                 self._read_then_load(stack.enter_context(closing(Spool(self._scratch))))

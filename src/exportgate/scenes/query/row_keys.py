@@ -20,7 +20,10 @@ def key_columns(query: Query) -> list[Expression]:
 def typed_keys(expression: Expression, values: pl.Series) -> pl.Series:
     """Keys as they are given back to the database; null for one that cannot be."""
     if holds(expression) is Holds.INTEGER:
-        return values.cast(pl.UInt64 if getattr(stored_type(expression), "unsigned", False) else pl.Int64, strict=False)
+        return values.cast(
+            pl.UInt64 if getattr(stored_type(expression), "unsigned", False) else pl.Int64,
+            strict=False,
+        )
     return pl.select(pl.when(~values.str.contains("\0", literal=True)).then(values)).to_series()
 
 

@@ -37,11 +37,15 @@ def _in_dimension(scene: Scene, scope: In) -> Expression:
     mapped = dimensions[scope.dimension]
     if not isinstance(mapped, Related):
         return _among(scene, scope.dimension, mapped, scope.values)
-    related = sa.exists().where(Enclosed(mapped.on), _among(scene, scope.dimension, mapped.column, scope.values))
+    related = sa.exists().where(
+        Enclosed(mapped.on), _among(scene, scope.dimension, mapped.column, scope.values)
+    )
     return related.correlate(*joined_in(scene.rows))
 
 
-def _among(scene: Scene, dimension: str, column: Expression, values: tuple[ScopeValue, ...]) -> Expression:
+def _among(
+    scene: Scene, dimension: str, column: Expression, values: tuple[ScopeValue, ...]
+) -> Expression:
     try:
         clean = [_as_stored(dimension, column, value) for value in values]
     except ProblemError:
@@ -52,6 +56,11 @@ def _among(scene: Scene, dimension: str, column: Expression, values: tuple[Scope
 def _as_stored(dimension: str, column: Expression, value: ScopeValue) -> filter_values.Clean:
     """Hosts give ids as numbers or as text. Text is not trimmed, since that could make it someone else's id."""
     reader, type_ = filter_values.reader_for(column), stored_type(column)
-    if isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums:  # A member's value, for its name.
-        return next((str(stored_code(one, column)) for one in type_.enum_class if one.value == value), str(value))
+    if (
+        isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums
+    ):  # A member's value, for its name.
+        return next(
+            (str(stored_code(one, column)) for one in type_.enum_class if one.value == value),
+            str(value),
+        )
     return str(value) if reader is filter_values.text else reader(dimension, value)

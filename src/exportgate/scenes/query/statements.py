@@ -43,7 +43,9 @@ def entries(query: Query, group: Group) -> sa.Select[Any]:
         for index, field in enumerate(group.fields)
         if not isinstance(field.value, Loaded)
     ]
-    return query.entries(group, *key_columns(query), query.dialect.as_text(group.slot).label("slot"), *values)
+    return query.entries(
+        group, *key_columns(query), query.dialect.as_text(group.slot).label("slot"), *values
+    )
 
 
 def ordered_entries(query: Query, group: Group) -> sa.Select[Any]:
@@ -57,7 +59,10 @@ def ordered_entries(query: Query, group: Group) -> sa.Select[Any]:
     keys = [part.label(f"k{index}") for index, part in enumerate(parts)]
     terms = [ordering.value.label(f"o{index}") for index, ordering in enumerate(row_order)]
     rows = query.select(*keys, *terms).subquery()
-    same_key = [query.dialect.same_key(part, rows.c[key.name]) for part, key in zip(parts, keys, strict=True)]
+    same_key = [
+        query.dialect.same_key(part, rows.c[key.name])
+        for part, key in zip(parts, keys, strict=True)
+    ]
     orderings = [
         Ordering(rows.c[term.name], ordering.descending, ordering.nulls_last)
         for term, ordering in zip(terms, row_order, strict=True)

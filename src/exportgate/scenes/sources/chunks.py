@@ -31,7 +31,9 @@ class Chunk:
         try:
             if first_columns:
                 wanted = list(range(first_columns))
-                frame = pl.read_csv(header + self.lines, schema=schema, columns=wanted, encoding="utf8-lossy")
+                frame = pl.read_csv(
+                    header + self.lines, schema=schema, columns=wanted, encoding="utf8-lossy"
+                )
             else:
                 frame = pl.read_csv(header + self.lines, schema=schema)
         except pl.exceptions.ComputeError:
@@ -51,7 +53,9 @@ class Chunk:
             return problems.DATA_UNFIT()
         # An odd number of quotes means that the text ends inside a quoted value.
         closed = header + before + b'?"' if before.count(b'"') % 2 else header + before + b"?"
-        row = pl.read_csv(closed, schema=dict.fromkeys(names, pl.String)).select("^k[0-9]+$").row(-1)
+        row = (
+            pl.read_csv(closed, schema=dict.fromkeys(names, pl.String)).select("^k[0-9]+$").row(-1)
+        )
         return failures.TEXT_NOT_UTF8(key=", ".join(map(shown, row)))
 
 

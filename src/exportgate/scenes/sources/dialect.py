@@ -55,11 +55,15 @@ class Dialect(ABC):
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         """Take the transaction's snapshot now. It is about to run these statements."""
 
-    def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:  # noqa: B027
+    def require_unchanged_tables(
+        self, connection: sa.Connection, locked_first: Collection[str]
+    ) -> None:  # noqa: B027
         """Raise `TablesChangedError`, where the database does not do so by itself. Call it after the last read."""
 
     @abstractmethod
-    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+    def stream(
+        self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
+    ) -> None:
         """Run a statement whose columns are all text, and hand its rows over as they come.
 
         The connection is busy until this returns. If `sink` raises, the statement is cancelled.
@@ -89,7 +93,9 @@ class Dialect(ABC):
         """`expression IN values`, for any number of values."""
 
     @abstractmethod
-    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+    def rows_among(
+        self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
+    ) -> Expression:
         """`(a, b) IN pairs`, the pairs being given column by column."""
 
     @abstractmethod
@@ -197,4 +203,8 @@ def allow_running_on_driver(engine: sa.Engine) -> None:
 
 def in_both_spellings(expression: Expression, values: Sequence[Any]) -> Sequence[Any]:
     """Where a UUID is kept as text, SQLAlchemy writes it without dashes and most other programs with."""
-    return [*values, *(value.replace("-", "") for value in values)] if holds(expression) is Holds.UUID else values
+    return (
+        [*values, *(value.replace("-", "") for value in values)]
+        if holds(expression) is Holds.UUID
+        else values
+    )

@@ -79,7 +79,9 @@ class MySQL(Dialect):
             if getattr(connection.dialect, "is_mariadb", False):
                 connection.exec_driver_sql(f"SET max_statement_time = {timeout:f}")
             else:
-                connection.exec_driver_sql(f"SET max_execution_time = {max(1, round(timeout * 1000))}")
+                connection.exec_driver_sql(
+                    f"SET max_execution_time = {max(1, round(timeout * 1000))}"
+                )
             connection.info[_TIMEOUT] = timeout
         connection.exec_driver_sql("START TRANSACTION READ ONLY")
         mysql_late_tables.lock(connection, lock_first)
@@ -90,12 +92,16 @@ class MySQL(Dialect):
             connection.execute(statement.limit(0))
         mysql_late_tables.start_recording(connection, statements)
 
-    def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:
+    def require_unchanged_tables(
+        self, connection: sa.Connection, locked_first: Collection[str]
+    ) -> None:
         changed = mysql_late_tables.possibly_changed(connection, locked_first)
         if changed:
             raise TablesChangedError(changed)
 
-    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+    def stream(
+        self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
+    ) -> None:
         mysql_stream.stream(connection, statement, size, sink)
 
     def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
@@ -144,7 +150,9 @@ class MySQL(Dialect):
         with connection.execute(sa.select(column).limit(0)) as result:
             if result.cursor.description[0][1] != _GEOMETRY:
                 return None
-        return "is a geometry. Reflect its table with Source.tables, or show func.ST_AsText(column)."
+        return (
+            "is a geometry. Reflect its table with Source.tables, or show func.ST_AsText(column)."
+        )
 
     def as_text(self, expression: Expression) -> Expression:
         type_ = stored_type(expression)
@@ -161,7 +169,9 @@ class MySQL(Dialect):
             return text
         # Old tables have all zeros where there is no date. Any other value, even without a year, is shown.
         is_set = as_number(expression) != sa.literal_column("0")
-        return sa.case((is_set, sa.func.concat(text, "+00") if self.knows_zone(expression) else text))
+        return sa.case(
+            (is_set, sa.func.concat(text, "+00") if self.knows_zone(expression) else text)
+        )
 
     def contains(self, text: Expression, part: str) -> Expression:
         """By the column's collation, as LIKE does, which may ignore accents. A binary one does not ignore case."""
@@ -188,11 +198,20 @@ class MySQL(Dialect):
             return expression.in_([self.number(expression, value) for value in values])
         return as_stored(expression).in_(untyped_list(in_both_spellings(expression, values)))
 
-    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
-        if not all(value.isascii() for values in columns for value in values if isinstance(value, str)):
+    def rows_among(
+        self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
+    ) -> Expression:
+        if not all(
+            value.isascii() for values in columns for value in values if isinstance(value, str)
+        ):
             # In a comparison of rows the server converts no character set, and would miss these without an error.
-            loosely = (self.among(part, list(set(values))) for part, values in zip(expressions, columns, strict=True))
-            exact = [self.exact(part) if holds(part) is Holds.TEXT else part for part in expressions]
+            loosely = (
+                self.among(part, list(set(values)))
+                for part, values in zip(expressions, columns, strict=True)
+            )
+            exact = [
+                self.exact(part) if holds(part) is Holds.TEXT else part for part in expressions
+            ]
             return sa.and_(*loosely, _rows_among(exact, columns))
         return _rows_among(expressions, columns)
 
@@ -202,10 +221,16 @@ class MySQL(Dialect):
             return sa.func.time_to_sec(value)
         if is_float(value):
             return as_double(value)
-        return as_number(value) if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT) else _sorted_part(value)
+        return (
+            as_number(value)
+            if isinstance(type_, sa.Enum | mysql.SET | mysql.BIT)
+            else _sorted_part(value)
+        )
 
     def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
-        if all(part.primary_key and not _is_long(part) for part in key):  # Then the collation keeps them apart.
+        if all(
+            part.primary_key and not _is_long(part) for part in key
+        ):  # Then the collation keeps them apart.
             return []
         return [sa.func.md5(self.exact(part)) for part in key if holds(part) is Holds.TEXT]
 
@@ -240,7 +265,11 @@ def _is_long(value: Expression) -> bool:
 
 def _sorted_part(value: Expression) -> Expression:
     """The server sorts by only the start of a text, but compares all of it. Pages need both to agree."""
-    return sa.func.left(value, sa.literal_column(str(_SORTED_CHARACTERS))) if _is_long(value) else value
+    return (
+        sa.func.left(value, sa.literal_column(str(_SORTED_CHARACTERS)))
+        if _is_long(value)
+        else value
+    )
 
 
 def _rows_among(expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:

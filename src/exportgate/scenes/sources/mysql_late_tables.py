@@ -29,7 +29,9 @@ _POSSIBLY_CHANGED = sa.text(
 
 def watch(engine: sa.Engine) -> None:
     @sa.event.listens_for(engine, "before_cursor_execute")
-    def record(connection: sa.Connection, cursor: Any, sql: str, parameters: Any, context: Any, many: bool) -> None:
+    def record(
+        connection: sa.Connection, cursor: Any, sql: str, parameters: Any, context: Any, many: bool
+    ) -> None:
         if _NAMES in connection.info and not is_run_on_driver(context):
             connection.info[_NAMES].update(_names_in(sql))
 
@@ -55,7 +57,9 @@ def possibly_changed(connection: sa.Connection, locked_first: Collection[str]) -
     statements = connection.info.pop(_SCENE_SQL, ())
     if not late_names and len(statements) <= 1:
         return set()
-    names = late_names.union(*(_names_in(str(statement.compile(connection))) for statement in statements))
+    names = late_names.union(
+        *(_names_in(str(statement.compile(connection))) for statement in statements)
+    )
     replaced = _possibly_replaced(connection, late_names).difference(locked_first)
     return replaced | mysql_unversioned.possibly_changed(connection, names)
 
@@ -67,6 +71,8 @@ def _names_in(sql: str) -> set[str]:
 def _possibly_replaced(connection: sa.Connection, names: Collection[str]) -> set[str]:
     if not names:
         return set()
-    tables = connection.execute(_POSSIBLY_CHANGED, {"names": sorted(names), "since": connection.info[_SINCE]})
+    tables = connection.execute(
+        _POSSIBLY_CHANGED, {"names": sorted(names), "since": connection.info[_SINCE]}
+    )
     quote = connection.dialect.identifier_preparer.quote_identifier
     return {f"{quote(schema)}.{quote(name)}" for schema, name in tables}

@@ -19,11 +19,15 @@ _SEPARATOR, _NULL, _ROW_END = b"\xff", b"\xfe", b"\xfd"
 _LARGER_THAN_PACKET = 1301
 
 
-def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+def stream(
+    connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
+) -> None:
     from pymysql.cursors import SSCursor
 
     columns = without_casts(statement, _is_number_column).selected_columns
-    values = [sa.func.ifnull(sa.cast(column, sa.LargeBinary), _literal(_NULL)) for column in columns]
+    values = [
+        sa.func.ifnull(sa.cast(column, sa.LargeBinary), _literal(_NULL)) for column in columns
+    ]
     joined = sa.func.concat_ws(_literal(_SEPARATOR), *values)
 
     def read(cursor: Any, sql: str, parameters: Any) -> None:
@@ -48,7 +52,9 @@ def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize
             raise failures.ROW_EXCEEDS_PACKET()
 
     # What lies past the limit is never needed, because such a row fails the export.
-    run_on_driver(connection, statement.with_only_columns(sa.func.left(joined, size.row_bytes + 1)), read)
+    run_on_driver(
+        connection, statement.with_only_columns(sa.func.left(joined, size.row_bytes + 1)), read
+    )
 
 
 def cancel(engine: sa.Engine, driver_connection: Any) -> None:

@@ -36,7 +36,11 @@ def is_bytes(expression: Expression) -> bool:
 def is_float(expression: Expression) -> bool:
     """A 4-byte one."""
     type_ = stored_type(expression)
-    return isinstance(type_, sa.Float) and not isinstance(type_, sa.Double | sa.REAL) and not getattr(type_, "scale", 0)
+    return (
+        isinstance(type_, sa.Float)
+        and not isinstance(type_, sa.Double | sa.REAL)
+        and not getattr(type_, "scale", 0)
+    )
 
 
 def can_hold(column: Expression, text: str) -> bool:
@@ -44,12 +48,17 @@ def can_hold(column: Expression, text: str) -> bool:
     from pymysql.charset import charset_by_name
 
     table_options = getattr(getattr(column, "table", None), "kwargs", {})
-    name = getattr(stored_type(column), "charset", None) or table_options.get("mysql_default charset")
+    name = getattr(stored_type(column), "charset", None) or table_options.get(
+        "mysql_default charset"
+    )
     if name in ("utf8", "utf8mb3"):
         return all(ord(character) <= 0xFFFF for character in text)
     charset = charset_by_name(name or "utf8mb4")
     with suppress(LookupError):  # Python has no codec for some.
-        return charset is None or text.encode(charset.encoding, "ignore").decode(charset.encoding) == text
+        return (
+            charset is None
+            or text.encode(charset.encoding, "ignore").decode(charset.encoding) == text
+        )
     return True
 
 
@@ -67,6 +76,8 @@ def float_as_text(expression: Expression) -> Expression:
     magnitude = sa.func.floor(sa.func.log10(sa.func.abs(double)))
     texts = [sa.cast(expression, sa.Text)]
     for digits in (7, 8, 9):
-        texts.append(sa.cast(sa.func.round(double, sa.literal_column(str(digits - 1)) - magnitude), sa.Text))
+        texts.append(
+            sa.cast(sa.func.round(double, sa.literal_column(str(digits - 1)) - magnitude), sa.Text)
+        )
     exact = [(sa.cast(text, sa.FLOAT) == expression, text) for text in texts]
     return sa.case(*exact, else_=sa.cast(double, sa.Text))

@@ -32,7 +32,11 @@ def possibly_changed(connection: sa.Connection, names: Collection[str]) -> set[s
     """The quoted names of such tables among these, unless their checksums are as they were."""
     before = connection.info[_CHECKSUMS]
     tables = _unversioned(connection, names)
-    return {table for table in tables if table not in before or before[table] != _checksum(connection, table)}
+    return {
+        table
+        for table in tables
+        if table not in before or before[table] != _checksum(connection, table)
+    }
 
 
 def _unversioned(connection: sa.Connection, names: Collection[str]) -> set[str]:

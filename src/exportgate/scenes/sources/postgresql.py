@@ -85,14 +85,20 @@ class PostgreSQL(Dialect):
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         connection.exec_driver_sql("SELECT 1")
 
-    def require_unchanged_tables(self, connection: sa.Connection, locked_first: Collection[str]) -> None:
+    def require_unchanged_tables(
+        self, connection: sa.Connection, locked_first: Collection[str]
+    ) -> None:
         changed = connection.exec_driver_sql(_CHANGED_TABLES).all()
         if changed:
             raise TablesChangedError([table.identity for table in changed if table.lockable])
 
-    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+    def stream(
+        self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
+    ) -> None:
         read = postgresql_stream.through_copy if self._copy else postgresql_stream.row_by_row
-        statement = postgresql_stream.prepared(connection, statement, size.row_bytes, for_copy=self._copy)
+        statement = postgresql_stream.prepared(
+            connection, statement, size.row_bytes, for_copy=self._copy
+        )
         run_on_driver(connection, statement, partial(read, size=size, sink=sink))
 
     def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
@@ -107,7 +113,9 @@ class PostgreSQL(Dialect):
         sqlstate = getattr(error, "sqlstate", None) or ""
         if sqlstate.startswith(_FAULTS_OF_DATA):
             return problems.DATA_UNFIT()
-        if sqlstate == _CONFLICT_WITH_RECOVERY:  # A read-only transaction has this code for no other reason.
+        if (
+            sqlstate == _CONFLICT_WITH_RECOVERY
+        ):  # A read-only transaction has this code for no other reason.
             return problems.REPLICA_CONFLICT()
         return self._timed_out() if sqlstate == _QUERY_CANCELED else None
 
@@ -120,7 +128,9 @@ class PostgreSQL(Dialect):
     def sortable(self, value: Expression) -> Expression:
         type_ = stored_type(value)
         is_json = isinstance(type_, sa.JSON) and not isinstance(type_, JSONB)
-        is_unknown = isinstance(value, sa.Column) and isinstance(type_, sa.types.NullType)  # Such as xml or point.
+        is_unknown = isinstance(value, sa.Column) and isinstance(
+            type_, sa.types.NullType
+        )  # Such as xml or point.
         return self.as_text(value) if is_json or is_unknown else value
 
     def exact(self, text: Expression) -> Expression:
@@ -139,7 +149,11 @@ class PostgreSQL(Dialect):
 
     def as_text(self, expression: Expression) -> Expression:
         # `concat` spells any type as psql shows it. A cast does not always: it gives an address a netmask.
-        return sa.func.nullif(sa.func.concat(expression), "") if is_exotic(expression) else super().as_text(expression)
+        return (
+            sa.func.nullif(sa.func.concat(expression), "")
+            if is_exotic(expression)
+            else super().as_text(expression)
+        )
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         if holds(expression) is not Holds.INTEGER:
@@ -150,9 +164,13 @@ class PostgreSQL(Dialect):
         array = untyped("{" + ",".join(map(str, values)) + "}")
         return expression == sa.any_(array if fits else sa.cast(array, ARRAY(sa.BigInteger)))
 
-    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+    def rows_among(
+        self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
+    ) -> Expression:
         arrays = [
-            sa.func.unnest(sa.cast(untyped([str(value) for value in values]), ARRAY(_element_type(expression))))
+            sa.func.unnest(
+                sa.cast(untyped([str(value) for value in values]), ARRAY(_element_type(expression)))
+            )
             for expression, values in zip(expressions, columns, strict=True)
         ]
         return sa.tuple_(*expressions).in_(sa.select(*arrays))

@@ -22,7 +22,9 @@ _HAS_EMPTY_TOAST = sa.text(
 )
 
 
-def prepared(connection: sa.Connection, statement: sa.Select[Any], row_bytes: int, *, for_copy: bool) -> sa.Select[Any]:
+def prepared(
+    connection: sa.Connection, statement: sa.Select[Any], row_bytes: int, *, for_copy: bool
+) -> sa.Select[Any]:
     """Drops the casts that COPY does not need, and keeps huge values on the server.
 
     A value that is cut here is still over the limit for a row, so it fails the export and is never written.
@@ -34,7 +36,9 @@ def prepared(connection: sa.Connection, statement: sa.Select[Any], row_bytes: in
             table = table.element
         if not isinstance(table, sa.Table):
             return False
-        return bool(connection.scalar(_HAS_EMPTY_TOAST, {"name": table.name, "schema": table.schema}))
+        return bool(
+            connection.scalar(_HAS_EMPTY_TOAST, {"name": table.name, "schema": table.schema})
+        )
 
     def prepare(column: sa.Label[Any]) -> Expression:
         text = column.element
@@ -54,7 +58,9 @@ def prepared(connection: sa.Connection, statement: sa.Select[Any], row_bytes: in
     return statement.with_only_columns(*(prepare(column).label(column.key) for column in columns))
 
 
-def through_copy(cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink) -> None:
+def through_copy(
+    cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink
+) -> None:
     # COPY takes no parameters, so psycopg writes them into the text. It does that only if there are some.
     if not parameters:
         statement %= ()
@@ -117,7 +123,9 @@ def _copied_chunks(libpq: Any, size: ChunkSize) -> Iterator[Chunk]:
         yield Chunk(bytes(lines), row_count)
 
 
-def row_by_row(cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink) -> None:
+def row_by_row(
+    cursor: Any, statement: str, parameters: Any, size: ChunkSize, sink: ChunkSink
+) -> None:
     with closing(cursor.stream(statement, parameters)) as rows:
         for lines in cut(map(csv_line, rows), size):
             sink(Chunk(b"".join(lines), len(lines)))

@@ -41,17 +41,23 @@ class Source:
         copy: bool = True,
     ) -> None:
         if not (statement_timeout > 0 and read_timeout > 0 and max_row_mib > 0):
-            raise SetupError("A source's statement_timeout, read_timeout and max_row_mib must be more than 0.")
+            raise SetupError(
+                "A source's statement_timeout, read_timeout and max_row_mib must be more than 0."
+            )
         self.read_timeout = read_timeout
         self.max_row_bytes = max_row_mib << 20
         try:
             self._url = sa.make_url(url)
         except (sa.exc.ArgumentError, ValueError):
-            raise SetupError("A source's URL must look like postgresql://user@host/name or sqlite:///file.") from None
+            raise SetupError(
+                "A source's URL must look like postgresql://user@host/name or sqlite:///file."
+            ) from None
         try:
             zone = ZoneInfo(naive_timezone) if naive_timezone else None
         except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise SetupError(f"{naive_timezone!r} is no time zone. Give a name such as 'Asia/Shanghai'.") from None
+            raise SetupError(
+                f"{naive_timezone!r} is no time zone. Give a name such as 'Asia/Shanghai'."
+            ) from None
         self.dialect: Dialect
         match self._url.get_backend_name():
             case "sqlite":
@@ -61,7 +67,9 @@ class Source:
             case "mysql" | "mariadb":
                 self.dialect = MySQL(zone, statement_timeout)
             case other:
-                raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")
+                raise SetupError(
+                    f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}."
+                )
         self._metadata = sa.MetaData()
         self.views = Views(self.reading)
         self.query_slot: Callable[[], AbstractContextManager[object]] = nullcontext
@@ -85,12 +93,23 @@ class Source:
         try:
             with self._reflecting() as connection:
                 return tuple(
-                    sa.Table(name, self._metadata, schema=schema, autoload_with=connection, resolve_fks=False)
+                    sa.Table(
+                        name,
+                        self._metadata,
+                        schema=schema,
+                        autoload_with=connection,
+                        resolve_fks=False,
+                    )
                     for name in names
                 )
         except sa.exc.NoSuchTableError as error:
-            hint = "".join(f" Is it {near}?" for near in get_close_matches(str(error), self.table_names(schema), 1))
-            raise SetupError(f"The source {self} has no table or view named {error}.{hint}") from None
+            hint = "".join(
+                f" Is it {near}?"
+                for near in get_close_matches(str(error), self.table_names(schema), 1)
+            )
+            raise SetupError(
+                f"The source {self} has no table or view named {error}.{hint}"
+            ) from None
 
     @contextmanager
     def _reflecting(self) -> Iterator[sa.Connection]:
@@ -104,7 +123,9 @@ class Source:
         """A read-only transaction with the statement timeout."""
         return self._transaction(self.dialect.timeout, lock_first=())
 
-    def read_one_state(self, read: Callable[[sa.Connection], _Result], timeout: float | None = None) -> _Result:
+    def read_one_state(
+        self, read: Callable[[sa.Connection], _Result], timeout: float | None = None
+    ) -> _Result:
         """Call `read` in a read-only transaction. Call it again if a table was rewritten under it."""
         lock_first: set[str] = set()
         for _ in range(_TRIES_ON_CHANGING_TABLES):
@@ -127,7 +148,9 @@ class Source:
                 self.dialect.begin(connection, timeout, lock_first)
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            raise self.dialect.problem_of(error.__cause__) or problems.SOURCE_UNAVAILABLE() from error
+            raise (
+                self.dialect.problem_of(error.__cause__) or problems.SOURCE_UNAVAILABLE()
+            ) from error
 
     def close(self) -> None:
         if "engine" in vars(self):

@@ -20,14 +20,20 @@ from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
 _TIMEOUT = "exportgate_timeout"
-_FAULTS_OF_DATA = ("Could not decode to UTF-8", "integer overflow", "malformed JSON")  # They have no codes.
+_FAULTS_OF_DATA = (
+    "Could not decode to UTF-8",
+    "integer overflow",
+    "malformed JSON",
+)  # They have no codes.
 
 
 class SQLite(Dialect):
     def create_engine(self, url: sa.URL) -> sa.Engine:
         path = Path(url.database or "").expanduser().resolve()
         if not path.is_file():
-            raise SetupError(f"There is no SQLite file at {path}. An absolute path takes four slashes: sqlite:////…")
+            raise SetupError(
+                f"There is no SQLite file at {path}. An absolute path takes four slashes: sqlite:////…"
+            )
 
         def connect() -> sqlite3.Connection:
             uri = f"{path.as_uri()}?mode=ro&immutable={url.query.get('immutable', 0)}"
@@ -38,13 +44,18 @@ class SQLite(Dialect):
             return connection
 
         engine = sa.create_engine(
-            url.set(drivername="sqlite", query={}), creator=connect, hide_parameters=True, max_overflow=-1
+            url.set(drivername="sqlite", query={}),
+            creator=connect,
+            hide_parameters=True,
+            max_overflow=-1,
         )
 
         @sa.event.listens_for(engine, "before_cursor_execute")
         def limit_time(connection: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:
             deadline = clock.monotonic() + connection.info.get(_TIMEOUT, self.timeout)
-            cursor.connection.set_progress_handler(lambda: clock.monotonic() > deadline, _STEPS_BETWEEN_TIME_CHECKS)
+            cursor.connection.set_progress_handler(
+                lambda: clock.monotonic() > deadline, _STEPS_BETWEEN_TIME_CHECKS
+            )
 
         return engine
 
@@ -55,7 +66,9 @@ class SQLite(Dialect):
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()
 
-    def stream(self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+    def stream(
+        self, connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
+    ) -> None:
         sqlite_stream.stream(connection, statement, size, sink)
 
     def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
@@ -68,7 +81,11 @@ class SQLite(Dialect):
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
         if str(error).startswith(_FAULTS_OF_DATA):
             return problems.DATA_UNFIT()
-        return self._timed_out() if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT else None
+        return (
+            self._timed_out()
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
+            else None
+        )
 
     def exact(self, text: Expression) -> Expression:
         return text.collate("BINARY")
@@ -79,7 +96,12 @@ class SQLite(Dialect):
         """A time column may hold numbers or any text, among which a day filter would find nothing."""
         if not (filtered and isinstance(time, sa.Column)):
             return None
-        if connection.scalar(sa.select(self.is_dated(time)).where(sa.func.length(time) > 0).limit(1)) != 0:
+        if (
+            connection.scalar(
+                sa.select(self.is_dated(time)).where(sa.func.length(time) > 0).limit(1)
+            )
+            != 0
+        ):
             return None
         return (
             "does not hold text such as 2024-02-01. "
@@ -124,7 +146,10 @@ class SQLite(Dialect):
         whole = sa.cast(stored * 10_000 + sa.case((stored < 0, -0.5), else_=0.5), sa.Integer)
         return sa.case(
             (sa.func.typeof(stored) == "integer", super().as_text(stored)),
-            (stored.between(-1e9, 1e9) & (whole.op("/")(10_000.0) == stored), whole.op("||")("e-4")),
+            (
+                stored.between(-1e9, 1e9) & (whole.op("/")(10_000.0) == stored),
+                whole.op("||")("e-4"),
+            ),
             else_=quoted,
         )
 
@@ -136,11 +161,16 @@ class SQLite(Dialect):
             return expression.in_([untyped(value) for value in values])
         return expression.in_(sa.select(_each(values).c.value))
 
-    def rows_among(self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]) -> Expression:
+    def rows_among(
+        self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
+    ) -> Expression:
         row = _each(list(zip(*columns, strict=True))).c.value
         # Without the casts, which give each part its column's affinity, only the first column of an index is used.
         parts = [
-            sa.cast(sa.func.json_extract(row, f"$[{index}]"), sa.Integer if holds(part) is Holds.INTEGER else sa.Text)
+            sa.cast(
+                sa.func.json_extract(row, f"$[{index}]"),
+                sa.Integer if holds(part) is Holds.INTEGER else sa.Text,
+            )
             for index, part in enumerate(expressions)
         ]
         return sa.tuple_(*expressions).in_(sa.select(*parts))
@@ -158,13 +188,19 @@ class SQLite(Dialect):
         """
         has_offset = sa.func.substr(time, 11).bool_op("GLOB")("*[Z+-]*")
         text = sa.type_coerce(time, sa.Text)
-        spelled_out = sa.case(  # SQLite's own functions know no +08 or +0800, and give null for them.
-            (text.bool_op("GLOB")("*[+-][0-9][0-9]"), text + ":00"),
-            (text.bool_op("GLOB")("*[+-][0-9][0-9][0-9][0-9]"), _with_colon(text)),
-            else_=text,
+        spelled_out = (
+            sa.case(  # SQLite's own functions know no +08 or +0800, and give null for them.
+                (text.bool_op("GLOB")("*[+-][0-9][0-9]"), text + ":00"),
+                (text.bool_op("GLOB")("*[+-][0-9][0-9][0-9][0-9]"), _with_colon(text)),
+                else_=text,
+            )
         )
         # A shorter text sorts first, so the bound drops the zeros that a stored time may lack.
-        local = _plain(moment.astimezone(self.naive_timezone)).removesuffix(":00").removesuffix(" 00:00")
+        local = (
+            _plain(moment.astimezone(self.naive_timezone))
+            .removesuffix(":00")
+            .removesuffix(" 00:00")
+        )
         return sa.case(
             (has_offset, sa.func.datetime(spelled_out) >= untyped(_plain(moment.astimezone(UTC)))),
             else_=sa.func.replace(time, "T", " ") >= untyped(local),
@@ -181,7 +217,9 @@ def _text_or_hex(blob: bytes) -> str:
 
 def _with_colon(time: Expression) -> Expression:
     return (
-        sa.func.substr(time, 1, sa.func.length(time) - 2, type_=sa.Text) + ":" + sa.func.substr(time, -2, type_=sa.Text)
+        sa.func.substr(time, 1, sa.func.length(time) - 2, type_=sa.Text)
+        + ":"
+        + sa.func.substr(time, -2, type_=sa.Text)
     )
 
 

@@ -23,7 +23,9 @@ _MOST_ARGUMENTS = 100
 _BACKSLASH = ord("\\")
 
 
-def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink) -> None:
+def stream(
+    connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
+) -> None:
     # JSON's own null could not be told from the same letters inside a text. No stored value can preview this one.
     null = secrets.token_urlsafe(12)
 
@@ -54,7 +56,9 @@ def stream(connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize
 def _mentions_json(connection: sa.Connection, statement: sa.Select[Any]) -> bool:
     """In the statement, or in any view or generated column."""
     schema = connection.exec_driver_sql("SELECT group_concat(sql) FROM sqlite_master").scalar()
-    return re.search("json|->", f"{statement.compile(connection)} {schema}", re.IGNORECASE) is not None
+    return (
+        re.search("json|->", f"{statement.compile(connection)} {schema}", re.IGNORECASE) is not None
+    )
 
 
 def _json_array(texts: Sequence[Expression]) -> Expression:

@@ -20,7 +20,12 @@ class Views:
         """The views that the SQL may read, each as its name and schema."""
         text = re.sub('["`]', "", sql)
         schemas = {schema, None, *(name for name in self._schemas if _mentions(text, name))}
-        return [(name, place) for place in schemas for name in self._names_in(place) if _mentions(text, name)]
+        return [
+            (name, place)
+            for place in schemas
+            for name in self._names_in(place)
+            if _mentions(text, name)
+        ]
 
     @cached_property
     def _schemas(self) -> list[str]:
@@ -29,8 +34,13 @@ class Views:
 
     def definition(self, name: str, schema: str | None) -> str | None:
         """None if the database does not show it to this account."""
-        with self._reading() as connection, suppress(sa.exc.OperationalError, sa.exc.ProgrammingError):
-            return sa.inspect(connection).get_view_definition(self._names_in(schema)[name.lower()], schema)
+        with (
+            self._reading() as connection,
+            suppress(sa.exc.OperationalError, sa.exc.ProgrammingError),
+        ):
+            return sa.inspect(connection).get_view_definition(
+                self._names_in(schema)[name.lower()], schema
+            )
         return None
 
     def _names_in(self, schema: str | None) -> dict[str, str]:

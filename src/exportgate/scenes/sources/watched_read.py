@@ -18,7 +18,9 @@ _WATCH_SECONDS = 0.1
 class WatchedRead:
     """`check` raises when the export is no longer wanted."""
 
-    def __init__(self, source: Source, connection: sa.Connection, check: Callable[[], None]) -> None:
+    def __init__(
+        self, source: Source, connection: sa.Connection, check: Callable[[], None]
+    ) -> None:
         self._source = source
         self._connection = connection
         self._check = check
@@ -57,7 +59,10 @@ class WatchedRead:
         done = threading.Event()
         driver_connection = self._connection.connection.driver_connection
         watchdog = threading.Thread(
-            target=self._watch, args=[done, driver_connection], name="exportgate-watchdog", daemon=True
+            target=self._watch,
+            args=[done, driver_connection],
+            name="exportgate-watchdog",
+            daemon=True,
         )
         watchdog.start()
         try:

@@ -14,7 +14,11 @@ class Verdict(RequestBody):
 
 @router.get("/export-approvals")
 def list_approvals(
-    caller: CurrentCaller, service: CurrentService, view: View, cursor: str | None = None, limit: PageSize = 50
+    caller: CurrentCaller,
+    service: CurrentService,
+    view: View,
+    cursor: str | None = None,
+    limit: PageSize = 50,
 ) -> Page[TaskOut]:
     """The requests that the caller can decide, oldest first."""
     tasks = service.approvals.queue(caller.account, cursor or None, limit + 1)
@@ -23,13 +27,21 @@ def list_approvals(
 
 @router.post("/export-tasks/{task_id}/approve")
 def approve(
-    task_id: str, caller: CurrentCaller, service: CurrentService, view: View, body: Verdict | None = None
+    task_id: str,
+    caller: CurrentCaller,
+    service: CurrentService,
+    view: View,
+    body: Verdict | None = None,
 ) -> TaskOut:
     return view(service.approvals.approve(caller, task_id, body.comment if body else None))
 
 
 @router.post("/export-tasks/{task_id}/reject")
 def reject(
-    task_id: str, caller: CurrentCaller, service: CurrentService, view: View, body: Verdict | None = None
+    task_id: str,
+    caller: CurrentCaller,
+    service: CurrentService,
+    view: View,
+    body: Verdict | None = None,
 ) -> TaskOut:
     return view(service.approvals.reject(caller, task_id, body.comment if body else None))

@@ -28,7 +28,9 @@ def attachment_url(
     url = signed.url
     if url is None:
         url = quote(request.url_for("attachment_file", token=signed.token).path)
-        set_login_cookie(request, response, caller, code=signed.token, path=url, lifetime=ADDRESS_LIFETIME)
+        set_login_cookie(
+            request, response, caller, code=signed.token, path=url, lifetime=ADDRESS_LIFETIME
+        )
     return DownloadUrl(download_url=url, expires_at=signed.expires_at, file_name=signed.file_name)
 
 

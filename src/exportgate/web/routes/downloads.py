@@ -23,12 +23,18 @@ class TicketOut(BaseModel):
 
 @router.post("/export-tasks/{task_id}/download-ticket")
 def create_ticket(
-    task_id: str, request: Request, response: Response, caller: CurrentCaller, service: CurrentService
+    task_id: str,
+    request: Request,
+    response: Response,
+    caller: CurrentCaller,
+    service: CurrentService,
 ) -> TicketOut:
     """An address that gives the file once, to a request with the same token or with the cookie that is set here."""
     ticket = service.downloads.ticket(caller, task_id)
     path = quote(request.url_for("download", ticket=ticket.code).path)
-    set_login_cookie(request, response, caller, code=ticket.code, path=path, lifetime=tickets.LIFETIME)
+    set_login_cookie(
+        request, response, caller, code=ticket.code, path=path, lifetime=tickets.LIFETIME
+    )
     return TicketOut(url=path, expires_at=ticket.expires_at)
 
 
@@ -41,7 +47,9 @@ def download(
     if_range: Annotated[str | None, Header()] = None,
 ) -> StreamingResponse:
     """The file. Its ETag is its SHA-256. To resume, get a new ticket and send Range and If-Range."""
-    file = service.downloads.begin(log_in_for_download(request, ticket), ticket, byte_range, if_range)
+    file = service.downloads.begin(
+        log_in_for_download(request, ticket), ticket, byte_range, if_range
+    )
     headers = {
         "Content-Disposition": as_attachment(file.task.file_name),
         "Content-Length": str(len(file.span)),
@@ -51,5 +59,8 @@ def download(
     if partial := len(file.span) < file.size:
         headers["Content-Range"] = f"bytes {file.span.start}-{file.span.stop - 1}/{file.size}"
     return StreamingResponse(
-        file.chunks, 206 if partial else 200, headers, MEDIA_TYPES[file.task.file_name.rpartition(".")[2]]
+        file.chunks,
+        206 if partial else 200,
+        headers,
+        MEDIA_TYPES[file.task.file_name.rpartition(".")[2]],
     )

@@ -45,6 +45,8 @@ def metrics(request: Request, service: CurrentService) -> Response:
     """For Prometheus, which sends EXPORTGATE_METRICS_TOKEN as its bearer token."""
     wanted, given = service.settings.metrics_token, bearer_token(request) or ""
     request.state.caller = None  # The token is not the host's, and must not be sent there.
-    if wanted is None or not hmac.compare_digest(wanted.get_secret_value().encode(), given.encode()):
+    if wanted is None or not hmac.compare_digest(
+        wanted.get_secret_value().encode(), given.encode()
+    ):
         raise problems.METRICS_FORBIDDEN()
     return Response(service.metrics.text(), media_type=CONTENT_TYPE_LATEST)

@@ -64,12 +64,18 @@ class AnswerOut(BaseModel):
     matches: list[MatchOut]
 
 
-async def _handed_in(request: Request, caller: CurrentCaller) -> AsyncIterator[tuple[BinaryIO, str | None]]:
+async def _handed_in(
+    request: Request, caller: CurrentCaller
+) -> AsyncIterator[tuple[BinaryIO, str | None]]:
     caller.account.require(Permission.INQUIRE)
     async with form_of(request, _MAX_BYTES) as form:
         refuse_unknown("body", set(form) - {"file", "encoding", *_TEXTS})
-        texts = [text for name in _TEXTS if isinstance(text := form.get(name), str) and text.strip()]
-        given: list[tuple[BinaryIO, str | None]] = [(io.BytesIO(text.encode()), None) for text in texts]
+        texts = [
+            text for name in _TEXTS if isinstance(text := form.get(name), str) and text.strip()
+        ]
+        given: list[tuple[BinaryIO, str | None]] = [
+            (io.BytesIO(text.encode()), None) for text in texts
+        ]
         if isinstance(file := form.get("file"), UploadFile) and file.size:
             given.append((file.file, str(form.get("encoding") or "").strip() or None))
         if len(given) != 1:
@@ -101,7 +107,8 @@ def _match_out(suspect: Suspect, language: Language) -> MatchOut:
         "task_id": task.id,
         "account": Requester(id=task.owner_id, name=task.owner_name),
         "evidence": [
-            Evidence(layer=one.layer, detail=one.detail.say(language), chance=one.chance) for one in suspect.findings
+            Evidence(layer=one.layer, detail=one.detail.say(language), chance=one.chance)
+            for one in suspect.findings
         ],
         "filters": task.given_filters,
         "columns": task.listed("resolved_headers"),

@@ -105,7 +105,11 @@ def list_roles(caller: CurrentCaller, service: CurrentService) -> Page[Role]:
 
 @router.get("/roles/{role_id:path}/export-fields")
 def read_grants(
-    role_id: str, response: Response, caller: CurrentCaller, service: CurrentService, language: CurrentLanguage
+    role_id: str,
+    response: Response,
+    caller: CurrentCaller,
+    service: CurrentService,
+    language: CurrentLanguage,
 ) -> RoleGrantsOut:
     """Every scene's catalogue, and what the role holds there. Send the ETag back as If-Match when you save."""
     grants = _tagged(response, service.grants.of_roles(caller.account, role_id))
@@ -138,13 +142,20 @@ def replace_grants(
 
 @router.get("/roles/{role_id:path}/export-limits")
 def read_limits(
-    role_id: str, response: Response, caller: CurrentCaller, service: CurrentService, scene: str | None = None
+    role_id: str,
+    response: Response,
+    caller: CurrentCaller,
+    service: CurrentService,
+    scene: str | None = None,
 ) -> Page[Limit] | Limit:
     """The role's cap in every scene, or in the one that is named."""
     grants = _tagged(response, service.grants.of_roles(caller.account, role_id))
     if scene:
         return Limit(scene=scene, max_rows=grants.of(role_id, service.scenes[scene].name).max_rows)
-    limits = [Limit(scene=one.name, max_rows=grants.of(role_id, one.name).max_rows) for one in service.scenes]
+    limits = [
+        Limit(scene=one.name, max_rows=grants.of(role_id, one.name).max_rows)
+        for one in service.scenes
+    ]
     return Page[Limit](items=limits)
 
 
@@ -166,11 +177,17 @@ def set_limit(
 
 
 @router.get("/export-grants")
-def read_all_grants(response: Response, caller: CurrentCaller, service: CurrentService) -> AllGrantsOut:
+def read_all_grants(
+    response: Response, caller: CurrentCaller, service: CurrentService
+) -> AllGrantsOut:
     """What all the roles that the account manages hold, at one moment."""
     grants = _tagged(response, service.grants.of_roles(caller.account))
     roles = [
-        RoleOut(id=role.id, name=role.name, scenes=[_grant_out(grants, role.id, scene) for scene in service.scenes])
+        RoleOut(
+            id=role.id,
+            name=role.name,
+            scenes=[_grant_out(grants, role.id, scene) for scene in service.scenes],
+        )
         for role in grants.roles
     ]
     catalogues = {scene.name: list(scene.catalogue) for scene in service.scenes}
@@ -184,13 +201,17 @@ async def _grants_file(request: Request, caller: CurrentCaller) -> GrantsFileIn:
     try:
         return GrantsFileIn.model_validate_json(await request.body())
     except ValidationError as error:
-        raise RequestValidationError([{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]) from None
+        raise RequestValidationError(
+            [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+        ) from None
 
 
 @router.patch(
     "/export-grants",
     status_code=204,
-    openapi_extra={"requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}},
+    openapi_extra={
+        "requestBody": {"content": {"application/json": {"schema": {"type": "object"}}}}
+    },
 )
 def change_grants(
     body: Annotated[GrantsFileIn, Depends(_grants_file)],

@@ -54,19 +54,29 @@ def read_account(caller: CurrentCaller, service: CurrentService) -> AccountOut:
     """Who the caller is, their permissions in the engine, and how to word the scenes that they may meet."""
     account = caller.account
     held = [permission for permission in Permission if account.can(permission)]
-    scenes = {scene.name: _scene_out(scene) for scene in service.scenes if held or can_access(account, scene)}
+    scenes = {
+        scene.name: _scene_out(scene)
+        for scene in service.scenes
+        if held or can_access(account, scene)
+    }
     return AccountOut(id=account.id, name=account.name, permissions=held, scenes=scenes)
 
 
 @router.get("/export-scenes")
 def list_scenes(caller: CurrentCaller, service: CurrentService) -> Page[SceneOut]:
     """The scenes that the account can access, with their filters."""
-    return Page(items=[_scene_out(scene) for scene in service.scenes if can_access(caller.account, scene)])
+    return Page(
+        items=[_scene_out(scene) for scene in service.scenes if can_access(caller.account, scene)]
+    )
 
 
 @router.get("/export-fields")
 def list_fields(
-    scene: str, request: Request, caller: CurrentCaller, service: CurrentService, language: CurrentLanguage
+    scene: str,
+    request: Request,
+    caller: CurrentCaller,
+    service: CurrentService,
+    language: CurrentLanguage,
 ) -> FieldsOut:
     """The fields that the account's export of a scene would have. They are not there to choose from."""
     note_subject(request, scene)

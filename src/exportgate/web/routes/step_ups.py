@@ -29,12 +29,16 @@ class Proof(BaseModel):
 
 
 @router.post("/code")
-def send_code(challenge_id: str, body: CodeWanted, caller: CurrentCaller, service: CurrentService) -> CodeSent:
+def send_code(
+    challenge_id: str, body: CodeWanted, caller: CurrentCaller, service: CurrentService
+) -> CodeSent:
     """Send a 60-second code to the account's own address."""
     return CodeSent(expires_at=service.step_ups.send_code(caller, challenge_id, body.method))
 
 
 @router.post("/verify")
-def verify(challenge_id: str, body: Answer, caller: CurrentCaller, service: CurrentService) -> Proof:
+def verify(
+    challenge_id: str, body: Answer, caller: CurrentCaller, service: CurrentService
+) -> Proof:
     """Give the password or the code. Then repeat the request with the proof in `X-Export-Step-Up`."""
     return Proof(proof=service.step_ups.verify(caller, challenge_id, body.method, body.secret))

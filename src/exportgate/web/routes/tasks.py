@@ -14,16 +14,24 @@ from exportgate.web.task_view import TaskOut, View
 
 router = APIRouter(tags=["Exports"])
 
-_as_typed = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_as_typed = BeforeValidator(
+    lambda value: value.strip().lower() if isinstance(value, str) else value
+)
 
 
 def _split_at_commas(order: object) -> object:
-    return [key for key in re.split("[,，]", order) if key.strip()] if isinstance(order, str) else order
+    return (
+        [key for key in re.split("[,，]", order) if key.strip()]
+        if isinstance(order, str)
+        else order
+    )
 
 
 class QueryIn(RequestBody):
     filters: dict[str, Any] | None = None
-    order: Annotated[list[str], Field(max_length=100), BeforeValidator(_split_at_commas)] | None = None
+    order: Annotated[list[str], Field(max_length=100), BeforeValidator(_split_at_commas)] | None = (
+        None
+    )
 
 
 class ExportIn(RequestBody):
@@ -66,7 +74,11 @@ def create_task(
 
 @router.get("/export-tasks")
 def list_tasks(
-    caller: CurrentCaller, service: CurrentService, view: View, cursor: str | None = None, limit: PageSize = 50
+    caller: CurrentCaller,
+    service: CurrentService,
+    view: View,
+    cursor: str | None = None,
+    limit: PageSize = 50,
 ) -> Page[TaskOut]:
     """The caller's own tasks, newest first."""
     tasks = service.tasks.page(caller.account, cursor or None, limit + 1)
@@ -79,13 +91,19 @@ def read_task(task_id: str, caller: CurrentCaller, service: CurrentService, view
 
 
 @router.post("/export-tasks/{task_id}/cancel")
-def cancel_task(task_id: str, caller: CurrentCaller, service: CurrentService, view: View) -> TaskOut:
+def cancel_task(
+    task_id: str, caller: CurrentCaller, service: CurrentService, view: View
+) -> TaskOut:
     return view(service.tasks.cancel(caller, task_id))
 
 
 @router.post("/export-tasks/{task_id}/rerun", status_code=202)
 def rerun_task(
-    task_id: str, caller: CurrentCaller, service: CurrentService, view: View, proof: StepUpProof = None
+    task_id: str,
+    caller: CurrentCaller,
+    service: CurrentService,
+    view: View,
+    proof: StepUpProof = None,
 ) -> TaskOut:
     """Repeat a failed or expired task as a new request, through every guard."""
     return view(service.intake.rerun(caller, task_id, proof))

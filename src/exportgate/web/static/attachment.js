@@ -21,7 +21,8 @@ function showFailure(error) {
   const status = error instanceof Problem ? error.status : 0;
   if (status === 401) return session.askToLogIn(main, open);
   if (status === 410) return show(t("The file is missing", "文件不存在"), failure(error));
-  if (status !== 404) return show(t("The file store is not answering", "文件存储暂不可用"), failure(error, open));
+  if (status !== 404)
+    return show(t("The file store is not answering", "文件存储暂不可用"), failure(error, open));
   const asAnother = h(
     "button",
     { type: "button", click: () => session.askToLogIn(main, open) },
@@ -34,7 +35,11 @@ async function open() {
   show(t("Attachment", "附件"), loading());
   try {
     const found = await session.api.get(path);
-    const again = h("button", { type: "button", class: "primary", click: open }, t("Download again", "重新下载"));
+    const again = h(
+      "button",
+      { type: "button", class: "primary", click: open },
+      t("Download again", "重新下载"),
+    );
     show(
       t("Your download has started", "已开始下载"),
       h("p", { class: "notice good", role: "status" }, found.file_name),

@@ -46,7 +46,11 @@ function languageSwitch() {
     localStorage.setItem(LANGUAGE_KEY, t("zh", "en"));
     location.reload();
   };
-  return h("button", { type: "button", class: "quiet", lang: t("zh", "en"), click }, t("中文", "English"));
+  return h(
+    "button",
+    { type: "button", class: "quiet", lang: t("zh", "en"), click },
+    t("中文", "English"),
+  );
 }
 
 /** @param {Shell} shell @returns {Page[]} */
@@ -64,7 +68,11 @@ function ownPages(shell) {
   return [
     ...all
       .filter(([allowed]) => allowed)
-      .map(([, path, title, page]) => ({ path, title, build: (/** @type {string} */ rest) => page(shell, rest) })),
+      .map(([, path, title, page]) => ({
+        path,
+        title,
+        build: (/** @type {string} */ rest) => page(shell, rest),
+      })),
     ...lists.map((scene) => ({
       path: `list-${scene.scene}`,
       title: scene.label,
@@ -80,7 +88,8 @@ function showFrame({ me, pages, tools }) {
   const logOut = () => session.logOut().then(askToLogIn);
   const account = [
     h("span", { class: "who" }, me.name),
-    !session.config.login_url && h("button", { type: "button", class: "quiet", click: logOut }, t("Log out", "退出")),
+    !session.config.login_url &&
+      h("button", { type: "button", class: "quiet", click: logOut }, t("Log out", "退出")),
   ];
   const skip = h(
     "button",
@@ -102,14 +111,19 @@ function showFrame({ me, pages, tools }) {
     const [path, rest = ""] = location.hash.slice(2).split("/");
     const page = pages.find((one) => one.path === path) ?? pages[0];
     const links = pages.flatMap((one, index) => [
-      one.group && one.group !== pages[index - 1]?.group && h("span", { class: "group" }, one.group),
+      one.group &&
+        one.group !== pages[index - 1]?.group &&
+        h("span", { class: "group" }, one.group),
       h("a", { href: `#/${one.path}`, "aria-current": one === page && "page" }, one.title),
     ]);
     fill(nav, links);
     nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
     document.title = page ? `${page.title} · ${session.config.title}` : session.config.title;
     const nothing = empty(
-      t("This account has nothing to use here. Ask an administrator.", "当前账号没有可用的功能，请联系管理员。"),
+      t(
+        "This account has nothing to use here. Ask an administrator.",
+        "当前账号没有可用的功能，请联系管理员。",
+      ),
     );
     fill(
       main,
@@ -128,16 +142,27 @@ async function start() {
   const { api, config } = session;
   if (!session.token) return askToLogIn();
   try {
-    const [me, { items: scenes }] = await Promise.all([api.get("export-account"), api.get("export-scenes")]);
+    const [me, { items: scenes }] = await Promise.all([
+      api.get("export-account"),
+      api.get("export-scenes"),
+    ]);
     /** @type {Shell} */
     const shell = { session, api, me, scenes, pages: [], tools: [], restart: start };
     shell.pages = ownPages(shell);
-    if (config.extended) await (await import(new URL("host/extension.js", import.meta.url).href)).default(shell);
+    if (config.extended)
+      await (await import(new URL("host/extension.js", import.meta.url).href)).default(shell);
     api.loggedOut = askToLogIn;
     showFrame(shell);
   } catch (error) {
     if (error instanceof Problem && error.status === 401) return askToLogIn();
-    fill(root, h("main", {}, h("div", { class: "card alone" }, h("h1", {}, config.title), failure(error, start))));
+    fill(
+      root,
+      h(
+        "main",
+        {},
+        h("div", { class: "card alone" }, h("h1", {}, config.title), failure(error, start)),
+      ),
+    );
   }
 }
 

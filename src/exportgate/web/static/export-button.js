@@ -13,7 +13,12 @@ export class ExportButton extends HTMLElement {
 
   #root = this.attachShadow({ mode: "open" });
   #api = new Api(() => current(this.headers));
-  #button = h("button", { type: "button", class: "primary", part: "button", "aria-describedby": "note" });
+  #button = h("button", {
+    type: "button",
+    class: "primary",
+    part: "button",
+    "aria-describedby": "note",
+  });
   #note = h("span", { id: "note", class: "muted small", role: "status" });
   #dialog = new ExportDialog(
     this.#api,
@@ -33,11 +38,16 @@ export class ExportButton extends HTMLElement {
     this.order = this.order;
     /** @type {import("./lib/api.js").Headers | (() => import("./lib/api.js").Headers | Promise<import("./lib/api.js").Headers>)} */
     this.headers = this.headers ?? {};
-    this.#button.addEventListener("click", () => this.#clicked().catch((error) => fill(this.#note, error.message)));
+    this.#button.addEventListener("click", () =>
+      this.#clicked().catch((error) => fill(this.#note, error.message)),
+    );
   }
 
   connectedCallback() {
-    const styles = h("link", { rel: "stylesheet", href: new URL("controls.css", import.meta.url).href });
+    const styles = h("link", {
+      rel: "stylesheet",
+      href: new URL("controls.css", import.meta.url).href,
+    });
     fill(this.#root, styles, this.#button, this.#note, this.#dialog.element);
     this.#dialog.element.onclose = () => this.#task && !this.#awaitsPerson() && this.#track(null);
     this.#track(this.#task, false);
@@ -74,7 +84,8 @@ export class ExportButton extends HTMLElement {
     this.#button.disabled = !this.#offer.fields.length;
     fill(
       this.#note,
-      this.#button.disabled && t("Your roles have no export fields for this scene.", "当前角色未配置该场景的导出字段"),
+      this.#button.disabled &&
+        t("Your roles have no export fields for this scene.", "当前角色未配置该场景的导出字段"),
     );
   }
 
@@ -85,7 +96,8 @@ export class ExportButton extends HTMLElement {
   async #begin() {
     await this.#askForFields();
     // Without filters the export is of everything, so a page that forgot them must not get that by default.
-    if (this.filters === undefined) throw new Error("export-button: set `filters`, to {} if there are none.");
+    if (this.filters === undefined)
+      throw new Error("export-button: set `filters`, to {} if there are none.");
     if (!this.#offer.fields.length) return;
     const query = { filters: await current(this.filters), order: await current(this.order) };
     this.#dialog.start(this.#scene, query, this.#offer);
@@ -98,11 +110,15 @@ export class ExportButton extends HTMLElement {
 
   /** @param {import("./lib/api.js").Task | null} task */
   #track(task, remember = true) {
-    const isNews = task !== null && (task.id !== this.#task?.id || task.status !== this.#task.status);
+    const isNews =
+      task !== null && (task.id !== this.#task?.id || task.status !== this.#task.status);
     this.#task = task;
     if (isNews) this.dispatchEvent(new CustomEvent("export-task", { detail: task, bubbles: true }));
     const percent = task?.status === "processing" ? ` ${task.progress}%` : "";
-    fill(this.#button, task ? statusName(task.status) + percent : h("slot", {}, t("Export", "导出")));
+    fill(
+      this.#button,
+      task ? statusName(task.status) + percent : h("slot", {}, t("Export", "导出")),
+    );
     if (task) sessionStorage.setItem(this.#memory, task.id);
     else if (remember) sessionStorage.removeItem(this.#memory);
   }

@@ -1,7 +1,11 @@
 /** What only the demo's console has: a tour, a switch between the sample accounts, and their inboxes. */
 
 /** @type {[typeof import("../../../exportgate/web/static/lib/dom.js"), typeof import("../../../exportgate/web/static/lib/parts.js"), typeof import("../../../exportgate/web/static/lib/words.js")]} */
-const [{ h }, { attempt, empty, select }, { t }] = await Promise.all([borrow("dom"), borrow("parts"), borrow("words")]);
+const [{ h }, { attempt, empty, select }, { t }] = await Promise.all([
+  borrow("dom"),
+  borrow("parts"),
+  borrow("words"),
+]);
 
 /** This file is served from the console's `host/` folder. @param {string} name */
 function borrow(name) {
@@ -50,7 +54,10 @@ const stops = () => [
     "security",
     "trace",
     t("Trace the leak", "泄露溯源"),
-    t("Drop that file in, and read which export it came from.", "把改过的文件拖进来，看它出自哪次导出。"),
+    t(
+      "Drop that file in, and read which export it came from.",
+      "把改过的文件拖进来，看它出自哪次导出。",
+    ),
   ],
   [
     "security",
@@ -89,12 +96,17 @@ export default async function extend({ api, me, pages, restart, session, tools }
     session.token = (await api.post("demo/switch", { login })).access_token;
     if (page) history.pushState(null, "", `#/${page}`);
     await restart();
-    /** @type {HTMLElement | null} */ (document.querySelector(page ? "main" : "header select"))?.focus();
+    /** @type {HTMLElement | null} */ (
+      document.querySelector(page ? "main" : "header select")
+    )?.focus();
   }
 
   const choice = select(
     accounts.map(({ login, name }) => [login, `${name} (${login})`]),
-    { "aria-label": t("Switch account", "切换账号"), change: attempt(outlet, () => become(choice.value)) },
+    {
+      "aria-label": t("Switch account", "切换账号"),
+      change: attempt(outlet, () => become(choice.value)),
+    },
   );
   choice.value = accounts.find(({ id }) => id === me.id)?.login ?? "";
   tools.push(choice);
@@ -121,7 +133,13 @@ export default async function extend({ api, me, pages, restart, session, tools }
       "Five minutes, as four people. Each step switches the account; come back here for the next. For a code by e-mail, open Inbox in a second tab. All data is generated.",
       "五分钟，四个角色。每一步会自动切换账号，做完回到本页继续。邮箱验证码请在另一个标签页的收件箱查看。所有数据均为生成的示例。",
     );
-    return h("section", { class: "card" }, h("p", {}, about), outlet, h("ol", { class: "list tour" }, steps));
+    return h(
+      "section",
+      { class: "card" },
+      h("p", {}, about),
+      outlet,
+      h("ol", { class: "list tour" }, steps),
+    );
   }
 
   async function inbox() {
@@ -142,7 +160,10 @@ export default async function extend({ api, me, pages, restart, session, tools }
     return mails.length
       ? cards
       : empty(
-          t("No mail yet. Codes, passwords and notices arrive here.", "暂无邮件。验证码、文件密码和通知会发到这里。"),
+          t(
+            "No mail yet. Codes, passwords and notices arrive here.",
+            "暂无邮件。验证码、文件密码和通知会发到这里。",
+          ),
         );
   }
 

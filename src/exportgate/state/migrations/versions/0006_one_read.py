@@ -13,15 +13,29 @@ Instant = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
-    op.add_column("tb_export_task", sa.Column("given_order", sa.JSON(), server_default="[]", nullable=False))
+    op.add_column(
+        "tb_export_task", sa.Column("given_order", sa.JSON(), server_default="[]", nullable=False)
+    )
     op.add_column("tb_export_task", sa.Column("approved_rows", sa.BigInteger()))
-    op.add_column("tb_export_task", sa.Column("generation", sa.Integer(), server_default="0", nullable=False))
-    op.add_column("tb_export_task", sa.Column("rendered_rows", sa.BigInteger(), server_default="0", nullable=False))
+    op.add_column(
+        "tb_export_task", sa.Column("generation", sa.Integer(), server_default="0", nullable=False)
+    )
+    op.add_column(
+        "tb_export_task",
+        sa.Column("rendered_rows", sa.BigInteger(), server_default="0", nullable=False),
+    )
     op.add_column("tb_export_task", sa.Column("read_at", Instant))
-    op.add_column("tb_export_step", sa.Column("generation", sa.Integer(), server_default="0", nullable=False))
-    op.add_column("tb_export_step", sa.Column("is_long", sa.Boolean(), server_default=sa.false(), nullable=False))
+    op.add_column(
+        "tb_export_step", sa.Column("generation", sa.Integer(), server_default="0", nullable=False)
+    )
+    op.add_column(
+        "tb_export_step",
+        sa.Column("is_long", sa.Boolean(), server_default=sa.false(), nullable=False),
+    )
     op.add_column("tb_export_step", sa.Column("sent_at", Instant))
-    op.add_column("tb_export_worker", sa.Column("queues", sa.Text(), server_default="", nullable=False))
+    op.add_column(
+        "tb_export_worker", sa.Column("queues", sa.Text(), server_default="", nullable=False)
+    )
 
     op.execute("DELETE FROM tb_export_step WHERE stage <> 'dispatch'")
     op.execute(

@@ -17,13 +17,20 @@ def upgrade() -> None:
         sa.Column("scene", sa.Text(), nullable=False),
         sa.Column("minute", Instant, nullable=False),
         sa.Column("row_count", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("tenant", "account_id", "scene", "minute", name="pk_tb_export_list_usage"),
+        sa.PrimaryKeyConstraint(
+            "tenant", "account_id", "scene", "minute", name="pk_tb_export_list_usage"
+        ),
     )
     op.create_table(
         "tb_export_clock",
         sa.Column("seen_at", Instant, nullable=False),
         sa.Column("steady_since", Instant, nullable=False),
-        sa.Column("trusted_at", Instant, nullable=False, comment="The last time that was seen on a trusted clock"),
+        sa.Column(
+            "trusted_at",
+            Instant,
+            nullable=False,
+            comment="The last time that was seen on a trusted clock",
+        ),
     )
     op.create_table(
         "tb_export_untrusted_proxy",

@@ -7,7 +7,9 @@ import { t } from "../lib/words.js";
 /** @param {import("../lib/api.js").Offer} offer @param {(choices: object) => Promise<unknown>} start */
 export function choicesForm({ fields, plain_fields = [] }, start) {
   const outlet = h("div");
-  const [xlsx, csv] = [true, false].map((checked) => h("input", { type: "radio", name: "format", checked }));
+  const [xlsx, csv] = [true, false].map((checked) =>
+    h("input", { type: "radio", name: "format", checked }),
+  );
   const [encrypt, raw, plain] = [0, 1, 2].map(() => h("input", { type: "checkbox" }));
   const forPrograms = tick(raw, t("Plain CSV, for programs", "纯 CSV（供程序读取）"));
   const unmasked = plain_fields.map((field) => field.label).join(t(", ", "、"));
@@ -27,11 +29,22 @@ export function choicesForm({ fields, plain_fields = [] }, start) {
     h(
       "div",
       {},
-      h("h3", {}, t(`Columns that will be exported (${fields.length})`, `将导出的列（${fields.length}）`)),
+      h(
+        "h3",
+        {},
+        t(`Columns that will be exported (${fields.length})`, `将导出的列（${fields.length}）`),
+      ),
       chips(fields.map((field) => field.label)),
     ),
-    plain_fields.length > 0 && tick(plain, t(`Without masks: ${unmasked}`, `导出明文：${unmasked}`)),
-    h("fieldset", { class: "row" }, h("legend", {}, t("Format", "格式")), tick(xlsx, "Excel (XLSX)"), tick(csv, "CSV")),
+    plain_fields.length > 0 &&
+      tick(plain, t(`Without masks: ${unmasked}`, `导出明文：${unmasked}`)),
+    h(
+      "fieldset",
+      { class: "row" },
+      h("legend", {}, t("Format", "格式")),
+      tick(xlsx, "Excel (XLSX)"),
+      tick(csv, "CSV"),
+    ),
     h(
       "details",
       {},
@@ -40,6 +53,10 @@ export function choicesForm({ fields, plain_fields = [] }, start) {
       forPrograms,
     ),
     outlet,
-    h("div", { class: "actions" }, h("button", { class: "primary", autofocus: true }, t("Start export", "开始导出"))),
+    h(
+      "div",
+      { class: "actions" },
+      h("button", { class: "primary", autofocus: true }, t("Start export", "开始导出")),
+    ),
   );
 }

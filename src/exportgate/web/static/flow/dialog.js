@@ -29,13 +29,20 @@ export class ExportDialog {
       t("Close", "关闭"),
     );
     const title = t("Export", "导出");
-    this.element = h("dialog", { "aria-label": title }, h("header", {}, h("h2", {}, title), close), this.#body);
+    this.element = h(
+      "dialog",
+      { "aria-label": title },
+      h("header", {}, h("h2", {}, title), close),
+      this.#body,
+    );
   }
 
   /** @param {string} scene @param {object} query @param {import("../lib/api.js").Offer} offer */
   start(scene, query, offer) {
     this.#turn += 1;
-    this.#show(choicesForm(offer, (choices) => this.#request("export-tasks", { scene, query, ...choices })));
+    this.#show(
+      choicesForm(offer, (choices) => this.#request("export-tasks", { scene, query, ...choices })),
+    );
   }
 
   /** @param {Task} task */
@@ -60,7 +67,11 @@ export class ExportDialog {
     /** @param {string} reason @param {string} [proof] */
     const send = async (reason, proof) => {
       try {
-        const task = await this.api.post(path, body && { ...body, reason }, proof ? { "X-Export-Step-Up": proof } : {});
+        const task = await this.api.post(
+          path,
+          body && { ...body, reason },
+          proof ? { "X-Export-Step-Up": proof } : {},
+        );
         this.open();
         this.follow(task, true);
         return null;
@@ -88,14 +99,25 @@ export class ExportDialog {
     let [wait, shown] = [40, ""];
     const download = async () => {
       await this.api.download(task);
-      fill(outlet, h("p", { class: "notice good", role: "status" }, t("Your download has started", "已开始下载")));
+      fill(
+        outlet,
+        h(
+          "p",
+          { class: "notice good", role: "status" },
+          t("Your download has started", "已开始下载"),
+        ),
+      );
       this.changed(null);
     };
     const cancel = attempt(outlet, async () =>
       this.follow(await this.api.post(`export-tasks/${task.id}/cancel`), false),
     );
     while (turn === this.#turn && this.element.isConnected) {
-      fill(state, h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name)), standing(task));
+      fill(
+        state,
+        h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name)),
+        standing(task),
+      );
       this.changed(task);
       const phase = task.status === "processing" ? "pending" : task.status; // These two have the same buttons.
       if (shown !== phase) {
@@ -109,9 +131,14 @@ export class ExportDialog {
         const another =
           shown === "awaiting_approval" &&
           this.another &&
-          h("button", { type: "button", click: attempt(outlet, this.another) }, t("Start another", "另建导出"));
+          h(
+            "button",
+            { type: "button", click: attempt(outlet, this.another) },
+            t("Start another", "另建导出"),
+          );
         fill(actions, another, isUnfinished(task) ? stop : task.status === "completed" && save);
-        if (this.element.open) (save.isConnected ? save : this.element.querySelector("button"))?.focus();
+        if (this.element.open)
+          (save.isConnected ? save : this.element.querySelector("button"))?.focus();
       }
       if (!isUnfinished(task)) {
         if (task.status === "completed" && justAsked && this.element.open)
@@ -126,7 +153,8 @@ export class ExportDialog {
         fill(outlet);
       } catch (error) {
         fill(outlet, failure(error));
-        if (error instanceof Problem && [401, 404].includes(error.status)) return this.changed(null);
+        if (error instanceof Problem && [401, 404].includes(error.status))
+          return this.changed(null);
         await pause(2000);
       }
     }

@@ -81,14 +81,21 @@ export function stepUpForm(api, first, send, takesReason) {
   const submit = attempt(outlet, async () => {
     const at = await path();
     if (!at) return;
-    const { proof } = await api.post(`${at}/verify`, { method: method.value, secret: secret.value });
+    const { proof } = await api.post(`${at}/verify`, {
+      method: method.value,
+      secret: secret.value,
+    });
     challenge = await send(reasonSent, proof);
     if (challenge)
-      throw new Error(t("Your fields changed meanwhile. Confirm again.", "导出字段已有变化，请再次确认。"));
+      throw new Error(
+        t("Your fields changed meanwhile. Confirm again.", "导出字段已有变化，请再次确认。"),
+      );
   });
 
   showAnswer();
-  const why = first.guards.filter((one) => one.guard !== "encryption" && one.code !== "needs_approval");
+  const why = first.guards.filter(
+    (one) => one.guard !== "encryption" && one.code !== "needs_approval",
+  );
   const heading = first.needs_approval
     ? t("This export needs approval", "本次导出需要审批")
     : t("Confirm that it is you", "请确认是本人操作");
@@ -101,7 +108,9 @@ export function stepUpForm(api, first, send, takesReason) {
       h("strong", {}, heading, first.row_count !== null && ` · ${rows(first.row_count)}`),
       why.map((one) => h("p", {}, one.detail)),
     ),
-    first.needs_approval && takesReason && field(t("Your reason, for the approver", "申请理由（审批人可见）"), reason),
+    first.needs_approval &&
+      takesReason &&
+      field(t("Your reason, for the approver", "申请理由（审批人可见）"), reason),
     first.methods.length > 1 && field(t("Confirm by", "验证方式"), method),
     answer,
     outlet,
@@ -111,7 +120,9 @@ export function stepUpForm(api, first, send, takesReason) {
       h(
         "button",
         { class: "primary" },
-        first.needs_approval ? t("Request approval", "提交审批") : t("Confirm and export", "确认并导出"),
+        first.needs_approval
+          ? t("Request approval", "提交审批")
+          : t("Confirm and export", "确认并导出"),
       ),
     ),
   );

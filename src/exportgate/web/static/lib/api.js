@@ -36,7 +36,9 @@ import { language, t } from "./words.js";
 export class Problem extends Error {
   /** @param {number} status @param {any} body */
   constructor(status, body) {
-    super(body?.detail ?? t("The service cannot be reached. Try again.", "无法连接到服务，请重试。"));
+    super(
+      body?.detail ?? t("The service cannot be reached. Try again.", "无法连接到服务，请重试。"),
+    );
     this.status = status;
     this.body = body ?? {};
   }
@@ -55,7 +57,10 @@ export class Api {
   /** @param {string} path @param {Record<string, unknown>} query */
   get(path, query = {}) {
     const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
-    return this.send("GET", `${path}?${new URLSearchParams(pairs.map(([name, value]) => [name, String(value)]))}`);
+    return this.send(
+      "GET",
+      `${path}?${new URLSearchParams(pairs.map(([name, value]) => [name, String(value)]))}`,
+    );
   }
 
   /** @param {string} path @param {unknown} [body] @param {Headers} [more] */
@@ -102,7 +107,8 @@ export function save(href) {
 }
 
 /** @param {Task} task */
-export const isUnfinished = (task) => ["awaiting_approval", "pending", "processing"].includes(task.status);
+export const isUnfinished = (task) =>
+  ["awaiting_approval", "pending", "processing"].includes(task.status);
 
 /** @param {number} milliseconds @returns {Promise<void>} */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -15,13 +15,27 @@ function control({ name, type, many, required, choices }) {
   const options = many ? null : (choices ?? (type === "boolean" ? truth : null));
   if (options) {
     return select(
-      [["", t("Any", "不限")], ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label]))],
+      [
+        ["", t("Any", "不限")],
+        ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label])),
+      ],
       { name, required },
     );
   }
   // An input would run the lines of a pasted column together.
-  if (many) return h("textarea", { name, rows: 1, placeholder: t("a, b, c", "多个用逗号分隔"), spellcheck: "false" });
-  return h("input", { name, required, type: type === "date" ? "date" : "text", autocomplete: "off" });
+  if (many)
+    return h("textarea", {
+      name,
+      rows: 1,
+      placeholder: t("a, b, c", "多个用逗号分隔"),
+      spellcheck: "false",
+    });
+  return h("input", {
+    name,
+    required,
+    type: type === "date" ? "date" : "text",
+    autocomplete: "off",
+  });
 }
 
 /** @param {Scene} scene */
@@ -38,7 +52,8 @@ export const valuesOf = (form) =>
 
 /** An empty list selects no rows, so it must not look like no filter. @param {unknown[]} values */
 function listed(values) {
-  const rest = values.length > 8 ? t(` … (${values.length} in all)`, ` …（共 ${values.length} 个）`) : "";
+  const rest =
+    values.length > 8 ? t(` … (${values.length} in all)`, ` …（共 ${values.length} 个）`) : "";
   return `[${values.slice(0, 8).join(", ")}${rest}]`;
 }
 
@@ -49,7 +64,9 @@ export function describeFilters(filters, scene) {
     const choice = filter?.choices?.find((one) => String(one.value) === String(value));
     return value == null
       ? []
-      : [`${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? listed(value) : value)}`];
+      : [
+          `${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? listed(value) : value)}`,
+        ];
   });
   return said.length ? chips(said) : t("None", "无");
 }

@@ -22,7 +22,8 @@ export function failure(error, retry) {
 /** @param {string} text */
 export const empty = (text) => h("p", { class: "empty" }, text);
 
-export const loading = () => h("p", { class: "empty loading", role: "status" }, t("Loading…", "加载中…"));
+export const loading = () =>
+  h("p", { class: "empty loading", role: "status" }, t("Loading…", "加载中…"));
 
 /** @type {WeakMap<Element, object>} */
 const latest = new WeakMap();
@@ -62,7 +63,8 @@ export function attempt(outlet, action) {
 }
 
 /** @param {string} label @param {Child} control */
-export const field = (label, control) => h("label", { class: "field" }, h("span", {}, label), control);
+export const field = (label, control) =>
+  h("label", { class: "field" }, h("span", {}, label), control);
 
 /** @param {HTMLInputElement} input @param {string} label */
 export const tick = (input, label) => h("label", { class: "tick" }, input, label);
@@ -91,7 +93,9 @@ export const facts = (pairs) =>
   h(
     "dl",
     {},
-    pairs.filter(([, value]) => value).flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
+    pairs
+      .filter(([, value]) => value)
+      .flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
   );
 
 /** @param {string} name @param {string[]} headers @param {(Child | Child[])[][]} cells */
@@ -138,10 +142,24 @@ export function paged(fetchPage, show) {
   const go = (cursors) =>
     load(box, async () => {
       const page = await fetchPage(cursors.at(-1) ?? "");
-      const back = { type: "button", disabled: !cursors.length, click: () => turnTo(cursors.slice(0, -1)) };
-      const on = { type: "button", disabled: !page.next, click: () => turnTo([...cursors, page.next ?? ""]) };
-      const pager = [h("button", back, t("Previous", "上一页")), h("button", on, t("Next", "下一页"))];
-      return [show(page), Boolean(page.next || cursors.length) && h("div", { class: "actions" }, pager)].flat();
+      const back = {
+        type: "button",
+        disabled: !cursors.length,
+        click: () => turnTo(cursors.slice(0, -1)),
+      };
+      const on = {
+        type: "button",
+        disabled: !page.next,
+        click: () => turnTo([...cursors, page.next ?? ""]),
+      };
+      const pager = [
+        h("button", back, t("Previous", "上一页")),
+        h("button", on, t("Next", "下一页")),
+      ];
+      return [
+        show(page),
+        Boolean(page.next || cursors.length) && h("div", { class: "actions" }, pager),
+      ].flat();
     });
   return go([]);
 }

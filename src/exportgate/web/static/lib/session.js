@@ -22,7 +22,9 @@ export const LANGUAGE_KEY = "exportgate.language";
 export async function openSession() {
   /** @type {Config} */
   const config = await (await fetch(new URL("../config.json", import.meta.url))).json();
-  const liked = navigator.languages.map((tag) => tag.slice(0, 2)).find((tag) => tag === "zh" || tag === "en");
+  const liked = navigator.languages
+    .map((tag) => tag.slice(0, 2))
+    .find((tag) => tag === "zh" || tag === "en");
   document.documentElement.lang = localStorage.getItem(LANGUAGE_KEY) ?? liked ?? config.language;
   showTimesIn(config.timezone);
   return new Session(config);
@@ -37,7 +39,8 @@ export class Session {
 
   get token() {
     const { cookie, storage_key } = this.config;
-    if (!cookie) return localStorage.getItem(storage_key) ?? sessionStorage.getItem(storage_key) ?? "";
+    if (!cookie)
+      return localStorage.getItem(storage_key) ?? sessionStorage.getItem(storage_key) ?? "";
     const pair = document.cookie.split("; ").find((one) => one.startsWith(`${cookie}=`));
     return decodeURIComponent(pair?.slice(cookie.length + 1) ?? "");
   }
@@ -77,13 +80,27 @@ export class Session {
       return;
     }
     const outlet = h("div");
-    const username = h("input", { autocomplete: "username", autocapitalize: "none", required: true });
-    const password = h("input", { type: "password", autocomplete: "current-password", required: true });
+    const username = h("input", {
+      autocomplete: "username",
+      autocapitalize: "none",
+      required: true,
+    });
+    const password = h("input", {
+      type: "password",
+      autocomplete: "current-password",
+      required: true,
+    });
     const submit = attempt(outlet, async () => {
-      this.token = (await this.api.post("login", { username: username.value, password: password.value })).access_token;
+      this.token = (
+        await this.api.post("login", { username: username.value, password: password.value })
+      ).access_token;
       then();
     });
-    const controls = [field(t("User name", "用户名"), username), field(t("Password", "密码"), password), outlet];
+    const controls = [
+      field(t("User name", "用户名"), username),
+      field(t("Password", "密码"), password),
+      outlet,
+    ];
     fill(
       box,
       h(

@@ -1,6 +1,7 @@
 /** Text, numbers and times in the page's language, which is that of its <html> element. */
 
-export const language = () => (document.documentElement.lang.toLowerCase().startsWith("zh") ? "zh" : "en");
+export const language = () =>
+  document.documentElement.lang.toLowerCase().startsWith("zh") ? "zh" : "en";
 
 /** @param {string} en @param {string} zh */
 export const t = (en, zh) => (language() === "zh" ? zh : en);
@@ -9,7 +10,8 @@ export const t = (en, zh) => (language() === "zh" ? zh : en);
 export const number = (value) => value.toLocaleString("en");
 
 /** @param {number} count */
-export const rows = (count) => t(`${number(count)} ${count === 1 ? "row" : "rows"}`, `${number(count)} 行`);
+export const rows = (count) =>
+  t(`${number(count)} ${count === 1 ? "row" : "rows"}`, `${number(count)} 行`);
 
 /** @type {string | undefined} */
 let timeZone;
@@ -26,7 +28,9 @@ export const time = (instant) => new Date(instant).toLocaleString("sv", { timeZo
 export function timeLeft(instant) {
   const minutes = Math.max(1, Math.round((Date.parse(instant) - Date.now()) / 60_000));
   const hours = Math.round(minutes / 60);
-  return minutes < 90 ? t(`${minutes} min left`, `剩余 ${minutes} 分钟`) : t(`${hours} h left`, `剩余 ${hours} 小时`);
+  return minutes < 90
+    ? t(`${minutes} min left`, `剩余 ${minutes} 分钟`)
+    : t(`${hours} h left`, `剩余 ${hours} 小时`);
 }
 
 /** @param {string} status */

@@ -12,7 +12,10 @@ export async function auditPage(shell, exportId) {
   const { api } = shell;
   if (exportId) {
     const { items } = await api.get(`export-audit/timeline/${encodeURIComponent(exportId)}`);
-    return [h("p", {}, h("a", { href: "#/audit" }, t("← All events", "← 全部事件"))), ...timeline(shell, items)];
+    return [
+      h("p", {}, h("a", { href: "#/audit" }, t("← All events", "← 全部事件"))),
+      ...timeline(shell, items),
+    ];
   }
   /** @param {string} title @param {...Node} content */
   const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
@@ -24,7 +27,11 @@ export async function auditPage(shell, exportId) {
     ),
     card(
       t("Risk signals", "风险信号"),
-      events(shell, { type: "signal.raised", limit: 5 }, t("No signal has been raised.", "暂无风险信号。")),
+      events(
+        shell,
+        { type: "signal.raised", limit: 5 },
+        t("No signal has been raised.", "暂无风险信号。"),
+      ),
     ),
     card(t("Events", "事件"), ...search(shell)),
   ];
@@ -33,7 +40,10 @@ export async function auditPage(shell, exportId) {
 /** @param {{signed_at: string | null, first_bad: number | null, warnings: string[]}} status */
 function logState({ signed_at, first_bad, warnings }) {
   const signed = signed_at
-    ? t(`The log was last checked and signed at ${time(signed_at)}.`, `日志最近一次校验并签名于 ${time(signed_at)}。`)
+    ? t(
+        `The log was last checked and signed at ${time(signed_at)}.`,
+        `日志最近一次校验并签名于 ${time(signed_at)}。`,
+      )
     : t("The log has not been signed yet.", "日志尚未签名。");
   return h(
     "div",
@@ -42,7 +52,10 @@ function logState({ signed_at, first_bad, warnings }) {
       "strong",
       {},
       first_bad
-        ? t(`The log was tampered with at event ${first_bad}.`, `日志在第 ${first_bad} 条事件处被篡改。`)
+        ? t(
+            `The log was tampered with at event ${first_bad}.`,
+            `日志在第 ${first_bad} 条事件处被篡改。`,
+          )
         : signed,
     ),
     warnings.map((warning) => h("p", {}, warning)),
@@ -68,7 +81,8 @@ function search(shell) {
   const scenes = Object.values(shell.me.scenes).map(({ scene, label }) => [scene, label]);
   const results = h("div");
   /** @param {string} name @param {Record<string, string>} options */
-  const anyOf = (name, options) => select([["", t("Any", "不限")], ...Object.entries(options)], { name });
+  const anyOf = (name, options) =>
+    select([["", t("Any", "不限")], ...Object.entries(options)], { name });
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     show();
@@ -89,7 +103,8 @@ function search(shell) {
     ),
     h("div", { class: "actions" }, h("button", {}, t("Search", "查询"))),
   );
-  const show = () => fill(results, events(shell, valuesOf(form), t("No event matches.", "没有符合条件的事件。")));
+  const show = () =>
+    fill(results, events(shell, valuesOf(form), t("No event matches.", "没有符合条件的事件。")));
   show();
   return [form, results];
 }

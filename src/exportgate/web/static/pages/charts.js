@@ -9,7 +9,10 @@ import { number, rows, t } from "../lib/words.js";
 /** @param {Sum} sum @param {Sum[]} among */
 function bar(sum, among) {
   const element = h("i");
-  element.style.setProperty("--share", `${(100 * sum.rows) / Math.max(1, ...among.map((one) => one.rows))}%`);
+  element.style.setProperty(
+    "--share",
+    `${(100 * sum.rows) / Math.max(1, ...among.map((one) => one.rows))}%`,
+  );
   return element;
 }
 
@@ -24,7 +27,11 @@ function overTime(days) {
     ),
   );
   const most = number(Math.max(...days.map((day) => day.rows)));
-  const axis = [days[0].label, t(`at most ${most} a day`, `单日最多 ${most} 行`), days[days.length - 1].label];
+  const axis = [
+    days[0].label,
+    t(`at most ${most} a day`, `单日最多 ${most} 行`),
+    days[days.length - 1].label,
+  ];
   return [
     h("ol", { class: "columns" }, columns),
     h(
@@ -40,7 +47,9 @@ const ranked = (sums) =>
   h(
     "ol",
     { class: "bars" },
-    sums.map((sum) => h("li", {}, h("span", {}, sum.label), h("b", {}, number(sum.rows)), bar(sum, sums))),
+    sums.map((sum) =>
+      h("li", {}, h("span", {}, sum.label), h("b", {}, number(sum.rows)), bar(sum, sums)),
+    ),
   );
 
 /** @param {{days: Sum[], accounts: Sum[], scenes: Sum[]}} volume */

@@ -42,7 +42,9 @@ export const eventNames = () => ({
 
 /** @param {AuditEvent} event */
 const nameOf = (event) =>
-  event.code === "step_up_required" ? t("Step-up asked for", "要求二次验证") : (eventNames()[event.type] ?? event.type);
+  event.code === "step_up_required"
+    ? t("Step-up asked for", "要求二次验证")
+    : (eventNames()[event.type] ?? event.type);
 
 /** @param {AuditEvent} event */
 const who = (event) =>
@@ -75,7 +77,11 @@ export function eventTable({ me }, events) {
   const cells = events.map((event) => [
     time(event.at),
     event.task_id || /^(export|step_up)\./.test(event.type)
-      ? h("a", { href: `#/audit/${encodeURIComponent(event.task_id ?? event.trace_id)}` }, nameOf(event))
+      ? h(
+          "a",
+          { href: `#/audit/${encodeURIComponent(event.task_id ?? event.trace_id)}` },
+          nameOf(event),
+        )
       : nameOf(event),
     who(event),
     me.scenes[event.scene]?.label ?? event.scene,
@@ -94,7 +100,11 @@ export function timeline({ me }, events) {
       { class: event.signal || (event.code && event.code !== "step_up_required") ? "bad" : "" },
       h("strong", {}, nameOf(event)),
       h("p", {}, gist(event)),
-      h("p", { class: "muted small" }, [time(event.at), who(event), event.ip].filter(Boolean).join(" · ")),
+      h(
+        "p",
+        { class: "muted small" },
+        [time(event.at), who(event), event.ip].filter(Boolean).join(" · "),
+      ),
     ),
   );
   return [
@@ -104,13 +114,21 @@ export function timeline({ me }, events) {
         { class: "card" },
         h("h2", {}, about.file_name),
         facts([
-          [t("Scene", "场景"), `${me.scenes[about.scene]?.label ?? about.scene} · ${rows(about.row_count)}`],
+          [
+            t("Scene", "场景"),
+            `${me.scenes[about.scene]?.label ?? about.scene} · ${rows(about.row_count)}`,
+          ],
           [t("Filters", "筛选条件"), describeFilters(about.filters, me.scenes[about.scene])],
           [t("Columns", "导出列"), chips(about.columns)],
           ["SHA-256", about.sha256 && h("code", {}, about.sha256)],
           [t("Trace id", "追踪号"), h("code", {}, about.trace_id)],
         ]),
       ),
-    h("section", { class: "card" }, h("h2", {}, t("Timeline", "时间线")), h("ol", { class: "timeline" }, steps)),
+    h(
+      "section",
+      { class: "card" },
+      h("h2", {}, t("Timeline", "时间线")),
+      h("ol", { class: "timeline" }, steps),
+    ),
   ];
 }

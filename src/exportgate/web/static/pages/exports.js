@@ -26,7 +26,11 @@ export async function exportsPage(shell) {
 
   function showSetup() {
     const scene = shell.scenes[choice.selectedIndex];
-    const form = h("form", { submit: (/** @type {Event} */ event) => event.preventDefault() }, filterFields(scene));
+    const form = h(
+      "form",
+      { submit: (/** @type {Event} */ event) => event.preventDefault() },
+      filterFields(scene),
+    );
     const filters = h("details", {}, h("summary", {}, t("Filters", "筛选条件")), form);
     fill(
       setup,
@@ -67,7 +71,13 @@ export async function exportsPage(shell) {
       h("div", { class: "grid" }, field(t("What to export", "导出场景"), choice)),
       setup,
     ),
-    h("section", { class: "card" }, h("h2", {}, t("My exports", "我的导出")), tasks, dialog.element),
+    h(
+      "section",
+      { class: "card" },
+      h("h2", {}, t("My exports", "我的导出")),
+      tasks,
+      dialog.element,
+    ),
   ];
 }
 
@@ -81,27 +91,41 @@ function taskRow({ api, me }, task, dialog) {
   ];
   /** @param {string} label @param {() => Promise<unknown>} action */
   const button = (label, action) =>
-    h("button", { type: "button", "aria-label": `${label} ${task.file_name}`, click: attempt(outlet, action) }, label);
+    h(
+      "button",
+      {
+        type: "button",
+        "aria-label": `${label} ${task.file_name}`,
+        click: attempt(outlet, action),
+      },
+      label,
+    );
 
   /** @param {Task} now */
   function show(now) {
     const sameActions =
-      actions.hasChildNodes() && (now.status === task.status || (isUnfinished(now) && isUnfinished(task)));
+      actions.hasChildNodes() &&
+      (now.status === task.status || (isUnfinished(now) && isUnfinished(task)));
     task = now;
     fill(state, badge(task.status), standing(task));
     if (sameActions) return;
     fill(
       actions,
       isUnfinished(task) &&
-        button(t("Cancel", "取消"), async () => show(await api.post(`export-tasks/${task.id}/cancel`))),
+        button(t("Cancel", "取消"), async () =>
+          show(await api.post(`export-tasks/${task.id}/cancel`)),
+        ),
       task.status === "completed" && button(t("Download", "下载"), () => api.download(task)),
-      ["failed", "expired"].includes(task.status) && button(t("Rerun", "重新导出"), () => dialog.rerun(task)),
+      ["failed", "expired"].includes(task.status) &&
+        button(t("Rerun", "重新导出"), () => dialog.rerun(task)),
     );
   }
 
   async function keepCurrent() {
     while (isUnfinished(task) || task.status === "completed") {
-      await pause(task.status === "completed" ? 20_000 : task.status === "awaiting_approval" ? 3000 : 600);
+      await pause(
+        task.status === "completed" ? 20_000 : task.status === "awaiting_approval" ? 3000 : 600,
+      );
       if (!state.isConnected) return;
       await api.get(`export-tasks/${task.id}`).then(show, () => pause(3000));
     }

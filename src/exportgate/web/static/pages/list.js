@@ -20,7 +20,8 @@ function attachment(line) {
 
 /** @param {Column} column @param {string | null | Record<string, string | null>[]} value */
 function cell(column, value) {
-  if (Array.isArray(value)) return value.map((slot) => h("div", {}, Object.values(slot).filter(Boolean).join(" · ")));
+  if (Array.isArray(value))
+    return value.map((slot) => h("div", {}, Object.values(slot).filter(Boolean).join(" · ")));
   return column.links && value ? value.split("\n").map(attachment) : value;
 }
 
@@ -54,7 +55,10 @@ export async function listPage(shell, scene) {
     );
   }
 
-  const buttons = [h("button", { type: "reset" }, t("Clear", "重置")), h("button", {}, t("Search", "查询"))];
+  const buttons = [
+    h("button", { type: "reset" }, t("Clear", "重置")),
+    h("button", {}, t("Search", "查询")),
+  ];
   const form = h(
     "form",
     { submit: search, reset: search },

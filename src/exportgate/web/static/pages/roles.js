@@ -29,14 +29,18 @@ export async function rolesPage({ api }) {
           tag = saved.tag;
           return saved.answer;
         } catch (error) {
-          if (error instanceof Problem && error.body.code === "grants_stale") showRole(staleNotice(), scene);
+          if (error instanceof Problem && error.body.code === "grants_stale")
+            showRole(staleNotice(), scene);
           throw error;
         }
       };
       /** @type {Granted[]} */
       const granted = answer.scenes;
       const open = openScene ?? granted[0]?.scene;
-      return [notice, ...granted.map((one) => sceneCard(one, saving(one.scene), one.scene === open))];
+      return [
+        notice,
+        ...granted.map((one) => sceneCard(one, saving(one.scene), one.scene === open)),
+      ];
     });
   showRole();
   return [h("div", { class: "grid" }, field(t("Role", "角色"), choice)), scenes];
@@ -71,17 +75,26 @@ function sceneCard(granted, saveGrant, open) {
   const save = h("button", { class: "primary" }, t("Save", "保存"));
   const wantedCap = () => (limit.value === "" ? null : Number(limit.value));
   const changed = (/** @type {boolean} */ to) =>
-    fields.filter(({ key }, index) => boxes[index].checked === to && granted.field_keys.includes(key) !== to);
+    fields.filter(
+      ({ key }, index) => boxes[index].checked === to && granted.field_keys.includes(key) !== to,
+    );
 
   function showChanges() {
     const [added, removed] = [true, false].map((to) => changed(to).map((one) => one.label));
     save.disabled = !(added.length || removed.length || wantedCap() !== granted.max_rows);
     fill(
       changes,
-      added.length > 0 && h("div", {}, h("h3", {}, t("Will be granted", "将授予")), chips(added, "good")),
-      removed.length > 0 && h("div", {}, h("h3", {}, t("Will be taken away", "将收回")), chips(removed, "bad")),
+      added.length > 0 &&
+        h("div", {}, h("h3", {}, t("Will be granted", "将授予")), chips(added, "good")),
+      removed.length > 0 &&
+        h("div", {}, h("h3", {}, t("Will be taken away", "将收回")), chips(removed, "bad")),
       wantedCap() !== granted.max_rows &&
-        h("p", {}, t("Row cap: ", "行数上限："), `${capInWords(granted.max_rows)} → ${capInWords(wantedCap())}`),
+        h(
+          "p",
+          {},
+          t("Row cap: ", "行数上限："),
+          `${capInWords(granted.max_rows)} → ${capInWords(wantedCap())}`,
+        ),
     );
   }
 
@@ -107,8 +120,16 @@ function sceneCard(granted, saveGrant, open) {
   });
 
   showSaved();
-  const all = h("button", { type: "button", click: () => tickAll(() => true) }, t("Select all", "全选"));
-  const none = h("button", { type: "button", click: () => tickAll(() => false) }, t("Select none", "清空"));
+  const all = h(
+    "button",
+    { type: "button", click: () => tickAll(() => true) },
+    t("Select all", "全选"),
+  );
+  const none = h(
+    "button",
+    { type: "button", click: () => tickAll(() => false) },
+    t("Select none", "清空"),
+  );
   return h(
     "details",
     { class: "card", open },
@@ -121,7 +142,13 @@ function sceneCard(granted, saveGrant, open) {
         { class: "grid ticks" },
         fields.map((one, index) => tick(boxes[index], one.label)),
       ),
-      h("div", { class: "row" }, all, none, field(t("Most rows in one export", "单次导出行数上限"), limit)),
+      h(
+        "div",
+        { class: "row" },
+        all,
+        none,
+        field(t("Most rows in one export", "单次导出行数上限"), limit),
+      ),
       changes,
       outlet,
       h("div", { class: "actions" }, save),

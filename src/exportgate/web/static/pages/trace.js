@@ -24,24 +24,39 @@ export async function tracePage(shell) {
     form.set(name, value);
     form.set("encoding", encoding.value);
     last = value instanceof File ? value : undefined;
-    load(result, async () => answer(shell, await shell.api.post("export-inquiries", form), last?.name));
+    load(result, async () =>
+      answer(shell, await shell.api.post("export-inquiries", form), last?.name),
+    );
   }
 
-  const picker = h("input", { type: "file", change: () => picker.files?.[0] && ask("file", picker.files[0]) });
+  const picker = h("input", {
+    type: "file",
+    change: () => picker.files?.[0] && ask("file", picker.files[0]),
+  });
   const over = (/** @type {DragEvent} */ event) => {
     event.preventDefault();
     zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop" && event.dataTransfer?.files[0]) ask("file", event.dataTransfer.files[0]);
+    if (event.type === "drop" && event.dataTransfer?.files[0])
+      ask("file", event.dataTransfer.files[0]);
   };
   const invitation = [
-    h("strong", {}, t("Drop the leaked file here, or choose it", "将泄露的文件拖到这里，或点击选择")),
+    h(
+      "strong",
+      {},
+      t("Drop the leaked file here, or choose it", "将泄露的文件拖到这里，或点击选择"),
+    ),
     h(
       "span",
       { class: "muted" },
       t("XLSX or CSV, up to 200 MB. It is not kept.", "XLSX 或 CSV，最大 200 MB，不会被保存。"),
     ),
   ];
-  const zone = h("label", { class: "drop", dragover: over, dragleave: over, drop: over }, invitation, picker);
+  const zone = h(
+    "label",
+    { class: "drop", dragover: over, dragleave: over, drop: over },
+    invitation,
+    picker,
+  );
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     if (text.value.trim()) ask("text", text.value);
@@ -56,7 +71,12 @@ export async function tracePage(shell) {
     h(
       "section",
       { class: "card halves" },
-      h("div", { class: "stack" }, zone, field(t("A CSV file's encoding", "CSV 文件编码"), encoding)),
+      h(
+        "div",
+        { class: "stack" },
+        zone,
+        field(t("A CSV file's encoding", "CSV 文件编码"), encoding),
+      ),
       pasted,
     ),
     fill(result),
@@ -98,20 +118,34 @@ function answer(shell, found, fileName) {
 /** @param {Shell} shell @param {any} one */
 function match({ me }, one) {
   const line = (/** @type {unknown[]} */ ...parts) => h("p", {}, parts.filter(Boolean).join(" · "));
-  const downloads = one.downloads.map((/** @type {any} */ got) => line(got.account_name, time(got.at), got.ip));
+  const downloads = one.downloads.map((/** @type {any} */ got) =>
+    line(got.account_name, time(got.at), got.ip),
+  );
   const story =
-    me.permissions.includes("exportgate:audit") && h("a", { href: `#/audit/${one.task_id}` }, t("Timeline", "时间线"));
+    me.permissions.includes("exportgate:audit") &&
+    h("a", { href: `#/audit/${one.task_id}` }, t("Timeline", "时间线"));
   return h(
     "article",
     { class: "card" },
     h("header", {}, h("h3", {}, `${one.file_name} · ${rows(one.row_count)}`), story),
     facts([
-      [t("Evidence", "证据"), one.evidence.map((/** @type {any} */ evidence) => line(evidence.detail))],
+      [
+        t("Evidence", "证据"),
+        one.evidence.map((/** @type {any} */ evidence) => line(evidence.detail)),
+      ],
       [
         t("Requested", "申请"),
-        line(`${one.account.name} (${one.account.id})`, time(one.requested_at), one.requested_from, one.reason),
+        line(
+          `${one.account.name} (${one.account.id})`,
+          time(one.requested_at),
+          one.requested_from,
+          one.reason,
+        ),
       ],
-      [t("Approved", "审批"), one.approval && line(one.approval.name, time(one.approval.at), one.approval.comment)],
+      [
+        t("Approved", "审批"),
+        one.approval && line(one.approval.name, time(one.approval.at), one.approval.comment),
+      ],
       [t("Downloaded", "下载"), downloads.length ? downloads : t("Never", "从未下载")],
       [t("Filters", "筛选条件"), describeFilters(one.filters, me.scenes[one.scene])],
     ]),

@@ -9,7 +9,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from exportgate.errors import Language, ProblemError, SetupError, problems
+from exportgate.errors import ProblemError, SetupError, problems
+from exportgate.i18n import Language
 from exportgate.scenes.scene import Scene
 from exportgate.scope import Contact, Scope, Viewer
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from exportgate.errors import Language
+from exportgate.i18n import Language
 
 ScopeValue = int | str
 

@@ -10,7 +10,8 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, HttpUrl, IPvAnyNetwork, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
-from exportgate.errors import Language, SetupError
+from exportgate.errors import SetupError
+from exportgate.i18n import Language
 
 _PREFIX = "EXPORTGATE_"
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from exportgate.errors import Problem, ProblemError, SetupError, problems
 from exportgate.gate import ExportGate, Service
 from exportgate.hosts import Hosted
+from exportgate.i18n import Message
 from exportgate.identity import Account, Caller, Origin, Role
 from exportgate.scenes.fields import Group
 from exportgate.settings import Settings
@@ -73,7 +74,7 @@ def export(
         while service.work():
             pass
         if error := service.tasks.get(account, task.id).error:
-            raise Problem(error["code"], 500, "{en}", "{zh}")(**error)
+            raise ProblemError(Problem(error["code"], 500), Message.from_json(error["message"]))
         ticket = service.downloads.ticket(owner, task.id)
         text = b"".join(service.downloads.begin(owner, ticket.code, None, None).chunks).decode()
     header, *rows = csv.reader(io.StringIO(text, newline=""))

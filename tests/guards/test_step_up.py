@@ -48,7 +48,9 @@ def test_the_challenge_says_why_and_the_audit_says_how(site):
     assert requested["step_up"] == {"method": "password"} | {
         name: asked[name] for name in ("challenge_id", "trace_id")
     }
-    assert task["guards"] == requested["guards"] == asked["guards"]
+    message = {"code": "guard.full_export", "parameters": {"share": 0.9}}
+    assert task["guards"] == asked["guards"]
+    assert requested["guards"] == [task["guards"][0] | {"message": message}]
     assert [guard["code"] for guard in task["guards"]] == ["full_export"]
     assert PASSWORD not in repr(site.events())
 

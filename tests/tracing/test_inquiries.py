@@ -457,7 +457,7 @@ def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_str
     task_id, content = export(site)
     strangers = "".join(f"x,{n},y,z,1,2\n" for n in range(200))
     answer = ok(inquire(site, content + strangers.encode()))
-    assert (answer["verdict"], "rows that were tried bear no mark" in answer["notes"][0]) == (
+    assert (answer["verdict"], "rows that were tried carry no mark" in answer["notes"][0]) == (
         "marked",
         True,
     )

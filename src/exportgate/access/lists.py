@@ -19,7 +19,8 @@ from exportgate.access.policy import Policy
 from exportgate.audit.events import Actor, ListRead
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
-from exportgate.errors import ProblemError, Words, problems
+from exportgate.errors import ProblemError, problems
+from exportgate.i18n import Message
 from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
 from exportgate.scenes.fields import Group
@@ -30,10 +31,6 @@ from exportgate.scenes.query.query import Query
 from exportgate.scenes.query.row_keys import having_keys, key_columns, same_key
 from exportgate.scenes.reveals import fields_sharing_a_column, has_neutral_key
 from exportgate.state import State
-
-_BAD_CURSOR = Words(
-    "'cursor' must be the `next` of this list's previous page", "'cursor' 应取本列表上一页的 next"
-)
 
 
 @dataclass(frozen=True)
@@ -85,7 +82,7 @@ class Lists:
         purpose = f"list cursor/{query.plan.declaration}"
         place = self.keys.decrypt(purpose, cursor) if cursor else "null"
         if place is None:
-            raise problems.INVALID_REQUEST(faults=_BAD_CURSOR)
+            raise problems.INVALID_REQUEST(faults=Message("request.bad_cursor"))
         columns = [
             {"key": one.key, "label": one.label, "links": isinstance(one, Links)}
             for one in query.fields

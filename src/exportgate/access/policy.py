@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from typing import Any, Literal, get_args
 
-from exportgate.errors import Language, SetupError, Words
+from exportgate.errors import SetupError
+from exportgate.i18n import Language, Message
 
 Guard = Literal["step_up", "approval", "encryption"]
 PROBING = "guarded_filter"
@@ -90,17 +91,17 @@ class History:
 class Reason:
     guard: Guard
     code: str
-    detail: Words
+    detail: Message
 
     def told(self, language: Language) -> dict[str, str]:
-        return {"guard": self.guard, "code": self.code, "detail": self.detail.say(language)}
+        return {"guard": self.guard, "code": self.code, "detail": self.detail.render(language)}
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> "Reason":
-        return cls(stored["guard"], stored["code"], Words(stored["en"], stored["zh"]))
+        return cls(stored["guard"], stored["code"], Message.from_json(stored["message"]))
 
-    def stored(self) -> dict[str, str]:
-        return {"guard": self.guard, "code": self.code, "en": self.detail.en, "zh": self.detail.zh}
+    def stored(self) -> dict[str, Any]:
+        return {"guard": self.guard, "code": self.code, "message": self.detail.to_json()}
 
 
 @dataclass(frozen=True)
@@ -123,55 +124,33 @@ class Decision:
             self, reasons=tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
         )
 
-    def why(self, *guards: Guard) -> Words:
-        given = [reason.detail for reason in self.reasons if reason.guard in guards]
-        return Words(" ".join(words.en for words in given), "".join(words.zh for words in given))
-
-
-_FULL = Words(
-    "It has {share:.0%} or more of the account's rows.", "已达该账号可见数据的 {share:.0%} 以上。"
-)
-_FULL_IN_PARTS = Words(
-    "With the other exports of the last 24 hours, it has {share:.0%} or more of the account's rows.",
-    "连同最近 24 小时的其他导出，已达该账号可见数据的 {share:.0%} 以上。",
-)
-_SENSITIVE = Words("It has sensitive fields: {fields}.", "包含敏感字段：{fields}。")
-_PROBING = Words("It filters on a masked or sensitive field.", "筛选条件涉及脱敏或敏感字段。")
-_NEEDS_APPROVAL = Words("It needs approval.", "本次导出需要审批。")
-_MANY = Words("It has {rows:,} rows, more than {limit:,}.", "共 {rows:,} 行，超过 {limit:,} 行。")
-_DAILY = Words(
-    "It brings the unapproved rows of the last 24 hours to {rows:,}, more than {limit:,}.",
-    "最近 24 小时未经审批的导出将达 {rows:,} 行，超过 {limit:,} 行。",
-)
-_PLAIN = Words("It has the unmasked values of {fields}.", "包含以下字段的明文：{fields}。")
-_MASKED_FILTER = Words(
-    "It filters on the unmasked values of {fields}.", "按以下字段的明文筛选：{fields}。"
-)
-_OVER_LIMIT = Words(
-    "It has more than the {limit:,} rows that the account may export, so it will fail if it is approved.",
-    "超过该账号可导出的 {limit:,} 行，即使通过审批也会失败。",
-)
-_ASKED = Words("Encryption was asked for.", "申请人要求加密。")
-_ALWAYS = Words("Exports of this scene are always encrypted.", "该场景的导出一律加密。")
+    def why(self, *guards: Guard) -> list[Message]:
+        return [reason.detail for reason in self.reasons if reason.guard in guards]
 
 
 def decide(policy: Policy, facts: Facts, history: History) -> Decision:
     approval = list(_approval_reasons(policy, facts, history))
     if approval and facts.rows > facts.row_limit:
-        approval.append(Reason("approval", "over_limit", _OVER_LIMIT.format(limit=facts.row_limit)))
-    step_up = [Reason("step_up", "needs_approval", _NEEDS_APPROVAL)] if approval else []
+        approval.append(
+            Reason("approval", "over_limit", Message("guard.over_limit", limit=facts.row_limit))
+        )
+    step_up = (
+        [Reason("step_up", "needs_approval", Message("guard.needs_approval"))] if approval else []
+    )
     below_full = _rows_below_full(policy, facts.scope_rows, history)
     if facts.rows > below_full:
-        full = _FULL_IN_PARTS if history.without_step_up else _FULL
-        step_up.append(Reason("step_up", "full_export", full.format(share=policy.full_share)))
+        text = "guard.full_export_in_parts" if history.without_step_up else "guard.full_export"
+        step_up.append(Reason("step_up", "full_export", Message(text, share=policy.full_share)))
     if facts.sensitive:
         step_up.append(
             Reason(
-                "step_up", "sensitive_fields", _SENSITIVE.format(fields=", ".join(facts.sensitive))
+                "step_up",
+                "sensitive_fields",
+                Message("guard.sensitive_fields", fields=list(facts.sensitive)),
             )
         )
     if facts.probing:
-        step_up.append(Reason("step_up", PROBING, _PROBING))
+        step_up.append(Reason("step_up", PROBING, Message("guard.guarded_filter")))
     below_approval = min(
         _or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval
     )
@@ -194,31 +173,41 @@ def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float
 def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
     if facts.rows > _or_endless(policy.approval_rows):
         yield Reason(
-            "approval", "many_rows", _MANY.format(rows=facts.rows, limit=policy.approval_rows)
+            "approval",
+            "many_rows",
+            Message("guard.many_rows", rows=facts.rows, limit=policy.approval_rows),
         )
     elif facts.rows and (total := facts.rows + history.without_approval) > _or_endless(
         policy.daily_rows
     ):
-        yield Reason("approval", "daily_rows", _DAILY.format(rows=total, limit=policy.daily_rows))
+        yield Reason(
+            "approval",
+            "daily_rows",
+            Message("guard.daily_rows", rows=total, limit=policy.daily_rows),
+        )
     if facts.plain_text and policy.approve_plain_text:
-        yield Reason("approval", "plain_text", _PLAIN.format(fields=", ".join(facts.plain_text)))
+        yield Reason(
+            "approval", "plain_text", Message("guard.plain_text", fields=list(facts.plain_text))
+        )
     if facts.masked_filters and policy.approve_plain_text:
         yield Reason(
             "approval",
             "masked_filter",
-            _MASKED_FILTER.format(fields=", ".join(facts.masked_filters)),
+            Message("guard.masked_filter", fields=list(facts.masked_filters)),
         )
 
 
 def _encryption_reasons(policy: Policy, facts: Facts) -> Iterator[Reason]:
     if policy.encryption == "always":
-        yield Reason("encryption", "always_encrypted", _ALWAYS)
+        yield Reason("encryption", "always_encrypted", Message("guard.always_encrypted"))
     elif policy.encryption == "plain_text" and facts.plain_text:
         yield Reason(
-            "encryption", "plain_text_encrypted", _PLAIN.format(fields=", ".join(facts.plain_text))
+            "encryption",
+            "plain_text_encrypted",
+            Message("guard.plain_text", fields=list(facts.plain_text)),
         )
     elif facts.encrypt:
-        yield Reason("encryption", "encryption_asked", _ASKED)
+        yield Reason("encryption", "encryption_asked", Message("guard.encryption_asked"))
 
 
 def _or_endless(rows: int | None) -> float:

@@ -62,7 +62,7 @@ class ExportRequested(ExportEvent):
     reason: str | None
     order: list[str]
     scope: Any
-    guards: list[dict[str, str]]
+    guards: list[dict[str, Any]]
     step_up: dict[str, str] | None
     rerun_of: str | None
     approval: dict[str, Any] | None
@@ -75,7 +75,7 @@ class ExportDecided(ExportEvent):
     owner_id: str
     own_request: bool
     comment: str | None
-    guards: list[dict[str, str]]
+    guards: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,6 +147,7 @@ class ExportFailed(ExportEvent):
     type = "export.failed"
     code: str
     detail: str
+    message: dict[str, Any]
     causes: list[Cause]
 
 
@@ -211,6 +212,7 @@ class Denied(Event):
     status: int
     code: str
     detail: str
+    message: dict[str, Any]
     causes: list[Cause]
     scene: str | None = None
     task_id: str | None = None
@@ -283,7 +285,7 @@ class SignalRaised(Event):
     type = "signal.raised"
     signal: str
     detail: str
-    detail_zh: str
+    message: dict[str, Any]
     cause: int | None
     scene: str | None
     task_id: str | None

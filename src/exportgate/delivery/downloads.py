@@ -19,7 +19,7 @@ from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
 from exportgate.tasks.ownership import own_task
 from exportgate.tasks.seal import is_intact
-from exportgate.tasks.task import Status, Task, update_task
+from exportgate.tasks.task import Status, Task, update_task, wrong_status
 
 _RECHECK = timedelta(seconds=3)
 
@@ -88,7 +88,7 @@ class Downloads:
         if status is Status.EXPIRED:
             raise problems.FILE_EXPIRED()
         if task.file_key is None or task.file_size is None:
-            raise problems.WRONG_STATUS(status=status, needed=Status.COMPLETED)
+            raise wrong_status(status, Status.COMPLETED)
         # Whoever can write to the table must not be able to take over a task, or point it at another's file.
         if not is_intact(self.keys, task) or not task.file_key.startswith(f"{task.folder}/"):
             raise failures.SNAPSHOT_DAMAGED()

@@ -2,11 +2,9 @@
 
 from exportgate.errors.base import (
     ExportGateError,
-    Language,
     Problem,
     ProblemError,
     SetupError,
-    Words,
     needing_extra,
     shown,
 )
@@ -15,11 +13,9 @@ from exportgate.errors.causes import Cause, causes_of
 __all__ = [
     "Cause",
     "ExportGateError",
-    "Language",
     "Problem",
     "ProblemError",
     "SetupError",
-    "Words",
     "causes_of",
     "needing_extra",
     "shown",

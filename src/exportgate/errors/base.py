@@ -3,34 +3,11 @@
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from http import HTTPStatus
-from typing import Literal, Self
+from typing import Any, Self
 
-Language = Literal["en", "zh"]
-
-
-@dataclass(frozen=True)
-class Words:
-    """One text in both languages."""
-
-    en: str
-    zh: str
-
-    def say(self, language: Language) -> str:
-        return self.zh if language == "zh" else self.en
-
-    def format(self, **facts: object) -> "Words":
-        """Fill in `{name}` places. A fact may itself be `Words`."""
-
-        def filled(language: Language) -> str:
-            said = {
-                name: fact.say(language) if isinstance(fact, Words) else fact
-                for name, fact in facts.items()
-            }
-            return self.say(language).format(**said)
-
-        return Words(filled("en"), filled("zh"))
+from exportgate.i18n import Message
 
 
 class ExportGateError(Exception):
@@ -58,31 +35,45 @@ def needing_extra(extra: str, feature: str) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Problem:
-    """A kind of refusal or failure. Call it with the facts of one case to get the error to raise."""
+    """A kind of refusal or failure. Call it with the facts of one case to get the error to raise.
+
+    An application gives its own text in `en` and `zh`. The engine's are in the catalogues, as
+    `problem.<code>`, or as `problem.<text>` where one code has several.
+    """
 
     code: str
     status: int
-    en: str
-    zh: str
+    en: str = ""
+    zh: str = ""
+    _: KW_ONLY
+    text: str = ""
 
     @property
     def retryable(self) -> bool:
         """A worker that meets a passing fault tries its step again."""
         return self.status == HTTPStatus.SERVICE_UNAVAILABLE
 
-    def __call__(self, **facts: object) -> "ProblemError":
-        return ProblemError(self, Words(self.en, self.zh).format(**facts))
+    def __call__(self, **facts: Any) -> "ProblemError":
+        if self.en:
+            own_text = Message.literal(
+                self.en.format(**facts), (self.zh or self.en).format(**facts)
+            )
+            return ProblemError(self, own_text)
+        return ProblemError(self, Message(f"problem.{self.text or self.code}", **facts))
 
 
 class ProblemError(ExportGateError):
     """Refuses a request or fails a task. Its detail is shown and stored, so it holds no secret or cell value."""
 
-    def __init__(self, problem: Problem, detail: Words) -> None:
-        super().__init__(detail.en)
+    def __init__(self, problem: Problem, detail: Message) -> None:
+        super().__init__(problem.code)
         self.problem = problem
         self.code = problem.code
         self.detail = detail
         self.members: dict[str, object] = {}
+
+    def __str__(self) -> str:
+        return self.detail.render("en")
 
     def adding(self, **members: object) -> Self:
         """Add members to the problem JSON, for programs to act on."""

@@ -19,7 +19,7 @@ from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
 from exportgate.tasks.request import Admitted
 from exportgate.tasks.seal import approval_sealed, is_approved, is_intact, unsealed
 from exportgate.tasks.steps import Wake
-from exportgate.tasks.task import Status, Task, find_task, task_table, update_task
+from exportgate.tasks.task import Status, Task, find_task, task_table, update_task, wrong_status
 
 # All that decides which values a file has.
 _WHAT_IS_APPROVED = {
@@ -104,7 +104,7 @@ class Approvals:
             task = self._undecided(connection, caller.account, task_id)
         if not is_intact(self.keys, task):
             self._fail_as_damaged(task)
-            raise problems.WRONG_STATUS(status=Status.FAILED, needed=Status.AWAITING_APPROVAL)
+            raise wrong_status(Status.FAILED, Status.AWAITING_APPROVAL)
         with asking_host():
             owner = self.identity.account(task.owner_id, task.tenant or None)
         if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):

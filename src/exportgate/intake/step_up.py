@@ -15,7 +15,8 @@ from exportgate.audit import events
 from exportgate.audit.events import Actor
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
-from exportgate.errors import ProblemError, Words, problems
+from exportgate.errors import ProblemError, problems
+from exportgate.i18n import Message
 from exportgate.identity import Caller, Identity, asking_host
 from exportgate.intake.lockout import LOCK_MINUTES, MAX_TRIES, Lockout
 from exportgate.keys import Keys
@@ -31,10 +32,6 @@ Method = Literal["password", "email", "sms"]
 _CHALLENGE_LIFETIME = timedelta(minutes=5)
 _CODE_LIFETIME = timedelta(seconds=60)
 _PROOF_LIFETIME = timedelta(minutes=2)
-_LOCKED = Words(
-    f"Step-up was failed {MAX_TRIES} times, and is locked for {LOCK_MINUTES} minutes.",
-    f"二次验证连续失败 {MAX_TRIES} 次，已锁定 {LOCK_MINUTES} 分钟。",
-)
 
 challenge_table = sa.Table(
     "tb_export_step_up",
@@ -97,9 +94,9 @@ class StepUps:
                 scene=challenge.scene, challenge_id=challenge_id, method=method
             )
             self.log.append(connection, _actor(caller, challenge), event)
-        letter = templates.CODE(code=code, scene=self.scenes[challenge.scene].label)
+        mail = templates.CODE(code=code, scene=self.scenes[challenge.scene].label)
         try:
-            self.outbox.send_secret(caller.contact, letter, Medium(method))
+            self.outbox.send_secret(caller.contact, mail, Medium(method))
         except ProblemError:  # Nothing arrived, so another way may be tried at once.
             with self.state.writing() as connection:
                 self.lockout.allow_code(connection, caller.account)
@@ -181,7 +178,10 @@ class StepUps:
         if not found or found.expires_at <= self.clock():
             raise problems.CHALLENGE_NOT_FOUND()
         if method not in (methods := self.methods(caller)):
-            raise problems.METHOD_UNAVAILABLE(method=method, methods=", ".join(methods))
+            raise problems.METHOD_UNAVAILABLE(
+                method=Message(f"method.{method}"),
+                methods=[Message(f"method.{one}") for one in methods],
+            )
         return found
 
     def _is_right(
@@ -197,7 +197,10 @@ class StepUps:
         )
 
     def _record_failure(self, actor: Actor, about: dict[str, str], tries: int) -> None:
-        alert = self.alerts.prepare(actor, _LOCKED) if tries == MAX_TRIES else None
+        alert = None
+        if tries == MAX_TRIES:
+            locked = Message("signal.step_up_locked", tries=MAX_TRIES, minutes=LOCK_MINUTES)
+            alert = self.alerts.prepare(actor, locked)
         with self.state.writing() as connection:
             self.log.append(connection, actor, events.StepUpFailed(**about))
             if alert:

@@ -245,10 +245,10 @@ class Intake:
                 "rows": task.row_count,
                 "scene": admitted.query.scene.label,
             }
-            letter = templates.APPROVAL_WANTED(
+            mail = templates.APPROVAL_WANTED(
                 **about, reason=task.reason or "-", why=decision.why("approval"), task_id=task.id
             )
-            self.outbox.post(connection, outcome.approvers, letter, shared=True)
+            self.outbox.post(connection, outcome.approvers, mail, shared=True)
         elif outcome.covered and earlier:
             task = self.approvals.carry_over(connection, earlier, task)
         self.lifecycle.requested(connection, task, scope_to_json(plan.scope))

@@ -16,7 +16,8 @@ from exportgate.audit import events
 from exportgate.audit.denials import subject_of
 from exportgate.audit.log import audit_event
 from exportgate.clock import timestamp
-from exportgate.errors import Words, problems
+from exportgate.errors import problems
+from exportgate.i18n import Message
 from exportgate.state import tenant_key
 from exportgate.tasks.task import DAY, find_task, task_table
 
@@ -29,28 +30,18 @@ class Signal:
 
     kind: str
     subject: str
-    what: Words
+    what: Message
     quiet_for: timedelta = DAY
 
 
 _BURST_WITHIN, _BURST_QUIET = timedelta(minutes=10), timedelta(hours=1)
 _LOOK_BACK_EVENTS = 2_000
 _BURSTS = {
-    "repeated_denials": (5, Words("requests were denied", "次请求因无权限被拒绝")),
-    "refused_parameters": (
-        10,
-        Words("requests had parameters that were refused", "次请求的参数被拒绝"),
-    ),
-    "bad_tickets": (
-        3,
-        Words(
-            "download links were tried that are used up or someone else's",
-            "次使用了无效或他人的下载链接",
-        ),
-    ),
-    "failed_step_ups": (3, Words("step-ups were failed", "次二次验证失败")),
+    "repeated_denials": 5,
+    "refused_parameters": 10,
+    "bad_tickets": 3,
+    "failed_step_ups": 3,
 }
-_BURST = Words("Within ten minutes, {count} {what}.", "十分钟内有 {count} {what}。")
 _OWN_COUNT = {
     problems.STEP_UP_REQUIRED.code,
     problems.STEP_UP_FAILED.code,
@@ -116,22 +107,18 @@ def _paging_through(connection: sa.Connection, event: Seen) -> Signal | None:
     )
     if rows <= _MOST_LISTED_ROWS:
         return None
-    what = Words(
-        "They paged through {rows:,} rows of lists within an hour.",
-        "一小时内翻阅了 {rows:,} 行列表数据。",
-    )
-    return Signal("paging_through", _subject(event), what.format(rows=rows))
+    return Signal("paging_through", _subject(event), Message("signal.paging_through", rows=rows))
 
 
 def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
     if (kind := _burst_kind(event)) is None:
         return None
     alike = _recent_alike(connection, event, _BURST_WITHIN)
-    threshold, what = _BURSTS[kind]
+    threshold = _BURSTS[kind]
     same = (one for one in alike if _burst_kind(one) == kind and _subject(one) == _subject(event))
     count = len(list(islice(same, threshold)))
     return (
-        Signal(kind, _subject(event), _BURST.format(count=count, what=what), _BURST_QUIET)
+        Signal(kind, _subject(event), Message(f"signal.{kind}", count=count), _BURST_QUIET)
         if count >= threshold
         else None
     )
@@ -140,38 +127,28 @@ def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
 def _flood(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.DenialsSummed.type:
         return None
-    what = Words(
-        "Requests past the rate limit within a minute: {count:,}.",
-        "一分钟内有 {count:,} 次请求超过频率上限。",
+    return Signal(
+        "flood", _subject(event), Message("signal.flood", count=event["count"]), _BURST_QUIET
     )
-    return Signal("flood", _subject(event), what.format(count=event["count"]), _BURST_QUIET)
 
 
 def _never_downloaded(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.ExportExpired.type or event["downloaded"] or not event["sha256"]:
         return None
-    what = Words(
-        "{file} with {rows:,} rows was made and never downloaded.",
-        "{file}（{rows:,} 行）已生成，但从未被下载。",
-    )
     return Signal(
         "never_downloaded",
         event["task_id"],
-        what.format(file=event["file_name"], rows=event["row_count"]),
+        Message("signal.never_downloaded", file=event["file_name"], rows=event["row_count"]),
     )
 
 
 def _own_role(connection: sa.Connection, event: Seen) -> Signal | None:
     if not event.get("own_role") or event["before"] == event["after"]:
         return None
-    what = Words(
-        "They changed what their own role {role} may export of {scene}.",
-        "修改了自己所属角色“{role}”在 {scene} 的导出权限。",
-    )
     return Signal(
         "own_role_changed",
         str(event["seq"]),
-        what.format(role=event["role_name"], scene=event["scene"]),
+        Message("signal.own_role_changed", role=event["role_name"], scene=event["scene"]),
     )
 
 
@@ -183,14 +160,10 @@ def _other_address(connection: sa.Connection, event: Seen) -> Signal | None:
     )
     if task is None or task.ip == event["ip"]:
         return None
-    what = Words(
-        "{file} was requested from {asked} and downloaded from {got}.",
-        "{file} 由 {asked} 申请，却从 {got} 下载。",
-    )
     return Signal(
         "other_address",
         f"{task.id} {event['ip']}",
-        what.format(file=task.file_name, asked=task.ip, got=event["ip"]),
+        Message("signal.other_address", file=task.file_name, asked=task.ip, got=event["ip"]),
     )
 
 
@@ -212,21 +185,19 @@ def _unusual_volume(connection: sa.Connection, event: Seen) -> Signal | None:
         or today <= _TIMES_THE_HABIT * (habit := statistics.median(by_day.values()))
     ):
         return None
-    what = Words(
-        "They asked for {rows:,} rows in 24 hours; {habit:,.0f} a day is their habit.",
-        "24 小时内申请导出 {rows:,} 行，而平时每天约 {habit:,.0f} 行。",
+    return Signal(
+        "unusual_volume",
+        _subject(event),
+        Message("signal.unusual_volume", rows=today, habit=round(habit)),
     )
-    return Signal("unusual_volume", _subject(event), what.format(rows=today, habit=habit))
 
 
 def _log_restored(connection: sa.Connection, event: Seen) -> Signal | None:
     if event["type"] != events.LogRestored.type:
         return None
-    what = Words(
-        "The state database was restored from a backup, and the audit log with it: {reason}",
-        "状态数据库已从备份恢复，审计日志随之回退：{reason}",
+    return Signal(
+        "log_restored", event["trace_id"], Message("signal.log_restored", reason=event["reason"])
     )
-    return Signal("log_restored", event["trace_id"], what.format(reason=event["reason"]))
 
 
 _RULES: list[Callable[[sa.Connection, Seen], Signal | None]] = [

@@ -5,6 +5,7 @@ import logging
 import secrets
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from exportgate.audit.events import Actor, SignalRaised
 from exportgate.audit.log import AuditLog, audit_event
 from exportgate.audit.shipping import reader_row, reader_table
 from exportgate.clock import LARGEST_ORDINARY_GAP, Clock
-from exportgate.errors import Words
+from exportgate.i18n import Message
 from exportgate.monitoring.signal_rules import Seen, Signal, signals_in
 from exportgate.notify.alerts import Alerts
 from exportgate.state import Instant, State, lock, metadata
@@ -21,10 +22,6 @@ logger = logging.getLogger(__name__)
 
 _READER = "signals"
 _EVENTS_AT_ONCE = 200
-_TAMPERED = Words(
-    "The audit log was tampered with at event {seq}. Run `exportgate audit verify`.",
-    "审计日志在第 {seq} 条事件处被篡改，请运行 exportgate audit verify。",
-)
 
 signal_table = sa.Table(
     "tb_export_signal",
@@ -73,7 +70,10 @@ class SignalWatcher:
 
     def report_tampering(self, first_bad: int) -> None:
         signal = Signal(
-            "log_tampered", str(first_bad), _TAMPERED.format(seq=first_bad), timedelta(days=36_500)
+            "log_tampered",
+            str(first_bad),
+            Message("signal.log_tampered", seq=str(first_bad)),
+            timedelta(days=36_500),
         )
         self._raise(signal, Actor(secrets.token_hex(16)), {})
 
@@ -108,7 +108,11 @@ class SignalWatcher:
                 signal_table.insert().values(quiet_until=at + signal.quiet_for, **same)
             )
             alert(connection)
-            told = {"signal": signal.kind, "detail": signal.what.en, "detail_zh": signal.what.zh}
+            told: dict[str, Any] = {
+                "signal": signal.kind,
+                "detail": signal.what.render("en"),
+                "message": signal.what.to_json(),
+            }
             event = SignalRaised(
                 **told,
                 cause=cause.get("seq"),

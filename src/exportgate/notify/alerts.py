@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from exportgate.audit.events import Actor
-from exportgate.errors import Words, causes_of
+from exportgate.errors import causes_of
+from exportgate.i18n import Message
 from exportgate.identity import Identity, Permission
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
@@ -20,7 +21,7 @@ class Alerts:
     identity: Identity
     outbox: Outbox
 
-    def prepare(self, about: Actor, what: Words) -> Callable[[sa.Connection], None]:
+    def prepare(self, about: Actor, what: Message) -> Callable[[sa.Connection], None]:
         """Asks the host whom to tell, which must not hold up a transaction. Call the result inside one."""
         try:
             watchers = [
@@ -33,7 +34,5 @@ class Alerts:
             )
             watchers = []
         name, account_id = about.account_name or about.ip or "-", about.account_id or "-"
-        letter = templates.ALERT(
-            what=what, name=name, account_id=account_id, trace_id=about.trace_id
-        )
-        return lambda connection: self.outbox.post(connection, watchers, letter, shared=True)
+        mail = templates.ALERT(what=what, name=name, account_id=account_id, trace_id=about.trace_id)
+        return lambda connection: self.outbox.post(connection, watchers, mail, shared=True)

@@ -13,9 +13,10 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from exportgate.clock import Clock
-from exportgate.errors import Language, causes_of, problems
+from exportgate.errors import causes_of, problems
+from exportgate.i18n import Language
 from exportgate.notify.channels import Channel, Medium
-from exportgate.notify.templates import Template
+from exportgate.notify.templates import Mail
 from exportgate.scope import Contact
 from exportgate.state import Instant, Serial, State, metadata
 
@@ -79,14 +80,14 @@ class Outbox:
             return Recipient(medium, address, contact.language or self._language)
         return None
 
-    def send_secret(self, contact: Contact, letter: Template, only: Medium | None = None) -> None:
+    def send_secret(self, contact: Contact, mail: Mail, only: Medium | None = None) -> None:
         """Send now, by the first personal channel that takes it."""
         language, fault = contact.language or self._language, None
         for medium, address in self.addresses(contact).items():
             if only in (None, medium):
                 try:
                     return self.channels[medium].send(
-                        address, letter.subject.say(language), letter.body.say(language)
+                        address, mail.subject.render(language), mail.body.render(language)
                     )
                 except Exception as error:
                     fault = error
@@ -96,26 +97,26 @@ class Outbox:
         self,
         connection: sa.Connection,
         contacts: Iterable[Contact],
-        letter: Template,
+        mail: Mail,
         *,
         shared: bool = False,
     ) -> None:
-        """Queue the letter for each person who can be reached and, if `shared`, for the shared channel too."""
+        """Queue the mail for each person who can be reached and, if `shared`, for the shared channel too."""
         recipients = {
             (one.medium, one.address): one for one in map(self.recipient, contacts) if one
         }
         for recipient in recipients.values():
-            self.post_to(connection, recipient, letter)
+            self.post_to(connection, recipient, mail)
         if shared and Medium.SHARED in self.channels:
-            self.post_to(connection, Recipient(Medium.SHARED, "", self._language), letter)
+            self.post_to(connection, Recipient(Medium.SHARED, "", self._language), mail)
 
-    def post_to(self, connection: sa.Connection, recipient: Recipient, letter: Template) -> None:
+    def post_to(self, connection: sa.Connection, recipient: Recipient, mail: Mail) -> None:
         """It needs no channel, so a worker without the application can do it."""
         row = {
             "medium": recipient.medium,
             "address": recipient.address,
-            "subject": letter.subject.say(recipient.language),
-            "body": letter.body.say(recipient.language),
+            "subject": mail.subject.render(recipient.language),
+            "body": mail.body.render(recipient.language),
             "created_at": self._clock(),
             "due_at": self._clock(),
         }

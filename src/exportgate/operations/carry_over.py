@@ -18,6 +18,7 @@ from exportgate.access.list_usage import ListUsage
 from exportgate.audit import events
 from exportgate.audit.log import AuditLog
 from exportgate.audit.lost_events import LostEvent, LostEvents
+from exportgate.i18n import Message
 from exportgate.keys import Key, Keys
 from exportgate.marks.trace_code import trace_code
 from exportgate.settings import Settings
@@ -183,15 +184,11 @@ class CarryOver:
     def _request_columns(self, requested: Members, completed: Members) -> dict[str, Any]:
         same = ("trace_id", "ip", "user_agent", "scene", "format", "reason", "step_up", "rerun_of")
         listed = {"resolved_fields": requested["fields"], "resolved_headers": requested["columns"]}
-        guards = [
-            {
-                "guard": guard["guard"],
-                "code": guard["code"],
-                "en": guard["detail"],
-                "zh": guard["detail"],
-            }
-            for guard in requested["guards"]
-        ]
+        guards = []
+        for guard in requested["guards"]:
+            in_english = Message.literal(guard["detail"], guard["detail"]).to_json()
+            message = guard.get("message", in_english)  # The first release logged only the text.
+            guards.append({"guard": guard["guard"], "code": guard["code"], "message": message})
         return {name: requested[name] for name in same} | {
             "id": requested["task_id"],
             "tenant": tenant_key(requested["tenant"]),

@@ -101,7 +101,8 @@ class Explainer:
         yield "Count", [f"{row_count:,} rows, of at most {plan.row_limit:,}"]
         yield (
             "Guards",
-            [f"{reason.guard}: {reason.detail.en}" for reason in decision.reasons] or ["none"],
+            [f"{reason.guard}: {reason.detail.render('en')}" for reason in decision.reasons]
+            or ["none"],
         )
 
 

@@ -172,10 +172,8 @@ class Attempt:
     def _send_password(self, work: Work) -> None:
         """A file that its owner could not open is not offered."""
         file = StoredFile(**self.lease.input)
-        letter = templates.PASSWORD(
-            file_name=file.name, password=password_of(work.key, work.task.id)
-        )
-        self.pipeline.outbox.send_secret(self.plan.contact, letter)
+        mail = templates.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
+        self.pipeline.outbox.send_secret(self.plan.contact, mail)
         self._complete(work, file)
 
     def _complete(self, work: Work, file: StoredFile, **task_values: Any) -> None:

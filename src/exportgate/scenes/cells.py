@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from exportgate.errors import Words, failures, shown
+from exportgate.errors import failures, shown
+from exportgate.i18n import Message
 from exportgate.scenes import formatting
 
 
@@ -50,13 +51,13 @@ Form = Literal[
 ]
 
 # The forms that a value can fail to have.
-_EXPECTED: dict[Form, Words] = {
-    "integer": Words("a whole number", "整数"),
-    "decimal": Words("a number of a size that can be shown", "可显示的数字"),
-    "number": Words("a number", "数字"),
-    "date": Words("a date", "日期"),
-    "time": Words("a time in a known zone", "时区明确的时间"),
-    "boolean": Words("true, false or a whole number", "真假值或整数"),
+_EXPECTED: dict[Form, Message] = {
+    "integer": Message("form.integer"),
+    "decimal": Message("form.decimal"),
+    "number": Message("form.number"),
+    "date": Message("form.date"),
+    "time": Message("form.time"),
+    "boolean": Message("form.boolean"),
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
-from exportgate.errors import Language, Words
+from exportgate.i18n import Language, Message
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.cells import Column, Kind, Style
 from exportgate.scenes.filters import UNDECLARED
@@ -23,7 +23,6 @@ NOT_DIGESTED = {"digested": "never"}
 """Marks a member that decides only whether a request is accepted, so that changing it fails no stored task."""
 
 PLAIN_SUFFIX = ".full"
-_PLAIN_LABEL = Words("{label} (in full)", "{label}（明文）")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +64,7 @@ class Field(ABC):
             return self.label
         if self.label == self.key:
             return key
-        return _PLAIN_LABEL.format(label=self.label).say(language)
+        return Message("label.plain", label=self.label).render(language)
 
     @abstractmethod
     def columns(self, slots: int) -> list[Column]: ...

@@ -8,7 +8,8 @@ from contextlib import suppress
 from datetime import date
 from uuid import UUID
 
-from exportgate.errors import ProblemError, Words, problems, shown
+from exportgate.errors import ProblemError, problems, shown
+from exportgate.i18n import Message
 from exportgate.scenes import pasted
 from exportgate.scenes.sql import Expression, Holds, holds, stored_type
 
@@ -30,7 +31,7 @@ _TRUTH = dict.fromkeys(["true", "1", "yes", "是"], True) | dict.fromkeys(
 )
 
 
-def invalid(name: str, value: object, expected: Words) -> ProblemError:
+def invalid(name: str, value: object, expected: Message) -> ProblemError:
     return problems.INVALID_FILTER(filter=shown(name), value=shown(value), expected=expected)
 
 
@@ -45,7 +46,7 @@ def text(name: str, value: object) -> str:
         raise problems.FILTER_TOO_LONG(filter=shown(name), limit=MAX_CHARACTERS)
     # No database stores NUL or half a surrogate pair.
     if not isinstance(value, str) or re.search("[\0\ud800-\udfff]", value):
-        raise invalid(name, value, Words("plain text", "普通文本"))
+        raise invalid(name, value, Message("expected.text"))
     return pasted.trimmed(value)
 
 
@@ -71,7 +72,7 @@ def _integer_below(limit: int, name: str, value: object) -> int:
     raise invalid(
         name,
         value,
-        Words("a whole number of up to 18 digits, such as 42", "18 位以内的整数，如 42"),
+        Message("expected.integer"),
     )
 
 
@@ -83,20 +84,20 @@ def number(name: str, value: object) -> str:
     raise invalid(
         name,
         value,
-        Words("a number without separators, such as 1234.5", "不带千分位的数字，如 1234.5"),
+        Message("expected.number"),
     )
 
 
 def boolean(name: str, value: object) -> bool:
     if (truth := _TRUTH.get(_narrow(name, value).lower())) is None:
-        raise invalid(name, value, Words("true or false", " true 或 false"))
+        raise invalid(name, value, Message("expected.boolean"))
     return truth
 
 
 def uuid(name: str, value: object) -> str:
     with suppress(ValueError):
         return str(UUID(_narrow(name, value)))
-    raise invalid(name, value, Words("a UUID", " UUID"))
+    raise invalid(name, value, Message("expected.uuid"))
 
 
 def day(name: str, value: object, *, as_end: bool = False) -> str:
@@ -122,7 +123,7 @@ def day(name: str, value: object, *, as_end: bool = False) -> str:
         raise invalid(
             name,
             value,
-            Words("a day without a time, such as 2024-02-01", "不带时间的日期，如 2024-02-01"),
+            Message("expected.day"),
         )
     return found.isoformat()
 

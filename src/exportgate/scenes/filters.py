@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
-from exportgate.errors import ProblemError, Words
+from exportgate.errors import ProblemError
+from exportgate.i18n import Message
 from exportgate.scenes import filter_values, pasted
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
@@ -102,7 +103,7 @@ class Filter(ABC):
         with suppress(ProblemError):
             if (clean := reader(name, value)) in names:
                 return clean
-        raise filter_values.invalid(name, value, Words(f"one of {listed}", f"以下之一：{listed}"))
+        raise filter_values.invalid(name, value, Message("expected.choice", choices=listed))
 
     def options(self) -> dict[filter_values.Clean, str]:
         return {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from urllib.parse import quote
 
-from exportgate.errors import Language, Words
+from exportgate.i18n import Language, Message
 from exportgate.scenes.fields import Text
 
 LANDING_PATH = "/export-attachments"
@@ -31,10 +31,9 @@ class Links(Text):
     """Its value is loaded by a `Batch`, as a list of `Link`. A cell has one `name: URL` line for each."""
 
 
-_UNNAMED = Words("Attachment {number}", "附件{number}")
 _IN_PLACE_OF_URL = {
-    LinkState.PENDING: Words("not copied yet", "附件同步中"),
-    LinkState.UNAVAILABLE: Words("unavailable", "附件不可用"),
+    LinkState.PENDING: Message("link.pending"),
+    LinkState.UNAVAILABLE: Message("link.unavailable"),
 }
 
 
@@ -42,11 +41,11 @@ def link_lines(links: Sequence[Link], base_url: str, language: Language) -> str:
     lines = []
     for number, link in enumerate(links, 1):
         # A line break in a name could pass for another attachment's line.
-        name = re.sub(r"\s+", " ", link.name or "").strip() or _UNNAMED.say(language).format(
-            number=number
-        )
+        name = re.sub(r"\s+", " ", link.name or "").strip() or Message(
+            "link.unnamed", number=str(number)
+        ).render(language)
         if (state := LinkState(link.state)) is LinkState.READY:
             lines.append(f"{name}: {base_url}{LANDING_PATH}/{quote(link.ref, safe='')}")
         else:
-            lines.append(f"{name}: {_IN_PLACE_OF_URL[state].say(language)}")
+            lines.append(f"{name}: {_IN_PLACE_OF_URL[state].render(language)}")
     return "\n".join(lines)

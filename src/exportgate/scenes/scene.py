@@ -9,7 +9,8 @@ from typing import Any, Final
 
 import sqlalchemy as sa
 
-from exportgate.errors import ProblemError, Words, problems, shown
+from exportgate.errors import ProblemError, problems, shown
+from exportgate.i18n import Message
 from exportgate.scenes import filter_values
 from exportgate.scenes.aggregates import is_same
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
@@ -35,9 +36,6 @@ PAGING_KEYS = frozenset(
         "isAsc",
     ]
 )
-
-
-_OTHER_FORM = Words("a value of the form that this filter expects", "符合该条件格式要求的值")
 
 
 class Declared(Enum):
@@ -133,7 +131,7 @@ class Scene:
                 flat |= {f"{name}.{inner}": member for inner, member in value.items()}
                 if given_twice := [inner for inner in value if f"{name}.{inner}" in filters]:
                     raise filter_values.invalid(
-                        name, given_twice[0], Words("given only once", "只出现一次的条件")
+                        name, given_twice[0], Message("expected.given_once")
                     )
             elif name in self.filters or name not in PAGING_KEYS:
                 flat[name] = value
@@ -160,7 +158,7 @@ class Scene:
         try:
             return self.filters[name].clause(value, context, self.source.dialect)
         except ValueRejectedError:
-            raise filter_values.invalid(name, value, _OTHER_FORM) from None
+            raise filter_values.invalid(name, value, Message("expected.own_form")) from None
 
     @cached_property
     def sample_conditions(self) -> dict[str, Any]:

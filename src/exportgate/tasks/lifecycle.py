@@ -58,7 +58,7 @@ class Lifecycle:
         if task.status == Status.PENDING:
             self._add_read(connection, task)
         guarded = {
-            "guards": task.guards_in("en"),
+            "guards": task.guards_for_the_log(),
             "step_up": task.step_up,
             "rerun_of": task.rerun_of,
         }
@@ -122,14 +122,14 @@ class Lifecycle:
             **values,
         )
         if terms.recipient:
-            letter = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED
+            mail = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED
             facts = {
                 "rows": task.row_count,
                 "approved_rows": task.approved_rows,
                 "minutes": terms.file_minutes,
             }
             self.outbox.post_to(
-                connection, terms.recipient, letter(file_name=task.file_name, **facts)
+                connection, terms.recipient, mail(file_name=task.file_name, **facts)
             )
         completed = task.event(
             events.ExportCompleted,
@@ -159,10 +159,14 @@ class Lifecycle:
         return task
 
     def fail(self, connection: sa.Connection, task: Task, error: ProblemError) -> Task:
-        told = {"code": error.code, "en": error.detail.en, "zh": error.detail.zh}
+        told = {"code": error.code, "message": error.detail.to_json()}
         task = self._end(connection, task, Status.FAILED, error=told)
         event = task.event(
-            events.ExportFailed, code=error.code, detail=error.detail.en, causes=causes_of(error)
+            events.ExportFailed,
+            code=error.code,
+            detail=str(error),
+            message=error.detail.to_json(),
+            causes=causes_of(error),
         )
         self.log.append(connection, task.owner, event)
         return task
@@ -177,7 +181,7 @@ class Lifecycle:
     def expire(self, connection: sa.Connection, task: Task) -> Task:
         """A file's time has run out, or a request's for approval."""
         if task.status == Status.AWAITING_APPROVAL:
-            self._tell_owner(connection, task, templates.LAPSED)
+            self._tell_owner(connection, task, templates.REQUEST_EXPIRED)
         task = update_task(connection, task, status=Status.EXPIRED, file_key=None)
         self.log.append(
             connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded)
@@ -219,20 +223,20 @@ class Lifecycle:
         connection: sa.Connection,
         task: Task,
         by: Actor,
-        letter: Template,
+        mail: Template,
         kind: type[events.ExportDecided],
     ) -> None:
         comment = (task.decision or {}).get("comment")
-        self._tell_owner(connection, task, letter, name=by.account_name, comment=comment or "-")
+        self._tell_owner(connection, task, mail, name=by.account_name, comment=comment or "-")
         whose = {"owner_id": task.owner_id, "own_request": by.account_id == task.owner_id}
-        event = task.event(kind, comment=comment, guards=task.guards_in("en"), **whose)
+        event = task.event(kind, comment=comment, guards=task.guards_for_the_log(), **whose)
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
 
     def _tell_owner(
-        self, connection: sa.Connection, task: Task, letter: Template, **facts: object
+        self, connection: sa.Connection, task: Task, mail: Template, **facts: object
     ) -> None:
         with suppress(
             ProblemError
         ):  # A damaged plan's address cannot be trusted, and fails the task anyway.
             contact = unsealed(self.keys, task).contact
-            self.outbox.post(connection, [contact], letter(file_name=task.file_name, **facts))
+            self.outbox.post(connection, [contact], mail(file_name=task.file_name, **facts))

@@ -11,8 +11,9 @@ import sqlalchemy as sa
 
 from exportgate.access.policy import Guard, Reason
 from exportgate.audit.events import Actor, ExportEvent
-from exportgate.errors import Language, problems
+from exportgate.errors import ProblemError, problems
 from exportgate.formats import CsvProfile, FormatName
+from exportgate.i18n import Language, Message
 from exportgate.identity import Account
 from exportgate.state import Instant, metadata, tenant_column, tenant_key
 
@@ -121,7 +122,7 @@ class Task:
     snapshot_json: str | None
     snapshot_seal: str | None
     status: str
-    error: dict[str, str] | None
+    error: dict[str, Any] | None
     counted_rows: int
     """What the request counted. `row_count` starts the same and ends as what was written."""
     row_count: int
@@ -137,7 +138,7 @@ class Task:
     created_at: datetime
     finished_at: datetime | None
     expires_at: datetime | None
-    guards: list[dict[str, str]]
+    guards: list[dict[str, Any]]
     step_up: dict[str, str] | None
     encrypt_asked: bool | None
     rerun_of: str | None
@@ -168,6 +169,9 @@ class Task:
     def guards_in(self, language: Language) -> list[dict[str, str]]:
         return [Reason.from_stored(reason).told(language) for reason in self.guards]
 
+    def guards_for_the_log(self) -> list[dict[str, Any]]:
+        return [stored | Reason.from_stored(stored).told("en") for stored in self.guards]
+
     @property
     def folder(self) -> str:
         """Where all of the task's batches, parts and files lie in storage."""
@@ -194,7 +198,7 @@ class Task:
 
     def require_status(self, now: datetime, *needed: Status) -> None:
         if (status := self.status_at(now)) not in needed:
-            raise problems.WRONG_STATUS(status=status, needed=" / ".join(needed))
+            raise wrong_status(status, *needed)
 
     @property
     def progress(self) -> int:
@@ -230,6 +234,11 @@ class Task:
             sha256=self.sha256,
             **members,
         )
+
+
+def wrong_status(status: Status, *needed: Status) -> ProblemError:
+    names = [Message(f"status.{one}") for one in needed]
+    return problems.WRONG_STATUS(status=Message(f"status.{status}"), needed=names)
 
 
 def ledger_folder_of(task_id: str) -> str:

@@ -12,14 +12,14 @@ import sqlalchemy as sa
 
 from exportgate.audit.events import Actor, ExportDownloaded, InquiryMade
 from exportgate.audit.log import AuditLog, audit_event
-from exportgate.errors import Words, problems
+from exportgate.errors import problems
+from exportgate.i18n import Message
 from exportgate.identity import Caller, Permission
 from exportgate.keys import Keys
 from exportgate.marks import trace_code
 from exportgate.state import State, tenant_key
 from exportgate.storage import Storage
 from exportgate.tasks.task import Task, task_table
-from exportgate.tracing import wording
 from exportgate.tracing.evidence import has_rounded_ids, rows_tried, witnesses
 from exportgate.tracing.layers import Export, Finding, Layers
 from exportgate.tracing.leak import Leak
@@ -41,8 +41,8 @@ class Suspect:
 @dataclass(frozen=True)
 class Answer:
     verdict: Verdict
-    detail: Words
-    notes: list[Words]
+    detail: Message
+    notes: list[Message]
     total: int
     suspects: list[Suspect]
 
@@ -58,7 +58,7 @@ class Inquiries:
 
     def make(self, caller: Caller, file: BinaryIO, encoding: str | None = None) -> Answer:
         caller.account.require(Permission.INQUIRE)
-        tenant, notes = tenant_key(caller.account.tenant), list[Words]()
+        tenant, notes = tenant_key(caller.account.tenant), list[Message]()
         digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         with self._one_at_a_time:
             verdict, detail, findings = self._examine(tenant, file, digest, encoding, notes)
@@ -79,8 +79,8 @@ class Inquiries:
         )
 
     def _examine(
-        self, tenant: str, file: BinaryIO, digest: str, encoding: str | None, notes: list[Words]
-    ) -> tuple[Verdict, Words, list[Finding]]:
+        self, tenant: str, file: BinaryIO, digest: str, encoding: str | None, notes: list[Message]
+    ) -> tuple[Verdict, Message, list[Finding]]:
         file.seek(0)
         short = (
             text.decode(errors="replace").strip("\ufeff \t\r\n")
@@ -90,19 +90,19 @@ class Inquiries:
         typed_hash = re.match(r"(?i)(?:sha-?256\W*)?([0-9a-f]{64})(?:\s[^\n]*)?$", short)
         digest, task = typed_hash[1].lower() if typed_hash else digest, task_table.c
         if same := self._exports(tenant, (task.sha256 == digest) | (task.content_sha256 == digest)):
-            findings = [Finding(export.id, "sha256", wording.SAME_HASH) for export in same]
+            findings = [Finding(export.id, "sha256", Message("trace.same_hash")) for export in same]
             return (
-                ("exact_file", wording.EXACT, findings)
+                ("exact_file", Message("trace.exact"), findings)
                 if len(same) == 1
-                else ("candidates", wording.TWINS, findings)
+                else ("candidates", Message("trace.twins"), findings)
             )
         if typed_hash:
-            return "no_match", wording.UNKNOWN_HASH, []
+            return "no_match", Message("trace.unknown_hash"), []
         leak = _typed_code(short) or read_upload(file, encoding)
         notes += leak.notes
         exports = self._exports(tenant, task.marks.is_not(None))
         coded = [
-            Finding(one.id, "trace_code", wording.CODE.format(code=one.trace_code))
+            Finding(one.id, "trace_code", Message("trace.code", code=one.trace_code))
             for one in exports
             if one.trace_code in leak.codes
         ]
@@ -112,9 +112,9 @@ class Inquiries:
         marked = layers.marks()
         held = [] if marked else layers.ledger()
         if not (marked or held) and has_rounded_ids(leak):
-            notes.append(wording.ROUNDED)
+            notes.append(Message("trace.rounded"))
         if not (marked or held or coded) and short and "\n" not in short:
-            notes.append(wording.ONE_LINE)
+            notes.append(Message("trace.one_line"))
         # A code's export can be gainsaid only by ledgers of the same field: another column may be another scene's ids.
         fields = {
             export.id: (export.scene, export.marks["field"])
@@ -180,18 +180,24 @@ def _typed_code(text: str) -> Leak | None:
 
 def _weigh(
     marked: list[Finding], coded: list[Finding], held: list[Finding], comparable: set[str]
-) -> tuple[Verdict, Words, list[Finding]]:
+) -> tuple[Verdict, Message, list[Finding]]:
     by_mark, by_code, by_ledger = (
         {finding.task_id for finding in found} for found in (marked, coded, held)
     )
     if marked:
         if by_code - by_mark:
-            return "conflict", wording.CONFLICT, marked + coded
-        return "marked", wording.MARKED if len(by_mark) == 1 else wording.MERGED, marked + coded
+            return "conflict", Message("trace.conflict"), marked + coded
+        return (
+            "marked",
+            Message("trace.marked") if len(by_mark) == 1 else Message("trace.merged"),
+            marked + coded,
+        )
     if len(by_code) > 1 or (by_code & comparable) - by_ledger:
-        return "conflict", wording.CONFLICT, coded + held
+        return "conflict", Message("trace.conflict"), coded + held
     if coded:
-        return "candidates", wording.CODE_ALONE, coded + held
+        return "candidates", Message("trace.code_alone"), coded + held
     return (
-        ("candidates", wording.LEDGER_ALONE, held) if held else ("no_match", wording.NO_MATCH, [])
+        ("candidates", Message("trace.ledger_alone"), held)
+        if held
+        else ("no_match", Message("trace.no_match"), [])
     )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import polars as pl
 import sqlalchemy as sa
 
-from exportgate.errors import Words
+from exportgate.i18n import Message
 from exportgate.keys import Key, Keys
 from exportgate.marks.detection import Match
 from exportgate.marks.rows import Hasher, as_words, fingerprints, marking_secret
@@ -22,45 +22,12 @@ Export = sa.Row[*tuple[Any, ...]]
 
 _STRAY_ROWS = 5  # Titles, headers and totals.
 
-_MARKED = {
-    "quoting": Words(
-        "The quotation marks of {agreeing:,} of {rows:,} rows are exactly this export's.",
-        "{rows:,} 行中有 {agreeing:,} 行的引号与该次导出完全一致。",
-    ),
-    "colour": Words(
-        "The font colours of {agreeing:,} of {rows:,} rows are exactly this export's.",
-        "{rows:,} 行中有 {agreeing:,} 行的字体颜色与该次导出完全一致。",
-    ),
-}
-_CHANCE = Words(
-    "{seen} Allowing for all {exports:,} exports tried, the chance of coincidence is less than 1 in 10^{power}.",
-    "{seen}计入所比对的全部 {exports:,} 次导出，巧合的可能性小于 10^{power} 分之一。",
-)
-_HELD = Words(
-    "{held:,} of the {asked:,} values in column {column} are among this export's {scene}.{field}. Any other copy of the"
-    " data has them too, and short ids agree by chance, so this is not proof.",
-    "第 {column} 列的 {asked:,} 个值中，有 {held:,} 个出现在该次导出的 {scene}.{field} 中。"
-    "同样的数据也可能来自别处，较短的编号还可能巧合相同，不足以作为证据。",
-)
-_UNEXPLAINED = Words(
-    "About {rows:,} of the rows that were tried bear no mark of an export named here. Ask about those apart.",
-    "所比对的行中约有 {rows:,} 行不带所列导出的标记，请对它们单独溯源。",
-)
-_KEY_GONE = Words(
-    "{count:,} exports could not be tried: the master secret that marked them is no longer configured.",
-    "有 {count:,} 次导出无法比对：标记它们的主密钥已不在配置中。",
-)
-_LEDGERS_GONE = Words(
-    "The ledgers of {count:,} exports are past their retention, missing or damaged, and were not used.",
-    "有 {count:,} 次导出的指纹台账已过保存期、丢失或损坏，未参与比对。",
-)
-
 
 @dataclass(frozen=True)
 class Finding:
     task_id: str
     layer: str
-    detail: Words
+    detail: Message
     chance: float | None = None
 
 
@@ -77,7 +44,7 @@ class Layers:
     rows: int
     keys: Keys
     storage: Storage
-    notes: list[Words]
+    notes: list[Message]
 
     @cached_property
     def _families(self) -> list[tuple[Key, Hasher, list[Export]]]:
@@ -91,7 +58,7 @@ class Layers:
                 export.marks["field"],
             ].append(export)
         if gone := sum(len(exports) for (key, *_), exports in grouped.items() if key is None):
-            self.notes.append(_KEY_GONE.format(count=gone))
+            self.notes.append(Message("trace.key_gone", count=gone))
         return [
             (key, Hasher(key, tenant, scene, field), exports)
             for (key, tenant, scene, field), exports in grouped.items()
@@ -111,13 +78,13 @@ class Layers:
             if match.counts(tests) and task_id not in found:
                 explained += match.agreeing
                 log10 = match.log10_chance + math.log10(tests)
-                seen = _MARKED[layer].format(agreeing=match.agreeing, rows=match.rows)
-                detail = _CHANCE.format(
-                    seen=seen, exports=len(self.exports), power=math.floor(-log10)
+                seen = Message(f"trace.{layer}", agreeing=match.agreeing, rows=match.rows)
+                detail = Message(
+                    "trace.chance", seen=seen, exports=len(self.exports), power=math.floor(-log10)
                 )
                 found[task_id] = Finding(task_id, layer, detail, 10 ** max(log10, -300))
         if found and (left := self.rows - explained) > max(_STRAY_ROWS, self.rows // 5):
-            self.notes.append(_UNEXPLAINED.format(rows=left))
+            self.notes.append(Message("trace.unexplained_rows", rows=left))
         return list(found.values())
 
     def _try_marks(self) -> Iterator[tuple[str, str, Match]]:
@@ -155,14 +122,19 @@ class Layers:
                 by_content[export.ledger_sha256] = score
                 scores.append((score, export))
         if unusable:
-            self.notes.append(_LEDGERS_GONE.format(count=unusable))
+            self.notes.append(Message("trace.ledgers_gone", count=unusable))
         best = max((score.held for score, _ in scores), default=0)
         scores.sort(key=lambda scored: (-scored[0].held, scored[1].row_count))
         return [
             Finding(
                 export.id,
                 "ledger",
-                _HELD.format(**score._asdict(), scene=export.scene, field=export.marks["field"]),
+                Message(
+                    "trace.in_ledger",
+                    **score._asdict(),
+                    scene=export.scene,
+                    field=export.marks["field"],
+                ),
             )
             for score, export in scores
             if score.held and 10 * score.held >= best

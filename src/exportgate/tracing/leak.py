@@ -3,15 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from exportgate.errors import Words
+from exportgate.i18n import Message
 
 MAX_ROWS = 20_000
 MAX_COLUMNS = 200
 MAX_CELLS = 500_000
-
-_CUT = Words(
-    "The file is so large that only its first rows were read.", "文件过大，只读取了靠前的行。"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +26,7 @@ class Leak:
     tables: list[Table] = field(default_factory=list)
     codes: set[str] = field(default_factory=set)
     cells: int = 0
-    notes: list[Words] = field(default_factory=list)
+    notes: list[Message] = field(default_factory=list)
 
     def add_table(self, rows: Iterable[list[Cell]]) -> None:
         filled: Iterator[list[Cell]] = (
@@ -39,7 +35,11 @@ class Leak:
         table: Table = []
         for row in filled:
             if len(table) == MAX_ROWS or self.cells > MAX_CELLS:
-                self.notes += [] if _CUT in self.notes else [_CUT]
+                self.notes += (
+                    []
+                    if Message("trace.rows_not_read") in self.notes
+                    else [Message("trace.rows_not_read")]
+                )
                 break
             table.append(row)
             self.cells += len(row)

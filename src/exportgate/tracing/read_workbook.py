@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO
 
-from exportgate.errors import ProblemError, Words, problems
+from exportgate.errors import ProblemError, problems
+from exportgate.i18n import Message
 from exportgate.marks.rows import SHADES
 from exportgate.marks.trace_code import codes_in
 from exportgate.tracing.leak import MAX_COLUMNS, MAX_ROWS, Cell, Leak
@@ -18,11 +19,6 @@ _MAX_SEARCHED_BYTES = 20 << 20
 _MAX_SHEETS = 50
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _SHADES = {colour: number for number, colour in enumerate(SHADES)}
-_OTHER_ZIP = Words("a zip file or an OpenDocument file", "压缩包或 OpenDocument 文件")
-_LEFT_OUT = Words(
-    "The workbook is so large that its later sheets were not read.",
-    "工作簿过大，靠后的工作表未读取。",
-)
 
 
 def read_workbook(file: BinaryIO) -> Leak:
@@ -47,7 +43,7 @@ def _refuse_unfit(archive: zipfile.ZipFile) -> None:
             whole=MAX_UNPACKED_BYTES >> 20, held=_MAX_HELD_BYTES >> 20
         )
     if "xl/workbook.xml" not in archive.namelist():
-        raise problems.UPLOAD_KIND_UNSUPPORTED(kind=_OTHER_ZIP)
+        raise problems.UPLOAD_KIND_UNSUPPORTED(kind=Message("file_kind.other_zip"))
 
 
 def _codes(archive: zipfile.ZipFile) -> set[str]:
@@ -67,7 +63,7 @@ def _read_sheets(file: BinaryIO, leak: Leak) -> None:
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         for number, sheet in enumerate(book.worksheets):
             if number == _MAX_SHEETS:
-                leak.notes.append(_LEFT_OUT)
+                leak.notes.append(Message("trace.sheets_not_read"))
                 break
             sheet.reset_dimensions()  # A stale one would hide rows.
             leak.add_table(_rows(sheet))

@@ -4,21 +4,19 @@ import io
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from exportgate.errors import Words, problems, shown
+from exportgate.errors import problems, shown
+from exportgate.i18n import Message
 from exportgate.tracing.leak import Leak
 from exportgate.tracing.read_text import read_text
 from exportgate.tracing.read_workbook import read_workbook
 
 _LONGEST_LINE = 1 << 20
-_PICTURE = Words("a PDF file or a picture", "PDF 或图片")
 _OTHER_KINDS = {
-    b"\xd0\xcf\x11\xe0": Words(
-        "an encrypted workbook or an old .xls file", "加密的工作簿或旧版 .xls 文件"
-    ),
-    b"\x1f\x8b": Words("a gzip file", " gzip 压缩文件"),
-    b"%PDF": _PICTURE,
-    b"\x89PNG": _PICTURE,
-    b"\xff\xd8\xff": _PICTURE,
+    b"\xd0\xcf\x11\xe0": Message("file_kind.encrypted_or_xls"),
+    b"\x1f\x8b": Message("file_kind.gzip"),
+    b"%PDF": Message("file_kind.picture"),
+    b"\x89PNG": Message("file_kind.picture"),
+    b"\xff\xd8\xff": Message("file_kind.picture"),
 }
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
-from exportgate.errors import Language
 from exportgate.gate import Service
+from exportgate.i18n import Language
 from exportgate.identity import Caller, Origin, identify
 
 _MAX_HEADER_KEPT = 400

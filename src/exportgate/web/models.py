@@ -8,7 +8,7 @@ from fastapi import Query
 from pydantic import BaseModel, PlainSerializer, StringConstraints
 
 from exportgate.clock import timestamp
-from exportgate.errors import Language
+from exportgate.i18n import Language
 from exportgate.scenes.scene import Scene
 
 _Item = TypeVar("_Item")

@@ -14,7 +14,8 @@ from starlette.exceptions import HTTPException
 
 from exportgate.audit.denials import keepable
 from exportgate.audit.events import Actor, Denied
-from exportgate.errors import Problem, ProblemError, SetupError, Words, causes_of, problems, shown
+from exportgate.errors import Problem, ProblemError, SetupError, causes_of, problems, shown
+from exportgate.i18n import Message
 from exportgate.tasks.task import is_task_id
 from exportgate.web.dependencies import bearer_token, language_of, log_in, origin_of, service_of
 
@@ -60,7 +61,7 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
         except ProblemError as instead:
             refusal = instead
     status = HTTPStatus(refusal.problem.status)
-    detail = refusal.detail.say(language_of(request))
+    detail = refusal.detail.render(language_of(request))
     body = ProblemBody(
         title=status.phrase,
         status=status,
@@ -98,7 +99,8 @@ def _record(request: Request, refusal: ProblemError) -> None:
         route=route_of(request),
         status=refusal.problem.status,
         code=refusal.code,
-        detail=refusal.detail.en,
+        detail=str(refusal),
+        message=refusal.detail.to_json(),
         causes=causes_of(refusal) if _is_fault(refusal) else [],
         task_id=task_id if is_task_id(task_id) else None,
         **getattr(request.state, "subject", {}),
@@ -125,13 +127,10 @@ def _as_problem(error: Exception, request: Request) -> ProblemError:
                 and request.method == "POST"
                 and route_of(request).endswith("/export-tasks")
             ):
-                faults.append(_MEMBERS_OF_A_REQUEST)
-            said = Words(
-                "; ".join(fault.en for fault in faults), "；".join(fault.zh for fault in faults)
-            )
-            return problems.INVALID_REQUEST(faults=said)
+                faults.append(Message("request.members"))
+            return problems.INVALID_REQUEST(faults=faults)
         case HTTPException(status_code=400):
-            return problems.INVALID_REQUEST(faults=_NOT_JSON)
+            return problems.INVALID_REQUEST(faults=Message("request.not_json"))
         case HTTPException(status_code=404):
             return problems.NOT_FOUND()
         case HTTPException(status_code=405):
@@ -141,37 +140,27 @@ def _as_problem(error: Exception, request: Request) -> ProblemError:
         case HTTPException():  # From a host's own route.
             detail = str(error.detail)
             return ProblemError(
-                Problem("refused", error.status_code, detail, detail), Words(detail, detail)
+                Problem("refused", error.status_code, detail, detail),
+                Message.literal(detail, detail),
             )
     failure = problems.INTERNAL()
     failure.__cause__ = error
     return failure
 
 
-_NOT_JSON = Words(
-    "the body must be one JSON object, in UTF-8, sent with Content-Type: application/json",
-    "请求体必须是 UTF-8 编码的 JSON 对象，且 Content-Type 为 application/json",
-)
 _FAULTS = {
-    "missing": Words("{place} is missing", "缺少 {place}"),
-    "extra_forbidden": Words("{place} is unknown", "{place} 无法识别"),
-    "literal_error": Words("{place} must be {expected}", "{place} 只能是 {expected}"),
-    "string_too_long": Words(
-        "{place} is over {max_length} characters", "{place} 超过 {max_length} 个字符"
-    ),
+    "missing": "request.missing",
+    "extra_forbidden": "request.unknown",
+    "literal_error": "request.not_a_choice",
+    "string_too_long": "request.too_long",
 }
-_MEMBERS_OF_A_REQUEST = Words(
-    "a request has scene, format, query.filters, query.order, reason, plain, encrypt and csv_profile",
-    "请求可包含 scene、format、query.filters、query.order、reason、plain、encrypt 和 csv_profile",
-)
-_ANY_FAULT = Words("{place}: {message}", "{place} 的类型或取值不正确（{message}）")
 
 
-def _fault(fault: Mapping[str, Any]) -> Words:
+def _fault(fault: Mapping[str, Any]) -> Message:
     """Pydantic's finding without its input, which may be a password."""
     if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
-        return _NOT_JSON
+        return Message("request.not_json")
     place = shown(".".join(str(part) for part in fault["loc"][1:]))
-    return _FAULTS.get(fault["type"], _ANY_FAULT).format(
-        **fault.get("ctx", {}), place=place, message=fault["msg"]
-    )
+    context = {name: str(value) for name, value in fault.get("ctx", {}).items()}
+    text = _FAULTS.get(fault["type"], "request.other_fault")
+    return Message(text, place=place, message=fault["msg"], **context)

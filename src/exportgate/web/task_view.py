@@ -8,8 +8,8 @@ from fastapi import Depends
 from pydantic import BaseModel
 
 from exportgate.access.policy import BY_COUNT, PROBING, Guard
-from exportgate.errors import Language
 from exportgate.formats import FormatName
+from exportgate.i18n import Language, Message
 from exportgate.identity import Account
 from exportgate.tasks.task import Status, Task
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
@@ -92,7 +92,10 @@ class TaskView:
             "guards": task.guards_in(self.language),
             "encrypted": task.has_guard("encryption"),
             "error": task.error
-            and TaskError(code=task.error["code"], detail=task.error[self.language]),
+            and TaskError(
+                code=task.error["code"],
+                detail=Message.from_json(task.error["message"]).render(self.language),
+            ),
         }
         codes = [reason["code"] for reason in task.guards]
         if (

@@ -8,18 +8,12 @@ from fastapi import Request
 from starlette.datastructures import FormData, UploadFile
 from starlette.exceptions import HTTPException
 
-from exportgate.errors import Words, problems
+from exportgate.errors import problems
+from exportgate.i18n import Message
 from exportgate.web.dependencies import CurrentCaller
 
 _FRAMING_BYTES = 1 << 14
 _TEXT_BYTES = 4 << 20
-_BAD_FORM = Words(
-    "the body must be multipart/form-data with one file at most, and no text over 4 MiB",
-    "请求体必须是 multipart/form-data，最多一个文件，文本不超过 4 MiB",
-)
-_NO_FILE = Words(
-    "the form must have a 'file' that is not empty", "表单须包含名为 'file' 的非空文件"
-)
 
 
 def form_schema(*texts: str) -> dict[str, Any]:
@@ -50,7 +44,7 @@ async def form_of(request: Request, max_bytes: int) -> AsyncIterator[FormData]:
         raise (
             too_large
             if error.status_code == too_large.problem.status
-            else problems.INVALID_REQUEST(faults=_BAD_FORM)
+            else problems.INVALID_REQUEST(faults=Message("request.bad_form"))
         ) from None
     try:
         if any(
@@ -68,7 +62,7 @@ def uploaded_file(max_bytes: int) -> Callable[..., AsyncIterator[UploadFile]]:
     async def upload(request: Request, _: CurrentCaller) -> AsyncIterator[UploadFile]:
         async with form_of(request, max_bytes) as form:
             if not isinstance(file := form.get("file"), UploadFile) or not file.size:
-                raise problems.INVALID_REQUEST(faults=_NO_FILE)
+                raise problems.INVALID_REQUEST(faults=Message("request.no_file"))
             yield file
 
     return upload

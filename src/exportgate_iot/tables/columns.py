@@ -19,8 +19,9 @@ class Instant(sa.TypeDecorator[datetime]):
     """An aware time in whole seconds. In SQLite it is UTC text, spelled as SQLite's own functions spell it."""
 
     impl = sa.DateTime(timezone=True).with_variant(
-        sqlite.DATETIME(truncate_microseconds=True), "sqlite"
-    )  # type: ignore[no-untyped-call]
+        sqlite.DATETIME(truncate_microseconds=True),  # type: ignore[no-untyped-call]
+        "sqlite",
+    )
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, PlainValidator
 
-from exportgate.errors import Language
+from exportgate.i18n import Language
 from exportgate.scenes.context import Context
 from exportgate.scope import ALL, Contact, Scope, Viewer, scope_from_json, scope_to_json
 

@@ -55,9 +55,9 @@ class Dialect(ABC):
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
         """Take the transaction's snapshot now. It is about to run these statements."""
 
-    def require_unchanged_tables(
+    def require_unchanged_tables(  # noqa: B027
         self, connection: sa.Connection, locked_first: Collection[str]
-    ) -> None:  # noqa: B027
+    ) -> None:
         """Raise `TablesChangedError`, where the database does not do so by itself. Call it after the last read."""
 
     @abstractmethod

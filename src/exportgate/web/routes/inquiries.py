@@ -6,7 +6,8 @@ from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel
 from starlette.datastructures import UploadFile
 
-from exportgate.errors import Language, Words, problems
+from exportgate.errors import problems
+from exportgate.i18n import Language, Message
 from exportgate.identity import Permission
 from exportgate.tracing.inquiries import Suspect, Verdict
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
@@ -19,10 +20,6 @@ router = APIRouter(tags=["Tracing"])
 
 _MAX_BYTES = 200 << 20
 _TEXTS = ("text", "sha256", "code")
-_NOTHING = Words(
-    "the body must be a form with either a 'file' that is not empty, or a 'text' with rows, a SHA-256 or a trace code",
-    "请以表单提交非空的 'file'，或在 'text' 中粘贴数据、SHA-256 或追踪码（二选一）",
-)
 
 
 class Evidence(BaseModel):
@@ -79,7 +76,7 @@ async def _handed_in(
         if isinstance(file := form.get("file"), UploadFile) and file.size:
             given.append((file.file, str(form.get("encoding") or "").strip() or None))
         if len(given) != 1:
-            raise problems.INVALID_REQUEST(faults=_NOTHING)
+            raise problems.INVALID_REQUEST(faults=Message("request.nothing_to_trace"))
         yield given[0]
 
 
@@ -94,8 +91,8 @@ def inquire(
     answer = service.inquiries.make(caller, *handed_in)
     return AnswerOut(
         verdict=answer.verdict,
-        detail=answer.detail.say(language),
-        notes=[note.say(language) for note in answer.notes],
+        detail=answer.detail.render(language),
+        notes=[note.render(language) for note in answer.notes],
         total=answer.total,
         matches=[_match_out(suspect, language) for suspect in answer.suspects],
     )
@@ -107,7 +104,7 @@ def _match_out(suspect: Suspect, language: Language) -> MatchOut:
         "task_id": task.id,
         "account": Requester(id=task.owner_id, name=task.owner_name),
         "evidence": [
-            Evidence(layer=one.layer, detail=one.detail.say(language), chance=one.chance)
+            Evidence(layer=one.layer, detail=one.detail.render(language), chance=one.chance)
             for one in suspect.findings
         ],
         "filters": task.given_filters,

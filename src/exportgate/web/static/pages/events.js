@@ -52,7 +52,7 @@ const who = (event) =>
 
 /** @param {AuditEvent} event @returns {string} */
 function gist(event) {
-  if (event.signal) return t(event.detail, event.detail_zh);
+  if (event.signal) return event.text;
   if (event.code) return event.code === "step_up_required" ? "" : t(event.detail, event.code);
   if (event.role_name) {
     const [before, after] = [event.before, event.after].map((side) =>

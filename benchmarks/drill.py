@@ -245,7 +245,9 @@ class Drill:
     def check(self):
         """Gives the number of tasks by outcome."""
         cluster, outcomes = self.cluster, Counter()
-        tasks = self.sql("SELECT id, owner_id, file_key, ledger_key FROM tb_export_task")
+        tasks = self.sql(
+            "SELECT id, owner_id, file_key, ledger_key FROM tb_export_task LEFT JOIN tb_export_marks ON id = task_id"
+        )
         assert len(tasks) >= self.submitted
         events = [
             json.loads(body) for (body,) in self.sql("SELECT body FROM tb_export_audit_event")

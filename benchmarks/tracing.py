@@ -89,7 +89,7 @@ class Trials:
         site.clock.advance(days=1)
         site.service.sweep()
         self.rows = task["row_count"]
-        self.codes = dict(site.sql("SELECT id, trace_code FROM tb_export_task"))
+        self.codes = dict(site.sql("SELECT task_id, trace_code FROM tb_export_marks"))
 
     def ask(self, content):
         self.site.clock.advance(seconds=1)
@@ -175,7 +175,9 @@ class Trials:
         """Each is held to the threshold of an inquiry that makes only 1,000 tests."""
         key, ((scene, marks),) = (
             load_keys(self.site.gate.settings).current,
-            self.site.sql("SELECT scene, marks FROM tb_export_task LIMIT 1"),
+            self.site.sql(
+                "SELECT scene, description FROM tb_export_task JOIN tb_export_marks ON id = task_id LIMIT 1"
+            ),
         )
         hasher, secret = Hasher(key, None, scene, json.loads(marks)["field"]), marking_secret(key)
         cut = next(self.folder.glob("*.cut"))

@@ -1,5 +1,6 @@
 """The manual names everything that a user can meet."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 import typer
 
 import exportgate
-from exportgate import hosts, testing
+from exportgate import cli, hosts, testing, web
 from exportgate.audit import events
 from exportgate.cli import build_command
 from exportgate.errors import failures, problems
@@ -21,6 +22,8 @@ PAGES = [
     *(ROOT / "examples").glob("*/README.md"),
 ]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
+CODE = "\n".join(re.findall(r"```.*?```|`[^`\n]+`", MANUAL, re.DOTALL))
+PUBLIC_MODULES = {module.__name__: module for module in (exportgate, cli, hosts, testing, web)}
 
 
 def members(*modules):
@@ -40,7 +43,6 @@ NAMES = {
     "platform settings": [f"`JUNHONG_{name.upper()}`" for name in PlatformSettings.model_fields],
     "commands": list(commands(typer.main.get_command(build_command()), "exportgate")),
     "metrics": [f"`{name}_total" for name in COUNTERS],
-    "public names": [name for module in (exportgate, hosts, testing) for name in module.__all__],
     "codes": [
         f"`{it.code}`" for it in members(problems, failures) if isinstance(it, exportgate.Problem)
     ],
@@ -55,6 +57,23 @@ NAMES = {
 def test_everything_is_documented(kind):
     assert NAMES[kind]
     assert [name for name in NAMES[kind] if name not in MANUAL] == []
+
+
+@pytest.mark.parametrize("module", PUBLIC_MODULES)
+def test_every_public_name_is_shown_as_code(module):
+    """As a whole word, so that `Links` does not count for `Link`, nor prose for `Filter`."""
+    assert set(PUBLIC_MODULES[module].__all__) - set(re.findall(r"\w+", CODE)) == set()
+
+
+def test_the_manual_and_the_examples_import_only_public_names():
+    programs = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    programs += [path.read_text() for path in (ROOT / "examples").rglob("*.py")]
+    lines = re.findall(r"^from exportgate[. ](?:[^(\n]*$|.*\([^)]*\))", "\n".join(programs), re.M)
+    imports = [ast.parse(line).body[0] for line in lines]
+    imported = {(one.module, alias.name) for one in imports for alias in one.names}
+    public = {(path, name) for path, module in PUBLIC_MODULES.items() for name in module.__all__}
+    assert imported
+    assert imported - public == set()
 
 
 def test_links_between_pages_lead_somewhere():

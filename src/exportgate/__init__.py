@@ -45,6 +45,7 @@ from exportgate.scenes.sources import Source
 from exportgate.scope import ALL, NONE, In, Scope, Viewer, all_of, any_of
 from exportgate.settings import Settings
 from exportgate.tasks.request import ExportRequest
+from exportgate.tasks.view import TaskView
 
 __all__ = [
     "ALL",
@@ -105,6 +106,7 @@ __all__ = [
     "Settings",
     "SetupError",
     "Source",
+    "TaskView",
     "Text",
     "ToDay",
     "Viewer",

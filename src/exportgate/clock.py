@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import PlainSerializer
 
 Clock = Callable[[], datetime]
 
@@ -16,3 +19,7 @@ def system_clock() -> datetime:
 def timestamp(moment: datetime) -> str:
     """The one spelling of an instant in events and answers: UTC, to the millisecond."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+Time = Annotated[datetime, PlainSerializer(timestamp, return_type=str)]
+"""An instant in an answer."""

@@ -162,6 +162,8 @@ class Origin:
     ip: str | None = None
     user_agent: str | None = None
     language: Language | None = None
+    route: str | None = None
+    """What the audit event of a refusal names. Without it, that is the method of the service."""
 
 
 @dataclass(frozen=True)

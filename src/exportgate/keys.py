@@ -49,6 +49,9 @@ class Keys:
         self.all = [Key(secret) for secret in (current, *old)]
         self.current = self.all[0]
 
+    def with_id(self, key_id: str | None) -> Key | None:
+        return next((key for key in self.all if key.id == key_id), None)
+
     def that_made(self, value: str | None) -> Key | None:
         return next((key for key in self.all if value and value.startswith(key.prefix)), None)
 

@@ -17,7 +17,8 @@ from exportgate.identity import Account, Caller, Origin, Role
 from exportgate.scenes.fields import Group
 from exportgate.settings import Settings
 from exportgate.tasks.request import ExportRequest
-from exportgate.tasks.task import Status, Task
+from exportgate.tasks.status import Status
+from exportgate.tasks.view import TaskView
 
 __all__ = ["assert_same_rows", "export"]
 
@@ -73,10 +74,13 @@ def export(
             service.approvals.approve(officer, task.id, None)
         while service.work():
             pass
-        if error := service.tasks.get(account, task.id).error:
-            raise ProblemError(Problem(error["code"], 500), Message.from_json(error["message"]))
+        error = service.tasks.get(owner, task.id).error
+        if error:
+            raise ProblemError(
+                Problem(error.code, 500), Message.literal(error.detail, error.detail)
+            )
         ticket = service.downloads.ticket(owner, task.id)
-        text = b"".join(service.downloads.begin(owner, ticket.code, None, None).chunks).decode()
+        text = b"".join(service.downloads.begin(owner, ticket.code).chunks).decode()
     header, *rows = csv.reader(io.StringIO(text, newline=""))
     return [dict(zip(_names(gate, task, header), row, strict=True)) for row in rows]
 
@@ -112,7 +116,7 @@ def assert_same_rows(
 
 
 def _caller(account: Account) -> Caller:
-    return Caller(account, Origin("0" * 32), account.id)
+    return Caller(account, Origin("0" * 32, language="en"), account.id)
 
 
 def _apart(
@@ -134,22 +138,22 @@ def _apart(
     return trial
 
 
-def _request(service: Service, owner: Caller, request: ExportRequest) -> Task:
+def _request(service: Service, owner: Caller, request: ExportRequest) -> TaskView:
     try:
         return service.intake.submit(owner, request, None)
     except ProblemError as refusal:
         if refusal.problem is not problems.STEP_UP_REQUIRED:
             raise
-        proof = service.step_ups.verify(
+        proof = service.intake.verify(
             owner, str(refusal.members["challenge_id"]), "password", "any"
         )
         return service.intake.submit(owner, request, proof)
 
 
-def _names(gate: ExportGate, task: Task, header: list[str]) -> list[str]:
+def _names(gate: ExportGate, task: TaskView, header: list[str]) -> list[str]:
     """A group is one field of many columns, and its headers tell how many."""
     names: list[str] = []
-    for field in (gate.scenes[task.scene].catalogue[key] for key in task.listed("resolved_fields")):
+    for field in (gate.scenes[task.scene].catalogue[key] for key in task.fields):
         if isinstance(field, Group):
             slots = 1
             while header[len(names) :][: len(wider := field.columns(slots + 1))] == [

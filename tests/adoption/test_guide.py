@@ -1,4 +1,4 @@
-"""The guide's commands and code, as they stand in it."""
+"""The guide's commands and code, as they stand in it today and in each release."""
 
 import os
 import re
@@ -9,15 +9,20 @@ import tomllib
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
+
 from tests.support.cluster import Process
 from tests.support.files import read
 from tests.support.postgres import free_port
 from tests.support.server import Server
 
-GUIDE = Path(__file__).parents[2] / "docs" / "guide.md"
+ROOT = Path(__file__).parents[2]
 
 
-def test_from_init_to_a_workbook_and_into_a_hosts_application(chinook_file, tmp_path, monkeypatch):
+@pytest.mark.parametrize("guide", ["docs/guide.md", "tests/released/5416475/guide.md"])
+def test_from_init_to_a_workbook_and_into_a_hosts_application(
+    guide, chinook_file, tmp_path, monkeypatch
+):
     def shell(script, **more):
         done = subprocess.run(
             ["bash", "-ec", script],
@@ -46,7 +51,9 @@ def test_from_init_to_a_workbook_and_into_a_hosts_application(chinook_file, tmp_
         "EXPORTGATE_URL": (url := f"http://127.0.0.1:{port}"),
     }
     with ExitStack() as stack:
-        for language, block in re.findall(r"```(\w+)\n(.*?)```", GUIDE.read_text(), re.DOTALL):
+        for language, block in re.findall(
+            r"```(\w+)\n(.*?)```", (ROOT / guide).read_text(), re.DOTALL
+        ):
             if language == "python":
                 Path(block.split()[1]).write_text(block)
             elif block.startswith("exportgate serve"):

@@ -90,7 +90,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
             else:
                 assert answer.is_success, (name, answer.text)
             assert [secret for secret in theirs if secret in answer.text] == [], name
-    assert len(answers) == 30
+    assert len(answers) == 31
     assert answers["POST /export-inquiries"].json()["verdict"] == "no_match"
     assert answers["POST /export-tasks"].json()["row_count"] == 0
     assert answers["GET /export-audit/volume"].json()["scenes"] == []

@@ -59,9 +59,9 @@ def syslog(lines):
 
 
 def warnings(site):
-    site.service.core.live_workers.announce(60)
-    for chore in site.service.chores:
-        site.service.chores.do(chore)
+    site.service._parts.core.live_workers.announce(60)
+    for chore in site.service.jobs:
+        site.service.jobs.run(chore)
     return ok(site.http.get("/healthz"))["warnings"]
 
 

@@ -8,11 +8,11 @@ from tests.support.host import Host
 gate = ExportGate([], Host())
 with gate.open() as service:
     for number in range(int(sys.argv[1])):
-        service.audit.record_reading(
+        service._parts.audit_reader.record_reading(
             Caller(gate.identity.accounts["admin"], Origin("0" * 32), ""), {"number": number}
         )
         if number % 5 == 0:
-            for chore in service.chores:
-                chore.run(service)
+            for chore in service.jobs:
+                chore.run()
             sys.stdout.write("\n")
             sys.stdout.flush()

@@ -21,7 +21,7 @@ BAD_BODIES = [
     (b"\xff\xfe\xfd", "invalid_request", "UTF-8"),
     (b"[" * 100_000, "invalid_request", "JSON object"),
     (b'{"scene": "people"}', "invalid_request", "'format' is missing"),
-    (b'{"scene": "people", "format": "pdf"}', "invalid_request", "'csv' or 'xlsx'"),
+    (b'{"scene": "people", "format": "pdf"}', "invalid_request", "'xlsx' or 'csv'"),
     (b'{"scene": "people", "format": "csv", "reason": "\\u0000"}', "invalid_request", "'reason'"),
     (b'{"scene": "people", "format": "csv", "reason": "\\ud800"}', "invalid_request", "'reason'"),
     (b'{"scene": "\\u0000{x}", "format": "csv"}', "unknown_scene", "/export-scenes"),
@@ -95,7 +95,7 @@ def test_the_api_pages_need_nothing_from_outside(site):
     assert ok(site.http.get("/healthz"))["status"] == "ok"
     described = ok(site.http.get("/openapi.json"))
     assert "/api/admin/export-tasks" in described["paths"]
-    assert "fields" not in described["components"]["schemas"]["ExportIn"]["properties"]
+    assert "fields" not in described["components"]["schemas"]["ExportBody"]["properties"]
     for page in ("/docs", "/redoc"):
         sources = re.findall(r'(?:src|href)="([^"]+)"', site.http.get(page).text)
         assert sources

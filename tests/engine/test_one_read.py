@@ -559,7 +559,11 @@ def test_a_slow_store_does_not_keep_the_transaction_open(db, deploy):
     o = db.table("o", {"id": sa.Integer, "v": sa.Text})
     db.fill("o", 300, f"n, {long_text(db, 100_000)}")
     site = deploy(scene := scene_of(db, o, Text("v", "V", o.c.v)), shard_rows=30)
-    task, storage, released = site.admin.submit("s"), site.service.core.storage, threading.Event()
+    task, storage, released = (
+        site.admin.submit("s"),
+        site.service._parts.core.storage,
+        threading.Event(),
+    )
     sa.event.listen(scene.source.engine, "checkin", lambda *_: released.set())
     writing = storage.writing
 

@@ -160,8 +160,11 @@ def test_the_owner_must_still_be_active_and_have_access(site):
 
 def test_editing_the_table_approves_nothing(site):
     task = waiting(site)
+    site.sql("UPDATE tb_export_task SET status = 'pending', expires_at = NULL")
     site.sql(
-        "UPDATE tb_export_task SET status = 'pending', expires_at = NULL, approved_at = created_at"
+        "UPDATE tb_export_approval SET decision = :decision,"
+        " approved_at = (SELECT created_at FROM tb_export_task)",
+        decision='{"account_id": "security", "name": "S", "comment": null, "at": "now"}',
     )
     step = "SELECT id, 'dispatch', 0, '{}', created_at FROM tb_export_task"
     site.sql(f"INSERT INTO tb_export_step (task_id, stage, number, input, due_at) {step}")

@@ -1,7 +1,5 @@
 """Saves of grants are whole and see each other. Writing to the state database gains nothing."""
 
-import json
-
 import httpx2
 import pytest
 
@@ -152,32 +150,27 @@ class TestWritingToTheDatabase:
     @pytest.mark.parametrize(
         "change",
         [
-            {"given_filters": json.dumps({"max": 1})},
-            {"row_count": 1},
-            {"row_count": 1, "counted_rows": 1},
-            {"reason": "a harmless one"},
-            {"owner_name": "Someone trusted"},
-            {
-                "guards": json.dumps(
-                    [{"guard": "approval", "code": "x", "en": "Routine.", "zh": "例行。"}]
-                )
-            },
-            {"csv_profile": "raw"},
+            "request_json = replace(request_json, '6000', '1')",
+            "request_json = replace(request_json, 'stock', 'a harmless one')",
+            "request_json = replace(request_json, 'excel', 'raw')",
+            "row_count = 1",
+            "row_count = 1, counted_rows = 1",
+            "owner_name = 'Someone trusted'",
+            "guards = '[]'",
         ],
-        ids=" ".join,
     )
     def test_an_approver_is_never_shown_what_was_not_asked(self, site, change):
         shown_first, approved_blindly, honest = (
-            site.bob.submit("clients", filters={"max": 6000}) for _ in range(3)
+            site.bob.submit("clients", filters={"max": 6000}, reason="stock") for _ in range(3)
         )
-        changing = f"UPDATE tb_export_task SET {', '.join(f'{name} = :{name}' for name in change)} WHERE id = :id"
-        site.sql(changing, id=approved_blindly["id"], **change)
+        changing = f"UPDATE tb_export_task SET {change} WHERE id = :id"
+        site.sql(changing, id=approved_blindly["id"])
         refused(
             site.security.post(f"/export-tasks/{approved_blindly['id']}/approve"),
             409,
             "wrong_status",
         )
-        site.sql(changing, id=shown_first["id"], **change)
+        site.sql(changing, id=shown_first["id"])
         assert [task["id"] for task in ok(site.security.get("/export-approvals"))["items"]] == [
             honest["id"]
         ]

@@ -118,8 +118,8 @@ def test_a_download_from_another_address(site, raised):
 def test_watchers_in_several_processes_raise_it_once(site, raised, at_once):
     for _ in range(5):
         site.ann.get("/export-roles")
-    (watch,) = [chore for chore in site.service.chores if chore.name == "signals"]
-    at_once(lambda _: watch.run(site.service), range(6))
+    (watch,) = [chore for chore in site.service.jobs if chore.name == "signals"]
+    at_once(lambda _: watch.run(), range(6))
     assert raised() == [("repeated_denials", "ann")]
 
 

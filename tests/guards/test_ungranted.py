@@ -5,6 +5,7 @@ import sqlalchemy as sa
 
 from exportgate import (
     ALL,
+    UNSCOPED,
     AtLeast,
     Batch,
     Contains,
@@ -209,6 +210,18 @@ def test_a_join_or_a_subquery_is_no_way_around(db, deploy, staff):
     site.admin.grant("sales", "s", ["name", "grade", "bonus"])
     assert site.user("ann").column("s", {"grade": 1}) == ["B**"]
     assert site.user("ann").column("s", {"bonus": 1}) == []
+
+
+def test_a_long_list_of_ids_is_no_subquery(db, deploy, staff):
+    notes = Batch(lambda wanted: {}, by=staff.c.id)
+    fields = [Text("id", "Id", staff.c.id), Text("note", "Note", notes["note"], sensitive=True)]
+    parts = {"rows": staff, "key": staff.c.id, "filters": {"ids": Ids(staff.c.id)}}
+    site = deploy(
+        Scene("s", source=db.source(), permission="s", scope=UNSCOPED, fields=fields, **parts)
+    )
+    site.host.add("bob", roles=["sales"], permissions=["s"])
+    site.admin.grant("sales", "s", ["id"])
+    assert site.user("bob").column("s", {"ids": [1, *range(9000, 9500)]}) == ["1"]
 
 
 def test_the_reading_of_pasted_text_tells_nothing_of_a_masked_value(start, staff):

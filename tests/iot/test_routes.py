@@ -32,6 +32,7 @@ ROUTES = {
     "GET /attachment-files/{token}": _OWNER + "200",
     "POST /login": (_ANYONE, {"json": {"username": "ops", "password": PASSWORD}}),
     "GET /me": _LOGGED_IN,
+    "GET /export-formats": _LOGGED_IN,
     "GET /export-scenes": _LOGGED_IN,
     "GET /export-fields": (_LOGGED_IN, {"params": {"scene": "order"}}),
     "GET /export-tasks": _LOGGED_IN,

@@ -92,10 +92,7 @@ def test_a_scope_and_a_tenant_match_only_their_very_text(db, deploy, backend):
     site.host.add("boss", super_admin=True, tenant="ANN")
     assert (site.admin.column("owned"), site.user("boss").column("let")) == (["1"], ["2"])
     site.host.scopes["1"] = In("id", [1])
-    seen = [
-        site.service.lists.can_see(site.host.accounts["admin"], "keyed", [key])
-        for key in ("ann", "ANN")
-    ]
+    seen = [site.service.lists.can_see(site.admin.caller, "keyed", [key]) for key in ("ann", "ANN")]
     assert seen == [True, False]
 
 

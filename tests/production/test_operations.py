@@ -153,7 +153,7 @@ def test_health_warns_while_no_worker_is_alive_and_readiness_needs_this_versions
         site.do_chore("state database")
         return ok(site.http.get("/healthz"))
 
-    site.service.core.live_workers.announce(15)
+    site.service._parts.core.live_workers.announce(15)
     assert look() == ok(site.http.get("/readyz")) == {"status": "ok", "warnings": []}
     site.clock.advance(seconds=15)
     assert look() == {"status": "degraded", "warnings": ["workers: none is alive"]}

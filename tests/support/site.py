@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import secrets
 import time
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 from fastapi.testclient import TestClient
 from sqlalchemy.dialects import mysql
 
-from exportgate import ExportGate, Policy, Settings, Source
+from exportgate import ExportGate, Origin, Policy, Settings, Source
 from exportgate.web import create_app
 from tests.support.files import read
 from tests.support.host import PASSWORD, Clock, Host
@@ -79,6 +80,12 @@ class User:
         self.password = password
         self.site = site
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._token = token
+
+    @property
+    def caller(self):
+        """The same person, for one call of the Python API."""
+        return self.site.service.log_in(self._token, Origin(secrets.token_hex(16)))
 
     def call(self, method, path, headers=None, **options):
         url = path if path.startswith("/api/") else f"/api/admin{path}"
@@ -228,9 +235,9 @@ class Site(Approving):
         return [event for event in events if type in (None, event["type"])]
 
     def do_chores(self):
-        self.service.core.live_workers.announce(60)  # The test is the worker.
-        for chore in self.service.chores:
-            chore.run(self.service)
+        self.service._parts.core.live_workers.announce(60)  # The test is the worker.
+        for chore in self.service.jobs:
+            chore.run()
 
     def let_days_pass(self, days):
         """With the service running, so that it does not take them for a jump of the clock."""
@@ -241,11 +248,11 @@ class Site(Approving):
 
     def do_chore(self, name):
         """As the service does it: a failure becomes a warning."""
-        self.service.chores.do(next(chore for chore in self.service.chores if chore.name == name))
+        self.service.jobs.run(next(chore for chore in self.service.jobs if chore.name == name))
 
     def in_each_shard(self, hook):
         """Calls `hook(number)` in each shard, just after it has opened its batch."""
-        storage = self.service.core.storage
+        storage = self.service._parts.core.storage
         open_file = storage.open
 
         def open_and_call(key, start=0):

@@ -22,7 +22,7 @@ logs.ThreadSafeSysLogHandler = lambda **_: logging.StreamHandler()
 
 from swift.account.server import AccountController
 from swift.common.http_protocol import SwiftHttpProtocol
-from swift.common.notify import RingBuilder
+from swift.common.ring import RingBuilder
 from swift.common.swob import Response
 from swift.common.wsgi import loadapp
 from swift.container.server import ContainerController
@@ -71,7 +71,7 @@ for name, app in {
     place = {"ip": "127.0.0.1", "port": listener.getsockname()[1], "device": "d1"}
     ring.add_dev({"id": 0, "region": 1, "zone": 1, "weight": 1, **place})
     ring.rebalance()
-    ring.get_ring().save(f"{ROOT}/{name}.notify.gz")
+    ring.get_ring().save(f"{ROOT}/{name}.ring.gz")
     eventlet.spawn(serve, listener, app)
 
 sections = {

@@ -107,7 +107,7 @@ def named(site, content=None, **form):
 
 
 def code_of(site, task_id):
-    return site.sql("SELECT trace_code FROM tb_export_task WHERE id = :id", id=task_id)[0][0]
+    return site.sql("SELECT trace_code FROM tb_export_marks WHERE task_id = :id", id=task_id)[0][0]
 
 
 def resaved(rows, **dialect):

@@ -39,6 +39,11 @@ class Grant:
     field_keys: frozenset[str] = frozenset()
     max_rows: int | None = None
 
+    def within(self, other: "Grant") -> "Grant":
+        """Only the fields that both have, and the lower cap."""
+        caps = [cap for cap in (self.max_rows, other.max_rows) if cap is not None]
+        return Grant(self.field_keys & other.field_keys, min(caps, default=None))
+
 
 @dataclass(frozen=True)
 class LoggedGrant(Grant):

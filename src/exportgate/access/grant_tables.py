@@ -80,12 +80,7 @@ def stored_grants(
 
 def confirmed(stored: dict[RoleInScene, Grant], logged: LoggedGrants) -> dict[RoleInScene, Grant]:
     """Where the tables and the log differ, the stricter of the two holds."""
-    grants = {}
-    for place, grant in stored.items():
-        in_log = logged.of(*place)
-        caps = [cap for cap in (grant.max_rows, in_log.max_rows) if cap is not None]
-        grants[place] = Grant(grant.field_keys & in_log.field_keys, min(caps, default=None))
-    return grants
+    return {place: grant.within(logged.of(*place)) for place, grant in stored.items()}
 
 
 def write_grant(

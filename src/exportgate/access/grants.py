@@ -8,8 +8,10 @@ import json
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import sqlalchemy as sa
+from pydantic import BeforeValidator, ConfigDict, Field, with_config
 
 from exportgate.access.grant_log import Grant, GrantLog, LoggedGrants, RoleInScene, differences
 from exportgate.access.grant_tables import confirmed, stored_grants, write_grant
@@ -47,6 +49,16 @@ class Holdings:
         return None if least == math.inf else int(least)
 
 
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number of rows, or null for no cap")
+    return value
+
+
+Cap = Annotated[Annotated[int, Field(ge=0, lt=10**12)] | None, BeforeValidator(_not_a_flag)]
+
+
+@with_config(ConfigDict(revalidate_instances="always"))
 @dataclass(frozen=True, kw_only=True)
 class GrantChange:
     """A role's new fields in a scene, its new cap, or both."""
@@ -55,7 +67,7 @@ class GrantChange:
     scene: str
     field_keys: Sequence[str] | None = None
     sets_cap: bool = False
-    max_rows: int | None = None
+    max_rows: Cap = None
 
 
 @dataclass(frozen=True)
@@ -121,10 +133,6 @@ class Grants:
         with self.state.reading() as connection:
             grants, logged = self._read(connection, account.tenant, roles)
         return RoleGrants(list(roles.values()), grants, logged.seq)
-
-    def replace(self, caller: Caller, role_id: str, scene: str, field_keys: Iterable[str]) -> None:
-        """Make these the role's only fields in the scene."""
-        self.save(caller, GrantChange(role_id=role_id, scene=scene, field_keys=list(field_keys)))
 
     def save(
         self, caller: Caller, change: GrantChange, versions: Collection[str] | None = None

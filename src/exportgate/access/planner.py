@@ -41,7 +41,7 @@ class Planner:
             raise problems.SCENE_FORBIDDEN(scene=shown(name))
         return scene
 
-    def admit(
+    def plan_export(
         self,
         account: Account,
         scene_name: str,

@@ -30,10 +30,8 @@ from exportgate.errors import ExportGateError
 __all__ = [
     "DataDir",
     "Port",
-    "build_command",
     "listen",
     "log_to_stderr",
-    "main",
     "serve_on",
     "url_of",
     "use_data_dir",

@@ -96,10 +96,7 @@ def explain(
     use_data_dir(data_dir)
     require_state((gate := load_gate(app)).settings)
     with gate.open() as service:
-        sections = service.explainer.explain(
-            scene, account.strip(), tenant, read_filters(filters or [])
-        )
-        sections.append(("State", [str(service.core.state)]))
+        sections = service.explain(scene, account.strip(), tenant, read_filters(filters or []))
     for title, lines in sections:
         for number, line in enumerate(lines):
             typer.echo(f"{'' if number else title:8} {printable(line)}")

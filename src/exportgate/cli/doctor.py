@@ -7,16 +7,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, TypeVar
 
-import sqlalchemy as sa
 import typer
 
-from exportgate.access.grant_log import GrantLog
-from exportgate.access.grant_tables import confirmed, grant_table, stored_grants
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.scaffold.risks import risks_of
 from exportgate.errors import ProblemError, SetupError
 from exportgate.gate import Core, ExportGate
-from exportgate.gate.deployment_checks import used_key_ids
+from exportgate.gate.diagnosis import grant_and_key_warnings, proxy_warnings
 from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
 from exportgate.scenes.fields import Single
@@ -81,8 +78,12 @@ def doctor(
                     "Check the folder or bucket, its credentials and its room.",
                     core.check_storage,
                 )
-                check("grants and keys", "Check the state database.", partial(_state, gate, core))
-                check("proxy", "Check the state database.", partial(_proxy, core))
+                check(
+                    "grants and keys",
+                    "Check the state database.",
+                    partial(grant_and_key_warnings, core, gate.scenes),
+                )
+                check("proxy", "Check the state database.", partial(proxy_warnings, core))
                 check(
                     "workers",
                     "Check EXPORTGATE_BROKER_URL, and that Redis runs.",
@@ -154,52 +155,6 @@ def _channels(gate: ExportGate) -> Iterator[str]:
         yield (
             "no code, file password or notice can be sent, so plain values cannot be exported. "
             "Set EXPORTGATE_SMTP_URL and EXPORTGATE_MAIL_FROM."
-        )
-
-
-def _state(gate: ExportGate, core: Core) -> Iterator[str]:
-    with core.state.reading() as connection:
-        granted = connection.execute(
-            sa.select(*grant_table.c["tenant", "scene", "field_key"]).filter_by(deleted_at=None)
-        ).all()
-        used = used_key_ids(connection)
-        for tenant in sorted({row.tenant for row in granted}):
-            yield from _unsealed_grants(connection, core, tenant)
-    if bare := [
-        scene.name for scene in gate.scenes if scene.name not in {row.scene for row in granted}
-    ]:
-        yield f"only super admins can export {', '.join(bare)}. Grant fields to roles in the console."
-    for scene, key in sorted({(row.scene, row.field_key) for row in granted}):
-        if scene not in gate.scenes or key not in gate.scenes[scene].catalogue:
-            yield f"{key!r} of {scene!r} is granted but no longer declared. If it was renamed, grant the new key."
-    for key_id in set(used) - {key.id for key in core.keys.all}:
-        yield f"exports of the key {key_id} cannot be traced. Put its secret in EXPORTGATE_OLD_MASTER_SECRETS."
-
-
-def _unsealed_grants(connection: sa.Connection, core: Core, tenant: str) -> Iterator[str]:
-    stored = stored_grants(connection, tenant)
-    counting = confirmed(stored, GrantLog(core.keys).read(connection, tenant))
-    for (role, scene), grant in sorted(stored.items()):
-        ignored = sorted(grant.field_keys - counting[role, scene].field_keys)
-        if ignored:
-            whose = f"the role {role!r} of {tenant!r}" if tenant else f"the role {role!r}"
-            yield (
-                f"{', '.join(ignored)} of {scene!r} is in the table for {whose}, but no sealed event grants it, "
-                "so it is ignored. If it is wanted, grant it in the console."
-            )
-
-
-def _proxy(core: Core) -> Iterator[str]:
-    addresses = core.proxies.seen_lately()
-    if addresses:
-        yield (
-            f"requests with X-Forwarded-For came from {', '.join(addresses)}, so the audit log has that address for "
-            "everyone. If it is your proxy, add it to EXPORTGATE_TRUSTED_PROXIES."
-        )
-    elif core.settings.root_path and not core.settings.trusted_proxies:
-        yield (
-            "EXPORTGATE_ROOT_PATH says that there is one, but none is trusted, so the audit log will have its address "
-            "for everyone. Set EXPORTGATE_TRUSTED_PROXIES."
         )
 
 

@@ -26,7 +26,7 @@ from exportgate.cli.client import (
     printable,
 )
 from exportgate.cli.step_up import post_with_step_up
-from exportgate.tasks.task import UNFINISHED, Status
+from exportgate.tasks.status import UNFINISHED, Status
 
 _DOWNLOAD_TRIES = 4
 
@@ -34,11 +34,6 @@ Filters = Annotated[
     list[str] | None,
     typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values."),
 ]
-
-
-class Format(StrEnum):
-    XLSX = "xlsx"
-    CSV = "csv"
 
 
 class Profile(StrEnum):
@@ -50,8 +45,8 @@ def export(
     scene: Annotated[str, typer.Argument(help="The scene's name.")],
     url: Url = "http://127.0.0.1:8000",
     format_: Annotated[
-        Format | None,
-        typer.Option("--format", case_sensitive=False, help="By default that of --out, or xlsx."),
+        str | None,
+        typer.Option("--format", help="Such as xlsx or csv. By default that of --out, or xlsx."),
     ] = None,
     filters: Filters = None,
     order: Annotated[
@@ -97,7 +92,6 @@ def export(
         )
     body = {
         "scene": scene,
-        "format": _format(format_, out),
         "query": {"filters": read_filters(filters or []), "order": ",".join(order or [])},
         "csv_profile": csv_profile,
         "reason": reason,
@@ -106,11 +100,12 @@ def export(
     }
     # The draft is made first, so that a place that cannot be written to costs no export.
     with _draft_for(out) as draft, connect(url, user, password, token) as client:
-        task = (
-            _resume(client, task_id, scene, out, step_up)
-            if task_id
-            else post_with_step_up(client, "/export-tasks", body, step_up)
-        )
+        formats = [one["name"] for one in client.items("/export-formats")]
+        if task_id:
+            task = _resume(client, task_id, scene, out, formats, step_up)
+        else:
+            body["format"] = _choose_format(format_, out, formats)
+            task = post_with_step_up(client, "/export-tasks", body, step_up)
         task = _wait_for_approval(client, task)
         with Progress(
             console=(console := Console(stderr=True)),
@@ -133,17 +128,21 @@ def export(
     typer.echo(f"SHA-256  {task['sha256']}\nTrace id {task['trace_id']}")
 
 
-def _format(asked: Format | None, out: Path) -> Format:
-    if out.suffix.lower() == ".xls":
+def _choose_format(asked: str | None, out: Path, formats: list[str]) -> str:
+    """`formats` are the names that the service offers."""
+    extension = out.suffix.lower().removeprefix(".")
+    if extension == "xls":
+        raise CommandError("Excel will not open an XLSX workbook as .xls. Let --out end in .xlsx.")
+    if asked is None:
+        return extension if extension in formats else formats[0]
+    name = asked.strip().lower()
+    if name not in formats:
+        raise CommandError(f"There is no format {asked!r}. The service has {', '.join(formats)}.")
+    if extension in formats and extension != name:
         raise CommandError(
-            "Workbooks are XLSX, which Excel will not open as .xls. Let --out end in .xlsx."
+            f"The format is {name} but --out ends in {out.suffix}. Change one of them."
         )
-    implied = next((known for known in Format if out.suffix.lower() == f".{known}"), None)
-    if asked and implied and asked != implied:
-        raise CommandError(
-            f"The format is {asked} but --out ends in {out.suffix}. Change one of them."
-        )
-    return asked or implied or Format.XLSX
+    return name
 
 
 def read_filters(pairs: list[str]) -> dict[str, str | list[str]]:
@@ -186,11 +185,13 @@ def _target(out: Path, name: Path) -> Path:
     )
 
 
-def _resume(client: Client, task_id: str, scene: str, out: Path, step_up: str | None) -> Any:
+def _resume(
+    client: Client, task_id: str, scene: str, out: Path, formats: list[str], step_up: str | None
+) -> Any:
     task = client.call("GET", path := f"/export-tasks/{task_id.strip()}")
     if task["scene"] != scene:
         raise CommandError(f"That task is an export of {task['scene']}, not of {scene}.")
-    _format(Format(task["format"]), out)
+    _choose_format(task["format"], out, formats)
     if task["status"] in (Status.FAILED, Status.EXPIRED):
         return post_with_step_up(client, f"{path}/rerun", None, step_up)
     return task

@@ -20,7 +20,8 @@ from exportgate.operations.carry_over import CarriedOver
 from exportgate.operations.operator import Operator
 from exportgate.settings import Settings
 from exportgate.state import roles, versions
-from exportgate.tasks.task import Status, Task
+from exportgate.tasks.status import Status
+from exportgate.tasks.task import Task
 
 tasks = typer.Typer(help="List, drain or cancel unfinished tasks.", no_args_is_help=True)
 
@@ -115,7 +116,7 @@ def restored(
             typer.echo(
                 f"Tasks that were unfinished in the backup: {failed}. They have failed, and can be rerun."
             )
-        strays = operator.sweeper.strays(delete=delete_unknown_files)
+        strays = operator.unknown_files(delete=delete_unknown_files)
         done = (
             "They are deleted."
             if delete_unknown_files

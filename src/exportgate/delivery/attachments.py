@@ -62,6 +62,13 @@ class SignedAddress:
     file_name: str
 
 
+@dataclass(frozen=True, kw_only=True)
+class AttachmentFile:
+    name: str
+    size: int
+    chunks: Iterator[bytes]
+
+
 @dataclass(frozen=True)
 class AttachmentLinks:
     provider: Attachments | None
@@ -84,14 +91,15 @@ class AttachmentLinks:
         url = self.store.storage.address(f"{_FOLDER}/{file_key}", name, ADDRESS_LIFETIME)
         return SignedAddress(url, token, expires_at, name)
 
-    def open(self, caller: Caller, token: str) -> tuple[str, int, Iterator[bytes]]:
-        """The name, size and bytes behind an address of this login, if the account can still see the record."""
+    def open(self, caller: Caller, token: str) -> AttachmentFile:
+        """The file behind an address of this login, if the account can still see the record."""
         ref, expires_at = json.loads(self.keys.decrypt(_purpose(caller), token) or '["", 0]')
         if self.clock().timestamp() >= expires_at:
             raise problems.ATTACHMENT_NOT_FOUND()
         found = self._visible(caller, ref)
         file_key, size = self._stored_file(found)
-        return found.file_name or _UNNAMED, size, self.store.chunks(file_key)
+        name = found.file_name or _UNNAMED
+        return AttachmentFile(name=name, size=size, chunks=self.store.chunks(file_key))
 
     def _visible(self, caller: Caller, ref: str) -> Attachment:
         """One that the caller may not see is told as one that does not exist, whatever its state."""

@@ -13,22 +13,28 @@ from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.delivery.tickets import Ticket, Tickets
 from exportgate.errors import ProblemError, failures, problems
+from exportgate.formats import media_type_of
 from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.keys import Keys
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
-from exportgate.tasks.ownership import own_task
 from exportgate.tasks.seal import is_intact
-from exportgate.tasks.task import Status, Task, update_task, wrong_status
+from exportgate.tasks.status import Status, wrong_status
+from exportgate.tasks.store import find_own_task, save_part
+from exportgate.tasks.task import File, Task
 
 _RECHECK = timedelta(seconds=3)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Download:
-    task: Task
-    span: range
+    file_name: str
+    media_type: str
+    entity_tag: str
     size: int
+    """Of the whole file."""
+    span: range
+    """The bytes that `chunks` gives."""
     chunks: Iterator[bytes]
 
 
@@ -45,7 +51,7 @@ class Downloads:
 
     def ticket(self, caller: Caller, task_id: str) -> Ticket:
         with self.state.reading() as connection:
-            task = own_task(connection, caller.account, task_id)
+            task = find_own_task(connection, caller.account, task_id)
         self._file_on_offer(caller.account, task)
         return self.tickets.issue(caller, task)
 
@@ -55,24 +61,32 @@ class Downloads:
         """Use the ticket up, whatever comes of it, and record the download before its first byte is sent."""
         task_id = self.tickets.claim(caller, code)
         with self.state.reading() as connection:
-            task = own_task(connection, caller.account, task_id)
-        key, size = self._file_on_offer(caller.account, task)
-        span = _span(byte_range if if_range in (None, entity_tag(task)) else None, size)
+            task = find_own_task(connection, caller.account, task_id)
+        key, record = self._file_on_offer(caller.account, task)
+        entity_tag = f'"{record.sha256}"'
+        is_same_file = if_range in (None, entity_tag)
+        span = _span(byte_range if is_same_file else None, record.size)
         with ExitStack() as on_error:
-            file = on_error.enter_context(
-                self._open(key, span.start)
-            )  # A slow store must hold no lock.
-            with self.state.writing() as connection:
-                self._file_on_offer(
-                    caller.account, task := own_task(connection, caller.account, task_id, lock=True)
-                )
-                update_task(connection, task, downloaded=True)
-                event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
-                self.log.append(
-                    connection, replace(Actor.of(caller), trace_id=task.trace_id), event
-                )
+            # It is opened first, because no lock may be held while a slow store is asked.
+            file = on_error.enter_context(self._open(key, span.start))
+            self._record(caller, task_id, span)
             on_error.pop_all()
-        return Download(task, span, size, self._stream(caller, task, file, len(span)))
+        return Download(
+            file_name=task.file_name,
+            media_type=media_type_of(task.file_name),
+            entity_tag=entity_tag,
+            size=record.size,
+            span=span,
+            chunks=self._stream(caller, task, file, len(span)),
+        )
+
+    def _record(self, caller: Caller, task_id: str, span: range) -> None:
+        with self.state.writing() as connection:
+            task = find_own_task(connection, caller.account, task_id, lock=True)
+            _, record = self._file_on_offer(caller.account, task)
+            save_part(connection, task, replace(record, downloaded=True))
+            event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
+            self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
 
     def _open(self, key: str, start: int) -> BufferedIOBase:
         try:
@@ -82,17 +96,17 @@ class Downloads:
                 raise problems.FILE_MISSING() from None
             raise
 
-    def _file_on_offer(self, account: Account, task: Task) -> tuple[str, int]:
+    def _file_on_offer(self, account: Account, task: Task) -> tuple[str, File]:
         self.planner.scene_for(account, task.scene)
         status = task.status_at(self.clock())
         if status is Status.EXPIRED:
             raise problems.FILE_EXPIRED()
-        if task.file_key is None or task.file_size is None:
+        if task.file_key is None or task.file is None:
             raise wrong_status(status, Status.COMPLETED)
         # Whoever can write to the table must not be able to take over a task, or point it at another's file.
         if not is_intact(self.keys, task) or not task.file_key.startswith(f"{task.folder}/"):
             raise failures.SNAPSHOT_DAMAGED()
-        return task.file_key, task.file_size
+        return task.file_key, task.file
 
     def _stream(
         self, caller: Caller, task: Task, file: BufferedIOBase, length: int
@@ -110,10 +124,6 @@ class Downloads:
                     raise failures.PART_DAMAGED()
                 length -= len(chunk)
                 yield chunk
-
-
-def entity_tag(task: Task) -> str:
-    return f'"{task.sha256}"'
 
 
 def _span(header: str | None, size: int) -> range:

@@ -12,7 +12,8 @@ from exportgate.errors import problems
 from exportgate.identity import Caller
 from exportgate.keys import Keys
 from exportgate.state import Instant, State, metadata
-from exportgate.tasks.task import Task, task_table
+from exportgate.tasks.tables import task_table
+from exportgate.tasks.task import Task
 
 LIFETIME = timedelta(seconds=60)
 

@@ -14,6 +14,8 @@ class ExportGateError(Exception):
     """The base of every error that exportgate raises on purpose."""
 
     code: str
+    is_recorded = False
+    """Whether the audit log has it as a refusal already."""
 
 
 class SetupError(ExportGateError):

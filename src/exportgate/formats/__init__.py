@@ -1,29 +1,26 @@
-"""File formats. Shards render their rows into blocks; finalize joins the blocks without reading the rows again."""
+"""File formats.
 
-from collections.abc import Sequence
-from datetime import datetime
+Shards render their rows into blocks, and finalize joins the blocks without reading the rows again.
 
-from exportgate.formats.base import CsvProfile, FileFormat, FormatName
+To add a format, write a subclass of `FileFormat` in a module here, and list it in `FORMATS`. The
+API, the console and the command all read that list.
+"""
+
+from collections.abc import Mapping
+
+from exportgate.formats.base import CsvProfile, FileFormat, FileSpec
 from exportgate.formats.csv import Csv
 from exportgate.formats.xlsx import Xlsx
-from exportgate.formats.xlsx.skeleton import Layout
-from exportgate.formats.xlsx.stamp import Stamp
-from exportgate.marks.marker import Marker
-from exportgate.scenes.cells import Column
 
-__all__ = ["CsvProfile", "FileFormat", "FormatName", "file_format"]
+__all__ = ["FORMATS", "CsvProfile", "FileFormat", "FileSpec", "media_type_of"]
+
+FORMATS: Mapping[str, type[FileFormat]] = {one.name: one for one in (Xlsx, Csv)}
+"""By name. The first is the one that the console and the command suggest."""
 
 
-def file_format(
-    name: FormatName,
-    profile: CsvProfile,
-    columns: Sequence[Column],
-    title: str,
-    created: datetime,
-    marker: Marker | None,
-) -> FileFormat:
-    if name == "csv":
-        return Csv(columns, profile)
-    stamp = Stamp(marker.code, marker.caption) if marker else None
-    marked_column = marker.field.column if marker and marker.field else None
-    return Xlsx(Layout.of(columns, marked_column), title, created, stamp)
+def media_type_of(file_name: str) -> str:
+    """A file that is of no format here is a zip, which holds an encrypted file."""
+    extension = file_name.rpartition(".")[2]
+    if extension in FORMATS:
+        return FORMATS[extension].media_type
+    return "application/zip"

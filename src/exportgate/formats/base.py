@@ -3,57 +3,89 @@
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from io import BufferedIOBase
-from typing import Literal
+from typing import ClassVar, Literal
 
 import polars as pl
 
 from exportgate.formats.blocks import Block
-from exportgate.scenes.cells import Rows
+from exportgate.marks.marker import Marker
+from exportgate.scenes.cells import Column, Rows
 
-FormatName = Literal["csv", "xlsx"]
 CsvProfile = Literal["excel", "raw"]
-
-MEDIA_TYPES = {
-    "zip": "application/zip",
-    "csv": "text/csv; charset=utf-8",
-    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
-}
 
 _SPREADSHEET_DIGITS = 15
 
 
+@dataclass(frozen=True, kw_only=True)
+class FileSpec:
+    """What a format is told about the file that it writes."""
+
+    columns: Sequence[Column]
+    title: str
+    created_at: datetime
+    csv_profile: CsvProfile
+    marker: Marker | None
+    """None if watermarks are turned off."""
+
+
 class FileFormat(ABC):
-    file_layers: Sequence[str] = ()
-    """The marks that the file carries whatever its rows."""
-    row_layer: str
-    block_cells: int
-    block_bytes: int
-    """The most cells, and bytes of values, to render at once. Each call costs time, and its output memory."""
-    seeks: bool
+    """A subclass must give `name`, `label`, `media_type`, `render` and `join`.
+
+    Each step of an export makes its own instance, often in another process. So `render` cannot
+    keep anything for `join`, except in the blocks that it returns.
+    """
+
+    name: ClassVar[str]
+    """What a request says. It is also the file's extension."""
+    label: ClassVar[str]
+    """What the console shows, in every language."""
+    media_type: ClassVar[str]
+
+    file_layers: ClassVar[Sequence[str]] = ()
+    """The watermarks that hold the trace code, whatever the file's rows."""
+    row_layer: ClassVar[str | None] = None
+    """The watermark on each row. Without one, a file is traced by its hash and the ledger."""
+
+    block_cells: ClassVar[int] = 100_000
+    block_bytes: ClassVar[int] = 2 << 20
+    """`render` gets at most this many cells, and bytes of values, at once."""
+    seeks: ClassVar[bool] = False
     """Whether `join` goes back over what it has written."""
 
-    @abstractmethod
-    def mark_bits(self, rows: Rows) -> int:
-        """How many bits of mark these rows carry."""
+    def __init__(self, spec: FileSpec) -> None:
+        self.spec = spec
 
     @abstractmethod
     def render(self, rows: Rows, first_row: int) -> list[Block]:
-        """Render rows that follow `first_row` others."""
+        """Turn rows into bytes. `first_row` is the number of the file's rows before them.
 
-    def widths(self, rows: Rows) -> list[int]:
-        """How wide each column must be for these rows, if the format has widths."""
-        return []
+        `rows.cells` has one text column for each of `spec.columns`. A blank cell is null.
+        """
 
     @abstractmethod
     def join(
         self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase
     ) -> None:
-        """Write the file to `out`, which can seek."""
+        """Write the whole file to `out`. The blocks come in the order of their rows."""
+
+    def widths(self, rows: Rows) -> list[int]:
+        """How wide each column must be for these rows, if the format has widths."""
+        return []
+
+    def mark_bits(self, rows: Rows) -> int:
+        """How many bits of watermark these rows carry."""
+        return 0
+
+    def encrypt(self, plain: BufferedIOBase, size: int, password: str, out: BufferedIOBase) -> bool:
+        """Encrypt the file in the format's own way. If this returns False, it goes into a zip."""
+        return False
 
 
 def too_precise(number: pl.Expr) -> pl.Expr:
-    """Whether a spreadsheet would round the number. Both formats write such a one as text."""
+    """Whether a spreadsheet would round the number. Such a one is written as text."""
     return number.str.contains(rf"^-?[0.]*[1-9](\.?[0-9]){{{_SPREADSHEET_DIGITS}}}")
 
 

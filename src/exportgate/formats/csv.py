@@ -15,10 +15,10 @@ from io import BufferedIOBase
 
 import polars as pl
 
-from exportgate.formats.base import CsvProfile, FileFormat, end_to_end, too_precise
+from exportgate.formats.base import FileFormat, FileSpec, end_to_end, too_precise
 from exportgate.formats.blocks import Block
 from exportgate.marks.rows import NEEDS_QUOTES, WORD_BITS
-from exportgate.scenes.cells import Column, Kind, Rows
+from exportgate.scenes.cells import Kind, Rows
 
 _BIT = pl.Series([1 << place for place in range(WORD_BITS)], dtype=pl.UInt64)
 
@@ -45,14 +45,18 @@ _BARE, _QUOTED, _GUARDED = range(3)
 
 
 class Csv(FileFormat):
+    name = "csv"
+    label = "CSV"
+    media_type = "text/csv; charset=utf-8"
     row_layer = "quoting"
-    block_cells, block_bytes = 400_000, 6 << 20
-    seeks = False
+    block_cells = 400_000
+    block_bytes = 6 << 20
 
-    def __init__(self, columns: Sequence[Column], profile: CsvProfile) -> None:
-        self._columns = columns
-        self._kinds = [column.kind for column in columns]
-        self._guarded = profile == "excel"
+    def __init__(self, spec: FileSpec) -> None:
+        super().__init__(spec)
+        self._columns = spec.columns
+        self._kinds = [column.kind for column in spec.columns]
+        self._guarded = spec.csv_profile != "raw"
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
         return [

@@ -1,14 +1,13 @@
-"""Locking a finished file with a password: a workbook so that Excel opens it, anything else in an AES zip."""
+"""Encrypting a finished file with a password: in its format's own way, or in an AES zip."""
 
 import shutil
 from base64 import b32encode
 from io import BufferedIOBase
 from pathlib import PurePath
 
+from exportgate.formats.base import FileFormat
 from exportgate.keys import Key
 
-# Encrypting a workbook takes over three times its size in memory. A zip is streamed.
-_LARGEST_WORKBOOK = 20 << 20
 _LOOK_ALIKES = str.maketrans("IO", "89")
 
 
@@ -18,13 +17,17 @@ def password_of(key: Key, task_id: str) -> str:
     return "-".join(letters[start : start + 5] for start in range(0, 20, 5))
 
 
-def encrypt(plain: BufferedIOBase, size: int, name: str, password: str, out: BufferedIOBase) -> str:
+def encrypt(
+    format_: FileFormat,
+    plain: BufferedIOBase,
+    size: int,
+    name: str,
+    password: str,
+    out: BufferedIOBase,
+) -> str:
     """Write the encrypted file, and give its name."""
     plain.seek(0)
-    if name.endswith(".xlsx") and size <= _LARGEST_WORKBOOK:
-        from msoffcrypto.format.ooxml import OOXMLFile  # Most workers never need it.
-
-        OOXMLFile(plain).encrypt(password, out)
+    if format_.encrypt(plain, size, password, out):
         return name
     import pyzipper
 

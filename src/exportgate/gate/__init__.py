@@ -1,8 +1,7 @@
-"""Building the parts from the settings, and handing them to each other."""
+"""`ExportGate`, the `Service` that it opens, the application API, and their wiring."""
 
 from exportgate.gate.application import ExportGate
-from exportgate.gate.chores import Chore
 from exportgate.gate.core import Core, open_state, require_state
-from exportgate.gate.service import Service
+from exportgate.gate.service import Chore, Service
 
 __all__ = ["Chore", "Core", "ExportGate", "Service", "open_state", "require_state"]

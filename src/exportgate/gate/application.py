@@ -5,12 +5,15 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from exportgate.access.policy import Policy
+from exportgate.audit.checkpoints import CHECKPOINTS_FILE
+from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock, system_clock
 from exportgate.console import Console
 from exportgate.errors import SetupError
-from exportgate.gate.chores import Chore
 from exportgate.gate.core import Core
-from exportgate.gate.service import Service
+from exportgate.gate.service import Chore, Service
+from exportgate.gate.upkeep import pause_if_log_was_cut
+from exportgate.gate.wiring import Parts
 from exportgate.identity import Identity
 from exportgate.notify.channels import Channel, channels_from, one_for_each_medium
 from exportgate.scenes.attachments import Attachments
@@ -71,7 +74,12 @@ class ExportGate:
         with ExitStack() as on_error:
             on_error.callback(core.close)
             self.check_setup(core)
-            service = Service(self, core, wake_workers, chores)
+            service = Service(
+                self._build_parts(core, wake_workers),
+                console=self.console,
+                routers=self.routers,
+                chores=[*self.chores, *chores],
+            )
             on_error.pop_all()
         return service
 
@@ -81,6 +89,22 @@ class ExportGate:
     def check_setup(self, core: Core) -> None:
         self.scenes.check_sql()
         core.check_storage()
+
+    def _build_parts(self, core: Core, wake_workers: Wake) -> Parts:
+        settings = self.settings
+        self.scenes.limit_queries(settings.source_queries, self.clock)
+        checkpoints = settings.checkpoint_folder / CHECKPOINTS_FILE
+        set_aside_if_restored(core.state, core.keys, checkpoints, settings.shipped_file)
+        parts = Parts(
+            core,
+            scenes=self.scenes,
+            identity=self.identity,
+            policy=self.policy,
+            attachments=self.attachments,
+            wake_workers=wake_workers,
+        )
+        pause_if_log_was_cut(parts)
+        return parts
 
 
 def _with_timezone(settings: Settings, scenes: Registry) -> Settings:

@@ -64,14 +64,29 @@ class Core:
             self.storage = open_storage(settings)
             on_error.pop_all()
         self.log = AuditLog(self.keys, clock)
-        self.outbox = Outbox(state, channels, settings.language, clock)
+        self.outbox = Outbox(
+            state=state, channels=channels, language=settings.language, clock=clock
+        )
         self.steps = Steps(state, clock)
-        self.lifecycle = Lifecycle(self.steps, self.log, self.outbox, self.keys, clock, settings)
-        self.sweeper = Sweeper(state, self.storage, self.lifecycle)
+        self.lifecycle = Lifecycle(
+            steps=self.steps,
+            log=self.log,
+            outbox=self.outbox,
+            keys=self.keys,
+            clock=clock,
+            settings=settings,
+        )
+        self.sweeper = Sweeper(state=state, storage=self.storage, lifecycle=self.lifecycle)
         self.live_workers = LiveWorkers(state, clock)
-        self.proxies = UntrustedProxies(state, settings, clock)
+        self.proxies = UntrustedProxies(state=state, settings=settings, clock=clock)
         self.operator = Operator(
-            state, self.log, self.lifecycle, self.sweeper, self.keys, settings, clock
+            state=state,
+            log=self.log,
+            lifecycle=self.lifecycle,
+            sweeper=self.sweeper,
+            keys=self.keys,
+            settings=settings,
+            clock=clock,
         )
 
     def check_storage(self) -> None:

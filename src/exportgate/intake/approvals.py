@@ -1,6 +1,6 @@
-"""Approving and rejecting other people's exports."""
+"""Approving and rejecting other people's exports, and using an approval again for a rerun."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
@@ -8,30 +8,32 @@ from exportgate.access.planner import can_access
 from exportgate.access.policy import Policy
 from exportgate.audit.events import Actor
 from exportgate.clock import Clock
-from exportgate.errors import ProblemError, failures, problems
+from exportgate.errors import failures, problems
 from exportgate.identity import Account, Caller, Identity, Permission, asking_host
+from exportgate.intake.assessment import Assessment
 from exportgate.keys import Keys
 from exportgate.scenes.registry import Registry
 from exportgate.scope import Contact
 from exportgate.state import State, tenant_key
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
-from exportgate.tasks.request import Admitted
-from exportgate.tasks.seal import approval_sealed, is_approved, is_intact, unsealed
+from exportgate.tasks.seal import is_approved, is_intact, unsealed
+from exportgate.tasks.status import Status, wrong_status
 from exportgate.tasks.steps import Wake
-from exportgate.tasks.task import Status, Task, find_task, task_table, update_task, wrong_status
+from exportgate.tasks.store import SELECT_TASKS, find_task, lock_task, read_tasks, save_part
+from exportgate.tasks.tables import task_table
+from exportgate.tasks.task import Approval, Task
 
-# All that decides which values a file has.
-_WHAT_IS_APPROVED = {
-    "scene",
-    "declaration",
-    "viewer",
-    "filters",
-    "scope",
-    "filter_scope",
-    "field_scopes",
+# The members of a plan that have no say in which values its file has. All others must be the same
+# for an approval to cover a rerun, and so must any member that is added later.
+_MAY_DIFFER_IN_A_RERUN = {
+    "as_of",
+    "row_limit",
+    "contact",
+    "needs_approval",
+    "encrypted",
+    "masked_filters",  # It follows from `filters`, and the first release did not have it.
 }
-_WHAT_IS_APPROVED |= {"resolved_fields", "resolved_headers", "blank_fields"}
 
 
 def with_growth(approved_rows: int) -> int:
@@ -39,7 +41,7 @@ def with_growth(approved_rows: int) -> int:
     return approved_rows + approved_rows // 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Approvals:
     state: State
     scenes: Registry
@@ -56,65 +58,39 @@ class Approvals:
             holders = self.identity.holders(Permission.APPROVE, requester.tenant)
             if holders is None:
                 return None
-            able = [
-                one
-                for one in holders
-                if one.can(Permission.APPROVE) and one.tenant == requester.tenant
+            return [
+                holder.contact()
+                for holder in holders
+                if holder.can(Permission.APPROVE)
+                and holder.tenant == requester.tenant
+                and (policy.self_approval or holder.id != requester.id)
             ]
-        return [one.contact() for one in able if policy.self_approval or one.id != requester.id]
 
     def queue(self, account: Account, after: str | None, limit: int) -> list[Task]:
-        """The requests that the account can decide, oldest first. One that was changed in the database fails."""
+        """The requests that the account can decide, oldest first.
+
+        One that was changed in the database is failed here, so that no approver is shown it.
+        """
         while True:
             tasks = self._waiting(account, after, limit)
             damaged = [task for task in tasks if not is_intact(self.keys, task)]
             if not damaged:
                 return tasks
             for task in damaged:
-                self._fail_as_damaged(task)
-
-    def _fail_as_damaged(self, task: Task) -> None:
-        with self.state.writing() as connection:
-            waiting = task_table.select().filter_by(id=task.id, status=Status.AWAITING_APPROVAL)
-            row = connection.execute(waiting.with_for_update()).mappings().first()
-            if row:
-                self.lifecycle.fail(connection, Task(**row), failures.SNAPSHOT_DAMAGED())
-
-    def _waiting(self, account: Account, after: str | None, limit: int) -> list[Task]:
-        account.require(Permission.APPROVE)
-        task, place = task_table.c, (task_table.c.created_at, task_table.c.id)
-        own_too = [scene.name for scene in self.scenes if self.policy.of(scene.name).self_approval]
-        waiting = task_table.select().filter_by(
-            status=Status.AWAITING_APPROVAL, tenant=tenant_key(account.tenant)
-        )
-        waiting = waiting.where(
-            task.expires_at > self.clock(), (task.owner_id != account.id) | task.scene.in_(own_too)
-        )
-        with self.state.reading() as connection:
-            if after is not None:
-                last = _needing_approval(connection, account, after)
-                waiting = waiting.where(sa.tuple_(*place) > (last.created_at, last.id))
-            return [
-                Task(**row)
-                for row in connection.execute(waiting.order_by(*place).limit(limit)).mappings()
-            ]
+                self._fail_as_damaged(task.id)
 
     def approve(self, caller: Caller, task_id: str, comment: str | None) -> Task:
         with self.state.reading() as connection:
-            task = self._undecided(connection, caller.account, task_id)
+            task = self._undecided(connection, caller.account, task_id, lock=False)
         if not is_intact(self.keys, task):
-            self._fail_as_damaged(task)
+            self._fail_as_damaged(task.id)
             raise wrong_status(Status.FAILED, Status.AWAITING_APPROVAL)
-        with asking_host():
-            owner = self.identity.account(task.owner_id, task.tenant or None)
-        if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):
-            raise problems.OWNER_INACTIVE()
+        self._require_active_owner(task)
         with self.state.writing() as connection:
             hold_off_pause(connection)
             refuse_if_paused(connection, task.owner_id)
             task = self._undecided(connection, caller.account, task_id, lock=True)
-            approval = approval_sealed(self.keys, task, self.clock())
-            task = self.lifecycle.approve(connection, task, Actor.of(caller), comment, approval)
+            task = self.lifecycle.approve(connection, task, Actor.of(caller), comment)
         self.wake_workers()
         return task
 
@@ -123,36 +99,76 @@ class Approvals:
             task = self._undecided(connection, caller.account, task_id, lock=True)
             return self.lifecycle.reject(connection, task, Actor.of(caller), comment)
 
-    def covers(self, connection: sa.Connection, admitted: Admitted) -> bool:
-        """Whether the approval of the task that is rerun serves again: once, for the same data, if none of it left."""
-        earlier = admitted.request.rerun_of and find_task(connection, admitted.request.rerun_of.id)
-        if (
-            not earlier
-            or earlier.downloaded
-            or earlier.approval_spent
-            or not is_approved(self.keys, earlier, self.clock())
-        ):
-            return False
-        try:
-            approved = unsealed(self.keys, earlier).model_dump(include=_WHAT_IS_APPROVED)
-        except ProblemError:
-            return False
-        same = approved == admitted.query.plan.model_dump(include=_WHAT_IS_APPROVED)
-        return same and admitted.row_count <= with_growth(earlier.counted_rows)
+    def covering(
+        self, connection: sa.Connection, assessment: Assessment, task_id: str | None
+    ) -> Task | None:
+        """That earlier task, if its approval covers the request.
 
-    def carry_over(self, connection: sa.Connection, earlier: Task, task: Task) -> Task:
-        """The caller holds the account's intake lock, under which it has seen that the approval `covers` this task."""
-        earlier = update_task(connection, earlier, approval_spent=True)
-        approval = approval_sealed(self.keys, task, earlier.approved_at or task.created_at)
-        return update_task(
-            connection, task, decision=earlier.decision, approval_spent=True, **approval
+        It does so once, for the same request and the same data, and only if no byte has left.
+        """
+        earlier = find_task(connection, task_id) if task_id else None
+        if earlier is None or earlier.approval is None:
+            return None
+        if earlier.downloaded or earlier.approval.is_spent:
+            return None
+        if not (is_intact(self.keys, earlier) and is_approved(self.keys, earlier, self.clock())):
+            return None
+        approved = unsealed(self.keys, earlier).model_dump(exclude=_MAY_DIFFER_IN_A_RERUN)
+        asked = assessment.query.plan.model_dump(exclude=_MAY_DIFFER_IN_A_RERUN)
+        if approved != asked or earlier.request.to_json() != assessment.request.to_json():
+            return None
+        return earlier if assessment.row_count <= with_growth(earlier.counted_rows) else None
+
+    def spend(
+        self, connection: sa.Connection, assessment: Assessment, task_id: str | None
+    ) -> Approval | None:
+        """Use up the approval that covers the request. The caller holds the account's lock."""
+        earlier = self.covering(connection, assessment, task_id)
+        if earlier is None or earlier.approval is None:
+            return None
+        spent = replace(earlier.approval, is_spent=True, approved_rows=earlier.counted_rows)
+        save_part(connection, earlier, spent)
+        return spent
+
+    def _waiting(self, account: Account, after: str | None, limit: int) -> list[Task]:
+        account.require(Permission.APPROVE)
+        task = task_table.c
+        self_approved = [one.name for one in self.scenes if self.policy.of(one.name).self_approval]
+        waiting = SELECT_TASKS.where(
+            task.status == Status.AWAITING_APPROVAL,
+            task.tenant == tenant_key(account.tenant),
+            task.expires_at > self.clock(),
+            (task.owner_id != account.id) | task.scene.in_(self_approved),
         )
+        with self.state.reading() as connection:
+            if after is not None:
+                last = _needing_approval(connection, account, after, lock=False)
+                waiting = waiting.where(
+                    sa.tuple_(task.created_at, task.id) > (last.created_at, last.id)
+                )
+            return read_tasks(connection, waiting.order_by(task.created_at, task.id).limit(limit))
+
+    def _fail_as_damaged(self, task_id: str) -> None:
+        """It does not use `find_task`, since even the id may be damaged."""
+        still_waiting = SELECT_TASKS.where(
+            task_table.c.id == task_id, task_table.c.status == Status.AWAITING_APPROVAL
+        )
+        with self.state.writing() as connection:
+            lock_task(connection, task_id)
+            for task in read_tasks(connection, still_waiting):
+                self.lifecycle.fail(connection, task, failures.SNAPSHOT_DAMAGED())
+
+    def _require_active_owner(self, task: Task) -> None:
+        with asking_host():
+            owner = self.identity.account(task.owner_id, task.tenant or None)
+        if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):
+            raise problems.OWNER_INACTIVE()
 
     def _undecided(
-        self, connection: sa.Connection, approver: Account, task_id: str, lock: bool = False
+        self, connection: sa.Connection, approver: Account, task_id: str, *, lock: bool
     ) -> Task:
         approver.require(Permission.APPROVE)
-        task = _needing_approval(connection, approver, task_id, lock)
+        task = _needing_approval(connection, approver, task_id, lock=lock)
         if task.owner_id == approver.id and not self.policy.of(task.scene).self_approval:
             raise problems.OWN_REQUEST()
         task.require_status(self.clock(), Status.AWAITING_APPROVAL)
@@ -160,10 +176,10 @@ class Approvals:
 
 
 def _needing_approval(
-    connection: sa.Connection, approver: Account, task_id: str, lock: bool = False
+    connection: sa.Connection, approver: Account, task_id: str, *, lock: bool
 ) -> Task:
-    """Other tasks are none of an approver's business."""
+    """To an approver, any other task is like one that does not exist."""
     task = find_task(connection, task_id, lock=lock)
-    if task is None or task.tenant != tenant_key(approver.tenant) or not task.has_guard("approval"):
+    if task is None or task.tenant != tenant_key(approver.tenant) or task.approval is None:
         raise problems.TASK_NOT_FOUND()
     return task

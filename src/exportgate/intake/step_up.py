@@ -7,9 +7,10 @@ import secrets
 import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import sqlalchemy as sa
+from pydantic import StringConstraints
 
 from exportgate.audit import events
 from exportgate.audit.events import Actor
@@ -27,7 +28,9 @@ from exportgate.notify.outbox import Outbox
 from exportgate.scenes.registry import Registry
 from exportgate.state import Instant, State, metadata
 
-Method = Literal["password", "email", "sms"]
+CodeMethod = Literal["email", "sms"]
+Method = Literal["password", CodeMethod]
+Secret = Annotated[str, StringConstraints(max_length=1000)]
 
 _CHALLENGE_LIFETIME = timedelta(minutes=5)
 _CODE_LIFETIME = timedelta(seconds=60)

@@ -17,8 +17,9 @@ from exportgate.scenes.registry import Registry
 from exportgate.state import State
 from exportgate.tasks.live_workers import LiveWorkers
 from exportgate.tasks.pause import current_pause
+from exportgate.tasks.status import UNFINISHED
 from exportgate.tasks.steps import step_table
-from exportgate.tasks.task import UNFINISHED, task_table
+from exportgate.tasks.tables import task_table
 
 
 class Metrics(Collector):

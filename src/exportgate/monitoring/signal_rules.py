@@ -19,7 +19,9 @@ from exportgate.clock import timestamp
 from exportgate.errors import problems
 from exportgate.i18n import Message
 from exportgate.state import tenant_key
-from exportgate.tasks.task import DAY, find_task, task_table
+from exportgate.tasks.store import find_task
+from exportgate.tasks.tables import task_table
+from exportgate.tasks.task import DAY
 
 Seen = dict[str, Any]
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from exportgate.clock import Clock
 from exportgate.scenes.registry import Registry
 from exportgate.state import State, tenant_key
-from exportgate.tasks.task import task_table
+from exportgate.tasks.tables import file_table, task_table
 
 _DAYS, _LARGEST = 30, 8
 
@@ -42,11 +42,11 @@ class Volume:
         accounts: Counter[str] = Counter()
         scenes: Counter[str] = Counter()
         task = task_table.c
-        made = sa.select(
-            *task["finished_at", "owner_id", "owner_name", "scene", "row_count"]
-        ).filter_by(tenant=tenant_key(tenant))
-        made = made.where(
-            task.sha256.is_not(None), task.finished_at >= datetime.combine(first, time(), self.zone)
+        since = datetime.combine(first, time(), self.zone)
+        made = (
+            sa.select(*task["finished_at", "owner_id", "owner_name", "scene", "row_count"])
+            .join(file_table)
+            .where(task.tenant == tenant_key(tenant), task.finished_at >= since)
         )
         with self.state.reading() as connection:
             for row in connection.execute(made):

@@ -18,8 +18,10 @@ from exportgate.settings import Settings
 from exportgate.state import State
 from exportgate.state.steady_clock import ClockReading
 from exportgate.tasks.live_workers import worker_table
+from exportgate.tasks.status import Status
 from exportgate.tasks.steps import LONGEST_PAUSE, step_table
-from exportgate.tasks.task import DAY, Status, task_table
+from exportgate.tasks.tables import task_table
+from exportgate.tasks.task import DAY
 
 # The clocks of two machines may differ by this much.
 _SLACK = timedelta(seconds=10)

@@ -10,7 +10,7 @@ from exportgate.audit.events import AccessExplained
 from exportgate.audit.log import AuditLog
 from exportgate.errors import ProblemError, SetupError
 from exportgate.identity import Account, Caller, Identity, Origin, asking_host
-from exportgate.intake.submission import Intake
+from exportgate.intake.assessment import Assessor
 from exportgate.operations.operator import operator_actor
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Single
@@ -33,7 +33,7 @@ class Explainer:
     scenes: Registry
     identity: Identity
     grants: Grants
-    intake: Intake
+    assessor: Assessor
     log: AuditLog
 
     def explain(
@@ -57,7 +57,8 @@ class Explainer:
                 actor,
                 AccessExplained(scene=name, subject_id=account.id, filters=dict(filters)),
             )
-        return list(self._sections(Caller(account, Origin(actor.trace_id), ""), scene, filters))
+        caller = Caller(account, Origin(actor.trace_id), token="")
+        return [*self._sections(caller, scene, filters), ("State", [str(self.state)])]
 
     def _sections(
         self, caller: Caller, scene: Scene, filters: Mapping[str, object]
@@ -85,12 +86,11 @@ class Explainer:
         }
         yield "Fields", [f"{key}: {granted.get(key, 'not granted')}" for key in scene.catalogue]
         try:
-            query, row_count, decision = self.intake.preview(
-                caller, ExportRequest(scene.name, "csv", filters)
-            )
+            assessment = self.assessor.preview(caller, ExportRequest(scene.name, "csv", filters))
         except ProblemError as refusal:
             yield "Refused", [f"{refusal} [{refusal.code}]"]
             return
+        query = assessment.query
         plan = query.plan
         narrower = [
             f"{key} only where {in_words(scope)}" for key, scope in plan.field_scopes.items()
@@ -98,10 +98,13 @@ class Explainer:
         blank = [f"{key} is blank for this viewer" for key in plan.blank_fields]
         yield "Scope", [in_words(plan.scope), *narrower, *blank]
         yield "SQL", _sql(query)
-        yield "Count", [f"{row_count:,} rows, of at most {plan.row_limit:,}"]
+        yield "Count", [f"{assessment.row_count:,} rows, of at most {plan.row_limit:,}"]
         yield (
             "Guards",
-            [f"{reason.guard}: {reason.detail.render('en')}" for reason in decision.reasons]
+            [
+                f"{reason.guard}: {reason.detail.render('en')}"
+                for reason in assessment.decision.reasons
+            ]
             or ["none"],
         )
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from exportgate.access.grant_log import GrantLog
 from exportgate.audit import events
 from exportgate.audit.checkpoints import CHECKPOINTS_FILE, newest_copy
 from exportgate.audit.log import AuditLog
@@ -17,13 +18,17 @@ from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock
 from exportgate.errors import failures
 from exportgate.keys import Keys
-from exportgate.operations.carry_over import CarriedOver, CarryOver, find_ledgers
+from exportgate.operations.carried_tasks import CarriedTasks, find_ledgers
+from exportgate.operations.carry_over import CarriedOver, CarryOver
 from exportgate.settings import Settings
 from exportgate.state import State
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.pause import Pause, current_pause, set_pause
+from exportgate.tasks.status import UNFINISHED
+from exportgate.tasks.store import SELECT_TASKS, find_task, read_tasks
 from exportgate.tasks.sweeper import Sweeper
-from exportgate.tasks.task import UNFINISHED, Task, find_task, task_table
+from exportgate.tasks.tables import task_table
+from exportgate.tasks.task import Task
 
 
 def operator_actor(tenant: str | None = None) -> events.Actor:
@@ -64,13 +69,9 @@ class Operator:
 
     def unfinished(self) -> list[Task]:
         """Of all tenants, oldest first."""
-        tasks = (
-            task_table.select()
-            .where(task_table.c.status.in_(UNFINISHED))
-            .order_by(task_table.c.created_at)
-        )
+        tasks = SELECT_TASKS.where(task_table.c.status.in_(UNFINISHED))
         with self.state.reading() as connection:
-            found = [Task(**row) for row in connection.execute(tasks).mappings()]
+            found = read_tasks(connection, tasks.order_by(task_table.c.created_at))
         return [task for task in found if task.status_at(self.clock()) in UNFINISHED]
 
     def cancel(self, task_id: str) -> Task | None:
@@ -90,13 +91,18 @@ class Operator:
         with self.state.writing() as connection:
             carried = CarriedOver()
             if lost:
+                tasks = CarriedTasks(
+                    connection=connection,
+                    keys=self.keys,
+                    settings=self.settings,
+                    ledger_keys=ledger_keys,
+                )
                 carried = CarryOver(
                     connection=connection,
                     lost=lost,
                     log=self.log,
-                    keys=self.keys,
-                    settings=self.settings,
-                    ledger_keys=ledger_keys,
+                    grant_log=GrantLog(self.keys),
+                    tasks=tasks,
                 ).run()
             event = events.LogRestored(reason=reason, carried_events=carried.events)
             self.log.append(connection, operator_actor(), event)
@@ -117,6 +123,10 @@ class Operator:
                 ) and task.status in UNFINISHED:
                     self.lifecycle.fail(connection, task, failures.STATE_RESTORED())
         return len(task_ids)
+
+    def unknown_files(self, *, delete: bool) -> int:
+        """The number of exports that the store has files of, but the database does not know."""
+        return self.sweeper.strays(delete=delete)
 
     def is_marked_as_tampered(self) -> bool:
         return newest_copy(self.state, self.keys).first_bad is not None

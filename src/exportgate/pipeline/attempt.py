@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -27,8 +27,10 @@ from exportgate.scenes.sources.chunks import Chunk
 from exportgate.settings import Settings
 from exportgate.storage import Storage
 from exportgate.tasks.lifecycle import CompletionTerms, Lifecycle, StoredFile
+from exportgate.tasks.status import Status
 from exportgate.tasks.steps import Lease, Stage, Steps, Wake
-from exportgate.tasks.task import Status, Task, update_task
+from exportgate.tasks.store import update_task
+from exportgate.tasks.task import Task
 
 StatusChange = Callable[[sa.Connection, Task], Task]
 
@@ -71,7 +73,7 @@ class Attempt:
             self._shard(work)
         elif stage is Stage.FINALIZE:
             parts = [Part(**output) for output in self.pipeline.steps.shard_outputs(self.task)]
-            self._finalize(work, parts, self.task.row_count)
+            self._finalize(work, parts, self.task.row_count, self.task.read_at)
         else:
             self._send_password(work)
 
@@ -97,7 +99,7 @@ class Attempt:
                 if read.row_count
                 else []
             )
-            self._finalize(read.work, parts, read.row_count, read_at=read.read_at)
+            self._finalize(read.work, parts, read.row_count, read.read_at)
             return
         with pipeline.steps.under(self.lease) as (connection, task):
             pipeline.steps.finish(connection, self.lease)
@@ -157,16 +159,17 @@ class Attempt:
         if task.shards_done == task.shard_count:
             self.pipeline.steps.add(connection, task, Stage.FINALIZE)
 
-    def _finalize(self, work: Work, parts: list[Part], row_count: int, **task_values: Any) -> None:
+    def _finalize(
+        self, work: Work, parts: list[Part], row_count: int, read_at: datetime | None
+    ) -> None:
         password = password_of(work.key, work.task.id) if self.plan.encrypted else None
         file = finalize(work, parts, row_count, password)
         if password is None:
-            self._complete(work, file, **task_values)
+            self._complete(work, file, read_at)
             return
         with self.pipeline.steps.under(self.lease) as (connection, task):
             self.pipeline.steps.finish(connection, self.lease)
-            if task_values:
-                task = update_task(connection, task, **task_values)
+            task = update_task(connection, task, read_at=read_at)
             self.pipeline.steps.add(connection, task, Stage.PASSWORD, input=asdict(file))
 
     def _send_password(self, work: Work) -> None:
@@ -174,13 +177,13 @@ class Attempt:
         file = StoredFile(**self.lease.input)
         mail = templates.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
         self.pipeline.outbox.send_secret(self.plan.contact, mail)
-        self._complete(work, file)
+        self._complete(work, file, self.task.read_at)
 
-    def _complete(self, work: Work, file: StoredFile, **task_values: Any) -> None:
+    def _complete(self, work: Work, file: StoredFile, read_at: datetime | None) -> None:
         def complete(connection: sa.Connection, task: Task) -> Task:
-            return self.pipeline.lifecycle.complete(
-                connection, task, file, work.layout.terms, **task_values
-            )
+            if task.read_at is None:  # An export of one step has not stored it yet.
+                task = update_task(connection, task, read_at=read_at)
+            return self.pipeline.lifecycle.complete(connection, task, file, work.layout.terms)
 
         self.change_status(complete)
 

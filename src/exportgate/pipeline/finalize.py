@@ -31,9 +31,17 @@ def finalize(work: Work, parts: Sequence[Part], row_count: int, password: str | 
         size, sha256 = _written(joining, plain, work.format.seeks)
         content_sha256 = sha256
         if password:
-            name = encrypt(plain, size, name, password, file)
+            name = encrypt(work.format, plain, size, name, password, file)
             size, sha256 = _measure(file)
-    return StoredFile(key, name, size, sha256, content_sha256, row_count, _marks(work, parts))
+    return StoredFile(
+        key=key,
+        name=name,
+        size=size,
+        sha256=sha256,
+        content_sha256=content_sha256,
+        row_count=row_count,
+        marks=_marks(work, parts),
+    )
 
 
 def _require_whole(parts: Sequence[Part], row_count: int) -> None:
@@ -46,34 +54,45 @@ def _require_whole(parts: Sequence[Part], row_count: int) -> None:
         raise failures.PART_DAMAGED()
 
 
-def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any]:
-    """Store the ledger, apart from all that expires with the file. Gives the task's columns about its marks."""
+def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
+    """Store the ledger, and give the members of the task's `Marks`."""
     if work.marker is None:
-        return {}
+        return None
     field = work.marker.field
     samples = [part.mark_bits for part in parts if part.mark_bits is not None]
     bits = statistics.fmean(samples) if samples else 0.0
     # Rows with an identifying value may lie in shards that were not sampled.
     has_row_marks = bits > 0 or any(part.fingerprints for part in parts if part.mark_bits is None)
-    layers = [*work.format.file_layers, *([work.format.row_layer] if has_row_marks else [])]
-    columns: dict[str, Any] = {"trace_code": work.marker.code if work.format.file_layers else None}
+    layers = list(work.format.file_layers)
+    if has_row_marks and work.format.row_layer:
+        layers.append(work.format.row_layer)
+    marks: dict[str, Any] = {"key_id": work.key.id}
+    if work.format.file_layers:
+        marks["trace_code"] = work.marker.code
     if any(part.fingerprints for part in parts):
-        key = f"{work.task.ledger_folder}/{secrets.token_hex(16)}"
-        with work.storage.writing(key) as ledger:
-            for part in parts:
-                with work.storage.open(part.key, part.size) as file:
-                    if (
-                        hashlib.sha256(fingerprints := file.read()).hexdigest()
-                        != part.fingerprints_sha256
-                    ):
-                        raise failures.PART_DAMAGED()
-                ledger.write(fingerprints)
-            columns |= {"ledger_key": key, "ledger_sha256": _measure(ledger)[1]}
+        marks["ledger_key"], marks["ledger_sha256"] = _store_ledger(work, parts)
         layers.append("ledger")
-    marked_by = field.key if field and "ledger" in layers else None
-    return columns | {
-        "marks": {"v": 1, "layers": layers, "field": marked_by, "bits_per_row": round(bits, 1)}
+    marks["description"] = {
+        "v": 1,
+        "layers": layers,
+        "field": field.key if field and "ledger" in layers else None,
+        "bits_per_row": round(bits, 1),
     }
+    return marks
+
+
+def _store_ledger(work: Work, parts: Sequence[Part]) -> tuple[str, str]:
+    """Gives its key and its SHA-256. It has a folder of its own, since it outlives the file."""
+    key = f"{work.task.ledger_folder}/{secrets.token_hex(16)}"
+    with work.storage.writing(key) as ledger:
+        for part in parts:
+            with work.storage.open(part.key, part.size) as file:
+                fingerprints = file.read()
+            if hashlib.sha256(fingerprints).hexdigest() != part.fingerprints_sha256:
+                raise failures.PART_DAMAGED()
+            ledger.write(fingerprints)
+        _, sha256 = _measure(ledger)
+    return key, sha256
 
 
 class _Hashing(BufferedIOBase):

@@ -16,9 +16,11 @@ from exportgate.pipeline.heartbeat import heartbeat
 from exportgate.state import State
 from exportgate.tasks.scheduling import Scheduler, Selection
 from exportgate.tasks.seal import is_approved, unsealed
+from exportgate.tasks.status import UNFINISHED
 from exportgate.tasks.steps import LONGEST_PAUSE, Lease, LeaseLostError
+from exportgate.tasks.store import find_task
 from exportgate.tasks.sweeper import Sweeper
-from exportgate.tasks.task import UNFINISHED, Task, find_task
+from exportgate.tasks.task import Task
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from exportgate.formats import FileFormat, file_format
+from exportgate.formats import FORMATS, FileFormat, FileSpec
 from exportgate.keys import Key
 from exportgate.marks.marker import Marker
 from exportgate.pipeline.layout import FileLayout
@@ -33,12 +33,12 @@ class Work:
 
     @cached_property
     def format(self) -> FileFormat:
-        columns = [shown.column for shown in self.layout.shape.columns]
-        return file_format(
-            self.task.format,
-            self.task.csv_profile,
-            columns,
-            self.layout.title,
-            self.plan.as_of,
-            self.marker,
+        request = self.task.request
+        spec = FileSpec(
+            columns=[shown.column for shown in self.layout.shape.columns],
+            title=self.layout.title,
+            created_at=self.plan.as_of,
+            csv_profile=request.csv_profile,
+            marker=self.marker,
         )
+        return FORMATS[request.format](spec)

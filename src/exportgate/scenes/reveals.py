@@ -34,7 +34,9 @@ def revealed_by_filter(scene: Scene, filter_name: str, value: Any, context: Cont
     condition = scene.condition(filter_name, value, context)
     fields = revealed_by(scene, condition, declared.reveals)
     if declared.reveals is UNDECLARED:
-        fields += _loaded_from_other_tables(scene, condition)
+        # A long list of values is sent as a table of its own, which is none of the database's.
+        read = declared.column if isinstance(declared, OnColumn) else condition
+        fields += _loaded_from_other_tables(scene, read)
     return fields
 
 

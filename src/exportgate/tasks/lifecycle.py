@@ -1,6 +1,8 @@
-"""Each change of a task's status, with its message and its audit event. The caller has locked the task's row."""
+"""Each change of a task's status, with its message and its audit event.
 
-from contextlib import suppress
+Every method runs in the caller's transaction, and the caller has locked the task.
+"""
+
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
@@ -16,28 +18,33 @@ from exportgate.keys import Keys
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox, Recipient
 from exportgate.notify.templates import Template
+from exportgate.scope import Scope, scope_to_json
 from exportgate.settings import Settings
 from exportgate.state.steady_clock import not_set_back
-from exportgate.tasks.seal import unsealed
+from exportgate.tasks.seal import is_intact, sealed_approval, unsealed
+from exportgate.tasks.status import Status
 from exportgate.tasks.steps import Stage, Steps
-from exportgate.tasks.task import Status, Task, update_task
+from exportgate.tasks.store import add_task, change_status, save_part
+from exportgate.tasks.task import Approval, File, Marks, Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class StoredFile:
+    """What finalize has written. It is kept as JSON while the file's password is being sent."""
+
     key: str
     name: str
     size: int
     sha256: str
     content_sha256: str
-    """Before any encryption."""
     row_count: int
-    marks: dict[str, Any]
+    marks: dict[str, Any] | None
+    """The members of `Marks`."""
 
 
 @dataclass(frozen=True)
 class CompletionTerms:
-    """What completing a task needs from the application, which a worker that only renders does not have."""
+    """What completing a task needs from the application, which a render worker does not have."""
 
     plain_fields: list[str]
     recipient: Recipient | None
@@ -45,7 +52,7 @@ class CompletionTerms:
     ledger_days: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Lifecycle:
     steps: Steps
     log: AuditLog
@@ -54,189 +61,194 @@ class Lifecycle:
     clock: Clock
     settings: Settings
 
-    def requested(self, connection: sa.Connection, task: Task, scope: Any) -> None:
+    def create(self, connection: sa.Connection, task: Task, scope: Scope) -> None:
+        add_task(connection, task)
         if task.status == Status.PENDING:
             self._add_read(connection, task)
-        guarded = {
-            "guards": task.guards_for_the_log(),
-            "step_up": task.step_up,
-            "rerun_of": task.rerun_of,
-        }
-        asked = {"reason": task.reason, "order": task.given_order}
         event = task.event(
-            events.ExportRequested, scope=scope, approval=task.decision, **asked, **guarded
+            events.ExportRequested,
+            reason=task.request.reason,
+            order=list(task.request.order),
+            scope=scope_to_json(scope),
+            guards=_logged_guards(task),
+            step_up=task.step_up,
+            rerun_of=task.rerun_of,
+            approval=task.decision,
         )
         self.log.append(connection, task.owner, event)
 
     def approve(
-        self,
-        connection: sa.Connection,
-        task: Task,
-        by: Actor,
-        comment: str | None,
-        seal: dict[str, Any],
+        self, connection: sa.Connection, task: Task, by: Actor, comment: str | None
     ) -> Task:
-        decision = self._decision(by, comment)
-        task = update_task(
-            connection, task, status=Status.PENDING, expires_at=None, decision=decision, **seal
-        )
+        approval = sealed_approval(self.keys, task, self._decided(task, by, comment), self.clock())
+        task = save_part(connection, task, approval)
+        task = change_status(connection, task, Status.PENDING, expires_at=None)
         self._add_read(connection, task)
-        self._decided(connection, task, by, templates.APPROVED, events.ExportApproved)
+        self._announce(connection, task, by, comment, templates.APPROVED, events.ExportApproved)
         return task
 
     def reject(self, connection: sa.Connection, task: Task, by: Actor, comment: str | None) -> Task:
-        task = self._end(connection, task, Status.REJECTED, decision=self._decision(by, comment))
-        self._decided(connection, task, by, templates.REJECTED, events.ExportRejected)
+        task = save_part(connection, task, self._decided(task, by, comment))
+        task = self._finish(connection, task, Status.REJECTED, expires_at=None)
+        self._announce(connection, task, by, comment, templates.REJECTED, events.ExportRejected)
         return task
 
     def start(self, connection: sa.Connection, task: Task) -> Task:
-        task = update_task(connection, task, status=Status.PROCESSING)
+        task = change_status(connection, task, Status.PROCESSING)
         self.log.append(connection, task.owner, task.event(events.ExportStarted))
         return task
 
     def complete(
-        self,
-        connection: sa.Connection,
-        task: Task,
-        file: StoredFile,
-        terms: CompletionTerms,
-        **values: Any,
+        self, connection: sa.Connection, task: Task, stored: StoredFile, terms: CompletionTerms
     ) -> Task:
-        now = self.clock()
-        ledger_expires_at = not_set_back(connection, now) + timedelta(terms.ledger_days)
-        key = self.keys.that_made(task.snapshot_seal)
-        task = self._end(
+        task = self._finish(
             connection,
             task,
             Status.COMPLETED,
-            file_key=file.key,
-            file_name=file.name,
-            file_size=file.size,
-            sha256=file.sha256,
-            content_sha256=file.content_sha256,
-            row_count=file.row_count,
-            vanished_rows=max(0, task.counted_rows - file.row_count),
-            ledger_expires_at=ledger_expires_at if "ledger_key" in file.marks else None,
-            expires_at=now + timedelta(minutes=terms.file_minutes),
-            **file.marks,
-            **values,
+            file_key=stored.key,
+            file_name=stored.name,
+            row_count=stored.row_count,
+            expires_at=self.clock() + timedelta(minutes=terms.file_minutes),
         )
-        if terms.recipient:
-            mail = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED
-            facts = {
-                "rows": task.row_count,
-                "approved_rows": task.approved_rows,
-                "minutes": terms.file_minutes,
-            }
-            self.outbox.post_to(
-                connection, terms.recipient, mail(file_name=task.file_name, **facts)
-            )
-        completed = task.event(
-            events.ExportCompleted,
-            file_size=file.size,
-            read_at=task.read_at and timestamp(task.read_at),
-            counted_rows=task.counted_rows,
-            vanished_rows=task.vanished_rows,
-            encrypted=task.has_guard("encryption"),
-            content_sha256=file.content_sha256,
-            marks=task.marks,
-            ledger_sha256=task.ledger_sha256,
-            key_id=key and key.id,
+        file = File(
+            size=stored.size,
+            sha256=stored.sha256,
+            content_sha256=stored.content_sha256,
+            vanished_rows=max(0, task.counted_rows - stored.row_count),
         )
-        self.log.append(connection, task.owner, completed)
-        if task.shrank:
-            self.log.append(
-                connection,
-                task.owner,
-                task.event(events.ExportShrank, approved_rows=task.approved_rows),
-            )
-        if terms.plain_fields:
-            self.log.append(
-                connection,
-                task.owner,
-                task.event(events.PlainTextAccess, plain_fields=terms.plain_fields),
-            )
+        task = save_part(connection, task, file)
+        if stored.marks is not None:
+            marks = Marks(**stored.marks)
+            if marks.ledger_key:
+                kept_from = not_set_back(connection, self.clock())
+                marks = replace(marks, ledger_expires_at=kept_from + timedelta(terms.ledger_days))
+            task = save_part(connection, task, marks)
+        self._tell_of_file(connection, task, terms)
+        self._log_file(connection, task, file, terms)
         return task
 
     def fail(self, connection: sa.Connection, task: Task, error: ProblemError) -> Task:
-        told = {"code": error.code, "message": error.detail.to_json()}
-        task = self._end(connection, task, Status.FAILED, error=told)
+        message = error.detail.to_json()
+        stored_error = {"code": error.code, "message": message}
+        task = self._finish(connection, task, Status.FAILED, error=stored_error, expires_at=None)
         event = task.event(
             events.ExportFailed,
             code=error.code,
             detail=str(error),
-            message=error.detail.to_json(),
+            message=message,
             causes=causes_of(error),
         )
         self.log.append(connection, task.owner, event)
         return task
 
     def cancel(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
-        task = self._end(connection, task, Status.CANCELLED)
-        self.log.append(
-            connection, replace(by, trace_id=task.trace_id), task.event(events.ExportCancelled)
-        )
+        task = self._finish(connection, task, Status.CANCELLED, expires_at=None)
+        actor = replace(by, trace_id=task.trace_id)
+        self.log.append(connection, actor, task.event(events.ExportCancelled))
         return task
 
     def expire(self, connection: sa.Connection, task: Task) -> Task:
-        """A file's time has run out, or a request's for approval."""
+        """The time of a file has run out, or that of a request for approval."""
         if task.status == Status.AWAITING_APPROVAL:
             self._tell_owner(connection, task, templates.REQUEST_EXPIRED)
-        task = update_task(connection, task, status=Status.EXPIRED, file_key=None)
-        self.log.append(
-            connection, task.owner, task.event(events.ExportExpired, downloaded=task.downloaded)
-        )
+            task = self._finish(connection, task, Status.EXPIRED)
+        else:
+            task = change_status(connection, task, Status.EXPIRED, file_key=None)
+        event = task.event(events.ExportExpired, downloaded=task.downloaded)
+        self.log.append(connection, task.owner, event)
         return task
 
-    def expire_ledger(self, connection: sa.Connection, task: Task) -> Task:
-        task = update_task(connection, task, ledger_key=None, ledger_expires_at=None)
-        self.log.append(
-            connection, task.owner, events.LedgerExpired(task_id=task.id, scene=task.scene)
-        )
-        return task
+    def expire_ledger(self, connection: sa.Connection, task: Task, marks: Marks) -> None:
+        save_part(connection, task, replace(marks, ledger_key=None, ledger_expires_at=None))
+        event = events.LedgerExpired(task_id=task.id, scene=task.scene)
+        self.log.append(connection, task.owner, event)
 
     def _add_read(self, connection: sa.Connection, task: Task) -> None:
-        self.steps.add(
-            connection, task, Stage.DISPATCH, is_long=task.counted_rows > self.settings.shard_rows
-        )
+        is_long = task.counted_rows > self.settings.shard_rows
+        self.steps.add(connection, task, Stage.DISPATCH, is_long=is_long)
 
-    def _end(self, connection: sa.Connection, task: Task, status: Status, **values: Any) -> Task:
+    def _finish(
+        self, connection: sa.Connection, task: Task, status: Status, **columns: Any
+    ) -> Task:
+        """Dropping the task's steps ends every lease on it."""
         self.steps.drop(connection, task)
-        return update_task(
-            connection,
-            task,
-            status=status,
-            finished_at=self.clock(),
-            **{"expires_at": None} | values,
-        )
+        return change_status(connection, task, status, finished_at=self.clock(), **columns)
 
-    def _decision(self, by: Actor, comment: str | None) -> dict[str, str | None]:
-        return {
+    def _decided(self, task: Task, by: Actor, comment: str | None) -> Approval:
+        decision = {
             "account_id": by.account_id,
             "name": by.account_name,
             "comment": comment,
             "at": timestamp(self.clock()),
         }
+        return Approval(approved_rows=task.counted_rows, decision=decision)
 
-    def _decided(
+    def _announce(
         self,
         connection: sa.Connection,
         task: Task,
         by: Actor,
-        mail: Template,
+        comment: str | None,
+        template: Template,
         kind: type[events.ExportDecided],
     ) -> None:
-        comment = (task.decision or {}).get("comment")
-        self._tell_owner(connection, task, mail, name=by.account_name, comment=comment or "-")
-        whose = {"owner_id": task.owner_id, "own_request": by.account_id == task.owner_id}
-        event = task.event(kind, comment=comment, guards=task.guards_for_the_log(), **whose)
+        """Tell the owner and the audit log of an approver's decision."""
+        self._tell_owner(connection, task, template, name=by.account_name, comment=comment or "-")
+        event = task.event(
+            kind,
+            owner_id=task.owner_id,
+            own_request=by.account_id == task.owner_id,
+            comment=comment,
+            guards=_logged_guards(task),
+        )
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
 
     def _tell_owner(
-        self, connection: sa.Connection, task: Task, mail: Template, **facts: object
+        self, connection: sa.Connection, task: Task, template: Template, **parameters: Any
     ) -> None:
-        with suppress(
-            ProblemError
-        ):  # A damaged plan's address cannot be trusted, and fails the task anyway.
+        # The address in a damaged plan cannot be trusted.
+        if is_intact(self.keys, task):
             contact = unsealed(self.keys, task).contact
-            self.outbox.post(connection, [contact], mail(file_name=task.file_name, **facts))
+            mail = template(file_name=task.file_name, **parameters)
+            self.outbox.post(connection, [contact], mail)
+
+    def _tell_of_file(self, connection: sa.Connection, task: Task, terms: CompletionTerms) -> None:
+        if terms.recipient is None:
+            return
+        template = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED
+        mail = template(
+            file_name=task.file_name,
+            rows=task.row_count,
+            approved_rows=task.approval and task.approval.approved_rows,
+            minutes=terms.file_minutes,
+        )
+        self.outbox.post_to(connection, terms.recipient, mail)
+
+    def _log_file(
+        self, connection: sa.Connection, task: Task, file: File, terms: CompletionTerms
+    ) -> None:
+        marks = task.marks
+        completed = task.event(
+            events.ExportCompleted,
+            file_size=file.size,
+            read_at=task.read_at and timestamp(task.read_at),
+            counted_rows=task.counted_rows,
+            vanished_rows=file.vanished_rows,
+            encrypted=task.has_guard("encryption"),
+            content_sha256=file.content_sha256,
+            marks=marks and marks.description,
+            ledger_sha256=marks and marks.ledger_sha256,
+            key_id=marks and marks.key_id,
+        )
+        self.log.append(connection, task.owner, completed)
+        if task.shrank and task.approval:
+            shrank = task.event(events.ExportShrank, approved_rows=task.approval.approved_rows)
+            self.log.append(connection, task.owner, shrank)
+        if terms.plain_fields:
+            plain = task.event(events.PlainTextAccess, plain_fields=terms.plain_fields)
+            self.log.append(connection, task.owner, plain)
+
+
+def _logged_guards(task: Task) -> list[dict[str, Any]]:
+    """With the English text too, for those who read the log without our catalogues."""
+    return [reason.stored() | reason.told("en") for reason in task.reasons]

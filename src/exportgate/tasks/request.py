@@ -1,100 +1,69 @@
-"""A request for an export, and that request once it has been admitted and counted."""
+"""What someone asks to export.
 
-import hashlib
+The members of `ExportRequest` are listed nowhere else. The HTTP body is derived from it, and the
+task stores and seals it whole. So a new member is validated, bound to the step-up proof, shown in
+the seal that an approval rests on, and kept by a rerun, without any other change.
+"""
+
 import json
 import re
-import secrets
-import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from exportgate.formats import CsvProfile, FormatName
-from exportgate.identity import Caller
-from exportgate.scenes.fields import PLAIN_SUFFIX
-from exportgate.scenes.query.query import Query
-from exportgate.state import tenant_key
-from exportgate.tasks.task import Task
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    with_config,
+)
+
+from exportgate.formats import FORMATS, CsvProfile
+
+if TYPE_CHECKING:
+    FormatName = str
+else:
+    FormatName = Literal[*FORMATS]
+
+Note = Annotated[
+    str, StringConstraints(strip_whitespace=True, max_length=1000, pattern=r"^[^\x00]*$")
+]
+"""Text that a person typed, and that a database must be able to store."""
 
 
+def _in_lower_case(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _split_at_commas(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    return [key for key in re.split("[,，]", value) if key.strip()]
+
+
+@with_config(ConfigDict(revalidate_instances="always"))
 @dataclass(frozen=True)
 class ExportRequest:
+    """docs/api.md explains each member. `service.intake.submit` validates it.
+
+    Give a new member a default that keeps the old behaviour, since stored tasks do not have it.
+    """
+
     scene: str
-    format: FormatName
-    filters: Mapping[str, object] = field(default_factory=dict)
-    csv_profile: CsvProfile = "excel"
-    reason: str | None = None
+    format: Annotated[FormatName, BeforeValidator(_in_lower_case)]
+    filters: Mapping[str, Any] = field(default_factory=dict)
+    csv_profile: Annotated[CsvProfile, BeforeValidator(_in_lower_case)] = "excel"
+    reason: Note | None = None
     encrypt: bool | None = None
-    rerun_of: Task | None = None
-    order: Sequence[str] = ()
-    """Field keys, with `-` first for descending."""
+    order: Annotated[Sequence[str], Field(max_length=100), BeforeValidator(_split_at_commas)] = ()
     plain: bool = False
-    """Asks for the unmasked values of each field whose `.full` key the account holds."""
 
-    @classmethod
-    def repeating(cls, task: Task) -> "ExportRequest":
-        return cls(
-            scene=task.scene,
-            format=task.format,
-            filters=task.given_filters,
-            csv_profile=task.csv_profile,
-            reason=task.reason,
-            encrypt=task.encrypt_asked,
-            rerun_of=task,
-            order=task.given_order,
-            plain=any(key.endswith(PLAIN_SUFFIX) for key in task.listed("resolved_fields")),
-        )
+    def to_json(self) -> str:
+        """Two requests that ask for the same give the same text."""
+        return json.dumps(asdict(self) | {"filters": dict(sorted(self.filters.items()))})
 
 
-@dataclass(frozen=True)
-class Admitted:
-    caller: Caller
-    request: ExportRequest
-    query: Query
-    row_count: int
-
-    @property
-    def digest(self) -> str:
-        """What a step-up is bound to: all that was asked, and the fields that it comes to."""
-        request, plan = self.request, self.query.plan
-        asked = [
-            request.scene,
-            request.format,
-            request.csv_profile,
-            request.reason,
-            request.encrypt,
-            plan.order,
-        ]
-        filters = self.query.scene.without_paging(request.filters)
-        whole = [*asked, request.rerun_of and request.rerun_of.id, filters, plan.resolved_fields]
-        return hashlib.sha256(json.dumps(whole, sort_keys=True).encode()).hexdigest()
-
-    def task_row(self) -> dict[str, Any]:
-        account, origin, request = self.caller.account, self.caller.origin, self.request
-        return {
-            "id": uuid.uuid4().hex,
-            "trace_id": origin.trace_id,
-            "tenant": tenant_key(account.tenant),
-            "owner_id": account.id,
-            "owner_name": account.name,
-            "ip": origin.ip,
-            "user_agent": origin.user_agent,
-            "scene": request.scene,
-            "format": request.format,
-            "csv_profile": request.csv_profile,
-            "reason": request.reason,
-            "encrypt_asked": request.encrypt,
-            "rerun_of": request.rerun_of and request.rerun_of.id,
-            "given_filters": self.query.scene.without_paging(request.filters),
-            "given_order": list(self.query.plan.order),
-            "counted_rows": self.row_count,
-            "row_count": self.row_count,
-            "file_name": _file_name(self.query.scene.label, request.format),
-            "created_at": self.query.plan.as_of,
-        }
-
-
-def _file_name(label: str, extension: str) -> str:
-    """It says nothing of who or when, and holds nothing that a header, a shell or a spreadsheet would act on."""
-    stem = re.sub(r"\W+", "_", label).strip("_")[:40] or "export"
-    return f"{stem}-{secrets.token_hex(6)}.{extension}"
+def request_from_json(text: str) -> ExportRequest:
+    """It is not validated again: a task must stay readable after a format has been removed."""
+    return ExportRequest(**json.loads(text))

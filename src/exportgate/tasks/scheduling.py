@@ -24,7 +24,7 @@ from exportgate.tasks.steps import (
     held,
     step_table,
 )
-from exportgate.tasks.task import task_table
+from exportgate.tasks.tables import task_table
 
 RESEND_AFTER = timedelta(seconds=3)
 

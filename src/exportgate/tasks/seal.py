@@ -1,62 +1,50 @@
-"""A ExportPlan as it is stored with its task: sealed, so that neither damage nor a writer to the table can widen it."""
+"""Seals on a task and on its approval.
 
-import hashlib
+They are made with a key that is not in the state database. So neither damage nor someone who can
+write to the tables can widen a task, disguise it before an approver, or approve it.
+"""
+
 import json
-from collections.abc import Mapping
+from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from exportgate.clock import timestamp
 from exportgate.errors import ProblemError, failures
 from exportgate.keys import Keys
 from exportgate.scenes.query.plan import ExportPlan
-from exportgate.tasks.task import DAY, Status, Task
+from exportgate.tasks.status import Status
+from exportgate.tasks.task import DAY, Approval, Task
 
-_PURPOSE = "snapshot"
+_PURPOSE = "task"
+_PURPOSE_IN_FIRST_RELEASE = "snapshot"
+
+# The requirements name the column `query_json` for these members of the plan.
 _IN_QUERY_JSON = {"filters", "resolved_fields", "resolved_headers"}
 
 
-# What an approver is shown from the task's row, and what workers take from there.
-_SHOWN = (
-    "owner_name",
-    "format",
-    "csv_profile",
-    "reason",
-    "given_filters",
-    "given_order",
-    "counted_rows",
-    "approved_rows",
-    "guards",
-    "rerun_of",
-)
-
-
-def sealed(keys: Keys, row: Mapping[str, Any], plan: ExportPlan) -> dict[str, str]:
-    """The values of the three plan columns, for a task with this row."""
-    plan = plan.model_copy(update={"shown_digest": _shown_digest(row)})
-    query, rest = (
-        plan.model_dump_json(include=_IN_QUERY_JSON),
-        plan.model_dump_json(exclude=_IN_QUERY_JSON),
+def sealed(keys: Keys, task: Task, plan: ExportPlan) -> Task:
+    """The task with its plan, and with a seal on all that was asked and decided."""
+    task = replace(
+        task,
+        query_json=plan.model_dump_json(include=_IN_QUERY_JSON),
+        snapshot_json=plan.model_dump_json(exclude=_IN_QUERY_JSON),
     )
-    seal = keys.sign(_PURPOSE, json.dumps([row["id"], query, rest]))
-    return {"query_json": query, "snapshot_json": rest, "snapshot_seal": seal}
+    return replace(task, snapshot_seal=keys.sign(_PURPOSE, _sealed_text(task)))
 
 
 def unsealed(keys: Keys, task: Task) -> ExportPlan:
-    query, rest = task.query_json, task.snapshot_json
-    if not (
-        query
-        and rest
-        and keys.verify(_PURPOSE, json.dumps([task.id, query, rest]), task.snapshot_seal or "")
-    ):
+    """Gives the task's plan. Raises `snapshot_damaged` if anything under the seal has changed."""
+    if not (task.query_json and task.snapshot_json and _has_valid_seal(keys, task)):
         raise failures.SNAPSHOT_DAMAGED()
-    plan = ExportPlan.model_validate(json.loads(query) | json.loads(rest))
-    viewer = plan.viewer
-    if (viewer.id, viewer.tenant or "", plan.scene) != (task.owner_id, task.tenant, task.scene):
+    try:
+        members = json.loads(task.query_json) | json.loads(task.snapshot_json)
+        plan = ExportPlan.model_validate(members)
+    except ValueError:  # As when it names a time zone that this machine does not have.
+        raise failures.SNAPSHOT_DAMAGED() from None
+    planned_for = (plan.viewer.id, plan.viewer.tenant or "", plan.scene)
+    if planned_for != (task.owner_id, task.tenant, task.scene):
         raise failures.SNAPSHOT_DAMAGED()
-    if plan.shown_digest not in (None, _shown_digest(vars(task))):
-        raise failures.SNAPSHOT_DAMAGED()
-    if task.status == Status.AWAITING_APPROVAL and task.row_count != task.counted_rows:
+    if task.status == Status.AWAITING_APPROVAL and not _shows_the_counted_rows(task):
         raise failures.SNAPSHOT_DAMAGED()
     return plan
 
@@ -69,20 +57,39 @@ def is_intact(keys: Keys, task: Task) -> bool:
     return True
 
 
-def _shown_digest(row: Mapping[str, Any]) -> str:
-    return hashlib.sha256(
-        json.dumps([row[name] for name in _SHOWN], sort_keys=True).encode()
-    ).hexdigest()
-
-
-def approval_sealed(keys: Keys, task: Task, at: datetime) -> dict[str, Any]:
-    """The values of the task's approval columns. Setting a task's status by hand approves nothing."""
-    return {"approved_at": at, "approval_seal": keys.sign("approval", f"{task.id} {timestamp(at)}")}
+def sealed_approval(keys: Keys, task: Task, approval: Approval, at: datetime) -> Approval:
+    """The approval as given to this task at this time."""
+    return replace(approval, approved_at=at, seal=keys.sign("approval", _approval_text(task, at)))
 
 
 def is_approved(keys: Keys, task: Task, now: datetime) -> bool:
-    if task.approved_at is None or now - task.approved_at >= DAY:
+    """Whether the task has a sealed approval of the last 24 hours. Its status proves nothing."""
+    approval = task.approval
+    if approval is None or approval.approved_at is None or now - approval.approved_at >= DAY:
         return False
-    return keys.verify(
-        "approval", f"{task.id} {timestamp(task.approved_at)}", task.approval_seal or ""
-    )
+    return keys.verify("approval", _approval_text(task, approval.approved_at), approval.seal or "")
+
+
+def _has_valid_seal(keys: Keys, task: Task) -> bool:
+    seal = task.snapshot_seal or ""
+    if keys.verify(_PURPOSE, _sealed_text(task), seal):
+        return True
+    # The first release sealed only the plan. No such seal exists for a task of a later release.
+    plan_only = json.dumps([task.id, task.query_json, task.snapshot_json])
+    return keys.verify(_PURPOSE_IN_FIRST_RELEASE, plan_only, seal)
+
+
+def _sealed_text(task: Task) -> str:
+    asked = [task.id, task.owner_name, task.request_json, task.rerun_of]
+    decided = [task.query_json, task.snapshot_json, task.guards, task.counted_rows]
+    return json.dumps([*asked, *decided], sort_keys=True)
+
+
+def _shows_the_counted_rows(task: Task) -> bool:
+    """The other two counts change later, so they cannot be under the seal."""
+    approved_rows = task.approval.approved_rows if task.approval else None
+    return task.row_count == approved_rows == task.counted_rows
+
+
+def _approval_text(task: Task, at: datetime) -> str:
+    return f"{task.id} {timestamp(at)}"

@@ -16,7 +16,9 @@ import sqlalchemy as sa
 
 from exportgate.clock import Clock
 from exportgate.state import Instant, Serial, State, metadata
-from exportgate.tasks.task import Task, find_task, task_table
+from exportgate.tasks.store import find_task
+from exportgate.tasks.tables import task_table
+from exportgate.tasks.task import Task
 
 
 class Stage(StrEnum):

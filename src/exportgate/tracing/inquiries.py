@@ -19,7 +19,9 @@ from exportgate.keys import Keys
 from exportgate.marks import trace_code
 from exportgate.state import State, tenant_key
 from exportgate.storage import Storage
-from exportgate.tasks.task import Task, task_table
+from exportgate.tasks.store import SELECT_TASKS, read_tasks
+from exportgate.tasks.tables import file_table, marks_table, task_table
+from exportgate.tasks.task import Task
 from exportgate.tracing.evidence import has_rounded_ids, rows_tried, witnesses
 from exportgate.tracing.layers import Export, Finding, Layers
 from exportgate.tracing.leak import Leak
@@ -88,9 +90,11 @@ class Inquiries:
             else ""
         )
         typed_hash = re.match(r"(?i)(?:sha-?256\W*)?([0-9a-f]{64})(?:\s[^\n]*)?$", short)
-        digest, task = typed_hash[1].lower() if typed_hash else digest, task_table.c
-        if same := self._exports(tenant, (task.sha256 == digest) | (task.content_sha256 == digest)):
-            findings = [Finding(export.id, "sha256", Message("trace.same_hash")) for export in same]
+        if typed_hash:
+            digest = typed_hash[1].lower()
+        same = self._tasks_with_hash(tenant, digest)
+        if same:
+            findings = [Finding(task_id, "sha256", Message("trace.same_hash")) for task_id in same]
             return (
                 ("exact_file", Message("trace.exact"), findings)
                 if len(same) == 1
@@ -100,7 +104,7 @@ class Inquiries:
             return "no_match", Message("trace.unknown_hash"), []
         leak = _typed_code(short) or read_upload(file, encoding)
         notes += leak.notes
-        exports = self._exports(tenant, task.marks.is_not(None))
+        exports = self._marked_exports(tenant)
         coded = [
             Finding(one.id, "trace_code", Message("trace.code", code=one.trace_code))
             for one in exports
@@ -129,21 +133,28 @@ class Inquiries:
             comparable={id_ for id_, field in fields.items() if field in matched},
         )
 
-    def _exports(self, tenant: str, condition: sa.ColumnElement[bool]) -> list[Export]:
-        columns = (
-            "id",
-            "tenant",
-            "scene",
-            "row_count",
-            "snapshot_seal",
-            "marks",
-            "trace_code",
-            "ledger_key",
-            "ledger_sha256",
-        )
-        found = sa.select(*task_table.c[*columns]).filter_by(tenant=tenant).where(condition)
+    def _tasks_with_hash(self, tenant: str, digest: str) -> list[str]:
+        """Newest first."""
+        task, file = task_table.c, file_table.c
+        has_hash = (file.sha256 == digest) | (file.content_sha256 == digest)
+        found = sa.select(task.id).join(file_table).where(task.tenant == tenant, has_hash)
         with self.state.reading() as connection:
-            return list(connection.execute(found.order_by(task_table.c.created_at.desc())))
+            return list(connection.scalars(found.order_by(task.created_at.desc())))
+
+    def _marked_exports(self, tenant: str) -> list[Export]:
+        """Newest first."""
+        task, marks = task_table.c, marks_table.c
+        found = (
+            sa.select(
+                *task["id", "tenant", "scene", "row_count"],
+                *marks["key_id", "description", "trace_code", "ledger_key", "ledger_sha256"],
+            )
+            .join_from(task_table, marks_table, task.id == marks.task_id)
+            .where(task.tenant == tenant)
+            .order_by(task.created_at.desc())
+        )
+        with self.state.reading() as connection:
+            return [Export(*row) for row in connection.execute(found)]
 
     def _suspects(self, tenant: str, findings: dict[str, list[Finding]]) -> list[Suspect]:
         """A mark names a copy, not the person who leaked it. So the answer says who downloaded that copy."""
@@ -152,10 +163,8 @@ class Inquiries:
         )
         downloads = defaultdict(list)
         with self.state.reading() as connection:
-            rows = connection.execute(
-                task_table.select().where(task_table.c.id.in_(findings))
-            ).mappings()
-            tasks = {row["id"]: Task(**row) for row in rows}
+            named = SELECT_TASKS.where(task_table.c.id.in_(findings))
+            tasks = {task.id: task for task in read_tasks(connection, named)}
             for event in connection.execute(
                 events.where(audit_event.c.task_id.in_(findings)).order_by("task_id", "seq")
             ):

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import polars as pl
-import sqlalchemy as sa
 
 from exportgate.i18n import Message
 from exportgate.keys import Key, Keys
@@ -18,7 +17,20 @@ from exportgate.marks.rows import Hasher, as_words, fingerprints, marking_secret
 from exportgate.storage import CHUNK_BYTES, Storage
 from exportgate.tracing.evidence import LONG_ID, ColumnEvidence
 
-Export = sa.Row[*tuple[Any, ...]]
+
+class Export(NamedTuple):
+    """What tracing needs of a task that gave a file with watermarks."""
+
+    id: str
+    tenant: str
+    scene: str
+    row_count: int
+    key_id: str
+    marks: dict[str, Any]
+    trace_code: str | None
+    ledger_key: str | None
+    ledger_sha256: str | None
+
 
 _STRAY_ROWS = 5  # Titles, headers and totals.
 
@@ -52,7 +64,7 @@ class Layers:
         grouped: dict[tuple[Key | None, str, str, str], list[Export]] = defaultdict(list)
         for export in (export for export in self.exports if export.marks["field"]):
             grouped[
-                self.keys.that_made(export.snapshot_seal),
+                self.keys.with_id(export.key_id),
                 export.tenant,
                 export.scene,
                 export.marks["field"],
@@ -111,7 +123,7 @@ class Layers:
             columns = [
                 as_words(fingerprints(hasher.hashes(witness.values))) for witness in witnesses
             ]
-            by_content: dict[str, _Score] = {}
+            by_content: dict[str | None, _Score] = {}
             for export in exports:
                 if (
                     score := by_content.get(export.ledger_sha256)

@@ -41,7 +41,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 def create_app(service: Service) -> FastAPI:
     app = FastAPIOffline(
         title="exportgate",
-        summary="Governed CSV and XLSX exports",
+        summary="Governed bulk exports",
         version=version("exportgate"),
         swagger_ui_parameters={"validatorUrl": None},
         # FastAPI's own records hold addresses and exception messages, and so tickets and cell values.
@@ -49,7 +49,7 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service = service
     app.include_router(health.router)
-    add_pages(app, service.gate.console)
+    add_pages(app, service.console)
     own = [
         module.router
         for module in (
@@ -71,7 +71,7 @@ def create_app(service: Service) -> FastAPI:
             responses=_PROBLEMS,
             dependencies=[Depends(refuse_unread_input)],
         )
-    for router in service.gate.routers:
+    for router in service.routers:
         app.include_router(router, prefix=API_PREFIX, responses=_PROBLEMS)
     app.add_exception_handler(HTTPException, refuse)
     app.add_exception_handler(RequestValidationError, refuse)

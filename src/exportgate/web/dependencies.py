@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 
 from exportgate.gate import Service
 from exportgate.i18n import Language
-from exportgate.identity import Caller, Origin, identify
+from exportgate.identity import Caller, Origin
 
 _MAX_HEADER_KEPT = 400
 
@@ -24,11 +24,17 @@ def origin_of(request: Request) -> Origin:
 
     address = request.client.host if request.client else None
     return Origin(
-        request.state.trace_id,
-        kept(address),
-        kept(request.headers.get("user-agent")),
-        language_of(request),
+        trace_id=request.state.trace_id,
+        ip=kept(address),
+        user_agent=kept(request.headers.get("user-agent")),
+        language=language_of(request),
+        route=route_of(request),
     )
+
+
+def route_of(request: Request) -> str:
+    """The route as declared. The address itself may hold a ticket or a filter's value."""
+    return f"{request.method} {getattr(request.scope.get('route'), 'path', '-')}"
 
 
 def bearer_token(request: Request) -> str | None:
@@ -37,12 +43,10 @@ def bearer_token(request: Request) -> str | None:
 
 
 def log_in(request: Request, token: str | None) -> Caller:
-    """Ask the host who this is, and remember the answer, so that a refusal can be recorded against them."""
+    """The caller is remembered, so that a later refusal can be recorded against them."""
     request.state.caller = None
-    caller = request.state.caller = identify(
-        service_of(request).identity, token, origin_of(request)
-    )
-    service_of(request).denials.refuse_flood(caller.account)
+    caller = service_of(request).log_in(token, origin_of(request))
+    request.state.caller = caller
     return caller
 
 

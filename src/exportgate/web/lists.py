@@ -1,13 +1,12 @@
 """List routes for a host that wants its list pages served from its scenes."""
 
 from collections.abc import Callable, Mapping
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Request
 
 from exportgate.access.lists import Listing
+from exportgate.gate.api.lists import ListPageSize
 from exportgate.web.dependencies import CurrentCaller, CurrentService
-from exportgate.web.refusals import note_subject
 
 
 def list_router(scenes_by_path: Mapping[str, str]) -> APIRouter:
@@ -24,14 +23,13 @@ def _list_route(scene: str) -> Callable[..., Listing]:
         caller: CurrentCaller,
         service: CurrentService,
         cursor: str | None = None,
-        limit: Annotated[int, Query(ge=1, le=100)] = 20,
+        limit: ListPageSize = 20,
     ) -> Listing:
         """One page. Every other query parameter is one of the scene's filters; repeat it for several values."""
         given = {name: request.query_params.getlist(name) for name in request.query_params}
         filters = {name: values if len(values) > 1 else values[0] for name, values in given.items()}
         if "fields" not in service.scenes[scene].filters:
             filters.pop("fields", None)
-        note_subject(request, scene, filters)
         return service.lists.page(caller, scene, filters, cursor, limit)
 
     return route

@@ -23,7 +23,7 @@ def set_login_cookie(
     """`code` is the secret part of the address, to which the cookie is bound."""
     response.set_cookie(
         _COOKIE,
-        service_of(request).tickets.cookie_for(code, caller),
+        service_of(request).downloads.cookie_for(caller, code),
         max_age=math.ceil(lifetime.total_seconds()),
         path=path,
         secure=request.url.scheme == "https",
@@ -33,5 +33,5 @@ def set_login_cookie(
 
 
 def log_in_for_download(request: Request, code: str) -> Caller:
-    in_cookie = service_of(request).tickets.token_in(code, request.cookies.get(_COOKIE, ""))
+    in_cookie = service_of(request).downloads.token_in(request.cookies.get(_COOKIE, ""), code)
     return log_in(request, bearer_token(request) or in_cookie)

@@ -11,8 +11,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from exportgate.web.dependencies import service_of
-from exportgate.web.refusals import MAX_BODY_BYTES, refuse, route_of
+from exportgate.web.dependencies import route_of, service_of
+from exportgate.web.refusals import MAX_BODY_BYTES, refuse
 
 logger = logging.getLogger(__name__)
 
@@ -73,12 +73,12 @@ def _note_untrusted_proxy(request: Request) -> None:
         and request.client
         and request.client.host not in forwarded_for.replace(",", " ").split()
     ):
-        service_of(request).core.proxies.note(request.client.host)
+        service_of(request).health.note_untrusted_proxy(request.client.host)
 
 
 def _tell(request: Request, status: int, seconds: float) -> None:
     route = route_of(request) if request.method in HTTPMethod.__members__ else "-"
-    service_of(request).metrics.requests.labels(route, status).observe(seconds)
+    service_of(request).health.note_request(route, status, seconds)
     routine = (
         request.method == HTTPMethod.GET and status < HTTPStatus.BAD_REQUEST
     )  # Such as polling a task.

@@ -45,7 +45,7 @@ async def to_console() -> RedirectResponse:
 
 @router.get("/console/config.json")
 async def console_config(service: CurrentService) -> dict[str, Any]:
-    console, settings = service.gate.console, service.settings
+    console, settings = service.console, service.settings
     own = {
         name: getattr(console, name)
         for name in ("title", "cookie", "storage_key", "login_url", "lists")

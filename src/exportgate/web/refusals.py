@@ -1,10 +1,6 @@
-"""The one place where an error becomes an audit event and an RFC 9457 problem response."""
+"""The one place where an error becomes an RFC 9457 problem response."""
 
-import logging
-from collections.abc import Mapping
-from contextlib import suppress
 from http import HTTPStatus
-from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
@@ -12,17 +8,14 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from exportgate.audit.denials import keepable
-from exportgate.audit.events import Actor, Denied
-from exportgate.errors import Problem, ProblemError, SetupError, causes_of, problems, shown
+from exportgate.errors import Problem, ProblemError, problems
+from exportgate.errors.validation import invalid_request
+from exportgate.gate.api.rules import Call, as_internal
 from exportgate.i18n import Message
-from exportgate.tasks.task import is_task_id
-from exportgate.web.dependencies import bearer_token, language_of, log_in, origin_of, service_of
-
-logger = logging.getLogger(__name__)
+from exportgate.web.dependencies import bearer_token, language_of, origin_of, route_of, service_of
+from exportgate.web.export_body import MEMBERS
 
 MAX_BODY_BYTES = 1 << 20
-_MOST_FAULTS = 5
 _NO_ROUTE = (problems.NOT_FOUND, problems.METHOD_NOT_ALLOWED)
 
 
@@ -35,27 +28,9 @@ class ProblemBody(BaseModel):
     trace_id: str
 
 
-def note_subject(request: Request, scene: object, filters: object = None) -> None:
-    """Say what a request was after, for its event should it be refused. Bodies are never recorded whole."""
-    known = isinstance(scene, str) and scene in service_of(request).scenes
-    request.state.subject = {"scene": scene if known else None, "filters": keepable(filters)}
-
-
 def refuse(request: Request, error: Exception) -> JSONResponse:
     refusal = _as_problem(error, request)
-    if _is_fault(refusal):
-        told = {
-            "trace_id": request.state.trace_id,
-            "code": refusal.code,
-            "causes": causes_of(refusal),
-        }
-        mend = (
-            f": {refusal.__cause__}" if isinstance(refusal.__cause__, SetupError) else ""
-        )  # Ours hold no values.
-        logger.error(
-            f"request {request.state.trace_id} failed with {refusal.code}{mend}", extra=told
-        )
-    if refusal.problem not in _NO_ROUTE:
+    if not refusal.is_recorded and refusal.problem not in _NO_ROUTE:
         try:
             _record(request, refusal)
         except ProblemError as instead:
@@ -81,38 +56,21 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
     )
 
 
-def _is_fault(refusal: ProblemError) -> bool:
-    return (
-        refusal.problem.status >= HTTPStatus.INTERNAL_SERVER_ERROR
-        and refusal.problem is not problems.INTAKE_PAUSED
-    )
-
-
 def _record(request: Request, refusal: ProblemError) -> None:
-    if not hasattr(
-        request.state, "caller"
-    ):  # A body that cannot be read is refused before the host is asked.
-        with suppress(ProblemError):
-            log_in(request, bearer_token(request))
-    caller, task_id = request.state.caller, request.path_params.get("task_id", "")
-    event = Denied(
-        route=route_of(request),
-        status=refusal.problem.status,
-        code=refusal.code,
-        detail=str(refusal),
-        message=refusal.detail.to_json(),
-        causes=causes_of(refusal) if _is_fault(refusal) else [],
-        task_id=task_id if is_task_id(task_id) else None,
-        **getattr(request.state, "subject", {}),
+    """The application API records its own refusals. This is for those of routes and of FastAPI."""
+    service = service_of(request)
+    origin = origin_of(request)
+    if hasattr(request.state, "caller"):
+        caller = request.state.caller
+    else:  # A body that cannot be read is refused before the login is checked.
+        caller = service.caller_if_any(bearer_token(request), origin)
+    call = Call(
+        action=route_of(request),
+        origin=origin,
+        account=caller.account if caller else None,
+        task_id=request.path_params.get("task_id"),
     )
-    service_of(request).denials.record(
-        Actor.at(origin_of(request), caller and caller.account), event
-    )
-
-
-def route_of(request: Request) -> str:
-    """The route as declared. The address itself may hold a ticket or a filter's value."""
-    return f"{request.method} {getattr(request.scope.get('route'), 'path', '-')}"
+    service.record_refusal(call, refusal)
 
 
 def _as_problem(error: Exception, request: Request) -> ProblemError:
@@ -120,15 +78,7 @@ def _as_problem(error: Exception, request: Request) -> ProblemError:
         case ProblemError():
             return error
         case RequestValidationError():
-            faults = [_fault(fault) for fault in error.errors()[:_MOST_FAULTS]]
-            has_unknown = any(fault["type"] == "extra_forbidden" for fault in error.errors())
-            if (
-                has_unknown
-                and request.method == "POST"
-                and route_of(request).endswith("/export-tasks")
-            ):
-                faults.append(Message("request.members"))
-            return problems.INVALID_REQUEST(faults=faults)
+            return _invalid_request(error, request)
         case HTTPException(status_code=400):
             return problems.INVALID_REQUEST(faults=Message("request.not_json"))
         case HTTPException(status_code=404):
@@ -143,24 +93,14 @@ def _as_problem(error: Exception, request: Request) -> ProblemError:
                 Problem("refused", error.status_code, detail, detail),
                 Message.literal(detail, detail),
             )
-    failure = problems.INTERNAL()
-    failure.__cause__ = error
-    return failure
+    return as_internal(error)
 
 
-_FAULTS = {
-    "missing": "request.missing",
-    "extra_forbidden": "request.unknown",
-    "literal_error": "request.not_a_choice",
-    "string_too_long": "request.too_long",
-}
-
-
-def _fault(fault: Mapping[str, Any]) -> Message:
-    """Pydantic's finding without its input, which may be a password."""
-    if fault["type"] == "json_invalid" or tuple(fault["loc"]) == ("body",):
-        return Message("request.not_json")
-    place = shown(".".join(str(part) for part in fault["loc"][1:]))
-    context = {name: str(value) for name, value in fault.get("ctx", {}).items()}
-    text = _FAULTS.get(fault["type"], "request.other_fault")
-    return Message(text, place=place, message=fault["msg"], **context)
+def _invalid_request(error: RequestValidationError, request: Request) -> ProblemError:
+    # The first part of each place is "body", "query" or the like.
+    faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
+    has_unknown_member = any(fault["type"] == "extra_forbidden" for fault in faults)
+    is_export_request = request.method == "POST" and route_of(request).endswith("/export-tasks")
+    if has_unknown_member and is_export_request:
+        return invalid_request(faults, hint=Message("request.members", members=MEMBERS))
+    return invalid_request(faults)

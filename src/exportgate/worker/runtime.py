@@ -38,10 +38,10 @@ def running(gate: ExportGate, app: str | None) -> Iterator[Service]:
         with (
             gate.open(broker.wake, [watching]) as service,
             broker.sending(service.scheduler),
-            service.chores.running(),
+            service.jobs.running(),
         ):
             yield service
     else:
         pool = pool_of(app, gate.settings.workers) if app else WorkerThread(gate)
-        with gate.open(pool.wake) as service, service.chores.running(), pool:
+        with gate.open(pool.wake) as service, service.jobs.running(), pool:
             yield service

@@ -1,9 +1,8 @@
 """A few real exports by the sample accounts, through every guard, so that no page of the console starts empty."""
 
 import secrets
-from typing import Any
 
-from exportgate import Caller, ExportRequest, Origin, ProblemError, Service
+from exportgate import Caller, ExportRequest, Origin, ProblemError, Service, TaskView
 from exportgate_iot.demo.gate import demo_gate
 from exportgate_iot.demo.people import ACCOUNT_IDS
 from exportgate_iot.platform import Platform
@@ -34,18 +33,18 @@ def make_first_exports(platform: Platform, password: str) -> None:
             task = _submit(service, caller, request, password)
             while service.work():
                 pass
-            if service.tasks.get(account, task.id).sha256:
+            if service.tasks.get(caller, task.id).sha256:
                 ticket = service.downloads.ticket(caller, task.id)
-                b"".join(service.downloads.begin(caller, ticket.code, None, None).chunks)
+                b"".join(service.downloads.begin(caller, ticket.code).chunks)
 
 
-def _submit(service: Service, caller: Caller, request: ExportRequest, password: str) -> Any:
+def _submit(service: Service, caller: Caller, request: ExportRequest, password: str) -> TaskView:
     try:
         return service.intake.submit(caller, request, None)
     except ProblemError as refusal:
         if refusal.code != "step_up_required":
             raise
-        proof = service.step_ups.verify(
+        proof = service.intake.verify(
             caller, str(refusal.members["challenge_id"]), "password", password
         )
     return service.intake.submit(caller, request, proof)

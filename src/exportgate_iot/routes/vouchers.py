@@ -39,7 +39,7 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         caller: CurrentCaller,
         service: CurrentService,
     ) -> int:
-        if not service.lists.can_see(caller.account, business, [record_id]):
+        if not service.lists.can_see(caller, business, [record_id]):
             raise problems.RECORD_NOT_FOUND()
         return record_id
 

@@ -1,14 +1,13 @@
 """Rendering a shard's rows, and laying all shards' rows into sheets."""
 
 from collections.abc import Iterable, Sequence
-from datetime import datetime
 from io import BufferedIOBase
 from itertools import chain, groupby
 
 import polars as pl
 
 from exportgate.errors import failures
-from exportgate.formats.base import FileFormat
+from exportgate.formats.base import FileFormat, FileSpec
 from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
 from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, render_rows
@@ -18,20 +17,26 @@ from exportgate.marks.rows import SHADE_BITS
 from exportgate.scenes.cells import Rows, name_key
 
 _CELL_UNITS = 32_767
+# Encrypting a workbook takes over three times its size in memory. A zip is streamed.
+_LARGEST_TO_ENCRYPT = 20 << 20
 
 
 class Xlsx(FileFormat):
+    name = "xlsx"
+    label = "Excel (XLSX)"
+    media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+    file_layers = LAYERS
     row_layer = "colour"
-    block_cells, block_bytes = 110_000, 2 << 20
+    block_cells = 110_000
     seeks = True
 
-    def __init__(self, layout: Layout, title: str, created: datetime, stamp: Stamp | None) -> None:
-        self._layout = layout
-        self._columns = layout.columns
-        self._title = title
-        self._created = created
-        self._stamp = stamp
-        self.file_layers = LAYERS if stamp else ()
+    def __init__(self, spec: FileSpec) -> None:
+        super().__init__(spec)
+        marker = spec.marker
+        marked_column = marker.field.column if marker and marker.field else None
+        self._layout = Layout.of(spec.columns, marked_column)
+        self._columns = self._layout.columns
+        self._stamp = Stamp(marker.code, marker.caption) if marker else None
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
         """No block lies across the end of a sheet."""
@@ -65,7 +70,7 @@ class Xlsx(FileFormat):
         ] or [0]
         widths = widths or [0] * len(self._columns)
         skeleton = build_skeleton(
-            self._layout, self._title, self._created, sheet_rows, widths, self._stamp
+            self._layout, self.spec.title, self.spec.created_at, sheet_rows, widths, self._stamp
         )
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
@@ -75,6 +80,15 @@ class Xlsx(FileFormat):
             _, rows = next(by_sheet, (0, iter(())))
             archive.add(name, chain([_markup(sheet.head)], rows, [_markup(sheet.tail)]))
         archive.close()
+
+    def encrypt(self, plain: BufferedIOBase, size: int, password: str, out: BufferedIOBase) -> bool:
+        """As Excel itself does it, so that Excel opens the file."""
+        if size > _LARGEST_TO_ENCRYPT:
+            return False
+        from msoffcrypto.format.ooxml import OOXMLFile  # Most workers never need it.
+
+        OOXMLFile(plain).encrypt(password, out)
+        return True
 
     def _refuse_long_cells(self, rows: Rows, first_row: int) -> None:
         longest = rows.cells.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)

@@ -56,7 +56,7 @@ def _is_grouped_by(definition: Expression, select: sa.Select[Any]) -> bool:
     """Grouping by a table's primary key groups by all its columns."""
     if has_aggregate(definition):
         return False
-    terms = [_named_column(term, select) for term in select._group_by_clauses]
+    terms = [_named_column(term, select) for term in select._group_by_clauses]  # noqa: SLF001
     tables = {table for source in select.get_final_froms() for table in joined_in(source)}
     for table in tables:
         if table.primary_key and all(

@@ -47,8 +47,6 @@ class ExportPlan(BaseModel):
     encrypted: bool = False
     marked: bool = False
     contact: Contact = Contact()
-    shown_digest: str | None = None
-    """Of what the task's row says about the request, which an approver is shown. The first release had none."""
 
     resolved_fields: tuple[str, ...]
     blank_fields: tuple[str, ...] = ()

@@ -42,9 +42,9 @@ def stream(
                 cancel(connection.engine, cursor.connection)
             with suppress(Exception):
                 rows.close()
-            if rows._result is not None:
+            if rows._result is not None:  # noqa: SLF001
                 # On a lost connection, PyMySQL would try again when the result is collected, and print a traceback.
-                rows._result.unbuffered_active = False
+                rows._result.unbuffered_active = False  # noqa: SLF001
             raise
         # The server makes a value null when it is longer than max_allowed_packet, and only warns.
         warnings = cursor.connection.show_warnings() if rows.warning_count else ()

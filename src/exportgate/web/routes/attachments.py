@@ -4,11 +4,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from exportgate.clock import Time
 from exportgate.delivery.attachments import ADDRESS_LIFETIME
 from exportgate.storage import as_attachment
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.login_cookies import log_in_for_download, set_login_cookie
-from exportgate.web.models import Time
 
 router = APIRouter(tags=["Attachments"])
 
@@ -24,7 +24,7 @@ def attachment_url(
     ref: str, request: Request, response: Response, caller: CurrentCaller, service: CurrentService
 ) -> DownloadUrl:
     """A short-lived address of the attachment, if the caller can see its business record now."""
-    signed = service.attachment_links.resolve(caller, ref)
+    signed = service.downloads.attachment_address(caller, ref)
     url = signed.url
     if url is None:
         url = quote(request.url_for("attachment_file", token=signed.token).path)
@@ -37,10 +37,10 @@ def attachment_url(
 @router.get("/attachment-files/{token}", response_class=StreamingResponse)
 def attachment_file(token: str, request: Request, service: CurrentService) -> StreamingResponse:
     """The attachment. It is someone's upload on our origin, so a browser is told in every way not to render it."""
-    name, size, chunks = service.attachment_links.open(log_in_for_download(request, token), token)
+    file = service.downloads.attachment(log_in_for_download(request, token), token)
     headers = {
-        "Content-Disposition": as_attachment(name),
-        "Content-Length": str(size),
+        "Content-Disposition": as_attachment(file.name),
+        "Content-Length": str(file.size),
         "Content-Security-Policy": "sandbox; default-src 'none'",
     }
-    return StreamingResponse(chunks, headers=headers, media_type="application/octet-stream")
+    return StreamingResponse(file.chunks, headers=headers, media_type="application/octet-stream")

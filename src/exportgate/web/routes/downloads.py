@@ -5,13 +5,11 @@ from fastapi import APIRouter, Header, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 
+from exportgate.clock import Time
 from exportgate.delivery import tickets
-from exportgate.delivery.downloads import entity_tag
-from exportgate.formats.base import MEDIA_TYPES
 from exportgate.storage import as_attachment
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.login_cookies import log_in_for_download, set_login_cookie
-from exportgate.web.models import Time
 
 router = APIRouter(tags=["Downloads"])
 
@@ -51,16 +49,13 @@ def download(
         log_in_for_download(request, ticket), ticket, byte_range, if_range
     )
     headers = {
-        "Content-Disposition": as_attachment(file.task.file_name),
+        "Content-Disposition": as_attachment(file.file_name),
         "Content-Length": str(len(file.span)),
         "Accept-Ranges": "bytes",
-        "ETag": entity_tag(file.task),
+        "ETag": file.entity_tag,
     }
-    if partial := len(file.span) < file.size:
+    status = 200
+    if len(file.span) < file.size:
+        status = 206
         headers["Content-Range"] = f"bytes {file.span.start}-{file.span.stop - 1}/{file.size}"
-    return StreamingResponse(
-        file.chunks,
-        206 if partial else 200,
-        headers,
-        MEDIA_TYPES[file.task.file_name.rpartition(".")[2]],
-    )
+    return StreamingResponse(file.chunks, status, headers, file.media_type)

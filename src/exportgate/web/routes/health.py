@@ -22,16 +22,18 @@ class Health(BaseModel):
 @router.get("/healthz")
 async def health(service: CurrentService) -> Health:
     """Answers 200 while the process lives, and waits for nothing. `warnings` names what is failing."""
-    warnings = service.warnings()
+    warnings = service.health.warnings()
     return Health(status="degraded" if warnings else "ok", warnings=warnings)
 
 
 @router.get("/readyz", responses={503: {"model": Health}})
 async def readiness(service: CurrentService, response: Response) -> Health:
     """Answers 503 while the state database is out of reach or of another version: no request could be served."""
-    warnings = service.warnings()
+    warnings = service.health.warnings()
     try:  # Not in one of the requests' threads: a database that hangs holds all of those.
-        fault = await asyncio.wait_for(asyncio.to_thread(service.unready), _PATIENCE_SECONDS)
+        fault = await asyncio.wait_for(
+            asyncio.to_thread(service.health.why_not_ready), _PATIENCE_SECONDS
+        )
     except TimeoutError:
         fault = "state database: not answering"
     if fault:
@@ -49,4 +51,4 @@ def metrics(request: Request, service: CurrentService) -> Response:
         wanted.get_secret_value().encode(), given.encode()
     ):
         raise problems.METRICS_FORBIDDEN()
-    return Response(service.metrics.text(), media_type=CONTENT_TYPE_LATEST)
+    return Response(service.health.metrics(), media_type=CONTENT_TYPE_LATEST)

@@ -2,28 +2,19 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from exportgate.access.grants import GrantChange, RoleGrants
+from exportgate.access.grants import Cap, GrantChange, RoleGrants
+from exportgate.gate.api.catalogue import FieldView, field_views
+from exportgate.gate.api.paging import Page
 from exportgate.identity import Permission, Role
 from exportgate.scenes.scene import Scene
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
-from exportgate.web.models import FieldOut, Page, fields_out
-from exportgate.web.refusals import note_subject
 from exportgate.web.strictness import RequestBody
 
 router = APIRouter(tags=["Roles"])
 
 _MAX_FILE_BYTES = 16 << 20
-
-
-def _not_a_flag(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("give a number of rows, or null for no cap")
-    return value
-
-
-Cap = Annotated[Annotated[int, Field(ge=0, lt=10**12)] | None, BeforeValidator(_not_a_flag)]
 
 
 class GrantIn(RequestBody):
@@ -68,7 +59,7 @@ class GrantOut(BaseModel):
 
 class SceneGrantOut(GrantOut):
     label: str
-    fields: list[FieldOut]
+    fields: list[FieldView]
 
 
 class RoleGrantsOut(BaseModel):
@@ -100,7 +91,7 @@ Versions = Annotated[list[str] | None, Depends(_versions)]
 @router.get("/export-roles")
 def list_roles(caller: CurrentCaller, service: CurrentService) -> Page[Role]:
     """The roles whose grants the account may manage."""
-    return Page(items=list(service.grants.manageable_roles(caller.account)))
+    return Page(items=list(service.grants.roles(caller)))
 
 
 @router.get("/roles/{role_id:path}/export-fields")
@@ -112,11 +103,11 @@ def read_grants(
     language: CurrentLanguage,
 ) -> RoleGrantsOut:
     """Every scene's catalogue, and what the role holds there. Send the ETag back as If-Match when you save."""
-    grants = _tagged(response, service.grants.of_roles(caller.account, role_id))
+    grants = _tagged(response, service.grants.read(caller, role_id))
     scenes = [
         SceneGrantOut(
             label=scene.label,
-            fields=fields_out(scene, scene.catalogue, language),
+            fields=field_views(scene, scene.catalogue, language),
             **_grant_out(grants, role_id, scene).model_dump(),
         )
         for scene in service.scenes
@@ -128,14 +119,12 @@ def read_grants(
 def replace_grants(
     role_id: str,
     body: GrantIn,
-    request: Request,
     response: Response,
     caller: CurrentCaller,
     service: CurrentService,
     versions: Versions,
 ) -> GrantOut:
     """Replace all of the role's fields in one scene. An empty list takes them all away."""
-    note_subject(request, body.scene)
     grants = _tagged(response, service.grants.save(caller, body.change(role_id), versions))
     return _grant_out(grants, role_id, service.scenes[body.scene])
 
@@ -149,7 +138,7 @@ def read_limits(
     scene: str | None = None,
 ) -> Page[Limit] | Limit:
     """The role's cap in every scene, or in the one that is named."""
-    grants = _tagged(response, service.grants.of_roles(caller.account, role_id))
+    grants = _tagged(response, service.grants.read(caller, role_id))
     if scene:
         return Limit(scene=scene, max_rows=grants.of(role_id, service.scenes[scene].name).max_rows)
     limits = [
@@ -163,14 +152,12 @@ def read_limits(
 def set_limit(
     role_id: str,
     body: Limit,
-    request: Request,
     response: Response,
     caller: CurrentCaller,
     service: CurrentService,
     versions: Versions,
 ) -> Limit:
     """Set the most rows that the role may export of a scene at once. Null is no cap."""
-    note_subject(request, body.scene)
     change = GrantChange(role_id=role_id, scene=body.scene, sets_cap=True, max_rows=body.max_rows)
     _tagged(response, service.grants.save(caller, change, versions))
     return body
@@ -181,7 +168,7 @@ def read_all_grants(
     response: Response, caller: CurrentCaller, service: CurrentService
 ) -> AllGrantsOut:
     """What all the roles that the account manages hold, at one moment."""
-    grants = _tagged(response, service.grants.of_roles(caller.account))
+    grants = _tagged(response, service.grants.read(caller))
     roles = [
         RoleOut(
             id=role.id,
@@ -223,9 +210,12 @@ def change_grants(
     """Save `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at, dry_run}` in one transaction."""
     changes = [one.change(one.role_id) for one in body.changes]
     if body.dry_run:
-        service.grants.check_file(caller.account, changes, body.dumped_at)
+        service.grants.check_file(caller, changes, dumped_at=body.dumped_at)
     else:
-        _tagged(response, service.grants.save_file(caller, changes, versions, body.dumped_at))
+        saved = service.grants.save_file(
+            caller, changes, versions=versions, dumped_at=body.dumped_at
+        )
+        _tagged(response, saved)
 
 
 def _tagged(response: Response, grants: RoleGrants) -> RoleGrants:

@@ -1,18 +1,16 @@
-from typing import Annotated, Literal
-
 from fastapi import APIRouter
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel
 
-from exportgate.intake.step_up import Method
+from exportgate.clock import Time
+from exportgate.intake.step_up import CodeMethod, Method, Secret
 from exportgate.web.dependencies import CurrentCaller, CurrentService
-from exportgate.web.models import Time
 from exportgate.web.strictness import RequestBody
 
 router = APIRouter(prefix="/export-step-ups/{challenge_id}", tags=["Step-up"])
 
 
 class CodeWanted(RequestBody):
-    method: Literal["email", "sms"]
+    method: CodeMethod
 
 
 class CodeSent(BaseModel):
@@ -21,7 +19,7 @@ class CodeSent(BaseModel):
 
 class Answer(RequestBody):
     method: Method
-    secret: Annotated[str, StringConstraints(max_length=1000)]
+    secret: Secret
 
 
 class Proof(BaseModel):
@@ -33,7 +31,7 @@ def send_code(
     challenge_id: str, body: CodeWanted, caller: CurrentCaller, service: CurrentService
 ) -> CodeSent:
     """Send a 60-second code to the account's own address."""
-    return CodeSent(expires_at=service.step_ups.send_code(caller, challenge_id, body.method))
+    return CodeSent(expires_at=service.intake.send_code(caller, challenge_id, body.method))
 
 
 @router.post("/verify")
@@ -41,4 +39,4 @@ def verify(
     challenge_id: str, body: Answer, caller: CurrentCaller, service: CurrentService
 ) -> Proof:
     """Give the password or the code. Then repeat the request with the proof in `X-Export-Step-Up`."""
-    return Proof(proof=service.step_ups.verify(caller, challenge_id, body.method, body.secret))
+    return Proof(proof=service.intake.verify(caller, challenge_id, body.method, body.secret))

@@ -1,0 +1,123 @@
+"""`service.catalogue`: what the caller can ask for. These are the scenes, fields and formats."""
+
+from collections.abc import Container, Iterable
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
+
+from exportgate.access.grants import Grants
+from exportgate.access.planner import can_access
+from exportgate.formats import FORMATS
+from exportgate.gate.api.rules import Rules
+from exportgate.i18n import Language
+from exportgate.identity import Caller, Permission
+from exportgate.scenes.filters import Filter
+from exportgate.scenes.registry import Registry
+from exportgate.scenes.scene import Scene
+from exportgate.scenes.sql import Holds
+
+
+class ChoiceView(BaseModel):
+    value: int | str | bool
+    label: str
+
+
+class FilterView(BaseModel):
+    name: str
+    label: str
+    type: Holds
+    many: bool
+    required: bool
+    choices: list[ChoiceView] | None
+
+
+class SceneView(BaseModel):
+    scene: str
+    label: str
+    filters: list[FilterView]
+
+
+class FieldView(BaseModel):
+    key: str
+    label: str
+
+
+class FieldsView(BaseModel):
+    scene: str
+    fields: list[FieldView]
+    plain_fields: list[FieldView] = Field([], exclude_if=lambda fields: not fields)
+    """The masked fields that `plain: true` would unmask. It is left out if there is none."""
+
+
+class FormatView(BaseModel):
+    name: str
+    label: str
+
+
+class AccountView(BaseModel):
+    id: str
+    name: str
+    permissions: list[Permission]
+    scenes: dict[str, SceneView]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CatalogueApi:
+    _scenes: Registry
+    _grants: Grants
+    _rules: Rules
+
+    def account(self, caller: Caller) -> AccountView:
+        """Approvers and auditors meet other people's exports, so they get every scene's labels."""
+        account = caller.account
+        with self._rules.applied(caller, "catalogue.account"):
+            held = [permission for permission in Permission if account.can(permission)]
+            met = [scene for scene in self._scenes if held or can_access(account, scene)]
+            scenes = {scene.name: _scene_view(scene) for scene in met}
+            return AccountView(id=account.id, name=account.name, permissions=held, scenes=scenes)
+
+    def scenes(self, caller: Caller) -> list[SceneView]:
+        with self._rules.applied(caller, "catalogue.scenes"):
+            return [_scene_view(one) for one in self._scenes if can_access(caller.account, one)]
+
+    def fields(self, caller: Caller, scene: str) -> FieldsView:
+        """The fields that the caller's export of the scene would have."""
+        with self._rules.applied(caller, "catalogue.fields", scene=scene):
+            declared = self._scenes[scene]
+            granted: Container[str] = ()
+            if can_access(caller.account, declared):
+                granted = self._grants.of_account(caller.account, declared).roles_by_key
+            masked = [field for field in declared.fields if field.masked]
+            plain_keys = [field.key for field in masked if field.plain_key in granted]
+            language = self._rules.language_of(caller)
+            return FieldsView(
+                scene=scene,
+                fields=field_views(declared, declared.resolve(granted, plain=False), language),
+                plain_fields=field_views(declared, plain_keys, language),
+            )
+
+    def formats(self, caller: Caller) -> list[FormatView]:
+        """The first is the one to suggest."""
+        with self._rules.applied(caller, "catalogue.formats"):
+            return [FormatView(name=one.name, label=one.label) for one in FORMATS.values()]
+
+
+def field_views(scene: Scene, keys: Iterable[str], language: Language) -> list[FieldView]:
+    return [FieldView(key=key, label=scene.catalogue[key].label_of(key, language)) for key in keys]
+
+
+def _scene_view(scene: Scene) -> SceneView:
+    filters = [_filter_view(name, declared) for name, declared in scene.filters.items()]
+    return SceneView(scene=scene.name, label=scene.label, filters=filters)
+
+
+def _filter_view(name: str, declared: Filter) -> FilterView:
+    choices = [ChoiceView(value=value, label=label) for value, label in declared.options().items()]
+    return FilterView(
+        name=name,
+        label=declared.label or name,
+        type=declared.takes,
+        many=declared.many,
+        required=declared.required,
+        choices=choices or None,
+    )

@@ -1,0 +1,180 @@
+"""Building the inner parts of a serving process, and handing them to each other."""
+
+from exportgate.access.grant_log import GrantLog
+from exportgate.access.grants import Grants
+from exportgate.access.lists import Lists
+from exportgate.access.planner import Planner
+from exportgate.access.policy import Policy
+from exportgate.access.report import AccessReport
+from exportgate.audit.checkpoints import Signer
+from exportgate.audit.denials import Denials
+from exportgate.audit.search import AuditReader
+from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
+from exportgate.delivery.downloads import Downloads
+from exportgate.delivery.tickets import Tickets
+from exportgate.gate.core import Core
+from exportgate.identity import Identity
+from exportgate.intake.approvals import Approvals
+from exportgate.intake.assessment import Assessor
+from exportgate.intake.commit import Committer
+from exportgate.intake.lockout import Lockout
+from exportgate.intake.step_up import StepUps
+from exportgate.monitoring.signals import SignalWatcher
+from exportgate.monitoring.volume import Volume
+from exportgate.notify.alerts import Alerts
+from exportgate.operations.explanation import Explainer
+from exportgate.scenes.attachments import Attachments
+from exportgate.scenes.registry import Registry
+from exportgate.tasks.steps import Wake
+from exportgate.tracing.inquiries import Inquiries
+
+
+class Parts:
+    """Nothing outside `gate` uses these. They have no rate limit and record no refusal."""
+
+    def __init__(
+        self,
+        core: Core,
+        *,
+        scenes: Registry,
+        identity: Identity,
+        policy: Policy,
+        attachments: Attachments | None,
+        wake_workers: Wake,
+    ) -> None:
+        self.core = core
+        self.scenes = scenes
+        self.identity = identity
+        self.attachments = attachments
+        self.alerts = Alerts(identity=identity, outbox=core.outbox)
+        self.runner = core.runner(scenes, wake_workers)
+        self._build_access(policy)
+        self._build_intake(policy, wake_workers)
+        self._build_delivery()
+        self._build_oversight()
+
+    def _build_access(self, policy: Policy) -> None:
+        core = self.core
+        self.grants = Grants(
+            state=core.state,
+            scenes=self.scenes,
+            identity=self.identity,
+            log=core.log,
+            grant_log=GrantLog(core.keys),
+            clock=core.clock,
+        )
+        self.planner = Planner(
+            scenes=self.scenes,
+            grants=self.grants,
+            identity=self.identity,
+            attachments=self.attachments,
+            settings=core.settings,
+            clock=core.clock,
+        )
+        self.lists = Lists(
+            planner=self.planner,
+            state=core.state,
+            log=core.log,
+            keys=core.keys,
+            policy=policy,
+            clock=core.clock,
+        )
+
+    def _build_intake(self, policy: Policy, wake_workers: Wake) -> None:
+        core = self.core
+        self.step_ups = StepUps(
+            state=core.state,
+            scenes=self.scenes,
+            identity=self.identity,
+            outbox=core.outbox,
+            alerts=self.alerts,
+            lockout=Lockout(core.clock),
+            log=core.log,
+            keys=core.keys,
+            clock=core.clock,
+        )
+        self.approvals = Approvals(
+            state=core.state,
+            scenes=self.scenes,
+            identity=self.identity,
+            policy=policy,
+            lifecycle=core.lifecycle,
+            keys=core.keys,
+            clock=core.clock,
+            wake_workers=wake_workers,
+        )
+        self.assessor = Assessor(
+            state=core.state,
+            planner=self.planner,
+            policy=policy,
+            settings=core.settings,
+            clock=core.clock,
+        )
+        self.committer = Committer(
+            state=core.state,
+            assessor=self.assessor,
+            step_ups=self.step_ups,
+            approvals=self.approvals,
+            lifecycle=core.lifecycle,
+            outbox=core.outbox,
+            keys=core.keys,
+            settings=core.settings,
+            wake_workers=wake_workers,
+        )
+
+    def _build_delivery(self) -> None:
+        core = self.core
+        self.tickets = Tickets(state=core.state, keys=core.keys, clock=core.clock)
+        self.downloads = Downloads(
+            state=core.state,
+            storage=core.storage,
+            tickets=self.tickets,
+            planner=self.planner,
+            identity=self.identity,
+            log=core.log,
+            keys=core.keys,
+            clock=core.clock,
+        )
+        self.attachment_store = AttachmentStore(core.storage)
+        self.attachment_links = AttachmentLinks(
+            provider=self.attachments,
+            store=self.attachment_store,
+            lists=self.lists,
+            state=core.state,
+            log=core.log,
+            keys=core.keys,
+            clock=core.clock,
+        )
+
+    def _build_oversight(self) -> None:
+        core = self.core
+        settings = core.settings
+        self.signer = Signer(
+            state=core.state,
+            folder=settings.checkpoint_folder,
+            keys=core.keys,
+            stamp_url=str(settings.time_stamp_url or ""),
+            clock=core.clock,
+        )
+        self.audit_reader = AuditReader(state=core.state, log=core.log)
+        self.denials = Denials(state=core.state, log=core.log, clock=core.clock, settings=settings)
+        self.signals = SignalWatcher(
+            state=core.state, log=core.log, alerts=self.alerts, clock=core.clock
+        )
+        self.access_report = AccessReport(
+            grants=self.grants, scenes=self.scenes, identity=self.identity
+        )
+        self.volume = Volume(
+            state=core.state, scenes=self.scenes, zone=settings.timezone, clock=core.clock
+        )
+        self.inquiries = Inquiries(
+            state=core.state, storage=core.storage, log=core.log, keys=core.keys
+        )
+        self.explainer = Explainer(
+            state=core.state,
+            scenes=self.scenes,
+            identity=self.identity,
+            grants=self.grants,
+            assessor=self.assessor,
+            log=core.log,
+        )

@@ -1,0 +1,166 @@
+"""The first step of intake: work out what a request comes to, and which guards it must pass.
+
+Nothing is stored here. `commit.py` is the second step.
+"""
+
+import hashlib
+import json
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from exportgate.access.planner import Planner
+from exportgate.access.policy import Decision, Facts, History, Policy, decide
+from exportgate.clock import Clock
+from exportgate.errors import problems
+from exportgate.identity import Account, Caller
+from exportgate.intake.usage import usage_of
+from exportgate.scenes.hand_written import Parameter
+from exportgate.scenes.query.query import Query
+from exportgate.scope import ALL
+from exportgate.settings import Settings
+from exportgate.state import State
+from exportgate.tasks.pause import refuse_if_paused
+from exportgate.tasks.request import ExportRequest
+
+# The account's scope is counted only as far as could make the export a full one. This leaves room
+# for the account's other requests meanwhile.
+_SCOPE_COUNT_ROOM = 25_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    caller: Caller
+    request: ExportRequest
+    """Without paging keys, and with its order in the clean form."""
+    rerun_of: str | None
+    query: Query
+    policy: Policy
+    """The scene's."""
+    history: History
+    is_counted: bool = False
+    row_count: int = 0
+    scope_rows: int = 0
+
+    @property
+    def decision(self) -> Decision:
+        return decide(self.policy, self._facts(), self.history)
+
+    @property
+    def decision_as_told(self) -> Decision:
+        """What the caller may be told of the decision before the guards are passed."""
+        return self.decision.without_counts() if self.query.plan.probing else self.decision
+
+    @property
+    def digest(self) -> str:
+        """What a step-up proof is bound to: the whole request, and the fields that it gives."""
+        whole = [self.request.to_json(), self.rerun_of, self.query.plan.resolved_fields]
+        return hashlib.sha256(json.dumps(whole).encode()).hexdigest()
+
+    def _facts(self) -> Facts:
+        """All that the policy's rules may go by. Add to it here for a new rule."""
+        query = self.query
+        plan = query.plan
+        return Facts(
+            rows=self.row_count,
+            scope_rows=self.scope_rows,
+            sensitive=[field.label for field in query.filled_fields if field.sensitive],
+            plain_text=[field.label for field in query.unmasked_fields],
+            probing=plan.probing,
+            masked_filters=[query.scene.catalogue[key].label for key in plan.masked_filters],
+            encrypt=self.request.encrypt,
+            row_limit=plan.row_limit,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessor:
+    state: State
+    planner: Planner
+    policy: Policy
+    settings: Settings
+    clock: Clock
+
+    def assess(
+        self,
+        caller: Caller,
+        request: ExportRequest,
+        *,
+        rerun_of: str | None,
+        may_count: Callable[[Assessment], bool],
+    ) -> Assessment:
+        """Raises a refusal if the account may not have this at all.
+
+        The count of a guarded filter tells of hidden values, and so does the time that it takes.
+        Such a request is left uncounted unless `may_count` allows it.
+        """
+        scene = self.planner.scene_for(caller.account, request.scene)
+        # This comes first, to spare the business database a count that would be in vain.
+        with self.state.reading() as connection:
+            history = self.require_room(connection, caller.account, scene.name)
+        assessment = self._plan(caller, request, rerun_of, history)
+        if assessment.query.plan.probing and not may_count(assessment):
+            return assessment
+        return self._count(assessment)
+
+    def preview(self, caller: Caller, request: ExportRequest) -> Assessment:
+        """For an operator: as `assess`, but always counted, and also while intake is paused."""
+        with self.state.reading() as connection:
+            usage = usage_of(connection, caller.account, request.scene, self.clock())
+        return self._count(self._plan(caller, request, None, usage.history))
+
+    def require_room(self, connection: sa.Connection, account: Account, scene: str) -> History:
+        """Refuse if the account may start no export now. Gives what it has exported lately."""
+        refuse_if_paused(connection, account.id)
+        usage = usage_of(connection, account, scene, self.clock())
+        if usage.unfinished_tasks >= self.settings.max_unfinished_tasks:
+            raise problems.TOO_MANY_TASKS(limit=self.settings.max_unfinished_tasks)
+        return usage.history
+
+    def _plan(
+        self, caller: Caller, request: ExportRequest, rerun_of: str | None, history: History
+    ) -> Assessment:
+        query = self.planner.plan_export(
+            caller.account, request.scene, request.filters, request.order, plain=request.plain
+        )
+        clean_request = replace(
+            request,
+            filters=query.scene.without_paging(request.filters),
+            order=query.plan.order,
+            reason=request.reason or None,
+        )
+        return Assessment(
+            caller=caller,
+            request=clean_request,
+            rerun_of=rerun_of,
+            query=query,
+            policy=self.policy.of(request.scene),
+            history=history,
+        )
+
+    def _count(self, uncounted: Assessment) -> Assessment:
+        """Both counts are taken in one transaction, so that the one is a share of the other."""
+
+        def count(connection: sa.Connection) -> Assessment:
+            query, rows = self.planner.count(uncounted.query, uncounted.request.filters, connection)
+            counted = replace(uncounted, query=query, row_count=rows, is_counted=True)
+            return replace(counted, scope_rows=_count_scope(counted, connection))
+
+        return uncounted.query.read(count)
+
+
+def _count_scope(assessment: Assessment, connection: sa.Connection) -> int:
+    """The rows that the account could get from the scene with no filter."""
+    query = assessment.query
+    policy = assessment.policy
+    with_earlier = assessment.row_count + assessment.history.without_step_up
+    if any(isinstance(declared, Parameter) for declared in query.scene.filters.values()):
+        # Hand-written SQL has no result "without filters". Fail closed: what was taken is all.
+        return with_earlier
+    if not query.plan.filters or policy.full_rows is None:
+        return assessment.row_count
+    enough = math.ceil((with_earlier + _SCOPE_COUNT_ROOM) / policy.full_share)
+    unfiltered = query.plan.model_copy(update={"filters": {}, "filter_scope": ALL})
+    return Query(query.scene, unfiltered).count(connection, enough)

@@ -1,0 +1,82 @@
+"""Building the sealed task of a request that has passed its guards."""
+
+import re
+import secrets
+import uuid
+from dataclasses import replace
+
+from exportgate.intake.approvals import with_growth
+from exportgate.intake.assessment import Assessment
+from exportgate.keys import Keys
+from exportgate.state import tenant_key
+from exportgate.tasks.seal import sealed, sealed_approval
+from exportgate.tasks.status import Status
+from exportgate.tasks.task import DAY, Approval, Task
+
+
+def new_task(
+    keys: Keys,
+    assessment: Assessment,
+    *,
+    step_up: dict[str, str] | None,
+    earlier_approval: Approval | None,
+) -> Task:
+    """`step_up` says how the proof was earned. `earlier_approval` is one that covers this task."""
+    caller = assessment.caller
+    decision = assessment.decision
+    plan = assessment.query.plan
+    task = Task(
+        id=uuid.uuid4().hex,
+        trace_id=caller.origin.trace_id,
+        tenant=tenant_key(caller.account.tenant),
+        owner_id=caller.account.id,
+        owner_name=caller.account.name,
+        ip=caller.origin.ip,
+        user_agent=caller.origin.user_agent,
+        created_at=plan.as_of,
+        scene=plan.scene,
+        request_json=assessment.request.to_json(),
+        guards=[reason.stored() for reason in decision.reasons],
+        step_up=step_up,
+        rerun_of=assessment.rerun_of,
+        counted_rows=assessment.row_count,
+        row_count=assessment.row_count,
+        status=Status.PENDING,
+        file_name=_file_name(assessment.query.scene.label, assessment.request.format),
+    )
+    if earlier_approval and earlier_approval.approved_at:
+        # It keeps its time, so a rerun does not make an approval last longer.
+        approval = sealed_approval(keys, task, earlier_approval, earlier_approval.approved_at)
+        task = replace(task, approval=approval)
+    elif decision.needs("approval"):
+        task = replace(
+            task,
+            status=Status.AWAITING_APPROVAL,
+            expires_at=plan.as_of + DAY,
+            approval=Approval(approved_rows=assessment.row_count),
+        )
+    decided = {
+        "needs_approval": decision.needs("approval"),
+        "encrypted": decision.needs("encryption"),
+        "row_limit": _row_limit(assessment, task),
+        "contact": caller.contact,
+    }
+    return sealed(keys, task, plan.model_copy(update=decided))
+
+
+def _row_limit(assessment: Assessment, task: Task) -> int:
+    """The rows may grow until the task is read, but not past a guard that it did not have to pass."""
+    decision = assessment.decision
+    if task.approval:
+        allowed: float = with_growth(task.approval.approved_rows or 0)
+    else:
+        allowed = decision.rows_without_approval
+    if task.step_up is None:
+        allowed = min(allowed, decision.rows_without_step_up)
+    return int(min(assessment.query.plan.row_limit, max(assessment.row_count, allowed)))
+
+
+def _file_name(label: str, extension: str) -> str:
+    """It does not say who or when, and has nothing that a header or a shell would act on."""
+    stem = re.sub(r"\W+", "_", label).strip("_")[:40] or "export"
+    return f"{stem}-{secrets.token_hex(6)}.{extension}"

@@ -1,0 +1,125 @@
+"""A task as its owner and its approvers see it, over HTTP and in Python."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from exportgate.access.policy import BY_COUNT, PROBING, Guard
+from exportgate.clock import Time
+from exportgate.i18n import Language, Message
+from exportgate.identity import Account
+from exportgate.tasks.status import Status
+from exportgate.tasks.task import Task
+
+
+class Requester(BaseModel):
+    id: str
+    name: str
+
+
+class GuardView(BaseModel):
+    guard: Guard
+    code: str
+    detail: str
+
+
+class DecisionView(BaseModel):
+    account_id: str
+    name: str
+    comment: str | None
+    at: str
+
+
+class ErrorView(BaseModel):
+    code: str
+    detail: str
+
+
+class TaskView(BaseModel):
+    """docs/api.md explains the members."""
+
+    id: str
+    trace_id: str
+    scene: str
+    format: str
+    status: Status
+    progress: int
+    filters: dict[str, Any]
+    order: list[str]
+    columns: list[str]
+    fields: list[str]
+    requester: Requester
+    reason: str | None
+    guards: list[GuardView]
+    decision: DecisionView | None
+    encrypted: bool
+    marks: dict[str, Any] | None
+    rerun_of: str | None
+    row_count: int | None
+    vanished_rows: int
+    approved_rows: int | None
+    shrank: bool
+    read_at: Time | None
+    file_name: str
+    file_size: int | None
+    sha256: str | None
+    created_at: Time
+    finished_at: Time | None
+    expires_at: Time | None
+    error: ErrorView | None
+
+
+def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -> TaskView:
+    file = task.file
+    view = TaskView(
+        id=task.id,
+        trace_id=task.trace_id,
+        scene=task.scene,
+        format=task.request.format,
+        status=task.status_at(now),
+        progress=task.progress,
+        filters=dict(task.request.filters),
+        order=list(task.request.order),
+        columns=task.headers,
+        fields=task.field_keys,
+        requester=Requester(id=task.owner_id, name=task.owner_name),
+        reason=task.request.reason,
+        guards=[GuardView.model_validate(reason.told(language)) for reason in task.reasons],
+        decision=DecisionView(**task.decision) if task.decision else None,
+        encrypted=task.has_guard("encryption"),
+        marks=task.marks.description if task.marks else None,
+        rerun_of=task.rerun_of,
+        row_count=task.row_count,
+        vanished_rows=file.vanished_rows if file else 0,
+        approved_rows=task.approval.approved_rows if task.approval else None,
+        shrank=task.shrank,
+        read_at=task.read_at,
+        file_name=task.file_name,
+        file_size=file.size if file else None,
+        sha256=file.sha256 if file else None,
+        created_at=task.created_at,
+        finished_at=task.finished_at,
+        expires_at=task.expires_at,
+        error=_error_view(task, language),
+    )
+    if _is_count_guarded(task, viewer):
+        view.row_count = None
+        view.approved_rows = None
+        view.columns = []  # A group's columns depend on the rows that match.
+        view.guards = [guard for guard in view.guards if guard.code not in BY_COUNT]
+    return view
+
+
+def _is_count_guarded(task: Task, viewer: Account) -> bool:
+    """How many rows match a guarded filter would answer the question that awaits approval."""
+    is_unapproved = task.approval is not None and task.approval.approved_at is None
+    is_probing = any(reason.code == PROBING for reason in task.reasons)
+    return is_probing and is_unapproved and task.owner_id == viewer.id
+
+
+def _error_view(task: Task, language: Language) -> ErrorView | None:
+    if task.error is None:
+        return None
+    detail = Message.from_json(task.error["message"]).render(language)
+    return ErrorView(code=task.error["code"], detail=detail)

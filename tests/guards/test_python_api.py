@@ -116,7 +116,7 @@ def test_a_guarded_count_is_hidden(site):
 def test_a_format_and_a_profile_are_read_in_any_case(orders):
     request = ExportRequest("orders", " CSV", {"id": 1}, csv_profile="Excel")
     content = file_of(orders, orders.admin, request)
-    assert b"'=1+1" in content
+    assert content.endswith(b'"\t=1+1"\r\n')  # The tab keeps it from being a formula.
     assert ok(orders.admin.get("/export-tasks"))["items"][-1]["format"] == "csv"
 
 

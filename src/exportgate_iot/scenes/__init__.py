@@ -1,4 +1,10 @@
-"""The nine scenes. Their field keys are a contract with the roles' grants: never rename or reuse one."""
+"""The nine scenes.
+
+Roles' grants store field keys, so never rename or reuse a key.
+
+A scene's digest covers its SQL, its aliases, and the qualified names of its loaders, lambdas and
+`visible_to` functions. Renaming one, or the function that contains it, fails the waiting tasks.
+"""
 
 from exportgate import Scene, Source
 from exportgate_iot.scenes.cards import cards

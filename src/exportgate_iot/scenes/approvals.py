@@ -29,7 +29,7 @@ _source = sa.func.coalesce(approval.c.source, ApprovalSource.NONE)
 
 
 def is_latest_approval(business: Business, record_id: Expression) -> Expression:
-    """Joins `approval` to a record: the last one, if it was submitted more than once."""
+    """Join condition for a record's approval: the last one, if it has several."""
     each = approval.alias("each_approval")
     latest = sa.select(each.c.id).where(each.c.biz_id == record_id, each.c.biz_type == business)
     latest = latest.order_by(each.c.submitted_at.desc(), each.c.id.desc()).limit(1)
@@ -37,16 +37,19 @@ def is_latest_approval(business: Business, record_id: Expression) -> Expression:
 
 
 def _load_records(wanted: Wanted) -> dict[int, dict[str, str]]:
-    steps = approval_step.select().where(wanted.among(approval_step.c.approval_id))
-    lines = defaultdict(list)
-    for step in wanted.connection.execute(
-        steps.order_by(approval_step.c.acted_at, approval_step.c.id)
-    ):
-        lines[step.approval_id].append(_line(step))
-    return {approval_id: {"records": "\n".join(said)} for approval_id, said in lines.items()}
+    """Load each approval's history as one text, with a line for each step."""
+    steps = (
+        approval_step.select()
+        .where(wanted.among(approval_step.c.approval_id))
+        .order_by(approval_step.c.acted_at, approval_step.c.id)
+    )
+    history = defaultdict(list)
+    for step in wanted.connection.execute(steps):
+        history[step.approval_id].append(_format_step(step))
+    return {approval_id: {"records": "\n".join(lines)} for approval_id, lines in history.items()}
 
 
-def _line(step: sa.Row[Any]) -> str:
+def _format_step(step: sa.Row[Any]) -> str:
     parts = [
         f"{step.acted_at.astimezone(ZONE):%Y-%m-%d %H:%M:%S}",
         step.node_name,
@@ -55,18 +58,20 @@ def _line(step: sa.Row[Any]) -> str:
         step.comment or "",
         f"附件 {step.attachment_count} 个" if step.attachment_count else "",
     ]
-    return " ".join(
-        " ".join(parts).split()
-    )  # A comment's own line breaks must not start another step's line.
+    # Collapse all whitespace, so that a line break in a comment cannot look like another step.
+    words = " ".join(parts).split()
+    return " ".join(words)
 
 
 def _links(
     wanted: Wanted, owner: Expression, *conditions: Expression
 ) -> dict[int, dict[str, list[Link]]]:
-    listed = sa.select(owner, *attachment.c["ref", "file_name", "state"]).where(
-        wanted.among(owner), *conditions
+    """Load the links of unretired attachments, grouped by the `owner` column."""
+    listed = (
+        sa.select(owner, attachment.c.ref, attachment.c.file_name, attachment.c.state)
+        .where(wanted.among(owner), *conditions, attachment.c.retired_at.is_(None))
+        .order_by(attachment.c.id)
     )
-    listed = listed.where(attachment.c.retired_at.is_(None)).order_by(attachment.c.id)
     links: dict[int, dict[str, list[Link]]] = defaultdict(lambda: {"links": []})
     for owner_id, ref, name, state in wanted.connection.execute(listed):
         links[owner_id]["links"].append(Link(ref, name, state))
@@ -76,30 +81,30 @@ def _links(
 def _load_approval_links(wanted: Wanted) -> dict[int, dict[str, list[Link]]]:
     links = _links(wanted, attachment.c.approval_id)
     # Until an approval has been synced once, nobody knows what attachments it has.
-    unsynced = sa.select(approval.c.id).where(
-        wanted.among(approval.c.id), approval.c.sp_no.is_not(None)
+    unsynced = (
+        sa.select(approval.c.id)
+        .where(wanted.among(approval.c.id), approval.c.sp_no.is_not(None))
+        .filter_by(source=ApprovalSource.WECOM, synced_at=None)
     )
-    for approval_id in wanted.connection.scalars(
-        unsynced.filter_by(source=ApprovalSource.WECOM, synced_at=None)
-    ):
+    for approval_id in wanted.connection.scalars(unsynced):
         links[approval_id]["links"].append(Link("", state=LinkState.PENDING))
     return links
 
 
 def voucher_links(label: str, business: Business, record_id: Expression) -> Links:
     def load_vouchers(wanted: Wanted) -> dict[int, dict[str, list[Link]]]:
-        of_kind = (attachment.c.biz_type == business, attachment.c.kind == AttachmentKind.VOUCHER)
-        return _links(wanted, attachment.c.biz_id, *of_kind)
+        of_business = attachment.c.biz_type == business
+        is_voucher = attachment.c.kind == AttachmentKind.VOUCHER
+        return _links(wanted, attachment.c.biz_id, of_business, is_voucher)
 
-    return Links(
-        LINK_FIELDS[AttachmentKind.VOUCHER], label, Batch(load_vouchers, by=record_id)["links"]
-    )
+    batch = Batch(load_vouchers, by=record_id)
+    return Links(LINK_FIELDS[AttachmentKind.VOUCHER], label, batch["links"])
 
 
 approval_source = named("approval_source", "审批来源", _source, ApprovalSource)
 approval_status = named("approval_status", "审批状态", approval.c.status, ApprovalStatus)
 
-# Who approved, what they wrote and what they attached is the platform's own. Agents get the conclusion only.
+# Only staff see who approved, what they wrote and what they attached. Agents see only the result.
 current_node_name = Text(
     "current_node_name",
     "当前审批节点",

@@ -1,4 +1,7 @@
-"""Calendar arithmetic in Asia/Shanghai, which each database spells in its own way. The zone has no summer time."""
+"""Calendar arithmetic in Asia/Shanghai, as SQL for SQLite and for PostgreSQL.
+
+The zone has no daylight saving time, so a day is always 24 hours and the offset is always +8.
+"""
 
 from typing import Any, ClassVar
 
@@ -10,50 +13,64 @@ from sqlalchemy.sql.functions import FunctionElement
 from exportgate_iot.tables.columns import Instant
 
 
-class _Spelled(FunctionElement[Any]):
-    """Each spelling uses each argument once, and in order."""
+class _SqlTemplate(FunctionElement[Any]):
+    """A SQL function with a template for each database.
+
+    A template must use each argument once, and in order.
+    """
 
     inherit_cache = True
-    spellings: ClassVar[dict[str, str]]
+    templates: ClassVar[dict[str, str]]
 
 
-@compiles(_Spelled)
-def _spell(element: _Spelled, compiler: SQLCompiler, **options: Any) -> str:
+@compiles(_SqlTemplate)
+def _compile_template(element: _SqlTemplate, compiler: SQLCompiler, **options: Any) -> str:
     arguments = [f"({compiler.process(argument, **options)})" for argument in element.clauses]
-    return element.spellings[
-        "sqlite" if compiler.dialect.name == "sqlite" else "postgresql"
-    ].format(*arguments)
+    dialect = "sqlite" if compiler.dialect.name == "sqlite" else "postgresql"
+    return element.templates[dialect].format(*arguments)
 
 
-class DaysLater(_Spelled):
-    """(time, days)"""
+class DaysLater(_SqlTemplate):
+    """`DaysLater(time, days)` is the time that many days later."""
 
     type = Instant()
     inherit_cache = True
-    spellings: ClassVar = {
+    templates: ClassVar = {
         "sqlite": "datetime({}, {} || ' days')",
         "postgresql": "({} + {} * interval '24 hours')",
     }
 
 
-class EndOfMonths(_Spelled):
-    """(time, months): the last second of the Nth month, where the first is that of the second after `time`."""
+class EndOfMonths(_SqlTemplate):
+    """`EndOfMonths(time, months)` is the last second of the Nth calendar month.
+
+    Month 1 is the month that contains the second after `time`.
+    """
 
     type = Instant()
     inherit_cache = True
-    spellings: ClassVar = {
-        "sqlite": "datetime({}, '+1 second', '+8 hours', 'start of month', {} || ' months', '-8 hours', '-1 second')",
-        "postgresql": "((date_trunc('month', ({} + interval '1 second') AT TIME ZONE 'Asia/Shanghai')"
-        " + {} * interval '1 month') AT TIME ZONE 'Asia/Shanghai' - interval '1 second')",
+    templates: ClassVar = {
+        "sqlite": (
+            "datetime({}, '+1 second', '+8 hours', 'start of month',"
+            " {} || ' months', '-8 hours', '-1 second')"
+        ),
+        "postgresql": (
+            "((date_trunc('month', ({} + interval '1 second') AT TIME ZONE 'Asia/Shanghai')"
+            " + {} * interval '1 month') AT TIME ZONE 'Asia/Shanghai' - interval '1 second')"
+        ),
     }
 
 
-class DaysBetween(_Spelled):
-    """(later, earlier): the difference of their dates."""
+class DaysBetween(_SqlTemplate):
+    """`DaysBetween(later, earlier)` is the number of days between the dates of two times."""
 
     type = sa.Integer()
     inherit_cache = True
-    spellings: ClassVar = {
-        "sqlite": "CAST(julianday(date({}, '+8 hours')) - julianday(date({}, '+8 hours')) AS INTEGER)",
-        "postgresql": "(date({} AT TIME ZONE 'Asia/Shanghai') - date({} AT TIME ZONE 'Asia/Shanghai'))",
+    templates: ClassVar = {
+        "sqlite": (
+            "CAST(julianday(date({}, '+8 hours')) - julianday(date({}, '+8 hours')) AS INTEGER)"
+        ),
+        "postgresql": (
+            "(date({} AT TIME ZONE 'Asia/Shanghai') - date({} AT TIME ZONE 'Asia/Shanghai'))"
+        ),
     }

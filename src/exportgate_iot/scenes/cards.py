@@ -1,15 +1,17 @@
+"""The IoT card scene."""
+
 from exportgate import Contains, DateTime, Decimal, Equals, OneOf, Scene, Source, Text, Where
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetStatus, AssetType, NetworkStatus, RealnameStatus
 from exportgate_iot.scenes.holdings import active, is_active_main, remaining_mb, runs_out_within
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, is_viewers, named, one_of
+from exportgate_iot.scenes.parts import between_days, by_id_and_shop, named, one_of, viewer_has_shop
 from exportgate_iot.tables.assets import card, carrier, device, device_card
 from exportgate_iot.tables.people import shop
 
 _is_bound_device = (
     (device.c.id == device_card.c.device_id)
     & device.c.deleted_at.is_(None)
-    & is_viewers(device.c.shop_id)
+    & viewer_has_shop(device.c.shop_id)
 )
 
 

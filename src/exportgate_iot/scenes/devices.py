@@ -1,3 +1,5 @@
+"""The device scene, with a group of columns for each bound card."""
+
 import sqlalchemy as sa
 
 from exportgate import Contains, DateTime, Decimal, Equals, Group, Scene, Source, Text
@@ -7,9 +9,9 @@ from exportgate_iot.scenes.holdings import active, is_active_main
 from exportgate_iot.scenes.parts import (
     between_days,
     by_id_and_shop,
-    is_viewers,
     named,
     one_of,
+    viewer_has_shop,
     yuan,
 )
 from exportgate_iot.tables.assets import card, carrier, device, device_card, series, usage
@@ -22,6 +24,11 @@ _balance = (
     .scalar_subquery()
 )
 _cards_package = usage.alias("cards_package")
+_is_bound_card = (
+    (device_card.c.device_id == device.c.id)
+    & card.c.deleted_at.is_(None)
+    & viewer_has_shop(card.c.shop_id)
+)
 
 _bound_cards = Group(
     "bound_cards",
@@ -29,9 +36,7 @@ _bound_cards = Group(
     rows=device_card.join(card, card.c.id == device_card.c.card_id)
     .outerjoin(carrier, carrier.c.id == card.c.carrier_id)
     .outerjoin(_cards_package, is_active_main(AssetType.CARD, card.c.id, _cards_package)),
-    on=(device_card.c.device_id == device.c.id)
-    & card.c.deleted_at.is_(None)
-    & is_viewers(card.c.shop_id),
+    on=_is_bound_card,
     slot=device_card.c.slot,
     header="卡{slot}-{label}",
     fields=[

@@ -1,3 +1,5 @@
+"""The scene of card and device exchanges."""
+
 from exportgate import Contains, DateTime, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetType, ExchangeStatus, ExchangeType

@@ -1,3 +1,5 @@
+"""The order scene, with a group of columns for each card that was sold."""
+
 import sqlalchemy as sa
 
 from exportgate import Contains, DateTime, Group, Integer, Scene, Source, Text
@@ -6,10 +8,10 @@ from exportgate_iot.constants import AssetType, PaymentMethod, PaymentStatus
 from exportgate_iot.scenes.parts import (
     between_days,
     by_id_and_shop,
-    is_viewers,
     named,
     one_of,
     package_names,
+    viewer_has_shop,
     yuan,
 )
 from exportgate_iot.tables.assets import card
@@ -26,7 +28,7 @@ _bound_cards = Group(
     "bound_cards",
     "绑定卡",
     rows=order_card.join(card, card.c.id == order_card.c.card_id),
-    on=(order_card.c.order_id == order.c.id) & is_viewers(card.c.shop_id),
+    on=(order_card.c.order_id == order.c.id) & viewer_has_shop(card.c.shop_id),
     slot=order_card.c.slot,
     header="卡{slot}-{label}",
     fields=[Text("msisdn", "接入号", card.c.msisdn), Text("iccid", "ICCID", card.c.iccid)],

@@ -1,3 +1,5 @@
+"""The scene of data packages on sale."""
+
 import sqlalchemy as sa
 
 from exportgate import (
@@ -25,32 +27,32 @@ from exportgate_iot.constants import (
     ResetCycle,
     ShelfStatus,
 )
-from exportgate_iot.scenes.parts import between_days, for_staff, named, one_of, yuan
+from exportgate_iot.scenes.parts import between_days, named, one_of, viewer_is_staff, yuan
 from exportgate_iot.tables.assets import allocation, package, series
 
 _own_shop = given(lambda context: context.viewer.attributes.get("shop_id"), sa.BigInteger)
 
-_cost_price = sa.case((for_staff, package.c.cost_price), else_=allocation.c.cost_price)
-_duration = sa.case(
-    (
-        package.c.calendar_type == CalendarType.BY_DAY,
-        sa.cast(package.c.duration_days, sa.Text) + "天",
-    ),
-    else_=sa.cast(package.c.duration_months, sa.Text) + "个自然月",
-)
+_is_own_allocation = (allocation.c.package_id == package.c.id) & (allocation.c.shop_id == _own_shop)
+
+_cost_price = sa.case((viewer_is_staff, package.c.cost_price), else_=allocation.c.cost_price)
+_in_days = sa.cast(package.c.duration_days, sa.Text) + "天"
+_in_months = sa.cast(package.c.duration_months, sa.Text) + "个自然月"
+_duration = sa.case((package.c.calendar_type == CalendarType.BY_DAY, _in_days), else_=_in_months)
 
 
 def packages(source: Source) -> Scene:
-    """Only the viewer's own shop's allocation is joined, so an agent has those packages, at that shop's cost."""
+    """Declare the scene.
+
+    Only the allocations of the viewer's own shop are joined. So an agent sees the packages that
+    are allocated to their shop, at that shop's cost price.
+    """
+    with_series = package.outerjoin(series, series.c.id == package.c.series_id)
     return Scene(
         "package",
         label="套餐",
         source=source,
         permission=view_permission("package"),
-        rows=package.outerjoin(series, series.c.id == package.c.series_id).outerjoin(
-            allocation,
-            (allocation.c.package_id == package.c.id) & (allocation.c.shop_id == _own_shop),
-        ),
+        rows=with_series.outerjoin(allocation, _is_own_allocation),
         where=package.c.deleted_at.is_(None),
         key=package.c.id,
         scope={"shop": allocation.c.shop_id},

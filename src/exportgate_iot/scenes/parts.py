@@ -1,4 +1,4 @@
-"""Declarations that recur in the platform's scenes."""
+"""Fields, filters and SQL that several scenes share."""
 
 from typing import Any
 
@@ -12,21 +12,24 @@ from exportgate_iot.tables.trade import order_item
 Expression = sa.ColumnElement[Any]
 Codes = type[IntCode] | type[TextCode]
 
-for_staff = given(lambda context: is_staff(context.viewer), sa.Boolean)
+viewer_is_staff = given(lambda context: is_staff(context.viewer), sa.Boolean)
 _own_shops = given(lambda context: context.viewer.attributes.get("shop_ids"), sa.BigInteger)
 
 _NAME_MISSING = "（套餐名称缺失）"
 
 
 def yuan(key: str, label: str, fen: Expression) -> Money:
+    """A field that is stored in fen and shown in yuan."""
     return Money(key, label, fen, cents=True)
 
 
 def named(key: str, label: str, code: Expression, codes: Codes) -> Choice:
+    """A field that shows the label of a stored code."""
     return Choice(key, label, code, labels(codes))
 
 
 def one_of(label: str, code: Expression, codes: Codes) -> Equals:
+    """A filter on a stored code, with the labels as its choices."""
     return Equals(code, label=label, choices=labels(codes))
 
 
@@ -45,16 +48,20 @@ def not_below_zero(amount: Expression) -> Expression:
     return sa.case((amount < 0, 0), else_=amount)
 
 
-def is_viewers(shop_id: Expression) -> Expression:
-    """For an asset that is only bound to the row. It may have moved to a shop that the viewer does not have."""
-    return for_staff | shop_id.in_(_own_shops)
+def viewer_has_shop(shop_id: Expression) -> Expression:
+    """Condition: the viewer may see this shop's assets.
+
+    Use it for an asset that is only bound to the row. The scene's scope does not cover that asset,
+    and it may have moved to another shop.
+    """
+    return viewer_is_staff | shop_id.in_(_own_shops)
 
 
 def package_names(order_id: Expression, fallback: Expression | None = None) -> Expression:
-    """The names that an order's items had at purchase, never the packages' present ones.
+    """Join the package names that an order's items had at purchase, never their present names.
 
-    An old item may lack its name. It is not left out: `fallback` stands for it, or else a word that says so.
-    If no item has a name, the value is `fallback` alone.
+    An old item may have no name. It is not left out: it shows as `fallback`, or else as a text
+    that says the name is missing. If no item has a name, the value is `fallback` alone.
     """
     saved = sa.func.nullif(order_item.c.package_name, "")
     items = (
@@ -63,13 +70,13 @@ def package_names(order_id: Expression, fallback: Expression | None = None) -> E
         .order_by(order_item.c.id)
     )
     names = items.correlate_except(order_item).subquery()
-    stand_ins = (
-        [_NAME_MISSING] if fallback is None else [sa.func.nullif(fallback, ""), _NAME_MISSING]
-    )
-    joined = sa.func.aggregate_strings(sa.func.coalesce(names.c.name, *stand_ins), "、")
-    of_items = (
-        sa.select(sa.case((sa.func.count(names.c.name) > 0, joined)))
-        .correlate_except(names)
-        .scalar_subquery()
-    )
-    return of_items if fallback is None else sa.func.coalesce(of_items, fallback)
+    name_choices: list[Expression | str] = [names.c.name]
+    if fallback is not None:
+        name_choices.append(sa.func.nullif(fallback, ""))
+    name = sa.func.coalesce(*name_choices, _NAME_MISSING)
+    joined = sa.func.aggregate_strings(name, "、")
+    any_is_named = sa.func.count(names.c.name) > 0
+    of_items = sa.select(sa.case((any_is_named, joined))).correlate_except(names).scalar_subquery()
+    if fallback is None:
+        return of_items
+    return sa.func.coalesce(of_items, fallback)

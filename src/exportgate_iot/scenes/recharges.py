@@ -1,3 +1,5 @@
+"""The scene of agents' wallet recharges."""
+
 from exportgate import Contains, DateTime, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import Business, PaymentMethod, RechargeStatus, RechargeType
@@ -7,10 +9,9 @@ from exportgate_iot.tables.approvals import approval
 from exportgate_iot.tables.people import account, shop
 from exportgate_iot.tables.trade import recharge
 
-# An online recharge is settled by its payment, so it has no approval, whatever may have been filed under its id.
-_approved_by = approvals.is_latest_approval(Business.RECHARGE, recharge.c.id) & (
-    recharge.c.type == RechargeType.OFFLINE
-)
+# An online recharge is settled by its payment. It has no approval, even if one refers to its id.
+_is_offline = recharge.c.type == RechargeType.OFFLINE
+_is_its_approval = approvals.is_latest_approval(Business.RECHARGE, recharge.c.id) & _is_offline
 
 
 def recharges(source: Source) -> Scene:
@@ -21,7 +22,7 @@ def recharges(source: Source) -> Scene:
         permission=view_permission("agent_recharge"),
         rows=recharge.outerjoin(shop, shop.c.id == recharge.c.shop_id)
         .outerjoin(account, account.c.id == recharge.c.submitter_id)
-        .outerjoin(approval, _approved_by),
+        .outerjoin(approval, _is_its_approval),
         key=recharge.c.id,
         scope={"shop": recharge.c.shop_id},
         list_shows_all_fields=True,

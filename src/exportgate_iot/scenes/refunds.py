@@ -1,3 +1,5 @@
+"""The refund scene."""
+
 import sqlalchemy as sa
 
 from exportgate import Contains, DateTime, Scene, Source, Text
@@ -27,6 +29,7 @@ _refunded_by_others = (
     )
     .scalar_subquery()
 )
+_refundable = not_below_zero(order.c.actual_paid_amount - _refunded_by_others)
 
 
 def refunds(source: Source) -> Scene:
@@ -51,11 +54,7 @@ def refunds(source: Source) -> Scene:
             Text("package_name", "套餐名称", package_names(refund.c.order_id)),
             yuan("original_amount", "订单原价(元)", order.c.total_amount),
             yuan("actual_received_amount", "实收金额(元)", order.c.actual_paid_amount),
-            yuan(
-                "refundable_amount",
-                "可退金额(元)",
-                not_below_zero(order.c.actual_paid_amount - _refunded_by_others),
-            ),
+            yuan("refundable_amount", "可退金额(元)", _refundable),
             yuan("requested_refund_amount", "申请退款金额(元)", refund.c.requested_amount),
             yuan("actual_refund_amount", "实际退款金额(元)", refund.c.actual_amount),
             named("status", "退款状态", refund.c.status, RefundStatus),

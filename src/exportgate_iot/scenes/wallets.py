@@ -1,3 +1,5 @@
+"""The scene of transactions in agents' main wallets."""
+
 import sqlalchemy as sa
 
 from exportgate import Contains, DateTime, Scene, Source, Text

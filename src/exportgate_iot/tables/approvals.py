@@ -1,4 +1,7 @@
-"""Approvals of refunds and recharges, and the one table of attachments for vouchers and approvals alike."""
+"""Approvals of refunds and recharges, attachments, and the state of the WeCom sync.
+
+One table holds all attachments: vouchers, and the files on approvals.
+"""
 
 import sqlalchemy as sa
 
@@ -55,6 +58,7 @@ attachment = table(
     sa.Index(None, "biz_id", "biz_type", "origin", unique=True),
 )
 
+# One row: when the next sync is due, and how the last one ended.
 wecom_sync = table(
     "wecom_sync",
     optional("due_at", Instant),
@@ -62,13 +66,14 @@ wecom_sync = table(
     optional("error", sa.Text),
 )
 
+# For each approval template, the time up to which its approvals have been listed.
 wecom_template = table(
     "wecom_template",
     required("template", sa.Text, unique=True, index=True),
     required("listed_until", Instant),
 )
 
-# Approvals that WeCom listed and that are not tied to a record yet.
+# Approvals that WeCom listed and that are not linked to a record yet.
 wecom_untied = table(
     "wecom_untied",
     required("sp_no", sa.Text, unique=True, index=True),

@@ -1,4 +1,7 @@
-"""What the platform's tables have in common. Money is in fen, data in MB, and tables refer to each other by id only."""
+"""Column types and shorthands for the platform's tables.
+
+Money is in fen (0.01 yuan) and data is in MB. Tables refer to each other by id only.
+"""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -16,7 +19,10 @@ Megabytes = sa.Numeric(14, 2, asdecimal=False)
 
 
 class Instant(sa.TypeDecorator[datetime]):
-    """An aware time in whole seconds. In SQLite it is UTC text, spelled as SQLite's own functions spell it."""
+    """A timezone-aware time in whole seconds.
+
+    SQLite stores it as UTC text, in the format that SQLite's own date functions return.
+    """
 
     impl = sa.DateTime(timezone=True).with_variant(
         sqlite.DATETIME(truncate_microseconds=True),  # type: ignore[no-untyped-call]
@@ -25,10 +31,16 @@ class Instant(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(microsecond=0)
+        if value is None:
+            return None
+        return value.astimezone(UTC).replace(microsecond=0)
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        if value is None:
+            return None
+        if value.tzinfo is None:
+            return value.replace(tzinfo=UTC)
+        return value.astimezone(UTC)
 
 
 def table(name: str, *parts: Any) -> sa.Table:

@@ -27,7 +27,8 @@ order_item = table(
     required("quantity", sa.Integer),
 )
 
-# The cards as they were at purchase: a device that has moved on must not show its new cards to its old seller.
+# The cards as they were at purchase. A device that moved to another shop must not show its new
+# cards to its old seller.
 order_card = table(
     "order_card",
     required("order_id", Id),

@@ -6,7 +6,8 @@ from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from email.message import Message
 from email.utils import collapse_rfc2231_value
-from typing import Any, BinaryIO, TypeVar
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import httpx2
 
@@ -15,37 +16,47 @@ from exportgate_iot.settings import PlatformSettings
 
 _Answer = TypeVar("_Answer")
 
-_STALE_TOKEN = {40001, 40014, 42001}
-_BUSY = {-1, 45009, 45033}
-_CONFIGURATION = {
+_STALE_TOKEN_CODES = {40001, 40014, 42001}
+_RETRYABLE_CODES = {-1, 45009, 45033}
+_CONFIGURATION_ERRORS = {
     40001: "the secret is wrong",
     40013: "the corp id is wrong",
     60020: "this server's address is not among the application's trusted IPs",
     301055: "the application may not read approvals",
 }
-_BAD_MEDIA_ID, _NEEDS_RANGES = 40007, 830002
+_BAD_MEDIA_ID = 40007
+_NEEDS_RANGES = 830002
 
-_TRIES = 5
-_SECONDS_A_CALL = 60 / 600
-_LONGEST_WINDOW = timedelta(days=30)
+_MAX_ATTEMPTS = 5
+_SECONDS_BETWEEN_CALLS = 60 / 600  # At most 600 calls a minute.
+_MAX_LIST_WINDOW = timedelta(days=30)
 _RANGE_BYTES = 20_000_000
-_MAX_FILE_BYTES = 200 << 20
+_MAX_FILE_BYTES = 200 << 20  # 200 MiB.
 
 
 class WeComError(Exception):
-    """Its message is our own words and WeCom's code. WeCom's `errmsg`, like any URL, may hold a secret or a token."""
+    """A call to WeCom failed.
 
-    def __init__(self, said: str, code: int | None = None) -> None:
-        super().__init__(said if code is None else f"{said} (errcode {code})")
+    The message has only our own words and WeCom's code. WeCom's `errmsg` and the URL are left out,
+    because they may contain a secret or a token.
+    """
+
+    def __init__(self, message: str, code: int | None = None) -> None:
+        super().__init__(message if code is None else f"{message} (errcode {code})")
         self.code = code
 
 
 class UnreachableError(WeComError):
-    """No call can succeed for now, so the sync stops instead of failing on each approval in turn."""
+    """No call can succeed at present, so the sync stops and does not try each approval."""
 
 
 class GoneError(WeComError):
     """This file can never be copied."""
+
+
+class _Token(NamedTuple):
+    value: str
+    renew_at: datetime
 
 
 class WeCom:
@@ -61,8 +72,8 @@ class WeCom:
         self._base_url = settings.wecom_base_url.rstrip("/")
         self._clock = clock
         self._sleep = sleep
-        self._token: tuple[str, datetime] | None = None
-        # A bare transport, because httpx's client logs each URL, and secret and token travel in the URL.
+        self._token: _Token | None = None
+        # Use a bare transport: httpx's client logs each URL, and URLs carry the secret and token.
         try:
             proxy = settings.wecom_proxy.get_secret_value() if settings.wecom_proxy else None
             self._transport = httpx2.HTTPTransport(proxy=proxy)
@@ -72,54 +83,62 @@ class WeCom:
             ) from None
 
     def approval_numbers(self, template: str, since: datetime, until: datetime) -> Iterator[str]:
-        """Those of one template that were submitted in the period. A short page is not the end; no cursor is."""
+        """Yield the numbers of a template's approvals that were submitted in the period."""
         while since < until:
-            end, cursor = min(until, since + _LONGEST_WINDOW), ""
-            asked = {
-                "starttime": str(int(since.timestamp())),
-                "endtime": str(int(end.timestamp())),
-                "size": 100,
-            }
-            while True:
-                body = {
-                    **asked,
-                    "new_cursor": cursor,
-                    "filters": [{"key": "template_id", "value": template}],
-                }
-                page = self._call("POST", "oa/getapprovalinfo", _json, json=body)
-                yield from map(str, page.get("sp_no_list") or ())
-                if not (cursor := page.get("new_next_cursor") or ""):
-                    break
+            end = min(until, since + _MAX_LIST_WINDOW)
+            yield from self._list_window(template, since, end)
             since = end
 
+    def _list_window(self, template: str, start: datetime, end: datetime) -> Iterator[str]:
+        cursor = ""
+        while True:
+            body = {
+                "starttime": str(int(start.timestamp())),
+                "endtime": str(int(end.timestamp())),
+                "size": 100,
+                "new_cursor": cursor,
+                "filters": [{"key": "template_id", "value": template}],
+            }
+            page = self._call("POST", "oa/getapprovalinfo", _read_json, json=body)
+            yield from map(str, page.get("sp_no_list") or ())
+            # A short page may not be the last. Only a missing cursor marks the end.
+            cursor = page.get("new_next_cursor") or ""
+            if not cursor:
+                return
+
     def detail(self, sp_no: str) -> Any:
-        return self._call("POST", "oa/getapprovaldetail", _json, json={"sp_no": sp_no}).get("info")
+        answer = self._call("POST", "oa/getapprovaldetail", _read_json, json={"sp_no": sp_no})
+        return answer.get("info")
 
     def download(self, media_id: str, file: BinaryIO) -> str | None:
-        """Write the file, and give its name."""
-
-        def fetch(start: int, headers: dict[str, str]) -> httpx2.Headers:
-            return self._call(
-                "GET",
-                "media/get",
-                lambda got: _save(got, file, start),
-                {"media_id": media_id},
-                headers=headers,
-            )
-
+        """Write the media to `file`, and return its file name."""
         try:
-            return _file_name(fetch(0, {}))
+            headers = self._fetch_media(media_id, file, start=0, headers={})
+            return _file_name(headers)
         except WeComError as error:
             if error.code != _NEEDS_RANGES:
                 raise
-        done = 0
+        return self._download_in_ranges(media_id, file)
+
+    def _download_in_ranges(self, media_id: str, file: BinaryIO) -> str | None:
+        start = 0
         while True:
-            headers = fetch(done, {"Range": f"bytes={done}-{done + _RANGE_BYTES - 1}"})
+            byte_range = f"bytes={start}-{start + _RANGE_BYTES - 1}"
+            headers = self._fetch_media(media_id, file, start=start, headers={"Range": byte_range})
             span, _, size = headers.get("content-range", "").rpartition("/")
-            if not (span.startswith(f"bytes {done}-") and size.isdigit() and file.tell() > done):
+            end = file.tell()
+            if not (span.startswith(f"bytes {start}-") and size.isdigit() and end > start):
                 raise WeComError("WeCom answered a range with other bytes than were asked for")
-            if (done := file.tell()) >= int(size):
+            if end >= int(size):
                 return _file_name(headers)
+            start = end
+
+    def _fetch_media(
+        self, media_id: str, file: BinaryIO, start: int, headers: dict[str, str]
+    ) -> httpx2.Headers:
+        """Write the response's body to `file` at `start`, and return the response's headers."""
+        save = partial(_save_file, file=file, start=start)
+        return self._call("GET", "media/get", save, params={"media_id": media_id}, headers=headers)
 
     def _call(
         self,
@@ -129,37 +148,37 @@ class WeCom:
         params: Any = None,
         **options: Any,
     ) -> _Answer:
+        """Call with an access token. If the token is stale, get a new one and call once more."""
+
         def send() -> _Answer:
-            return self._send(
-                method,
-                path,
-                read,
-                {**(params or {}), "access_token": self._access_token()},
-                **options,
-            )
+            with_token = {**(params or {}), "access_token": self._access_token()}
+            return self._send(method, path, read, params=with_token, **options)
 
         try:
             return send()
         except WeComError as error:
-            if error.code not in _STALE_TOKEN or self._token is None:
+            if error.code not in _STALE_TOKEN_CODES or self._token is None:
                 raise
         self._token = None
         return send()
 
     def _access_token(self) -> str:
-        if self._token is None or self._token[1] <= self._clock():
+        if self._token is None or self._token.renew_at <= self._clock():
+            # Clear it first. If the request fails, `_call` must see that there is no token.
             self._token = None
-            try:
-                answer = self._send("GET", "gettoken", _json, self._credentials)
-                self._token = (
-                    answer["access_token"],
-                    self._clock() + timedelta(seconds=answer["expires_in"] * 0.9),
-                )
-            except (KeyError, TypeError):
-                raise UnreachableError("WeCom gave no access token") from None
-            except WeComError as error:
-                raise UnreachableError(f"WeCom gave no access token: {error}") from None
-        return self._token[0]
+            self._token = self._request_token()
+        return self._token.value
+
+    def _request_token(self) -> _Token:
+        try:
+            answer = self._send("GET", "gettoken", _read_json, params=self._credentials)
+            # Renew early, so that the token does not expire during a call.
+            lifetime = timedelta(seconds=answer["expires_in"] * 0.9)
+            return _Token(answer["access_token"], renew_at=self._clock() + lifetime)
+        except (KeyError, TypeError):
+            raise UnreachableError("WeCom gave no access token") from None
+        except WeComError as error:
+            raise UnreachableError(f"WeCom gave no access token: {error}") from None
 
     def _send(
         self,
@@ -169,40 +188,43 @@ class WeCom:
         params: Any,
         **options: Any,
     ) -> _Answer:
+        """Send a request. Retry with backoff on a network error, an HTTP error or a busy code."""
+        url = f"{self._base_url}/{path}"
         timeout = {"timeout": httpx2.Timeout(30).as_dict()}
-        for attempt in range(_TRIES):
-            self._sleep(2**attempt if attempt else _SECONDS_A_CALL)
-            request = httpx2.Request(
-                method, f"{self._base_url}/{path}", params=params, extensions=timeout, **options
-            )
+        for attempt in range(_MAX_ATTEMPTS):
+            self._sleep(2**attempt if attempt else _SECONDS_BETWEEN_CALLS)
+            request = httpx2.Request(method, url, params=params, extensions=timeout, **options)
             try:
                 with closing(self._transport.handle_request(request)) as response:
                     if response.is_success:
                         return read(response)
-                    fault = f"HTTP {response.status_code}"
+                    failure = f"HTTP {response.status_code}"
             except httpx2.RequestError as error:
-                fault = type(error).__name__
+                failure = type(error).__name__
             except WeComError as error:
-                if error.code not in _BUSY:
+                if error.code not in _RETRYABLE_CODES:
                     raise
-                fault = f"errcode {error.code}"
-        # One file that keeps breaking off must not hold up all the other approvals.
-        kind = WeComError if path == "media/get" else UnreachableError
-        raise kind(f"WeCom failed {_TRIES} times on {path}, last with {fault}")
+                failure = f"errcode {error.code}"
+        message = f"WeCom failed {_MAX_ATTEMPTS} times on {path}, last with {failure}"
+        if path == "media/get":
+            # One download that keeps failing must not stop the sync of the other approvals.
+            raise WeComError(message)
+        raise UnreachableError(message)
 
     def close(self) -> None:
         self._transport.close()
 
 
-def _json(response: httpx2.Response) -> dict[str, Any]:
+def _read_json(response: httpx2.Response) -> dict[str, Any]:
     response.read()
     answer = None
     with suppress(ValueError):
         answer = response.json()
-    if not isinstance(answer, dict) or not isinstance(code := answer.get("errcode", 0), int):
+    if not isinstance(answer, dict) or not isinstance(answer.get("errcode", 0), int):
         raise WeComError("WeCom's answer is not the JSON that it documents")
-    if code in _CONFIGURATION:
-        raise UnreachableError(_CONFIGURATION[code], code)
+    code = answer.get("errcode", 0)
+    if code in _CONFIGURATION_ERRORS:
+        raise UnreachableError(_CONFIGURATION_ERRORS[code], code)
     if code == _BAD_MEDIA_ID:
         raise GoneError("WeCom no longer has the file", code)
     if code:
@@ -210,11 +232,10 @@ def _json(response: httpx2.Response) -> dict[str, Any]:
     return answer
 
 
-def _save(response: httpx2.Response, file: BinaryIO, start: int) -> httpx2.Headers:
-    if (
-        "content-disposition" not in response.headers
-    ):  # An error comes as a small JSON body in place of the file.
-        _json(response)
+def _save_file(response: httpx2.Response, file: BinaryIO, start: int) -> httpx2.Headers:
+    if "content-disposition" not in response.headers:
+        # An error comes as a small JSON body in place of the file.
+        _read_json(response)
         raise WeComError("WeCom sent neither a file nor an error")
     file.seek(start)
     file.truncate()
@@ -228,10 +249,10 @@ def _save(response: httpx2.Response, file: BinaryIO, start: int) -> httpx2.Heade
 def _file_name(headers: httpx2.Headers) -> str | None:
     message = Message()
     message["content-disposition"] = headers["content-disposition"]
-    names = [
-        value for key, value in message.get_params([], "content-disposition") if key == "filename"
-    ]
-    names.sort(
-        key=lambda name: isinstance(name, tuple)
-    )  # `filename*` is the one that comes with its charset.
-    return collapse_rfc2231_value(names[-1]) if names else None
+    parameters = message.get_params([], "content-disposition")
+    names = [value for key, value in parameters if key == "filename"]
+    if not names:
+        return None
+    # Prefer `filename*`, which states its charset. It is parsed into a tuple, and so sorts last.
+    names.sort(key=lambda name: isinstance(name, tuple))
+    return collapse_rfc2231_value(names[-1])

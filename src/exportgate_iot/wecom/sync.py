@@ -25,13 +25,15 @@ from exportgate_iot.wecom.detail import Detail, read_detail
 from exportgate_iot.wecom.mirror import Mirror
 
 _FIRST_LOOK_BACK = timedelta(days=90)
-_KEEP_UNTIED_FOR = timedelta(days=14)
-_CAME_TO_NOTHING = (ApprovalStatus.REJECTED, ApprovalStatus.WITHDRAWN, ApprovalStatus.DELETED)
+_KEEP_UNLINKED_FOR = timedelta(days=14)
+_ABANDONED_STATUSES = (ApprovalStatus.REJECTED, ApprovalStatus.WITHDRAWN, ApprovalStatus.DELETED)
 _OVERLAP = timedelta(minutes=10)
 # A decided approval can still be withdrawn or get a comment with a file, whose id lasts three days.
-_WATCH_DECIDED_FOR, _WATCH_DECIDED_EVERY = timedelta(days=180), timedelta(hours=12)
+_WATCH_DECIDED_FOR = timedelta(days=180)
+_WATCH_DECIDED_EVERY = timedelta(hours=12)
+_MAX_ERRORS_SAVED = 20
 
-_NUMBERS = {Business.REFUND: refund.c.refund_no, Business.RECHARGE: recharge.c.recharge_no}
+_RECORD_NUMBERS = {Business.REFUND: refund.c.refund_no, Business.RECHARGE: recharge.c.recharge_no}
 
 
 @dataclass
@@ -48,39 +50,40 @@ class Sync:
     clock: Clock
 
     def run(self, store: AttachmentStore) -> Synced:
-        """Runs that overlap do no harm: every write is idempotent."""
-        outcome, mirror = Synced(), Mirror(self.database, store, self.wecom, self.clock)
+        """Run the sync once. Runs may overlap, because every write is idempotent."""
+        outcome = Synced()
+        mirror = Mirror(self.database, store, self.wecom, self.clock)
         try:
             for business, template in self.templates.items():
-                with self._alone(outcome, f"list of template {template}"):
+                with self._recording_errors(outcome, f"list of template {template}"):
                     self._list_new(business, template)
-            for found in self._untied():
-                with self._alone(outcome, found.sp_no):
-                    self._tie(found, read_detail(self.wecom.detail(found.sp_no)))
-            for known in self._open_approvals():
-                with self._alone(outcome, known.sp_no):
-                    mirror.refresh(known)
+            for unlinked in self._unlinked_approvals():
+                with self._recording_errors(outcome, unlinked.sp_no):
+                    detail = read_detail(self.wecom.detail(unlinked.sp_no))
+                    self._link_to_record(unlinked, detail)
+            for local in self._approvals_to_refresh():
+                with self._recording_errors(outcome, local.sp_no):
+                    mirror.refresh(local)
                     outcome.approvals += 1
         except (UnreachableError, ProblemError) as error:
             outcome.faults.insert(0, f"The sync stopped: {error}")
-        self._note(finished_at=self.clock(), error="\n".join(outcome.faults[:20]) or None)
+        summary = "\n".join(outcome.faults[:_MAX_ERRORS_SAVED])
+        self._save_status(finished_at=self.clock(), error=summary or None)
         return outcome
 
     def is_due(self, every: timedelta) -> bool:
-        """Of several processes on a schedule, only the first to ask in each period is told yes."""
+        """Claim this period's run. Of several processes, only the first to ask gets True."""
         now = self.clock()
+        ensure_row = self.database.upsert(wecom_sync).values(id=1).on_conflict_do_nothing()
+        is_due = wecom_sync.c.due_at.is_(None) | (wecom_sync.c.due_at <= now)
+        claim = wecom_sync.update().where(is_due).values(due_at=now + every)
         with self.database.writing() as connection:
-            connection.execute(
-                self.database.upsert(wecom_sync).values(id=1).on_conflict_do_nothing()
-            )
-            due = wecom_sync.update().where(
-                wecom_sync.c.due_at.is_(None) | (wecom_sync.c.due_at <= now)
-            )
-            return connection.execute(due.values(due_at=now + every)).rowcount == 1
+            connection.execute(ensure_row)
+            return connection.execute(claim).rowcount == 1
 
     @contextmanager
-    def _alone(self, outcome: Synced, sp_no: str) -> Iterator[None]:
-        """One approval's fault is kept with it, and holds up no other."""
+    def _recording_errors(self, outcome: Synced, sp_no: str) -> Iterator[None]:
+        """Catch and save one approval's error, so that the sync goes on with the others."""
         try:
             yield
         except UnreachableError:
@@ -89,96 +92,103 @@ class Sync:
             outcome.faults.append(f"Approval {sp_no}: {error}")
             with self.database.writing() as connection:
                 for table in (approval, wecom_untied):
-                    connection.execute(
-                        table.update().filter_by(sp_no=sp_no).values(sync_error=str(error))
-                    )
+                    update = table.update().filter_by(sp_no=sp_no).values(sync_error=str(error))
+                    connection.execute(update)
 
     def _list_new(self, business: Business, template: str) -> None:
-        """The period is passed only once all of it has been listed, so after a fault the next run lists it again."""
+        """Save the numbers of the approvals that were submitted since the last listing.
+
+        `listed_until` moves forward only after the whole period is listed. So after an error, the
+        next run lists the same period again.
+        """
         now = self.clock()
+        last_listing = sa.select(wecom_template.c.listed_until).filter_by(template=template)
         with self.database.reading() as connection:
-            listed_until = connection.scalar(
-                sa.select(wecom_template.c.listed_until).filter_by(template=template)
-            )
-        since = listed_until - _OVERLAP if listed_until else now - _FIRST_LOOK_BACK
+            listed_until = connection.scalar(last_listing)
+        since = now - _FIRST_LOOK_BACK
+        if listed_until:
+            since = listed_until - _OVERLAP
+
+        add_unlinked = self.database.upsert(wecom_untied).on_conflict_do_nothing()
         for sp_no in self.wecom.approval_numbers(template, since, now):
             with self.database.writing() as connection:
                 if not connection.scalar(sa.select(approval.c.id).filter_by(sp_no=sp_no)):
                     row = {"sp_no": sp_no, "biz_type": business, "found_at": now}
-                    connection.execute(
-                        self.database.upsert(wecom_untied).on_conflict_do_nothing(), row
-                    )
-        passing = self.database.upsert(wecom_template).values(template=template, listed_until=now)
-        with self.database.writing() as connection:
-            connection.execute(
-                passing.on_conflict_do_update(
-                    index_elements=["template"], set_={"listed_until": now}
-                )
-            )
+                    connection.execute(add_unlinked, row)
 
-    def _untied(self) -> list[sa.Row[Any]]:
+        save_progress = (
+            self.database.upsert(wecom_template)
+            .values(template=template, listed_until=now)
+            .on_conflict_do_update(index_elements=["template"], set_={"listed_until": now})
+        )
         with self.database.writing() as connection:
-            connection.execute(
-                wecom_untied.delete().where(
-                    wecom_untied.c.found_at < self.clock() - _KEEP_UNTIED_FOR
-                )
-            )
+            connection.execute(save_progress)
+
+    def _unlinked_approvals(self) -> list[sa.Row[Any]]:
+        """Return the approvals that have no record yet, after deleting those that are too old."""
+        with self.database.writing() as connection:
+            cutoff = self.clock() - _KEEP_UNLINKED_FOR
+            connection.execute(wecom_untied.delete().where(wecom_untied.c.found_at < cutoff))
             return list(connection.execute(wecom_untied.select().order_by(wecom_untied.c.id)))
 
-    def _tie(self, found: sa.Row[Any], detail: Detail) -> None:
-        """Tie an approval to the one record whose number stands in its form."""
-        number = _NUMBERS[found.biz_type]
-        words = {word for text in detail.texts for word in re.findall(r"[A-Za-z0-9_-]+", text)}
+    def _link_to_record(self, unlinked: sa.Row[Any], detail: Detail) -> None:
+        """Link an approval to the one record whose number is in its form.
+
+        An approval of another template is dropped. So is an abandoned one without exactly one
+        record. Any other without exactly one record raises an error, and is tried in the next run.
+        """
         with self.database.writing() as connection:
-            if detail.template == self.templates.get(found.biz_type):
-                records = connection.scalars(
-                    sa.select(number.table.c.id).where(number.in_(words))
-                ).all()
-                if len(records) == 1:
-                    tied = {
-                        "biz_type": found.biz_type,
-                        "biz_id": records[0],
-                        "source": ApprovalSource.WECOM,
-                    }
+            if detail.template == self.templates.get(unlinked.biz_type):
+                record_ids = _records_named_in(connection, unlinked.biz_type, detail.texts)
+                if len(record_ids) == 1:
                     row = {
-                        **tied,
-                        "sp_no": found.sp_no,
+                        "biz_type": unlinked.biz_type,
+                        "biz_id": record_ids[0],
+                        "source": ApprovalSource.WECOM,
+                        "sp_no": unlinked.sp_no,
                         "status": detail.status,
                         "submitted_at": detail.submitted_at,
                     }
                     connection.execute(self.database.upsert(approval).on_conflict_do_nothing(), row)
-                elif detail.status not in _CAME_TO_NOTHING:
+                elif detail.status not in _ABANDONED_STATUSES:
                     raise WeComError(
-                        f"its form holds the numbers of {len(records)} records, not of one"
+                        f"its form holds the numbers of {len(record_ids)} records, not of one"
                     )
-            connection.execute(wecom_untied.delete().filter_by(id=found.id))
+            connection.execute(wecom_untied.delete().filter_by(id=unlinked.id))
 
-    def _open_approvals(self) -> list[sa.Row[Any]]:
-        """WeCom lists by the time of submission only, so changes are found by asking for each approval again."""
-        now, known = self.clock(), approval.c
-        uncopied = sa.exists().where(
-            attachment.c.approval_id == known.id, attachment.c.state == LinkState.PENDING
+    def _approvals_to_refresh(self) -> list[sa.Row[Any]]:
+        """Return the approvals that may have changed, those that have waited longest first.
+
+        WeCom lists approvals only by submission time. To find changes, we must fetch each again.
+        """
+        now = self.clock()
+        is_unsettled = (
+            approval.c.synced_at.is_(None)
+            | approval.c.sync_error.is_not(None)
+            | (approval.c.status == ApprovalStatus.PENDING)
         )
-        watched = (known.submitted_at > now - _WATCH_DECIDED_FOR) & (
-            known.synced_at <= now - _WATCH_DECIDED_EVERY
+        has_pending_files = sa.exists().where(
+            attachment.c.approval_id == approval.c.id, attachment.c.state == LinkState.PENDING
         )
-        unsettled = (
-            known.synced_at.is_(None)
-            | known.sync_error.is_not(None)
-            | (known.status == ApprovalStatus.PENDING)
-        )
-        found = approval.select().where(
-            known.source == ApprovalSource.WECOM, known.sp_no.is_not(None)
+        is_watched = approval.c.submitted_at > now - _WATCH_DECIDED_FOR
+        is_stale = approval.c.synced_at <= now - _WATCH_DECIDED_EVERY
+        query = (
+            approval.select()
+            .where(approval.c.source == ApprovalSource.WECOM, approval.c.sp_no.is_not(None))
+            .where(is_unsettled | has_pending_files | (is_watched & is_stale))
+            .order_by(approval.c.synced_at.asc().nulls_first(), approval.c.id)
         )
         with self.database.reading() as connection:
-            longest_waiting_first = known.synced_at.asc().nulls_first(), known.id
-            return list(
-                connection.execute(
-                    found.where(unsettled | uncopied | watched).order_by(*longest_waiting_first)
-                )
-            )
+            return list(connection.execute(query))
 
-    def _note(self, **values: Any) -> None:
-        noting = self.database.upsert(wecom_sync).values(id=1, **values)
+    def _save_status(self, **values: Any) -> None:
+        insert = self.database.upsert(wecom_sync).values(id=1, **values)
         with self.database.writing() as connection:
-            connection.execute(noting.on_conflict_do_update(index_elements=["id"], set_=values))
+            connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_=values))
+
+
+def _records_named_in(connection: sa.Connection, business: Business, texts: list[str]) -> list[int]:
+    """Return the ids of the records whose number is a whole word in one of the texts."""
+    number = _RECORD_NUMBERS[business]
+    words = {word for text in texts for word in re.findall(r"[A-Za-z0-9_-]+", text)}
+    return list(connection.scalars(sa.select(number.table.c.id).where(number.in_(words))))

@@ -34,6 +34,10 @@ class Offer:
     def price(self) -> int:
         return self.cost * 8 // 5
 
+    def cost_for(self, shop_id: int) -> int:
+        """What the shop pays for the package. Each shop has a different markup."""
+        return self.cost * (110 + shop_id * 2) // 100
+
     @property
     def duration(self) -> dict[str, Any]:
         calendar = CalendarType.BY_DAY if self.days else CalendarType.NATURAL_MONTH
@@ -57,40 +61,42 @@ ADDON = Offer(8, "示例·加油包5GB", 5_120, 600, days=30)
 
 
 def catalogue_rows(now: datetime) -> Iterator[Row]:
-    yield from ((assets.carrier, {"name": name}) for name in CARRIERS)
-    yield from ((assets.series, {"name": name}) for name in SERIES)
+    for name in CARRIERS:
+        yield assets.carrier, {"name": name}
+    for name in SERIES:
+        yield assets.series, {"name": name}
     for offer in [*MAINS, ADDON]:
-        virtual = offer.id % 3 == 0
-        yield (
-            assets.package,
-            {
-                "id": offer.id,
-                "code": f"SAMPLE-PKG-{offer.id:03}",
-                "name": offer.name,
-                "series_id": offer.id % len(SERIES) + 1,
-                "type": PackageType.ADDON if offer is ADDON else PackageType.MAIN,
-                **offer.duration,
-                "real_data_mb": offer.megabytes,
-                "virtual_data_mb": offer.megabytes * 0.8 if virtual else None,
-                "virtual_data_enabled": virtual,
-                "virtual_ratio": 1.25 if virtual else None,
-                "data_reset_cycle": ResetCycle.MONTHLY if offer.months else ResetCycle.NEVER,
-                "expiry_base": ExpiryBase.ACTIVATION,
-                "cost_price": offer.cost,
-                "suggested_retail_price": offer.price,
-                "price_config_status": PriceConfigStatus.SET,
-                "status": PackageStatus.ENABLED,
-                "shelf_status": ShelfStatus.OFF if offer.id == 1 else ShelfStatus.ON,
-                "creator_id": ACCOUNT_IDS["admin"],
-                "updater_id": ACCOUNT_IDS["ops"],
-                "created_at": now - timedelta(days=500 - offer.id),
-                "updated_at": now - timedelta(days=offer.id * 9),
-            },
-        )
+        yield _package(offer, now)
         for shop_id in range(1, len(SHOPS) + 1):
+            # Each shop lacks a quarter of the packages.
             if (shop_id + offer.id) % 4:
-                cost = offer.cost * (110 + shop_id * 2) // 100
-                yield (
-                    assets.allocation,
-                    {"shop_id": shop_id, "package_id": offer.id, "cost_price": cost},
-                )
+                cost = offer.cost_for(shop_id)
+                row = {"shop_id": shop_id, "package_id": offer.id, "cost_price": cost}
+                yield assets.allocation, row
+
+
+def _package(offer: Offer, now: datetime) -> Row:
+    virtual = offer.id % 3 == 0
+    return assets.package, {
+        "id": offer.id,
+        "code": f"SAMPLE-PKG-{offer.id:03}",
+        "name": offer.name,
+        "series_id": offer.id % len(SERIES) + 1,
+        "type": PackageType.ADDON if offer is ADDON else PackageType.MAIN,
+        **offer.duration,
+        "real_data_mb": offer.megabytes,
+        "virtual_data_mb": offer.megabytes * 0.8 if virtual else None,
+        "virtual_data_enabled": virtual,
+        "virtual_ratio": 1.25 if virtual else None,
+        "data_reset_cycle": ResetCycle.MONTHLY if offer.months else ResetCycle.NEVER,
+        "expiry_base": ExpiryBase.ACTIVATION,
+        "cost_price": offer.cost,
+        "suggested_retail_price": offer.price,
+        "price_config_status": PriceConfigStatus.SET,
+        "status": PackageStatus.ENABLED,
+        "shelf_status": ShelfStatus.OFF if offer.id == 1 else ShelfStatus.ON,
+        "creator_id": ACCOUNT_IDS["admin"],
+        "updater_id": ACCOUNT_IDS["ops"],
+        "created_at": now - timedelta(days=500 - offer.id),
+        "updated_at": now - timedelta(days=offer.id * 9),
+    }

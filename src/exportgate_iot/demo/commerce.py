@@ -1,11 +1,10 @@
-"""The demo's orders, and what follows from them: wallet transactions, refunds, exchanges and recharges."""
+"""The demo's orders, wallet transactions, refunds, exchanges and recharges."""
 
 import random
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import count
-from typing import Any
 
 from exportgate_iot.constants import (
     ApprovalStatus,
@@ -47,82 +46,66 @@ _REASONS = ["示例：重复购买", "示例：当地信号差", "示例：套�
 
 
 class Commerce:
-    """Sales must be made in the order of their times, so that each wallet's balances follow on from each other."""
+    """Generates sales and the records that follow from them.
 
-    def __init__(self, chance: random.Random, paperwork: Paperwork) -> None:
-        self._chance = chance
+    Call `sale` in time order, so that each transaction starts from its wallet's previous balance.
+    """
+
+    def __init__(self, rng: random.Random, paperwork: Paperwork) -> None:
+        self._rng = rng
         self._paperwork = paperwork
         self._ids: dict[str, Iterator[int]] = defaultdict(lambda: count(1))
         self._sales: dict[int, int] = defaultdict(int)
         self._balances: dict[int, int] = defaultdict(int)
 
     def sale(self, asset: Asset, shop_id: int, at: datetime) -> Iterator[Row]:
-        """A shop's first sale has every kind of sequel, so even a tiny demo has rows in every scene."""
-        nth = self._sales[shop_id]
+        """Yield the rows of one sale.
+
+        A shop's first sale also has a recharge, a refund and an exchange. So even a tiny demo has
+        rows in every scene.
+        """
+        earlier_sales = self._sales[shop_id]
         self._sales[shop_id] += 1
-        if nth % 15 == 0:
+        if earlier_sales % 15 == 0:
             yield from self._recharge(shop_id, at)
-        order_id, offer = next(self._ids["order"]), asset.offer
-        method = (
-            self._chance.choice([PaymentMethod.WECHAT, PaymentMethod.ALIPAY])
-            if nth % 3 == 2
-            else PaymentMethod.WALLET
-        )
-        yield (
-            trade.order,
-            {
-                "id": order_id,
-                "order_no": f"ORD{at:%Y%m%d}{order_id:08}",
-                "shop_id": shop_id,
-                "asset_type": asset.type,
-                "asset_identifier": asset.identifier,
-                "total_amount": offer.price,
-                "seller_cost_price": offer.cost * (110 + shop_id * 2) // 100,
-                "actual_paid_amount": offer.price,
-                "payment_status": PaymentStatus.PAID,
-                "payment_method": method,
-                "third_party_trade_no": None
-                if method is PaymentMethod.WALLET
-                else f"SAMPLE{order_id:018}",
-                "created_at": at,
-            },
-        )
-        yield (
-            trade.order_item,
-            {
-                "order_id": order_id,
-                "package_id": offer.id,
-                "package_name": offer.name,
-                "quantity": 1,
-            },
-        )
-        for slot, card_id in enumerate(asset.card_ids, 1):
-            yield trade.order_card, {"order_id": order_id, "slot": slot, "card_id": card_id}
+        order_id = next(self._ids["order"])
+        method = PaymentMethod.WALLET
+        if earlier_sales % 3 == 2:
+            method = self._rng.choice([PaymentMethod.WECHAT, PaymentMethod.ALIPAY])
+        yield from _order_rows(order_id, asset, shop_id=shop_id, method=method, at=at)
         if method is PaymentMethod.WALLET:
-            yield self._entry(
+            yield self._transaction(
                 shop_id,
-                TransactionType.DEDUCTION,
-                -offer.price,
-                (Business.ORDER, order_id),
-                at,
-                asset,
+                kind=TransactionType.DEDUCTION,
+                amount=-asset.offer.price,
+                business=Business.ORDER,
+                record_id=order_id,
+                at=at,
+                asset=asset,
             )
-        if nth % 12 == 0:
+        if earlier_sales % 12 == 0:
             yield from self._refund(asset, shop_id, order_id, at)
-        if nth % 20 == 0:
+        if earlier_sales % 20 == 0:
             yield self._exchange(asset, at)
 
     def wallets(self) -> Iterator[Row]:
         for shop_id, balance in self._balances.items():
-            owned = {"kind": WalletKind.MAIN, "owner_id": shop_id, "balance": balance}
-            yield trade.wallet, {"id": _SHOP_WALLETS_FROM + shop_id, **owned}
+            row = {
+                "id": _SHOP_WALLETS_FROM + shop_id,
+                "kind": WalletKind.MAIN,
+                "owner_id": shop_id,
+                "balance": balance,
+            }
+            yield trade.wallet, row
 
-    def _entry(
+    def _transaction(
         self,
         shop_id: int,
+        *,
         kind: str,
         amount: int,
-        about: tuple[str, int],
+        business: Business,
+        record_id: int,
         at: datetime,
         asset: Asset | None = None,
     ) -> Row:
@@ -134,8 +117,8 @@ class Commerce:
             "status": TransactionStatus.SUCCEEDED,
             "balance_before": self._balances[shop_id] - amount,
             "balance_after": self._balances[shop_id],
-            "reference_type": about[0],
-            "reference_id": about[1],
+            "reference_type": business,
+            "reference_id": record_id,
             "asset_type": asset and asset.type,
             "asset_identifier": asset and asset.identifier,
             "payment_method": PaymentMethod.WALLET if asset else None,
@@ -144,82 +127,86 @@ class Commerce:
         }
 
     def _recharge(self, shop_id: int, at: datetime) -> Iterator[Row]:
-        recharge_id, amount, before = (
-            next(self._ids["recharge"]),
-            self._chance.choice([100_000, 200_000]),
-            self._balances[shop_id],
-        )
-        offline = before > amount or recharge_id % 2 == 0
-        outcome = self._chance.choice(_OUTCOMES) if before > amount else ApprovalStatus.APPROVED
-        settled: dict[str, Any] = {
-            "actual_amount": amount,
-            "balance_before": before,
-            "balance_after": before + amount,
+        recharge_id = next(self._ids["recharge"])
+        amount = self._rng.choice([100_000, 200_000])
+        before = self._balances[shop_id]
+        offline = recharge_id % 2 == 0
+        outcome = ApprovalStatus.APPROVED
+        # A recharge may stay pending or be rejected only if the wallet does not need the money.
+        if before > amount:
+            offline = True
+            outcome = self._rng.choice(_OUTCOMES)
+        approved = outcome is ApprovalStatus.APPROVED
+        rejected = outcome is ApprovalStatus.REJECTED
+        row = {
+            "id": recharge_id,
+            "recharge_no": f"RCG{at:%Y%m%d}{recharge_id:08}",
+            "shop_id": shop_id,
+            "type": RechargeType.OFFLINE if offline else RechargeType.ONLINE,
+            "amount": amount,
+            "status": _RECHARGE_STATUS.get(outcome, RechargeStatus.IN_REVIEW),
+            "payment_method": PaymentMethod.OFFLINE if offline else PaymentMethod.WECHAT,
+            "payment_channel": "sample-channel",
+            "operation_remark": "示例：对公转账" if offline else None,
+            "reject_reason": "示例：未查到对应款项" if rejected else None,
+            "submitter_id": _OPS,
+            "created_at": at,
+            "actual_amount": amount if approved else None,
+            "balance_before": before if approved else None,
+            "balance_after": before + amount if approved else None,
+            "paid_at": at if approved else None,
+            "completed_at": at if approved else None,
         }
-        settled |= {"paid_at": at, "completed_at": at}
-        yield (
-            trade.recharge,
-            {
-                "id": recharge_id,
-                "recharge_no": f"RCG{at:%Y%m%d}{recharge_id:08}",
-                "shop_id": shop_id,
-                "type": RechargeType.OFFLINE if offline else RechargeType.ONLINE,
-                "amount": amount,
-                "status": _RECHARGE_STATUS.get(outcome, RechargeStatus.IN_REVIEW),
-                "payment_method": PaymentMethod.OFFLINE if offline else PaymentMethod.WECHAT,
-                "payment_channel": "sample-channel",
-                "operation_remark": "示例：对公转账" if offline else None,
-                "reject_reason": "示例：未查到对应款项"
-                if outcome is ApprovalStatus.REJECTED
-                else None,
-                "submitter_id": _OPS,
-                "created_at": at,
-                **(settled if outcome is ApprovalStatus.APPROVED else dict.fromkeys(settled)),
-            },
-        )
+        yield trade.recharge, row
         if offline:
-            yield from self._paperwork.rows(
-                Business.RECHARGE, recharge_id, outcome, at - timedelta(hours=2)
-            )
-        if outcome is ApprovalStatus.APPROVED:
-            yield self._entry(
-                shop_id, TransactionType.RECHARGE, amount, (Business.RECHARGE, recharge_id), at
+            submitted_at = at - timedelta(hours=2)
+            yield from self._paperwork.rows(Business.RECHARGE, recharge_id, outcome, submitted_at)
+        if approved:
+            yield self._transaction(
+                shop_id,
+                kind=TransactionType.RECHARGE,
+                amount=amount,
+                business=Business.RECHARGE,
+                record_id=recharge_id,
+                at=at,
             )
 
     def _refund(self, asset: Asset, shop_id: int, order_id: int, at: datetime) -> Iterator[Row]:
-        refund_id, outcome, amount = (
-            next(self._ids["refund"]),
-            self._chance.choice(_OUTCOMES),
-            asset.offer.price // 2,
-        )
+        refund_id = next(self._ids["refund"])
+        outcome = self._rng.choice(_OUTCOMES)
+        amount = asset.offer.price // 2
         done = outcome is ApprovalStatus.APPROVED
-        yield (
-            trade.refund,
-            {
-                "id": refund_id,
-                "refund_no": f"RFD{at:%Y%m%d}{refund_id:08}",
-                "shop_id": shop_id,
-                "order_id": order_id,
-                "requested_amount": amount,
-                "actual_amount": amount if done else None,
-                "status": _REFUND_STATUS.get(outcome, RefundStatus.IN_REVIEW),
-                "processing_status": ProcessingStatus.SUCCEEDED
-                if done
-                else ProcessingStatus.WAITING,
-                "reason": self._chance.choice(_REASONS),
-                "submitter_id": _OPS,
-                "applied_at": at,
-                "completed_at": at + timedelta(hours=3) if done else None,
-            },
-        )
+        processing_status = ProcessingStatus.SUCCEEDED if done else ProcessingStatus.WAITING
+        row = {
+            "id": refund_id,
+            "refund_no": f"RFD{at:%Y%m%d}{refund_id:08}",
+            "shop_id": shop_id,
+            "order_id": order_id,
+            "requested_amount": amount,
+            "actual_amount": amount if done else None,
+            "status": _REFUND_STATUS.get(outcome, RefundStatus.IN_REVIEW),
+            "processing_status": processing_status,
+            "reason": self._rng.choice(_REASONS),
+            "submitter_id": _OPS,
+            "applied_at": at,
+            "completed_at": at + timedelta(hours=3) if done else None,
+        }
+        yield trade.refund, row
         yield from self._paperwork.rows(Business.REFUND, refund_id, outcome, at)
         if done:
-            yield self._entry(
-                shop_id, TransactionType.REFUND, amount, (Business.REFUND, refund_id), at, asset
+            yield self._transaction(
+                shop_id,
+                kind=TransactionType.REFUND,
+                amount=amount,
+                business=Business.REFUND,
+                record_id=refund_id,
+                at=at,
+                asset=asset,
             )
 
     def _exchange(self, asset: Asset, at: datetime) -> Row:
-        number, status = next(self._ids["exchange"]), self._chance.choice(list(ExchangeStatus))
+        number = next(self._ids["exchange"])
+        status = self._rng.choice(list(ExchangeStatus))
         sent = status in (ExchangeStatus.SHIPPED, ExchangeStatus.COMPLETED)
         return trade.exchange, {
             "exchange_no": f"EXC{at:%Y%m%d}{number:08}",
@@ -239,3 +226,34 @@ class Commerce:
             "submitter_id": _OPS,
             "created_at": at,
         }
+
+
+def _order_rows(
+    order_id: int, asset: Asset, shop_id: int, method: PaymentMethod, at: datetime
+) -> Iterator[Row]:
+    offer = asset.offer
+    trade_no = None if method is PaymentMethod.WALLET else f"SAMPLE{order_id:018}"
+    row = {
+        "id": order_id,
+        "order_no": f"ORD{at:%Y%m%d}{order_id:08}",
+        "shop_id": shop_id,
+        "asset_type": asset.type,
+        "asset_identifier": asset.identifier,
+        "total_amount": offer.price,
+        "seller_cost_price": offer.cost_for(shop_id),
+        "actual_paid_amount": offer.price,
+        "payment_status": PaymentStatus.PAID,
+        "payment_method": method,
+        "third_party_trade_no": trade_no,
+        "created_at": at,
+    }
+    yield trade.order, row
+    row = {
+        "order_id": order_id,
+        "package_id": offer.id,
+        "package_name": offer.name,
+        "quantity": 1,
+    }
+    yield trade.order_item, row
+    for slot, card_id in enumerate(asset.card_ids, 1):
+        yield trade.order_card, {"order_id": order_id, "slot": slot, "card_id": card_id}

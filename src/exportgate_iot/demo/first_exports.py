@@ -1,4 +1,7 @@
-"""A few real exports by the sample accounts, through every guard, so that no page of the console starts empty."""
+"""Makes a few real exports as the sample accounts, so that no page of the console starts empty.
+
+The exports pass through every guard, including step-up.
+"""
 
 import secrets
 
@@ -23,16 +26,14 @@ _EXPORTS = [
 def make_first_exports(platform: Platform, password: str) -> None:
     with demo_gate(platform).open() as service:
         for login, request in _EXPORTS:
-            account = platform.identity.account(str(ACCOUNT_IDS[login]), None)
+            account = platform.identity.account(str(ACCOUNT_IDS[login]), tenant=None)
             assert account is not None  # noqa: S101
-            caller = Caller(
-                account,
-                Origin(secrets.token_hex(16), "127.0.0.1", "exportgate demo"),
-                secrets.token_hex(),
-            )
+            origin = Origin(secrets.token_hex(16), ip="127.0.0.1", user_agent="exportgate demo")
+            caller = Caller(account, origin, token=secrets.token_hex())
             task = _submit(service, caller, request, password)
             while service.work():
                 pass
+            # A task that waits for approval has no file to download.
             if service.tasks.get(caller, task.id).sha256:
                 ticket = service.downloads.ticket(caller, task.id)
                 b"".join(service.downloads.begin(caller, ticket.code).chunks)
@@ -40,11 +41,10 @@ def make_first_exports(platform: Platform, password: str) -> None:
 
 def _submit(service: Service, caller: Caller, request: ExportRequest, password: str) -> TaskView:
     try:
-        return service.intake.submit(caller, request, None)
+        return service.intake.submit(caller, request)
     except ProblemError as refusal:
         if refusal.code != "step_up_required":
             raise
-        proof = service.intake.verify(
-            caller, str(refusal.members["challenge_id"]), "password", password
-        )
+        challenge_id = str(refusal.members["challenge_id"])
+        proof = service.intake.verify(caller, challenge_id, "password", password)
     return service.intake.submit(caller, request, proof)

@@ -1,7 +1,7 @@
 """The demo's cards and devices, with the packages that they hold."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from itertools import count
@@ -23,122 +23,136 @@ class Asset:
     offer: Offer
 
 
+@dataclass(frozen=True)
+class _Holding:
+    """A package that an asset holds."""
+
+    id: int
+    offer: Offer
+    status: UsageStatus
+    master_id: int | None = None
+
+
 class Fleet:
-    def __init__(self, chance: random.Random, now: datetime) -> None:
-        self._chance = chance
+    def __init__(self, rng: random.Random, now: datetime) -> None:
+        self._rng = rng
         self._now = now
         self._end_of_today = datetime.combine(now.astimezone(ZONE).date(), time(23, 59, 59), ZONE)
-        self._device_ids, self._usage_ids = count(1), count(1)
+        self._device_ids = count(1)
+        self._usage_ids = count(1)
 
     def asset(
         self, card_ids: range, shop_id: int | None, expiring: bool
     ) -> tuple[Asset, list[Row]]:
-        """A card on its own, or a device with several. Stock, which has no shop, holds no package."""
-        offer, status = (
-            self._chance.choice(MAINS),
-            AssetStatus.ACTIVATED if shop_id else AssetStatus.IN_STOCK,
-        )
+        """Generate a single card, or a device with several cards, and its rows.
+
+        An asset without a shop is in stock, and holds no package.
+        """
+        offer = self._rng.choice(MAINS)
+        status = AssetStatus.ACTIVATED if shop_id else AssetStatus.IN_STOCK
         rows = [self._card(card_id, shop_id, status) for card_id in card_ids]
         holders = [(AssetType.CARD, card_id) for card_id in card_ids]
-        asset = Asset(AssetType.CARD, rows[0][1]["iccid"], shop_id, card_ids, offer)
         if len(card_ids) > 1:
             device_id = next(self._device_ids)
             asset = Asset(AssetType.DEVICE, f"SAMPLE{device_id:08}", shop_id, card_ids, offer)
             rows += self._device(device_id, asset, status)
             holders.append((AssetType.DEVICE, device_id))
-        for holder in holders if shop_id else ():
-            rows += self._holdings(*holder, offer, expiring)
+        else:
+            asset = Asset(AssetType.CARD, _iccid(card_ids[0]), shop_id, card_ids, offer)
+        if shop_id:
+            for asset_type, asset_id in holders:
+                rows += self._holdings(asset_type, asset_id, offer, expiring=expiring)
         return asset, rows
 
     def _days_ago(self, most: int) -> datetime:
-        return self._now - timedelta(self._chance.random() * most)
+        return self._now - timedelta(self._rng.random() * most)
 
     def _card(self, card_id: int, shop_id: int | None, status: AssetStatus) -> Row:
-        created, verified = self._days_ago(400) - timedelta(30), bool(shop_id and card_id % 7)
+        created = self._days_ago(400) - timedelta(30)
+        verified = bool(shop_id and card_id % 7)
+        suspended = card_id % 23 == 0
+        online = bool(shop_id) and not suspended
+        carrier_id = self._rng.randint(1, len(CARRIERS))
+        verified_at = None
+        if verified:
+            verified_at = created + timedelta(self._rng.random() * 20)
         return assets.card, {
             "id": card_id,
-            "iccid": f"89860000{card_id * 7919 % 10**12:012}",
+            "iccid": _iccid(card_id),
             "msisdn": f"14400{card_id:08}",
-            "carrier_id": self._chance.randint(1, len(CARRIERS)),
+            "carrier_id": carrier_id,
             "shop_id": shop_id,
-            "status": status if card_id % 23 else AssetStatus.SUSPENDED,
+            "status": AssetStatus.SUSPENDED if suspended else status,
             "realname_status": int(verified),
-            "first_realname_at": created + timedelta(self._chance.random() * 20)
-            if verified
-            else None,
-            "network_status": int(bool(shop_id and card_id % 23)),
+            "first_realname_at": verified_at,
+            "network_status": int(online),
             "created_at": created,
         }
 
     def _device(self, device_id: int, asset: Asset, status: AssetStatus) -> Iterator[Row]:
-        kind = self._chance.randrange(len(_DEVICES))
-        named = {
+        kind = self._rng.randrange(len(_DEVICES))
+        row = {
+            "id": device_id,
+            "model": f"SAMPLE-{kind + 1}00",
             "virtual_no": asset.identifier,
             "imei": f"00{device_id:013}",
             "name": f"示例·{_DEVICES[kind]}{device_id}",
-        }
-        placed = {"shop_id": asset.shop_id, "series_id": kind % len(SERIES) + 1, "status": status}
-        used = {
-            "total_usage_mb": round(self._chance.random() * 200_000, 2),
+            "shop_id": asset.shop_id,
+            "series_id": kind % len(SERIES) + 1,
+            "status": status,
+            "total_usage_mb": round(self._rng.random() * 200_000, 2),
             "created_at": self._days_ago(400),
         }
-        yield (
-            assets.device,
-            {"id": device_id, "model": f"SAMPLE-{kind + 1}00", **named, **placed, **used},
-        )
+        yield assets.device, row
         for slot, card_id in enumerate(asset.card_ids, 1):
             yield assets.device_card, {"device_id": device_id, "slot": slot, "card_id": card_id}
-        yield (
-            trade.wallet,
-            {
-                "kind": WalletKind.DEVICE,
-                "owner_id": device_id,
-                "balance": self._chance.randrange(20_000),
-            },
-        )
+        balance = self._rng.randrange(20_000)
+        yield trade.wallet, {"kind": WalletKind.DEVICE, "owner_id": device_id, "balance": balance}
 
     def _holdings(
         self, asset_type: AssetType, asset_id: int, offer: Offer, expiring: bool
     ) -> Iterator[Row]:
-        length = offer.days or 30 * (offer.months or 1)
-        expires_at = self._end_of_today + timedelta(
-            self._chance.randrange(16 if expiring else length)
-        )
-        running = {
-            "status": UsageStatus.ACTIVE,
-            "activated_at": expires_at - timedelta(length),
-            "expires_at": expires_at,
-        }
-        queued = {"status": UsageStatus.QUEUED, "activated_at": None, "expires_at": None}
-        main_id, extra = next(self._usage_ids), 1 if expiring else self._chance.random()
-        held: list[tuple[int, Offer, Mapping[str, object], int | None]] = [
-            (main_id, offer, running, None)
-        ]
-        if extra < 0.3:
-            held.append((next(self._usage_ids), self._chance.choice(MAINS), queued, None))
-        elif extra < 0.35:
-            held.append((next(self._usage_ids), ADDON, running, main_id))
-        for priority, (usage_id, package, state, master_id) in enumerate(held, 1):
-            used = round(self._chance.random() * package.megabytes, 2) if state is running else 0
-            whose = {
+        """Yield the rows of the packages that an asset holds."""
+        duration_days = offer.days or 30 * (offer.months or 1)
+        days_left = self._rng.randrange(16 if expiring else duration_days)
+        expires_at = self._end_of_today + timedelta(days_left)
+        activated_at = expires_at - timedelta(duration_days)
+        for priority, holding in enumerate(self._choose_holdings(offer, expiring), 1):
+            package = holding.offer
+            is_active = holding.status is UsageStatus.ACTIVE
+            used = round(self._rng.random() * package.megabytes, 2) if is_active else 0
+            row = {
+                "id": holding.id,
                 "asset_type": asset_type,
                 "asset_id": asset_id,
-                "master_usage_id": master_id,
+                "master_usage_id": holding.master_id,
                 "priority": priority,
-            }
-            what = {
                 "package_id": package.id,
                 "package_name": package.name,
                 "data_limit_mb": package.megabytes,
+                **package.duration,
+                "status": holding.status,
+                "activated_at": activated_at if is_active else None,
+                "expires_at": expires_at if is_active else None,
+                "data_usage_mb": used,
             }
-            yield (
-                assets.usage,
-                {
-                    "id": usage_id,
-                    **whose,
-                    **what,
-                    **package.duration,
-                    **state,
-                    "data_usage_mb": used,
-                },
-            )
+            yield assets.usage, row
+
+    def _choose_holdings(self, offer: Offer, expiring: bool) -> list[_Holding]:
+        """Choose a main package and, for some assets, a queued package or an add-on."""
+        main = _Holding(next(self._usage_ids), offer, UsageStatus.ACTIVE)
+        if expiring:
+            # A queued package would delay the final expiry.
+            return [main]
+        draw = self._rng.random()
+        if draw < 0.3:
+            queued = _Holding(next(self._usage_ids), self._rng.choice(MAINS), UsageStatus.QUEUED)
+            return [main, queued]
+        if draw < 0.35:
+            addon = _Holding(next(self._usage_ids), ADDON, UsageStatus.ACTIVE, master_id=main.id)
+            return [main, addon]
+        return [main]
+
+
+def _iccid(card_id: int) -> str:
+    return f"89860000{card_id * 7919 % 10**12:012}"

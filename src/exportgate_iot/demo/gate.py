@@ -1,4 +1,4 @@
-"""The platform with what only the demo has: inboxes, a switch of accounts, a tour, and a scene with masks."""
+"""The platform with the demo's extras: inboxes, an account switch, a tour and a masked scene."""
 
 from pathlib import Path
 
@@ -14,5 +14,8 @@ def demo_gate(platform: Platform) -> ExportGate:
     routers = [inboxes.router(), switch_router(platform.logins)]
     extension = Path(__file__).with_name("static")
     return platform.build_gate(
-        [inboxes], routers, extension, more_scenes={"/demo/receivers": receivers}
+        channels=[inboxes],
+        routers=routers,
+        extension=extension,
+        more_scenes={"/demo/receivers": receivers},
     )

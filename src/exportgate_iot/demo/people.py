@@ -16,7 +16,7 @@ from exportgate_iot.tables import people
 
 Row = tuple[sa.Table, dict[str, Any]]
 
-# A shop's name and its parent's number.
+# A shop's name and its parent's id. Ids are positions in this list, from 1.
 SHOPS = [
     ("示例·深圳总代理", None),
     ("示例·南山分销店", 1),
@@ -28,6 +28,7 @@ SHOPS = [
     ("示例·高新分销店", 7),
 ]
 
+# Role ids.
 OPERATIONS, FINANCE, NEWCOMER, AGENT, SECURITY, ROLE_ADMIN = range(1, 7)
 
 EVERY_FIELD = None
@@ -71,28 +72,28 @@ PERSONAS = [
         "示例·安全员",
         "Approves exports, reads the audit log, traces leaks; exports nothing",
         AccountKind.PLATFORM,
-        (SECURITY,),
+        roles=(SECURITY,),
     ),
     Persona(
         "role_admin",
         "示例·角色管理员",
         "Manages roles' grants; exports nothing",
         AccountKind.PLATFORM,
-        (ROLE_ADMIN,),
+        roles=(ROLE_ADMIN,),
     ),
     Persona(
         "ops",
         "示例·运营专员",
         "Staff with two roles and some grants",
         AccountKind.PLATFORM,
-        (OPERATIONS, FINANCE),
+        roles=(OPERATIONS, FINANCE),
     ),
     Persona(
         "newcomer",
         "示例·新员工",
         "Staff with scene access and no grants",
         AccountKind.PLATFORM,
-        (NEWCOMER,),
+        roles=(NEWCOMER,),
     ),
     Persona(
         "agent", "示例·深圳代理", "A shop and the shops below it", AccountKind.AGENT, shop_id=1
@@ -104,54 +105,52 @@ PERSONAS = [
 ACCOUNT_IDS = {persona.login: number for number, persona in enumerate(PERSONAS, 1)}
 
 
-def people_rows(lists: list[str]) -> Iterator[Row]:
-    """`lists` are the scenes' permissions."""
-    vouchers = [voucher_permission(scene) for scene in RECORDS]
-    roles: dict[int, tuple[str, Sequence[str]]] = {
-        OPERATIONS: ("运营", lists),
-        FINANCE: ("财务", [*lists, *vouchers, SEE_WECOM_SYNC]),
-        NEWCOMER: ("新员工", lists),
-        AGENT: ("代理商", [*lists, *vouchers]),
-        SECURITY: (
-            "安全审计",
-            [permission for permission in Permission if permission != Permission.MANAGE_GRANTS],
-        ),
-        ROLE_ADMIN: ("角色管理", [Permission.MANAGE_GRANTS]),
-    }
-    for role_id, (name, permissions) in roles.items():
-        yield people.role, {"id": role_id, "name": name}
-        yield from (
-            (people.role_permission, {"role_id": role_id, "permission": held})
-            for held in permissions
-        )
+def people_rows(view_permissions: list[str]) -> Iterator[Row]:
+    """Yield the rows of roles, shops and accounts. `view_permissions` open the scenes."""
+    yield from _role_rows(view_permissions)
     for shop_id, (name, parent_id) in enumerate(SHOPS, 1):
         yield people.shop, {"id": shop_id, "name": name, "parent_id": parent_id}
         yield people.shop_role, {"shop_id": shop_id, "role_id": AGENT}
     for persona in PERSONAS:
-        account_id = ACCOUNT_IDS[persona.login]
-        named = {
-            "username": persona.login,
-            "real_name": persona.name,
-            "email": f"{persona.login}@example.com",
-        }
-        yield (
-            people.account,
-            {
-                "id": account_id,
-                "kind": persona.kind,
-                "shop_id": persona.shop_id,
-                "password_hash": "",
-                **named,
-            },
-        )
-        yield from (
-            (people.account_role, {"account_id": account_id, "role_id": role_id})
-            for role_id in persona.roles
-        )
+        yield from _account_rows(persona)
+
+
+def _role_rows(view_permissions: list[str]) -> Iterator[Row]:
+    vouchers = [voucher_permission(scene) for scene in RECORDS]
+    security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+    roles: dict[int, tuple[str, Sequence[str]]] = {
+        OPERATIONS: ("运营", view_permissions),
+        FINANCE: ("财务", [*view_permissions, *vouchers, SEE_WECOM_SYNC]),
+        NEWCOMER: ("新员工", view_permissions),
+        AGENT: ("代理商", [*view_permissions, *vouchers]),
+        SECURITY: ("安全审计", security),
+        ROLE_ADMIN: ("角色管理", [Permission.MANAGE_GRANTS]),
+    }
+    for role_id, (name, permissions) in roles.items():
+        yield people.role, {"id": role_id, "name": name}
+        for permission in permissions:
+            yield people.role_permission, {"role_id": role_id, "permission": permission}
+
+
+def _account_rows(persona: Persona) -> Iterator[Row]:
+    account_id = ACCOUNT_IDS[persona.login]
+    row = {
+        "id": account_id,
+        "kind": persona.kind,
+        "shop_id": persona.shop_id,
+        "password_hash": "",  # `set_password` fills it in.
+        "username": persona.login,
+        "real_name": persona.name,
+        "email": f"{persona.login}@example.com",
+    }
+    yield people.account, row
+    for role_id in persona.roles:
+        yield people.account_role, {"account_id": account_id, "role_id": role_id}
 
 
 def set_password(database: Database, password: str) -> None:
-    theirs = people.account.update().where(people.account.c.id.in_(ACCOUNT_IDS.values()))
+    """Give all sample accounts this password, and clear every lockout."""
+    update = people.account.update().where(people.account.c.id.in_(ACCOUNT_IDS.values()))
     with database.writing() as connection:
-        connection.execute(theirs.values(password_hash=hash_password(password)))
+        connection.execute(update.values(password_hash=hash_password(password)))
         connection.execute(people.login_attempt.delete())

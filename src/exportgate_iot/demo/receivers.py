@@ -1,4 +1,7 @@
-"""A scene that only the demo has. The platform's nine mask nothing, so this one shows masks and encryption."""
+"""A scene that only the demo has.
+
+The platform's nine scenes mask nothing, so this one shows masks and encryption.
+"""
 
 from exportgate import Contains, DateTime, Scene, Source, Text, masks
 from exportgate_iot.accounts.identity import view_permission

@@ -1,9 +1,9 @@
-"""Filling the platform with sample data, in one transaction, and granting the demo's roles their fields."""
+"""Fills the platform with sample data in one transaction, then grants fields to its roles."""
 
 import random
 import secrets
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 from itertools import chain, count
 from typing import Any
@@ -30,79 +30,95 @@ from exportgate_iot.demo.people import (
 from exportgate_iot.platform import Platform
 from exportgate_iot.tables.assets import card
 
-_ROWS_AT_ONCE = 2_000
+_BATCH_SIZE = 2_000
 _TRADING_DAYS = 180
 
 
 def seed(platform: Platform, cards: int) -> int:
-    """Gives the number of cards. After an interruption it is run again, and adds what is missing."""
+    """Seed the platform, and return the number of cards that it has.
+
+    After an interruption, another call adds what is missing.
+    """
+    count_cards = sa.select(sa.func.count()).select_from(card)
     with demo_gate(platform).open() as service:
         with platform.database.writing() as connection:
-            if not (
-                seeded := connection.execute(
-                    sa.select(sa.func.count()).select_from(card)
-                ).scalar_one()
-            ):
-                _fill(connection, service, seeded := cards)
+            existing = connection.execute(count_cards).scalar_one()
+            if not existing:
+                _fill(connection, service, cards)
         _grant(platform, service)
-    return seeded
+    return existing or cards
 
 
 def _fill(connection: sa.Connection, service: Service, cards: int) -> None:
-    now, paperwork = service.clock(), Paperwork(service.attachment_store)
-    waiting: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
-    with Progress(console=Console(stderr=True)) as bar:
-        line = bar.add_task(f"Generating {cards:,} sample cards", total=cards)
-        business = _business_rows(
-            cards, now, paperwork, lambda done: bar.update(line, completed=done)
-        )
-        for table, row in chain(
-            people_rows(sorted({scene.permission for scene in service.scenes})),
+    now = service.clock()
+    paperwork = Paperwork(service.attachment_store)
+    view_permissions = sorted({scene.permission for scene in service.scenes})
+    with Progress(console=Console(stderr=True)) as progress:
+        bar = progress.add_task(f"Generating {cards:,} sample cards", total=cards)
+
+        def report(done: int) -> None:
+            progress.update(bar, completed=done)
+
+        rows = chain(
+            people_rows(view_permissions),
             catalogue_rows(now),
-            business,
-        ):
-            (alike := waiting[table, tuple(row)]).append(row)
-            if len(alike) == _ROWS_AT_ONCE:
-                connection.execute(table.insert(), waiting.pop((table, tuple(row))))
-        for (table, _), alike in waiting.items():
-            connection.execute(table.insert(), alike)
+            _business_rows(cards, now, paperwork, report),
+        )
+        _insert_in_batches(connection, rows)
         connection.exec_driver_sql("ANALYZE")
+
+
+def _insert_in_batches(connection: sa.Connection, rows: Iterable[Row]) -> None:
+    # The rows of one INSERT must have the same table and the same columns.
+    batches: dict[tuple[sa.Table, tuple[str, ...]], list[dict[str, Any]]] = defaultdict(list)
+    for table, row in rows:
+        key = (table, tuple(row))
+        batches[key].append(row)
+        if len(batches[key]) == _BATCH_SIZE:
+            connection.execute(table.insert(), batches.pop(key))
+    for (table, _), batch in batches.items():
+        connection.execute(table.insert(), batch)
 
 
 def _business_rows(
     cards: int, now: datetime, paperwork: Paperwork, report: Callable[[int], None]
 ) -> Iterator[Row]:
-    chance = random.Random(0)  # noqa: S311
-    fleet, commerce, done = Fleet(chance, now), Commerce(chance, paperwork), 0
+    # The fixed seed makes every demo alike. Changing the order of the draws changes the data.
+    rng = random.Random(0)  # noqa: S311
+    fleet = Fleet(rng, now)
+    commerce = Commerce(rng, paperwork)
+    done = 0
     for number in count():
         # Each shop first gets a device that is about to expire, and a sale of it.
-        first = number < len(SHOPS)
-        shop_id = number + 1 if first else chance.choice([None, *range(1, len(SHOPS) + 1)])
-        size = 2 if first else chance.choices([1, 2, 3], [16, 3, 1])[0]
-        asset, rows = fleet.asset(
-            range(done + 1, min(done + size, cards) + 1), shop_id, expiring=first
-        )
+        is_first = number < len(SHOPS)
+        shop_id: int | None
+        if is_first:
+            shop_id = number + 1
+            size = 2
+        else:
+            shop_id = rng.choice([None, *range(1, len(SHOPS) + 1)])
+            size = rng.choices([1, 2, 3], weights=[16, 3, 1])[0]
+        card_ids = range(done + 1, min(done + size, cards) + 1)
+        asset, rows = fleet.asset(card_ids, shop_id, expiring=is_first)
         yield from rows
-        if shop_id and (first or chance.random() < 0.4):
-            yield from commerce.sale(
-                asset, shop_id, now - timedelta(0.2 + _TRADING_DAYS * (1 - done / cards))
-            )
-        report(done := done + len(asset.card_ids))
+        if shop_id and (is_first or rng.random() < 0.4):
+            days_ago = 0.2 + _TRADING_DAYS * (1 - done / cards)
+            yield from commerce.sale(asset, shop_id, at=now - timedelta(days_ago))
+        done += len(card_ids)
+        report(done)
         if done == cards:
             break
     yield from commerce.wallets()
 
 
 def _grant(platform: Platform, service: Service) -> None:
-    """As the super admin, through the audited service. Migrations grant nothing."""
-    admin = platform.identity.account(str(ACCOUNT_IDS["admin"]), None)
+    """Grant fields as the super admin, so that the grants are audited. Migrations grant nothing."""
+    admin = platform.identity.account(str(ACCOUNT_IDS["admin"]), tenant=None)
     assert admin is not None  # noqa: S101
     everything: dict[str, list[str] | None] = {scene.name: EVERY_FIELD for scene in service.scenes}
     for role_id, scenes in {**GRANTS, AGENT: everything}.items():
         for scene, keys in scenes.items():
-            caller = Caller(
-                admin, Origin(secrets.token_hex(16), user_agent="exportgate demo"), token=""
-            )
-            service.grants.replace(
-                caller, str(role_id), scene, keys or service.scenes[scene].catalogue
-            )
+            origin = Origin(secrets.token_hex(16), user_agent="exportgate demo")
+            caller = Caller(admin, origin, token="")
+            field_keys = keys or service.scenes[scene].catalogue
+            service.grants.replace(caller, str(role_id), scene, field_keys)

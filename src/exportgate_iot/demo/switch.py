@@ -1,4 +1,7 @@
-"""Becoming another of the sample accounts with one click. They all have one password, so it gives nobody more."""
+"""Routes to switch to another sample account with persona click.
+
+All sample accounts have the same password, so this gives nobody more access.
+"""
 
 from fastapi import APIRouter
 
@@ -18,8 +21,8 @@ def switch_router(logins: Logins) -> APIRouter:
     @router.get("/accounts")
     def list_accounts(_: CurrentCaller) -> dict[str, list[dict[str, str]] | None]:
         items = [
-            {"id": str(ACCOUNT_IDS[one.login]), "login": one.login, "name": one.name}
-            for one in PERSONAS
+            {"id": str(ACCOUNT_IDS[persona.login]), "login": persona.login, "name": persona.name}
+            for persona in PERSONAS
         ]
         return {"items": items, "next": None}
 

@@ -1,1 +1,4 @@
-"""A complete IoT-card platform on exportgate: nine scenes, their lists, attachments, and a demo. See docs/iot.md."""
+"""A complete IoT-card platform on exportgate.
+
+It has nine scenes with their lists, attachments, and a demo. See docs/iot.md.
+"""

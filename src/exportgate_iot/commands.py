@@ -1,4 +1,7 @@
-"""`exportgate demo` and `exportgate iot …`. Every command loads this module, so the platform is imported on use."""
+"""The commands `exportgate demo` and `exportgate iot …`.
+
+Every `exportgate` command loads this module, so the platform is imported only inside functions.
+"""
 
 from contextlib import closing
 from pathlib import Path
@@ -13,11 +16,11 @@ if TYPE_CHECKING:
 
 iot = typer.Typer(help="Look after the IoT platform.", no_args_is_help=True)
 
+_DEMO_DIR = Path("exportgate-demo")
+
 
 def demo(
-    data_dir: Annotated[Path, typer.Option(help="The folder for the demo's data.")] = Path(
-        "exportgate-demo"
-    ),
+    data_dir: Annotated[Path, typer.Option(help="The folder for the demo's data.")] = _DEMO_DIR,
     port: Port = 8000,
     password: Annotated[
         str | None, typer.Option(help="Everyone's password. Random unless given.")
@@ -32,15 +35,15 @@ def demo(
     run_demo(data_dir, port, password, cards)
 
 
-def _platform(data_dir: Path | None) -> "closing[Platform]":
+def _open_platform(data_dir: Path | None) -> "closing[Platform]":
     from exportgate_iot.platform import Platform
 
     use_data_dir(data_dir)
     return closing(Platform())
 
 
-def _report(done: str, faults: list[str]) -> None:
-    typer.echo(done)
+def _report_and_exit(summary: str, faults: list[str]) -> None:
+    typer.echo(summary)
     for fault in faults:
         typer.echo(fault, err=True)
     raise typer.Exit(1 if faults else 0)
@@ -49,7 +52,7 @@ def _report(done: str, faults: list[str]) -> None:
 @iot.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Create or upgrade the platform's tables. No role is granted anything."""
-    with _platform(data_dir) as platform:
+    with _open_platform(data_dir) as platform:
         platform.migrate()
     typer.echo("The platform's tables are up to date.")
 
@@ -62,7 +65,7 @@ def add_admin(
     data_dir: DataDir = None,
 ) -> None:
     """Add a super admin."""
-    with _platform(data_dir) as platform, platform.gate.open():
+    with _open_platform(data_dir) as platform, platform.gate.open():
         platform.logins.add_super_admin(username, real_name, password)
     typer.echo(f"{username} can log in now.")
 
@@ -72,16 +75,15 @@ def backfill_vouchers(data_dir: DataDir = None) -> None:
     """Give references to the vouchers that old records hold as JSON. Safe to run again."""
     from exportgate_iot import backfill
 
-    with _platform(data_dir) as platform, platform.gate.open() as service:
-        outcome = backfill.backfill_vouchers(
-            platform.database, service.attachment_store, platform.clock()
-        )
-    _report(f"{outcome.changed} vouchers were added or became available.", outcome.faults)
+    with _open_platform(data_dir) as platform, platform.gate.open() as service:
+        store = service.attachment_store
+        outcome = backfill.backfill_vouchers(platform.database, store, platform.clock())
+    _report_and_exit(f"{outcome.changed} vouchers were added or became available.", outcome.faults)
 
 
 @iot.command()
 def sync_wecom(data_dir: DataDir = None) -> None:
     """Copy approvals and their files from WeCom now. Safe to stop and to run again."""
-    with _platform(data_dir) as platform, platform.gate.open() as service:
+    with _open_platform(data_dir) as platform, platform.gate.open() as service:
         outcome = platform.sync.run(service.attachment_store)
-    _report(f"{outcome.approvals} approvals were synced.", outcome.faults)
+    _report_and_exit(f"{outcome.approvals} approvals were synced.", outcome.faults)

@@ -1,4 +1,7 @@
-"""Every stored code and its Chinese name. Scenes, filters and lists take the names from here and nowhere else."""
+"""Every stored code and its Chinese label.
+
+Scenes, filters and lists take the labels from here and nowhere else.
+"""
 
 from enum import IntEnum, StrEnum
 from typing import Any, Self
@@ -6,7 +9,8 @@ from zoneinfo import ZoneInfo
 
 ZONE = ZoneInfo("Asia/Shanghai")
 
-YES, NO = "是", "否"
+YES = "是"
+NO = "否"
 
 
 class IntCode(IntEnum):
@@ -16,7 +20,8 @@ class IntCode(IntEnum):
 
     def __new__(cls, value: int, label: str = "") -> Self:
         member = int.__new__(cls, value)
-        member._value_, member.label = value, label
+        member._value_ = value
+        member.label = label
         return member
 
 
@@ -25,7 +30,8 @@ class TextCode(StrEnum):
 
     def __new__(cls, value: str, label: str = "") -> Self:
         member = str.__new__(cls, value)
-        member._value_, member.label = value, label
+        member._value_ = value
+        member.label = label
         return member
 
 
@@ -155,7 +161,10 @@ class TransactionStatus(IntCode):
 
 
 class Business(TextCode):
-    """A kind of business record, as transactions, approvals and attachments refer to it. It is its scene's name."""
+    """A kind of record that transactions, approvals and attachments refer to.
+
+    Each value is also the name of the record's scene.
+    """
 
     ORDER = "order", "订单"
     REFUND = "refund", "退款单"
@@ -222,7 +231,7 @@ class ApprovalStatus(IntCode):
 
 
 class Decision(IntCode):
-    """The codes are WeCom's status of one approver, but for `COMMENTED`, which is ours."""
+    """The codes are WeCom's status of one approver, except `COMMENTED`, which is ours."""
 
     COMMENTED = 0, "评论"
     WAITING = 1, "审批中"

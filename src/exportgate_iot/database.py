@@ -1,4 +1,7 @@
-"""The platform's database, as the platform itself writes it. Exports read it through a read-only `Source`."""
+"""The platform's own connection to its database, which can write.
+
+Exports do not use it. They read through a read-only `Source`.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,11 +19,10 @@ class Database:
         try:
             self.url = sa.make_url(url)
             self._is_sqlite = self.url.get_backend_name() == "sqlite"
-            arguments = (
-                {"timeout": 30, "isolation_level": None}
-                if self._is_sqlite
-                else {"connect_timeout": 10}
-            )
+            arguments: dict[str, Any] = {"connect_timeout": 10}
+            if self._is_sqlite:
+                # The driver must not begin transactions, because `writing` does.
+                arguments = {"timeout": 30, "isolation_level": None}
             self.engine = sa.create_engine(
                 self.url, connect_args=arguments, hide_parameters=True, pool_pre_ping=True
             )
@@ -51,23 +53,21 @@ class Database:
         from alembic import command, config  # Slow to import, and workers never need it.
 
         settings = config.Config()
-        settings.set_main_option(
-            "script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%")
-        )
+        scripts = str(Path(__file__).with_name("migrations"))
+        # Alembic reads "%" in an option as the start of a placeholder.
+        settings.set_main_option("script_location", scripts.replace("%", "%%"))
         try:
             if self._is_sqlite:
                 Path(self.url.database or "").touch(0o600)
-                with (
-                    self.reading() as connection
-                ):  # So that a long export keeps nobody from logging in.
+                # In WAL mode, a long export does not block logins.
+                with self.reading() as connection:
                     connection.exec_driver_sql("PRAGMA journal_mode = WAL")
             with self.writing() as connection:
                 settings.attributes["connection"] = connection
                 command.upgrade(settings, "head")
         except (sa.exc.OperationalError, OSError) as error:
-            raise SetupError(
-                f"The platform's database cannot be migrated: {getattr(error, 'orig', error)}"
-            ) from None
+            cause = getattr(error, "orig", error)
+            raise SetupError(f"The platform's database cannot be migrated: {cause}") from None
 
     def close(self) -> None:
         self.engine.dispose()

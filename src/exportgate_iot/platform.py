@@ -1,4 +1,4 @@
-"""The platform put together: its database, its routes, and its `ExportGate`."""
+"""Builds the platform: its database, its routes, and its `ExportGate`."""
 
 import logging
 import time
@@ -43,7 +43,10 @@ _SYNC_EVERY = timedelta(minutes=5)
 
 
 class Platform:
-    """Further keywords are defaults for the engine's `Settings`."""
+    """The platform's parts, wired together.
+
+    `own` is the platform's own settings. Further keywords are defaults for the engine's `Settings`.
+    """
 
     def __init__(
         self,
@@ -56,12 +59,14 @@ class Platform:
         self.settings = Settings(timezone=ZONE, language="zh", **engine)
         self.clock = clock
         self._sleep = sleep
-        embedded = sa.URL.create("sqlite", database=str(self.settings.data_dir / "iot.db"))
-        self.database = Database(
-            self.own.database_url.get_secret_value() if self.own.database_url else embedded
-        )
+        self.database = Database(self._database_url())
         self.logins = Logins(self.database, clock)
         self.identity = PlatformIdentity(self.database, self.logins)
+
+    def _database_url(self) -> str | sa.URL:
+        if self.own.database_url:
+            return self.own.database_url.get_secret_value()
+        return sa.URL.create("sqlite", database=str(self.settings.data_dir / "iot.db"))
 
     @cached_property
     def gate(self) -> ExportGate:
@@ -74,15 +79,19 @@ class Platform:
         extension: Path | None = None,
         more_scenes: Mapping[str, Callable[[Source], Scene]] | None = None,
     ) -> ExportGate:
-        """`more_scenes` go by the paths of their lists."""
+        """Build the gate. `more_scenes` maps a list's path to a function that declares a scene."""
         source = Source(self.database.url, naive_timezone="UTC")
-        scenes = declare_scenes(source) | {
-            path: declare(source) for path, declare in (more_scenes or {}).items()
-        }
+        scenes = declare_scenes(source)
+        for path, declare in (more_scenes or {}).items():
+            scenes[path] = declare(source)
         lists = {path: scene.name for path, scene in scenes.items()}
-        vouchers = Vouchers(self.database, self.clock)
-        # Either setting alone is a mistake, which `sync` then names.
+
+        chores = []
+        # If only one of the two is set, `self.sync` raises an error that names both.
         sync = self.sync if self.own.wecom_corp_id or self.own.wecom_secret else None
+        if sync:
+            chores.append(Chore("wecom-sync", seconds=30, run=self._sync_if_due))
+
         return ExportGate(
             scenes.values(),
             self.identity,
@@ -98,25 +107,30 @@ class Platform:
                 *routers,
                 login_router(self.logins),
                 list_router(lists),
-                *(
-                    voucher_router(vouchers, path, Business(scene))
-                    for path, scene in lists.items()
-                    if scene in RECORDS
-                ),
-                sync_status_router(self.database, sync is not None),
+                *self._voucher_routers(lists),
+                sync_status_router(self.database, configured=sync is not None),
             ],
-            chores=[Chore("wecom-sync", 30, self._sync_if_due)] if sync else [],
+            chores=chores,
             clock=self.clock,
         )
 
+    def _voucher_routers(self, lists: Mapping[str, str]) -> list[APIRouter]:
+        vouchers = Vouchers(self.database, self.clock)
+        return [
+            voucher_router(vouchers, path, Business(scene))
+            for path, scene in lists.items()
+            if scene in RECORDS
+        ]
+
     @cached_property
     def sync(self) -> Sync:
-        named = {
+        settings = {
             Business.REFUND: self.own.wecom_refund_template,
             Business.RECHARGE: self.own.wecom_recharge_template,
         }
-        templates = {business: template for business, template in named.items() if template}
-        return Sync(self.database, WeCom(self.own, self.clock, self._sleep), templates, self.clock)
+        templates = {business: template for business, template in settings.items() if template}
+        wecom = WeCom(self.own, self.clock, self._sleep)
+        return Sync(self.database, wecom, templates, self.clock)
 
     def _sync_if_due(self, service: Service) -> None:
         if self.sync.is_due(_SYNC_EVERY):
@@ -129,5 +143,6 @@ class Platform:
 
     def close(self) -> None:
         self.database.close()
+        # Reading `self.sync` would create it, so close it only if it is already cached.
         if "sync" in vars(self):
             self.sync.wecom.close()

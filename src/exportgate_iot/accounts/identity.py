@@ -19,12 +19,12 @@ from exportgate_iot.tables.people import (
 
 SEE_WECOM_SYNC = "wecom:view"
 
-# These reach across all shops, so no role can give them to an agent.
+# These permissions cover all shops, so no role can give them to an agent.
 _STAFF_ONLY = {*Permission, SEE_WECOM_SYNC}
 
 
 def view_permission(scene: str) -> str:
-    """It opens the scene's list, and with it the export."""
+    """Name the permission that opens the scene's list, and with it the export."""
     return f"{scene}:view"
 
 
@@ -44,19 +44,23 @@ class PlatformIdentity(Identity):
     def authenticate(self, token: str) -> Account | None:
         with self._database.reading() as connection:
             account_id = self._logins.account_id(connection, token)
-        return None if account_id is None else self.account(str(account_id), None)
+        if account_id is None:
+            return None
+        return self.account(str(account_id), tenant=None)
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
+        query = account.select().where(ACTIVE, account.c.id == int(account_id))
         with self._database.reading() as connection:
-            found = connection.execute(
-                account.select().where(ACTIVE, account.c.id == int(account_id))
-            ).first()
+            found = connection.execute(query).first()
             if found is None:
                 return None
             roles = effective_roles(connection, found)
             permissions = permissions_of(connection, roles)
-            shop_id = found.shop_id if found.kind == AccountKind.AGENT else None
-            shop_ids = None if shop_id is None else _shop_tree(connection, shop_id)
+            shop_id = None
+            shop_ids = None
+            if found.kind == AccountKind.AGENT and found.shop_id is not None:
+                shop_id = found.shop_id
+                shop_ids = _shop_tree(connection, shop_id)
         if found.kind == AccountKind.AGENT:
             permissions -= _STAFF_ONLY
         elif found.kind not in (AccountKind.SUPER_ADMIN, AccountKind.PLATFORM):
@@ -85,38 +89,35 @@ class PlatformIdentity(Identity):
             return [Role(str(found.id), found.name) for found in roles]
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        with_it = sa.select(role_permission.c.role_id).filter_by(permission=permission)
-        assigned = sa.select(account_role.c.account_id).where(account_role.c.role_id.in_(with_it))
-        shops = sa.select(shop_role.c.shop_id).where(shop_role.c.role_id.in_(with_it))
-        likely = sa.select(account.c.id).where(
+        roles = sa.select(role_permission.c.role_id).filter_by(permission=permission)
+        assigned = sa.select(account_role.c.account_id).where(account_role.c.role_id.in_(roles))
+        shops = sa.select(shop_role.c.shop_id).where(shop_role.c.role_id.in_(roles))
+        candidates = sa.select(account.c.id).where(
             (account.c.kind == AccountKind.SUPER_ADMIN)
             | account.c.id.in_(assigned)
             | account.c.shop_id.in_(shops)
         )
         with self._database.reading() as connection:
-            ids = connection.scalars(likely).all()
-        # Only the one resolver can say which of those assignments are in force.
-        return [
-            found
-            for id_ in ids
-            if (found := self.account(str(id_), tenant)) and found.can(permission)
-        ]
+            candidate_ids = connection.scalars(candidates).all()
+        # The query finds too many. Only `effective_roles` knows which assignments are in force.
+        holders = []
+        for account_id in candidate_ids:
+            found = self.account(str(account_id), tenant)
+            if found is not None and found.can(permission):
+                holders.append(found)
+        return holders
 
     def check_password(self, caller: Caller, password: str) -> bool:
+        query = sa.select(account.c.password_hash).filter_by(id=int(caller.account.id))
         with self._database.reading() as connection:
-            stored = connection.execute(
-                sa.select(account.c.password_hash).filter_by(id=int(caller.account.id))
-            ).scalar_one()
-        return self._logins.matches(password, stored)
+            password_hash = connection.execute(query).scalar_one()
+        return self._logins.matches(password, password_hash)
 
 
 def _shop_tree(connection: sa.Connection, shop_id: int) -> list[int]:
-    """`ScopeShopIDs`: the shop and the undeleted shops below it."""
-    tree = (
-        sa.select(shop.c.id, shop.c.deleted_at)
-        .filter_by(id=shop_id, deleted_at=None)
-        .cte(recursive=True)
-    )
-    # UNION drops repeats, so a cycle among the parents ends the walk.
-    tree = tree.union(sa.select(shop.c.id, shop.c.deleted_at).where(shop.c.parent_id == tree.c.id))
+    """Return the ids of the shop and of the undeleted shops below it (`ScopeShopIDs`)."""
+    shops = sa.select(shop.c.id, shop.c.deleted_at)
+    tree = shops.filter_by(id=shop_id, deleted_at=None).cte(recursive=True)
+    # UNION drops duplicates, so the recursion ends even if the parents form a cycle.
+    tree = tree.union(shops.where(shop.c.parent_id == tree.c.id))
     return sorted(connection.scalars(sa.select(tree.c.id).where(tree.c.deleted_at.is_(None))))

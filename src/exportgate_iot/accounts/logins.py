@@ -1,4 +1,7 @@
-"""Password login. A token is random, is stored only as a hash, and ends at logout or after a working day."""
+"""Password login.
+
+A token is random, and only its hash is stored. It ends at logout, or after a working day.
+"""
 
 import hashlib
 import secrets
@@ -15,10 +18,10 @@ from exportgate_iot.database import Database
 from exportgate_iot.tables.people import account, login, login_attempt
 
 TOKEN_LIFETIME = timedelta(hours=8)
-_SHORTEST_PASSWORD = 10
-_ATTEMPTS = 5
+_MIN_PASSWORD_LENGTH = 10
+_MAX_ATTEMPTS = 5
 _LOCKOUT_MINUTES = 15
-_CHECKS_AT_ONCE = 2  # Each takes 64 MiB.
+_MAX_CONCURRENT_CHECKS = 2  # Each password check takes 64 MiB.
 
 ACTIVE = account.c.enabled & account.c.deleted_at.is_(None)
 
@@ -31,27 +34,30 @@ class Logins:
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
-        self._checking = threading.BoundedSemaphore(_CHECKS_AT_ONCE)
+        self._check_slots = threading.BoundedSemaphore(_MAX_CONCURRENT_CHECKS)
 
     def log_in(self, username: str, password: str) -> str:
-        """An unknown name takes as long, and locks the same way, as a known one."""
+        """Check the password and return a new token.
+
+        An unknown name takes as long as a known one, and locks the same way. So a caller cannot
+        find out which names exist.
+        """
         username = username.strip().lower()
         self._count_attempt(username)
+        query = account.select().where(ACTIVE, account.c.username == username)
         with self._database.reading() as connection:
-            found = connection.execute(
-                account.select().where(ACTIVE, account.c.username == username)
-            ).first()
-        if (
-            not self.matches(password, found.password_hash if found else self._decoy)
-            or found is None
-        ):
+            found = connection.execute(query).first()
+        password_hash = found.password_hash if found else self._dummy_hash
+        password_matches = self.matches(password, password_hash)
+        if found is None or not password_matches:
             raise LOGIN_FAILED()
         with self._database.writing() as connection:
             connection.execute(login_attempt.delete().filter_by(username_sha256=_sha256(username)))
         return self.issue(found.id)
 
     def issue(self, account_id: int) -> str:
-        token, now = secrets.token_urlsafe(32), self._clock()
+        token = secrets.token_urlsafe(32)
+        now = self._clock()
         with self._database.writing() as connection:
             connection.execute(login.delete().where(login.c.expires_at <= now))
             row = {
@@ -67,53 +73,56 @@ class Logins:
             connection.execute(login.delete().filter_by(token_sha256=_sha256(token)))
 
     def account_id(self, connection: sa.Connection, token: str) -> int | None:
-        live = sa.select(login.c.account_id).filter_by(token_sha256=_sha256(token))
-        found: int | None = connection.scalar(live.where(login.c.expires_at > self._clock()))
+        by_token = sa.select(login.c.account_id).filter_by(token_sha256=_sha256(token))
+        found: int | None = connection.scalar(by_token.where(login.c.expires_at > self._clock()))
         return found
 
     def add_super_admin(self, username: str, real_name: str, password: str) -> None:
         if not (username.strip() and real_name.strip()):
             raise SetupError("An account needs a login and a real name.")
-        if len(password) < _SHORTEST_PASSWORD:
-            raise SetupError(f"The password must have at least {_SHORTEST_PASSWORD} characters.")
-        row = {
-            "username": username.strip().lower(),
-            "real_name": real_name,
-            "password_hash": hash_password(password),
-        }
-        adding = (
-            self._database.upsert(account)
-            .values(kind=AccountKind.SUPER_ADMIN, **row)
-            .on_conflict_do_nothing()
+        if len(password) < _MIN_PASSWORD_LENGTH:
+            raise SetupError(f"The password must have at least {_MIN_PASSWORD_LENGTH} characters.")
+        insert = self._database.upsert(account).values(
+            kind=AccountKind.SUPER_ADMIN,
+            username=username.strip().lower(),
+            real_name=real_name,
+            password_hash=hash_password(password),
         )
         with self._database.writing() as connection:
-            if connection.scalar(adding.returning(account.c.id)) is None:
+            new_id = connection.scalar(insert.on_conflict_do_nothing().returning(account.c.id))
+            if new_id is None:
                 raise SetupError(f"There is an account named {username} already.")
 
     def matches(self, password: str, password_hash: str) -> bool:
-        with self._checking:
+        with self._check_slots:
             return PasswordHash.recommended().verify(password, password_hash)
 
     def _count_attempt(self, username: str) -> None:
-        """Counted before the check, so that guesses sent at once get no more tries than guesses sent in turn."""
-        attempts, now = login_attempt.c.attempts, self._clock()
-        fresh = {"forgotten_at": now + timedelta(minutes=_LOCKOUT_MINUTES)}
-        counting = (
+        """Count a login attempt, or raise `LOGIN_LOCKED` if there were too many.
+
+        This runs before the password check. Otherwise parallel guesses would get more tries than
+        guesses sent one after another.
+        """
+        now = self._clock()
+        forgotten_at = now + timedelta(minutes=_LOCKOUT_MINUTES)
+        attempts = login_attempt.c.attempts
+        # At the limit, this changes nothing and returns no row.
+        increment = (
             self._database.upsert(login_attempt)
-            .values(username_sha256=_sha256(username), attempts=1, **fresh)
+            .values(username_sha256=_sha256(username), attempts=1, forgotten_at=forgotten_at)
             .on_conflict_do_update(
                 index_elements=["username_sha256"],
-                set_={"attempts": attempts + 1, **fresh},
-                where=attempts < _ATTEMPTS,
+                set_={"attempts": attempts + 1, "forgotten_at": forgotten_at},
+                where=attempts < _MAX_ATTEMPTS,
             )
         )
         with self._database.writing() as connection:
             connection.execute(login_attempt.delete().where(login_attempt.c.forgotten_at <= now))
-            if connection.scalar(counting.returning(attempts)) is None:
+            if connection.scalar(increment.returning(attempts)) is None:
                 raise LOGIN_LOCKED(minutes=_LOCKOUT_MINUTES)
 
     @cached_property
-    def _decoy(self) -> str:
+    def _dummy_hash(self) -> str:
         return hash_password(secrets.token_urlsafe())
 
 

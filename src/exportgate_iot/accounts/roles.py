@@ -1,4 +1,4 @@
-"""The one role resolver, for menu permissions and for export grants alike."""
+"""Resolves an account's roles. Menu permissions and export grants both use this."""
 
 from typing import Any
 
@@ -9,34 +9,35 @@ from exportgate_iot.tables.people import account_role, role, role_permission, sh
 
 
 def effective_roles(connection: sa.Connection, account: sa.Row[Any]) -> list[int]:
-    """An account with any assignment has its own enabled roles. Only an agent with none has its shop's.
+    """Return the ids of the roles that are in force for an account.
 
-    A disabled assignment, or one to a disabled role, is still an assignment: disabling someone's only role must not
-    hand them the shop's.
+    An account with any assignment has its own enabled roles. Only an agent with no assignment
+    inherits the roles of its shop.
+
+    A disabled assignment, or one to a disabled role, still counts as an assignment. Otherwise,
+    disabling someone's only role would give them the shop's roles.
     """
-    own = _assignments(connection, account_role, account_role.c.account_id == account.id)
-    if not own and account.kind == AccountKind.AGENT:
-        standing = sa.exists().where(shop.c.id == account.shop_id, shop.c.deleted_at.is_(None))
-        own = _assignments(
-            connection, shop_role, (shop_role.c.shop_id == account.shop_id) & standing
-        )
-    return sorted({role_id for role_id, in_force in own if in_force})
+    assignments = _assignments(connection, account_role, account_role.c.account_id == account.id)
+    if not assignments and account.kind == AccountKind.AGENT:
+        shop_exists = sa.exists().where(shop.c.id == account.shop_id, shop.c.deleted_at.is_(None))
+        of_shop = (shop_role.c.shop_id == account.shop_id) & shop_exists
+        assignments = _assignments(connection, shop_role, of_shop)
+    return sorted({role_id for role_id, in_force in assignments if in_force})
 
 
 def permissions_of(connection: sa.Connection, roles: list[int]) -> set[str]:
-    return set(
-        connection.scalars(
-            sa.select(role_permission.c.permission).where(role_permission.c.role_id.in_(roles))
-        )
-    )
+    query = sa.select(role_permission.c.permission).where(role_permission.c.role_id.in_(roles))
+    return set(connection.scalars(query))
 
 
 def _assignments(
-    connection: sa.Connection, table: sa.Table, whose: sa.ColumnElement[bool]
+    connection: sa.Connection, table: sa.Table, of_owner: sa.ColumnElement[bool]
 ) -> list[tuple[int, bool]]:
-    in_force = table.c.enabled & role.c.enabled & role.c.deleted_at.is_(None)
-    found = sa.select(table.c.role_id, in_force).outerjoin(role, role.c.id == table.c.role_id)
-    return [
-        (role_id, bool(on))
-        for role_id, on in connection.execute(found.where(whose, table.c.deleted_at.is_(None)))
-    ]
+    """Return the role id of each undeleted assignment, and whether it is in force."""
+    is_in_force = table.c.enabled & role.c.enabled & role.c.deleted_at.is_(None)
+    query = (
+        sa.select(table.c.role_id, is_in_force)
+        .outerjoin(role, role.c.id == table.c.role_id)
+        .where(of_owner, table.c.deleted_at.is_(None))
+    )
+    return [(role_id, bool(in_force)) for role_id, in_force in connection.execute(query)]

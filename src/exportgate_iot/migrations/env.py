@@ -1,4 +1,7 @@
-"""Alembic's entry point. `Database.migrate` hands over a connection that is already in a transaction."""
+"""Alembic's entry point.
+
+`Database.migrate` passes a connection that is already in a transaction.
+"""
 
 from alembic import context
 

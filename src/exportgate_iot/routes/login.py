@@ -1,3 +1,5 @@
+"""Routes to log in, log out, and read one's own account."""
+
 from typing import Annotated
 
 from fastapi import APIRouter, Depends
@@ -6,12 +8,12 @@ from pydantic import BaseModel, StringConstraints
 from exportgate.web import CurrentCaller, RequestBody, refuse_unread_input
 from exportgate_iot.accounts.logins import TOKEN_LIFETIME, Logins
 
-_Typed = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
+_ShortText = Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")]
 
 
 class Credentials(RequestBody):
-    username: _Typed
-    password: _Typed
+    username: _ShortText
+    password: _ShortText
 
 
 class Token(BaseModel):
@@ -42,8 +44,7 @@ def login_router(logins: Logins) -> APIRouter:
     @router.get("/me")
     def me(caller: CurrentCaller) -> Me:
         """The account, with the roles and permissions that menus go by."""
-        return Me.model_validate(
-            vars(caller.account) | {"permissions": sorted(caller.account.permissions)}
-        )
+        permissions = sorted(caller.account.permissions)
+        return Me.model_validate(vars(caller.account) | {"permissions": permissions})
 
     return router

@@ -1,3 +1,5 @@
+"""The route that reports the state of the WeCom sync."""
+
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -9,6 +11,8 @@ from exportgate.web import CurrentCaller, refuse_unread_input
 from exportgate_iot.accounts.identity import SEE_WECOM_SYNC
 from exportgate_iot.database import Database
 from exportgate_iot.tables.approvals import approval, attachment, wecom_sync, wecom_untied
+
+_MAX_ERRORS_SHOWN = 100
 
 
 class SyncStatus(BaseModel):
@@ -31,10 +35,8 @@ def sync_status_router(database: Database, configured: bool) -> APIRouter:
         unread = sa.select(sa.func.count()).where(
             approval.c.sp_no.is_not(None), approval.c.synced_at.is_(None)
         )
-        faults = (sa.select(*table.c["sp_no", "sync_error"]) for table in (approval, wecom_untied))
-        failing = sa.union_all(
-            *(found.where(found.selected_columns.sync_error.is_not(None)) for found in faults)
-        ).limit(100)
+        failing = sa.union_all(_sync_errors(approval), _sync_errors(wecom_untied))
+        failing = failing.limit(_MAX_ERRORS_SHOWN)
         with database.reading() as connection:
             last = connection.execute(wecom_sync.select()).first()
             return SyncStatus(
@@ -49,3 +51,7 @@ def sync_status_router(database: Database, configured: bool) -> APIRouter:
             )
 
     return router
+
+
+def _sync_errors(table: sa.Table) -> sa.Select[str, str]:
+    return sa.select(table.c.sp_no, table.c.sync_error).where(table.c.sync_error.is_not(None))

@@ -1,3 +1,5 @@
+"""Routes to list, add and replace the vouchers of a refund or a recharge."""
+
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -16,9 +18,10 @@ from exportgate_iot.accounts.identity import voucher_permission
 from exportgate_iot.attachments import Vouchers, clean_name
 from exportgate_iot.constants import Business
 
-_MAX_BYTES = 20 << 20
+_MAX_BYTES = 20 * 1024 * 1024
 
-_Store = Callable[[], dict[str, Any]]
+# Saves the upload and returns the attachment's columns.
+_SaveFile = Callable[[], dict[str, Any]]
 
 
 class Voucher(BaseModel):
@@ -34,7 +37,7 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
         dependencies=[Depends(refuse_unread_input)],
     )
 
-    def visible(
+    def visible_record(
         record_id: Annotated[int, Path(ge=0, lt=1 << 62)],
         caller: CurrentCaller,
         service: CurrentService,
@@ -43,45 +46,47 @@ def voucher_router(vouchers: Vouchers, list_path: str, business: Business) -> AP
             raise problems.RECORD_NOT_FOUND()
         return record_id
 
-    def editable(record_id: Annotated[int, Depends(visible)], caller: CurrentCaller) -> int:
+    def editable_record(
+        record_id: Annotated[int, Depends(visible_record)], caller: CurrentCaller
+    ) -> int:
         caller.account.require(voucher_permission(business))
         return record_id
 
-    def storing(
-        _checked_first: Annotated[int, Depends(editable)],
+    def file_saver(
+        # Listed first, so that access is checked before the upload is read.
+        _checked_first: Annotated[int, Depends(editable_record)],
         upload: Annotated[UploadFile, Depends(uploaded_file(_MAX_BYTES))],
         caller: CurrentCaller,
         service: CurrentService,
-    ) -> _Store:
-        about = {"file_name": clean_name(upload.filename), "creator_id": int(caller.account.id)}
-        return lambda: {"file_key": service.attachment_store.put(upload.file), **about}
+    ) -> _SaveFile:
+        columns = {"file_name": clean_name(upload.filename), "creator_id": int(caller.account.id)}
+        return lambda: {"file_key": service.attachment_store.put(upload.file), **columns}
 
     @router.get("")
     def list_vouchers(
-        record_id: Annotated[int, Depends(visible)],
+        record_id: Annotated[int, Depends(visible_record)],
     ) -> dict[str, list[Voucher] | None]:
         """The record's current vouchers, oldest first."""
         current = vouchers.current(business, record_id)
-        return {
-            "items": [Voucher.model_validate(row, from_attributes=True) for row in current],
-            "next": None,
-        }
+        items = [Voucher.model_validate(row, from_attributes=True) for row in current]
+        return {"items": items, "next": None}
 
     @router.post("", status_code=201, openapi_extra=form_schema())
     def add_voucher(
-        record_id: Annotated[int, Depends(editable)], file: Annotated[_Store, Depends(storing)]
+        record_id: Annotated[int, Depends(editable_record)],
+        save_file: Annotated[_SaveFile, Depends(file_saver)],
     ) -> Voucher:
-        return Voucher.model_validate(vouchers.add(business, record_id, file), from_attributes=True)
+        row = vouchers.add(business, record_id, save_file)
+        return Voucher.model_validate(row, from_attributes=True)
 
     @router.put("/{ref}", openapi_extra=form_schema())
     def replace_voucher(
-        record_id: Annotated[int, Depends(editable)],
+        record_id: Annotated[int, Depends(editable_record)],
         ref: Annotated[str, Path(pattern=r"^[\w-]+$")],
-        file: Annotated[_Store, Depends(storing)],
+        save_file: Annotated[_SaveFile, Depends(file_saver)],
     ) -> Voucher:
         """The new file gets a new reference. The old one still opens the old file."""
-        return Voucher.model_validate(
-            vouchers.add(business, record_id, file, replacing=ref), from_attributes=True
-        )
+        row = vouchers.add(business, record_id, save_file, replacing=ref)
+        return Voucher.model_validate(row, from_attributes=True)
 
     return router

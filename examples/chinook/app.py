@@ -1,4 +1,7 @@
-"""exportgate over the Chinook sample database, whose people and sales are fictional. See README.md beside this file."""
+"""exportgate over the Chinook sample database, whose people and sales are fictional.
+
+See README.md beside this file.
+"""
 
 import os
 import sys
@@ -26,7 +29,8 @@ from exportgate import (
 
 if not (os.environ.get("CHINOOK_URL") and os.environ.get("CHINOOK_PASSWORD")):
     sys.exit(
-        "Set CHINOOK_URL (such as sqlite:///chinook.sqlite) and CHINOOK_PASSWORD (everyone's password)."
+        "Set CHINOOK_URL (such as sqlite:///chinook.sqlite) "
+        "and CHINOOK_PASSWORD (everyone's password)."
     )
 
 db = Source(os.environ["CHINOOK_URL"], naive_timezone="UTC")

@@ -1,4 +1,7 @@
-"""In place of a mail server: each employee's messages, file passwords included, go into a text file."""
+"""A replacement for a mail server, for trying things out.
+
+Each employee's messages go into a text file. That includes file passwords.
+"""
 
 from pathlib import Path
 

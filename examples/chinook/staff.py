@@ -1,4 +1,7 @@
-"""Chinook's employees as accounts. A real host has a login of its own; this one is only enough to try things with."""
+"""Chinook's employees as accounts.
+
+A real host has its own login. This one is only good enough for trying things out.
+"""
 
 import secrets
 from typing import Any
@@ -27,34 +30,36 @@ class Staff(Identity):
         self._logins: dict[str, int] = {}
 
     def authenticate(self, token: str) -> Account | None:
-        return self.account(str(self._logins[token]), None) if token in self._logins else None
+        if token not in self._logins:
+            return None
+        return self.account(str(self._logins[token]), tenant=None)
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
         person = self._people().get(int(account_id))
-        return person and _account_of(person)
+        if person is None:
+            return None
+        return _account_of(person)
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        return [
-            account
-            for account in map(_account_of, self._people().values())
-            if account.can(permission)
-        ]
+        accounts = [_account_of(person) for person in self._people().values()]
+        return [account for account in accounts if account.can(permission)]
 
     def check_password(self, caller: Caller, password: str) -> bool:
         return self._is_the_password(password)
 
     def scope(self, account: Account, scene: str) -> Scope:
         """The customers of the employee and of everyone below them."""
-        people, team = self._people(), {int(account.id)}
-        while below := {id_ for id_, person in people.items() if person.ReportsTo in team} - team:
-            team |= below
-        return In("rep", team)
+        people = self._people()
+        team = {int(account.id)}
+        while True:
+            reports = {id_ for id_, person in people.items() if person.ReportsTo in team}
+            if reports <= team:
+                return In("rep", team)
+            team |= reports
 
     def manageable_roles(self, account: Account) -> list[Role]:
-        return [
-            Role(title, title)
-            for title in sorted({person.Title for person in self._people().values()})
-        ]
+        titles = {person.Title for person in self._people().values()}
+        return [Role(title, title) for title in sorted(titles)]
 
     def login_router(self) -> APIRouter:
         router = APIRouter(tags=["Login"])
@@ -65,12 +70,14 @@ class Staff(Identity):
             id_ = ids.get(body.username.strip().lower())
             if not self._is_the_password(body.password) or id_ is None:
                 raise WRONG_LOGIN()
-            self._logins[token := secrets.token_urlsafe()] = id_
+            token = secrets.token_urlsafe()
+            self._logins[token] = id_
             return {"access_token": token}
 
         return router
 
     def _is_the_password(self, password: str) -> bool:
+        # `compare_digest` accepts only ASCII text.
         return secrets.compare_digest(ascii(password), ascii(self._password))
 
     def _people(self) -> dict[Any, Any]:
@@ -82,17 +89,15 @@ class Staff(Identity):
 def _account_of(person: Any) -> Account:
     """The sample's own e-mail addresses are replaced, so that no message is ever sent to them."""
     login = person.FirstName.lower()
-    security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
+    permissions = ["export:customer", "export:invoice", "export:revenue"]
+    if login == "michael":
+        # The security officer has each of the engine's permissions, except that to manage grants.
+        permissions += [each for each in Permission if each != Permission.MANAGE_GRANTS]
     return Account(
         person.EmployeeId,
         f"{person.FirstName} {person.LastName}",
         roles=[person.Title],
-        permissions=[
-            "export:customer",
-            "export:invoice",
-            "export:revenue",
-            *(security if login == "michael" else []),
-        ],
+        permissions=permissions,
         super_admin=login == "andrew",
         email=f"{login}@example.com",
     )

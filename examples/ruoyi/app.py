@@ -24,6 +24,13 @@ from exportgate.hosts import RuoYi
 ruoyi = RuoYi(os.environ["RUOYI_DATABASE_URL"], os.environ["RUOYI_API_URL"])
 user, dept, login = ruoyi.source.tables("sys_user", "sys_dept", "sys_logininfor")
 
+
+def is_in_or_below(dept_id: int) -> sa.ColumnElement[bool]:
+    """Match a department and all below it. `ancestors` is a comma-separated list of ids."""
+    is_below = sa.func.find_in_set(dept_id, dept.c.ancestors) > 0
+    return (dept.c.dept_id == dept_id) | is_below
+
+
 users = Scene(
     "user",
     label="用户数据",
@@ -49,13 +56,7 @@ users = Scene(
         "userName": Contains(user.c.user_name, label="登录名称"),
         "phonenumber": Contains(user.c.phonenumber, label="手机号码"),
         "status": Equals(user.c.status, label="账号状态", choices={"0": "正常", "1": "停用"}),
-        "deptId": Where(
-            int,
-            lambda top, _: (
-                (dept.c.dept_id == top) | (sa.func.find_in_set(top, dept.c.ancestors) > 0)
-            ),
-            label="部门编号",
-        ),
+        "deptId": Where(int, lambda dept_id, _: is_in_or_below(dept_id), label="部门编号"),
         "params.beginTime": FromDay(user.c.create_time, label="创建时间起"),
         "params.endTime": ToDay(user.c.create_time, label="创建时间止"),
     },
@@ -69,7 +70,7 @@ logins = Scene(
     rows=login,
     key=login.c.info_id,
     order=login.c.info_id.desc(),
-    scope=UNSCOPED,  # As RuoYi's own page is.
+    scope=UNSCOPED,  # RuoYi's own login log page has no data scope either.
     list_shows_all_fields=True,
     fields=[
         Text("info_id", "序号", login.c.info_id, identifying=True),

@@ -1,14 +1,18 @@
 """The console's files and the attachment landing page. They hold no data: their scripts ask the API."""
 
+import hashlib
+import json
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI
+from fastapi import APIRouter, FastAPI, Request
 from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.responses import Response
 
 from exportgate.console import Console
+from exportgate.i18n import LANGUAGES, catalogue
 from exportgate.scenes.links import LANDING_PATH
 from exportgate.web.dependencies import CurrentService
 
@@ -18,6 +22,8 @@ _HEADERS = {
     " frame-ancestors 'self'; require-trusted-types-for 'script'",
     "Cache-Control": "no-cache",
 }
+# Scripts need no other entries, because the API renders its own texts.
+_SCRIPT_CODES = ("console.", "separator.")
 
 router = APIRouter(include_in_schema=False)
 
@@ -55,6 +61,29 @@ async def console_config(service: CurrentService) -> dict[str, Any]:
         "language": settings.language,
         "timezone": settings.timezone.key,
     }
+
+
+@router.get("/console/catalogues.js")
+async def catalogues_module(request: Request) -> Response:
+    """The scripts' texts in every language, as a module that `lib/words.js` imports.
+
+    The browser chooses the language. On a host's page it can change without a reload.
+    """
+    source = _catalogues_source()
+    etag = f'"{hashlib.sha256(source).hexdigest()}"'
+    headers = _HEADERS | {"ETag": etag}
+    if etag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    return Response(source, media_type="text/javascript", headers=headers)
+
+
+@cache
+def _catalogues_source() -> bytes:
+    texts = {}
+    for language in LANGUAGES:
+        entries = catalogue(language).items()
+        texts[language] = {code: forms for code, forms in entries if code.startswith(_SCRIPT_CODES)}
+    return f"export default {json.dumps(texts, ensure_ascii=False)};\n".encode()
 
 
 @router.get(LANDING_PATH + "/{ref}")

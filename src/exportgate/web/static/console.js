@@ -4,7 +4,7 @@ import { Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { empty, failure, load } from "./lib/parts.js";
 import { LANGUAGE_KEY, openSession } from "./lib/session.js";
-import { t } from "./lib/words.js";
+import { language, text } from "./lib/words.js";
 import { approvalsPage } from "./pages/approvals.js";
 import { auditPage } from "./pages/audit.js";
 import { exportsPage } from "./pages/exports.js";
@@ -42,14 +42,15 @@ function askToLogIn() {
 }
 
 function languageSwitch() {
+  const other = language() === "zh" ? "en" : "zh";
   const click = () => {
-    localStorage.setItem(LANGUAGE_KEY, t("zh", "en"));
+    localStorage.setItem(LANGUAGE_KEY, other);
     location.reload();
   };
   return h(
     "button",
-    { type: "button", class: "quiet", lang: t("zh", "en"), click },
-    t("中文", "English"),
+    { type: "button", class: "quiet", lang: other, click },
+    text("console.frame.other_language"),
   );
 }
 
@@ -58,11 +59,11 @@ function ownPages(shell) {
   const can = (/** @type {string} */ what) => shell.me.permissions.includes(`exportgate:${what}`);
   /** @type {[boolean, string, string, (shell: Shell, rest: string) => Promise<Child | Child[]>][]} */
   const all = [
-    [shell.scenes.length > 0, "exports", t("Exports", "导出"), exportsPage],
-    [can("approve"), "approvals", t("Approvals", "审批"), approvalsPage],
-    [can("grants"), "roles", t("Roles", "角色"), rolesPage],
-    [can("audit"), "audit", t("Audit", "审计"), auditPage],
-    [can("inquire"), "trace", t("Trace", "溯源"), tracePage],
+    [shell.scenes.length > 0, "exports", text("console.exports.title"), exportsPage],
+    [can("approve"), "approvals", text("console.approvals.title"), approvalsPage],
+    [can("grants"), "roles", text("console.roles.title"), rolesPage],
+    [can("audit"), "audit", text("console.audit.title"), auditPage],
+    [can("inquire"), "trace", text("console.trace.title"), tracePage],
   ];
   const lists = shell.scenes.filter(({ scene }) => scene in session.config.lists);
   return [
@@ -76,7 +77,7 @@ function ownPages(shell) {
     ...lists.map((scene) => ({
       path: `list-${scene.scene}`,
       title: scene.label,
-      group: t("Data", "业务数据"),
+      group: text("console.frame.lists"),
       build: () => listPage(shell, scene),
     })),
   ];
@@ -84,17 +85,20 @@ function ownPages(shell) {
 
 /** @param {Shell} shell */
 function showFrame({ me, pages, tools }) {
-  const [main, nav] = [h("main", { tabindex: -1 }), h("nav", { "aria-label": t("Pages", "页面") })];
+  const [main, nav] = [
+    h("main", { tabindex: -1 }),
+    h("nav", { "aria-label": text("console.frame.pages") }),
+  ];
   const logOut = () => session.logOut().then(askToLogIn);
   const account = [
     h("span", { class: "who" }, me.name),
     !session.config.login_url &&
-      h("button", { type: "button", class: "quiet", click: logOut }, t("Log out", "退出")),
+      h("button", { type: "button", class: "quiet", click: logOut }, text("console.frame.log_out")),
   ];
   const skip = h(
     "button",
     { type: "button", class: "skip", click: () => main.focus() },
-    t("Skip to the page", "跳到正文"),
+    text("console.frame.skip"),
   );
   const header = h(
     "header",
@@ -119,12 +123,7 @@ function showFrame({ me, pages, tools }) {
     fill(nav, links);
     nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
     document.title = page ? `${page.title} · ${session.config.title}` : session.config.title;
-    const nothing = empty(
-      t(
-        "This account has nothing to use here. Ask an administrator.",
-        "当前账号没有可用的功能，请联系管理员。",
-      ),
-    );
+    const nothing = empty(text("console.frame.no_pages"));
     fill(
       main,
       h("h1", {}, page?.title ?? session.config.title),

@@ -3,7 +3,7 @@
 import { ExportDialog } from "./flow/dialog.js";
 import { Api, isUnfinished } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { statusName, t } from "./lib/words.js";
+import { statusName, text } from "./lib/words.js";
 
 /** @template Value @param {Value | (() => Value | Promise<Value>)} given @returns {Promise<Value>} */
 const current = async (given) => (given instanceof Function ? given() : given);
@@ -82,11 +82,7 @@ export class ExportButton extends HTMLElement {
   async #askForFields() {
     this.#offer = await this.#api.get("export-fields", { scene: this.#scene });
     this.#button.disabled = !this.#offer.fields.length;
-    fill(
-      this.#note,
-      this.#button.disabled &&
-        t("Your roles have no export fields for this scene.", "当前角色未配置该场景的导出字段"),
-    );
+    fill(this.#note, this.#button.disabled && text("console.button.no_fields"));
   }
 
   async #clicked() {
@@ -96,8 +92,7 @@ export class ExportButton extends HTMLElement {
   async #begin() {
     await this.#askForFields();
     // Without filters the export is of everything, so a page that forgot them must not get that by default.
-    if (this.filters === undefined)
-      throw new Error("export-button: set `filters`, to {} if there are none.");
+    if (this.filters === undefined) throw new Error(text("console.button.filters_not_set"));
     if (!this.#offer.fields.length) return;
     const query = { filters: await current(this.filters), order: await current(this.order) };
     this.#dialog.start(this.#scene, query, this.#offer);
@@ -117,7 +112,7 @@ export class ExportButton extends HTMLElement {
     const percent = task?.status === "processing" ? ` ${task.progress}%` : "";
     fill(
       this.#button,
-      task ? statusName(task.status) + percent : h("slot", {}, t("Export", "导出")),
+      task ? statusName(task.status) + percent : h("slot", {}, text("console.export")),
     );
     if (task) sessionStorage.setItem(this.#memory, task.id);
     else if (remember) sessionStorage.removeItem(this.#memory);

@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { attempt, chips, tick } from "../lib/parts.js";
-import { t } from "../lib/words.js";
+import { text } from "../lib/words.js";
 
 /** @param {import("../lib/api.js").Offer} offer @param {(choices: object) => Promise<unknown>} start */
 export function choicesForm({ fields, plain_fields = [] }, start) {
@@ -11,8 +11,8 @@ export function choicesForm({ fields, plain_fields = [] }, start) {
     h("input", { type: "radio", name: "format", checked }),
   );
   const [encrypt, raw, plain] = [0, 1, 2].map(() => h("input", { type: "checkbox" }));
-  const forPrograms = tick(raw, t("Plain CSV, for programs", "纯 CSV（供程序读取）"));
-  const unmasked = plain_fields.map((field) => field.label).join(t(", ", "、"));
+  const forPrograms = tick(raw, text("console.choices.raw_csv"));
+  const unmasked = plain_fields.map((field) => field.label);
   const change = () => forPrograms.toggleAttribute("hidden", !csv.checked);
   const submit = attempt(outlet, () =>
     start({
@@ -29,34 +29,30 @@ export function choicesForm({ fields, plain_fields = [] }, start) {
     h(
       "div",
       {},
-      h(
-        "h3",
-        {},
-        t(`Columns that will be exported (${fields.length})`, `将导出的列（${fields.length}）`),
-      ),
+      h("h3", {}, text("console.choices.columns", { count: fields.length })),
       chips(fields.map((field) => field.label)),
     ),
     plain_fields.length > 0 &&
-      tick(plain, t(`Without masks: ${unmasked}`, `导出明文：${unmasked}`)),
+      tick(plain, text("console.choices.without_masks", { fields: unmasked })),
     h(
       "fieldset",
       { class: "row" },
-      h("legend", {}, t("Format", "格式")),
+      h("legend", {}, text("console.choices.format")),
       tick(xlsx, "Excel (XLSX)"),
       tick(csv, "CSV"),
     ),
     h(
       "details",
       {},
-      h("summary", {}, t("More options", "更多选项")),
-      tick(encrypt, t("Encrypt, and send me the password", "加密文件，并将密码发给我")),
+      h("summary", {}, text("console.choices.more_options")),
+      tick(encrypt, text("console.choices.encrypt")),
       forPrograms,
     ),
     outlet,
     h(
       "div",
       { class: "actions" },
-      h("button", { class: "primary", autofocus: true }, t("Start export", "开始导出")),
+      h("button", { class: "primary", autofocus: true }, text("console.choices.start")),
     ),
   );
 }

@@ -3,7 +3,7 @@
 import { isUnfinished, Problem, pause } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { attempt, badge, failure } from "../lib/parts.js";
-import { t } from "../lib/words.js";
+import { text } from "../lib/words.js";
 import { choicesForm } from "./choices.js";
 import { stepUpForm } from "./step-up.js";
 import { standing } from "./task.js";
@@ -26,9 +26,9 @@ export class ExportDialog {
     const close = h(
       "button",
       { type: "button", class: "quiet", click: () => this.element.close() },
-      t("Close", "关闭"),
+      text("console.dialog.close"),
     );
-    const title = t("Export", "导出");
+    const title = text("console.export");
     this.element = h(
       "dialog",
       { "aria-label": title },
@@ -101,11 +101,7 @@ export class ExportDialog {
       await this.api.download(task);
       fill(
         outlet,
-        h(
-          "p",
-          { class: "notice good", role: "status" },
-          t("Your download has started", "已开始下载"),
-        ),
+        h("p", { class: "notice good", role: "status" }, text("console.download_started")),
       );
       this.changed(null);
     };
@@ -125,16 +121,16 @@ export class ExportDialog {
         const save = h(
           "button",
           { type: "button", class: "primary", click: attempt(outlet, download) },
-          t("Download", "下载"),
+          text("console.download"),
         );
-        const stop = h("button", { type: "button", click: cancel }, t("Cancel export", "取消导出"));
+        const stop = h("button", { type: "button", click: cancel }, text("console.dialog.cancel"));
         const another =
           shown === "awaiting_approval" &&
           this.another &&
           h(
             "button",
             { type: "button", click: attempt(outlet, this.another) },
-            t("Start another", "另建导出"),
+            text("console.dialog.start_another"),
           );
         fill(actions, another, isUnfinished(task) ? stop : task.status === "completed" && save);
         if (this.element.open)

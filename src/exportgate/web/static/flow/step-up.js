@@ -2,7 +2,7 @@
 
 import { fill, h } from "../lib/dom.js";
 import { attempt, field, select } from "../lib/parts.js";
-import { rows, t } from "../lib/words.js";
+import { nameOf, rows, text } from "../lib/words.js";
 
 /**
  * @typedef {object} Challenge
@@ -20,16 +20,10 @@ import { rows, t } from "../lib/words.js";
  * @param {boolean} takesReason
  */
 export function stepUpForm(api, first, send, takesReason) {
-  /** @type {Record<string, string>} */
-  const names = {
-    password: t("Password", "登录密码"),
-    email: t("Code by e-mail", "邮箱验证码"),
-    sms: t("Code by SMS", "短信验证码"),
-  };
   const [outlet, answer] = [h("div"), h("div", { class: "row" })];
   const reason = h("textarea", { rows: 2, maxlength: 1000 });
   const method = select(
-    first.methods.map((one) => [one, names[one]]),
+    first.methods.map((one) => [one, nameOf("console.method", one)]),
     { change: () => showAnswer() },
   );
   const secret = h("input", { required: true });
@@ -49,17 +43,7 @@ export function stepUpForm(api, first, send, takesReason) {
     if (!at) return;
     await api.post(`${at}/code`, { method: method.value });
     reason.readOnly = true;
-    fill(
-      outlet,
-      h(
-        "p",
-        { class: "notice", role: "status" },
-        t(
-          "Sent. The code lasts 60 seconds, and is for this request as it stands: keep this window open.",
-          "已发送，60 秒内有效，且仅适用于当前这份申请，请勿关闭本窗口。",
-        ),
-      ),
-    );
+    fill(outlet, h("p", { class: "notice", role: "status" }, text("console.step_up.code_sent")));
     secret.focus();
   });
 
@@ -70,11 +54,11 @@ export function stepUpForm(api, first, send, takesReason) {
       type: byCode ? "text" : "password",
       autocomplete: byCode ? "one-time-code" : "current-password",
     });
-    const label = byCode ? t("Code", "验证码") : names.password;
+    const label = byCode ? text("console.step_up.code") : nameOf("console.method", "password");
     fill(
       answer,
       field(label, secret),
-      byCode && h("button", { type: "button", click: sendCode }, t("Send code", "发送验证码")),
+      byCode && h("button", { type: "button", click: sendCode }, text("console.step_up.send_code")),
     );
   }
 
@@ -86,10 +70,7 @@ export function stepUpForm(api, first, send, takesReason) {
       secret: secret.value,
     });
     challenge = await send(reasonSent, proof);
-    if (challenge)
-      throw new Error(
-        t("Your fields changed meanwhile. Confirm again.", "导出字段已有变化，请再次确认。"),
-      );
+    if (challenge) throw new Error(text("console.step_up.fields_changed"));
   });
 
   showAnswer();
@@ -97,8 +78,8 @@ export function stepUpForm(api, first, send, takesReason) {
     (one) => one.guard !== "encryption" && one.code !== "needs_approval",
   );
   const heading = first.needs_approval
-    ? t("This export needs approval", "本次导出需要审批")
-    : t("Confirm that it is you", "请确认是本人操作");
+    ? text("console.step_up.needs_approval")
+    : text("console.step_up.title");
   return h(
     "form",
     { submit },
@@ -108,10 +89,8 @@ export function stepUpForm(api, first, send, takesReason) {
       h("strong", {}, heading, first.row_count !== null && ` · ${rows(first.row_count)}`),
       why.map((one) => h("p", {}, one.detail)),
     ),
-    first.needs_approval &&
-      takesReason &&
-      field(t("Your reason, for the approver", "申请理由（审批人可见）"), reason),
-    first.methods.length > 1 && field(t("Confirm by", "验证方式"), method),
+    first.needs_approval && takesReason && field(text("console.step_up.reason"), reason),
+    first.methods.length > 1 && field(text("console.step_up.method"), method),
     answer,
     outlet,
     h(
@@ -121,8 +100,8 @@ export function stepUpForm(api, first, send, takesReason) {
         "button",
         { class: "primary" },
         first.needs_approval
-          ? t("Request approval", "提交审批")
-          : t("Confirm and export", "确认并导出"),
+          ? text("console.step_up.request_approval")
+          : text("console.step_up.confirm"),
       ),
     ),
   );

@@ -1,6 +1,6 @@
 /** The HTTP API, and the shapes of its answers. */
 
-import { language, t } from "./words.js";
+import { language, text } from "./words.js";
 
 /**
  * @typedef {{key: string, label: string}} Field
@@ -36,9 +36,7 @@ import { language, t } from "./words.js";
 export class Problem extends Error {
   /** @param {number} status @param {any} body */
   constructor(status, body) {
-    super(
-      body?.detail ?? t("The service cannot be reached. Try again.", "无法连接到服务，请重试。"),
-    );
+    super(body?.detail ?? text("console.unreachable"));
     this.status = status;
     this.body = body ?? {};
   }

@@ -2,21 +2,21 @@
 
 import { h } from "./dom.js";
 import { chips, field, select } from "./parts.js";
-import { t } from "./words.js";
+import { text } from "./words.js";
 
 /** @typedef {import("./api.js").Scene} Scene */
 
 /** @param {import("./api.js").Filter} filter */
 function control({ name, type, many, required, choices }) {
   const truth = [
-    { value: true, label: t("Yes", "是") },
-    { value: false, label: t("No", "否") },
+    { value: true, label: text("console.yes") },
+    { value: false, label: text("console.no") },
   ];
   const options = many ? null : (choices ?? (type === "boolean" ? truth : null));
   if (options) {
     return select(
       [
-        ["", t("Any", "不限")],
+        ["", text("console.any")],
         ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label])),
       ],
       { name, required },
@@ -27,7 +27,7 @@ function control({ name, type, many, required, choices }) {
     return h("textarea", {
       name,
       rows: 1,
-      placeholder: t("a, b, c", "多个用逗号分隔"),
+      placeholder: text("console.filters.several_values"),
       spellcheck: "false",
     });
   return h("input", {
@@ -52,9 +52,9 @@ export const valuesOf = (form) =>
 
 /** An empty list selects no rows, so it must not look like no filter. @param {unknown[]} values */
 function listed(values) {
-  const rest =
-    values.length > 8 ? t(` … (${values.length} in all)`, ` …（共 ${values.length} 个）`) : "";
-  return `[${values.slice(0, 8).join(", ")}${rest}]`;
+  if (values.length <= 8) return `[${values.join(", ")}]`;
+  const first = values.slice(0, 8).join(", ");
+  return text("console.filters.long_list", { first, count: values.length });
 }
 
 /** @param {Record<string, unknown>} filters @param {Scene | undefined} scene */
@@ -68,5 +68,5 @@ export function describeFilters(filters, scene) {
           `${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? listed(value) : value)}`,
         ];
   });
-  return said.length ? chips(said) : t("None", "无");
+  return said.length ? chips(said) : text("console.filters.none");
 }

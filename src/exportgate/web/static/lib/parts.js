@@ -2,7 +2,7 @@
 
 import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
-import { statusName, t } from "./words.js";
+import { statusName, text } from "./words.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
@@ -14,16 +14,17 @@ export function failure(error, retry) {
     "div",
     { class: "notice bad", role: "alert" },
     h("p", {}, error instanceof Error ? error.message : String(error)),
-    traceId && h("p", { class: "small" }, t("Trace id ", "追踪号 "), h("code", {}, traceId)),
-    retry && mayPass && h("button", { type: "button", click: retry }, t("Try again", "重试")),
+    traceId &&
+      h("p", { class: "small" }, text("console.label.trace_id"), " ", h("code", {}, traceId)),
+    retry && mayPass && h("button", { type: "button", click: retry }, text("console.try_again")),
   );
 }
 
-/** @param {string} text */
-export const empty = (text) => h("p", { class: "empty" }, text);
+/** @param {string} message */
+export const empty = (message) => h("p", { class: "empty" }, message);
 
 export const loading = () =>
-  h("p", { class: "empty loading", role: "status" }, t("Loading…", "加载中…"));
+  h("p", { class: "empty loading", role: "status" }, text("console.loading"));
 
 /** @type {WeakMap<Element, object>} */
 const latest = new WeakMap();
@@ -153,8 +154,8 @@ export function paged(fetchPage, show) {
         click: () => turnTo([...cursors, page.next ?? ""]),
       };
       const pager = [
-        h("button", back, t("Previous", "上一页")),
-        h("button", on, t("Next", "下一页")),
+        h("button", back, text("console.previous")),
+        h("button", on, text("console.next")),
       ];
       return [
         show(page),

@@ -3,7 +3,7 @@
 import { Api } from "./api.js";
 import { fill, h } from "./dom.js";
 import { attempt, field } from "./parts.js";
-import { showTimesIn, t } from "./words.js";
+import { showTimesIn, text } from "./words.js";
 
 /**
  * @typedef {object} Config
@@ -64,14 +64,14 @@ export class Session {
     if (login_url) {
       const here = location.pathname.replace(/^[/\\]+/, "/") + location.hash;
       const href = login_url.replace("{return}", encodeURIComponent(here));
-      const link = h("a", { class: "button primary", href }, t("Log in", "登录"));
+      const link = h("a", { class: "button primary", href }, text("console.login.submit"));
       fill(
         box,
         h(
           "div",
           { class: "card alone" },
           h("h1", {}, title),
-          h("p", {}, t("You are not logged in.", "尚未登录。")),
+          h("p", {}, text("console.login.logged_out")),
           link,
         ),
       );
@@ -97,8 +97,8 @@ export class Session {
       then();
     });
     const controls = [
-      field(t("User name", "用户名"), username),
-      field(t("Password", "密码"), password),
+      field(text("console.login.user_name"), username),
+      field(text("console.login.password"), password),
       outlet,
     ];
     fill(
@@ -108,7 +108,7 @@ export class Session {
         { class: "card alone", submit },
         h("h1", {}, title),
         controls,
-        h("button", { class: "primary" }, t("Log in", "登录")),
+        h("button", { class: "primary" }, text("console.login.submit")),
       ),
     );
     username.focus();

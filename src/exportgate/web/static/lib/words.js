@@ -1,17 +1,82 @@
 /** Text, numbers and times in the page's language, which is that of its <html> element. */
 
-export const language = () =>
-  document.documentElement.lang.toLowerCase().startsWith("zh") ? "zh" : "en";
+import catalogues from "../catalogues.js";
 
-/** @param {string} en @param {string} zh */
+/** @typedef {string | number | (string | number)[]} Parameter */
+
+/** A doubled brace, `{name}` or `{name:style}`, as in Python's `str.format`. */
+const PLACEHOLDER = /\{\{|\}\}|\{(\w+)(?::(\w+))?\}/g;
+
+export function language() {
+  const tag = document.documentElement.lang.toLowerCase();
+  return tag.startsWith("zh") ? "zh" : "en";
+}
+
+/**
+ * Render an entry of i18n/locales, by the same rules as `Message` in i18n/message.py.
+ * Numbers are written as the language does it, so pass an id as a string.
+ * @param {string} code
+ * @param {Record<string, Parameter>} parameters `count` chooses between singular and plural.
+ * @returns {string}
+ */
+export function text(code, parameters = {}) {
+  const forms = catalogues[language()][code];
+  if (!forms) return code;
+  const form = parameters.count === 1 ? forms[0] : forms[forms.length - 1];
+  return form.replace(PLACEHOLDER, (match, name, style) => {
+    if (!name) return match[0];
+    return formatParameter(parameters[name] ?? match, style);
+  });
+}
+
+/**
+ * @param {Parameter} value
+ * @param {string} [style]
+ * @returns {string}
+ */
+function formatParameter(value, style) {
+  if (Array.isArray(value)) {
+    const separator = text(`separator.${style ?? "list"}`);
+    return value.map((item) => formatParameter(item)).join(separator);
+  }
+  if (typeof value === "string") return value;
+  if (style === "percent") return value.toLocaleString(language(), { style: "percent" });
+  return number(value);
+}
+
+/**
+ * The name of a value from the API, such as a status. It is the entry `<group>.<value>`.
+ * A value without an entry is shown as it is: an old audit event may hold one.
+ * @param {string} group
+ * @param {string} value
+ */
+export function nameOf(group, value) {
+  const code = `${group}.${value}`;
+  return code in catalogues[language()] ? text(code) : value;
+}
+
+/**
+ * The name of every value in a group, by value.
+ * @param {string} group
+ */
+export function namesOf(group) {
+  const prefix = `${group}.`;
+  const codes = Object.keys(catalogues[language()]).filter((code) => code.startsWith(prefix));
+  return Object.fromEntries(codes.map((code) => [code.slice(prefix.length), text(code)]));
+}
+
+/**
+ * A text that no catalogue has, like `Message.literal`. It is for a host's `extension.js`.
+ * @param {string} en
+ * @param {string} zh
+ */
 export const t = (en, zh) => (language() === "zh" ? zh : en);
 
 /** @param {number} value */
-export const number = (value) => value.toLocaleString("en");
+export const number = (value) => value.toLocaleString(language());
 
 /** @param {number} count */
-export const rows = (count) =>
-  t(`${number(count)} ${count === 1 ? "row" : "rows"}`, `${number(count)} 行`);
+export const rows = (count) => text("console.rows", { count });
 
 /** @type {string | undefined} */
 let timeZone;
@@ -27,24 +92,9 @@ export const time = (instant) => new Date(instant).toLocaleString("sv", { timeZo
 /** @param {string} instant */
 export function timeLeft(instant) {
   const minutes = Math.max(1, Math.round((Date.parse(instant) - Date.now()) / 60_000));
-  const hours = Math.round(minutes / 60);
-  return minutes < 90
-    ? t(`${minutes} min left`, `剩余 ${minutes} 分钟`)
-    : t(`${hours} h left`, `剩余 ${hours} 小时`);
+  if (minutes < 90) return text("console.minutes_left", { count: minutes });
+  return text("console.hours_left", { count: Math.round(minutes / 60) });
 }
 
 /** @param {string} status */
-export function statusName(status) {
-  /** @type {Record<string, string>} */
-  const names = {
-    awaiting_approval: t("Awaiting approval", "待审批"),
-    pending: t("Queued", "排队中"),
-    processing: t("Exporting", "导出中"),
-    completed: t("Ready", "已完成"),
-    failed: t("Failed", "失败"),
-    cancelled: t("Cancelled", "已取消"),
-    rejected: t("Rejected", "已驳回"),
-    expired: t("Expired", "已过期"),
-  };
-  return names[status] ?? status;
-}
+export const statusName = (status) => nameOf("console.status", status);

@@ -1,7 +1,7 @@
 import { fill, h } from "../lib/dom.js";
 import { describeFilters } from "../lib/filters.js";
 import { attempt, chips, empty, facts, field, paged } from "../lib/parts.js";
-import { rows, t, time, timeLeft } from "../lib/words.js";
+import { rows, text, time, timeLeft } from "../lib/words.js";
 
 /** @typedef {import("../console.js").Shell} Shell @typedef {import("../lib/api.js").Task} Task */
 
@@ -16,7 +16,7 @@ export async function approvalsPage(shell) {
             { class: "stack" },
             items.map((task) => request(shell, task)),
           )
-        : empty(t("Nothing awaits your approval.", "没有待审批的申请。")),
+        : empty(text("console.approvals.none")),
   );
 }
 
@@ -34,17 +34,21 @@ function request({ api, me }, task) {
     });
   const reject = h(
     "button",
-    { type: "button", click: decide("reject", t("Rejected.", "已驳回。")) },
-    t("Reject", "驳回"),
+    { type: "button", click: decide("reject", text("console.approvals.rejected")) },
+    text("console.approvals.reject"),
   );
   const approve = h(
     "button",
-    { type: "button", class: "primary", click: decide("approve", t("Approved.", "已通过。")) },
-    t("Approve", "通过"),
+    {
+      type: "button",
+      class: "primary",
+      click: decide("approve", text("console.approvals.approved")),
+    },
+    text("console.approvals.approve"),
   );
   fill(
     verdict,
-    field(t("Comment, for the requester", "审批意见（申请人可见）"), comment),
+    field(text("console.approvals.comment"), comment),
     outlet,
     h("div", { class: "actions" }, reject, approve),
   );
@@ -63,14 +67,17 @@ function request({ api, me }, task) {
       h("span", { class: "muted" }, time(task.created_at), " · ", timeLeft(task.expires_at ?? "")),
     ),
     facts([
-      [t("Their reason", "申请理由"), task.reason || t("None given", "未填写")],
+      [text("console.approvals.reason"), task.reason || text("console.approvals.no_reason")],
       [
-        t("Needs approval as", "审批原因"),
+        text("console.approvals.guards"),
         task.guards.filter((one) => one.guard === "approval").map((one) => h("p", {}, one.detail)),
       ],
-      [t("Filters", "筛选条件"), describeFilters(task.filters, me.scenes[task.scene])],
-      [t("Columns", "导出列"), chips(task.columns)],
-      [t("Encrypted", "是否加密"), task.encrypted ? t("Yes", "是") : t("No", "否")],
+      [text("console.label.filters"), describeFilters(task.filters, me.scenes[task.scene])],
+      [text("console.label.columns"), chips(task.columns)],
+      [
+        text("console.approvals.encrypted"),
+        task.encrypted ? text("console.yes") : text("console.no"),
+      ],
     ]),
     verdict,
   );

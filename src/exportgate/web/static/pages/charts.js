@@ -2,7 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { empty } from "../lib/parts.js";
-import { number, rows, t } from "../lib/words.js";
+import { number, rows, text } from "../lib/words.js";
 
 /** @typedef {{label: string, rows: number}} Sum */
 
@@ -26,10 +26,10 @@ function overTime(days) {
       h("span", { class: "unseen" }, `${day.label}: ${rows(day.rows)}`),
     ),
   );
-  const most = number(Math.max(...days.map((day) => day.rows)));
+  const most = Math.max(...days.map((day) => day.rows));
   const axis = [
     days[0].label,
-    t(`at most ${most} a day`, `单日最多 ${most} 行`),
+    text("console.charts.daily_peak", { rows: most }),
     days[days.length - 1].label,
   ];
   return [
@@ -37,7 +37,7 @@ function overTime(days) {
     h(
       "p",
       { class: "axis muted small" },
-      axis.map((text) => h("span", {}, text)),
+      axis.map((label) => h("span", {}, label)),
     ),
   ];
 }
@@ -54,12 +54,12 @@ const ranked = (sums) =>
 
 /** @param {{days: Sum[], accounts: Sum[], scenes: Sum[]}} volume */
 export function charts({ days, accounts, scenes }) {
-  if (!scenes.length) return empty(t("Nothing was exported in these days.", "这段时间没有导出。"));
+  if (!scenes.length) return empty(text("console.charts.no_exports"));
   return h(
     "div",
     { class: "charts" },
-    h("div", {}, h("h3", {}, t("By day", "按日期")), overTime(days)),
-    h("div", {}, h("h3", {}, t("By account", "按账号")), ranked(accounts)),
-    h("div", {}, h("h3", {}, t("By scene", "按场景")), ranked(scenes)),
+    h("div", {}, h("h3", {}, text("console.charts.by_day")), overTime(days)),
+    h("div", {}, h("h3", {}, text("console.charts.by_account")), ranked(accounts)),
+    h("div", {}, h("h3", {}, text("console.charts.by_scene")), ranked(scenes)),
   );
 }

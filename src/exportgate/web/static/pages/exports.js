@@ -5,7 +5,7 @@ import { isUnfinished, pause } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { describeFilters, filterFields, valuesOf } from "../lib/filters.js";
 import { attempt, badge, empty, field, paged, select } from "../lib/parts.js";
-import { t, time } from "../lib/words.js";
+import { text, time } from "../lib/words.js";
 
 /** @typedef {import("../console.js").Shell} Shell @typedef {import("../lib/api.js").Task} Task */
 
@@ -31,7 +31,7 @@ export async function exportsPage(shell) {
       { submit: (/** @type {Event} */ event) => event.preventDefault() },
       filterFields(scene),
     );
-    const filters = h("details", {}, h("summary", {}, t("Filters", "筛选条件")), form);
+    const filters = h("details", {}, h("summary", {}, text("console.label.filters")), form);
     fill(
       setup,
       scene.filters.length > 0 && filters,
@@ -55,7 +55,7 @@ export async function exportsPage(shell) {
                 { class: "list" },
                 items.map((task) => taskRow(shell, task, dialog)),
               )
-            : empty(t("You have made no exports yet.", "还没有导出任务。")),
+            : empty(text("console.exports.none")),
       ),
     );
   const dialog = new ExportDialog(shell.api, () => {});
@@ -67,14 +67,14 @@ export async function exportsPage(shell) {
     h(
       "section",
       { class: "card" },
-      h("h2", {}, t("New export", "新建导出")),
-      h("div", { class: "grid" }, field(t("What to export", "导出场景"), choice)),
+      h("h2", {}, text("console.exports.new")),
+      h("div", { class: "grid" }, field(text("console.exports.scene"), choice)),
       setup,
     ),
     h(
       "section",
       { class: "card" },
-      h("h2", {}, t("My exports", "我的导出")),
+      h("h2", {}, text("console.exports.mine")),
       tasks,
       dialog.element,
     ),
@@ -112,12 +112,12 @@ function taskRow({ api, me }, task, dialog) {
     fill(
       actions,
       isUnfinished(task) &&
-        button(t("Cancel", "取消"), async () =>
+        button(text("console.exports.cancel"), async () =>
           show(await api.post(`export-tasks/${task.id}/cancel`)),
         ),
-      task.status === "completed" && button(t("Download", "下载"), () => api.download(task)),
+      task.status === "completed" && button(text("console.download"), () => api.download(task)),
       ["failed", "expired"].includes(task.status) &&
-        button(t("Rerun", "重新导出"), () => dialog.rerun(task)),
+        button(text("console.exports.rerun"), () => dialog.rerun(task)),
     );
   }
 

@@ -1,7 +1,7 @@
 import { fill, h } from "../lib/dom.js";
 import { filterFields, valuesOf } from "../lib/filters.js";
 import { empty, paged, table } from "../lib/parts.js";
-import { rows, t } from "../lib/words.js";
+import { rows, text } from "../lib/words.js";
 import { exportButton } from "./exports.js";
 
 /**
@@ -41,14 +41,14 @@ export async function listPage(shell, scene) {
           columns.map((column) => column.label),
           cells,
         )
-      : empty(t("No rows match.", "没有符合条件的数据。"));
+      : empty(text("console.list.no_rows"));
   }
 
   /** @param {Event} [event] */
   function search(event) {
     if (event?.type === "submit") event.preventDefault();
     filters = event?.type === "submit" ? valuesOf(form) : {};
-    fill(total, t("Rows", "数据"));
+    fill(total, text("console.list.rows"));
     fill(
       results,
       paged((cursor) => shell.api.get(path, { ...filters, cursor }), show),
@@ -56,8 +56,8 @@ export async function listPage(shell, scene) {
   }
 
   const buttons = [
-    h("button", { type: "reset" }, t("Clear", "重置")),
-    h("button", {}, t("Search", "查询")),
+    h("button", { type: "reset" }, text("console.list.clear")),
+    h("button", {}, text("console.search")),
   ];
   const form = h(
     "form",
@@ -70,7 +70,7 @@ export async function listPage(shell, scene) {
     h(
       "details",
       { class: "card", open: matchMedia("(min-width: 800px)").matches },
-      h("summary", {}, t("Filters", "筛选条件")),
+      h("summary", {}, text("console.label.filters")),
       form,
     ),
     h(

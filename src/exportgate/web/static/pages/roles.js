@@ -1,7 +1,7 @@
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { attempt, chips, empty, field, load, select, tick } from "../lib/parts.js";
-import { number, t } from "../lib/words.js";
+import { number, text } from "../lib/words.js";
 
 /** @typedef {{scene: string, label: string, fields: import("../lib/api.js").Field[], field_keys: string[], max_rows: number | null}} Granted */
 /** @typedef {(grant: object) => Promise<Pick<Granted, "field_keys" | "max_rows">>} Save */
@@ -10,7 +10,7 @@ import { number, t } from "../lib/words.js";
 export async function rolesPage({ api }) {
   /** @type {import("../lib/api.js").Person[]} */
   const roles = (await api.get("export-roles")).items;
-  if (!roles.length) return empty(t("There is no role that you may manage.", "没有可管理的角色。"));
+  if (!roles.length) return empty(text("console.roles.none"));
   const scenes = h("div", { class: "stack" });
   const choice = select(
     roles.map(({ id, name }) => [id, name]),
@@ -43,21 +43,14 @@ export async function rolesPage({ api }) {
       ];
     });
   showRole();
-  return [h("div", { class: "grid" }, field(t("Role", "角色"), choice)), scenes];
+  return [h("div", { class: "grid" }, field(text("console.roles.role"), choice)), scenes];
 }
 
 const staleNotice = () =>
-  h(
-    "p",
-    { class: "notice bad", role: "alert" },
-    t(
-      "Not saved: someone else has changed this role meanwhile. This is how it stands now. Make your change again.",
-      "未保存：该角色刚被他人修改。以下是最新状态，请重新修改。",
-    ),
-  );
+  h("p", { class: "notice bad", role: "alert" }, text("console.roles.stale"));
 
 /** @param {number | null} cap */
-const capInWords = (cap) => (cap === null ? t("no cap", "不限") : number(cap));
+const capInWords = (cap) => (cap === null ? text("console.roles.no_cap") : number(cap));
 
 /**
  * What is shown as saved is always what the server last said.
@@ -71,8 +64,13 @@ function sceneCard(granted, saveGrant, open) {
     h("div"),
   ];
   const boxes = fields.map(() => h("input", { type: "checkbox" }));
-  const limit = h("input", { type: "number", min: 0, step: 1, placeholder: t("No cap", "不限") });
-  const save = h("button", { class: "primary" }, t("Save", "保存"));
+  const limit = h("input", {
+    type: "number",
+    min: 0,
+    step: 1,
+    placeholder: text("console.roles.cap_placeholder"),
+  });
+  const save = h("button", { class: "primary" }, text("console.roles.save"));
   const wantedCap = () => (limit.value === "" ? null : Number(limit.value));
   const changed = (/** @type {boolean} */ to) =>
     fields.filter(
@@ -85,15 +83,17 @@ function sceneCard(granted, saveGrant, open) {
     fill(
       changes,
       added.length > 0 &&
-        h("div", {}, h("h3", {}, t("Will be granted", "将授予")), chips(added, "good")),
+        h("div", {}, h("h3", {}, text("console.roles.will_grant")), chips(added, "good")),
       removed.length > 0 &&
-        h("div", {}, h("h3", {}, t("Will be taken away", "将收回")), chips(removed, "bad")),
+        h("div", {}, h("h3", {}, text("console.roles.will_revoke")), chips(removed, "bad")),
       wantedCap() !== granted.max_rows &&
         h(
           "p",
           {},
-          t("Row cap: ", "行数上限："),
-          `${capInWords(granted.max_rows)} → ${capInWords(wantedCap())}`,
+          text("console.roles.cap_change", {
+            before: capInWords(granted.max_rows),
+            after: capInWords(wantedCap()),
+          }),
         ),
     );
   }
@@ -114,7 +114,7 @@ function sceneCard(granted, saveGrant, open) {
     const field_keys = fields.filter((_, index) => boxes[index].checked).map(({ key }) => key);
     granted = { ...granted, ...(await saveGrant({ field_keys, max_rows: wantedCap() })) };
     showSaved();
-    const said = h("p", { class: "notice good", tabindex: -1 }, t("Saved.", "已保存。"));
+    const said = h("p", { class: "notice good", tabindex: -1 }, text("console.roles.saved"));
     fill(changes, said);
     said.focus();
   });
@@ -123,12 +123,12 @@ function sceneCard(granted, saveGrant, open) {
   const all = h(
     "button",
     { type: "button", click: () => tickAll(() => true) },
-    t("Select all", "全选"),
+    text("console.roles.select_all"),
   );
   const none = h(
     "button",
     { type: "button", click: () => tickAll(() => false) },
-    t("Select none", "清空"),
+    text("console.roles.select_none"),
   );
   return h(
     "details",
@@ -142,13 +142,7 @@ function sceneCard(granted, saveGrant, open) {
         { class: "grid ticks" },
         fields.map((one, index) => tick(boxes[index], one.label)),
       ),
-      h(
-        "div",
-        { class: "row" },
-        all,
-        none,
-        field(t("Most rows in one export", "单次导出行数上限"), limit),
-      ),
+      h("div", { class: "row" }, all, none, field(text("console.roles.cap"), limit)),
       changes,
       outlet,
       h("div", { class: "actions" }, save),

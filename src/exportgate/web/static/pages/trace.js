@@ -1,7 +1,7 @@
 import { fill, h } from "../lib/dom.js";
 import { describeFilters } from "../lib/filters.js";
 import { facts, field, load, select } from "../lib/parts.js";
-import { number, rows, t, time } from "../lib/words.js";
+import { nameOf, rows, text, time } from "../lib/words.js";
 
 /** @typedef {import("../console.js").Shell} Shell */
 
@@ -10,7 +10,7 @@ const SHOWN = 10;
 /** @param {Shell} shell */
 export async function tracePage(shell) {
   const result = h("div", { class: "stack", "aria-live": "polite" });
-  const text = h("textarea", { rows: 4, required: true, spellcheck: "false" });
+  const box = h("textarea", { rows: 4, required: true, spellcheck: "false" });
   const encoding = select(
     ["UTF-8", "GB18030", "UTF-16", "Windows-1252"].map((name) => [name, name]),
     { change: () => last && ask("file", last) },
@@ -40,16 +40,8 @@ export async function tracePage(shell) {
       ask("file", event.dataTransfer.files[0]);
   };
   const invitation = [
-    h(
-      "strong",
-      {},
-      t("Drop the leaked file here, or choose it", "将泄露的文件拖到这里，或点击选择"),
-    ),
-    h(
-      "span",
-      { class: "muted" },
-      t("XLSX or CSV, up to 200 MB. It is not kept.", "XLSX 或 CSV，最大 200 MB，不会被保存。"),
-    ),
+    h("strong", {}, text("console.trace.drop_file")),
+    h("span", { class: "muted" }, text("console.trace.file_limits")),
   ];
   const zone = h(
     "label",
@@ -59,24 +51,19 @@ export async function tracePage(shell) {
   );
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
-    if (text.value.trim()) ask("text", text.value);
+    if (box.value.trim()) ask("text", box.value);
   };
   const pasted = h(
     "form",
     { submit },
-    field(t("Or paste rows, a SHA-256 or a trace code", "或粘贴数据行、SHA-256 或追踪码"), text),
-    h("div", { class: "actions" }, h("button", { class: "primary" }, t("Trace", "开始溯源"))),
+    field(text("console.trace.paste"), box),
+    h("div", { class: "actions" }, h("button", { class: "primary" }, text("console.trace.submit"))),
   );
   return [
     h(
       "section",
       { class: "card halves" },
-      h(
-        "div",
-        { class: "stack" },
-        zone,
-        field(t("A CSV file's encoding", "CSV 文件编码"), encoding),
-      ),
+      h("div", { class: "stack" }, zone, field(text("console.trace.encoding"), encoding)),
       pasted,
     ),
     fill(result),
@@ -85,16 +72,11 @@ export async function tracePage(shell) {
 
 /** @param {Shell} shell @param {any} found @param {string} [fileName] */
 function answer(shell, found, fileName) {
-  /** @type {Record<string, [string, string]>} */
-  const verdicts = {
-    exact_file: ["good", t("The very file", "原始文件")],
-    marked: ["good", t("Source found", "已确定来源")],
-    candidates: ["warn", t("Candidates only", "仅有候选")],
-    conflict: ["bad", t("Conflicting evidence", "证据冲突")],
-    no_match: ["", t("No match", "未找到来源")],
-  };
-  const [tone, title] = verdicts[found.verdict];
-  const more = number(found.total - SHOWN);
+  /** @type {Record<string, string>} */
+  const tones = { exact_file: "good", marked: "good", candidates: "warn", conflict: "bad" };
+  const tone = tones[found.verdict] ?? "";
+  const title = nameOf("console.verdict", found.verdict);
+
   return [
     h(
       "div",
@@ -107,10 +89,7 @@ function answer(shell, found, fileName) {
       h(
         "p",
         { class: "muted" },
-        t(
-          `And ${more} more; exportgate trace --json lists them.`,
-          `另有 ${more} 个，可用 exportgate trace --json 列出。`,
-        ),
+        text("console.trace.more_matches", { count: found.total - SHOWN }),
       ),
   ];
 }
@@ -123,18 +102,18 @@ function match({ me }, one) {
   );
   const story =
     me.permissions.includes("exportgate:audit") &&
-    h("a", { href: `#/audit/${one.task_id}` }, t("Timeline", "时间线"));
+    h("a", { href: `#/audit/${one.task_id}` }, text("console.label.timeline"));
   return h(
     "article",
     { class: "card" },
     h("header", {}, h("h3", {}, `${one.file_name} · ${rows(one.row_count)}`), story),
     facts([
       [
-        t("Evidence", "证据"),
+        text("console.trace.evidence"),
         one.evidence.map((/** @type {any} */ evidence) => line(evidence.detail)),
       ],
       [
-        t("Requested", "申请"),
+        text("console.trace.requested"),
         line(
           `${one.account.name} (${one.account.id})`,
           time(one.requested_at),
@@ -143,11 +122,14 @@ function match({ me }, one) {
         ),
       ],
       [
-        t("Approved", "审批"),
+        text("console.trace.approved"),
         one.approval && line(one.approval.name, time(one.approval.at), one.approval.comment),
       ],
-      [t("Downloaded", "下载"), downloads.length ? downloads : t("Never", "从未下载")],
-      [t("Filters", "筛选条件"), describeFilters(one.filters, me.scenes[one.scene])],
+      [
+        text("console.trace.downloaded"),
+        downloads.length ? downloads : text("console.trace.never"),
+      ],
+      [text("console.label.filters"), describeFilters(one.filters, me.scenes[one.scene])],
     ]),
   );
 }

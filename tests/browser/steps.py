@@ -8,6 +8,15 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
+def visit(page, site, login, path):
+    """Open a page of the console, already logged in."""
+    page.clock.set_system_time(site.clock.now)
+    page.goto(f"{site.url}/healthz")
+    page.evaluate("token => localStorage.setItem('exportgate.token', token)", login)
+    page.goto(f"{site.url}/console/#/{path}")
+    settled(page)
+
+
 def log_in(page, login, password):
     page.locator("[autocomplete=username]").fill(login)
     page.locator("[autocomplete=current-password]").fill(password)

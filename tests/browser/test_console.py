@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from exportgate import OneOf, Policy, Role, Text
-from tests.browser.steps import assert_accessible, button, downloaded, settled
+from tests.browser.steps import assert_accessible, button, downloaded, visit
 from tests.support.files import read
 from tests.support.site import ok
 
@@ -26,14 +26,6 @@ def site(deploy, people, person, serve):
     site.admin.grant("sales", "people", ["id", "name"])
     site.url = serve(site.app)
     return site
-
-
-def visit(page, site, login, path):
-    page.clock.set_system_time(site.clock.now)
-    page.goto(f"{site.url}/healthz")
-    page.evaluate("token => localStorage.setItem('exportgate.token', token)", login)
-    page.goto(f"{site.url}/console/#/{path}")
-    settled(page)
 
 
 def test_html_shows_as_text_on_every_page(page, site):

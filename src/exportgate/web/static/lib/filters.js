@@ -5,6 +5,7 @@ import { chips, field, select } from "./parts.js";
 import { text } from "./words.js";
 
 /** @typedef {import("./api.js").Scene} Scene */
+/** @typedef {import("./api.js").Filter} Filter */
 
 /** @param {import("./api.js").Filter} filter */
 function control({ name, type, many, required, choices }) {
@@ -50,23 +51,53 @@ export const filterFields = (scene) =>
 export const valuesOf = (form) =>
   Object.fromEntries([...new FormData(form)].filter(([, value]) => String(value).trim()));
 
-/** An empty list selects no rows, so it must not look like no filter. @param {unknown[]} values */
-function listed(values) {
-  if (values.length <= 8) return `[${values.join(", ")}]`;
-  const first = values.slice(0, 8).join(", ");
+const MAX_LISTED = 8;
+
+/**
+ * @param {Record<string, unknown>} filters
+ * @param {Scene | undefined} scene It is missing if the scene has been removed.
+ */
+export function describeFilters(filters, scene) {
+  const lines = [];
+  for (const [name, given] of Object.entries(filters)) {
+    if (given == null) continue;
+    const filter = scene?.filters.find((one) => one.name === name);
+    const label = filter?.label ?? name;
+    const value = Array.isArray(given) ? describeList(given, filter) : describeValue(given, filter);
+    lines.push(text("console.filters.item", { label, value }));
+  }
+  if (lines.length === 0) return text("console.filters.none");
+  return chips(lines);
+}
+
+/**
+ * The brackets matter: an empty list selects no rows, so it must not look like no filter.
+ * @param {unknown[]} values
+ * @param {Filter | undefined} filter
+ */
+function describeList(values, filter) {
+  const labels = values.slice(0, MAX_LISTED).map((value) => describeValue(value, filter));
+  const first = labels.join(", ");
+  if (values.length <= MAX_LISTED) return `[${first}]`;
   return text("console.filters.long_list", { first, count: values.length });
 }
 
-/** @param {Record<string, unknown>} filters @param {Scene | undefined} scene */
-export function describeFilters(filters, scene) {
-  const said = Object.entries(filters).flatMap(([name, value]) => {
-    const filter = scene?.filters.find((one) => one.name === name);
-    const choice = filter?.choices?.find((one) => String(one.value) === String(value));
-    return value == null
-      ? []
-      : [
-          `${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? listed(value) : value)}`,
-        ];
-  });
-  return said.length ? chips(said) : text("console.filters.none");
+/**
+ * @param {unknown} value
+ * @param {Filter | undefined} filter
+ */
+function describeValue(value, filter) {
+  // A form sends every value as a string.
+  const choice = choicesOf(filter).find((one) => String(one.value) === String(value));
+  return choice?.label ?? String(value);
+}
+
+/** @param {Filter | undefined} filter */
+function choicesOf(filter) {
+  if (filter?.choices) return filter.choices;
+  if (filter?.type !== "boolean") return [];
+  return [
+    { value: true, label: text("console.yes") },
+    { value: false, label: text("console.no") },
+  ];
 }

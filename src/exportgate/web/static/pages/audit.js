@@ -1,5 +1,6 @@
 import { fill, h } from "../lib/dom.js";
 import { valuesOf } from "../lib/filters.js";
+import { describeWarning } from "../lib/health.js";
 import { empty, field, load, paged, select } from "../lib/parts.js";
 import { text, time } from "../lib/words.js";
 import { charts } from "./charts.js";
@@ -46,7 +47,7 @@ function logState({ signed_at, first_bad, warnings }) {
       {},
       first_bad ? text("console.audit.tampered", { seq: String(first_bad) }) : signed,
     ),
-    warnings.map((warning) => h("p", {}, warning)),
+    warnings.map((warning) => h("p", {}, describeWarning(warning))),
     h(
       "p",
       { class: "small" },

@@ -23,8 +23,11 @@ const who = (event) =>
 
 /** @param {AuditEvent} event @returns {string} */
 function gist(event) {
-  if (event.signal) return event.text;
-  if (event.code) return event.code === "step_up_required" ? "" : event.text;
+  if (event.text) return event.text;
+  if (event.verdict) return nameOf("console.verdict", event.verdict);
+  if (event.method) return nameOf("console.method", event.method);
+  if (event.type === "denials.summed")
+    return text("console.audit.refusals", { count: event.count });
   if (event.role_name) {
     const [before, after] = [event.before, event.after].map((side) =>
       Array.isArray(side) ? text("console.audit.fields", { count: side.length }) : (side ?? "∞"),
@@ -32,8 +35,14 @@ function gist(event) {
     return `${event.role_name}: ${before} → ${after}`;
   }
   const counted = event.row_count != null && rows(event.row_count);
-  return event.comment || event.reason || event.verdict || counted || event.method || "";
+  return event.comment || event.reason || counted || "";
 }
+
+/**
+ * Two guards can have the same reason, which is shown once.
+ * @param {{guards?: {text?: string}[]}} event
+ */
+const guardTexts = ({ guards = [] }) => [...new Set(guards.map((guard) => guard.text))];
 
 /** @param {Shell} shell @param {AuditEvent[]} events */
 export function eventTable({ me }, events) {
@@ -71,6 +80,7 @@ export function timeline({ me }, events) {
       { class: event.signal || (event.code && event.code !== "step_up_required") ? "bad" : "" },
       h("strong", {}, titleOf(event)),
       h("p", {}, gist(event)),
+      event.type === "export.requested" && guardTexts(event).map((line) => h("p", {}, line)),
       h(
         "p",
         { class: "muted small" },

@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from playwright.sync_api import expect
 
 from exportgate import Console, In, Policy
+from exportgate.formats import FORMATS
 from tests.browser.steps import assert_accessible, button, downloaded
 from tests.support.files import read
 from tests.support.host import PASSWORD
@@ -80,6 +81,35 @@ def test_the_keyboard_alone_exports_what_the_pages_filters_select(page, site):
     assert read(content, "xlsx") == [["Id", "Name"], ["2", "Bob"]]
     page.keyboard.press("Escape")
     expect(button(page, "Export")).to_be_focused()
+
+
+def test_it_offers_the_formats_that_the_api_lists_and_suggests_the_first(page, site):
+    listed = [{"name": "tsv", "label": "Tabs"}, {"name": "csv", "label": "Commas"}]
+    page.route("**/export-formats*", lambda route: route.fulfill(json={"items": listed}))
+    page.goto(f"{site.url}/people?login=ann")
+    button(page, "Export").click()
+    expect(page.get_by_role("group", name="Format").locator("label")).to_have_text(
+        ["Tabs", "Commas"]
+    )
+    expect(page.get_by_label("Tabs")).to_be_checked()
+    with page.expect_request("**/export-tasks") as request:
+        button(page, "Start export").click()
+    assert request.value.post_data_json["format"] == "tsv"
+
+
+def test_the_raw_profile_is_offered_for_csv_only(page, site):
+    page.goto(f"{site.url}/people?login=ann")
+    button(page, "Export").click()
+    expect(page.get_by_role("radio")).to_have_count(len(FORMATS))
+    page.get_by_text("More options").click()
+    raw = page.get_by_label("Plain CSV")
+    expect(raw).to_be_hidden()
+    page.get_by_label("CSV", exact=True).check()
+    raw.check()
+    with page.expect_request("**/export-tasks") as request:
+        button(page, "Start export").click()
+    sent = request.value.post_data_json
+    assert (sent["format"], sent["csv_profile"]) == ("csv", "raw")
 
 
 def test_it_passes_the_lists_order(page, site):

@@ -95,7 +95,8 @@ export class ExportButton extends HTMLElement {
     if (this.filters === undefined) throw new Error(text("console.button.filters_not_set"));
     if (!this.#offer.fields.length) return;
     const query = { filters: await current(this.filters), order: await current(this.order) };
-    this.#dialog.start(this.#scene, query, this.#offer);
+    const formats = await this.#api.get("export-formats");
+    this.#dialog.start(this.#scene, query, this.#offer, formats.items);
     this.#track(null);
   }
 

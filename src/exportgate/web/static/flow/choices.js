@@ -1,58 +1,79 @@
-/** The first step of an export: what it will hold, and in which format. There is no choice of columns. */
+/** The first step of an export: its columns are shown, and its format and options are chosen. */
 
 import { h } from "../lib/dom.js";
 import { attempt, chips, tick } from "../lib/parts.js";
 import { text } from "../lib/words.js";
 
-/** @param {import("../lib/api.js").Offer} offer @param {(choices: object) => Promise<unknown>} start */
-export function choicesForm({ fields, plain_fields = [] }, start) {
+/** @typedef {import("../lib/api.js").Offer} Offer @typedef {{name: string, label: string}} Format */
+
+/** A member of the request that is named `<format>_…` applies to that format only. */
+const PROFILE_MEMBER = "csv_profile";
+
+/**
+ * The columns cannot be chosen: they follow from the account's roles.
+ * @param {Offer} offer
+ * @param {Format[]} formats The first is the one to suggest.
+ * @param {(choices: object) => Promise<unknown>} start
+ */
+export function choicesForm({ fields, plain_fields = [] }, formats, start) {
   const outlet = h("div");
-  const [xlsx, csv] = [true, false].map((checked) =>
-    h("input", { type: "radio", name: "format", checked }),
+  const radios = formats.map(({ name }, index) =>
+    h("input", { type: "radio", name: "format", value: name, checked: index === 0 }),
   );
-  const [encrypt, raw, plain] = [0, 1, 2].map(() => h("input", { type: "checkbox" }));
-  const forPrograms = tick(raw, text("console.choices.raw_csv"));
-  const unmasked = plain_fields.map((field) => field.label);
-  const change = () => forPrograms.toggleAttribute("hidden", !csv.checked);
-  const submit = attempt(outlet, () =>
-    start({
-      format: csv.checked ? "csv" : "xlsx",
-      csv_profile: csv.checked && raw.checked ? "raw" : "excel",
-      encrypt: encrypt.checked || undefined,
-      plain: plain.checked || undefined,
-    }),
+  const encrypt = h("input", { type: "checkbox" });
+  const plain = h("input", { type: "checkbox" });
+  const raw = h("input", { type: "checkbox" });
+  const rawOption = tick(raw, text("console.choices.raw_csv"));
+
+  const chosenFormat = () => radios.find((radio) => radio.checked)?.value ?? "";
+  const hasProfile = () => PROFILE_MEMBER.startsWith(`${chosenFormat()}_`);
+
+  function showOptions() {
+    rawOption.hidden = !hasProfile();
+  }
+
+  function choices() {
+    // An option that is not ticked is left out, so that the server's policy decides.
+    /** @type {Record<string, unknown>} */
+    const chosen = { format: chosenFormat() };
+    if (hasProfile() && raw.checked) chosen[PROFILE_MEMBER] = "raw";
+    if (encrypt.checked) chosen.encrypt = true;
+    if (plain.checked) chosen.plain = true;
+    return chosen;
+  }
+
+  const columns = h(
+    "div",
+    {},
+    h("h3", {}, text("console.choices.columns", { count: fields.length })),
+    chips(fields.map((field) => field.label)),
   );
-  change();
+  const maskedLabels = plain_fields.map((field) => field.label);
+  const plainOption = tick(plain, text("console.choices.without_masks", { fields: maskedLabels }));
+  const formatChoice = h(
+    "fieldset",
+    { class: "row" },
+    h("legend", {}, text("console.choices.format")),
+    formats.map(({ label }, index) => tick(radios[index], label)),
+  );
+  const moreOptions = h(
+    "details",
+    {},
+    h("summary", {}, text("console.choices.more_options")),
+    tick(encrypt, text("console.choices.encrypt")),
+    rawOption,
+  );
+  const submit = h("button", { class: "primary", autofocus: true }, text("console.choices.start"));
+
+  showOptions();
   return h(
     "form",
-    { submit, change },
-    h(
-      "div",
-      {},
-      h("h3", {}, text("console.choices.columns", { count: fields.length })),
-      chips(fields.map((field) => field.label)),
-    ),
-    plain_fields.length > 0 &&
-      tick(plain, text("console.choices.without_masks", { fields: unmasked })),
-    h(
-      "fieldset",
-      { class: "row" },
-      h("legend", {}, text("console.choices.format")),
-      tick(xlsx, "Excel (XLSX)"),
-      tick(csv, "CSV"),
-    ),
-    h(
-      "details",
-      {},
-      h("summary", {}, text("console.choices.more_options")),
-      tick(encrypt, text("console.choices.encrypt")),
-      forPrograms,
-    ),
+    { submit: attempt(outlet, () => start(choices())), change: showOptions },
+    columns,
+    plain_fields.length > 0 && plainOption,
+    formatChoice,
+    moreOptions,
     outlet,
-    h(
-      "div",
-      { class: "actions" },
-      h("button", { class: "primary", autofocus: true }, text("console.choices.start")),
-    ),
+    h("div", { class: "actions" }, submit),
   );
 }

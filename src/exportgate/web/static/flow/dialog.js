@@ -37,11 +37,13 @@ export class ExportDialog {
     );
   }
 
-  /** @param {string} scene @param {object} query @param {import("../lib/api.js").Offer} offer */
-  start(scene, query, offer) {
+  /** @param {string} scene @param {object} query @param {import("../lib/api.js").Offer} offer @param {{name: string, label: string}[]} formats */
+  start(scene, query, offer, formats) {
     this.#turn += 1;
     this.#show(
-      choicesForm(offer, (choices) => this.#request("export-tasks", { scene, query, ...choices })),
+      choicesForm(offer, formats, (choices) =>
+        this.#request("export-tasks", { scene, query, ...choices }),
+      ),
     );
   }
 

@@ -2,52 +2,56 @@
 
 import { Problem, save } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { failure, loading } from "./lib/parts.js";
+import { button, failure, loading, pageCard } from "./lib/parts.js";
 import { openSession } from "./lib/session.js";
 import { text } from "./lib/words.js";
 
+/** @import { Child } from "./lib/dom.js" */
+
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const session = await openSession();
-const path = `attachments/${location.pathname.split("/").pop()}/download-url`;
+const ref = location.pathname.split("/").pop();
 
-/** @param {string} title @param {...import("./lib/dom.js").Child} content */
+/**
+ * @param {string} title
+ * @param {...Child} content
+ */
 function show(title, ...content) {
   document.title = title;
-  fill(main, h("div", { class: "card alone" }, h("h1", {}, title), content));
+  fill(main, pageCard(title, content));
+}
+
+function askToLogIn() {
+  session.askToLogIn(main, download);
 }
 
 /** @param {unknown} error */
 function showFailure(error) {
   const status = error instanceof Problem ? error.status : 0;
-  if (status === 401) return session.askToLogIn(main, open);
-  if (status === 410) return show(text("console.attachment.missing"), failure(error));
-  if (status !== 404) return show(text("console.attachment.store_down"), failure(error, open));
-  const asAnother = h(
-    "button",
-    { type: "button", click: () => session.askToLogIn(main, open) },
-    text("console.attachment.other_account"),
-  );
-  show(text("console.attachment.no_access"), failure(error), asAnother);
+  if (status === 401) {
+    askToLogIn();
+  } else if (status === 404) {
+    // The API answers 404 for an attachment that the account may not see.
+    const switchAccount = button(text("console.attachment.other_account"), askToLogIn);
+    show(text("console.attachment.no_access"), failure(error), switchAccount);
+  } else if (status === 410) {
+    show(text("console.attachment.missing"), failure(error));
+  } else {
+    show(text("console.attachment.store_down"), failure(error, download));
+  }
 }
 
-async function open() {
+async function download() {
   show(text("console.attachment.title"), loading());
   try {
-    const found = await session.api.get(path);
-    const again = h(
-      "button",
-      { type: "button", class: "primary", click: open },
-      text("console.attachment.download_again"),
-    );
-    show(
-      text("console.download_started"),
-      h("p", { class: "notice good", role: "status" }, found.file_name),
-      again,
-    );
-    save(found.download_url);
+    const file = await session.api.get(`attachments/${ref}/download-url`);
+    const name = h("p", { class: "notice good", role: "status" }, file.file_name);
+    const again = button(text("console.attachment.download_again"), download, { class: "primary" });
+    show(text("console.download_started"), name, again);
+    save(file.download_url);
   } catch (error) {
     showFailure(error);
   }
 }
 
-await open();
+await download();

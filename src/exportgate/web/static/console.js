@@ -1,8 +1,8 @@
-/** The console's frame: who is logged in, which pages they may use, and the page that the address names. */
+/** The console's frame: the login, the navigation, and the page that the address names. */
 
 import { Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { empty, failure, load } from "./lib/parts.js";
+import { button, empty, failure, load, pageCard } from "./lib/parts.js";
 import { LANGUAGE_KEY, openSession } from "./lib/session.js";
 import { language, text } from "./lib/words.js";
 import { approvalsPage } from "./pages/approvals.js";
@@ -12,124 +12,173 @@ import { listPage } from "./pages/list.js";
 import { rolesPage } from "./pages/roles.js";
 import { tracePage } from "./pages/trace.js";
 
+/** @import { Api } from "./lib/api.js" */
+/** @import { Child } from "./lib/dom.js" */
+/** @import { Session } from "./lib/session.js" */
+/** @import { Account, Permission, Scene } from "./lib/types.js" */
+
 /**
- * @typedef {import("./lib/dom.js").Child} Child
  * @typedef {object} Page
- * @property {string} path
+ * @property {string} path The address is `#/<path>` or `#/<path>/<rest>`.
  * @property {string} title
- * @property {string} [group]
+ * @property {string} [group] Its heading in the navigation.
  * @property {(rest: string) => Promise<Child | Child[]>} build
- *
- * @typedef {object} Shell What pages, and a host's `host/extension.js`, work with.
- * @property {import("./lib/session.js").Session} session
- * @property {import("./lib/api.js").Api} api
- * @property {{id: string, name: string, permissions: string[], scenes: Record<string, import("./lib/api.js").Scene>}} me
- * @property {import("./lib/api.js").Scene[]} scenes
+ */
+
+/**
+ * @typedef {object} Shell What each page gets, and a host's `extension.js` too.
+ * @property {Session} session
+ * @property {Api} api
+ * @property {Account} me
+ * @property {Scene[]} scenes Those that the account can export.
  * @property {Page[]} pages
- * @property {Child[]} tools
- * @property {() => Promise<void>} restart
+ * @property {Child[]} tools Controls in the header.
+ * @property {() => Promise<void>} restart Builds the console again, as after a new login.
  */
 
 const session = await openSession();
 const root = /** @type {HTMLElement} */ (document.querySelector("#console"));
 
+/**
+ * The pages that the account may use.
+ * @param {Shell} shell
+ * @returns {Page[]}
+ */
+function ownPages(shell) {
+  /** @param {Permission} permission */
+  const can = (permission) => shell.me.permissions.includes(permission);
+  /** @type {(Page & {allowed: boolean})[]} */
+  const pages = [
+    {
+      allowed: shell.scenes.length > 0,
+      path: "exports",
+      title: text("console.exports.title"),
+      build: () => exportsPage(shell),
+    },
+    {
+      allowed: can("exportgate:approve"),
+      path: "approvals",
+      title: text("console.approvals.title"),
+      build: () => approvalsPage(shell),
+    },
+    {
+      allowed: can("exportgate:grants"),
+      path: "roles",
+      title: text("console.roles.title"),
+      build: () => rolesPage(shell),
+    },
+    {
+      allowed: can("exportgate:audit"),
+      path: "audit",
+      title: text("console.audit.title"),
+      build: (rest) => auditPage(shell, rest),
+    },
+    {
+      allowed: can("exportgate:inquire"),
+      path: "trace",
+      title: text("console.trace.title"),
+      build: () => tracePage(shell),
+    },
+  ];
+  for (const scene of shell.scenes) {
+    pages.push({
+      allowed: scene.scene in session.config.lists,
+      path: `list-${scene.scene}`,
+      title: scene.label,
+      group: text("console.frame.lists"),
+      build: () => listPage(shell, scene),
+    });
+  }
+  return pages.filter((page) => page.allowed);
+}
+
 function askToLogIn() {
   window.onhashchange = null;
+  // A wrong password must not replace the form.
   session.api.loggedOut = () => {};
   const main = h("main");
   fill(root, main, h("footer", { class: "alone" }, languageSwitch()));
   session.askToLogIn(main, start);
 }
 
+async function logOut() {
+  await session.logOut();
+  askToLogIn();
+}
+
 function languageSwitch() {
   const other = language() === "zh" ? "en" : "zh";
-  const click = () => {
+  const switchOver = () => {
     localStorage.setItem(LANGUAGE_KEY, other);
     location.reload();
   };
+  return button(text("console.frame.other_language"), switchOver, { class: "quiet", lang: other });
+}
+
+/**
+ * @param {Shell} shell
+ * @param {HTMLElement} main
+ */
+function header({ me, tools }, main) {
+  const { title, login_url } = session.config;
   return h(
-    "button",
-    { type: "button", class: "quiet", lang: other, click },
-    text("console.frame.other_language"),
+    "header",
+    {},
+    button(text("console.frame.skip"), () => main.focus(), { class: "skip" }),
+    h("strong", { class: "brand" }, title),
+    tools,
+    languageSwitch(),
+    h("span", { class: "who" }, me.name),
+    !login_url && button(text("console.frame.log_out"), logOut, { class: "quiet" }),
   );
 }
 
-/** @param {Shell} shell @returns {Page[]} */
-function ownPages(shell) {
-  const can = (/** @type {string} */ what) => shell.me.permissions.includes(`exportgate:${what}`);
-  /** @type {[boolean, string, string, (shell: Shell, rest: string) => Promise<Child | Child[]>][]} */
-  const all = [
-    [shell.scenes.length > 0, "exports", text("console.exports.title"), exportsPage],
-    [can("approve"), "approvals", text("console.approvals.title"), approvalsPage],
-    [can("grants"), "roles", text("console.roles.title"), rolesPage],
-    [can("audit"), "audit", text("console.audit.title"), auditPage],
-    [can("inquire"), "trace", text("console.trace.title"), tracePage],
-  ];
-  const lists = shell.scenes.filter(({ scene }) => scene in session.config.lists);
-  return [
-    ...all
-      .filter(([allowed]) => allowed)
-      .map(([, path, title, page]) => ({
-        path,
-        title,
-        build: (/** @type {string} */ rest) => page(shell, rest),
-      })),
-    ...lists.map((scene) => ({
-      path: `list-${scene.scene}`,
-      title: scene.label,
-      group: text("console.frame.lists"),
-      build: () => listPage(shell, scene),
-    })),
-  ];
+/**
+ * @param {HTMLElement} nav
+ * @param {Page[]} pages
+ * @param {Page | undefined} current
+ */
+function showLinks(nav, pages, current) {
+  fill(nav);
+  for (const [index, page] of pages.entries()) {
+    const startsGroup = page.group && page.group !== pages[index - 1]?.group;
+    if (startsGroup) nav.append(h("span", { class: "group" }, page.group));
+    const attributes = { href: `#/${page.path}`, "aria-current": page === current && "page" };
+    nav.append(h("a", attributes, page.title));
+  }
+  nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+}
+
+/**
+ * @param {HTMLElement} main
+ * @param {Page | undefined} page There is none if the account may use no page.
+ * @param {string} rest
+ */
+function showPage(main, page, rest) {
+  const { title } = session.config;
+  if (!page) {
+    document.title = title;
+    fill(main, h("h1", {}, title), empty(text("console.frame.no_pages")));
+    return;
+  }
+  document.title = `${page.title} · ${title}`;
+  const content = load(h("div", { class: "stack" }), () => page.build(rest));
+  fill(main, h("h1", {}, page.title), content);
 }
 
 /** @param {Shell} shell */
-function showFrame({ me, pages, tools }) {
-  const [main, nav] = [
-    h("main", { tabindex: -1 }),
-    h("nav", { "aria-label": text("console.frame.pages") }),
-  ];
-  const logOut = () => session.logOut().then(askToLogIn);
-  const account = [
-    h("span", { class: "who" }, me.name),
-    !session.config.login_url &&
-      h("button", { type: "button", class: "quiet", click: logOut }, text("console.frame.log_out")),
-  ];
-  const skip = h(
-    "button",
-    { type: "button", class: "skip", click: () => main.focus() },
-    text("console.frame.skip"),
-  );
-  const header = h(
-    "header",
-    {},
-    skip,
-    h("strong", { class: "brand" }, session.config.title),
-    tools,
-    languageSwitch(),
-    account,
-  );
-  fill(root, h("div", { class: "frame" }, header, nav, main));
+function showFrame(shell) {
+  const main = h("main", { tabindex: -1 });
+  const nav = h("nav", { "aria-label": text("console.frame.pages") });
+  fill(root, h("div", { class: "frame" }, header(shell, main), nav, main));
 
   function route() {
-    const [path, rest = ""] = location.hash.slice(2).split("/");
-    const page = pages.find((one) => one.path === path) ?? pages[0];
-    const links = pages.flatMap((one, index) => [
-      one.group &&
-        one.group !== pages[index - 1]?.group &&
-        h("span", { class: "group" }, one.group),
-      h("a", { href: `#/${one.path}`, "aria-current": one === page && "page" }, one.title),
-    ]);
-    fill(nav, links);
-    nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
-    document.title = page ? `${page.title} · ${session.config.title}` : session.config.title;
-    const nothing = empty(text("console.frame.no_pages"));
-    fill(
-      main,
-      h("h1", {}, page?.title ?? session.config.title),
-      page ? load(h("div", { class: "stack" }), () => page.build(rest)) : nothing,
-    );
+    const [path, rest = ""] = location.hash.slice("#/".length).split("/");
+    const page = shell.pages.find((one) => one.path === path) ?? shell.pages[0];
+    showLinks(nav, shell.pages, page);
+    showPage(main, page, rest);
   }
+
   window.onhashchange = () => {
     route();
     main.focus({ preventScroll: true });
@@ -137,31 +186,28 @@ function showFrame({ me, pages, tools }) {
   route();
 }
 
-async function start() {
+async function loadShell() {
   const { api, config } = session;
+  const [me, scenes] = await Promise.all([api.get("export-account"), api.get("export-scenes")]);
+  /** @type {Shell} */
+  const shell = { session, api, me, scenes: scenes.items, pages: [], tools: [], restart: start };
+  shell.pages = ownPages(shell);
+  if (config.extended) {
+    const extension = await import(new URL("host/extension.js", import.meta.url).href);
+    await extension.default(shell);
+  }
+  return shell;
+}
+
+async function start() {
   if (!session.token) return askToLogIn();
   try {
-    const [me, { items: scenes }] = await Promise.all([
-      api.get("export-account"),
-      api.get("export-scenes"),
-    ]);
-    /** @type {Shell} */
-    const shell = { session, api, me, scenes, pages: [], tools: [], restart: start };
-    shell.pages = ownPages(shell);
-    if (config.extended)
-      await (await import(new URL("host/extension.js", import.meta.url).href)).default(shell);
-    api.loggedOut = askToLogIn;
+    const shell = await loadShell();
+    session.api.loggedOut = askToLogIn;
     showFrame(shell);
   } catch (error) {
     if (error instanceof Problem && error.status === 401) return askToLogIn();
-    fill(
-      root,
-      h(
-        "main",
-        {},
-        h("div", { class: "card alone" }, h("h1", {}, config.title), failure(error, start)),
-      ),
-    );
+    fill(root, h("main", {}, pageCard(session.config.title, failure(error, start))));
   }
 }
 

@@ -1,18 +1,31 @@
-/** <export-button scene="order">, for any page of the same site. docs/console.md says how to use it. */
+/** <export-button scene="order">, for any page of the same site. See docs/console.md. */
 
 import { ExportDialog } from "./flow/dialog.js";
 import { Api, isUnfinished } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { statusName, text } from "./lib/words.js";
 
-/** @template Value @param {Value | (() => Value | Promise<Value>)} given @returns {Promise<Value>} */
-const current = async (given) => (given instanceof Function ? given() : given);
+/** @import { Headers } from "./lib/api.js" */
+/** @import { Task } from "./lib/types.js" */
+
+/**
+ * A host sets each property to a value, or to a function that gives the value when it is needed.
+ * @template Value
+ * @typedef {Value | (() => Value | Promise<Value>)} Property
+ */
+
+/**
+ * @template Value
+ * @param {Property<Value>} property
+ * @returns {Promise<Value>}
+ */
+const read = async (property) => (property instanceof Function ? property() : property);
 
 export class ExportButton extends HTMLElement {
   static observedAttributes = ["scene"];
 
   #root = this.attachShadow({ mode: "open" });
-  #api = new Api(() => current(this.headers));
+  #api = new Api(() => read(this.headers));
   #button = h("button", {
     type: "button",
     class: "primary",
@@ -20,54 +33,51 @@ export class ExportButton extends HTMLElement {
     "aria-describedby": "note",
   });
   #note = h("span", { id: "note", class: "muted small", role: "status" });
-  #dialog = new ExportDialog(
-    this.#api,
-    (task) => this.#track(task),
-    () => this.#begin(),
-  );
-  /** @type {import("./lib/api.js").Task | null} */
+  #dialog = new ExportDialog(this.#api, {
+    onTask: (task) => this.#track(task),
+    startAnother: () => this.#begin(),
+  });
+  /** @type {Task | null} */
   #task = null;
-  /** @type {import("./lib/api.js").Offer} */
-  #offer = { fields: [] };
 
   constructor() {
     super();
-    /** @type {Record<string, unknown> | (() => Record<string, unknown>) | undefined} */
+    // A page may set these before this module has loaded. Class fields would overwrite them.
+    /** @type {Property<Record<string, unknown>> | undefined} */
     this.filters = this.filters;
-    /** @type {string[] | (() => string[]) | undefined} */
+    /** @type {Property<string[]> | undefined} */
     this.order = this.order;
-    /** @type {import("./lib/api.js").Headers | (() => import("./lib/api.js").Headers | Promise<import("./lib/api.js").Headers>)} */
+    /** @type {Property<Headers>} */
     this.headers = this.headers ?? {};
-    this.#button.addEventListener("click", () =>
-      this.#clicked().catch((error) => fill(this.#note, error.message)),
-    );
+    this.#button.addEventListener("click", () => this.#onClick());
+    this.#dialog.element.addEventListener("close", () => this.#onDialogClosed());
   }
 
   connectedCallback() {
-    const styles = h("link", {
-      rel: "stylesheet",
-      href: new URL("controls.css", import.meta.url).href,
-    });
+    const href = new URL("controls.css", import.meta.url).href;
+    const styles = h("link", { rel: "stylesheet", href });
     fill(this.#root, styles, this.#button, this.#note, this.#dialog.element);
-    this.#dialog.element.onclose = () => this.#task && !this.#awaitsPerson() && this.#track(null);
-    this.#track(this.#task, false);
-    setTimeout(() => this.refresh()); // Frameworks set properties just after they attach an element.
+    this.#showLabel();
+    // Frameworks set properties just after they attach an element, so wait for that.
+    setTimeout(() => this.refresh());
   }
 
-  /** @param {string} _name @param {string | null} before */
+  /**
+   * @param {string} _name
+   * @param {string | null} before
+   */
   attributeChangedCallback(_name, before) {
     if (before !== null && this.isConnected) this.refresh();
   }
 
-  /** Ask again which fields the account has, and take up a task from before the page was reloaded. */
+  /** Load the account's fields again, and resume a task from before the page was reloaded. */
   async refresh() {
-    const earlier = sessionStorage.getItem(this.#memory);
+    const taskId = sessionStorage.getItem(this.#storageKey);
     try {
-      await this.#askForFields();
-      const task = earlier && (await this.#api.get(`export-tasks/${earlier}`).catch(() => null));
-      if (task && task.status !== "expired") this.#dialog.follow(task, false);
+      await this.#loadFields();
+      if (taskId) await this.#resume(taskId);
     } catch (error) {
-      fill(this.#note, error instanceof Error && error.message);
+      this.#showError(error);
     }
   }
 
@@ -75,48 +85,80 @@ export class ExportButton extends HTMLElement {
     return this.getAttribute("scene") ?? "";
   }
 
-  get #memory() {
+  get #storageKey() {
     return `exportgate.task ${location.pathname} ${this.#scene}`;
   }
 
-  async #askForFields() {
-    this.#offer = await this.#api.get("export-fields", { scene: this.#scene });
-    this.#button.disabled = !this.#offer.fields.length;
-    fill(this.#note, this.#button.disabled && text("console.button.no_fields"));
+  /** The button is disabled if the account has no field. */
+  async #loadFields() {
+    const granted = await this.#api.get("export-fields", { scene: this.#scene });
+    const hasNone = granted.fields.length === 0;
+    this.#button.disabled = hasNone;
+    fill(this.#note, hasNone && text("console.button.no_fields"));
+    return granted;
   }
 
-  async #clicked() {
-    return this.#task ? this.#dialog.open() : this.#begin();
+  /** @param {string} taskId */
+  async #resume(taskId) {
+    // The task may be gone, or be of an account that was logged in earlier.
+    const task = await this.#api.get(`export-tasks/${taskId}`).catch(() => null);
+    if (task && task.status !== "expired") this.#dialog.follow(task);
+  }
+
+  #onClick() {
+    if (this.#task) {
+      this.#dialog.open();
+    } else {
+      this.#begin().catch((error) => this.#showError(error));
+    }
+  }
+
+  /** Forget a task that ended without a file, now that the person has seen why. */
+  #onDialogClosed() {
+    const task = this.#task;
+    if (task && !isUnfinished(task) && task.status !== "completed") this.#track(null);
   }
 
   async #begin() {
-    await this.#askForFields();
-    // Without filters the export is of everything, so a page that forgot them must not get that by default.
+    const granted = await this.#loadFields();
+    // No filters means all rows. A page that forgot its filters must not get that by default.
     if (this.filters === undefined) throw new Error(text("console.button.filters_not_set"));
-    if (!this.#offer.fields.length) return;
-    const query = { filters: await current(this.filters), order: await current(this.order) };
+    if (granted.fields.length === 0) return;
+    const query = { filters: await read(this.filters), order: await read(this.order) };
     const formats = await this.#api.get("export-formats");
-    this.#dialog.start(this.#scene, query, this.#offer, formats.items);
+    this.#dialog.start({ scene: this.#scene, query, granted, formats: formats.items });
     this.#track(null);
   }
 
-  #awaitsPerson() {
-    return this.#task !== null && (isUnfinished(this.#task) || this.#task.status === "completed");
+  /** @param {Task | null} task */
+  #track(task) {
+    const before = this.#task;
+    this.#task = task;
+    this.#showLabel();
+    if (!task) {
+      sessionStorage.removeItem(this.#storageKey);
+      return;
+    }
+    sessionStorage.setItem(this.#storageKey, task.id);
+    if (task.id !== before?.id || task.status !== before.status) {
+      this.dispatchEvent(new CustomEvent("export-task", { detail: task, bubbles: true }));
+    }
   }
 
-  /** @param {import("./lib/api.js").Task | null} task */
-  #track(task, remember = true) {
-    const isNews =
-      task !== null && (task.id !== this.#task?.id || task.status !== this.#task.status);
-    this.#task = task;
-    if (isNews) this.dispatchEvent(new CustomEvent("export-task", { detail: task, bubbles: true }));
-    const percent = task?.status === "processing" ? ` ${task.progress}%` : "";
-    fill(
-      this.#button,
-      task ? statusName(task.status) + percent : h("slot", {}, text("console.export")),
-    );
-    if (task) sessionStorage.setItem(this.#memory, task.id);
-    else if (remember) sessionStorage.removeItem(this.#memory);
+  #showLabel() {
+    const task = this.#task;
+    if (!task) {
+      fill(this.#button, h("slot", {}, text("console.export")));
+    } else if (task.status === "processing") {
+      fill(this.#button, `${statusName(task.status)} ${task.progress}%`);
+    } else {
+      fill(this.#button, statusName(task.status));
+    }
+  }
+
+  /** @param {unknown} error */
+  #showError(error) {
+    fill(this.#note, error instanceof Error && error.message);
   }
 }
 

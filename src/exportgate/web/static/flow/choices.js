@@ -1,19 +1,20 @@
 /** The first step of an export: its columns are shown, and its format and options are chosen. */
 
 import { h } from "../lib/dom.js";
-import { attempt, chips, tick } from "../lib/parts.js";
+import { actions, attempt, chips, tick } from "../lib/parts.js";
 import { text } from "../lib/words.js";
 
-/** @typedef {import("../lib/api.js").Offer} Offer @typedef {{name: string, label: string}} Format */
+/** @import { ExportBody, Fields, Format } from "../lib/types.js" */
+/** @typedef {Omit<ExportBody, "scene" | "query" | "reason">} Choices */
 
 /** A member of the request that is named `<format>_…` applies to that format only. */
 const PROFILE_MEMBER = "csv_profile";
 
 /**
  * The columns cannot be chosen: they follow from the account's roles.
- * @param {Offer} offer
+ * @param {Fields} granted
  * @param {Format[]} formats The first is the one to suggest.
- * @param {(choices: object) => Promise<unknown>} start
+ * @param {(choices: Choices) => Promise<unknown>} start
  */
 export function choicesForm({ fields, plain_fields = [] }, formats, start) {
   const outlet = h("div");
@@ -34,8 +35,7 @@ export function choicesForm({ fields, plain_fields = [] }, formats, start) {
 
   function choices() {
     // An option that is not ticked is left out, so that the server's policy decides.
-    /** @type {Record<string, unknown>} */
-    const chosen = { format: chosenFormat() };
+    const chosen = /** @type {Choices} */ ({ format: chosenFormat() });
     if (hasProfile() && raw.checked) chosen[PROFILE_MEMBER] = "raw";
     if (encrypt.checked) chosen.encrypt = true;
     if (plain.checked) chosen.plain = true;
@@ -74,6 +74,6 @@ export function choicesForm({ fields, plain_fields = [] }, formats, start) {
     formatChoice,
     moreOptions,
     outlet,
-    h("div", { class: "actions" }, submit),
+    actions(submit),
   );
 }

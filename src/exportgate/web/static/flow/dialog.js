@@ -1,160 +1,229 @@
-/** One export from its choices to its file, in a dialog. Only a person's click ever sends a request. */
+/** The dialog that takes one export from its choices to its file. Only a click requests one. */
 
 import { isUnfinished, Problem, pause } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { attempt, badge, failure } from "../lib/parts.js";
+import { actions, attempt, badge, button, failure } from "../lib/parts.js";
 import { text } from "../lib/words.js";
 import { choicesForm } from "./choices.js";
 import { stepUpForm } from "./step-up.js";
-import { standing } from "./task.js";
+import { taskDetails } from "./task.js";
 
-/** @typedef {import("../lib/api.js").Task} Task */
+/** @import { Api, Headers } from "../lib/api.js" */
+/** @import { Challenge, ExportQuery, Fields, Format, Task } from "../lib/types.js" */
+
+/** @typedef {{state: HTMLElement, outlet: HTMLElement, buttons: HTMLElement}} TaskPanel */
+
+// Polling starts fast, because most exports are small, and then slows down.
+const FIRST_POLL_MS = 40;
+const POLL_GROWTH = 1.4;
+const SLOWEST_POLL_MS = 700;
+const APPROVAL_POLL_MS = 1500;
+const RETRY_MS = 2000;
 
 export class ExportDialog {
   #body = h("div", { class: "stack" });
-  #turn = 0;
+  /** It goes up when the dialog turns to another export, which stops the earlier polling. */
+  #generation = 0;
+  #api;
+  #onTask;
+  #startAnother;
 
   /**
-   * @param {import("../lib/api.js").Api} api
-   * @param {(task: Task | null) => void} changed Null once it is dealt with.
-   * @param {() => Promise<void>} [another] Begins another export, while this one waits for its approval.
+   * @param {Api} api
+   * @param {object} listeners
+   * @param {(task: Task | null) => void} [listeners.onTask]
+   *   Called at each poll. It gets null when the file was saved or the task is gone.
+   * @param {() => Promise<void>} [listeners.startAnother] Offered while a task awaits approval.
    */
-  constructor(api, changed, another) {
-    this.another = another;
-    this.api = api;
-    this.changed = changed;
-    const close = h(
-      "button",
-      { type: "button", class: "quiet", click: () => this.element.close() },
-      text("console.dialog.close"),
-    );
+  constructor(api, { onTask = () => {}, startAnother } = {}) {
+    this.#api = api;
+    this.#onTask = onTask;
+    this.#startAnother = startAnother;
     const title = text("console.export");
-    this.element = h(
-      "dialog",
-      { "aria-label": title },
-      h("header", {}, h("h2", {}, title), close),
-      this.#body,
-    );
+    const close = () => this.element.close();
+    const closeButton = button(text("console.dialog.close"), close, { class: "quiet" });
+    const header = h("header", {}, h("h2", {}, title), closeButton);
+    /** @type {HTMLDialogElement} */
+    this.element = h("dialog", { "aria-label": title }, header, this.#body);
   }
 
-  /** @param {string} scene @param {object} query @param {import("../lib/api.js").Offer} offer @param {{name: string, label: string}[]} formats */
-  start(scene, query, offer, formats) {
-    this.#turn += 1;
-    this.#show(
-      choicesForm(offer, formats, (choices) =>
-        this.#request("export-tasks", { scene, query, ...choices }),
-      ),
-    );
+  /** @param {{scene: string, query: ExportQuery, granted: Fields, formats: Format[]}} setup */
+  start({ scene, query, granted, formats }) {
+    this.#generation += 1;
+    const form = choicesForm(granted, formats, (choices) => {
+      const body = { scene, query, ...choices };
+      return this.#request({
+        post: (reason, headers) => this.#api.post("export-tasks", { ...body, reason }, headers),
+        takesReason: true,
+      });
+    });
+    this.#showForm(form);
   }
 
-  /** @param {Task} task */
+  /**
+   * A rerun keeps the reason of the first request.
+   * @param {Task} task
+   */
   rerun(task) {
-    return this.#request(`export-tasks/${task.id}/rerun`);
+    return this.#request({
+      post: (_, headers) => this.#api.post(`export-tasks/${task.id}/rerun`, undefined, headers),
+      takesReason: false,
+    });
   }
 
   open() {
     if (!this.element.open) this.element.showModal();
   }
 
-  /** @param {HTMLElement} content */
-  #show(content) {
-    fill(this.#body, content);
-    this.open();
-    const first = content.querySelector("[autofocus]") ?? content.querySelector("textarea, input");
-    /** @type {HTMLElement | null} */ (first)?.focus();
+  /**
+   * Show the task, and poll it until it ends.
+   * @param {Task} task
+   * @param {{autoSave?: boolean}} options Whether to save the file, if the dialog is still open.
+   */
+  async follow(task, { autoSave = false } = {}) {
+    this.#generation += 1;
+    const generation = this.#generation;
+    const isCurrent = () => generation === this.#generation && this.element.isConnected;
+    const panel = this.#showPanel();
+    let delay = FIRST_POLL_MS;
+    let shownPhase = "";
+    while (isCurrent()) {
+      const heading = h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name));
+      fill(panel.state, heading, taskDetails(task));
+      this.#onTask(task);
+      // Buttons are replaced only when they differ. Otherwise each poll would move the focus.
+      if (phaseOf(task) !== shownPhase) {
+        shownPhase = phaseOf(task);
+        this.#showButtons(task, panel);
+      }
+      if (!isUnfinished(task)) {
+        if (task.status === "completed" && autoSave && this.element.open) {
+          await this.#save(task, panel).catch((error) => fill(panel.outlet, failure(error)));
+        }
+        return;
+      }
+      delay = nextDelay(task, delay);
+      await pause(delay);
+      if (!isCurrent()) return;
+      const latest = await this.#poll(task, panel);
+      if (!latest) return this.#onTask(null);
+      task = latest;
+    }
   }
 
-  /** @param {string} path @param {object} [body] */
-  async #request(path, body) {
-    /** @param {string} reason @param {string} [proof] */
-    const send = async (reason, proof) => {
-      try {
-        const task = await this.api.post(
-          path,
-          body && { ...body, reason },
-          proof ? { "X-Export-Step-Up": proof } : {},
-        );
-        this.open();
-        this.follow(task, true);
-        return null;
-      } catch (error) {
-        if (error instanceof Problem && error.body.code === "step_up_required") return error.body;
-        throw error;
-      }
-    };
-    const challenge = await send("");
-    if (challenge) this.#show(stepUpForm(this.api, challenge, send, Boolean(body)));
+  /** @param {HTMLElement} form */
+  #showForm(form) {
+    fill(this.#body, form);
+    this.open();
+    /** @type {HTMLElement | null} */
+    const first = form.querySelector("[autofocus]") ?? form.querySelector("textarea, input");
+    first?.focus();
+  }
+
+  /** @returns {TaskPanel} */
+  #showPanel() {
+    const state = h("div", { class: "stack", role: "status" });
+    const outlet = h("div");
+    const buttons = actions();
+    fill(this.#body, state, outlet, buttons);
+    return { state, outlet, buttons };
   }
 
   /**
-   * Show the task until it ends. If the person is still watching what they just asked for, its file is saved.
-   * @param {Task} task @param {boolean} justAsked
+   * Send the request. Then follow its task, or show the step-up form if the API asks for it.
+   * @param {object} request
+   * @param {(reason: string, headers: Headers) => Promise<Task>} request.post
+   * @param {boolean} request.takesReason
    */
-  async follow(task, justAsked) {
-    const turn = ++this.#turn;
-    const [state, outlet, actions] = [
-      h("div", { class: "stack", role: "status" }),
-      h("div"),
-      h("div", { class: "actions" }),
-    ];
-    fill(this.#body, state, outlet, actions);
-    let [wait, shown] = [40, ""];
-    const download = async () => {
-      await this.api.download(task);
-      fill(
-        outlet,
-        h("p", { class: "notice good", role: "status" }, text("console.download_started")),
-      );
-      this.changed(null);
-    };
-    const cancel = attempt(outlet, async () =>
-      this.follow(await this.api.post(`export-tasks/${task.id}/cancel`), false),
-    );
-    while (turn === this.#turn && this.element.isConnected) {
-      fill(
-        state,
-        h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name)),
-        standing(task),
-      );
-      this.changed(task);
-      const phase = task.status === "processing" ? "pending" : task.status; // These two have the same buttons.
-      if (shown !== phase) {
-        shown = phase;
-        const save = h(
-          "button",
-          { type: "button", class: "primary", click: attempt(outlet, download) },
-          text("console.download"),
-        );
-        const stop = h("button", { type: "button", click: cancel }, text("console.dialog.cancel"));
-        const another =
-          shown === "awaiting_approval" &&
-          this.another &&
-          h(
-            "button",
-            { type: "button", click: attempt(outlet, this.another) },
-            text("console.dialog.start_another"),
-          );
-        fill(actions, another, isUnfinished(task) ? stop : task.status === "completed" && save);
-        if (this.element.open)
-          (save.isConnected ? save : this.element.querySelector("button"))?.focus();
-      }
-      if (!isUnfinished(task)) {
-        if (task.status === "completed" && justAsked && this.element.open)
-          await download().catch((error) => fill(outlet, failure(error)));
-        return;
-      }
-      wait = task.status === "awaiting_approval" ? 1500 : Math.min(wait * 1.4, 700);
-      await pause(wait);
-      if (turn !== this.#turn || !this.element.isConnected) return;
+  async #request({ post, takesReason }) {
+    /** @type {import("./step-up.js").Send} */
+    const send = async (reason, proof) => {
       try {
-        task = await this.api.get(`export-tasks/${task.id}`);
-        fill(outlet);
+        const task = await post(reason, proof ? { "X-Export-Step-Up": proof } : {});
+        this.open();
+        this.follow(task, { autoSave: true });
+        return null;
       } catch (error) {
-        fill(outlet, failure(error));
-        if (error instanceof Problem && [401, 404].includes(error.status))
-          return this.changed(null);
-        await pause(2000);
+        const needsStepUp = error instanceof Problem && error.body.code === "step_up_required";
+        if (!needsStepUp) throw error;
+        return /** @type {Challenge} */ (error.body);
       }
+    };
+    const challenge = await send("");
+    if (challenge) this.#showForm(stepUpForm({ api: this.#api, challenge, send, takesReason }));
+  }
+
+  /**
+   * The task's latest state, or null if it is gone. After any other error, polling goes on.
+   * @param {Task} task
+   * @param {TaskPanel} panel
+   */
+  async #poll(task, { outlet }) {
+    try {
+      const latest = await this.#api.get(`export-tasks/${task.id}`);
+      fill(outlet);
+      return latest;
+    } catch (error) {
+      fill(outlet, failure(error));
+      if (error instanceof Problem && [401, 404].includes(error.status)) return null;
+      await pause(RETRY_MS);
+      return task;
     }
   }
+
+  /**
+   * @param {Task} task
+   * @param {TaskPanel} panel
+   */
+  #showButtons(task, panel) {
+    const { outlet, buttons } = panel;
+    let focused = this.element.querySelector("button");
+    fill(buttons);
+    if (task.status === "awaiting_approval" && this.#startAnother) {
+      const startAnother = attempt(outlet, this.#startAnother);
+      buttons.append(button(text("console.dialog.start_another"), startAnother));
+    }
+    if (isUnfinished(task)) {
+      const cancel = attempt(outlet, () => this.#cancel(task));
+      buttons.append(button(text("console.dialog.cancel"), cancel));
+    }
+    if (task.status === "completed") {
+      const save = attempt(outlet, () => this.#save(task, panel));
+      focused = button(text("console.download"), save, { class: "primary" });
+      buttons.append(focused);
+    }
+    if (this.element.open) focused?.focus();
+  }
+
+  /** @param {Task} task */
+  async #cancel(task) {
+    const cancelled = await this.#api.post(`export-tasks/${task.id}/cancel`);
+    await this.follow(cancelled);
+  }
+
+  /**
+   * @param {Task} task
+   * @param {TaskPanel} panel
+   */
+  async #save(task, { outlet }) {
+    await this.#api.download(task);
+    const message = text("console.download_started");
+    fill(outlet, h("p", { class: "notice good", role: "status" }, message));
+    this.#onTask(null);
+  }
+}
+
+/**
+ * Tasks in the same phase have the same buttons.
+ * @param {Task} task
+ */
+const phaseOf = (task) => (task.status === "processing" ? "pending" : task.status);
+
+/**
+ * @param {Task} task
+ * @param {number} lastDelay
+ */
+function nextDelay(task, lastDelay) {
+  if (task.status === "awaiting_approval") return APPROVAL_POLL_MS;
+  return Math.min(lastDelay * POLL_GROWTH, SLOWEST_POLL_MS);
 }

@@ -1,108 +1,105 @@
-/** The step of an export at which a person gives a reason and confirms that it is them. */
+/** The step-up form. The person gives a reason, and confirms with a password or a code. */
 
 import { fill, h } from "../lib/dom.js";
-import { attempt, field, select } from "../lib/parts.js";
+import { actions, attempt, button, field, paragraphs, select, submitButton } from "../lib/parts.js";
 import { nameOf, rows, text } from "../lib/words.js";
 
-/**
- * @typedef {object} Challenge
- * @property {string} challenge_id
- * @property {string[]} methods
- * @property {number | null} row_count
- * @property {boolean} needs_approval
- * @property {import("../lib/api.js").Guard[]} guards
- */
+/** @import { Api } from "../lib/api.js" */
+/** @import { Challenge, StepUpMethod } from "../lib/types.js" */
 
 /**
- * @param {import("../lib/api.js").Api} api
- * @param {Challenge} first
- * @param {(reason: string, proof?: string) => Promise<Challenge | null>} send Gives null once the task is made.
- * @param {boolean} takesReason
+ * Sends the request for the export. It gives a new challenge, or null once the task is created.
+ * @typedef {(reason: string, proof?: string) => Promise<Challenge | null>} Send
  */
-export function stepUpForm(api, first, send, takesReason) {
-  const [outlet, answer] = [h("div"), h("div", { class: "row" })];
-  const reason = h("textarea", { rows: 2, maxlength: 1000 });
-  const method = select(
-    first.methods.map((one) => [one, nameOf("console.method", one)]),
-    { change: () => showAnswer() },
-  );
+
+/** @param {{api: Api, challenge: Challenge, send: Send, takesReason: boolean}} setup */
+export function stepUpForm({ api, challenge, send, takesReason }) {
+  const outlet = h("div");
+  const secretRow = h("div", { class: "row" });
   const secret = h("input", { required: true });
-  let [challenge, reasonSent] = [/** @type {Challenge | null} */ (first), ""];
+  const reason = h("textarea", { rows: 2, maxlength: 1000 });
+  const methodChoice = select(
+    challenge.methods.map((method) => [method, nameOf("console.method", method)]),
+    { change: showSecretField },
+  );
+  const chosenMethod = () => /** @type {StepUpMethod} */ (methodChoice.value);
+  /** @type {Challenge | null} */
+  let current = challenge;
+  let reasonSent = "";
 
-  /** A challenge is for one exact request, so a new reason needs a new one. */
-  async function path() {
+  /**
+   * A challenge is bound to one exact request, so a new reason needs a new challenge.
+   * There is none if the new request was accepted without step-up.
+   */
+  async function currentChallengeId() {
     if (reason.value !== reasonSent) {
-      challenge = await send(reason.value);
+      current = await send(reason.value);
       reasonSent = reason.value;
     }
-    return challenge && `export-step-ups/${challenge.challenge_id}`;
+    return current?.challenge_id;
   }
 
   const sendCode = attempt(outlet, async () => {
-    const at = await path();
-    if (!at) return;
-    await api.post(`${at}/code`, { method: method.value });
+    const id = await currentChallengeId();
+    const method = chosenMethod();
+    if (!id || method === "password") return;
+    await api.post(`export-step-ups/${id}/code`, { method });
+    // A change of the reason would make the code invalid.
     reason.readOnly = true;
     fill(outlet, h("p", { class: "notice", role: "status" }, text("console.step_up.code_sent")));
     secret.focus();
   });
 
-  function showAnswer() {
-    const byCode = method.value !== "password";
-    Object.assign(secret, {
-      value: "",
-      type: byCode ? "text" : "password",
-      autocomplete: byCode ? "one-time-code" : "current-password",
-    });
-    const label = byCode ? text("console.step_up.code") : nameOf("console.method", "password");
-    fill(
-      answer,
-      field(label, secret),
-      byCode && h("button", { type: "button", click: sendCode }, text("console.step_up.send_code")),
-    );
-  }
-
   const submit = attempt(outlet, async () => {
-    const at = await path();
-    if (!at) return;
-    const { proof } = await api.post(`${at}/verify`, {
-      method: method.value,
-      secret: secret.value,
-    });
-    challenge = await send(reasonSent, proof);
-    if (challenge) throw new Error(text("console.step_up.fields_changed"));
+    const id = await currentChallengeId();
+    if (!id) return;
+    const answer = { method: chosenMethod(), secret: secret.value };
+    const { proof } = await api.post(`export-step-ups/${id}/verify`, answer);
+    current = await send(reasonSent, proof);
+    if (current) throw new Error(text("console.step_up.fields_changed"));
   });
 
-  showAnswer();
-  const why = first.guards.filter(
-    (one) => one.guard !== "encryption" && one.code !== "needs_approval",
-  );
-  const heading = first.needs_approval
-    ? text("console.step_up.needs_approval")
-    : text("console.step_up.title");
+  function showSecretField() {
+    secret.value = "";
+    if (chosenMethod() === "password") {
+      secret.type = "password";
+      secret.autocomplete = "current-password";
+      fill(secretRow, field(nameOf("console.method", "password"), secret));
+    } else {
+      secret.type = "text";
+      secret.autocomplete = "one-time-code";
+      const sendButton = button(text("console.step_up.send_code"), sendCode);
+      fill(secretRow, field(text("console.step_up.code"), secret), sendButton);
+    }
+  }
+
+  showSecretField();
+  const asksForReason = challenge.needs_approval && takesReason;
   return h(
     "form",
     { submit },
-    h(
-      "div",
-      { class: "notice warn" },
-      h("strong", {}, heading, first.row_count !== null && ` · ${rows(first.row_count)}`),
-      why.map((one) => h("p", {}, one.detail)),
-    ),
-    first.needs_approval && takesReason && field(text("console.step_up.reason"), reason),
-    first.methods.length > 1 && field(text("console.step_up.method"), method),
-    answer,
+    explanation(challenge),
+    asksForReason && field(text("console.step_up.reason"), reason),
+    challenge.methods.length > 1 && field(text("console.step_up.method"), methodChoice),
+    secretRow,
     outlet,
-    h(
-      "div",
-      { class: "actions" },
-      h(
-        "button",
-        { class: "primary" },
-        first.needs_approval
-          ? text("console.step_up.request_approval")
-          : text("console.step_up.confirm"),
-      ),
-    ),
+    actions(submitButton(submitLabel(challenge))),
   );
+}
+
+/** @param {Challenge} challenge */
+function submitLabel(challenge) {
+  if (challenge.needs_approval) return text("console.step_up.request_approval");
+  return text("console.step_up.confirm");
+}
+
+/** @param {Challenge} challenge */
+function explanation({ needs_approval, row_count, guards }) {
+  let title = text("console.step_up.title");
+  if (needs_approval) title = text("console.step_up.needs_approval");
+  if (row_count !== null) title += ` · ${rows(row_count)}`;
+  // Encryption is no reason for step-up, and the title already says that approval is needed.
+  const shown = guards.filter((one) => one.guard !== "encryption" && one.code !== "needs_approval");
+  const reasons = shown.map((one) => one.detail);
+  return h("div", { class: "notice warn" }, h("strong", {}, title), paragraphs(reasons));
 }

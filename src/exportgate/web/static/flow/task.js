@@ -1,39 +1,68 @@
-/** How a task stands, in words. */
+/** What is shown beside a task's status. */
 
 import { h } from "../lib/dom.js";
 import { rows, text, time, timeLeft } from "../lib/words.js";
 
-/** @param {import("../lib/api.js").Task} task */
-export function standing(task) {
-  const { status, decision, expires_at } = task;
-  const say = (/** @type {string} */ line, tone = "muted") => h("p", { class: tone }, line);
-  const left = expires_at ? ` · ${timeLeft(expires_at)}` : "";
-  if (status === "pending" || status === "processing") {
-    return [
-      h("progress", {
-        max: 100,
-        value: task.progress || null,
-        "aria-label": text("console.task.progress"),
-      }),
-    ];
+/** @import { Decision, Task } from "../lib/types.js" */
+
+/** @param {string} line */
+const note = (line) => h("p", { class: "muted" }, line);
+
+/** @param {string} line */
+const warning = (line) => h("p", { class: "bad-text" }, line);
+
+/** @param {Task} task */
+export function taskDetails(task) {
+  switch (task.status) {
+    case "awaiting_approval":
+      return [note(withTimeLeft(text("console.task.approvers_notified"), task))];
+    case "pending":
+    case "processing":
+      return [progressBar(task)];
+    case "completed":
+      return fileDetails(task);
+    case "failed":
+      return [warning(task.error?.detail ?? "")];
+    case "rejected":
+      return [task.decision && rejection(task.decision)];
+    default:
+      return [];
   }
-  if (status === "awaiting_approval") return [say(text("console.task.approvers_notified") + left)];
-  if (status === "failed") return [say(task.error?.detail ?? "", "bad-text")];
-  if (status === "rejected")
-    return [
-      say(
-        text("console.task.rejected_by", {
-          name: decision?.name ?? "",
-          comment: decision?.comment || text("console.task.no_comment"),
-        }),
-      ),
-    ];
-  if (status !== "completed") return [];
-  const fewer = text("console.task.far_fewer_rows", { rows: task.approved_rows ?? 0 });
-  return [
-    say(rows(task.row_count ?? 0) + left),
-    task.read_at && say(text("console.task.data_as_of", { time: time(task.read_at) })),
-    task.shrank && say(fewer, "bad-text"),
-    task.encrypted && say(text("console.task.encrypted")),
-  ];
+}
+
+/** @param {Task} task */
+function progressBar(task) {
+  // A bar without a value moves back and forth, which suits a task that is still at 0%.
+  const value = task.progress || null;
+  return h("progress", { max: 100, value, "aria-label": text("console.task.progress") });
+}
+
+/** @param {Task} task */
+function fileDetails(task) {
+  const lines = [note(withTimeLeft(rows(task.row_count ?? 0), task))];
+  if (task.read_at) {
+    lines.push(note(text("console.task.data_as_of", { time: time(task.read_at) })));
+  }
+  if (task.shrank) {
+    lines.push(warning(text("console.task.far_fewer_rows", { rows: task.approved_rows ?? 0 })));
+  }
+  if (task.encrypted) {
+    lines.push(note(text("console.task.encrypted")));
+  }
+  return lines;
+}
+
+/** @param {Decision} decision */
+function rejection(decision) {
+  const comment = decision.comment || text("console.task.no_comment");
+  return note(text("console.task.rejected_by", { name: decision.name, comment }));
+}
+
+/**
+ * @param {string} line
+ * @param {Task} task
+ */
+function withTimeLeft(line, task) {
+  if (!task.expires_at) return line;
+  return `${line} · ${timeLeft(task.expires_at)}`;
 }

@@ -1,40 +1,16 @@
-/** The HTTP API, and the shapes of its answers. */
+/** The client of the HTTP API. */
 
 import { language, text } from "./words.js";
 
-/**
- * @typedef {{key: string, label: string}} Field
- * @typedef {{fields: Field[], plain_fields?: Field[]}} Offer
- * @typedef {{name: string, label: string, type: string, many: boolean, required: boolean, choices: {value: unknown, label: string}[] | null}} Filter
- * @typedef {{scene: string, label: string, filters: Filter[]}} Scene
- * @typedef {{guard: string, code: string, detail: string}} Guard
- * @typedef {{id: string, name: string}} Person
- * @typedef {Record<string, string>} Headers
- *
- * @typedef {object} Task
- * @property {string} id
- * @property {string} scene
- * @property {string} status
- * @property {number} progress
- * @property {number | null} row_count
- * @property {number | null} approved_rows
- * @property {boolean} shrank
- * @property {string | null} read_at
- * @property {string} file_name
- * @property {string} created_at
- * @property {string | null} expires_at
- * @property {string | null} reason
- * @property {boolean} encrypted
- * @property {Record<string, unknown>} filters
- * @property {string[]} columns
- * @property {Guard[]} guards
- * @property {Person} requester
- * @property {{name: string, comment: string | null} | null} decision
- * @property {{code: string, detail: string} | null} error
- */
+/** @import { Answer, Body, Method, ProblemBody, Task } from "./types.js" */
+/** @typedef {Record<string, string>} Headers */
 
+/** A refusal by the API. Its status is 0 if no answer came. */
 export class Problem extends Error {
-  /** @param {number} status @param {any} body */
+  /**
+   * @param {number} status
+   * @param {Partial<ProblemBody> | null} body
+   */
   constructor(status, body) {
     super(body?.detail ?? text("console.unreachable"));
     this.status = status;
@@ -43,70 +19,127 @@ export class Problem extends Error {
 }
 
 export class Api {
-  /** Found from this module's own address, so it is right under any path prefix. */
+  /** It is relative to this module's own address, so it is right under any path prefix. */
   base = new URL("../../api/admin/", import.meta.url);
 
-  /** @param {() => Headers | Promise<Headers>} headers @param {() => void} loggedOut */
+  /**
+   * @param {() => Headers | Promise<Headers>} headers Called for each request.
+   * @param {() => void} loggedOut Called when the API refuses the token.
+   */
   constructor(headers, loggedOut = () => {}) {
     this.headers = headers;
     this.loggedOut = loggedOut;
   }
 
-  /** @param {string} path @param {Record<string, unknown>} query */
-  get(path, query = {}) {
-    const pairs = Object.entries(query).filter(([, value]) => value != null && value !== "");
-    return this.send(
-      "GET",
-      `${path}?${new URLSearchParams(pairs.map(([name, value]) => [name, String(value)]))}`,
-    );
-  }
-
-  /** @param {string} path @param {unknown} [body] @param {Headers} [more] */
-  post(path, body, more) {
-    return this.send("POST", path, body, more);
+  /**
+   * @template {string} Path
+   * @param {Path} path
+   * @param {Record<string, unknown>} query Empty values are left out.
+   * @returns {Promise<Answer<"get", Path>>}
+   */
+  async get(path, query = {}) {
+    const parameters = new URLSearchParams();
+    for (const [name, value] of Object.entries(query)) {
+      if (value != null && value !== "") parameters.set(name, String(value));
+    }
+    const { answer } = await this.#fetch("GET", `${path}?${parameters}`);
+    return answer;
   }
 
   /**
-   * @param {string} method @param {string} path @param {unknown} [body] @param {Headers} [more]
-   * @returns {Promise<any>}
+   * @template {string} Path
+   * @param {Path} path
+   * @param {Body<"post", Path> | FormData} [body]
+   * @param {Headers} [moreHeaders]
+   * @returns {Promise<Answer<"post", Path>>}
    */
-  async send(method, path, body, more = {}) {
-    return (await this.exchange(method, path, body, more)).answer;
+  async post(path, body, moreHeaders) {
+    const { answer } = await this.#fetch("POST", path, body, moreHeaders);
+    return answer;
   }
 
   /**
-   * As `send`, with the answer's ETag.
-   * @param {string} method @param {string} path @param {unknown} [body] @param {Headers} [more]
-   * @returns {Promise<{answer: any, tag: string}>}
+   * Send a request with any method.
+   * @template {Uppercase<Method>} Verb
+   * @template {string} Path
+   * @param {Verb} method
+   * @param {Path} path
+   * @param {Body<Lowercase<Verb> & Method, Path>} [body]
+   * @param {Headers} [moreHeaders]
+   * @returns {Promise<Answer<Lowercase<Verb> & Method, Path>>}
    */
-  async exchange(method, path, body, more = {}) {
-    const asJson = body !== undefined && !(body instanceof FormData);
-    const headers = { "Accept-Language": language(), ...(await this.headers()), ...more };
-    const response = await fetch(new URL(path, this.base), {
-      method,
-      headers: asJson ? { ...headers, "Content-Type": "application/json" } : headers,
-      body: asJson ? JSON.stringify(body) : body,
-    }).catch(() => null);
-    const answer = await response?.json().catch(() => null);
-    if (response?.ok) return { answer, tag: response.headers.get("ETag") ?? "" };
-    if (answer?.code === "unauthenticated") this.loggedOut();
-    throw new Problem(response?.status ?? 0, answer);
+  async send(method, path, body, moreHeaders) {
+    const { answer } = await this.#fetch(method, path, body, moreHeaders);
+    return answer;
   }
 
-  /** The browser fetches the file itself, with the ticket's cookie. @param {Task} task */
+  /**
+   * Like `send`, but it also gives the answer's ETag.
+   * @template {Uppercase<Method>} Verb
+   * @template {string} Path
+   * @param {Verb} method
+   * @param {Path} path
+   * @param {Body<Lowercase<Verb> & Method, Path>} [body]
+   * @param {Headers} [moreHeaders]
+   * @returns {Promise<{answer: Answer<Lowercase<Verb> & Method, Path>, tag: string}>}
+   */
+  exchange(method, path, body, moreHeaders) {
+    return this.#fetch(method, path, body, moreHeaders);
+  }
+
+  /**
+   * Save a task's file. The browser fetches it, with the cookie that comes with the ticket.
+   * @param {Task} task
+   */
   async download(task) {
-    save(new URL((await this.post(`export-tasks/${task.id}/download-ticket`)).url, this.base).href);
+    const ticket = await this.post(`export-tasks/${task.id}/download-ticket`);
+    save(new URL(ticket.url, this.base).href);
+  }
+
+  /**
+   * @param {string} method
+   * @param {string} path
+   * @param {unknown} [body]
+   * @param {Headers} [moreHeaders]
+   */
+  async #fetch(method, path, body, moreHeaders = {}) {
+    /** @type {Headers} */
+    const headers = { "Accept-Language": language(), ...(await this.headers()), ...moreHeaders };
+    /** @type {RequestInit} */
+    const request = { method, headers };
+    if (body instanceof FormData) {
+      request.body = body;
+    } else if (body !== undefined) {
+      headers["Content-Type"] = "application/json";
+      request.body = JSON.stringify(body);
+    }
+    const response = await fetch(new URL(path, this.base), request).catch(() => null);
+    if (!response) throw new Problem(0, null);
+    // A 204 has no body, and a proxy's error page is not JSON.
+    const answer = await response.json().catch(() => null);
+    if (response.ok) return { answer, tag: response.headers.get("ETag") ?? "" };
+    if (answer?.code === "unauthenticated") this.loggedOut();
+    throw new Problem(response.status, answer);
   }
 }
 
-/** @param {string} href */
+/**
+ * Make the browser download an address.
+ * @param {string} href
+ */
 export function save(href) {
-  Object.assign(document.createElement("a"), { href, download: "" }).click();
+  const link = document.createElement("a");
+  link.href = href;
+  link.download = "";
+  link.click();
 }
 
 /** @param {Task} task */
 export const isUnfinished = (task) =>
   ["awaiting_approval", "pending", "processing"].includes(task.status);
 
-/** @param {number} milliseconds @returns {Promise<void>} */
+/**
+ * @param {number} milliseconds
+ * @returns {Promise<void>}
+ */
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

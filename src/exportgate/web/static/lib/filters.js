@@ -1,57 +1,47 @@
-/** A scene's filters as a form, and as words. */
+/** A scene's filters as a form, and as text. */
 
 import { h } from "./dom.js";
 import { chips, field, select } from "./parts.js";
 import { text } from "./words.js";
 
-/** @typedef {import("./api.js").Scene} Scene */
-/** @typedef {import("./api.js").Filter} Filter */
+/** @import { Filter, Scene } from "./types.js" */
 
-/** @param {import("./api.js").Filter} filter */
-function control({ name, type, many, required, choices }) {
-  const truth = [
-    { value: true, label: text("console.yes") },
-    { value: false, label: text("console.no") },
-  ];
-  const options = many ? null : (choices ?? (type === "boolean" ? truth : null));
-  if (options) {
+const MAX_LISTED = 8;
+
+/** @param {Scene} scene */
+export function filterFields(scene) {
+  const fields = scene.filters.map((filter) => field(filter.label, control(filter)));
+  return h("div", { class: "grid" }, fields);
+}
+
+/** @param {Filter} filter */
+function control(filter) {
+  const { name, required } = filter;
+  if (filter.many) {
+    // An <input> would join the lines of a pasted column into one value.
+    const placeholder = text("console.filters.several_values");
+    return h("textarea", { name, rows: 1, placeholder, spellcheck: "false" });
+  }
+  const choices = choicesOf(filter);
+  if (choices.length > 0) {
+    const all = [{ value: "", label: text("console.any") }, ...choices];
     return select(
-      [
-        ["", text("console.any")],
-        ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label])),
-      ],
+      all.map(({ value, label }) => [value, label]),
       { name, required },
     );
   }
-  // An input would run the lines of a pasted column together.
-  if (many)
-    return h("textarea", {
-      name,
-      rows: 1,
-      placeholder: text("console.filters.several_values"),
-      spellcheck: "false",
-    });
-  return h("input", {
-    name,
-    required,
-    type: type === "date" ? "date" : "text",
-    autocomplete: "off",
-  });
+  const type = filter.type === "date" ? "date" : "text";
+  return h("input", { name, required, type, autocomplete: "off" });
 }
 
-/** @param {Scene} scene */
-export const filterFields = (scene) =>
-  h(
-    "div",
-    { class: "grid" },
-    scene.filters.map((filter) => field(filter.label, control(filter))),
-  );
-
-/** A box left empty is no filter, so it is left out. @param {HTMLFormElement} form */
-export const valuesOf = (form) =>
-  Object.fromEntries([...new FormData(form)].filter(([, value]) => String(value).trim()));
-
-const MAX_LISTED = 8;
+/**
+ * The form's values. An empty box is no filter, so it is left out.
+ * @param {HTMLFormElement} form
+ */
+export function valuesOf(form) {
+  const filled = [...new FormData(form)].filter(([, value]) => String(value).trim());
+  return Object.fromEntries(filled);
+}
 
 /**
  * @param {Record<string, unknown>} filters

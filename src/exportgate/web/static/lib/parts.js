@@ -1,23 +1,65 @@
-/** Pieces that many pages have. */
+/** Elements that many pages use. */
 
 import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
 import { statusName, text } from "./words.js";
 
-/** @typedef {import("./dom.js").Child} Child */
+/** @import { Child } from "./dom.js" */
 
-/** @param {unknown} error @param {() => void} [retry] */
+/** The same request would get these statuses again. */
+const NOT_RETRYABLE = [400, 404, 413, 422];
+
+/**
+ * A button that does not submit its form.
+ * @param {string} label
+ * @param {(event: Event) => unknown} click
+ * @param {Record<string, unknown>} attributes
+ */
+export const button = (label, click, attributes = {}) =>
+  h("button", { type: "button", click, ...attributes }, label);
+
+/** @param {string} label */
+export const submitButton = (label) => h("button", { class: "primary" }, label);
+
+/** @param {...(Child | Child[])} buttons */
+export const actions = (...buttons) => h("div", { class: "actions" }, ...buttons);
+
+/**
+ * @param {string} title
+ * @param {...(Child | Child[])} content
+ */
+export const card = (title, ...content) =>
+  h("section", { class: "card" }, h("h2", {}, title), ...content);
+
+/**
+ * A card that is the whole page.
+ * @param {string} title
+ * @param {...(Child | Child[])} content
+ */
+export const pageCard = (title, ...content) =>
+  h("div", { class: "card alone" }, h("h1", {}, title), ...content);
+
+/** @param {string[]} lines */
+export const paragraphs = (lines) => lines.map((line) => h("p", {}, line));
+
+/**
+ * @param {unknown} error
+ * @param {() => void} [retry]
+ */
 export function failure(error, retry) {
-  const traceId = error instanceof Problem && error.status >= 500 && error.body.trace_id;
-  const mayPass = !(error instanceof Problem && [400, 404, 413, 422].includes(error.status));
-  return h(
-    "div",
-    { class: "notice bad", role: "alert" },
-    h("p", {}, error instanceof Error ? error.message : String(error)),
-    traceId &&
-      h("p", { class: "small" }, text("console.label.trace_id"), " ", h("code", {}, traceId)),
-    retry && mayPass && h("button", { type: "button", click: retry }, text("console.try_again")),
-  );
+  const problem = error instanceof Problem ? error : null;
+  const status = problem?.status ?? 0;
+  const message = error instanceof Error ? error.message : String(error);
+  const notice = h("div", { class: "notice bad", role: "alert" }, h("p", {}, message));
+  const traceId = problem?.body.trace_id;
+  if (traceId && status >= 500) {
+    const label = text("console.label.trace_id");
+    notice.append(h("p", { class: "small" }, label, " ", h("code", {}, traceId)));
+  }
+  if (retry && !NOT_RETRYABLE.includes(status)) {
+    notice.append(button(text("console.try_again"), retry));
+  }
+  return notice;
 }
 
 /** @param {string} message */
@@ -26,31 +68,37 @@ export const empty = (message) => h("p", { class: "empty" }, message);
 export const loading = () =>
   h("p", { class: "empty loading", role: "status" }, text("console.loading"));
 
-/** @type {WeakMap<Element, object>} */
-const latest = new WeakMap();
+/** @type {WeakMap<Element, symbol>} */
+const latestLoads = new WeakMap();
 
 /**
- * Show that the box is loading, then what `build` gives, or why it failed. Of two loads, the later one stays.
+ * Show that the box is loading. Then show what `build` gives, or why it failed.
+ * If two loads of one box overlap, the one that started later wins.
  * @template {Element} Box
- * @param {Box} box @param {() => Promise<Child | Child[]>} build
+ * @param {Box} box
+ * @param {() => Promise<Child | Child[]>} build
  */
 export function load(box, build) {
-  const turn = {};
-  latest.set(box, turn);
+  const thisLoad = Symbol();
+  latestLoads.set(box, thisLoad);
   fill(box, loading());
   build()
     .catch((error) => failure(error, () => load(box, build)))
-    .then((content) => latest.get(box) === turn && fill(box, content));
+    .then((content) => {
+      if (latestLoads.get(box) === thisLoad) fill(box, content);
+    });
   return box;
 }
 
 /**
- * A listener that runs once at a time and shows a failure in `outlet`.
- * @param {Element} outlet @param {(event: Event) => Promise<unknown>} action
+ * Make a listener that shows its failure in `outlet`. It ignores events while it runs.
+ * @param {Element} outlet
+ * @param {(event: Event) => Promise<unknown>} action
+ * @returns {(event: Event) => Promise<void>}
  */
 export function attempt(outlet, action) {
   let busy = false;
-  return async (/** @type {Event} */ event) => {
+  return async (event) => {
     event.preventDefault();
     if (busy) return;
     busy = true;
@@ -63,104 +111,98 @@ export function attempt(outlet, action) {
   };
 }
 
-/** @param {string} label @param {Child} control */
+/**
+ * @param {string} label
+ * @param {Child} control
+ */
 export const field = (label, control) =>
   h("label", { class: "field" }, h("span", {}, label), control);
 
-/** @param {HTMLInputElement} input @param {string} label */
+/**
+ * A checkbox or a radio button with its label.
+ * @param {HTMLInputElement} input
+ * @param {string} label
+ */
 export const tick = (input, label) => h("label", { class: "tick" }, input, label);
 
-/** @param {[unknown, string][]} options @param {Record<string, unknown>} attributes */
-export const select = (options, attributes = {}) =>
-  h(
-    "select",
-    attributes,
-    options.map(([value, label]) => h("option", { value: String(value) }, label)),
-  );
+/**
+ * @param {[value: unknown, label: string][]} options
+ * @param {Record<string, unknown>} attributes
+ */
+export function select(options, attributes = {}) {
+  const elements = options.map(([value, label]) => h("option", { value: String(value) }, label));
+  return h("select", attributes, elements);
+}
 
-/** @param {string[]} labels @param {string} tone */
-export const chips = (labels, tone = "") =>
-  h(
-    "ul",
-    { class: `chips ${tone}` },
-    labels.map((label) => h("li", {}, label)),
-  );
+/**
+ * @param {string[]} labels
+ * @param {string} tone
+ */
+export function chips(labels, tone = "") {
+  const items = labels.map((label) => h("li", {}, label));
+  return h("ul", { class: `chips ${tone}` }, items);
+}
 
 /** @param {string} status */
 export const badge = (status) => h("span", { class: `badge ${status}` }, statusName(status));
 
-/** @param {[string, Child | Child[]][]} pairs Those without a value are left out. */
-export const facts = (pairs) =>
-  h(
-    "dl",
-    {},
-    pairs
-      .filter(([, value]) => value)
-      .flatMap(([name, value]) => [h("dt", {}, name), h("dd", {}, value)]),
-  );
-
-/** @param {string} name @param {string[]} headers @param {(Child | Child[])[][]} cells */
-export const table = (name, headers, cells) =>
-  h(
-    "div",
-    { class: "scroll", tabindex: 0, role: "region", "aria-label": name },
-    h(
-      "table",
-      {},
-      h(
-        "thead",
-        {},
-        h(
-          "tr",
-          {},
-          headers.map((header) => h("th", { scope: "col" }, header)),
-        ),
-      ),
-      h(
-        "tbody",
-        {},
-        cells.map((row) =>
-          h(
-            "tr",
-            {},
-            row.map((cell) => h("td", {}, cell)),
-          ),
-        ),
-      ),
-    ),
-  );
+/**
+ * A list of names and values. A name without a value is left out.
+ * @param {[name: string, value: Child | Child[]][]} pairs
+ */
+export function facts(pairs) {
+  const list = h("dl");
+  for (const [name, value] of pairs) {
+    if (value) list.append(h("dt", {}, name), h("dd", {}, value));
+  }
+  return list;
+}
 
 /**
- * One page at a time, with buttons to the next and back.
- * @template {{next: string | null}} Page
- * @param {(cursor: string) => Promise<Page>} fetchPage @param {(page: Page) => Child | Child[]} show
+ * @param {string} name For screen readers.
+ * @param {string[]} headers
+ * @param {(Child | Child[])[][]} rows
+ */
+export function table(name, headers, rows) {
+  const headerCells = headers.map((header) => h("th", { scope: "col" }, header));
+  const head = h("thead", {}, h("tr", {}, headerCells));
+  const body = h("tbody");
+  for (const row of rows) {
+    const cells = row.map((cell) => h("td", {}, cell));
+    body.append(h("tr", {}, cells));
+  }
+  // It can take the focus, so that the keyboard can scroll it.
+  const region = { class: "scroll", tabindex: 0, role: "region", "aria-label": name };
+  return h("div", region, h("table", {}, head, body));
+}
+
+/**
+ * Show one page at a time, with buttons to the previous and the next.
+ * @template {{next?: string | null}} Page
+ * @param {(cursor: string) => Promise<Page>} fetchPage
+ * @param {(page: Page) => Child | Child[]} show
  */
 export function paged(fetchPage, show) {
   const box = h("div", { tabindex: -1 });
+
+  /** @param {string[]} cursors Of each page so far. The API has no cursor that leads back. */
+  async function build(cursors) {
+    const page = await fetchPage(cursors.at(-1) ?? "");
+    const content = [show(page)].flat();
+    const isFirst = cursors.length === 0;
+    if (isFirst && !page.next) return content;
+    const goBack = () => goTo(cursors.slice(0, -1));
+    const goOn = () => goTo([...cursors, page.next ?? ""]);
+    const previous = button(text("console.previous"), goBack, { disabled: isFirst });
+    const next = button(text("console.next"), goOn, { disabled: !page.next });
+    return [...content, actions(previous, next)];
+  }
+
   /** @param {string[]} cursors */
-  const turnTo = (cursors) => go(cursors).focus({ preventScroll: true });
-  /** @param {string[]} cursors @returns {HTMLElement} */
-  const go = (cursors) =>
-    load(box, async () => {
-      const page = await fetchPage(cursors.at(-1) ?? "");
-      const back = {
-        type: "button",
-        disabled: !cursors.length,
-        click: () => turnTo(cursors.slice(0, -1)),
-      };
-      const on = {
-        type: "button",
-        disabled: !page.next,
-        click: () => turnTo([...cursors, page.next ?? ""]),
-      };
-      const pager = [
-        h("button", back, text("console.previous")),
-        h("button", on, text("console.next")),
-      ];
-      return [
-        show(page),
-        Boolean(page.next || cursors.length) && h("div", { class: "actions" }, pager),
-      ].flat();
-    });
-  return go([]);
+  function goTo(cursors) {
+    load(box, () => build(cursors));
+    box.focus({ preventScroll: true });
+  }
+
+  return load(box, () => build([]));
 }

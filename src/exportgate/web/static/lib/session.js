@@ -1,12 +1,12 @@
-/** The host's login, as the console and the landing page use it. */
+/** The host's login, as the console and the attachment page use it. */
 
 import { Api } from "./api.js";
 import { fill, h } from "./dom.js";
-import { attempt, field } from "./parts.js";
+import { attempt, field, pageCard, submitButton } from "./parts.js";
 import { showTimesIn, text } from "./words.js";
 
 /**
- * @typedef {object} Config
+ * @typedef {object} Config What `console_config` in web/pages.py answers.
  * @property {string} title
  * @property {string} language
  * @property {string} timezone
@@ -19,15 +19,27 @@ import { showTimesIn, text } from "./words.js";
 
 export const LANGUAGE_KEY = "exportgate.language";
 
+/** Load the deployment's settings, and set the page's language and time zone. */
 export async function openSession() {
+  const response = await fetch(new URL("../config.json", import.meta.url));
   /** @type {Config} */
-  const config = await (await fetch(new URL("../config.json", import.meta.url))).json();
-  const liked = navigator.languages
-    .map((tag) => tag.slice(0, 2))
-    .find((tag) => tag === "zh" || tag === "en");
-  document.documentElement.lang = localStorage.getItem(LANGUAGE_KEY) ?? liked ?? config.language;
+  const config = await response.json();
+  const chosen = localStorage.getItem(LANGUAGE_KEY);
+  document.documentElement.lang = chosen ?? browserLanguage() ?? config.language;
   showTimesIn(config.timezone);
   return new Session(config);
+}
+
+function browserLanguage() {
+  const preferred = navigator.languages.map((tag) => tag.slice(0, 2));
+  return preferred.find((tag) => tag === "zh" || tag === "en");
+}
+
+/** @param {string} name */
+function readCookie(name) {
+  const prefix = `${name}=`;
+  const pair = document.cookie.split("; ").find((one) => one.startsWith(prefix));
+  return decodeURIComponent(pair?.slice(prefix.length) ?? "");
 }
 
 export class Session {
@@ -39,10 +51,8 @@ export class Session {
 
   get token() {
     const { cookie, storage_key } = this.config;
-    if (!cookie)
-      return localStorage.getItem(storage_key) ?? sessionStorage.getItem(storage_key) ?? "";
-    const pair = document.cookie.split("; ").find((one) => one.startsWith(`${cookie}=`));
-    return decodeURIComponent(pair?.slice(cookie.length + 1) ?? "");
+    if (cookie) return readCookie(cookie);
+    return localStorage.getItem(storage_key) ?? sessionStorage.getItem(storage_key) ?? "";
   }
 
   set token(token) {
@@ -50,35 +60,45 @@ export class Session {
   }
 
   async logOut() {
+    // The token is forgotten even if the host cannot be reached.
     await this.api.post("logout").catch(() => {});
     localStorage.removeItem(this.config.storage_key);
   }
 
   /**
-   * Offer the host's login page, or our own form. The way back is this page's own path, never one from a parameter,
-   * and has one leading slash, so it cannot lead off the site.
-   * @param {Element} box @param {() => unknown} then
+   * Offer the host's login page, or our own form if the host has none.
+   * @param {Element} box
+   * @param {() => unknown} afterLogin
    */
-  askToLogIn(box, then) {
-    const { login_url, title } = this.config;
-    if (login_url) {
-      const here = location.pathname.replace(/^[/\\]+/, "/") + location.hash;
-      const href = login_url.replace("{return}", encodeURIComponent(here));
-      const link = h("a", { class: "button primary", href }, text("console.login.submit"));
-      fill(
-        box,
-        h(
-          "div",
-          { class: "card alone" },
-          h("h1", {}, title),
-          h("p", {}, text("console.login.logged_out")),
-          link,
-        ),
-      );
-      // With a token that was refused, the host may send us straight back; so then it takes a click.
-      if (!this.token) location.assign(href);
-      return;
+  askToLogIn(box, afterLogin) {
+    if (this.config.login_url) {
+      this.#showLoginLink(box, this.config.login_url);
+    } else {
+      this.#showLoginForm(box, afterLogin);
     }
+  }
+
+  /**
+   * @param {Element} box
+   * @param {string} loginUrl
+   */
+  #showLoginLink(box, loginUrl) {
+    // The return address must not lead off the site (an open redirect). So it is this page's own
+    // path, never a query parameter, and it starts with exactly one slash.
+    const here = location.pathname.replace(/^[/\\]+/, "/") + location.hash;
+    const href = loginUrl.replace("{return}", encodeURIComponent(here));
+    const message = h("p", {}, text("console.login.logged_out"));
+    const link = h("a", { class: "button primary", href }, text("console.login.submit"));
+    fill(box, pageCard(this.config.title, message, link));
+    // If a token was refused, the host may send us straight back. A click prevents that loop.
+    if (!this.token) location.assign(href);
+  }
+
+  /**
+   * @param {Element} box
+   * @param {() => unknown} afterLogin
+   */
+  #showLoginForm(box, afterLogin) {
     const outlet = h("div");
     const username = h("input", {
       autocomplete: "username",
@@ -91,26 +111,21 @@ export class Session {
       required: true,
     });
     const submit = attempt(outlet, async () => {
-      this.token = (
-        await this.api.post("login", { username: username.value, password: password.value })
-      ).access_token;
-      then();
+      const credentials = { username: username.value, password: password.value };
+      const answer = await this.api.post("login", credentials);
+      this.token = /** @type {{access_token: string}} */ (answer).access_token;
+      afterLogin();
     });
-    const controls = [
+    const form = h(
+      "form",
+      { class: "card alone", submit },
+      h("h1", {}, this.config.title),
       field(text("console.login.user_name"), username),
       field(text("console.login.password"), password),
       outlet,
-    ];
-    fill(
-      box,
-      h(
-        "form",
-        { class: "card alone", submit },
-        h("h1", {}, title),
-        controls,
-        h("button", { class: "primary" }, text("console.login.submit")),
-      ),
+      submitButton(text("console.login.submit")),
     );
+    fill(box, form);
     username.focus();
   }
 }

@@ -81,12 +81,15 @@ export const rows = (count) => text("console.rows", { count });
 /** @type {string | undefined} */
 let timeZone;
 
-/** @param {string} zone The deployment's, so that pages agree with files. */
+/** @param {string} zone The deployment's time zone, so that pages agree with files. */
 export function showTimesIn(zone) {
   timeZone = zone;
 }
 
-/** @param {string} instant */
+/**
+ * Swedish writes times in the order of ISO 8601: "2026-03-01 12:00:00".
+ * @param {string} instant
+ */
 export const time = (instant) => new Date(instant).toLocaleString("sv", { timeZone });
 
 /** @param {string} instant */

@@ -1,84 +1,93 @@
+/** The page on which an approver decides requests. */
+
 import { fill, h } from "../lib/dom.js";
 import { describeFilters } from "../lib/filters.js";
-import { attempt, chips, empty, facts, field, paged } from "../lib/parts.js";
+import {
+  actions,
+  attempt,
+  button,
+  chips,
+  empty,
+  facts,
+  field,
+  paged,
+  paragraphs,
+} from "../lib/parts.js";
 import { rows, text, time, timeLeft } from "../lib/words.js";
 
-/** @typedef {import("../console.js").Shell} Shell @typedef {import("../lib/api.js").Task} Task */
+/** @import { Shell } from "../console.js" */
+/** @import { Task } from "../lib/types.js" */
 
 /** @param {Shell} shell */
 export async function approvalsPage(shell) {
   return paged(
     (cursor) => shell.api.get("export-approvals", { cursor, limit: 20 }),
-    (/** @type {{items: Task[], next: string | null}} */ { items }) =>
-      items.length
-        ? h(
-            "div",
-            { class: "stack" },
-            items.map((task) => request(shell, task)),
-          )
-        : empty(text("console.approvals.none")),
+    (page) => requestList(shell, page.items),
   );
 }
 
-/** @param {Shell} shell @param {Task} task */
-function request({ api, me }, task) {
-  const [outlet, verdict] = [h("div"), h("div", { class: "stack" })];
+/**
+ * @param {Shell} shell
+ * @param {Task[]} tasks
+ */
+function requestList(shell, tasks) {
+  if (tasks.length === 0) return empty(text("console.approvals.none"));
+  const cards = tasks.map((task) => requestCard(shell, task));
+  return h("div", { class: "stack" }, cards);
+}
+
+/**
+ * @param {Shell} shell
+ * @param {Task} task
+ */
+function requestCard(shell, task) {
+  const scene = shell.me.scenes[task.scene];
+  const title = [task.requester.name, scene?.label ?? task.scene];
+  if (task.row_count !== null) title.push(rows(task.row_count));
+  const timing = `${time(task.created_at)} · ${timeLeft(task.expires_at ?? "")}`;
+  const header = h(
+    "header",
+    {},
+    h("h2", {}, title.filter(Boolean).join(" · ")),
+    h("span", { class: "muted" }, timing),
+  );
+  const guards = task.guards.filter((one) => one.guard === "approval");
+  const details = facts([
+    [text("console.approvals.reason"), task.reason || text("console.approvals.no_reason")],
+    [text("console.approvals.guards"), paragraphs(guards.map((one) => one.detail))],
+    [text("console.label.filters"), describeFilters(task.filters, scene)],
+    [text("console.label.columns"), chips(task.columns)],
+    [text("console.approvals.encrypted"), text(task.encrypted ? "console.yes" : "console.no")],
+  ]);
+  return h("article", { class: "card" }, header, details, decisionControls(shell, task));
+}
+
+/**
+ * After a decision, its outcome replaces the controls.
+ * @param {Shell} shell
+ * @param {Task} task
+ */
+function decisionControls({ api }, task) {
+  const box = h("div", { class: "stack" });
+  const outlet = h("div");
   const comment = h("input", { maxlength: 1000 });
-  /** @param {string} action @param {string} done */
-  const decide = (action, done) =>
-    attempt(outlet, async () => {
-      await api.post(`export-tasks/${task.id}/${action}`, { comment: comment.value });
-      const said = h("p", { class: "notice good", role: "status", tabindex: -1 }, done);
-      fill(verdict, said);
-      said.focus();
-    });
-  const reject = h(
-    "button",
-    { type: "button", click: decide("reject", text("console.approvals.rejected")) },
-    text("console.approvals.reject"),
+
+  /**
+   * @param {"approve" | "reject"} decision
+   * @param {string} outcome
+   */
+  async function decide(decision, outcome) {
+    await api.post(`export-tasks/${task.id}/${decision}`, { comment: comment.value });
+    const notice = h("p", { class: "notice good", role: "status", tabindex: -1 }, outcome);
+    fill(box, notice);
+    notice.focus();
+  }
+
+  const reject = attempt(outlet, () => decide("reject", text("console.approvals.rejected")));
+  const approve = attempt(outlet, () => decide("approve", text("console.approvals.approved")));
+  const buttons = actions(
+    button(text("console.approvals.reject"), reject),
+    button(text("console.approvals.approve"), approve, { class: "primary" }),
   );
-  const approve = h(
-    "button",
-    {
-      type: "button",
-      class: "primary",
-      click: decide("approve", text("console.approvals.approved")),
-    },
-    text("console.approvals.approve"),
-  );
-  fill(
-    verdict,
-    field(text("console.approvals.comment"), comment),
-    outlet,
-    h("div", { class: "actions" }, reject, approve),
-  );
-  const title = [
-    task.requester.name,
-    me.scenes[task.scene]?.label ?? task.scene,
-    task.row_count !== null && rows(task.row_count),
-  ];
-  return h(
-    "article",
-    { class: "card" },
-    h(
-      "header",
-      {},
-      h("h2", {}, title.filter(Boolean).join(" · ")),
-      h("span", { class: "muted" }, time(task.created_at), " · ", timeLeft(task.expires_at ?? "")),
-    ),
-    facts([
-      [text("console.approvals.reason"), task.reason || text("console.approvals.no_reason")],
-      [
-        text("console.approvals.guards"),
-        task.guards.filter((one) => one.guard === "approval").map((one) => h("p", {}, one.detail)),
-      ],
-      [text("console.label.filters"), describeFilters(task.filters, me.scenes[task.scene])],
-      [text("console.label.columns"), chips(task.columns)],
-      [
-        text("console.approvals.encrypted"),
-        task.encrypted ? text("console.yes") : text("console.no"),
-      ],
-    ]),
-    verdict,
-  );
+  return fill(box, field(text("console.approvals.comment"), comment), outlet, buttons);
 }

@@ -34,7 +34,7 @@ export async function auditPage(shell, exportId) {
   ];
 }
 
-/** @param {{signed_at: string | null, first_bad: number | null, warnings: string[]}} status */
+/** @param {import("../lib/types.js").LogStatus} status */
 function logState({ signed_at, first_bad, warnings }) {
   const signed = signed_at
     ? text("console.audit.signed", { time: time(signed_at) })
@@ -62,8 +62,7 @@ function logState({ signed_at, first_bad, warnings }) {
 const events = (shell, query, none) =>
   paged(
     (cursor) => shell.api.get("export-audit", { order: "newest", limit: 20, ...query, cursor }),
-    (/** @type {{items: object[], next: string | null}} */ { items }) =>
-      items.length ? eventTable(shell, items) : empty(none),
+    ({ items }) => (items.length ? eventTable(shell, items) : empty(none)),
   );
 
 /** @param {Shell} shell */

@@ -4,7 +4,7 @@ import { h } from "../lib/dom.js";
 import { empty } from "../lib/parts.js";
 import { number, rows, text } from "../lib/words.js";
 
-/** @typedef {{label: string, rows: number}} Sum */
+/** @import { Sum, Sums } from "../lib/types.js" */
 
 /** @param {Sum} sum @param {Sum[]} among */
 function bar(sum, among) {
@@ -52,7 +52,7 @@ const ranked = (sums) =>
     ),
   );
 
-/** @param {{days: Sum[], accounts: Sum[], scenes: Sum[]}} volume */
+/** @param {Sums} volume */
 export function charts({ days, accounts, scenes }) {
   if (!scenes.length) return empty(text("console.charts.no_exports"));
   return h(

@@ -1,135 +1,145 @@
-import { fill, h } from "../lib/dom.js";
+/** The page that names the export behind a leaked file or pasted text. */
+
+import { h } from "../lib/dom.js";
 import { describeFilters } from "../lib/filters.js";
-import { facts, field, load, select } from "../lib/parts.js";
+import { actions, facts, field, load, paragraphs, select, submitButton } from "../lib/parts.js";
 import { nameOf, rows, text, time } from "../lib/words.js";
 
-/** @typedef {import("../console.js").Shell} Shell */
+/** @import { Shell } from "../console.js" */
+/** @import { InquiryAnswer, Match, Verdict } from "../lib/types.js" */
 
-const SHOWN = 10;
+const MAX_MATCHES_SHOWN = 10;
+const ENCODINGS = ["UTF-8", "GB18030", "UTF-16", "Windows-1252"];
+
+/** @type {Record<Verdict, string>} */
+const TONES = {
+  exact_file: "good",
+  marked: "good",
+  candidates: "warn",
+  conflict: "bad",
+  no_match: "",
+};
 
 /** @param {Shell} shell */
 export async function tracePage(shell) {
   const result = h("div", { class: "stack", "aria-live": "polite" });
-  const box = h("textarea", { rows: 4, required: true, spellcheck: "false" });
-  const encoding = select(
-    ["UTF-8", "GB18030", "UTF-16", "Windows-1252"].map((name) => [name, name]),
-    { change: () => last && ask("file", last) },
-  );
+  const encoding = select(ENCODINGS.map((name) => [name, name]));
   /** @type {File | undefined} */
-  let last;
+  let lastFile;
 
-  /** @param {string} name @param {string | File} value */
-  function ask(name, value) {
+  /** @param {File | string} leak */
+  function trace(leak) {
+    const file = leak instanceof File ? leak : undefined;
+    lastFile = file;
     const form = new FormData();
-    form.set(name, value);
+    form.set(file ? "file" : "text", leak);
     form.set("encoding", encoding.value);
-    last = value instanceof File ? value : undefined;
-    load(result, async () =>
-      answer(shell, await shell.api.post("export-inquiries", form), last?.name),
-    );
+    load(result, async () => {
+      const answer = await shell.api.post("export-inquiries", form);
+      return describeAnswer(shell, answer, file?.name);
+    });
   }
 
-  const picker = h("input", {
-    type: "file",
-    change: () => picker.files?.[0] && ask("file", picker.files[0]),
+  encoding.addEventListener("change", () => {
+    if (lastFile) trace(lastFile);
   });
-  const over = (/** @type {DragEvent} */ event) => {
-    event.preventDefault();
-    zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop" && event.dataTransfer?.files[0])
-      ask("file", event.dataTransfer.files[0]);
-  };
-  const invitation = [
-    h("strong", {}, text("console.trace.drop_file")),
-    h("span", { class: "muted" }, text("console.trace.file_limits")),
-  ];
+  const encodingField = field(text("console.trace.encoding"), encoding);
+  const upload = h("div", { class: "stack" }, dropZone(trace), encodingField);
+  return [h("section", { class: "card halves" }, upload, pasteForm(trace)), result];
+}
+
+/** @param {(file: File) => void} trace */
+function dropZone(trace) {
+  const picker = h("input", { type: "file" });
   const zone = h(
     "label",
-    { class: "drop", dragover: over, dragleave: over, drop: over },
-    invitation,
+    { class: "drop" },
+    h("strong", {}, text("console.trace.drop_file")),
+    h("span", { class: "muted" }, text("console.trace.file_limits")),
     picker,
   );
-  const submit = (/** @type {Event} */ event) => {
+
+  /** @param {FileList | null | undefined} files */
+  function traceFirst(files) {
+    if (files?.[0]) trace(files[0]);
+  }
+
+  /** @param {DragEvent} event */
+  function onDrag(event) {
+    // By default the browser would leave this page to open the file.
     event.preventDefault();
-    if (box.value.trim()) ask("text", box.value);
-  };
-  const pasted = h(
-    "form",
-    { submit },
-    field(text("console.trace.paste"), box),
-    h("div", { class: "actions" }, h("button", { class: "primary" }, text("console.trace.submit"))),
-  );
-  return [
-    h(
-      "section",
-      { class: "card halves" },
-      h("div", { class: "stack" }, zone, field(text("console.trace.encoding"), encoding)),
-      pasted,
-    ),
-    fill(result),
-  ];
+    zone.classList.toggle("over", event.type === "dragover");
+    if (event.type === "drop") traceFirst(event.dataTransfer?.files);
+  }
+
+  picker.addEventListener("change", () => traceFirst(picker.files));
+  zone.addEventListener("dragover", onDrag);
+  zone.addEventListener("dragleave", onDrag);
+  zone.addEventListener("drop", onDrag);
+  return zone;
 }
 
-/** @param {Shell} shell @param {any} found @param {string} [fileName] */
-function answer(shell, found, fileName) {
-  /** @type {Record<string, string>} */
-  const tones = { exact_file: "good", marked: "good", candidates: "warn", conflict: "bad" };
-  const tone = tones[found.verdict] ?? "";
-  const title = nameOf("console.verdict", found.verdict);
-
-  return [
-    h(
-      "div",
-      { class: `notice ${tone}` },
-      h("h2", {}, title, fileName && ` · ${fileName}`),
-      [found.detail, ...found.notes].map((line) => h("p", {}, line)),
-    ),
-    ...found.matches.slice(0, SHOWN).map((/** @type {any} */ one) => match(shell, one)),
-    found.total > SHOWN &&
-      h(
-        "p",
-        { class: "muted" },
-        text("console.trace.more_matches", { count: found.total - SHOWN }),
-      ),
-  ];
+/** @param {(pasted: string) => void} trace */
+function pasteForm(trace) {
+  const box = h("textarea", { rows: 4, required: true, spellcheck: "false" });
+  const buttons = actions(submitButton(text("console.trace.submit")));
+  const form = h("form", {}, field(text("console.trace.paste"), box), buttons);
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (box.value.trim()) trace(box.value);
+  });
+  return form;
 }
 
-/** @param {Shell} shell @param {any} one */
-function match({ me }, one) {
-  const line = (/** @type {unknown[]} */ ...parts) => h("p", {}, parts.filter(Boolean).join(" · "));
-  const downloads = one.downloads.map((/** @type {any} */ got) =>
-    line(got.account_name, time(got.at), got.ip),
+/**
+ * @param {Shell} shell
+ * @param {InquiryAnswer} answer
+ * @param {string} [fileName]
+ */
+function describeAnswer(shell, answer, fileName) {
+  const verdict = h(
+    "div",
+    { class: `notice ${TONES[answer.verdict]}` },
+    h("h2", {}, nameOf("console.verdict", answer.verdict), fileName && ` · ${fileName}`),
+    paragraphs([answer.detail, ...answer.notes]),
   );
-  const story =
-    me.permissions.includes("exportgate:audit") &&
-    h("a", { href: `#/audit/${one.task_id}` }, text("console.label.timeline"));
-  return h(
-    "article",
-    { class: "card" },
-    h("header", {}, h("h3", {}, `${one.file_name} · ${rows(one.row_count)}`), story),
-    facts([
-      [
-        text("console.trace.evidence"),
-        one.evidence.map((/** @type {any} */ evidence) => line(evidence.detail)),
-      ],
-      [
-        text("console.trace.requested"),
-        line(
-          `${one.account.name} (${one.account.id})`,
-          time(one.requested_at),
-          one.requested_from,
-          one.reason,
-        ),
-      ],
-      [
-        text("console.trace.approved"),
-        one.approval && line(one.approval.name, time(one.approval.at), one.approval.comment),
-      ],
-      [
-        text("console.trace.downloaded"),
-        downloads.length ? downloads : text("console.trace.never"),
-      ],
-      [text("console.label.filters"), describeFilters(one.filters, me.scenes[one.scene])],
-    ]),
-  );
+  const shown = answer.matches.slice(0, MAX_MATCHES_SHOWN);
+  const content = [verdict, ...shown.map((match) => matchCard(shell, match))];
+  const count = answer.total - MAX_MATCHES_SHOWN;
+  if (count > 0) {
+    content.push(h("p", { class: "muted" }, text("console.trace.more_matches", { count })));
+  }
+  return content;
+}
+
+/** @param {...(string | null)} parts Empty ones are left out. */
+const line = (...parts) => h("p", {}, parts.filter(Boolean).join(" · "));
+
+/**
+ * @param {Shell} shell
+ * @param {Match} match
+ */
+function matchCard({ me }, match) {
+  const header = h("header", {}, h("h3", {}, `${match.file_name} · ${rows(match.row_count)}`));
+  if (me.permissions.includes("exportgate:audit")) {
+    header.append(h("a", { href: `#/audit/${match.task_id}` }, text("console.label.timeline")));
+  }
+  const { account, approval } = match;
+  const requester = `${account.name} (${account.id})`;
+  const requested = line(requester, time(match.requested_at), match.requested_from, match.reason);
+  const approved = approval && line(approval.name, time(approval.at), approval.comment);
+  const details = facts([
+    [text("console.trace.evidence"), paragraphs(match.evidence.map((one) => one.detail))],
+    [text("console.trace.requested"), requested],
+    [text("console.trace.approved"), approved],
+    [text("console.trace.downloaded"), describeDownloads(match)],
+    [text("console.label.filters"), describeFilters(match.filters, me.scenes[match.scene])],
+  ]);
+  return h("article", { class: "card" }, header, details);
+}
+
+/** @param {Match} match */
+function describeDownloads({ downloads }) {
+  if (downloads.length === 0) return text("console.trace.never");
+  return downloads.map((one) => line(one.account_name, time(one.at), one.ip));
 }

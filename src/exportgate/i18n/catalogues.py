@@ -11,7 +11,7 @@ LANGUAGES: tuple[Language, ...] = get_args(Language)
 
 @cache
 def catalogue(language: Language) -> Mapping[str, tuple[str, ...]]:
-    """Each code's text. One that depends on a `count` has the form for one, then for several."""
+    """Each code's forms. A text that depends on a `count` has its singular, then its plural."""
     # Imported here, since most workers never render a text.
     from babel.messages.pofile import read_po
 

@@ -1,4 +1,7 @@
-"""The console's files and the attachment landing page. They hold no data: their scripts ask the API."""
+"""Serves the console's files and the landing page of attachments.
+
+They hold no data, so they need no login. Their scripts ask the API.
+"""
 
 import hashlib
 import json
@@ -17,9 +20,17 @@ from exportgate.scenes.links import LANDING_PATH
 from exportgate.web.dependencies import CurrentService
 
 _STATIC = Path(__file__).with_name("static")
+_POLICY = (
+    "default-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "object-src 'none'",
+    "frame-ancestors 'self'",
+    "require-trusted-types-for 'script'",
+)
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; object-src 'none';"
-    " frame-ancestors 'self'; require-trusted-types-for 'script'",
+    "Content-Security-Policy": "; ".join(_POLICY),
+    # The files' names hold no version, so a browser must check its copy each time.
     "Cache-Control": "no-cache",
 }
 # Scripts need no other entries, because the API renders its own texts.
@@ -29,6 +40,8 @@ router = APIRouter(include_in_schema=False)
 
 
 class _Files(StaticFiles):
+    """Static files, served with `_HEADERS`."""
+
     def file_response(self, *arguments: Any, **options: Any) -> Response:
         response = super().file_response(*arguments, **options)
         response.headers.update(_HEADERS)
@@ -36,6 +49,7 @@ class _Files(StaticFiles):
 
 
 def add_pages(app: FastAPI, console: Console) -> None:
+    # The order matters: the mount at /console would hide everything that is added after it.
     app.include_router(router)
     if console.extension:
         app.mount("/console/host", _Files(directory=console.extension))
@@ -45,21 +59,23 @@ def add_pages(app: FastAPI, console: Console) -> None:
 @router.get("/")
 @router.get("/console")
 async def to_console() -> RedirectResponse:
-    """Relative, so it is right under any prefix."""
+    """The address is relative, so it is right under any prefix."""
     return RedirectResponse("console/")
 
 
 @router.get("/console/config.json")
 async def console_config(service: CurrentService) -> dict[str, Any]:
-    console, settings = service.console, service.settings
-    own = {
-        name: getattr(console, name)
-        for name in ("title", "cookie", "storage_key", "login_url", "lists")
-    }
-    return own | {
+    """The settings that `lib/session.js` reads. Anyone may ask for them."""
+    console = service.console
+    return {
+        "title": console.title,
+        "cookie": console.cookie,
+        "storage_key": console.storage_key,
+        "login_url": console.login_url,
+        "lists": console.lists,
         "extended": bool(console.extension),
-        "language": settings.language,
-        "timezone": settings.timezone.key,
+        "language": service.settings.language,
+        "timezone": service.settings.timezone.key,
     }
 
 

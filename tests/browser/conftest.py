@@ -1,4 +1,7 @@
-"""Chromium, and a site served on loopback. A script error or a breach of the page's policy fails the test."""
+"""Chromium, and a site served on loopback.
+
+A script error or a violation of the Content-Security-Policy fails the test.
+"""
 
 import shutil
 import threading
@@ -20,7 +23,8 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium")):
+    program = shutil.which("chromium")
+    if not program:
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
@@ -28,23 +32,23 @@ def browser():
 
 @pytest.fixture
 def new_page(browser):
-    """A page in a browser profile of its own."""
-    faults = []
+    """A function that opens a page in a browser profile of its own."""
+    errors = []
 
-    def opened(**options):
-        page = stack.enter_context(browser.new_context(**{"locale": "en-GB"} | options)).new_page()
-        page.on("pageerror", faults.append)
-        page.on(
-            "console",
-            lambda said: (
-                "Content Security Policy" in said.text and faults.append((said.text, said.location))
-            ),
-        )
+    def note_csp_violation(message):
+        if "Content Security Policy" in message.text:
+            errors.append((message.text, message.location))
+
+    def open_page(locale="en-GB", **options):
+        context = stack.enter_context(browser.new_context(locale=locale, **options))
+        page = context.new_page()
+        page.on("pageerror", errors.append)
+        page.on("console", note_csp_violation)
         return page
 
     with ExitStack() as stack:
-        yield opened
-    assert faults == []
+        yield open_page
+    assert errors == []
 
 
 @pytest.fixture
@@ -56,7 +60,8 @@ def page(new_page):
 def _served(app):
     with listen("127.0.0.1", 0) as listener:
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
-        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
         try:
             eventually(lambda: server.started)
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
@@ -67,6 +72,9 @@ def _served(app):
 
 @pytest.fixture
 def serve():
-    """Serve an application, and give its address. No worker runs, so a task waits until the test works it."""
+    """A function that serves an application and gives its address.
+
+    No worker runs, so a task waits until the test calls `site.work()`.
+    """
     with ExitStack() as stack:
         yield lambda app: stack.enter_context(_served(app))

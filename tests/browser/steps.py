@@ -38,9 +38,6 @@ def settled(page):
 def assert_accessible(page):
     settled(page)
     # To preload, axe would copy style sheets inline, which the page's policy forbids.
-    found = Axe().run(page, options={"preload": False}).response["violations"]
-    assert [
-        (one["id"], one["nodes"][0]["html"])
-        for one in found
-        if one["impact"] in ("serious", "critical")
-    ] == []
+    violations = Axe().run(page, options={"preload": False}).response["violations"]
+    serious = [one for one in violations if one["impact"] in ("serious", "critical")]
+    assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []

@@ -1,4 +1,4 @@
-"""<export-button> and the console in a host's own site: under a path prefix, with the host's login."""
+"""<export-button> and the console in a host's site, under a prefix and with the host's login."""
 
 import pytest
 from fastapi import FastAPI
@@ -36,7 +36,8 @@ def site(deploy, people, serve):
 
     @host.get("/sign-in")
     def sign_in(redirect: str):
-        (response := RedirectResponse(redirect)).set_cookie("Admin-Token", "ann")
+        response = RedirectResponse(redirect)
+        response.set_cookie("Admin-Token", "ann")
         return response
 
     host.mount("/tools/gate", site.app)
@@ -118,11 +119,8 @@ def test_it_passes_the_lists_order(page, site):
     button(page, "Export").click()
     button(page, "Start export").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
-    assert read(downloaded(page, site.work)[1], "xlsx") == [
-        ["Id", "Name"],
-        ["2", "Bob"],
-        ["1", "Ann"],
-    ]
+    _, content = downloaded(page, site.work)
+    assert read(content, "xlsx") == [["Id", "Name"], ["2", "Bob"], ["1", "Ann"]]
     expect(page.get_by_text("Data as of 2026-03-01")).to_be_visible()
 
 
@@ -133,7 +131,7 @@ def test_a_page_that_forgot_its_filters_does_not_export_everything(page, site):
     expect(page.get_by_role("dialog")).to_have_count(0)
 
 
-def test_a_task_is_taken_up_again_after_a_refresh(page, site):
+def test_a_task_is_resumed_after_a_refresh(page, site):
     start(page, site)
     expect(page.get_by_role("progressbar")).to_be_visible()
     page.reload()
@@ -160,7 +158,7 @@ def test_a_failure_shows_its_reason_and_is_not_sent_again(page, site, db):
     assert len(site.events("export.requested")) == 1
 
 
-def test_a_wrong_password_is_told_and_a_waiting_request_can_be_cancelled(page, site):
+def test_a_wrong_password_is_reported_and_a_waiting_request_can_be_cancelled(page, site):
     start(page, site, "admin")
     page.get_by_label("Your reason").fill("Stock-taking")
     page.get_by_label("Password").fill("wrong")
@@ -199,8 +197,7 @@ def test_a_request_that_awaits_approval_does_not_hold_up_a_small_export(page, si
     button(page, "Start another").click()
     button(page, "Start export").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
-    assert len(read(downloaded(page, site.work)[1], "xlsx")) == 3
-    assert sorted(site.sql("SELECT status FROM tb_export_task")) == [
-        ("awaiting_approval",),
-        ("completed",),
-    ]
+    _, content = downloaded(page, site.work)
+    assert len(read(content, "xlsx")) == 3
+    statuses = [row.status for row in site.sql("SELECT status FROM tb_export_task")]
+    assert sorted(statuses) == ["awaiting_approval", "completed"]

@@ -11,9 +11,9 @@ from tests.browser.steps import visit
 from tests.support.site import refused
 
 # Product names, a command, and the values of ids and hashes.
-UNTRANSLATED = re.compile(
+SAME_IN_ANY_LANGUAGE = re.compile(
     r"exportgate audit verify --data-dir|SHA-256|XLSX|CSV|\bIP\b|\bID\b"
-    r"|\S+\.csv|[0-9a-f]{32,}|testclient"
+    r"|\S+\.csv|[0-9a-f]{32,}"
 )
 
 
@@ -44,7 +44,7 @@ def page(new_page):
 
 def latin_words(page):
     shown = page.locator("main").inner_text()
-    return re.findall(r"[A-Za-z_]{2,}", UNTRANSLATED.sub("", shown))
+    return re.findall(r"[A-Za-z_]{2,}", SAME_IN_ANY_LANGUAGE.sub("", shown))
 
 
 def test_an_exports_whole_story_is_in_chinese(page, site):

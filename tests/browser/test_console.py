@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from exportgate import OneOf, Policy, Role, Text
+from exportgate.i18n import LANGUAGES, Message
 from tests.browser.steps import assert_accessible, button, downloaded, visit
 from tests.support.files import read
 from tests.support.site import ok
@@ -18,9 +19,9 @@ def site(deploy, people, person, serve):
         Text("name", HTML.format("column"), person.c.name),
     ]
     site = deploy(people(label=HTML.format("scene"), fields=fields), policy=Policy(approval_rows=4))
-    site.host.add(
-        HTML.format("person").replace("/", ""), id="ann", roles=["sales"], permissions=["people"]
-    )
+    # The fake host cuts a token at its first slash.
+    login = HTML.format("person").replace("/", "")
+    site.host.add(login, id="ann", roles=["sales"], permissions=["people"])
     site.host.accounts["ann"] = site.host.account("ann", None)
     site.host.roles = [Role("sales", HTML.format("role"))]
     site.admin.grant("sales", "people", ["id", "name"])
@@ -31,9 +32,8 @@ def site(deploy, people, person, serve):
 def test_html_shows_as_text_on_every_page(page, site):
     ann = site.user("ann")
     filtered = ann.submit("people", filters={"name": HTML.format("filter")})
-    content = ann.download(
-        done := site.approved(ann.submit("people", reason=HTML.format("reason")))
-    )
+    done = site.approved(ann.submit("people", reason=HTML.format("reason")))
+    content = ann.download(done)
     ann.submit("people", "xlsx", reason=HTML.format("reason"))
 
     def shows(*names):
@@ -53,9 +53,8 @@ def test_html_shows_as_text_on_every_page(page, site):
         visit(page, site, login, path)
         shows(*names)
     visit(page, site, "security", "trace")
-    page.locator("[type=file]").set_input_files(
-        {"name": HTML.format("file"), "mimeType": "text/csv", "buffer": content}
-    )
+    leak = {"name": HTML.format("file"), "mimeType": "text/csv", "buffer": content}
+    page.locator("[type=file]").set_input_files(leak)
     shows("file", "person", "reason")
 
 
@@ -69,9 +68,8 @@ def test_roles_show_what_will_change_and_then_what_the_server_holds(page, site):
     expect(page.get_by_role("status")).to_have_text("Row cap: no cap → 3")
     button(page, "Save").click()
     expect(page.get_by_text("Saved.")).to_be_visible()
-    assert ok(site.admin.get("/roles/sales/export-limits"))["items"] == [
-        {"scene": "people", "max_rows": 3}
-    ]
+    limits = ok(site.admin.get("/roles/sales/export-limits"))["items"]
+    assert limits == [{"scene": "people", "max_rows": 3}]
 
     site.admin.grant("sales", "people", ["id"])  # Another manager takes a field away.
     page.get_by_label("Most rows").fill("4")
@@ -111,9 +109,8 @@ def test_behind_a_proxy_a_pasted_column_is_exported(
 
     async def proxy(scope, receive, send):
         if scope["type"] == "http" and scope["path"].startswith(f"{prefix}/"):
-            await site.app(
-                scope | {"path": passed_on + scope["path"].removeprefix(prefix)}, receive, send
-            )
+            path = passed_on + scope["path"].removeprefix(prefix)
+            await site.app(scope | {"path": path}, receive, send)
 
     site.url = serve(proxy) + prefix
     visit(page, site, "admin", "exports")
@@ -122,11 +119,8 @@ def test_behind_a_proxy_a_pasted_column_is_exported(
     button(page, "Export").click()
     button(page, "Start export").click()
     expect(page.get_by_role("dialog")).to_contain_text("Queued")
-    assert [row[1] for row in read(downloaded(page, site.work)[1], "xlsx")] == [
-        "Name",
-        "Ann",
-        "Cai",
-    ]
+    _, content = downloaded(page, site.work)
+    assert [row[1] for row in read(content, "xlsx")] == ["Name", "Ann", "Cai"]
 
 
 def test_an_approver_without_the_scene_reads_its_filters_by_their_labels(
@@ -138,3 +132,29 @@ def test_an_approver_without_the_scene_reads_its_filters_by_their_labels(
     site.admin.submit("people", filters={"d": [10, 20]})
     visit(page, site, "security", "approvals")
     expect(page.get_by_role("article")).to_contain_text("Departments: [10, 20]")
+
+
+def test_a_script_renders_a_text_as_the_server_does(page, site):
+    cases = [
+        ("console.rows", {"count": 1}),
+        ("console.rows", {"count": 12345}),
+        ("console.choices.without_masks", {"fields": ["a", "{fields}", "$&"]}),
+        ("console.button.filters_not_set", {}),
+        ("console.unknown", {}),
+    ]
+    render = """async ([language, code, parameters]) => {
+        document.documentElement.lang = language;
+        const { text } = await import("./lib/words.js");
+        return text(code, parameters);
+    }"""
+    visit(page, site, "ann", "exports")
+    for language in LANGUAGES:
+        for code, parameters in cases:
+            rendered = page.evaluate(render, [language, code, parameters])
+            assert rendered == Message(code, **parameters).render(language)
+
+
+def test_a_browser_keeps_its_copy_of_the_catalogues_while_they_are_the_same(site):
+    etag = site.http.get("/console/catalogues.js").headers["ETag"]
+    again = site.http.get("/console/catalogues.js", headers={"If-None-Match": etag})
+    assert again.status_code == 304

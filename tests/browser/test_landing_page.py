@@ -18,7 +18,7 @@ def site(start, serve):  # noqa: F811
     return site
 
 
-def test_an_account_without_access_is_told_so_and_another_gets_the_file(page, site):
+def test_an_account_without_access_is_refused_and_another_gets_the_file(page, site):
     site.world.attach("marked-up", "<u>a.png", b"a picture")
     page.goto(site.link.replace("voucher1", "marked-up"))
     log_in(page, "other_agent", PASSWORD)
@@ -29,7 +29,7 @@ def test_an_account_without_access_is_told_so_and_another_gets_the_file(page, si
     expect(page.get_by_role("status")).to_have_text("<u>a.png")
 
 
-def test_a_missing_file_is_told_apart_from_a_store_that_fails(page, site):
+def test_a_missing_file_is_distinguished_from_a_store_that_fails(page, site):
     site.stored.unlink()
     page.goto(site.link)
     log_in(page, "agent", PASSWORD)

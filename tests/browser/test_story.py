@@ -1,4 +1,4 @@
-"""The demo's whole story, as its people live it."""
+"""The demo from end to end, with each account in a browser profile of its own."""
 
 import re
 
@@ -13,7 +13,8 @@ def test_from_a_grant_to_the_source_of_a_leak(new_page, tmp_path):
     with serving("demo", "--data-dir", tmp_path, "--cards", 5100, "--password", "sample") as server:
 
         def arrive(login, link):
-            (page := new_page()).goto(server.url)
+            page = new_page()
+            page.goto(server.url)
             log_in(page, login, "sample")
             page.get_by_role("navigation").get_by_role("link", name=link, exact=True).click()
             assert_accessible(page)
@@ -42,25 +43,21 @@ def test_from_a_grant_to_the_source_of_a_leak(new_page, tmp_path):
         header, *rows = read(workbook, "xlsx")
         assert (header, len(rows)) == (["ICCID", "运营商"], 5100)
 
-        link = re.search(
-            r"\.png: (http[^\s\",]+)", server.log_in("ops", "sample").file("refund").decode()
-        )[1]
-        (visitor := new_page()).goto(link)
-        assert downloaded(visitor, lambda: log_in(visitor, "ops", "sample"))[1].startswith(
-            b"\x89PNG"
-        )
+        refunds = server.log_in("ops", "sample").file("refund").decode()
+        link = re.search(r"\.png: (http[^\s\",]+)", refunds)[1]
+        visitor = new_page()
+        visitor.goto(link)
+        _, picture = downloaded(visitor, lambda: log_in(visitor, "ops", "sample"))
+        assert picture.startswith(b"\x89PNG")
 
         officer.get_by_role("link", name="Trace", exact=True).click()
-        officer.locator("[type=file]").set_input_files(
-            {"name": "leak.xlsx", "mimeType": "", "buffer": workbook}
-        )
-        expect(officer.get_by_role("article")).to_contain_text(
-            re.compile("示例·新员工.*Stock-taking.*Approved")
-        )
+        leak = {"name": "leak.xlsx", "mimeType": "", "buffer": workbook}
+        officer.locator("[type=file]").set_input_files(leak)
+        source = re.compile("示例·新员工.*Stock-taking.*Approved")
+        expect(officer.get_by_role("article")).to_contain_text(source)
         officer.get_by_role("link", name="Timeline").click()
-        expect(officer.get_by_role("main")).to_contain_text(
-            re.compile("Step-up passed.*Approved.*Downloaded")
-        )
+        timeline = re.compile("Step-up passed.*Approved.*Downloaded")
+        expect(officer.get_by_role("main")).to_contain_text(timeline)
 
         officer.get_by_role("link", name="Tour").click()
         button(officer, "Go: See it as an agent").click()

@@ -63,3 +63,43 @@ def test_from_a_grant_to_the_source_of_a_leak(new_page, tmp_path):
         button(officer, "Go: See it as an agent").click()
         expect(officer.get_by_role("banner").locator(".who")).to_have_text("示例·深圳代理")
         expect(officer.get_by_role("table")).to_be_visible()
+
+
+def test_a_request_is_confirmed_by_a_code_from_the_inbox_and_rejected(new_page, tmp_path):
+    with serving("demo", "--data-dir", tmp_path, "--cards", 5100, "--password", "sample") as server:
+        page = new_page()
+        page.goto(server.url)
+        log_in(page, "ops", "sample")
+        page.get_by_role("link", name="物联网卡", exact=True).click()
+        expect(button(page, "Previous")).to_be_disabled()
+        button(page, "Next").click()
+        button(page, "Previous").click()
+        expect(button(page, "Previous")).to_be_disabled()
+
+        button(page, "Export").click()
+        button(page, "Start export").click()
+        page.get_by_label("Your reason").fill("Stock-taking")
+        page.get_by_label("Confirm by").select_option("email")
+        button(page, "Send code").click()
+        expect(page.get_by_text("The code lasts")).to_be_visible()
+        inbox = page.context.new_page()
+        inbox.goto(f"{server.url}/console/#/inbox")
+        mail = inbox.get_by_role("article").first.inner_text()
+        page.get_by_label("Code", exact=True).fill(re.search(r"\b\d{6}\b", mail)[0])
+        button(page, "Request approval").click()
+        expect(page.get_by_role("dialog")).to_contain_text("The approvers have been told")
+
+        officer = new_page()
+        officer.goto(f"{server.url}/console/#/approvals")
+        button(officer, "中文").click()
+        expect(button(officer, "登录")).to_be_visible()
+        log_in(officer, "security", "sample")
+        request = officer.get_by_role("article").filter(has_text="Stock-taking")
+        request.get_by_label("审批意见").fill("Too many")
+        button(request, "驳回").click()
+        expect(page.get_by_role("dialog")).to_contain_text(": Too many")
+
+        officer.get_by_role("link", name="溯源", exact=True).click()
+        officer.get_by_label("或粘贴数据行").fill("0" * 64)
+        button(officer, "开始溯源").click()
+        expect(officer.get_by_role("heading", name="未找到来源")).to_be_visible()

@@ -8,6 +8,15 @@ def button(within, name):
     return within.get_by_role("button", name=name, exact=True)
 
 
+def visit(page, site, login, path):
+    """Open a page of the console, already logged in."""
+    page.clock.set_system_time(site.clock.now)
+    page.goto(f"{site.url}/healthz")
+    page.evaluate("token => localStorage.setItem('exportgate.token', token)", login)
+    page.goto(f"{site.url}/console/#/{path}")
+    settled(page)
+
+
 def log_in(page, login, password):
     page.locator("[autocomplete=username]").fill(login)
     page.locator("[autocomplete=current-password]").fill(password)
@@ -29,9 +38,6 @@ def settled(page):
 def assert_accessible(page):
     settled(page)
     # To preload, axe would copy style sheets inline, which the page's policy forbids.
-    found = Axe().run(page, options={"preload": False}).response["violations"]
-    assert [
-        (one["id"], one["nodes"][0]["html"])
-        for one in found
-        if one["impact"] in ("serious", "critical")
-    ] == []
+    violations = Axe().run(page, options={"preload": False}).response["violations"]
+    serious = [one for one in violations if one["impact"] in ("serious", "critical")]
+    assert [(one["id"], one["nodes"][0]["html"]) for one in serious] == []

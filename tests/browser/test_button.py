@@ -1,4 +1,4 @@
-"""<export-button> and the console in a host's own site: under a path prefix, with the host's login."""
+"""<export-button> and the console in a host's site, under a prefix and with the host's login."""
 
 import pytest
 from fastapi import FastAPI
@@ -6,6 +6,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from playwright.sync_api import expect
 
 from exportgate import Console, In, Policy
+from exportgate.formats import FORMATS
 from tests.browser.steps import assert_accessible, button, downloaded
 from tests.support.files import read
 from tests.support.host import PASSWORD
@@ -35,7 +36,8 @@ def site(deploy, people, serve):
 
     @host.get("/sign-in")
     def sign_in(redirect: str):
-        (response := RedirectResponse(redirect)).set_cookie("Admin-Token", "ann")
+        response = RedirectResponse(redirect)
+        response.set_cookie("Admin-Token", "ann")
         return response
 
     host.mount("/tools/gate", site.app)
@@ -82,17 +84,43 @@ def test_the_keyboard_alone_exports_what_the_pages_filters_select(page, site):
     expect(button(page, "Export")).to_be_focused()
 
 
+def test_it_offers_the_formats_that_the_api_lists_and_suggests_the_first(page, site):
+    listed = [{"name": "tsv", "label": "Tabs"}, {"name": "csv", "label": "Commas"}]
+    page.route("**/export-formats*", lambda route: route.fulfill(json={"items": listed}))
+    page.goto(f"{site.url}/people?login=ann")
+    button(page, "Export").click()
+    expect(page.get_by_role("group", name="Format").locator("label")).to_have_text(
+        ["Tabs", "Commas"]
+    )
+    expect(page.get_by_label("Tabs")).to_be_checked()
+    with page.expect_request("**/export-tasks") as request:
+        button(page, "Start export").click()
+    assert request.value.post_data_json["format"] == "tsv"
+
+
+def test_the_raw_profile_is_offered_for_csv_only(page, site):
+    page.goto(f"{site.url}/people?login=ann")
+    button(page, "Export").click()
+    expect(page.get_by_role("radio")).to_have_count(len(FORMATS))
+    page.get_by_text("More options").click()
+    raw = page.get_by_label("Plain CSV")
+    expect(raw).to_be_hidden()
+    page.get_by_label("CSV", exact=True).check()
+    raw.check()
+    with page.expect_request("**/export-tasks") as request:
+        button(page, "Start export").click()
+    sent = request.value.post_data_json
+    assert (sent["format"], sent["csv_profile"]) == ("csv", "raw")
+
+
 def test_it_passes_the_lists_order(page, site):
     page.goto(f"{site.url}/people?login=ann")
     page.evaluate("() => { button.order = () => ['-name'] }")
     button(page, "Export").click()
     button(page, "Start export").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
-    assert read(downloaded(page, site.work)[1], "xlsx") == [
-        ["Id", "Name"],
-        ["2", "Bob"],
-        ["1", "Ann"],
-    ]
+    _, content = downloaded(page, site.work)
+    assert read(content, "xlsx") == [["Id", "Name"], ["2", "Bob"], ["1", "Ann"]]
     expect(page.get_by_text("Data as of 2026-03-01")).to_be_visible()
 
 
@@ -103,7 +131,7 @@ def test_a_page_that_forgot_its_filters_does_not_export_everything(page, site):
     expect(page.get_by_role("dialog")).to_have_count(0)
 
 
-def test_a_task_is_taken_up_again_after_a_refresh(page, site):
+def test_a_task_is_resumed_after_a_refresh(page, site):
     start(page, site)
     expect(page.get_by_role("progressbar")).to_be_visible()
     page.reload()
@@ -130,7 +158,7 @@ def test_a_failure_shows_its_reason_and_is_not_sent_again(page, site, db):
     assert len(site.events("export.requested")) == 1
 
 
-def test_a_wrong_password_is_told_and_a_waiting_request_can_be_cancelled(page, site):
+def test_a_wrong_password_is_reported_and_a_waiting_request_can_be_cancelled(page, site):
     start(page, site, "admin")
     page.get_by_label("Your reason").fill("Stock-taking")
     page.get_by_label("Password").fill("wrong")
@@ -169,8 +197,7 @@ def test_a_request_that_awaits_approval_does_not_hold_up_a_small_export(page, si
     button(page, "Start another").click()
     button(page, "Start export").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
-    assert len(read(downloaded(page, site.work)[1], "xlsx")) == 3
-    assert sorted(site.sql("SELECT status FROM tb_export_task")) == [
-        ("awaiting_approval",),
-        ("completed",),
-    ]
+    _, content = downloaded(page, site.work)
+    assert len(read(content, "xlsx")) == 3
+    statuses = [row.status for row in site.sql("SELECT status FROM tb_export_task")]
+    assert sorted(statuses) == ["awaiting_approval", "completed"]

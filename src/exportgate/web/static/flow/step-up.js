@@ -1,129 +1,105 @@
-/** The step of an export at which a person gives a reason and confirms that it is them. */
+/** The step-up form. The person gives a reason, and confirms with a password or a code. */
 
 import { fill, h } from "../lib/dom.js";
-import { attempt, field, select } from "../lib/parts.js";
-import { rows, t } from "../lib/words.js";
+import { actions, attempt, button, field, paragraphs, select, submitButton } from "../lib/parts.js";
+import { nameOf, rows, text } from "../lib/words.js";
+
+/** @import { Api } from "../lib/api.js" */
+/** @import { Challenge, StepUpMethod } from "../lib/types.js" */
 
 /**
- * @typedef {object} Challenge
- * @property {string} challenge_id
- * @property {string[]} methods
- * @property {number | null} row_count
- * @property {boolean} needs_approval
- * @property {import("../lib/api.js").Guard[]} guards
+ * Sends the request for the export. It gives a new challenge, or null once the task is created.
+ * @typedef {(reason: string, proof?: string) => Promise<Challenge | null>} Send
  */
 
-/**
- * @param {import("../lib/api.js").Api} api
- * @param {Challenge} first
- * @param {(reason: string, proof?: string) => Promise<Challenge | null>} send Gives null once the task is made.
- * @param {boolean} takesReason
- */
-export function stepUpForm(api, first, send, takesReason) {
-  /** @type {Record<string, string>} */
-  const names = {
-    password: t("Password", "登录密码"),
-    email: t("Code by e-mail", "邮箱验证码"),
-    sms: t("Code by SMS", "短信验证码"),
-  };
-  const [outlet, answer] = [h("div"), h("div", { class: "row" })];
-  const reason = h("textarea", { rows: 2, maxlength: 1000 });
-  const method = select(
-    first.methods.map((one) => [one, names[one]]),
-    { change: () => showAnswer() },
-  );
+/** @param {{api: Api, challenge: Challenge, send: Send, takesReason: boolean}} setup */
+export function stepUpForm({ api, challenge, send, takesReason }) {
+  const outlet = h("div");
+  const secretRow = h("div", { class: "row" });
   const secret = h("input", { required: true });
-  let [challenge, reasonSent] = [/** @type {Challenge | null} */ (first), ""];
+  const reason = h("textarea", { rows: 2, maxlength: 1000 });
+  const methodChoice = select(
+    challenge.methods.map((method) => [method, nameOf("console.method", method)]),
+    { change: showSecretField },
+  );
+  const chosenMethod = () => /** @type {StepUpMethod} */ (methodChoice.value);
+  /** @type {Challenge | null} */
+  let current = challenge;
+  let reasonSent = "";
 
-  /** A challenge is for one exact request, so a new reason needs a new one. */
-  async function path() {
+  /**
+   * A challenge is bound to one exact request, so a new reason needs a new challenge.
+   * There is none if the new request was accepted without step-up.
+   */
+  async function currentChallengeId() {
     if (reason.value !== reasonSent) {
-      challenge = await send(reason.value);
+      current = await send(reason.value);
       reasonSent = reason.value;
     }
-    return challenge && `export-step-ups/${challenge.challenge_id}`;
+    return current?.challenge_id;
   }
 
   const sendCode = attempt(outlet, async () => {
-    const at = await path();
-    if (!at) return;
-    await api.post(`${at}/code`, { method: method.value });
+    const id = await currentChallengeId();
+    const method = chosenMethod();
+    if (!id || method === "password") return;
+    await api.post(`export-step-ups/${id}/code`, { method });
+    // A change of the reason would make the code invalid.
     reason.readOnly = true;
-    fill(
-      outlet,
-      h(
-        "p",
-        { class: "notice", role: "status" },
-        t(
-          "Sent. The code lasts 60 seconds, and is for this request as it stands: keep this window open.",
-          "已发送，60 秒内有效，且仅适用于当前这份申请，请勿关闭本窗口。",
-        ),
-      ),
-    );
+    fill(outlet, h("p", { class: "notice", role: "status" }, text("console.step_up.code_sent")));
     secret.focus();
   });
 
-  function showAnswer() {
-    const byCode = method.value !== "password";
-    Object.assign(secret, {
-      value: "",
-      type: byCode ? "text" : "password",
-      autocomplete: byCode ? "one-time-code" : "current-password",
-    });
-    const label = byCode ? t("Code", "验证码") : names.password;
-    fill(
-      answer,
-      field(label, secret),
-      byCode && h("button", { type: "button", click: sendCode }, t("Send code", "发送验证码")),
-    );
-  }
-
   const submit = attempt(outlet, async () => {
-    const at = await path();
-    if (!at) return;
-    const { proof } = await api.post(`${at}/verify`, {
-      method: method.value,
-      secret: secret.value,
-    });
-    challenge = await send(reasonSent, proof);
-    if (challenge)
-      throw new Error(
-        t("Your fields changed meanwhile. Confirm again.", "导出字段已有变化，请再次确认。"),
-      );
+    const id = await currentChallengeId();
+    if (!id) return;
+    const answer = { method: chosenMethod(), secret: secret.value };
+    const { proof } = await api.post(`export-step-ups/${id}/verify`, answer);
+    current = await send(reasonSent, proof);
+    if (current) throw new Error(text("console.step_up.fields_changed"));
   });
 
-  showAnswer();
-  const why = first.guards.filter(
-    (one) => one.guard !== "encryption" && one.code !== "needs_approval",
-  );
-  const heading = first.needs_approval
-    ? t("This export needs approval", "本次导出需要审批")
-    : t("Confirm that it is you", "请确认是本人操作");
+  function showSecretField() {
+    secret.value = "";
+    if (chosenMethod() === "password") {
+      secret.type = "password";
+      secret.autocomplete = "current-password";
+      fill(secretRow, field(nameOf("console.method", "password"), secret));
+    } else {
+      secret.type = "text";
+      secret.autocomplete = "one-time-code";
+      const sendButton = button(text("console.step_up.send_code"), sendCode);
+      fill(secretRow, field(text("console.step_up.code"), secret), sendButton);
+    }
+  }
+
+  showSecretField();
+  const asksForReason = challenge.needs_approval && takesReason;
   return h(
     "form",
     { submit },
-    h(
-      "div",
-      { class: "notice warn" },
-      h("strong", {}, heading, first.row_count !== null && ` · ${rows(first.row_count)}`),
-      why.map((one) => h("p", {}, one.detail)),
-    ),
-    first.needs_approval &&
-      takesReason &&
-      field(t("Your reason, for the approver", "申请理由（审批人可见）"), reason),
-    first.methods.length > 1 && field(t("Confirm by", "验证方式"), method),
-    answer,
+    explanation(challenge),
+    asksForReason && field(text("console.step_up.reason"), reason),
+    challenge.methods.length > 1 && field(text("console.step_up.method"), methodChoice),
+    secretRow,
     outlet,
-    h(
-      "div",
-      { class: "actions" },
-      h(
-        "button",
-        { class: "primary" },
-        first.needs_approval
-          ? t("Request approval", "提交审批")
-          : t("Confirm and export", "确认并导出"),
-      ),
-    ),
+    actions(submitButton(submitLabel(challenge))),
   );
+}
+
+/** @param {Challenge} challenge */
+function submitLabel(challenge) {
+  if (challenge.needs_approval) return text("console.step_up.request_approval");
+  return text("console.step_up.confirm");
+}
+
+/** @param {Challenge} challenge */
+function explanation({ needs_approval, row_count, guards }) {
+  let title = text("console.step_up.title");
+  if (needs_approval) title = text("console.step_up.needs_approval");
+  if (row_count !== null) title += ` · ${rows(row_count)}`;
+  // Encryption is no reason for step-up, and the title already says that approval is needed.
+  const shown = guards.filter((one) => one.guard !== "encryption" && one.code !== "needs_approval");
+  const reasons = shown.map((one) => one.detail);
+  return h("div", { class: "notice warn" }, h("strong", {}, title), paragraphs(reasons));
 }

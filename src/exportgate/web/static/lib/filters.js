@@ -1,72 +1,93 @@
-/** A scene's filters as a form, and as words. */
+/** A scene's filters as a form, and as text. */
 
 import { h } from "./dom.js";
 import { chips, field, select } from "./parts.js";
-import { t } from "./words.js";
+import { text } from "./words.js";
 
-/** @typedef {import("./api.js").Scene} Scene */
+/** @import { Filter, Scene } from "./types.js" */
 
-/** @param {import("./api.js").Filter} filter */
-function control({ name, type, many, required, choices }) {
-  const truth = [
-    { value: true, label: t("Yes", "是") },
-    { value: false, label: t("No", "否") },
-  ];
-  const options = many ? null : (choices ?? (type === "boolean" ? truth : null));
-  if (options) {
+const MAX_LISTED = 8;
+
+/** @param {Scene} scene */
+export function filterFields(scene) {
+  const fields = scene.filters.map((filter) => field(filter.label, control(filter)));
+  return h("div", { class: "grid" }, fields);
+}
+
+/** @param {Filter} filter */
+function control(filter) {
+  const { name, required } = filter;
+  if (filter.many) {
+    // An <input> would join the lines of a pasted column into one value.
+    const placeholder = text("console.filters.several_values");
+    return h("textarea", { name, rows: 1, placeholder, spellcheck: "false" });
+  }
+  const choices = choicesOf(filter);
+  if (choices.length > 0) {
+    const all = [{ value: "", label: text("console.any") }, ...choices];
     return select(
-      [
-        ["", t("Any", "不限")],
-        ...options.map((one) => /** @type {[unknown, string]} */ ([one.value, one.label])),
-      ],
+      all.map(({ value, label }) => [value, label]),
       { name, required },
     );
   }
-  // An input would run the lines of a pasted column together.
-  if (many)
-    return h("textarea", {
-      name,
-      rows: 1,
-      placeholder: t("a, b, c", "多个用逗号分隔"),
-      spellcheck: "false",
-    });
-  return h("input", {
-    name,
-    required,
-    type: type === "date" ? "date" : "text",
-    autocomplete: "off",
-  });
+  const type = filter.type === "date" ? "date" : "text";
+  return h("input", { name, required, type, autocomplete: "off" });
 }
 
-/** @param {Scene} scene */
-export const filterFields = (scene) =>
-  h(
-    "div",
-    { class: "grid" },
-    scene.filters.map((filter) => field(filter.label, control(filter))),
-  );
-
-/** A box left empty is no filter, so it is left out. @param {HTMLFormElement} form */
-export const valuesOf = (form) =>
-  Object.fromEntries([...new FormData(form)].filter(([, value]) => String(value).trim()));
-
-/** An empty list selects no rows, so it must not look like no filter. @param {unknown[]} values */
-function listed(values) {
-  const rest =
-    values.length > 8 ? t(` … (${values.length} in all)`, ` …（共 ${values.length} 个）`) : "";
-  return `[${values.slice(0, 8).join(", ")}${rest}]`;
+/**
+ * The form's values. An empty box is no filter, so it is left out.
+ * @param {HTMLFormElement} form
+ */
+export function valuesOf(form) {
+  const filled = [...new FormData(form)].filter(([, value]) => String(value).trim());
+  return Object.fromEntries(filled);
 }
 
-/** @param {Record<string, unknown>} filters @param {Scene | undefined} scene */
+/**
+ * @param {Record<string, unknown>} filters
+ * @param {Scene | undefined} scene It is missing if the scene has been removed.
+ */
 export function describeFilters(filters, scene) {
-  const said = Object.entries(filters).flatMap(([name, value]) => {
+  const lines = [];
+  for (const [name, given] of Object.entries(filters)) {
+    if (given == null) continue;
     const filter = scene?.filters.find((one) => one.name === name);
-    const choice = filter?.choices?.find((one) => String(one.value) === String(value));
-    return value == null
-      ? []
-      : [
-          `${filter?.label ?? name}: ${choice?.label ?? (Array.isArray(value) ? listed(value) : value)}`,
-        ];
-  });
-  return said.length ? chips(said) : t("None", "无");
+    const label = filter?.label ?? name;
+    const value = Array.isArray(given) ? describeList(given, filter) : describeValue(given, filter);
+    lines.push(text("console.filters.item", { label, value }));
+  }
+  if (lines.length === 0) return text("console.filters.none");
+  return chips(lines);
+}
+
+/**
+ * The brackets matter: an empty list selects no rows, so it must not look like no filter.
+ * @param {unknown[]} values
+ * @param {Filter | undefined} filter
+ */
+function describeList(values, filter) {
+  const labels = values.slice(0, MAX_LISTED).map((value) => describeValue(value, filter));
+  const first = labels.join(", ");
+  if (values.length <= MAX_LISTED) return `[${first}]`;
+  return text("console.filters.long_list", { first, count: values.length });
+}
+
+/**
+ * @param {unknown} value
+ * @param {Filter | undefined} filter
+ */
+function describeValue(value, filter) {
+  // A form sends every value as a string.
+  const choice = choicesOf(filter).find((one) => String(one.value) === String(value));
+  return choice?.label ?? String(value);
+}
+
+/** @param {Filter | undefined} filter */
+function choicesOf(filter) {
+  if (filter?.choices) return filter.choices;
+  if (filter?.type !== "boolean") return [];
+  return [
+    { value: true, label: text("console.yes") },
+    { value: false, label: text("console.no") },
+  ];
 }

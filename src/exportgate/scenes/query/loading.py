@@ -24,11 +24,16 @@ _Texts = dict[str, str | None]
 
 
 class Loaders:
-    """The size of a loader's answer shows only afterwards. So calls start small, and grow while answers are small."""
+    """Calls a query's loaders, for a changing number of rows at a time.
+
+    The size of an answer shows only afterwards. So calls start small, and grow while the answers
+    stay small.
+    """
 
     def __init__(self, query: Query) -> None:
         self._query = query
         self._call_rows = _FIRST_CALL_ROWS
+        # For each batch, its fields and the name that each has in the loader's answer.
         self._batches: dict[Batch, dict[Single, str]] = {}
         for field in query.filled_fields:
             if isinstance(field, Single) and isinstance(field.value, Loaded):
@@ -54,30 +59,17 @@ class Loaders:
         answer_bytes = sum(len(text or "") for texts in loaded.values() for text in texts.values())
         fitting_rows = rows.height * _CALL_BYTES // (answer_bytes + 1)
         self._call_rows = max(1, min(fitting_rows, self._call_rows * _GROWTH))
-
-        # Many rows may share one long value, so cut the rows before the values are copied into them.
-        cells = {name: list(map(texts.get, rows[name].to_list())) for name, texts in loaded.items()}
-        sizes = pl.DataFrame(
-            {name: [len(text or "") for text in texts] for name, texts in cells.items()}
-        )
-        for start, length in cut_frame(sizes.sum_horizontal(), _CALL_BYTES // 4):
-            columns = [
-                pl.Series(name, texts[start : start + length], pl.String)
-                for name, texts in cells.items()
-            ]
-            yield rows.slice(start, length).with_columns(columns)
+        yield from _with_values(rows, loaded)
 
     def _ask(
         self, connection: sa.Connection, batch: Batch, names: dict[Single, str], rows: pl.DataFrame
     ) -> dict[str, _Texts]:
-        """Gives the values of the batch's fields, by the name of their column."""
+        """Return the values of the batch's fields, by the name of their column."""
         query = self._query
         columns = {field: query.names_of(field)[0] for field in names}
-        ids = (
-            pl.concat([rows[name] for name in columns.values()])
-            .drop_nulls()
-            .unique(maintain_order=True)
-        )
+        # Each field's column holds the id, or null in rows where the field is not granted.
+        all_ids = pl.concat([rows[name] for name in columns.values()])
+        ids = all_ids.drop_nulls().unique(maintain_order=True)
 
         def wanted(typed_ids: list[Any]) -> Wanted:
             return Wanted(
@@ -106,20 +98,33 @@ class Loaders:
         texts: _Texts = {}
         for id_, links in links_by_id.items():
             if not plan.on_screen and any(link.state == LinkState.PENDING for link in links or ()):
-                key = (
-                    rows.filter(pl.col(query.names_of(field)[0]) == id_)
-                    .select(query.shape.key_names)
-                    .row(0)
-                )
+                id_column = pl.col(query.names_of(field)[0])
+                key = rows.filter(id_column == id_).select(query.shape.key_names).row(0)
                 raise failures.ATTACHMENTS_PENDING(key=name_key(key), field=field.label)
             texts[id_] = link_lines(links, plan.link_base, plan.language) if links else None
         return texts
 
 
+def _with_values(rows: pl.DataFrame, loaded: dict[str, _Texts]) -> Iterator[pl.DataFrame]:
+    """Yield the rows with the loaded values in place of their ids.
+
+    Many rows may share one long value. So the rows are cut before the values are copied into them.
+    """
+    cells = {name: list(map(texts.get, rows[name].to_list())) for name, texts in loaded.items()}
+    cell_sizes = {name: [len(text or "") for text in texts] for name, texts in cells.items()}
+    row_sizes = pl.DataFrame(cell_sizes).sum_horizontal()
+    for start, length in cut_frame(row_sizes, _CALL_BYTES // 4):
+        end = start + length
+        columns = [pl.Series(name, texts[start:end], pl.String) for name, texts in cells.items()]
+        yield rows.slice(start, length).with_columns(columns)
+
+
 def _as_text(value: object) -> str | None:
-    """A loaded value as a database would have spelled it."""
+    """Return a loaded value as a database would have written it."""
     if value is None or type(value) is str:
         return value
     if isinstance(value, Enum):
         return _as_text(value.value)
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value)

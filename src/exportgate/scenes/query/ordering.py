@@ -1,4 +1,7 @@
-"""The order of an export's rows. A row's place tells about its value, so hidden values have no say in it."""
+"""The order of an export's rows.
+
+A row's position reveals something about its value, so hidden values must not affect the order.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +17,10 @@ from exportgate.scenes.sql import Expression, Ordering
 
 
 def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
-    """Gives the clean form: each field once, by its own key, with `-` first for descending."""
+    """Validate a request's order, and return its clean form.
+
+    That has each field once, by its own key, with `-` first for descending.
+    """
     sortable = [
         one
         for one in query.plain_fields
@@ -28,20 +34,19 @@ def read_order(query: Query, terms: Sequence[str]) -> tuple[str, ...]:
         if field is not None and field not in query.plain_fields:
             raise problems.ORDER_FORBIDDEN(field=field.label)
         if field is None or field not in sortable:
-            raise problems.INVALID_ORDER(
-                key=shown(key), known=", ".join(one.key for one in sortable) or "-"
-            )
+            known = ", ".join(one.key for one in sortable) or "-"
+            raise problems.INVALID_ORDER(key=shown(key), known=known)
         clean.setdefault(field.key, sign + field.key)
     return tuple(clean.values())
 
 
 def orderings_of(query: Query) -> list[Ordering]:
-    """The request's order, then the scene's. The key comes last, which makes any order total."""
+    """Return the request's order, then the scene's, then the key, which makes any order total."""
     by_key = [*query.key_parts, *query.dialect.tie_breakers(query.key_parts)]
     orderings = [*_requested(query), *_declared(query), *_by_hidden_groups(query)]
-    # A constant sorts nothing, and a database may take a number for the place of a column.
+    # A constant sorts nothing, and a database may read a number as a column's position.
     orderings = [ordering for ordering in orderings if not aggregates.is_constant(ordering.value)]
-    return orderings + [_taken_apart(query, term) for term in by_key]
+    return orderings + [_as_ordering(query, term) for term in by_key]
 
 
 def order_by(query: Query) -> list[Expression]:
@@ -52,30 +57,36 @@ def _requested(query: Query) -> Iterator[Ordering]:
     for term in query.plan.order:
         field: Any = query.scene.catalogue[term.removeprefix("-")]
         value = query.dialect.sortable(field.value)
-        yield _where_plain(
-            query, [field], _taken_apart(query, value.desc() if term.startswith("-") else value)
-        )
+        if term.startswith("-"):
+            value = value.desc()
+        yield _where_plain(query, [field], _as_ordering(query, value))
 
 
 def _declared(query: Query) -> Iterator[Ordering]:
-    """A term is left out if it reads a protected field that the account does not get in plain."""
+    """Yield the scene's own order.
+
+    A term is left out if it reads a protected field that the account does not get in plain.
+    """
     for term in query.scene.order:
-        ordering = _taken_apart(query, term)
+        ordering = _as_ordering(query, term)
         fields = _protected_fields_behind(query, ordering.value)
         if all(field in query.plain_fields for field in fields):
             yield _where_plain(query, fields, ordering)
 
 
 def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
-    """A report's key is a value like any other. Where it is blank, its neighbours must not tell what it is."""
+    """Sort a report by its key as the account sees it.
+
+    That key is a value like any other. Where it is blank, the rows around it must not reveal it.
+    """
     if query.scene.group_by and query.plan.field_scopes:
         for part in query.key_parts:
-            yield _where_plain(
-                query, fields_sharing_a_column(query.scene, part), _taken_apart(query, part)
-            )
+            fields = fields_sharing_a_column(query.scene, part)
+            yield _where_plain(query, fields, _as_ordering(query, part))
 
 
 def _protected_fields_behind(query: Query, value: Expression) -> list[Field]:
+    """Return the fields that the account must get in plain to have its rows sorted by the value."""
     scene = query.scene
     has_every_value = len(query.plain_fields) == len(scene.fields) and not query.plan.field_scopes
     if has_every_value or (reads_only_the_key(scene, value) and not scene.group_by):
@@ -90,11 +101,11 @@ def _protected_fields_behind(query: Query, value: Expression) -> list[Field]:
 
 
 def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> Ordering:
-    """Rows in which the account does not get the plain values sort as if they had none."""
+    """Sort the rows in which the account does not get the plain values as if they had none."""
     keys = [field.plain_key for field in fields if field.plain_key in query.plan.field_scopes]
     value = query.dialect.comparable(ordering.value) if keys else ordering.value
     return replace(ordering, value=query.field_scopes.only_where(keys, value))
 
 
-def _taken_apart(query: Query, term: Expression) -> Ordering:
+def _as_ordering(query: Query, term: Expression) -> Ordering:
     return Ordering.of(term, query.dialect.nulls_are_largest)

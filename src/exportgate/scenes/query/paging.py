@@ -1,4 +1,7 @@
-"""Pages of a query's rows. Each starts after the last row's place in the order, so other changes shift nothing."""
+"""Pages of a query's rows, by keyset pagination.
+
+Each page starts after the last row's place in the order, so changes to other rows shift nothing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +29,7 @@ Place = list[Any]
 @dataclass(frozen=True)
 class RowPage:
     query: Query
-    """With the slots that the page's groups need."""
+    """The query with the slots that the page's groups need."""
     rows: Rows
     next_after: Place | None
 
@@ -34,7 +37,7 @@ class RowPage:
 def read_page(
     query: Query, connection: sa.Connection, after: Place | None, limit: int
 ) -> RowPage | None:
-    """None if there are no rows after that place."""
+    """Read up to `limit` rows after that place. Return None if there are none."""
     raw, next_after = _read_rows(query, connection, after, limit)
     if raw.is_empty():
         return None
@@ -45,34 +48,41 @@ def read_page(
     loaders = Loaders(query)
     if loaders:
         raw = pl.concat(loaders.load(connection, [raw]))
-    return RowPage(query, query.shape.show(masked(query, raw), query.plan.timezone), next_after)
+    rows = query.shape.show(masked(query, raw), query.plan.timezone)
+    return RowPage(query=query, rows=rows, next_after=next_after)
 
 
 def _read_rows(
     query: Query, connection: sa.Connection, after: Place | None, limit: int
 ) -> tuple[pl.DataFrame, Place | None]:
-    """The page is cut from a subquery of all rows. Otherwise a window would start again on each page."""
+    """Return the page's rows, and the place of the last one if more rows follow."""
     columns = statements.row_columns(query)
     orderings = orderings_of(query)
-    values = [as_stored(query.dialect.comparable(term.value)) for term in orderings]
-    rows = query.select(
-        *columns, *(value.label(f"o{index}") for index, value in enumerate(values))
-    ).subquery()
+    sort_values = [
+        as_stored(query.dialect.comparable(term.value)).label(f"o{index}")
+        for index, term in enumerate(orderings)
+    ]
+    # The page is cut from a subquery of all rows. Otherwise a window would restart on each page.
+    rows = query.select(*columns, *sort_values).subquery()
     terms = [replace(term, value=rows.c[f"o{index}"]) for index, term in enumerate(orderings)]
+    # One row past the limit shows whether there is a next page.
     statement = sa.select(rows).order_by(*query.dialect.order_by(terms)).limit(limit + 1)
     if after is not None:
         statement = statement.where(_after(terms, after))
     found = connection.execute(statement).all()
-    page = _frame([row[: len(columns)] for row in found[:limit]], rows.c.keys()[: len(columns)])
+
+    width = len(columns)
+    page = _frame([row[:width] for row in found[:limit]], rows.c.keys()[:width])
     if len(found) <= limit:
         return page, None
-    last = found[limit - 1][len(columns) :]
-    return page, [held if isinstance(held, int | None) else _plain(held, query) for held in last]
+    last_sort_values = found[limit - 1][width:]
+    return page, [_as_json_value(value, query) for value in last_sort_values]
 
 
 def _with_groups(
     query: Query, connection: sa.Connection, raw: pl.DataFrame
 ) -> tuple[Query, pl.DataFrame]:
+    """Add the groups' entries to a page, with as many slots as this page needs."""
     keys = raw.select(query.shape.key_names)
     on_page = having_keys(query, keys)
     measured = query.measured(connection, on_page)
@@ -83,7 +93,9 @@ def _with_groups(
         if isinstance(group, Group):
             statement = statements.entries(measured, group).where(on_page)
             entries = _frame(connection.execute(statement).all(), statement.selected_columns.keys())
-            raw = with_entries(measured, group, raw, entries.join(keys, keys.columns, "semi"))
+            # `on_page` may match more keys than the page has.
+            entries = entries.join(keys, on=keys.columns, how="semi")
+            raw = with_entries(measured, group, raw, entries)
     return measured, raw
 
 
@@ -91,25 +103,35 @@ def _frame(rows: Sequence[Sequence[Any]], names: Sequence[str]) -> pl.DataFrame:
     return pl.DataFrame([tuple(row) for row in rows], dict.fromkeys(names, pl.String), orient="row")
 
 
-def _plain(held: Any, query: Query) -> Any:
-    """SQLite compares a float with text by type, not by value; other databases read text as the column's type."""
-    return (
-        held
-        if isinstance(held, float) and query.scene.source.engine.name == "sqlite"
-        else str(held)
-    )
+def _as_json_value(value: Any, query: Query) -> Any:
+    if isinstance(value, int | None):
+        return value
+    # SQLite compares a float with text by type, not by value. Other databases read text as the
+    # column's type.
+    if isinstance(value, float) and query.scene.source.engine.name == "sqlite":
+        return value
+    return str(value)
 
 
 def _after(terms: Sequence[Ordering], place: Place) -> Expression:
+    """Return the condition that a row comes after the place.
+
+    It is built from the last term backwards: a row follows on this term, or ties on it and follows
+    on the later ones.
+    """
     condition: Expression = sa.false()
-    for term, held in reversed(list(zip(terms, place, strict=True))):
-        tied = term.value.is_(None) if held is None else term.value == untyped(held)
-        condition = _follows(term, held) | (tied & condition)
+    for term, last in reversed(list(zip(terms, place, strict=True))):
+        tied = term.value.is_(None) if last is None else term.value == untyped(last)
+        condition = _follows(term, last) | (tied & condition)
     return condition
 
 
-def _follows(term: Ordering, held: Any) -> Expression:
-    if held is None:
+def _follows(term: Ordering, last: Any) -> Expression:
+    """Return the condition that a row's value for this term sorts strictly after `last`."""
+    if last is None:
         return sa.false() if term.nulls_last else term.value.is_not(None)
-    beyond = term.value < untyped(held) if term.descending else term.value > untyped(held)
-    return beyond | term.value.is_(None) if term.nulls_last else beyond
+    bound = untyped(last)
+    beyond = term.value < bound if term.descending else term.value > bound
+    if term.nulls_last:
+        return beyond | term.value.is_(None)
+    return beyond

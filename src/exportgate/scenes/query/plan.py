@@ -1,4 +1,4 @@
-"""The plan: all that was decided when an export was requested, and all that a worker may go by."""
+"""The plan: all that was decided when an export was requested, and all that a worker may use."""
 
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -30,7 +30,7 @@ class ExportPlan(BaseModel):
     language: Language = "en"
     link_base: str = ""
     on_screen: bool = False
-    """A page of a list, which can show that an attachment is still on its way. A file cannot."""
+    """True for a page of a list, which can show that an attachment is pending. A file cannot."""
 
     filters: dict[str, Any]
     order: tuple[str, ...] = ()
@@ -39,7 +39,7 @@ class ExportPlan(BaseModel):
     filter_scope: StoredScope = ALL
     """Where the viewer gets the plain values of the guarded columns that are filtered on."""
     probing: bool = False
-    """A filter reads a masked or sensitive column, so even the number of rows tells of its values."""
+    """A filter reads a masked or sensitive column, so even the row count reveals its values."""
     masked_filters: tuple[str, ...] = ()
     """The keys of the masked fields that the filters read."""
     row_limit: int
@@ -51,7 +51,7 @@ class ExportPlan(BaseModel):
     resolved_fields: tuple[str, ...]
     blank_fields: tuple[str, ...] = ()
     field_scopes: dict[str, StoredScope] = {}
-    """Keys that hold in only some of the rows, because only some of the viewer's roles grant them."""
+    """Keys that hold in only some rows, because only some of the viewer's roles grant them."""
 
     slots: dict[str, int] = {}
     resolved_headers: tuple[str, ...] = ()

@@ -1,4 +1,7 @@
-"""The one road to the rows. Every statement on a scene's rows, for anyone, starts from `Query.select`."""
+"""The one query for a scene's rows.
+
+Every statement on those rows, for anyone, starts from `Query.select`.
+"""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -28,24 +31,32 @@ MAX_SLOTS = 100
 
 
 class Query:
+    """A scene together with a plan: which rows and columns one export or list has."""
+
     def __init__(self, scene: Scene, plan: ExportPlan) -> None:
         self.scene = scene
         self.plan = plan
         self.dialect = scene.source.dialect
         self.field_scopes = FieldScopes(scene, plan.field_scopes)
         self.fields = [scene.catalogue[key] for key in plan.resolved_fields]
+        # Those that are read. The others are blank columns for this viewer.
         self.filled_fields = [field for field in self.fields if field.key not in plan.blank_fields]
+        # Those that have a mask, but whose `.full` key is granted in at least some rows.
         self.unmasked_fields = [
             field
             for field in self.filled_fields
             if field.masked and field.plain_key in plan.resolved_fields
         ]
+        # Those whose values the viewer gets as they are, in at least some rows.
         self.plain_fields = [
             one for one in self.filled_fields if not one.masked or one in self.unmasked_fields
         ]
 
     def select(self, *columns: Any) -> sa.Select[Any]:
-        """Scope, tenant and filters are all in the WHERE, so they apply before any sum or window."""
+        """Select these columns from the rows that the plan allows.
+
+        Scope, tenant and filters are all in the WHERE, so they apply before any sum or window.
+        """
         return (
             sa.select(*columns)
             .select_from(self.scene.rows)
@@ -55,7 +66,8 @@ class Query:
 
     @cached_property
     def _conditions(self) -> list[Expression]:
-        scene, plan = self.scene, self.plan
+        scene = self.scene
+        plan = self.plan
         conditions = [
             self.of_tenant(scene.tenant),
             within(scene, plan.scope),
@@ -71,27 +83,26 @@ class Query:
         return of_tenant(self.scene, column, self.plan.viewer.tenant)
 
     def visible(self, field: Field, expression: Expression) -> Expression:
-        """The expression, or null in rows where none of the roles that grant the field reaches."""
+        """Return the expression, or null in rows outside the scope of every role with the field."""
         return self.field_scopes.only_where([field.key], expression, kept_apart=[field.plain_key])
 
     def plain_flag(self, field: Field) -> Expression | None:
-        """For a field that is unmasked in some rows only, text that is null in the others."""
+        """Return SQL that is '1' in rows where the field is unmasked, and null in the others.
+
+        It is None unless the field is unmasked in only some rows.
+        """
         if field not in self.unmasked_fields or field.plain_key not in self.plan.field_scopes:
             return None
-        value = (
-            field.value
-            if isinstance(field, Single) and not isinstance(field.value, Loaded)
-            else None
-        )
-        return sa.case(
-            (self.field_scopes.allow([field.plain_key], value), sa.literal_column("'1'"))
-        )
+        value = None
+        if isinstance(field, Single) and not isinstance(field.value, Loaded):
+            value = field.value
+        is_unmasked = self.field_scopes.allow([field.plain_key], value)
+        return sa.case((is_unmasked, sa.literal_column("'1'")))
 
     @cached_property
     def key_parts(self) -> list[Expression]:
-        return [
-            aggregates.with_terms_of(part, self.scene.group_by) for part in self.scene.key_parts
-        ]
+        group_by = self.scene.group_by
+        return [aggregates.with_terms_of(part, group_by) for part in self.scene.key_parts]
 
     def giving(self) -> AbstractContextManager[None]:
         """Statements that run inside the block get this export's `given` values and parameters."""
@@ -105,47 +116,49 @@ class Query:
     def read(
         self, read: Callable[[sa.Connection], _Result], timeout: float | None = None
     ) -> _Result:
-        """Call `read` on one state of the database. It may be called again, if a table is rewritten under it."""
+        """Call `read` on one state of the database.
+
+        It may be called again if a table is rewritten during the read.
+        """
         source = self.scene.source
         with self.giving(), source.query_slot():
             return source.read_one_state(read, timeout)
 
     def count(self, connection: sa.Connection, limit: int) -> int:
-        """The number of rows, but no more than one past the limit: the rest need not be waited for."""
+        """Count the rows, but stop at one past the limit, so as not to wait for the rest."""
         rows = self.select(sa.literal_column("1")).limit(limit + 1).subquery()
         return connection.execute(sa.select(sa.func.count()).select_from(rows)).scalar_one()
 
     def entries(self, group: Group, *columns: Any) -> sa.Select[Any]:
-        """A group's entries, joined to the rows in which it has values."""
+        """Select a group's entries, joined to the rows in which the group is granted."""
         scope = self.plan.field_scopes.get(group.key, ALL)
         joined = self.select(*columns).join_from(self.scene.rows, group.rows, Enclosed(group.on))
         return joined.where(within(self.scene, scope))
 
     def measured(self, connection: sa.Connection, *narrower: Expression) -> "Query":
-        """This query with its groups' slots counted, and so with its headers known."""
-        slots = self._count_slots(connection, narrower)
-        headers = tuple(
-            column.header
-            for field in self.fields
-            for column in field.columns(slots.get(field.key, 1))
-        )
-        return Query(
-            self.scene, self.plan.model_copy(update={"slots": slots, "resolved_headers": headers})
-        )
+        """Return this query with its groups' slots counted, and so with its headers known.
+
+        Only the rows that also meet the `narrower` conditions are counted.
+        """
+        groups = [field for field in self.fields if isinstance(field, Group)]
+        slots = {group.key: self._count_slots(connection, group, narrower) for group in groups}
+        headers: list[str] = []
+        for field in self.fields:
+            headers += [column.header for column in field.columns(slots.get(field.key, 1))]
+        plan = self.plan.model_copy(update={"slots": slots, "resolved_headers": tuple(headers)})
+        return Query(self.scene, plan)
 
     def _count_slots(
-        self, connection: sa.Connection, narrower: tuple[Expression, ...]
-    ) -> dict[str, int]:
-        slots = {}
-        for group in (field for field in self.fields if isinstance(field, Group)):
-            highest = None
-            if group.key not in self.plan.blank_fields:
-                taken = self.entries(group, group.slot.label("slot")).where(*narrower).subquery()
-                highest = connection.scalar(sa.select(sa.func.max(taken.c.slot)))
-            slots[group.key] = max(1, int(highest or 1))
-            if slots[group.key] > MAX_SLOTS:
-                raise problems.TOO_MANY_SLOTS(field=group.label, limit=MAX_SLOTS)
-        return slots
+        self, connection: sa.Connection, group: Group, narrower: tuple[Expression, ...]
+    ) -> int:
+        if group.key in self.plan.blank_fields:
+            return 1
+        taken = self.entries(group, group.slot.label("slot")).where(*narrower).subquery()
+        highest = connection.scalar(sa.select(sa.func.max(taken.c.slot)))
+        count = max(1, int(highest or 1))
+        if count > MAX_SLOTS:
+            raise problems.TOO_MANY_SLOTS(field=group.label, limit=MAX_SLOTS)
+        return count
 
     def columns_of(self, field: Field) -> list[Column]:
         return field.columns(self.plan.slots.get(field.key, 1))
@@ -155,7 +168,7 @@ class Query:
         return [column for field in self.fields for column in self.columns_of(field)]
 
     def members_of(self, field: Field) -> list[Single]:
-        """The field behind each of its columns."""
+        """Return the single field behind each of this field's columns."""
         if isinstance(field, Group):
             return list(field.fields) * self.plan.slots.get(field.key, 1)
         return [field] if isinstance(field, Single) else []
@@ -169,7 +182,7 @@ class Query:
         return dict(zip(self.fields, accumulate(widths, initial=0), strict=False))
 
     def names_of(self, field: Field) -> list[str]:
-        """The names of its columns in rows that have been read."""
+        """Return the names of the field's columns in rows that have been read."""
         first = self.first_column_of(field)
         return [f"c{first + index}" for index in range(len(self.members_of(field)))]
 
@@ -178,7 +191,7 @@ class Query:
 
     @cached_property
     def masked_fields(self) -> list[Field]:
-        """Those that are masked in at least some rows."""
+        """The fields that are masked in at least some rows."""
         return [
             field
             for field in self.filled_fields

@@ -1,7 +1,7 @@
 """Reading all rows of an export, once and in one transaction.
 
-The statements run one after another on one connection: each group's entries, then the rows, then the
-loaders. What comes out has every column of the file, with masks applied, as the database spelled it.
+The statements run one after another on one connection: each group's entries, then the rows, then
+the loaders. The output has every column of the file as the database's text, with masks applied.
 """
 
 import csv
@@ -29,7 +29,10 @@ _KEY_BYTES = 1000
 
 
 class RowReader:
-    """One try at the read. `sink` gets the rows in the file's order, in chunks with the columns of `query.shape`."""
+    """One attempt at the read.
+
+    `sink` gets the rows in the file's order, in chunks with the columns of `query.shape`.
+    """
 
     def __init__(
         self, query: Query, read: WatchedRead, scratch: Scratch, size: ChunkSize, sink: ChunkSink
@@ -55,12 +58,13 @@ class RowReader:
         with ExitStack() as stack:
             stack.enter_context(closing(self._keys))
             for group in self._entries:
-                spool = stack.enter_context(
-                    closing(Spool(self._scratch, memory_bytes=_ENTRY_CHUNK_BYTES))
-                )
+                spool = Spool(self._scratch, memory_bytes=_ENTRY_CHUNK_BYTES)
+                stack.enter_context(closing(spool))
                 self._merges.append(self._read_entries(group, spool))
             if self._loaders:
-                self._read_then_load(stack.enter_context(closing(Spool(self._scratch))))
+                spool = Spool(self._scratch)
+                stack.enter_context(closing(spool))
+                self._read_then_load(spool)
             else:
                 self._read.stream(self._rows, self._size, self._take)
             self._keys.require_unique(self._read.connection)
@@ -80,10 +84,10 @@ class RowReader:
         return GroupMerge(self._query, group, (chunk.parse(names) for chunk in spool))
 
     def _read_then_load(self, spool: Spool) -> None:
-        """Loaders need the connection, which is busy until the last row has come."""
+        """Spool all rows first. Loaders need the connection, which is busy until the last row."""
 
         def keep(chunk: Chunk) -> None:
-            self._admit(chunk)
+            self._check_limits(chunk)
             spool.put(chunk)
 
         self._read.stream(self._rows, self._size, keep)
@@ -92,7 +96,7 @@ class RowReader:
             self._complete(chunk)
 
     def _take(self, chunk: Chunk) -> None:
-        self._admit(chunk)
+        self._check_limits(chunk)
         if self._merges or self._query.masked_fields:
             self._complete(chunk)
         else:
@@ -100,13 +104,14 @@ class RowReader:
             self._keys.add(chunk.parse(self._names, first_columns=self._query.shape.key_width))
             self._sink(chunk)
 
-    def _admit(self, chunk: Chunk) -> None:
+    def _check_limits(self, chunk: Chunk) -> None:
         self._refuse_large_row(chunk)
         self._row_count += chunk.row_count
         if self._row_count > self._query.plan.row_limit:
             raise failures.ROWS_GREW(limit=self._query.plan.row_limit)
 
     def _complete(self, chunk: Chunk) -> None:
+        """Add group entries and loaded values, apply the masks, and pass the rows to the sink."""
         rows = chunk.parse(self._names)
         self._keys.add(rows.select(self._query.shape.key_names))
         frames: Iterable[pl.DataFrame] = [rows]
@@ -123,7 +128,7 @@ class RowReader:
                 self._sink(piece)
 
     def _refuse_large_row(self, chunk: Chunk) -> None:
-        """A row of that size is always alone in its chunk."""
+        """Fail if a row is over the size limit. Such a row is always alone in its chunk."""
         if chunk.row_count == 1 and len(chunk.lines) > self._size.row_bytes:
             start = chunk.lines[:_KEY_BYTES].decode(errors="ignore")
             key = next(csv.reader([start]))[: self._query.shape.key_width]
@@ -131,7 +136,7 @@ class RowReader:
 
 
 def masked(query: Query, rows: pl.DataFrame) -> pl.DataFrame:
-    """Applies the masks, and keeps only the columns of `query.shape`."""
+    """Apply the masks, and keep only the columns of `query.shape`."""
     hidden = []
     for field in query.masked_fields:
         flag = query.flag_name(field)
@@ -139,7 +144,7 @@ def masked(query: Query, rows: pl.DataFrame) -> pl.DataFrame:
             if isinstance(member, Text) and member.mask is not None:
                 plain = member.style(query.dialect).apply(rows[name], query.plan.timezone)
                 values = member.mask.apply(plain)
-                if flag in rows.columns:
+                if flag in rows.columns:  # The field is unmasked in the rows that have the flag.
                     values = plain.zip_with(rows[flag].is_not_null(), values)
                 hidden.append(values.alias(name))
     return rows.with_columns(hidden).select(query.shape.names)

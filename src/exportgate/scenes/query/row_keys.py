@@ -18,17 +18,16 @@ def key_columns(query: Query) -> list[Expression]:
 
 
 def typed_keys(expression: Expression, values: pl.Series) -> pl.Series:
-    """Keys as they are given back to the database; null for one that cannot be."""
+    """Convert keys from text to values for the database. One that it cannot take gives null."""
     if holds(expression) is Holds.INTEGER:
-        return values.cast(
-            pl.UInt64 if getattr(stored_type(expression), "unsigned", False) else pl.Int64,
-            strict=False,
-        )
-    return pl.select(pl.when(~values.str.contains("\0", literal=True)).then(values)).to_series()
+        is_unsigned = getattr(stored_type(expression), "unsigned", False)
+        return values.cast(pl.UInt64 if is_unsigned else pl.Int64, strict=False)
+    has_nul = values.str.contains("\0", literal=True)
+    return pl.select(pl.when(~has_nul).then(values)).to_series()
 
 
 def having_keys(query: Query, keys: pl.DataFrame) -> Expression:
-    """A condition that holds for at least these keys."""
+    """Return a condition that holds for these keys. By collation, it may hold for others too."""
     parts = query.scene.key_parts
     columns = [typed_keys(part, values) for part, values in zip(parts, keys, strict=True)]
     if len(parts) > 1:
@@ -37,6 +36,9 @@ def having_keys(query: Query, keys: pl.DataFrame) -> Expression:
 
 
 def same_key(scene: Scene, found: Sequence[str], asked: Sequence[str]) -> bool:
-    """Of a row that `having_keys` found. A database may have matched its text in another case."""
+    """Whether a row that `having_keys` found has exactly the key that was asked for.
+
+    The database may have matched its text in another case.
+    """
     parts = zip(scene.key_parts, found, asked, strict=True)
     return all(one == other for part, one, other in parts if holds(part) is Holds.TEXT)

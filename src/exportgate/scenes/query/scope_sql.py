@@ -10,6 +10,7 @@ from exportgate.scope import And, Everything, In, Or, Scope, ScopeValue
 
 
 def within(scene: Scene, scope: Scope) -> Expression:
+    """Return the condition that a row is in the scope. An empty or unknown scope gives no rows."""
     match scope:
         case Everything():
             return sa.true()
@@ -23,6 +24,7 @@ def within(scene: Scene, scope: Scope) -> Expression:
 
 
 def of_tenant(scene: Scene, column: Expression | Declared | None, tenant: str | None) -> Expression:
+    """Return the condition that a row belongs to the tenant."""
     if not scene.serves_tenant(tenant):
         return sa.false()
     if column is None or isinstance(column, Declared) or tenant is None:
@@ -37,9 +39,8 @@ def _in_dimension(scene: Scene, scope: In) -> Expression:
     mapped = dimensions[scope.dimension]
     if not isinstance(mapped, Related):
         return _among(scene, scope.dimension, mapped, scope.values)
-    related = sa.exists().where(
-        Enclosed(mapped.on), _among(scene, scope.dimension, mapped.column, scope.values)
-    )
+    in_scope = _among(scene, scope.dimension, mapped.column, scope.values)
+    related = sa.exists().where(Enclosed(mapped.on), in_scope)
     return related.correlate(*joined_in(scene.rows))
 
 
@@ -50,17 +51,22 @@ def _among(
         clean = [_as_stored(dimension, column, value) for value in values]
     except ProblemError:
         raise problems.SCOPE_INVALID(dimension=shown(dimension), scene=shown(scene.name)) from None
-    return scene.source.dialect.exactly_among(column, clean) if clean else sa.false()
+    if not clean:
+        return sa.false()
+    return scene.source.dialect.exactly_among(column, clean)
 
 
 def _as_stored(dimension: str, column: Expression, value: ScopeValue) -> filter_values.Clean:
-    """Hosts give ids as numbers or as text. Text is not trimmed, since that could make it someone else's id."""
-    reader, type_ = filter_values.reader_for(column), stored_type(column)
-    if (
-        isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums
-    ):  # A member's value, for its name.
-        return next(
-            (str(stored_code(one, column)) for one in type_.enum_class if one.value == value),
-            str(value),
-        )
-    return str(value) if reader is filter_values.text else reader(dimension, value)
+    """Convert an id, which a host may give as a number or as text, to what the column stores."""
+    reader = filter_values.reader_for(column)
+    type_ = stored_type(column)
+    if isinstance(type_, sa.Enum) and type_.enum_class and value not in type_.enums:
+        # The host may have given a member's value, while the column stores its name.
+        for member in type_.enum_class:
+            if member.value == value:
+                return str(stored_code(member, column))
+        return str(value)
+    if reader is filter_values.text:
+        # That reader trims the text, which could make it someone else's id.
+        return str(value)
+    return reader(dimension, value)

@@ -26,13 +26,15 @@ class _OnDisk:
 
     @property
     def nonce(self) -> bytes:
+        # The file only grows and each spool has its own key, so no nonce is used twice.
         return self.offset.to_bytes(12)
 
 
 class Spool:
-    """One thread may put while another takes.
+    """A queue of chunks. One thread may put while another takes.
 
-    The rows may hold values that are not masked yet, so they are encrypted with a key that is only in memory.
+    The rows may hold values that are not masked yet. So on disk they are encrypted, with a key that
+    is only in memory.
     """
 
     def __init__(self, scratch: Scratch, memory_bytes: int = _MEMORY_BYTES) -> None:
@@ -55,13 +57,13 @@ class Spool:
             self._changed.notify()
 
     def end(self) -> None:
-        """Nothing more will be put."""
+        """Signal that nothing more will be put."""
         with self._changed:
             self._is_ended = True
             self._changed.notify()
 
     def __iter__(self) -> Iterator[Chunk]:
-        """Takes each chunk, and waits for more until the spool is ended."""
+        """Take each chunk, and wait for more until the spool is ended."""
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._is_ended)
@@ -80,10 +82,11 @@ class Spool:
     def _write(self, chunk: Chunk) -> _OnDisk:
         self._file = self._file or self._scratch()
         with reporting(OSError):
-            place = _OnDisk(self._file.tell(), 0, chunk.row_count)
-            size = self._file.write(self._cipher.encrypt(place.nonce, chunk.lines, None))
+            place = _OnDisk(offset=self._file.tell(), size=0, row_count=chunk.row_count)
+            encrypted = self._cipher.encrypt(place.nonce, chunk.lines, None)
+            size = self._file.write(encrypted)
             self._file.flush()
-        return _OnDisk(place.offset, size, chunk.row_count)
+        return _OnDisk(offset=place.offset, size=size, row_count=chunk.row_count)
 
     def _read(self, place: _OnDisk) -> Chunk:
         assert self._file is not None  # noqa: S101

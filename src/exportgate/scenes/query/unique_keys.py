@@ -1,4 +1,7 @@
-"""Making sure that a read gives each key once, in any order and without holding the keys in memory."""
+"""Checking that a read gives each key once.
+
+This works in any row order, and without holding the keys in memory.
+"""
 
 from io import BufferedIOBase
 
@@ -18,8 +21,8 @@ _BUCKETS = 16
 
 
 def check_keys(scene: Scene, keys: pl.DataFrame) -> pl.Series:
-    """Raises if a key is unusable or occurs twice among these. Gives the keys' 64-bit hashes."""
-    if not scene.group_by:  # There, rows without a value make a group like any other.
+    """Return the keys' 64-bit hashes. Fail if a key is unusable or occurs twice among these."""
+    if not scene.group_by:  # In a report, rows with a null key are a group like any other.
         for part, values in zip(scene.key_parts, keys, strict=True):
             if typed_keys(part, values).has_nulls():
                 raise failures.UNUSABLE_KEY(scene=shown(scene.name))
@@ -32,7 +35,11 @@ def check_keys(scene: Scene, keys: pl.DataFrame) -> pl.Series:
 
 
 class UniqueKeys:
-    """Collects the keys' hashes. Past a million, they go to local files, each for one part of the hash range."""
+    """Collects the keys' hashes, to find a key that repeats in different chunks.
+
+    Past a million, the hashes go to local files. Equal hashes go to the same file, so each file can
+    be checked alone.
+    """
 
     def __init__(self, query: Query, scratch: Scratch) -> None:
         self._query = query
@@ -46,7 +53,7 @@ class UniqueKeys:
             self._move_to_files()
 
     def require_unique(self, connection: sa.Connection) -> None:
-        """Two different keys may have one hash, so the database has the last word."""
+        """Fail if a key repeats. Two different keys may have one hash, so the database decides."""
         if not self._has_repeated_hash():
             return
         query = self._query
@@ -86,7 +93,7 @@ class UniqueKeys:
 
 
 def _repeats(hashes: pl.Series) -> bool:
-    """Sorting needs less memory than a hash table."""
+    """Whether a hash occurs twice. Sorting needs less memory than a hash table."""
     return hashes.sort().n_unique() < len(hashes)
 
 

@@ -25,12 +25,15 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Column:
-    """A column of the file. Its cells are text as shown; `kind` tells a format what that text is sure to be."""
+    """A column of the file.
+
+    Its cells are text as shown. `kind` tells a format what that text is sure to be.
+    """
 
     header: str
     kind: Kind = Kind.TEXT
     places: int | None = 0
-    """None for as many as each number has."""
+    """The number of decimal places. None means as many as each number has."""
 
     def __post_init__(self) -> None:
         # Reflected names and enum members are subclasses of str, which Polars takes for sequences.
@@ -73,11 +76,11 @@ class Style:
     names: dict[str, str] = field(default_factory=dict)
 
     def apply(self, raw: pl.Series, zone: ZoneInfo) -> pl.Series:
-        """Gives null where a value does not have the form."""
+        """Return the text to show, or null where a value does not have the form."""
         match self.form:
             case "text":
                 return raw
-            case "uuid":  # SQLite has no dashes in them.
+            case "uuid":  # SQLite stores a UUID without dashes.
                 return raw.str.replace(r"^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$", "$1-$2-$3-$4-$5")
             case "choice":
                 return raw.replace(self.names)
@@ -94,7 +97,7 @@ class Style:
             case "time":
                 return formatting.times(raw, self.naive_zone, zone)
             case "boolean":
-                return formatting.truths(raw, self.names["yes"], self.names["no"])
+                return formatting.booleans(raw, self.names["yes"], self.names["no"])
 
 
 @dataclass(frozen=True)
@@ -107,12 +110,15 @@ class ShownColumn:
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows in the file's order: their keys, and one text column of `cells` for each column of the file."""
+    """Rows in the file's order, with their keys.
+
+    `cells` has one text column for each column of the file.
+    """
 
     keys: pl.DataFrame
     cells: pl.DataFrame
     marks: pl.Series | None = None
-    """Each row's mark bits."""
+    """Each row's watermark bits."""
 
     def slice(self, start: int, length: int) -> "Rows":
         marks = None if self.marks is None else self.marks.slice(start, length)
@@ -121,7 +127,10 @@ class Rows:
 
 @dataclass(frozen=True)
 class RowShape:
-    """The columns of rows that have been read: k0, k1, … for the key, then c0, c1, … by place in the file."""
+    """The columns of rows that have been read.
+
+    The key is in k0, k1, … The values follow in c0, c1, …, numbered by their place in the file.
+    """
 
     key_width: int
     columns: tuple[ShownColumn, ...]
@@ -132,9 +141,8 @@ class RowShape:
 
     @property
     def names(self) -> list[str]:
-        return self.key_names + [
-            f"c{index}" for index, column in enumerate(self.columns) if column.style
-        ]
+        value_names = [f"c{index}" for index, column in enumerate(self.columns) if column.style]
+        return self.key_names + value_names
 
     def show(self, raw: pl.DataFrame, zone: ZoneInfo) -> Rows:
         keys = raw.select(self.key_names)
@@ -142,17 +150,19 @@ class RowShape:
         for index, column in enumerate(self.columns):
             name = f"c{index}"
             if column.style is None:
-                cells.append(pl.Series(name, dtype=pl.String).clear(raw.height))
+                texts = pl.Series(name, dtype=pl.String).clear(raw.height)
             else:
-                cells.append(
-                    _show(raw[name], column.style, column.field_label, keys, zone).alias(name)
+                texts = _show(
+                    raw[name], column.style, label=column.field_label, keys=keys, zone=zone
                 )
+            cells.append(texts.alias(name))
         return Rows(keys, pl.DataFrame(cells))
 
 
 def _show(
-    raw: pl.Series, style: Style, label: str, keys: pl.DataFrame, zone: ZoneInfo
+    raw: pl.Series, style: Style, *, label: str, keys: pl.DataFrame, zone: ZoneInfo
 ) -> pl.Series:
+    """Apply the style, and fail on the first value that does not have its form."""
     # In SQLite, imported rows have empty text where they have no value.
     if style.form in _EXPECTED and (raw == "").any():
         raw = raw.replace("", None)
@@ -166,5 +176,5 @@ def _show(
 
 
 def name_key(key: Sequence[object]) -> str:
-    """A row's key as it stands in a message."""
+    """Return a row's key as text for a message."""
     return ", ".join(shown(part) for part in key)

@@ -1,4 +1,7 @@
-"""Filter values as people type them. Each reader gives the one clean form that is stored with the task."""
+"""Reading filter values as people type them.
+
+Each reader returns the value's one clean form, which is stored with the task.
+"""
 
 import decimal
 import re
@@ -26,9 +29,8 @@ _YEAR_FIRST = re.compile(
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})", re.ASCII)
 _YEAR_UNCLEAR = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d\d?", re.ASCII)
 _GROUPED_DIGITS = re.compile("[1-9][0-9]{0,2}([, \u00a0\u202f][0-9]{3})+")
-_TRUTH = dict.fromkeys(["true", "1", "yes", "是"], True) | dict.fromkeys(
-    ["false", "0", "no", "否"], False
-)
+_TRUE_WORDS = ("true", "1", "yes", "是")
+_FALSE_WORDS = ("false", "0", "no", "否")
 
 
 def invalid(name: str, value: object, expected: Message) -> ProblemError:
@@ -50,8 +52,8 @@ def text(name: str, value: object) -> str:
     return pasted.trimmed(value)
 
 
-def _narrow(name: str, value: object) -> str:
-    """The value as text, with the full-width digits and signs of a Chinese keyboard made ordinary."""
+def _normalized(name: str, value: object) -> str:
+    """Return the value as text, with a Chinese keyboard's full-width characters made ordinary."""
     if isinstance(value, str):
         return unicodedata.normalize("NFKC", text(name, value))
     return str(value) if isinstance(value, int | float) else ""
@@ -66,95 +68,109 @@ def unsigned_integer(name: str, value: object) -> int:
 
 
 def _integer_below(limit: int, name: str, value: object) -> int:
-    match = re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _narrow(name, value))
+    match = re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _normalized(name, value))
     if match and abs(int(match[1])) < limit:
         return int(match[1])
-    raise invalid(
-        name,
-        value,
-        Message("expected.integer"),
-    )
+    raise invalid(name, value, Message("expected.integer"))
 
 
 def number(name: str, value: object) -> str:
-    if re.fullmatch(
-        r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})", digits := _narrow(name, value)
-    ):
+    digits = _normalized(name, value)
+    if re.fullmatch(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})", digits):
         return format(decimal.Decimal(digits), "f")
-    raise invalid(
-        name,
-        value,
-        Message("expected.number"),
-    )
+    raise invalid(name, value, Message("expected.number"))
 
 
 def boolean(name: str, value: object) -> bool:
-    if (truth := _TRUTH.get(_narrow(name, value).lower())) is None:
-        raise invalid(name, value, Message("expected.boolean"))
-    return truth
+    word = _normalized(name, value).lower()
+    if word in _TRUE_WORDS:
+        return True
+    if word in _FALSE_WORDS:
+        return False
+    raise invalid(name, value, Message("expected.boolean"))
 
 
 def uuid(name: str, value: object) -> str:
     with suppress(ValueError):
-        return str(UUID(_narrow(name, value)))
+        return str(UUID(_normalized(name, value)))
     raise invalid(name, value, Message("expected.uuid"))
 
 
 def day(name: str, value: object, *, as_end: bool = False) -> str:
-    """A date. A date picker may add the time at which the day starts or, `as_end`, ends.
+    """Read a date. `as_end` says that it ends a range.
 
-    The calendar's very first or last day, by which programs mean "no bound", is taken at its own end only.
+    A date picker may add the time at which the day starts, or with `as_end`, at which it ends.
+    Programs send the calendar's first or last day to mean "no bound". The first is accepted only
+    as a start, and the last only as an end.
     """
-    typed = re.sub("[ T]23:59:59$" if as_end else "[ T]00:00:00$", "", _narrow(name, value))
-    readings: list[tuple[str, ...]] = []
-    if match := _YEAR_FIRST.fullmatch(typed):
-        readings = [tuple(part for part in match.groups() if part)]
-    elif match := _YEAR_LAST.fullmatch(typed):
-        readings = [match.group(3, 1, 2), match.group(3, 2, 1)]
-    days = set()
-    for reading in readings:
-        with suppress(ValueError):
-            days.add(date(*map(int, reading)))
+    time_of_day = "[ T]23:59:59$" if as_end else "[ T]00:00:00$"
+    typed = re.sub(time_of_day, "", _normalized(name, value))
+    days = _possible_days(typed)
     if len(days) > 1 or _YEAR_UNCLEAR.fullmatch(typed):
         raise problems.AMBIGUOUS_DATE(filter=shown(name), value=shown(value))
-    if not days or (
-        (found := days.pop()).year not in _YEARS and found != (date.max if as_end else date.min)
-    ):
-        raise invalid(
-            name,
-            value,
-            Message("expected.day"),
-        )
-    return found.isoformat()
+    if days:
+        found = days.pop()
+        no_bound = date.max if as_end else date.min
+        if found.year in _YEARS or found == no_bound:
+            return found.isoformat()
+    raise invalid(name, value, Message("expected.day"))
+
+
+def _possible_days(typed: str) -> set[date]:
+    """Return each day that the text can mean. `3/4/2024` can mean two."""
+    year_first = _YEAR_FIRST.fullmatch(typed)
+    year_last = _YEAR_LAST.fullmatch(typed)
+    readings: list[tuple[str, ...]] = []
+    if year_first:
+        readings = [tuple(part for part in year_first.groups() if part)]
+    elif year_last:
+        first, second, year = year_last.groups()
+        readings = [(year, first, second), (year, second, first)]
+    days = set()
+    for year, month, day_of_month in readings:
+        with suppress(ValueError):
+            days.add(date(int(year), int(month), int(day_of_month)))
+    return days
 
 
 def several(
     name: str, value: object, read: Reader, *, is_text: bool, names: Collection[str]
 ) -> list[Clean]:
-    """A list, one value, or values pasted with separators between them. `names` are the choices, if there are any.
+    """Read a list, one value, or values pasted with separators between them.
 
-    Text in a list is taken whole, since it may hold separators. Numbers cannot, so they are split there too.
+    `names` are the choices, if there are any. Text in a list is taken whole, since it may hold
+    separators. Numbers cannot hold any, so they are split inside a list too.
     """
+    given = value if isinstance(value, list) else [value]
+    take_whole = isinstance(value, list) and (is_text or bool(names))
     items: list[object] = []
-    for item in value if isinstance(value, list) else [value]:
-        if not isinstance(item, str) or (isinstance(value, list) and (is_text or names)):
-            items.append(item)
-        elif names:
-            try:
-                items += pasted.Pasted(item).choose(pasted.matching(names))
-            except pasted.AmbiguousError as error:
-                raise ambiguous(name, error.text) from None
+    for item in given:
+        if isinstance(item, str) and not take_whole:
+            items += _split_pasted(name, item, is_text=is_text, names=names)
         else:
-            if not is_text:
-                _refuse_thousands(name, item)
-            items += pasted.Pasted(item).values(at_spaces=not is_text)
+            items.append(item)
         if len(items) > MAX_VALUES:
             raise problems.TOO_MANY_VALUES(filter=shown(name), limit=MAX_VALUES)
     return list(dict.fromkeys(read(name, item) for item in items))
 
 
+def _split_pasted(name: str, text: str, *, is_text: bool, names: Collection[str]) -> list[str]:
+    if names:
+        try:
+            return pasted.Pasted(text).choose(pasted.matching(names))
+        except pasted.AmbiguousError as error:
+            raise ambiguous(name, error.text) from None
+    if not is_text:
+        _refuse_thousands(name, text)
+    return pasted.Pasted(text).values(at_spaces=not is_text)
+
+
 def _refuse_thousands(name: str, text: str) -> None:
-    """`98,121` is a list of two. But on one of several lines, or with `,005` in it, it may be one number."""
+    """Refuse text that may be one number with thousands separators.
+
+    `98,121` is a list of two. But on one of several lines, or with `,005` in it, it may be one
+    number.
+    """
     lines = [pasted.unquoted(line) for line in text.splitlines() if line.strip()]
     for line in filter(_GROUPED_DIGITS.fullmatch, lines):
         if len(lines) > 1 or re.search("[, ]0|[\u00a0\u202f]", line):

@@ -51,10 +51,13 @@ UNDECLARED: Sequence[str] = _Undeclared()
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Filter(ABC):
-    """`choices` maps the allowed values to their names; a request may give either.
+    """The base of all filters.
 
-    A filter is known to reveal the fields whose columns it reads. `reveals` names further ones, such as loaded fields.
-    Over SQL text or a view, a filter without `reveals` is taken to reveal every guarded field.
+    `choices` maps the allowed values to their names. A request may give either.
+
+    A filter is known to reveal the fields whose columns it reads. `reveals` names further fields,
+    such as loaded ones. Over SQL text or a view, a filter without `reveals` is assumed to reveal
+    every guarded field.
     """
 
     label: str | None = None
@@ -69,17 +72,21 @@ class Filter(ABC):
 
     @abstractmethod
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
-        """The condition for a value that `read` gave."""
+        """Return the SQL condition for a value that `read` gave."""
 
     @property
     def required(self) -> bool:
         return False
 
     def is_unset(self, value: object) -> bool:
-        """List pages send null or an empty string for a box left empty. 0, false and [] are values."""
+        """Whether the value means "no filter".
+
+        List pages send null or an empty string for a box left empty. 0, false and [] are values.
+        """
         return value is None or (isinstance(value, str) and not pasted.trimmed(value))
 
     def read(self, name: str, value: object) -> Any:
+        """Validate a request's value, and return its clean form."""
         if not self.many:
             return self._read_one(name, value)
         names = [str(text) for option in self.options().items() for text in option]
@@ -92,27 +99,30 @@ class Filter(ABC):
         return filter_values.READERS[self.takes]
 
     def _read_one(self, name: str, value: object) -> filter_values.Clean:
-        reader, names = self._reader, self.options()
-        if not names:
+        reader = self._reader
+        options = self.options()
+        if not options:
             return reader(name, value)
-        if isinstance(value, str) and pasted.trimmed(value) not in map(str, names):
-            value = next(
-                (code for code, said in names.items() if said == pasted.trimmed(value)), value
-            )
-        listed = ", ".join(f"{code} ({said})" for code, said in names.items())
+        if isinstance(value, str):
+            value = _code_for(value, options)
         with suppress(ProblemError):
-            if (clean := reader(name, value)) in names:
+            clean = reader(name, value)
+            if clean in options:
                 return clean
+        listed = ", ".join(f"{code} ({label})" for code, label in options.items())
         raise filter_values.invalid(name, value, Message("expected.choice", choices=listed))
 
     def options(self) -> dict[filter_values.Clean, str]:
+        """Return the names of the choices, by their codes in the clean form."""
+        column = getattr(self, "column", None)
+        choices = self.choices or {}
         return {
-            self._reader("choices", stored_code(code, getattr(self, "column", None))): name
-            for code, name in (self.choices or {}).items()
+            self._reader("choices", stored_code(code, column)): name
+            for code, name in choices.items()
         }
 
     def sample(self) -> Any:
-        """Some valid value, with which start-up tries the filter."""
+        """Return some valid value, with which start-up tries the filter."""
         value = next(iter(self.options()), _SAMPLES.get(self.takes, 0))
         return self.read("sample", [value] if self.many else value)
 
@@ -141,10 +151,12 @@ class OnValue(OnColumn):
 
 class Among(OnValue):
     def options(self) -> dict[filter_values.Clean, str]:
-        """A database enum has its own choices; comparing it with anything else is an error."""
-        return super().options() or {
-            value: value for value in getattr(stored_type(self.column), "enums", ())
-        }
+        declared = super().options()
+        if declared:
+            return declared
+        # A database enum has its own choices. Comparing it with anything else is an error.
+        enums = getattr(stored_type(self.column), "enums", ())
+        return {value: value for value in enums}
 
 
 class Equals(Among):
@@ -162,7 +174,7 @@ class OneOf(Among):
 
 
 class Ids(OneOf):
-    """The rows that were selected. Here an empty string is an empty selection too, never "all rows"."""
+    """The rows that were selected. An empty string is an empty selection too, never "all rows"."""
 
     def is_unset(self, value: object) -> bool:
         return value is None
@@ -206,8 +218,11 @@ class OnDay(OnColumn):
         return Holds.DATE
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Expression:
-        dated, day = dialect.is_dated(self.column), date.fromisoformat(value)
-        return dated if day in (date.min, date.max) else dated & self._bound(day, context, dialect)
+        has_date = dialect.is_dated(self.column)
+        day = date.fromisoformat(value)
+        if day in (date.min, date.max):  # Programs send these to mean "no bound".
+            return has_date
+        return has_date & self._bound(day, context, dialect)
 
     @abstractmethod
     def _bound(self, day: date, context: Context, dialect: Dialect) -> Expression: ...
@@ -235,9 +250,10 @@ class ToDay(OnDay):
 
 @dataclass(frozen=True, eq=False)
 class Where(Filter):
-    """Any other condition: `condition(value, context)` gives the SQL for an `int`, `str`, `bool` or `date`.
+    """Any other condition.
 
-    If the function raises for a value, as when it parses it, that value is refused.
+    `condition(value, context)` gives the SQL for an `int`, `str`, `bool` or `date`. If the function
+    raises for a value, as when it parses it, that value is refused.
     """
 
     type: type[int | str | bool | date]
@@ -249,27 +265,41 @@ class Where(Filter):
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
         try:
-            condition = self.condition(
-                date.fromisoformat(value) if self.type is date else value, context
-            )
+            if self.type is date:
+                value = date.fromisoformat(value)
+            condition = self.condition(value, context)
         except ProblemError:
             raise
         except Exception as error:
             if _is_mistake_in_code(error):
                 raise
             raise ValueRejectedError from error
-        parts: Any = (
-            sa.sql.visitors.iterate(condition) if isinstance(condition, sa.ClauseElement) else ()
-        )
-        for part in parts:
-            is_integer = isinstance(part, sa.BindParameter) and type(part.value) is int
-            if is_integer and abs(part.value) >= dialect.integer_limit(part.type):
-                raise ValueRejectedError
+        if _binds_too_large_integer(condition, dialect):
+            raise ValueRejectedError
         return condition
 
 
+def _code_for(text: str, options: Mapping[filter_values.Clean, str]) -> filter_values.Clean:
+    """Return the code of the choice with this name, or else the text. A code wins over a name."""
+    typed = pasted.trimmed(text)
+    if typed in map(str, options):
+        return text
+    return next((code for code, label in options.items() if label == typed), text)
+
+
+def _binds_too_large_integer(condition: Any, dialect: Dialect) -> bool:
+    if not isinstance(condition, sa.ClauseElement):
+        return False
+    return any(
+        type(part.value) is int and abs(part.value) >= dialect.integer_limit(part.type)
+        for part in sa.sql.visitors.iterate(condition)
+        if isinstance(part, sa.BindParameter)
+    )
+
+
 def _is_mistake_in_code(error: Exception) -> bool:
-    """No other value would help. A missing attribute of None is what a pattern that does not match leads to."""
+    """Whether the error is a bug in a `Where` function, so that no other value would help."""
     if isinstance(error, AttributeError):
+        # `re.match(...).group()` raises this on None when the value does not match. That is no bug.
         return error.obj is not None or error.name is None
     return isinstance(error, NameError | ImportError | sa.exc.SQLAlchemyError)

@@ -23,7 +23,10 @@ class _Default(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Parameter(Filter):
-    """A filter whose value goes into `sql_rows`. Without a `default`, which may be None, a request must give it."""
+    """A filter whose value goes into `sql_rows`.
+
+    A request must give it unless it has a `default`, which may be None.
+    """
 
     type: type[int | str | bool | date]
     _: KW_ONLY
@@ -38,10 +41,10 @@ class Parameter(Filter):
         return self.default is _Default.REQUIRED
 
     def clause(self, value: Any, context: Context, dialect: Dialect) -> Any:
-        return sa.true()
+        return sa.true()  # The value is bound inside the scene's `rows`.
 
     def bound(self, value: Any) -> Any:
-        """What the database gets for a value that `read` gave, or for None."""
+        """Return what the database gets for a value that `read` gave, or for None."""
         if value is None:
             return self.default
         return date.fromisoformat(value) if self.type is date else value
@@ -55,20 +58,19 @@ class Parameter(Filter):
         return values[self]
 
     def is_used_in(self, rows: sa.FromClause) -> bool:
-        binds = (
-            element
-            for element in sa.sql.visitors.iterate(rows)
-            if isinstance(element, sa.BindParameter)
+        return any(
+            isinstance(part, sa.BindParameter) and part.callable == self.current_value
+            for part in sa.sql.visitors.iterate(rows)
         )
-        return any(bind.callable == self.current_value for bind in binds)
 
 
 def sql_rows(
     sql: str, *, columns: Mapping[str, Any], parameters: Mapping[str, Any] | None = None
 ) -> sa.Subquery:
-    """A SELECT as a scene's `rows`. `columns` gives the SQLAlchemy type of each of its columns that the scene uses.
+    """Turn a SELECT into a scene's `rows`.
 
-    Each `:name` in the text takes its value from `parameters`: a `Parameter`, a `given` value or a constant.
+    `columns` gives the SQLAlchemy type of each column that the scene uses. Each `:name` in the text
+    takes its value from `parameters`: a `Parameter`, a `given` value or a constant.
     """
     # The line break ends a comment on the last line, which would hide the closing bracket.
     text = sa.text(sql.strip().removesuffix(";") + "\n")
@@ -77,11 +79,11 @@ def sql_rows(
     if named != set(parameters):
         in_text = ", ".join(sorted(named)) or "none"
         raise SetupError(
-            f"`parameters` of sql_rows must have exactly the names in its SQL, which are: {in_text}. "
-            "Write CAST(:name AS type), not :name::type."
+            "`parameters` of sql_rows must have exactly the names in its SQL, "
+            f"which are: {in_text}. Write CAST(:name AS type), not :name::type."
         )
-    text = text.bindparams(*(_bind(name, value) for name, value in parameters.items()))
-    return text.columns(**columns).subquery()
+    binds = [_bind(name, value) for name, value in parameters.items()]
+    return text.bindparams(*binds).columns(**columns).subquery()
 
 
 def _bind(name: str, value: Any) -> sa.BindParameter[Any]:

@@ -12,18 +12,17 @@ _HIDDEN = "****"
 class Mask(ABC):
     @abstractmethod
     def partly_hidden(self, value: pl.Expr) -> pl.Expr:
-        """Null where the value does not fit."""
+        """Return the masked value, or null where the mask does not fit it."""
 
     def apply(self, values: pl.Series) -> pl.Series:
         value = pl.lit(values).str.strip_chars()
-        return pl.select(
-            pl.when(value != "").then(self.partly_hidden(value).fill_null(_HIDDEN))
-        ).to_series()
+        hidden = self.partly_hidden(value).fill_null(_HIDDEN)
+        return pl.select(pl.when(value != "").then(hidden)).to_series()
 
 
 @dataclass(frozen=True)
 class Keep(Mask):
-    """Keeps the first `head` and the last `tail` characters, if that hides at least a third of them."""
+    """Keeps the first `head` and the last `tail` characters, if that hides at least a third."""
 
     head: int
     tail: int
@@ -34,10 +33,11 @@ class Keep(Mask):
 
     def partly_hidden(self, value: pl.Expr) -> pl.Expr:
         length = value.str.len_chars().cast(pl.Int64)
-        starred = value.str.head(self.head).str.pad_end(
-            (length - self.tail).clip(0), "*"
-        ) + value.str.tail(self.tail)
-        return pl.when(3 * (length - self.head - self.tail) >= length).then(starred)
+        before_tail = (length - self.tail).clip(0)
+        head_and_stars = value.str.head(self.head).str.pad_end(before_tail, "*")
+        starred = head_and_stars + value.str.tail(self.tail)
+        hidden_length = length - self.head - self.tail
+        return pl.when(3 * hidden_length >= length).then(starred)
 
 
 @dataclass(frozen=True)

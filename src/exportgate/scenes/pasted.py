@@ -1,7 +1,7 @@
 """Values as people paste them: from a spreadsheet, a chat, or one of our own CSV files.
 
 The text alone does not say whether `Acme, Inc` is one value or two, or whether the space in `"A1 "`
-belongs to the key. So each piece has several readings, and the values that exist decide between them.
+belongs to the key. So each piece has several readings. The values that exist decide between them.
 """
 
 import re
@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-# From the strongest to the weakest.
+# From the strongest to the weakest. A "level" is an index into these.
 _SEPARATORS = (r"\r\n\u2028\u2029", r"\t", ";；|", ",，、", r"\s")
-_LINES, _COMMAS, _SPACES = 0, 3, 4
+_LINES = 0
+_COMMAS = 3
+_SPACES = 4
 # A piece runs up to the next separator that is outside double quotes.
 _PIECES = [
     re.compile(rf'(?:(?<![^\s,，、;；|=\ufeff])"(?:[^"]|"")*+"|[^{marks}])++')
@@ -35,16 +37,18 @@ class AmbiguousError(Exception):
 
 
 def trimmed(text: str) -> str:
-    """Without the spaces and invisible characters around it, such as the U+202D that phones put before a number."""
-    padding = "".join(
-        mark for mark in set(text) if mark.isspace() or unicodedata.category(mark) == "Cf"
-    )
+    """Strip spaces and invisible characters, such as the U+202D that phones put before a number."""
+    padding = "".join(char for char in set(text) if char.isspace() or _is_invisible(char))
     return text.strip(padding)
+
+
+def _is_invisible(char: str) -> bool:
+    return unicodedata.category(char) == "Cf"
 
 
 def unquoted(text: str) -> str:
     text = trimmed(text)
-    if text.startswith('="'):  # So a spreadsheet is told that 007 is text.
+    if text.startswith('="'):  # ="007" tells a spreadsheet that 007 is text.
         text = text[1:]
     if len(text) > 1 and _QUOTES.get(text[0]) == text[-1]:
         return trimmed(text[1:-1].replace('""', '"'))
@@ -52,21 +56,23 @@ def unquoted(text: str) -> str:
 
 
 def readings_of(text: str) -> list[str]:
-    """Of one value, the most literal first."""
+    """Return the ways to read the text as one value, the most literal first."""
     bare = unquoted(text)
-    visible = (
-        "".join(mark for mark in bare if unicodedata.category(mark) != "Cf")
-        if not bare.isascii()
-        else bare
-    )
-    narrow = unicodedata.normalize("NFKC", visible)
-    return list(
-        dict.fromkeys([text, trimmed(text), bare, visible, narrow, narrow.removeprefix("'")])
-    )
+    visible = bare
+    if not bare.isascii():
+        visible = "".join(char for char in bare if not _is_invisible(char))
+    normalized = unicodedata.normalize("NFKC", visible)
+    readings = [text, trimmed(text), bare, visible, normalized, normalized.removeprefix("'")]
+    return list(dict.fromkeys(readings))
 
 
 def first_match(text: str, match: Match) -> list[str]:
-    return next(filter(None, map(match, readings_of(text))), [])
+    """Return the existing values for the most literal reading that has any."""
+    for reading in readings_of(text):
+        found = match(reading)
+        if found:
+            return found
+    return []
 
 
 @dataclass(frozen=True)
@@ -79,11 +85,13 @@ class Pasted:
 
     @cached_property
     def _split(self) -> tuple[int, list["Pasted"]]:
-        """At the strongest separator that it has. No parts if it has none."""
+        """The level of the strongest separator in the text, and the parts between those.
+
+        There are no parts if the text has no separator.
+        """
         listed = _IN_BRACKETS.fullmatch(self.text)
-        if (
-            self.level == _LINES and listed and not re.search(r"[][()]", listed[1])
-        ):  # From JSON or SQL.
+        if self.level == _LINES and listed and not re.search(r"[][()]", listed[1]):
+            # A list from JSON or SQL.
             return _LINES, [Pasted(listed[1], _LINES)]
         for level in range(self.level, len(_SEPARATORS)):
             pieces = [piece for piece in _PIECES[level].findall(self.text) if trimmed(piece)]
@@ -92,30 +100,35 @@ class Pasted:
         return _SPACES, []
 
     def candidates(self) -> Iterator[str]:
-        """Every value that it may name."""
+        """Yield every value that the text may name."""
         yield from readings_of(self.text)
         yield from self._pairs()
-        for part in self._split[1]:
+        _, parts = self._split
+        for part in parts:
             yield from part.candidates()
 
     def _pairs(self) -> list[str]:
-        """In `Acme, Inc, Bolt`, two neighbours may be one value."""
+        """Join each two neighbours between commas. In `Acme, Inc, Bolt`, two may be one value."""
         level, parts = self._split
         if level != _COMMAS or len(parts) <= 2:
             return []
         return [trimmed(f"{one.text},{other.text}") for one, other in pairwise(parts)]
 
     def values(self, *, at_spaces: bool = False) -> list[str]:
-        """Its plainest reading, without knowing which values exist."""
+        """Return the plainest reading, without knowing which values exist."""
         level, parts = self._split
         if not parts or (level == _SPACES and not at_spaces):
-            return [unquoted(self.text)] if unquoted(self.text) else []
+            value = unquoted(self.text)
+            return [value] if value else []
         return [value for part in parts for value in part.values(at_spaces=at_spaces)]
 
     def choose(self, match: Match, *, is_one_item: bool = False) -> list[str]:
-        """Its values, by those that exist. What names none stays in its plainest reading. May raise `AmbiguousError`.
+        """Return the text's values, choosing the reading by which values exist.
 
-        `is_one_item` says that it was a line, or set apart in some other way, and so is likely one value.
+        A part that names no existing value keeps its plainest reading. `is_one_item` says that the
+        text was a line, or set apart in some other way, so it is probably one value.
+
+        Raises `AmbiguousError` if the existing values do not decide between two readings.
         """
         whole = first_match(self.text, match)
         level, parts = self._split
@@ -127,6 +140,7 @@ class Pasted:
         values = [value for part in parts for value in part.choose(match, is_one_item=are_items)]
         existing = [value for value in values if match(value)]
         if whole:
+            # The whole text exists. If all its parts do too, either may be meant.
             if len(existing) == len(values):
                 raise AmbiguousError(self.text)
             return whole
@@ -142,7 +156,7 @@ class Pasted:
 
 
 def matching(existing: Iterable[str]) -> Match:
-    """A text stands for the value that equals it. Failing that, for those that differ only in case."""
+    """Match a text to the value that equals it, or else to those that differ only in case."""
     by_case: dict[str, list[str]] = {}
     for value in existing:
         by_case.setdefault(value.casefold(), []).append(value)

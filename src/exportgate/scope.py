@@ -1,4 +1,7 @@
-"""Which rows an account may have, as data that can be stored with a task; and who is looking."""
+"""Scopes, which say what rows an account may have, and the viewer that they are for.
+
+A scope is plain data, so it can be stored with a task.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -26,7 +29,10 @@ class Scope:
 
 @dataclass(frozen=True, init=False)
 class In(Scope):
-    """Rows whose dimension has one of the values. None matches no row, and neither does an empty list."""
+    """Rows whose dimension has one of the values.
+
+    None matches no row, and neither does an empty list.
+    """
 
     dimension: str
     values: tuple[ScopeValue, ...]
@@ -34,17 +40,14 @@ class In(Scope):
     def __init__(self, dimension: str, values: Iterable[ScopeValue | UUID | None]) -> None:
         if isinstance(values, str | bytes):
             raise TypeError(f"In({dimension!r}, …) takes a list of values, not one string.")
-        kept = {
-            str(value) if isinstance(value, UUID) else value
-            for value in values
-            if value is not None
-        }
+        present = [value for value in values if value is not None]
+        kept = {str(value) if isinstance(value, UUID) else value for value in present}
         if not all(isinstance(value, int | str) for value in kept):
             raise TypeError(f"In({dimension!r}, …) takes integers, strings and UUIDs.")
+        # Sorted, integers first, so that the same values always give an equal scope.
+        ordered = sorted(kept, key=lambda value: (isinstance(value, str), value))
         object.__setattr__(self, "dimension", dimension)
-        object.__setattr__(
-            self, "values", tuple(sorted(kept, key=lambda value: (isinstance(value, str), value)))
-        )
+        object.__setattr__(self, "values", tuple(ordered))
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,7 @@ NONE: Scope = Or(())
 
 
 def any_of(scopes: Iterable[Scope]) -> Scope:
-    """Rows in at least one of the scopes. Of no scopes, that is no rows."""
+    """Return the rows in at least one of the scopes. An empty list gives no rows."""
     parts = tuple(dict.fromkeys(scope for scope in scopes if scope != NONE))
     if ALL in parts:
         return ALL
@@ -75,11 +78,13 @@ def any_of(scopes: Iterable[Scope]) -> Scope:
 
 
 def all_of(scopes: Iterable[Scope]) -> Scope:
-    """Rows in every one of the scopes. Of no scopes, that is no rows too: doubt closes."""
+    """Return the rows in every one of the scopes. An empty list gives no rows, to fail closed."""
     given = tuple(dict.fromkeys(scopes))
     if not given or NONE in given:
         return NONE
-    parts = tuple(scope for scope in given if scope != ALL) or (ALL,)
+    parts = tuple(scope for scope in given if scope != ALL)
+    if not parts:
+        return ALL
     return parts[0] if len(parts) == 1 else And(parts)
 
 

@@ -1,1 +1,1 @@
-"""What a team declares (sources, scenes, fields, filters), and the query that a plan makes of it."""
+"""What a team declares (sources, scenes, fields, filters), and the queries built from it."""

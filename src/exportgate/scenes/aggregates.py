@@ -1,4 +1,4 @@
-"""Finding the parts of an expression that are computed from several rows: aggregates and windows."""
+"""Finding aggregates and windows: the parts of an expression that combine several rows."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,7 +12,10 @@ from exportgate.scenes.sql import Expression
 
 
 def raw_sql(element: Any) -> str | None:
-    """The text of a piece of hand-written SQL, without its comments and string constants."""
+    """Return the text of hand-written SQL, without its comments and string constants.
+
+    Any other element gives None.
+    """
     if isinstance(element, sa.TextClause):
         return sql_text.code_of(element.text)
     if isinstance(element, sa.ColumnClause) and element.table is None:
@@ -21,11 +24,11 @@ def raw_sql(element: Any) -> str | None:
 
 
 def own_elements(expression: Any) -> Iterator[Any]:
-    """The expression's parts, without those of its subqueries, which have rows of their own."""
+    """Yield the expression's parts, but not those of its subqueries, which have their own rows."""
     yield expression
-    if not isinstance(expression, sa.ScalarSelect | sa.Select | sa.FromClause) or isinstance(
-        expression, Function
-    ):
+    has_own_rows = isinstance(expression, sa.ScalarSelect | sa.Select | sa.FromClause)
+    # To SQLAlchemy, a function is a FromClause too.
+    if not has_own_rows or isinstance(expression, Function):
         for child in expression.get_children():
             yield from own_elements(child)
     elif isinstance(expression, sa.FunctionElement):
@@ -56,24 +59,32 @@ def is_aggregate(element: Any) -> bool:
 
 
 def only_counts(expression: Expression) -> bool:
-    """Whether all its aggregates just count rows or values, which tells nothing of what those are."""
+    """Whether all its aggregates only count rows or values. A count does not reveal the values."""
     if has_window(expression):
         return False
     for element in filter(is_aggregate, own_elements(expression)):
         if not isinstance(element, Function) or element.name.lower() != "count":
             return False
-        for argument in element.clauses:
-            is_distinct = getattr(argument, "operator", None) is operators.distinct_op
-            counted = _bare(argument.element if is_distinct else argument)
-            if not isinstance(counted, sa.ColumnClause) or (
-                counted.is_literal and counted.name != "*"
-            ):
-                return False
+        if not all(_is_column_or_star(argument) for argument in element.clauses):
+            return False
     return True
 
 
+def _is_column_or_star(argument: Any) -> bool:
+    """Whether the argument of a count is `*` or a plain column, with or without DISTINCT."""
+    if getattr(argument, "operator", None) is operators.distinct_op:
+        argument = argument.element
+    counted = _bare(argument)
+    if not isinstance(counted, sa.ColumnClause):
+        return False
+    return not counted.is_literal or counted.name == "*"
+
+
 def has_aggregate(expression: Any) -> bool:
-    """A sum that is a window's own function does not count, since it leaves the rows as they are."""
+    """Whether the expression combines several rows into one.
+
+    A window's own function does not count, since it leaves the rows as they are.
+    """
     if is_aggregate(expression):
         return True
     if isinstance(expression, sa.ScalarSelect):
@@ -84,7 +95,7 @@ def has_aggregate(expression: Any) -> bool:
 def ungrouped_columns(
     expression: Any, group_by: Sequence[Expression], tables: set[sa.FromClause]
 ) -> Iterator[str]:
-    """The columns of these tables that are neither grouped by nor inside an aggregate."""
+    """Yield the columns of these tables that are neither grouped by nor inside an aggregate."""
     if is_aggregate(expression) or any(is_same(expression, term) for term in group_by):
         return
     sql = raw_sql(expression)
@@ -100,7 +111,7 @@ def ungrouped_columns(
 
 
 def _arguments(element: Any) -> list[Any]:
-    """The children of an element. For a window, its function's arguments stand in place of the function."""
+    """Return an element's children. For a window, its function's arguments replace the function."""
     if isinstance(element, sa.TableClause):
         return []
     if not isinstance(element, sa.Over):
@@ -108,16 +119,17 @@ def _arguments(element: Any) -> list[Any]:
     function: Any = element.element
     parts: list[Any] = [element.partition_by, element.order_by]
     while isinstance(function, sa.FunctionFilter | sa.AggregateOrderBy):
-        parts += [
-            child for child in function.get_children() if not isinstance(child, sa.FunctionElement)
-        ]
+        children = function.get_children()
+        parts += [child for child in children if not isinstance(child, sa.FunctionElement)]
         function = function.func if isinstance(function, sa.FunctionFilter) else function.element
-    return [part for part in (*parts, *function.get_children()) if part is not None]
+    parts += function.get_children()
+    return [part for part in parts if part is not None]
 
 
 def is_same(one: Any, other: Any) -> bool:
     """Whether two expressions are the same SQL, also if they were written twice."""
-    one, other = _bare(one), _bare(other)
+    one = _bare(one)
+    other = _bare(other)
     if isinstance(one, sa.ColumnClause) and isinstance(other, sa.ColumnClause):
         return one.name == other.name and one.table == other.table
     return isinstance(one, sa.ColumnElement) and one.compare(other)
@@ -125,32 +137,39 @@ def is_same(one: Any, other: Any) -> bool:
 
 def is_constant(expression: Expression) -> bool:
     value = _bare(expression)
+    if isinstance(value, sa.BindParameter | sa.Null):
+        return True
     sql = raw_sql(value)
-    return isinstance(value, sa.BindParameter | sa.Null) or (
-        sql is not None and not sql_text.words_in(sql)
-    )
+    return sql is not None and not sql_text.words_in(sql)
 
 
 def _bare(element: Any) -> Any:
+    """Remove the labels and brackets around an element."""
     while isinstance(element, sa.Label | sa.Grouping):
         element = element.element
     return element
 
 
 def with_terms_of(expression: Expression, group_by: Sequence[Expression]) -> Expression:
-    """Uses the very objects of `group_by` for parts that equal them.
+    """Replace each part that equals a term of `group_by` with that term's own object.
 
-    Otherwise their constants would be other parameters, and PostgreSQL would not see that they are grouped.
+    Otherwise their constants would be separate parameters, and PostgreSQL would not see that the
+    part is grouped.
     """
+    if not group_by:
+        return expression
 
     def replace(element: Any, **_: Any) -> Any:
         return next((term for term in group_by if is_same(element, term)), None)
 
-    return visitors.replacement_traverse(expression, {}, replace) if group_by else expression
+    return visitors.replacement_traverse(expression, {}, replace)
 
 
 def partitioned(expression: Expression, flags: Sequence[Expression]) -> Expression:
-    """Adds the flags to each window's PARTITION BY, so that no row's value is computed from rows with other flags."""
+    """Add the flags to each window's PARTITION BY.
+
+    No row's value is then computed from rows with other flags.
+    """
     if not windows_in(expression):
         return expression
 

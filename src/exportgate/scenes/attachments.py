@@ -1,4 +1,4 @@
-"""What a host tells of its attachments."""
+"""The interface through which a host describes its attachments."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from exportgate.errors import problems
 class Attachment:
     """A file that belongs to the `Links` field `field` of the row with the key `row` in `scene`.
 
-    Whoever can see that field of that row now may open it. `file_key` is None while there is no copy in the store.
+    Whoever can currently see that field of that row may open it. `file_key` is None while there is
+    no copy in the store.
     """
 
     scene: str
@@ -24,7 +25,11 @@ class Attachment:
 
 
 class Attachments(ABC):
-    """`base_url` is the admin front end's absolute address; `base_url_setting` says, in messages, where it is set."""
+    """A host's attachments.
+
+    `base_url` is the absolute address of the admin front end. `base_url_setting` says where that is
+    set, for use in messages.
+    """
 
     def __init__(self, base_url: str | None, base_url_setting: str) -> None:
         self._base_url = (base_url or "").strip().rstrip("/")
@@ -32,23 +37,30 @@ class Attachments(ABC):
 
     @abstractmethod
     def find(self, ref: str) -> Attachment | None:
-        """The attachment behind a reference. The engine decides who may open it."""
+        """Return the attachment behind a reference. The engine decides who may open it."""
 
     def unsynced(self) -> int | None:
-        """How many attachments are not yet copied into the store, for the metrics. None means "cannot say"."""
+        """Count the attachments that are not yet copied into the store, for the metrics.
+
+        None means "cannot say".
+        """
         return None
 
     def base_url(self) -> str:
-        """A relative or wrong link would stay wrong in every copy of the file, so doubt refuses the export."""
-        url = self._base_url
-        try:
-            TypeAdapter(HttpUrl).validate_python(url)
-        except ValidationError:
-            url = ""
-        if (
-            not url.isprintable()
-            or any(mark in url for mark in " ?#@\\")
-            or not urlsplit(url).netloc
-        ):
+        """Return the base URL, or refuse the export if it is invalid.
+
+        A relative or wrong link would stay wrong in every copy of the file, so this fails closed.
+        """
+        if not _is_valid_base_url(self._base_url):
             raise problems.LINK_BASE_INVALID(setting=self._base_url_setting)
-        return url
+        return self._base_url
+
+
+def _is_valid_base_url(url: str) -> bool:
+    try:
+        TypeAdapter(HttpUrl).validate_python(url)
+    except ValidationError:
+        return False
+    if not url.isprintable() or any(char in url for char in " ?#@\\"):
+        return False
+    return bool(urlsplit(url).netloc)

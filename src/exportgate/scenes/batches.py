@@ -12,10 +12,18 @@ from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds, take_models
 
+_ID_READERS: dict[Holds, Callable[[Any], Any]] = {
+    Holds.INTEGER: int,
+    Holds.UUID: lambda id_: str(UUID(str(id_))),
+}
+
 
 @dataclass(frozen=True)
 class Wanted:
-    """What a loader is asked for: the values `names`, for these `ids`, through the export's read-only `connection`."""
+    """What a loader is asked for: the values `names` for these `ids`.
+
+    `connection` is the export's own, and is read-only.
+    """
 
     ids: Sequence[Any]
     names: frozenset[str]
@@ -25,15 +33,19 @@ class Wanted:
     of_tenant: Expression
 
     def among(self, column: Expression) -> Expression:
-        """`column IN ids`, in the way that the database does best; and of the viewer's tenant, if the batch has one."""
+        """Return `column IN ids`, in the form that the database runs best.
+
+        If the batch has a tenant column, the condition also limits the rows to the viewer's tenant.
+        """
         return self.dialect.among(column, self.ids) & self.of_tenant
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Calls `load` for many rows at once, with their distinct values of `by`. It answers `{id: {name: value}}`.
+    """Calls `load` for many rows at once, with their distinct values of `by`.
 
-    `batch["name"]` stands in a field in place of a column. An id or a name that the answer lacks gives a blank.
+    `load` returns `{id: {name: value}}`. An id or a name that the answer lacks gives a blank.
+    `batch["name"]` stands in a field in place of a column.
     """
 
     load: Callable[[Wanted], Mapping[Any, Mapping[str, Any]]]
@@ -50,24 +62,24 @@ class Batch:
     def ask(
         self, texts: list[str], wanted: Callable[[list[Any]], Wanted]
     ) -> dict[str, Mapping[str, Any]]:
-        """The loader's answer for ids that the database spelled as these texts, by those texts."""
-        readers: dict[Holds, Callable[[Any], Any]] = {
-            Holds.INTEGER: int,
-            Holds.UUID: lambda id_: str(UUID(str(id_))),
-        }
-        read = readers.get(holds(self.by), str)
-        ids = {text: read(text) for text in texts}
-        answer = self.load(asked := wanted(list(ids.values())))
-        answer = {read(id_): row for id_, row in answer.items()}
-        if read is str:
-            # A database may take 'ab' and 'AB ' for one id. Missing that here would leave the cell blank.
+        """Call the loader for ids given as the database's text. The answer is by that text."""
+        read_id = _ID_READERS.get(holds(self.by), str)
+        ids = {text: read_id(text) for text in texts}
+        request = wanted(list(ids.values()))
+        answer = {read_id(id_): row for id_, row in self.load(request).items()}
+        if read_id is str:
+            # A database may treat 'ab' and 'AB ' as one id. If the loader answers under the other
+            # spelling, the cell would silently stay blank.
             unasked = {id_.strip().casefold() for id_ in answer.keys() - ids.keys()}
-            if any(text not in answer and text.strip().casefold() in unasked for text in texts):
-                raise failures.BATCH_MISMATCH(names=", ".join(sorted(asked.names)))
+            unanswered = [text for text in texts if text not in answer]
+            if any(text.strip().casefold() in unasked for text in unanswered):
+                raise failures.BATCH_MISMATCH(names=", ".join(sorted(request.names)))
         return {text: answer[id_] for text, id_ in ids.items() if id_ in answer}
 
 
 @dataclass(frozen=True)
 class Loaded:
+    """One named value of a batch, which a field shows in place of a column."""
+
     batch: Batch
     name: str

@@ -19,7 +19,10 @@ from exportgate.scope import Viewer
 
 @dataclass(frozen=True)
 class Context:
-    """Frozen when the export is requested, so that every statement and every retry sees the same."""
+    """Who an export is for, and when it was requested.
+
+    It is frozen at the request, so that every statement and every retry sees the same.
+    """
 
     viewer: Viewer
     as_of: datetime
@@ -34,21 +37,24 @@ class Context:
 
 
 SAMPLE_CONTEXT = Context(Viewer("0", "sample"), datetime(2000, 1, 1, tzinfo=UTC), ZoneInfo("UTC"))
-"""With which start-up tries a scene's SQL."""
+"""The context with which start-up tries a scene's SQL."""
 
 _current: ContextVar[Context] = ContextVar("exportgate.context")
 _parameters: ContextVar[Mapping[Any, Any]] = ContextVar("exportgate.parameters")
 
 
 class GivenFailedError(ProblemError, sa.exc.DontWrapMixin):
-    """Left to SQLAlchemy, an AttributeError in a `given` function would become one about SQLAlchemy's objects."""
+    """A `given` function raised an error.
+
+    Without this class, SQLAlchemy would turn an AttributeError into one about its own objects.
+    """
 
     def __init__(self, error: Exception) -> None:
+        # The first frame is `_computed`. The second, if there is one, is the application's.
         frame = traceback.extract_tb(error.__traceback__)[:2][-1]
-        said = repr(error) if isinstance(error, KeyError) else type(error).__name__
-        failure = problems.GIVEN_FAILED(
-            place=f"{PurePath(frame.filename).name}:{frame.lineno}", error=said
-        )
+        place = f"{PurePath(frame.filename).name}:{frame.lineno}"
+        summary = repr(error) if isinstance(error, KeyError) else type(error).__name__
+        failure = problems.GIVEN_FAILED(place=place, error=summary)
         super().__init__(failure.problem, failure.detail)
         self.original = error
 
@@ -60,13 +66,14 @@ class _Given(sa.BindParameter[Any]):
     def effective_value(self) -> Any:
         value = super().effective_value
         if self.expanding and (isinstance(value, str | bytes) or not isinstance(value, Iterable)):
-            # IN would take the text "12" for 1 and 2. With a list of one null, neither IN nor NOT IN matches a row.
+            # IN would take the text "12" for 1 and 2. None becomes a list of one null, with which
+            # neither IN nor NOT IN matches a row.
             return [value]
         return value
 
 
 class _SampleAttributes(dict[str, Any]):
-    """No account's attributes are known at start-up. It notes whether any was asked for."""
+    """Empty attributes that record whether any was asked for. Start-up knows no account's."""
 
     was_read = False
 
@@ -80,7 +87,10 @@ class _SampleAttributes(dict[str, Any]):
 
 
 def given(compute: Callable[[Context], Any], type_: Any) -> sa.BindParameter[Any]:
-    """A value for use in a scene's SQL that is worked out for each export, such as the viewer's shop."""
+    """Return a value for a scene's SQL that is computed for each export.
+
+    The viewer's shop is an example.
+    """
     return _Given(None, type_=type_, callable_=partial(_computed, compute))
 
 
@@ -92,19 +102,19 @@ def _computed(compute: Callable[[Context], Any]) -> Any:
     try:
         return compute(context)
     except Exception as error:
-        if attributes.was_read:
+        if attributes.was_read:  # The sample viewer has no attributes, so this is expected.
             return None
         raise GivenFailedError(error) from error
 
 
 def parameter_values() -> Mapping[Any, Any]:
-    """The value of each `Parameter` in the export that is being read."""
+    """Return the value of each `Parameter` in the export that is being read."""
     return _parameters.get()
 
 
 @contextmanager
 def giving(context: Context, parameters: Mapping[Any, Any]) -> Iterator[None]:
-    """Statements that run inside the block take their `given` values and their parameters from these."""
+    """Supply the `given` values and the parameters for statements that run inside the block."""
     context_token = _current.set(context)
     parameters_token = _parameters.set(parameters)
     try:

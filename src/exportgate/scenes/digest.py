@@ -1,7 +1,12 @@
-"""A digest of a scene's declaration, by which a worker sees that the scene has changed since a task was made.
+"""The digest of a scene's declaration.
 
-It covers all SQL, labels and options. Of a Python function, or any other object of the
-application's own, it covers the name only: what such an object holds may differ between processes.
+A worker compares it to see whether the scene has changed since the task was made.
+
+It covers all SQL, labels and options. For a Python function, or any other object of the
+application's own, it covers only the name. What such an object holds may differ between processes.
+
+Stored tasks hold digests. The names of the declaration classes and the order of their members go
+into it, so changing either fails those tasks.
 """
 
 import dataclasses
@@ -24,7 +29,7 @@ from exportgate.scenes.filters import Contains, Filter, ValueRejectedError
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sources import Dialect, Source
 
-_VALUES = (str, bytes, Number, date, time, timedelta, UUID, type(None))
+_PLAIN_TYPES = (str, bytes, Number, date, time, timedelta, UUID, type(None))
 
 
 def digest_of(scene: Scene) -> str:
@@ -32,7 +37,7 @@ def digest_of(scene: Scene) -> str:
 
 
 def _describe(part: Any, source: Source) -> object:
-    """Something whose `repr` is the same in every process that loads the same declaration."""
+    """Return a value whose `repr` is the same in every process that loads this declaration."""
     if isinstance(part, Source):
         return str(part.dialect.naive_timezone)
     if isinstance(part, sa.ClauseElement):
@@ -52,13 +57,15 @@ def _describe(part: Any, source: Source) -> object:
         return [_describe(item, source) for item in part]
     if isinstance(part, Set):
         return sorted(repr(_describe(item, source)) for item in part)
-    return part if isinstance(part, _VALUES) else type(part).__qualname__
+    if isinstance(part, _PLAIN_TYPES):
+        return part
+    return type(part).__qualname__
 
 
 def _sample_clause(declared: Filter, source: Source) -> object:
-    if isinstance(
-        declared, Contains
-    ):  # Stored tasks have this form in their digest, whatever the database.
+    """Return the filter's SQL for its sample value, or None if it rejects the sample."""
+    if isinstance(declared, Contains):
+        # Stored tasks have the base dialect's form in their digest, whatever the database.
         return Dialect.contains(source.dialect, declared.column, declared.sample())
     try:
         return declared.clause(declared.sample(), SAMPLE_CONTEXT, source.dialect)
@@ -79,21 +86,21 @@ def _members(part: Any) -> list[object]:
 
 
 def _describe_sql(clause: sa.ClauseElement, source: Source) -> object:
-    statement = (
-        sa.select(sa.literal_column("1")).select_from(clause)
-        if isinstance(clause, sa.FromClause)
-        else clause
-    )
+    statement = clause
+    if isinstance(clause, sa.FromClause):
+        statement = sa.select(sa.literal_column("1")).select_from(clause)
     compiled = statement.compile(dialect=source.engine.dialect)
     binds = compiled.bind_names if isinstance(compiled, SQLCompiler) else {}
-    # A list may have come from a set, whose order differs between processes.
-    values = [
-        sorted(map(_repr, bind.value)) if bind.expanding and bind.value else _repr(bind.value)
-        for bind in binds
-    ]
-    return str(compiled), values
+    return str(compiled), [_describe_bind(bind) for bind in binds]
+
+
+def _describe_bind(bind: sa.BindParameter[Any]) -> object:
+    if bind.expanding and bind.value:
+        # A list may have come from a set, whose order differs between processes.
+        return sorted(map(_repr, bind.value))
+    return _repr(bind.value)
 
 
 def _repr(value: object) -> str:
-    """Without an object's address."""
+    """Return the `repr` without memory addresses, which differ between processes."""
     return re.sub(r" at 0x[0-9a-f]+>", ">", repr(value))

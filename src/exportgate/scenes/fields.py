@@ -17,20 +17,28 @@ from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_
 from exportgate.scope import Viewer
 
 DIGESTED_WHEN_SET = {"digested": "when set"}
-"""Marks a member that was added after a release. Unused, it must not fail the tasks that were stored before."""
+"""Marks a member that was added after a release.
+
+While it is unset, it stays out of the digest. So it does not fail tasks that were stored before.
+"""
 
 NOT_DIGESTED = {"digested": "never"}
-"""Marks a member that decides only whether a request is accepted, so that changing it fails no stored task."""
+"""Marks a member that decides only whether a request is accepted.
+
+It stays out of the digest, so changing it fails no stored task.
+"""
 
 PLAIN_SUFFIX = ".full"
 
 
 @dataclass(frozen=True, eq=False)
 class Field(ABC):
-    """`key` is what grants refer to, so it must never change; `label` is free to.
+    """The base of all fields.
 
-    A viewer for whom `visible_to` is not true keeps the column, blank, and it is not queried. An export with
-    a `sensitive` field needs step-up.
+    Grants refer to `key`, so it must never change. `label` may.
+
+    If `visible_to` is not true for a viewer, the column stays but is blank, and is not queried.
+    An export with a `sensitive` field needs step-up.
     """
 
     key: str
@@ -59,7 +67,7 @@ class Field(ABC):
         return (self.key, self.plain_key) if self.masked else (self.key,)
 
     def label_of(self, key: str, language: Language) -> str:
-        """The label of one of its keys."""
+        """Return the label for one of the field's keys."""
         if key == self.key:
             return self.label
         if self.label == self.key:
@@ -74,7 +82,8 @@ class Field(ABC):
 class Single(Field):
     """A field of one column. An `identifying` one tells its row from all others.
 
-    `reveals` is for a sum or a window over SQL text or a view. It names the guarded fields that go into it.
+    `reveals` is for a sum or a window over SQL text or a view. It names the guarded fields that go
+    into the value.
     """
 
     value: Expression | Loaded
@@ -94,6 +103,7 @@ class Single(Field):
         return Column(header, self.kind)
 
     def fetched(self, expression: Expression, dialect: Dialect) -> Expression:
+        """Return the SQL that selects the expression as text."""
         return dialect.as_text(expression)
 
     def _holds(self, kind: Holds) -> bool:
@@ -101,7 +111,7 @@ class Single(Field):
 
     @abstractmethod
     def style(self, dialect: Dialect) -> Style:
-        """How its values are shown."""
+        """Return how the field's values are shown."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -135,8 +145,8 @@ class Decimal(Single):
     kind = Kind.NUMBER
 
     @property
-    def _is_float(self) -> bool:
-        """Whether it may be one. Only a decimal column is sure not to."""
+    def _may_be_float(self) -> bool:
+        """Whether the value may be a float. Only a decimal column is sure not to be."""
         type_ = stored_type(self.value) if isinstance(self.value, sa.Column) else None
         return not isinstance(type_, sa.Numeric) or isinstance(type_, sa.Float)
 
@@ -147,7 +157,7 @@ class Decimal(Single):
         return dialect.number_as_text(expression)
 
     def style(self, dialect: Dialect) -> Style:
-        return Style("decimal", places=self.places, from_float=self._is_float)
+        return Style("decimal", places=self.places, from_float=self._may_be_float)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -157,13 +167,12 @@ class Money(Decimal):
     cents: bool | None = None
 
     def style(self, dialect: Dialect) -> Style:
-        return Style(
-            "decimal", places=self.places, shift=2 if self.cents else 0, from_float=self._is_float
-        )
+        shift = 2 if self.cents else 0
+        return Style("decimal", places=self.places, shift=shift, from_float=self._may_be_float)
 
 
 class Number(Single):
-    """A number with the digits that it has. It is the field for floats, which no number of places fits."""
+    """A number shown with the digits that it has. Use it for floats, which have no fixed places."""
 
     kind = Kind.NUMBER
 
@@ -199,14 +208,16 @@ class Choice(Single):
     names: Mapping[Any, str]
 
     def fetched(self, expression: Expression, dialect: Dialect) -> Expression:
-        padded = getattr(stored_type(expression), "zerofill", False)
-        return dialect.number_as_text(expression) if padded else dialect.as_text(expression)
+        # As plain text, a ZEROFILL column has leading zeros, and would match no code.
+        if getattr(stored_type(expression), "zerofill", False):
+            return dialect.number_as_text(expression)
+        return dialect.as_text(expression)
 
     def style(self, dialect: Dialect) -> Style:
         names = {}
         for code, name in self.names.items():
             for text in _spellings(stored_code(code, self.value)):
-                names[text] = str.__str__(name)
+                names[text] = str.__str__(name)  # Polars takes a subclass of str for a sequence.
         return Style("decimal_choice" if self._holds(Holds.DECIMAL) else "choice", names=names)
 
 
@@ -220,6 +231,7 @@ class Boolean(Single):
 
 
 def _spellings(code: object) -> tuple[str, ...]:
+    """Return each text that a database may give for the code."""
     if isinstance(code, bool):
         return str(code).lower(), str(int(code))
     return (str(code),)
@@ -227,10 +239,11 @@ def _spellings(code: object) -> tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Group(Field):
-    """One grantable field that becomes a set of columns for each slot, such as each card in a device.
+    """One grantable field that becomes a set of columns for each slot, such as a device's cards.
 
-    An entry in `rows` belongs to the scene's row for which `on` holds, and sits in the slot that `slot`
-    numbers from 1. The number of slots is the highest among the export's rows when it is requested, and at least 1.
+    An entry in `rows` belongs to the scene's row for which `on` holds. `slot` gives its slot,
+    numbered from 1. The number of slots is the highest among the export's rows when the export is
+    requested, and at least 1.
     """
 
     rows: sa.FromClause

@@ -1,4 +1,7 @@
-"""A field of links to attachments. A link leads to a landing page, and holds nothing that opens the file by itself."""
+"""A field of links to attachments.
+
+A link leads to a landing page. It holds nothing that opens the file by itself.
+"""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ LANDING_PATH = "/export-attachments"
 class LinkState(StrEnum):
     READY = "ready"
     PENDING = "pending"
-    """Not yet copied into the private store. It fails an export, since the file would be incomplete."""
+    """Not yet copied into the private store. An export fails, as its file would be incomplete."""
     UNAVAILABLE = "unavailable"
     """It can never be copied."""
 
@@ -28,7 +31,10 @@ class Link:
 
 
 class Links(Text):
-    """Its value is loaded by a `Batch`, as a list of `Link`. A cell has one `name: URL` line for each."""
+    """A field whose value a `Batch` loads as a list of `Link`.
+
+    A cell has one `name: URL` line for each link.
+    """
 
 
 _IN_PLACE_OF_URL = {
@@ -41,10 +47,11 @@ def link_lines(links: Sequence[Link], base_url: str, language: Language) -> str:
     lines = []
     for number, link in enumerate(links, 1):
         # A line break in a name could pass for another attachment's line.
-        name = re.sub(r"\s+", " ", link.name or "").strip() or Message(
-            "link.unnamed", number=str(number)
-        ).render(language)
-        if (state := LinkState(link.state)) is LinkState.READY:
+        name = re.sub(r"\s+", " ", link.name or "").strip()
+        if not name:
+            name = Message("link.unnamed", number=str(number)).render(language)
+        state = LinkState(link.state)
+        if state is LinkState.READY:
             lines.append(f"{name}: {base_url}{LANDING_PATH}/{quote(link.ref, safe='')}")
         else:
             lines.append(f"{name}: {_IN_PLACE_OF_URL[state].render(language)}")

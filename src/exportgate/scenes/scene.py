@@ -49,9 +49,9 @@ SHARED: Final = Declared.SHARED
 
 @dataclass(frozen=True, eq=False)
 class Related:
-    """A scope dimension that lies in another table: a row is in scope if a related row's `column` is.
+    """A scope dimension that lies in another table.
 
-    `on` relates that table to the scene's row.
+    A row is in scope if `column` of a related row is. `on` relates that table to the scene's row.
     """
 
     column: Expression
@@ -89,26 +89,29 @@ class Scene:
         object.__setattr__(self, "label", self.label or self.name)
         object.__setattr__(self, "permission", self.permission or f"export:{self.name}")
         for name in ("order", "group_by", "rows_grouped_by"):
-            object.__setattr__(self, name, _listed(getattr(self, name)))
+            object.__setattr__(self, name, _as_tuple(getattr(self, name)))
 
     @cached_property
     def key_parts(self) -> tuple[Expression, ...]:
-        return _listed(self.key) or tuple(self.group_by)
+        return _as_tuple(self.key) or tuple(self.group_by)
 
     @cached_property
     def catalogue(self) -> dict[str, Field]:
-        """What can be granted, in the order of the file's columns."""
+        """The fields by each key that can be granted, in the order of the file's columns."""
         return {key: field for field in self.fields for key in field.grantable}
 
     def field_showing(self, value: Expression) -> Single | None:
-        """The field with just this value. Of several, a guarded one."""
-        showing = [
-            one for one in self.fields if isinstance(one, Single) and is_same(one.value, value)
-        ]
+        """Return the field that shows exactly this value. If several do, prefer a guarded one."""
+        singles = [one for one in self.fields if isinstance(one, Single)]
+        showing = [one for one in singles if is_same(one.value, value)]
         return max(showing, key=lambda one: one.guarded, default=None)
 
     def resolve(self, granted: Container[str], *, plain: bool = True) -> tuple[str, ...]:
-        """One key for each column. A `.full` key takes the place of its masked one if `plain`, and gives it if not."""
+        """Return one key for each granted field.
+
+        With `plain`, a granted `.full` key takes the place of the masked key. Without `plain`, it
+        counts as a grant of the masked key.
+        """
         keys = []
         for one in self.fields:
             if plain and one.plain_key in granted:
@@ -118,30 +121,41 @@ class Scene:
         return tuple(keys)
 
     def serves_tenant(self, tenant: str | None) -> bool:
-        """An account with a tenant needs a scene that has one or is `SHARED`, and the other way round."""
-        return self.tenant is SHARED or (self.tenant is None) == (tenant is None)
+        """Whether an account of this tenant, or of none, may use the scene.
+
+        Unless the scene is `SHARED`, both must have a tenant, or neither.
+        """
+        if self.tenant is SHARED:
+            return True
+        return (self.tenant is None) == (tenant is None)
 
     def without_paging(self, filters: Mapping[str, object]) -> dict[str, object]:
-        """An object is taken apart where the scene has dotted names for its members, such as `params.beginTime`."""
+        """Return a request's filters without the paging keys.
+
+        An object is flattened if the scene has dotted names for its members, such as
+        `params.beginTime`.
+        """
         flat: dict[str, object] = {}
         for name, value in filters.items():
-            if isinstance(value, Mapping) and any(
-                known.startswith(f"{name}.") for known in self.filters
-            ):
-                flat |= {f"{name}.{inner}": member for inner, member in value.items()}
-                if given_twice := [inner for inner in value if f"{name}.{inner}" in filters]:
-                    raise filter_values.invalid(
-                        name, given_twice[0], Message("expected.given_once")
-                    )
+            if isinstance(value, Mapping) and self._has_filters_under(name):
+                for inner, member in value.items():
+                    dotted = f"{name}.{inner}"
+                    if dotted in filters:
+                        raise filter_values.invalid(name, inner, Message("expected.given_once"))
+                    flat[dotted] = member
             elif name in self.filters or name not in PAGING_KEYS:
                 flat[name] = value
         return flat
 
+    def _has_filters_under(self, name: str) -> bool:
+        return any(known.startswith(f"{name}.") for known in self.filters)
+
     def read_filters(self, filters: Mapping[str, object]) -> dict[str, Any]:
-        """The clean form of the filters that a request gave."""
+        """Validate a request's filters, and return their values in the clean form."""
         clean = {}
         for name, value in self.without_paging(filters).items():
-            if (declared := self.filters.get(name)) is None:
+            declared = self.filters.get(name)
+            if declared is None:
                 known = ", ".join(self.filters) or "-"
                 raise problems.UNKNOWN_FILTER(
                     scene=shown(self.name), filter=shown(name), known=known
@@ -154,7 +168,7 @@ class Scene:
         return clean
 
     def condition(self, name: str, value: Any, context: Context) -> Any:
-        """The SQL of a filter, for a value in its clean form."""
+        """Return the SQL of a filter, for a value in its clean form."""
         try:
             return self.filters[name].clause(value, context, self.source.dialect)
         except ValueRejectedError:
@@ -162,7 +176,10 @@ class Scene:
 
     @cached_property
     def sample_conditions(self) -> dict[str, Any]:
-        """For the checks at start-up. A filter that rejects its sample is left out, and checked when it is used."""
+        """Each filter's SQL for a sample value, for the checks at start-up.
+
+        A filter that rejects its sample is left out. It is checked when a request uses it.
+        """
         conditions = {}
         for name, declared in self.filters.items():
             with suppress(ProblemError):
@@ -170,5 +187,7 @@ class Scene:
         return conditions
 
 
-def _listed(expressions: Any) -> tuple[Expression, ...]:
-    return tuple(expressions) if isinstance(expressions, list | tuple) else (expressions,)
+def _as_tuple(expressions: Any) -> tuple[Expression, ...]:
+    if isinstance(expressions, list | tuple):
+        return tuple(expressions)
+    return (expressions,)

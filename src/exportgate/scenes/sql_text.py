@@ -1,11 +1,16 @@
-"""The little that we can tell from SQL text without parsing it. In doubt, each test says yes."""
+"""The little that we can tell from SQL text without parsing it.
+
+The tests for sums and windows fail closed: when unsure, they say yes.
+"""
 
 import re
 
 # The built-in aggregates of the three databases.
 _AGGREGATE = (
-    "count|sum|total|avg|min|max|median|mode|any_value|every|bool_and|bool_or|bit_and|bit_or|bit_xor|corr"
-    r"|group_concat|aggregate_strings|xmlagg|\w+_agg|json_arrayagg|json_objectagg|json_group_array|json_group_object"
+    "count|sum|total|avg|min|max|median|mode|any_value|every"
+    "|bool_and|bool_or|bit_and|bit_or|bit_xor|corr"
+    r"|group_concat|aggregate_strings|xmlagg|\w+_agg"
+    "|json_arrayagg|json_objectagg|json_group_array|json_group_object"
     r"|std|stddev\w*|variance|var_pop|var_samp|covar_\w+|regr_\w+|percentile\w*"
 )
 _AGGREGATE_CALL = re.compile(rf"\b({_AGGREGATE})\s*\(", re.IGNORECASE)
@@ -22,12 +27,12 @@ _CONSTANTS = {"null", "true", "false"}
 
 
 def code_of(sql: str) -> str:
-    """The text without its comments and string constants. The other functions here expect that."""
+    """Remove comments and string constants. The other functions here expect text without them."""
     return _NAME_STRING_OR_COMMENT.sub(lambda found: found[1] or " ", sql)
 
 
 def words_in(sql: str) -> set[str]:
-    """All that may be the name of a column or a table."""
+    """Return every word that may be the name of a column or a table, in lower case."""
     return {word.lower() for word in _WORD.findall(sql)} - _CONSTANTS
 
 
@@ -36,7 +41,7 @@ def is_aggregate_name(name: str) -> bool:
 
 
 def is_harmless_table_function(name: str) -> bool:
-    """Whether it is a built-in one that reads no table."""
+    """Whether the function is a built-in one that reads no table."""
     return _HARMLESS_TABLE_FUNCTION.fullmatch(name) is not None
 
 
@@ -45,33 +50,40 @@ def has_window(sql: str) -> bool:
 
 
 def has_own_aggregate(sql: str) -> bool:
-    """Of an expression. An aggregate in a subquery or of a window leaves the expression's rows as they are."""
-    return _AGGREGATE_CALL.search(
-        _without_subqueries(sql, keep_tables=False)
-    ) is not None and not has_window(sql)
+    """Whether an expression aggregates the rows of its own statement.
+
+    An aggregate in a subquery or in a window does not count: it leaves those rows as they are.
+    """
+    outer = _without_subqueries(sql, keep_tables=False)
+    return _AGGREGATE_CALL.search(outer) is not None and not has_window(sql)
 
 
 def may_group(sql: str) -> bool:
-    """Of a whole SELECT: whether one of its rows may be made of several."""
+    """Whether a row of this whole SELECT may be made of several rows."""
     if _GROUPING.search(sql) or _AGGREGATE_CALL.search(_without_subqueries(sql, keep_tables=True)):
         return True
     return not all(map(is_harmless_table_function, _TABLE_FUNCTION.findall(sql)))
 
 
 def _without_subqueries(sql: str, keep_tables: bool) -> str:
-    """With `keep_tables`, those stay that stand in a FROM or a WITH."""
+    """Empty the brackets of each subquery. With `keep_tables`, keep those in a FROM or a WITH."""
     position = 0
     while found := _SUBQUERY_START.search(sql, position):
         position = found.start() + 1
-        if not (keep_tables and _BEFORE_A_TABLE.search(sql[: found.start()])):
-            sql = sql[:position] + sql[_closing_bracket(sql, found.start()) :]
+        if keep_tables and _BEFORE_A_TABLE.search(sql[: found.start()]):
+            continue
+        end = _closing_bracket(sql, found.start())
+        sql = sql[:position] + sql[end:]
     return sql
 
 
 def _closing_bracket(sql: str, opening: int) -> int:
     depth = 0
     for position in range(opening, len(sql)):
-        depth += {"(": 1, ")": -1}.get(sql[position], 0)
+        if sql[position] == "(":
+            depth += 1
+        elif sql[position] == ")":
+            depth -= 1
         if depth == 0:
             return position
     return len(sql)

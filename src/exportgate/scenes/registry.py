@@ -1,4 +1,4 @@
-"""The one registry of scenes, from which both the catalogue of grants and the workers read."""
+"""The one registry of scenes. The catalogue of grants and the workers both read from it."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, partial
@@ -8,14 +8,12 @@ from sqlalchemy.exc import StatementError
 
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, SetupError, failures, problems, shown
-from exportgate.scenes.batches import Loaded
-from exportgate.scenes.checks.declaration import faults_of, repeated
+from exportgate.scenes.checks.declaration import faults_of
+from exportgate.scenes.checks.fields import repeated
 from exportgate.scenes.checks.reports import faults_with_database
+from exportgate.scenes.checks.trial_run import try_statements
 from exportgate.scenes.context import SAMPLE_CONTEXT, GivenFailedError
 from exportgate.scenes.digest import digest_of
-from exportgate.scenes.fields import Date, DateTime, Group
-from exportgate.scenes.filters import OnDay
-from exportgate.scenes.query import statements
 from exportgate.scenes.query.plan import ExportPlan
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.reveals import revealed_by_filter
@@ -27,11 +25,13 @@ from exportgate.scope import NONE
 class Registry:
     def __init__(self, scenes: Iterable[Scene]) -> None:
         scenes = list(scenes)
-        for name in repeated(scene.name for scene in scenes):
-            raise SetupError(f"Scene {name!r}: it is declared twice. Give each scene its own name.")
+        names = repeated(scene.name for scene in scenes)
+        if names:
+            raise SetupError(
+                f"Scene {names[0]!r}: it is declared twice. Give each scene its own name."
+            )
         for scene in scenes:
-            for fault in faults_of(scene):
-                raise SetupError(f"Scene {scene.name!r}: {fault}")
+            _raise_first(scene, faults_of(scene))
         self._scenes = {scene.name: scene for scene in scenes}
 
     def __iter__(self) -> Iterator[Scene]:
@@ -59,37 +59,41 @@ class Registry:
         ]
 
     def query(self, plan: ExportPlan) -> Query:
-        """The query of a stored plan, provided that its scene is still the one that it was taken of."""
+        """Return the query of a stored plan. Fail if the scene has changed since it was made."""
         if self.digests.get(plan.scene) != plan.declaration:
             raise failures.SCENE_CHANGED(scene=shown(plan.scene))
         query = Query(self[plan.scene], plan)
-        if (
-            not query.columns
-            or tuple(column.header for column in query.columns) != plan.resolved_headers
-        ):
+        headers = tuple(column.header for column in query.columns)
+        if not headers or headers != plan.resolved_headers:
             raise failures.SNAPSHOT_DAMAGED()
         return query
 
     def check_sql(self) -> None:
-        """Have each database accept its scenes' SQL. No row is read, so its error messages hold no values."""
+        """Check that each database accepts its scenes' SQL.
+
+        No row is read, so the database's error messages hold no values.
+        """
         for scene in self:
             try:
-                query = Query(scene, self._sample_plan(scene))
-                query.read(partial(_try_statements, query))
-                for fault in faults_with_database(scene):
-                    raise SetupError(f"Scene {scene.name!r}: {fault}")
-                # This learns which relations are views, so that no request has to ask.
-                for name, value in query.plan.filters.items():
-                    revealed_by_filter(scene, name, value, SAMPLE_CONTEXT)
+                self._check_scene_sql(scene)
             except GivenFailedError as error:
                 raise SetupError(
                     f"Scene {scene.name!r}: {error} The error was: {error.original}"
                 ) from None
             except (ProblemError, StatementError) as error:
-                said = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
+                # `orig` is the driver's own error.
+                cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
                 raise SetupError(
-                    f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {said!r}"
+                    f"Scene {scene.name!r}: its SQL does not run on {scene.source}: {cause!r}"
                 ) from None
+
+    def _check_scene_sql(self, scene: Scene) -> None:
+        query = Query(scene, self._sample_plan(scene))
+        query.read(partial(try_statements, query))
+        _raise_first(scene, faults_with_database(scene))
+        # This caches which relations are views, so that no request has to ask.
+        for name, value in query.plan.filters.items():
+            revealed_by_filter(scene, name, value, SAMPLE_CONTEXT)
 
     def _sample_plan(self, scene: Scene) -> ExportPlan:
         return ExportPlan(
@@ -105,14 +109,14 @@ class Registry:
         )
 
     def limit_queries(self, most: int, clock: Clock) -> None:
-        """Of this process, at once on each database."""
+        """Limit how many queries this process runs at once on each database."""
         for names in self.by_source:
             limiter = QueryLimiter(most, clock)
             for name in names:
                 self[name].source.query_slot = limiter.taking
 
     def ping(self, *names: str) -> None:
-        """The sources of these scenes, or of all."""
+        """Run a trivial query on the sources of these scenes, or of all scenes if none is named."""
         for source in {self[name].source for name in names or self._scenes}:
             with source.query_slot(), source.reading() as connection:
                 connection.execute(sa.select(1))
@@ -122,40 +126,8 @@ class Registry:
             scene.source.close()
 
 
-def _try_statements(query: Query, connection: sa.Connection) -> None:
-    _try_untyped_columns(query, connection)
-    connection.execute(statements.ordered_rows(query).limit(0))
-    for field in query.fields:
-        if isinstance(field, Group):
-            connection.execute(statements.ordered_entries(query, field).limit(0))
-        if isinstance(field, Date) and not isinstance(field.value, Loaded):
-            fault = query.dialect.day_fault(
-                connection, query.select(query.visible(field, field.value))
-            )
-            if fault:
-                raise SetupError(f"Scene {query.scene.name!r}: the field {field.key!r} {fault}")
-    _try_times(query.scene, connection)
-
-
-def _try_untyped_columns(query: Query, connection: sa.Connection) -> None:
-    for member in (member for field in query.fields for member in query.members_of(field)):
-        if isinstance(member.value, sa.Column) and isinstance(member.value.type, sa.types.NullType):
-            fault = query.dialect.type_fault(connection, member.value)
-            if fault:
-                raise SetupError(f"Scene {query.scene.name!r}: the field {member.key!r} {fault}")
-
-
-def _try_times(scene: Scene, connection: sa.Connection) -> None:
-    times = [
-        (f"the filter {name!r}", scene.rows, declared.column, True)
-        for name, declared in scene.filters.items()
-        if isinstance(declared, OnDay)
-    ]
-    for field in scene.fields:
-        rows = scene.rows.join(field.rows, field.on) if isinstance(field, Group) else scene.rows
-        for one in field.fields if isinstance(field, Group) else [field]:
-            if isinstance(one, DateTime) and not isinstance(one.value, Loaded):
-                times.append((f"the field {one.key!r}", rows, one.value, False))
-    for what, rows, time, filtered in times:
-        if fault := scene.source.dialect.time_fault(connection, rows, time, filtered):
-            raise SetupError(f"Scene {scene.name!r}: the column of {what} {fault}")
+def _raise_first(scene: Scene, faults: Iterator[str]) -> None:
+    """Raise the first fault, if any. Later checks rely on earlier ones, so they must not run."""
+    fault = next(faults, None)
+    if fault is not None:
+        raise SetupError(f"Scene {scene.name!r}: {fault}")

@@ -44,6 +44,7 @@ _HOLDS: list[tuple[type[sa.types.TypeEngine[Any]], Holds]] = [
 
 
 def stored_type(expression: Expression) -> sa.types.TypeEngine[Any]:
+    """Return the type that the database stores, under any type decorators and domains."""
     type_ = expression.type
     while isinstance(type_, sa.TypeDecorator | DOMAIN):
         type_ = type_.data_type if isinstance(type_, DOMAIN) else type_.impl_instance
@@ -54,56 +55,69 @@ def holds(expression: Expression) -> Holds:
     type_ = stored_type(expression)
     if isinstance(type_, BIT):
         return Holds.BOOLEAN if type_.length in (None, 1) else Holds.INTEGER
-    return next((held for base, held in _HOLDS if isinstance(type_, base)), Holds.UNKNOWN)
+    for base, held in _HOLDS:
+        if isinstance(type_, base):
+            return held
+    return Holds.UNKNOWN
 
 
-def converts(expression: Expression) -> bool:
-    """Whether its type changes values in Python. For a time that is about zones, which a source declares."""
-    own = getattr(type(expression.type), "process_result_value", None)
-    return (
-        own not in (None, sa.TypeDecorator.process_result_value)
-        and holds(expression) is not Holds.TIME
-    )
+def converts_in_python(expression: Expression) -> bool:
+    """Whether the expression's type changes the stored values in Python.
+
+    A time does not count. Its conversion is about zones, which the source declares.
+    """
+    convert = getattr(type(expression.type), "process_result_value", None)
+    if convert in (None, sa.TypeDecorator.process_result_value):
+        return False
+    return holds(expression) is not Holds.TIME
 
 
 def is_exotic(expression: Expression) -> bool:
-    """Whether its type is declared, but as none of those in `Holds`."""
-    return holds(expression) is Holds.UNKNOWN and not isinstance(
-        stored_type(expression), sa.types.NullType
-    )
+    """Whether the expression has a declared type that is none of those in `Holds`."""
+    is_untyped = isinstance(stored_type(expression), sa.types.NullType)
+    return holds(expression) is Holds.UNKNOWN and not is_untyped
 
 
 def tables_of(*clauses: Any) -> set[sa.FromClause]:
-    """The tables and aliases that the clauses need in their statement's FROM."""
+    """Return the tables and aliases that the clauses need in their statement's FROM."""
     froms = sa.select(*clauses).columns_clause_froms
     return {table for source in froms for table in joined_in(source)}
 
 
 def joined_in(rows: sa.FromClause) -> set[sa.FromClause]:
+    """Return the tables, aliases and subqueries that a FROM clause joins."""
     if isinstance(rows, sa.sql.selectable.FromGrouping):
         return joined_in(rows.element)
-    return joined_in(rows.left) | joined_in(rows.right) if isinstance(rows, sa.Join) else {rows}
+    if isinstance(rows, sa.Join):
+        return joined_in(rows.left) | joined_in(rows.right)
+    return {rows}
 
 
-def narrows(expression: Expression, rows: sa.FromClause) -> bool:
-    """Whether the ORM adds a condition of its own to a statement that selects one of the expression's columns."""
+def adds_orm_condition(expression: Expression, rows: sa.FromClause) -> bool:
+    """Whether selecting one of the expression's columns makes the ORM add its own condition.
 
-    def conditions(column: Any) -> int:
+    With single-table inheritance, it adds `kind IN (...)` for a column of a subclass.
+    """
+
+    def count_conditions(column: Any) -> int:
         return str(sa.select(column).select_from(rows)).count(" IN (")
 
     tables = joined_in(rows)
-    columns = (
-        one
-        for one in sa.sql.visitors.iterate(expression)
-        if isinstance(one, sa.Column) and one.table in tables
-    )
-    return any(
-        type(one) is not sa.Column and conditions(one) > conditions(sa.null()) for one in columns
-    )
+    for part in sa.sql.visitors.iterate(expression):
+        if not isinstance(part, sa.Column) or part.table not in tables:
+            continue
+        # The ORM's columns are of an annotated subclass of Column.
+        may_be_from_orm = type(part) is not sa.Column
+        if may_be_from_orm and count_conditions(part) > count_conditions(sa.null()):
+            return True
+    return False
 
 
 class Enclosed(FunctionElement[Any]):
-    """Brackets that SQLAlchemy never drops. It adds none around raw SQL, where an OR would escape the scope."""
+    """Brackets that SQLAlchemy never drops.
+
+    It adds none around raw SQL, where an OR would then escape the scope.
+    """
 
     inherit_cache = True
 
@@ -117,18 +131,23 @@ class _Untyped(sa.types.UserDefinedType[Any]):
     cache_ok = True
 
     def literal_processor(self, dialect: sa.Dialect) -> Any:
-        """For showing a statement. None that is run has its values written in this way."""
+        """Write values as literals, only to show a statement. One that is run binds them."""
 
-        def written(value: object) -> str:
+        def as_literal(value: object) -> str:
             if isinstance(value, list):  # A PostgreSQL array.
                 value = "{" + json.dumps(value, ensure_ascii=False)[1:-1] + "}"
-            return "'" + value.replace("'", "''") + "'" if isinstance(value, str) else str(value)
+            if isinstance(value, str):
+                return "'" + value.replace("'", "''") + "'"
+            return str(value)
 
-        return written
+        return as_literal
 
 
 def untyped(value: object) -> Expression:
-    """A bound value with no cast and no conversion: the database reads it as the type that it is compared with."""
+    """Bind a value with no cast and no conversion.
+
+    The database reads it as the type that it is compared with.
+    """
     return sa.bindparam(None, value, type_=_Untyped())
 
 
@@ -137,24 +156,22 @@ def untyped_list(values: Sequence[object]) -> sa.BindParameter[Any]:
 
 
 def as_stored(expression: Expression) -> Expression:
-    """Selects the driver's own value, which `untyped` can give back to the database unchanged."""
+    """Select the driver's own value, which `untyped` can give back to the database unchanged."""
     return sa.type_coerce(expression, _Untyped())
 
 
 def without_casts(
     statement: sa.Select[Any], needless: Callable[[Expression], bool]
 ) -> sa.Select[Any]:
-    """The statement, selecting as they are the values whose cast is needless."""
+    """Remove the cast from each selected value for which `needless` is true."""
 
-    def bare(column: Expression) -> Expression:
+    def without_cast(column: Expression) -> Expression:
         cast = column.element if isinstance(column, sa.Label) else None
-        return (
-            as_stored(cast.clause).label(column.key)
-            if isinstance(cast, sa.Cast) and needless(cast.clause)
-            else column
-        )
+        if isinstance(cast, sa.Cast) and needless(cast.clause):
+            return as_stored(cast.clause).label(column.key)
+        return column
 
-    return statement.with_only_columns(*map(bare, statement.selected_columns))
+    return statement.with_only_columns(*map(without_cast, statement.selected_columns))
 
 
 @dataclass(frozen=True)
@@ -177,12 +194,17 @@ class Ordering:
             term = term.element
         descending = operators.desc_op in modifiers
         if operators.nulls_first_op in modifiers or operators.nulls_last_op in modifiers:
-            return cls(term, descending, operators.nulls_last_op in modifiers)
-        return cls(term, descending, nulls_are_largest != descending)
+            nulls_last = operators.nulls_last_op in modifiers
+        else:
+            nulls_last = nulls_are_largest != descending
+        return cls(value=term, descending=descending, nulls_last=nulls_last)
 
 
 def take_models(declaration: object, *names: str) -> None:
-    """In these members of a frozen declaration, put tables and columns in place of ORM models and their attributes."""
+    """Replace ORM models and their attributes with tables and columns.
+
+    This changes the named members of a frozen declaration in place.
+    """
 
     def plain(part: Any) -> Any:
         if isinstance(part, list | tuple):
@@ -192,14 +214,19 @@ def take_models(declaration: object, *names: str) -> None:
         if isinstance(part, sa.ClauseElement):
             return part
         inspected = sa.inspect(part, raiseerr=False)
-        return inspected.__clause_element__() if hasattr(inspected, "__clause_element__") else part
+        if hasattr(inspected, "__clause_element__"):
+            return inspected.__clause_element__()
+        return part
 
     for name in names:
         object.__setattr__(declaration, name, plain(getattr(declaration, name)))
 
 
 def stored_code(code: object, column: object) -> object:
-    """A member of a Python enum as its column has it: by value, or by name in an `sqlalchemy.Enum`."""
+    """Return a member of a Python enum as its column stores it.
+
+    That is its value, or its name in an `sqlalchemy.Enum`. Any other code is returned as it is.
+    """
     if not isinstance(code, Enum):
         return code
     type_ = stored_type(column) if isinstance(column, sa.ColumnElement) else None

@@ -1,7 +1,7 @@
-"""Signing checkpoints.
+"""Signing checkpoints of the audit log.
 
-The signer believes its own folder and not the database. It signs only what follows from its last checkpoint and bears
-the service's seal; anything else it puts on record, for good, as `first_bad`.
+The signer trusts its own folder, not the database. It vouches only for events that follow from its
+last checkpoint and carry the service's seal. It records any other event permanently as `first_bad`.
 """
 
 import logging
@@ -13,7 +13,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from exportgate.audit import time_stamps
-from exportgate.audit.journal import holding
+from exportgate.audit.journal import Journal, holding
 from exportgate.audit.log import audit_checkpoint, head_of, is_sealed, stored_events
 from exportgate.audit.records import BEFORE_FIRST, Checkpoint, hash_of, public_pem, read_public_keys
 from exportgate.audit.verify import Chain, TamperedError
@@ -24,12 +24,13 @@ from exportgate.state import State, lock
 
 logger = logging.getLogger(__name__)
 
-CHECKPOINTS_FILE, PUBLIC_KEYS_FILE = "checkpoints.jsonl", "public-keys.pem"
+CHECKPOINTS_FILE = "checkpoints.jsonl"
+PUBLIC_KEYS_FILE = "public-keys.pem"
 
-_WHEN_IDLE = timedelta(hours=1)
-_BETWEEN_STAMPS = timedelta(minutes=1)
+_IDLE_INTERVAL = timedelta(hours=1)
+_STAMP_INTERVAL = timedelta(minutes=1)
 # While processes restart with a rotated secret, one may meet a seal that it cannot check yet.
-_PATIENCE_WITH_UNKNOWN_KEYS = timedelta(minutes=10)
+_UNKNOWN_KEY_GRACE = timedelta(minutes=10)
 
 
 class Signer:
@@ -42,95 +43,107 @@ class Signer:
         self._stamp_url = stamp_url
         self._clock = clock
         self._next_stamp = datetime.min.replace(tzinfo=UTC)
-        self._puzzled_since: datetime | None = None
+        self._unknown_key_since: datetime | None = None
         self.latest: Checkpoint | None = None
         self.stamps_failing = False
         if stamp_url:
-            time_stamps.library()
+            time_stamps.library()  # Fail at start-up if the extra is not installed.
 
     def sign(self) -> None:
-        """Make a checkpoint if there is a new event, or an hour has passed, so that silence shows too."""
+        """Make a checkpoint if there is a new event, or if an hour has passed.
+
+        The hourly checkpoint proves that a quiet log was really quiet.
+        """
         with holding(self._folder / CHECKPOINTS_FILE) as journal:
-            last = self.latest = (
-                Checkpoint.from_line(line) if (line := journal.last_line()) else None
-            )
+            last = _last_checkpoint(journal)
+            self.latest = last
             now = self._clock()
-            # A machine that joins goes on from what the others have signed, and need not read years of events.
-            new = self._examine(last or newest_copy(self._state, self._keys), now)
-            same = last is not None and (new.seq, new.hash, new.first_bad) == (
-                last.seq,
-                last.hash,
-                last.first_bad,
-            )
-            new = new.signed(self._keys.all)
-            # Both tests look both ways, since the clock may have been set back.
-            is_recent = last and timestamp(now - _WHEN_IDLE) < last.at < timestamp(now + _WHEN_IDLE)
-            stamp_due = self._stamp_url and not now < self._next_stamp <= now + _BETWEEN_STAMPS
-            fresh = last and is_recent and last.signatures.keys() == new.signatures.keys()
-            if same and fresh and last and not (stamp_due and not last.time_stamp):
+            # A new machine continues from what the others have signed, so that it need not read
+            # years of events.
+            start = last or newest_copy(self._state, self._keys)
+            new = self._examine(start, now).signed(self._keys.all)
+
+            is_redundant = last is not None and _is_redundant(new, last, now)
+            has_stamp = last is not None and bool(last.time_stamp)
+            is_stamp_due = self._is_stamp_due(now)
+            if is_redundant and (has_stamp or not is_stamp_due):
                 return
-            if self._stamp_url and stamp_due:
+            if self._stamp_url and is_stamp_due:
                 new = self._stamped(new, self._stamp_url)
-            if not (same and fresh):
+            if not is_redundant:
                 self._publish_keys()
             journal.append([new.line()])
             self.latest = new
-            with self._state.writing() as connection:
-                lock(connection, "audit")
-                number = (connection.scalar(sa.select(sa.func.max(audit_checkpoint.c.id))) or 0) + 1
-                connection.execute(
-                    audit_checkpoint.insert().values(
-                        id=number, seq=new.seq, line=new.line().decode()
-                    )
-                )
+            self._store_copy(new)
 
     def is_log_cut(self) -> bool:
-        """Whether the log ends before this machine's last checkpoint, and that is not on record yet."""
+        """Whether the log ends before this machine's last checkpoint.
+
+        False once a checkpoint has recorded the tampering.
+        """
         path = self._folder / CHECKPOINTS_FILE
         if not path.exists():
             return False
         with holding(path) as journal, self._state.reading() as connection:
-            line = journal.last_line()
-            last = Checkpoint.from_line(line) if line else None
-            return last is not None and not last.first_bad and head_of(connection)[0] < last.seq
+            last = _last_checkpoint(journal)
+            if last is None or last.first_bad:
+                return False
+            head_seq, _ = head_of(connection)
+            return head_seq < last.seq
+
+    def _is_stamp_due(self, now: datetime) -> bool:
+        # The upper bound matters when the clock has been set back.
+        is_waiting = now < self._next_stamp <= now + _STAMP_INTERVAL
+        return bool(self._stamp_url) and not is_waiting
+
+    def _store_copy(self, checkpoint: Checkpoint) -> None:
+        with self._state.writing() as connection:
+            lock(connection, "audit")
+            last_id = connection.scalar(sa.select(sa.func.max(audit_checkpoint.c.id))) or 0
+            row = {"id": last_id + 1, "seq": checkpoint.seq, "line": checkpoint.line().decode()}
+            connection.execute(audit_checkpoint.insert().values(row))
 
     def _examine(self, last: Checkpoint, now: datetime) -> Checkpoint:
-        """The log's head, with what is wrong with the events since the last checkpoint."""
-        chain = Chain(last.seq, last.hash)
+        """Check the events since `last`, and return an unsigned checkpoint of the log's head."""
         with self._state.streaming() as connection:
             try:
-                signed = [hash_of(one.body) for one in stored_events(connection, last.seq - 1, 1)]
-                if last.seq and signed != [last.hash]:
-                    first = min(last.seq, head_of(connection)[0] + 1)
-                    raise TamperedError(first, first, "it is gone or changed")
-                for stored in stored_events(connection, last.seq):
-                    if not is_sealed(self._keys, stored):
-                        self._wait_for_key(stored.seal, now)
-                        raise TamperedError(
-                            chain.seq + 1, chain.seq + 1, "the service did not write it"
-                        )
-                    chain.follow(stored)
+                _check_signed_event(connection, last)
+                chain = self._follow_new_events(connection, last, now)
             except TamperedError as fault:
-                logger.critical(
-                    "the audit log was tampered with", extra={"seq": fault.first, "why": str(fault)}
-                )
-                return Checkpoint(
-                    *head_of(connection), timestamp(now), last.first_bad or fault.first
-                )
-        self._puzzled_since = None
-        return Checkpoint(chain.seq, chain.hash, timestamp(now), last.first_bad)
+                details = {"seq": fault.first, "why": str(fault)}
+                logger.critical("the audit log was tampered with", extra=details)
+                seq, digest = head_of(connection)
+                first_bad = last.first_bad or fault.first
+                return Checkpoint(seq=seq, hash=digest, at=timestamp(now), first_bad=first_bad)
+        self._unknown_key_since = None
+        return Checkpoint(
+            seq=chain.seq, hash=chain.hash, at=timestamp(now), first_bad=last.first_bad
+        )
+
+    def _follow_new_events(
+        self, connection: sa.Connection, last: Checkpoint, now: datetime
+    ) -> Chain:
+        chain = Chain(last.seq, last.hash)
+        for stored in stored_events(connection, after=last.seq):
+            if not is_sealed(self._keys, stored):
+                self._wait_for_key(stored.seal, now)
+                raise TamperedError.at(chain.seq + 1, "the service did not write it")
+            chain.follow(stored)
+        return chain
 
     def _wait_for_key(self, seal: str | None, now: datetime) -> None:
+        """For a while, treat a seal by an unknown key as a setup error and not as tampering."""
         if seal and self._keys.that_made(seal) is None:
-            self._puzzled_since = self._puzzled_since or now
-            if now - self._puzzled_since < _PATIENCE_WITH_UNKNOWN_KEYS:
+            self._unknown_key_since = self._unknown_key_since or now
+            if now - self._unknown_key_since < _UNKNOWN_KEY_GRACE:
                 raise SetupError(
-                    "An audit event was sealed with a master secret that this process does not have."
+                    "An audit event was sealed with a master secret "
+                    "that this process does not have."
                 )
 
     def _stamped(self, checkpoint: Checkpoint, url: str) -> Checkpoint:
-        """An authority that is down costs the stamp, never the checkpoint."""
-        self._next_stamp = self._clock() + _BETWEEN_STAMPS
+        """Add a time stamp. If the authority is down, return the checkpoint without one."""
+        self._next_stamp = self._clock() + _STAMP_INTERVAL
         try:
             checkpoint = replace(checkpoint, time_stamp=time_stamps.request_stamp(url, checkpoint))
         except Exception as error:
@@ -143,7 +156,8 @@ class Signer:
     def _publish_keys(self) -> None:
         path = self._folder / PUBLIC_KEYS_FILE
         published = path.read_bytes() if path.exists() else b""
-        if missing := [key for key in self._keys.all if public_pem([key]) not in published]:
+        missing = [key for key in self._keys.all if public_pem([key]) not in published]
+        if missing:
             path.write_bytes(published + public_pem(missing))
 
 
@@ -154,4 +168,26 @@ def newest_copy(state: State, keys: Keys) -> Checkpoint:
         copy = Checkpoint.from_line(str(connection.scalar(newest)).encode())
         if copy.is_signed_by(read_public_keys(public_pem(keys.all))):
             return copy
-    return Checkpoint(0, BEFORE_FIRST, "")
+    return Checkpoint(seq=0, hash=BEFORE_FIRST, at="")
+
+
+def _last_checkpoint(journal: Journal) -> Checkpoint | None:
+    line = journal.last_line()
+    return Checkpoint.from_line(line) if line else None
+
+
+def _is_redundant(new: Checkpoint, last: Checkpoint, now: datetime) -> bool:
+    """Whether `last` is recent, says the same as `new`, and is signed by the same keys."""
+    is_same = (new.seq, new.hash, new.first_bad) == (last.seq, last.hash, last.first_bad)
+    # The upper bound matters when the clock has been set back.
+    is_recent = timestamp(now - _IDLE_INTERVAL) < last.at < timestamp(now + _IDLE_INTERVAL)
+    return is_same and is_recent and last.signatures.keys() == new.signatures.keys()
+
+
+def _check_signed_event(connection: sa.Connection, last: Checkpoint) -> None:
+    """Raise unless the log still has the event that `last` signed."""
+    found = stored_events(connection, after=last.seq - 1, limit=1)
+    hashes = [hash_of(stored.body) for stored in found]
+    if last.seq and hashes != [last.hash]:
+        head_seq, _ = head_of(connection)
+        raise TamperedError.at(min(last.seq, head_seq + 1), "it is gone or changed")

@@ -1,4 +1,7 @@
-"""Recording refusals, each in a transaction of its own, and keeping any flood of requests from filling the disk."""
+"""Recording refusals, and the rate limits that keep a flood of requests from filling the disk.
+
+Each refusal is recorded in a transaction of its own.
+"""
 
 import ipaddress
 import json
@@ -39,11 +42,11 @@ _TIME_OF_EARLIER_EVENT = (
 )
 
 # One save of many roles has an event for each, but is one request.
-_is_of_a_save = audit_event.c.type.in_([GrantsChanged.type, CapChanged.type])
+_is_role_change = audit_event.c.type.in_([GrantsChanged.type, CapChanged.type])
 _RECENT_EVENTS = (
     sa.select(
-        sa.func.count().filter(~_is_of_a_save),
-        sa.func.count(audit_event.c.trace_id.distinct()).filter(_is_of_a_save),
+        sa.func.count().filter(~_is_role_change),
+        sa.func.count(audit_event.c.trace_id.distinct()).filter(_is_role_change),
     )
     .select_from(audit_event)
     .filter_by(tenant=sa.bindparam("tenant"), account_id=sa.bindparam("account_id"))
@@ -59,72 +62,72 @@ class Denials:
     settings: Settings
 
     def refuse_flood(self, account: Account) -> None:
-        """Requests that succeed write events too. The log itself tells how many, so this costs no write."""
+        """Refuse an account that has caused too many events in the last minute.
+
+        Requests that succeed write events too. We count them in the log, so this needs no write.
+        """
         limit = self.settings.max_events_per_minute
-        asked = {"tenant": tenant_key(account.tenant), "account_id": account.id, "back": limit - 1}
+        owner = {"tenant": tenant_key(account.tenant), "account_id": account.id}
         with self.state.reading() as connection:
-            oldest = connection.scalar(_TIME_OF_EARLIER_EVENT, asked)
+            # A cheap test first: if the event `limit` places back is old, there is no flood.
+            oldest = connection.scalar(_TIME_OF_EARLIER_EVENT, owner | {"back": limit - 1})
             window = {
                 "since": timestamp(self.clock() - _WINDOW),
                 "until": timestamp(self.clock() + _WINDOW),
             }
             if oldest is None or oldest <= window["since"]:
                 return
-            if sum(connection.execute(_RECENT_EVENTS, asked | window).one()) >= limit:
+            other_events, role_saves = connection.execute(_RECENT_EVENTS, owner | window).one()
+            if other_events + role_saves >= limit:
                 raise problems.TOO_MANY_REQUESTS(limit=limit)
 
     def record(self, actor: Actor, event: Denied) -> None:
-        """Write the event. Past the limit for the account, or for the address if it has none, only count it."""
-        subject, limit = (
-            subject_of(actor.tenant, actor.account_id, actor.ip),
-            self.settings.max_refusals_per_minute,
-        )
-        flooding = event.code == problems.TOO_MANY_REQUESTS.code
+        """Write the event, or only count it if its subject is over the limit.
+
+        The subject is the account, or the IP address if there is no account.
+        """
+        subject = subject_of(actor.tenant, actor.account_id, actor.ip)
+        limit = self.settings.max_refusals_per_minute
+        is_flood = event.code == problems.TOO_MANY_REQUESTS.code
         with self.state.writing() as connection:
             lock(connection, "denials", subject)
-            self._close(connection, subject)
-            written = connection.scalar(
-                sa.select(denial_window.c.denials).filter_by(subject=subject)
-            )
-            if written is None:
-                opened = {
-                    "subject": subject,
-                    "opened_at": self.clock(),
-                    "denials": 0,
-                    "actor": asdict(actor),
-                }
-                connection.execute(denial_window.insert(), opened)
-            summed = flooding or (written or 0) >= limit
-            counter = denial_window.c.summed if summed else denial_window.c.denials
-            connection.execute(
-                denial_window.update().filter_by(subject=subject).values({counter: counter + 1})
-            )
-            if not summed:
+            self._close_if_expired(connection, subject)
+            written = self._open_window(connection, subject, actor)
+            is_summed = is_flood or written >= limit
+            counter = denial_window.c.summed if is_summed else denial_window.c.denials
+            update = denial_window.update().filter_by(subject=subject)
+            connection.execute(update.values({counter: counter + 1}))
+            if not is_summed:
                 self.log.append(connection, actor, event)
-        if summed and not flooding:
+        if is_summed and not is_flood:
             raise problems.TOO_MANY_REFUSALS(limit=limit)
 
     def close_windows(self) -> None:
+        expired = sa.select(denial_window.c.subject).where(self._is_expired())
         with self.state.reading() as connection:
-            subjects = connection.scalars(
-                sa.select(denial_window.c.subject).where(self._over())
-            ).all()
+            subjects = connection.scalars(expired).all()
         for subject in subjects:
             with self.state.writing() as connection:
                 lock(connection, "denials", subject)
-                self._close(connection, subject)
+                self._close_if_expired(connection, subject)
 
-    def _over(self) -> sa.ColumnElement[bool]:
+    def _is_expired(self) -> sa.ColumnElement[bool]:
         return denial_window.c.opened_at <= self.clock() - _WINDOW
 
-    def _close(self, connection: sa.Connection, subject: str) -> None:
-        closing = (
-            denial_window.delete()
-            .filter_by(subject=subject)
-            .where(self._over())
-            .returning(denial_window)
-        )
-        if (window := connection.execute(closing).first()) and window.summed:
+    def _open_window(self, connection: sa.Connection, subject: str, actor: Actor) -> int:
+        """Open a window unless the subject has one. Return how many events were written in it."""
+        query = sa.select(denial_window.c.denials).filter_by(subject=subject)
+        written: int | None = connection.scalar(query)
+        if written is not None:
+            return written
+        row = {"subject": subject, "opened_at": self.clock(), "denials": 0, "actor": asdict(actor)}
+        connection.execute(denial_window.insert(), row)
+        return 0
+
+    def _close_if_expired(self, connection: sa.Connection, subject: str) -> None:
+        delete = denial_window.delete().filter_by(subject=subject).where(self._is_expired())
+        window = connection.execute(delete.returning(denial_window)).first()
+        if window and window.summed:
             summary = DenialsSummed(since=timestamp(window.opened_at), count=window.summed)
             self.log.append(connection, Actor(**window.actor), summary)
 
@@ -140,22 +143,29 @@ def subject_of(tenant: str | None, account_id: str | None, ip: str | None) -> st
 
 
 def keepable(filters: Any) -> Any:
-    """Refused filters may be anything. Keep them as given if they are small, flat and well-formed, else an excerpt."""
-    if not isinstance(filters, dict):
-        return None if filters is None else shown(filters)
-    items = (
-        item
-        for value in filters.values()
-        for item in (value if isinstance(value, list) else [value])
-    )
-    try:
-        flat = not any(isinstance(item, list | dict) for item in items)
-        if (
-            flat
-            and len(json.dumps(filters, ensure_ascii=False, allow_nan=False).encode())
-            <= _MAX_KEPT_BYTES
-        ):
-            return filters
-    except ValueError:  # NaN, or half a surrogate pair.
-        pass
+    """The filters of a refused request, in a form that is safe to log.
+
+    They may be anything. Small, flat and well-formed filters are kept as given. Of any others,
+    only an excerpt is kept.
+    """
+    if filters is None:
+        return None
+    if isinstance(filters, dict) and _is_flat(filters) and _is_small_json(filters):
+        return filters
     return shown(filters)
+
+
+def _is_flat(filters: dict[str, Any]) -> bool:
+    for value in filters.values():
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(item, list | dict) for item in items):
+            return False
+    return True
+
+
+def _is_small_json(filters: dict[str, Any]) -> bool:
+    try:
+        encoded = json.dumps(filters, ensure_ascii=False, allow_nan=False).encode()
+    except ValueError:  # NaN, or half a surrogate pair.
+        return False
+    return len(encoded) <= _MAX_KEPT_BYTES

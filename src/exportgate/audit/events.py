@@ -1,4 +1,7 @@
-"""The events. A type reads `<subject>.<what happened>`. docs/audit.md lists each with its members."""
+"""The audit events.
+
+A type reads `<subject>.<what happened>`. docs/audit.md lists each event with its members.
+"""
 
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
@@ -9,7 +12,10 @@ from exportgate.identity import Account, Caller, Origin
 
 @dataclass(frozen=True)
 class Actor:
-    """Whom an event is about. For a worker's step that is the export's owner, as seen at the request."""
+    """Whom an event is about.
+
+    For a worker's step, that is the export's owner as they were at the time of the request.
+    """
 
     trace_id: str
     tenant: str | None = None
@@ -23,7 +29,12 @@ class Actor:
         if account is None:
             return cls(origin.trace_id, ip=origin.ip, user_agent=origin.user_agent)
         return cls(
-            origin.trace_id, account.tenant, account.id, account.name, origin.ip, origin.user_agent
+            trace_id=origin.trace_id,
+            tenant=account.tenant,
+            account_id=account.id,
+            account_name=account.name,
+            ip=origin.ip,
+            user_agent=origin.user_agent,
         )
 
     @classmethod
@@ -160,7 +171,7 @@ class ExportCancelled(ExportEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportExpired(ExportEvent):
-    """The file's time ran out, or the request's for approval."""
+    """The file expired, or the request expired while it waited for approval."""
 
     type = "export.expired"
     downloaded: bool
@@ -198,14 +209,17 @@ class StepUpFailed(StepUpEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class StepUpLocked(StepUpEvent):
-    """That was the last try for a while."""
+    """Too many attempts failed, so step-up is locked for a while."""
 
     type = "step_up.locked"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Denied(Event):
-    """A request was refused, for want of a right, for its parameters or for a fault. It changed nothing."""
+    """A request was refused, and changed nothing.
+
+    The cause is a missing permission, an invalid parameter or an error on our side.
+    """
 
     type = "export.denied"
     route: str
@@ -221,7 +235,7 @@ class Denied(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class DenialsSummed(Event):
-    """Stands for `count` refusals in one minute that came after the limit and have no events of their own."""
+    """`count` refusals in one minute were over the limit, and have no events of their own."""
 
     type = "denials.summed"
     since: str
@@ -235,10 +249,13 @@ class RoleEvent(Event):
     own_role: bool
     scene: str
     from_file: bool
-    """By `exportgate grants apply`. Other saves have no such member."""
+    """Whether `exportgate grants apply` made the change. If false, the member is left out."""
 
     def members(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name != "from_file" or value}
+        members = asdict(self)
+        if not self.from_file:
+            del members["from_file"]
+        return members
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,7 +297,10 @@ class AuditRead(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class SignalRaised(Event):
-    """Someone should take a look. Its account and trace id are those of the event numbered `cause`."""
+    """A risk signal: someone should take a look.
+
+    Its account and trace id are those of the event numbered `cause`.
+    """
 
     type = "signal.raised"
     signal: str
@@ -313,7 +333,7 @@ class InquiryMade(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class IntakePaused(Event):
-    """An operator stopped new exports, but for the accounts in `allowed`."""
+    """An operator stopped new exports, except for the accounts in `allowed`."""
 
     type = "intake.paused"
     reason: str
@@ -329,7 +349,10 @@ class IntakeResumed(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class LogRestored(Event):
-    """The state database was restored from a backup. `carried_events` of those that it lost were copied back."""
+    """The state database was restored from a backup.
+
+    `carried_events` is the number of lost events that were copied back.
+    """
 
     type = "audit.restored"
     reason: str

@@ -1,4 +1,7 @@
-"""Feeding the verifier from a database or a shipped file, read-only, while the service may be writing to them."""
+"""Running the verifier on a database or a shipped file.
+
+It only reads, and the service may be writing at the same time.
+"""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,15 +14,19 @@ import sqlalchemy as sa
 from exportgate.audit.journal import lines_of
 from exportgate.audit.log import audit_checkpoint, is_sealed, stored_events
 from exportgate.audit.records import Checkpoint, PublicKeys, Stored, is_checkpoint
-from exportgate.audit.verify import TamperedError, Verdict, sharpen, verify
+from exportgate.audit.verify import TamperedError, Verdict, check_seals, verify
 from exportgate.keys import Keys
 
 
 def verify_database(
     connection: sa.Connection, outside: Sequence[Path], public: PublicKeys, secret: Keys | None
 ) -> Verdict:
-    """Checkpoints are bounded before any event is read, so that none names an event that came too late to be seen."""
-    kept = [_in_file(path, path.stat().st_size) for path in outside]
+    """Verify the log against its own copies of checkpoints, and those in the `outside` files.
+
+    We fix the set of checkpoints before we read any event. Otherwise a new checkpoint could name
+    an event that came too late for us to see.
+    """
+    sources = [_checkpoints_in(path, path.stat().st_size) for path in outside]
     copies = audit_checkpoint.c
     newest = connection.scalar(sa.select(sa.func.max(copies.id))) or 0
     in_order = sa.select(copies.line).where(copies.id <= newest).order_by(copies.seq, copies.id)
@@ -27,24 +34,22 @@ def verify_database(
         connection.execute(in_order, execution_options={"yield_per": 200}) as rows,
         closing(stored_events(connection)) as events,
     ):
-        kept.append(_parsed(str(row.line).encode() for row in rows))
-        verdict = verify(events, _merged(kept), public)
+        sources.append(_parsed(str(row.line).encode() for row in rows))
+        verdict = verify(events, _merged(sources), public)
     if secret:
-        with closing(
-            stored_events(connection, verdict.proved.seq if verdict.proved else 0)
-        ) as unproved:
-            sharpen(verdict, unproved, partial(is_sealed, secret))
+        with closing(stored_events(connection, after=verdict.proved_seq)) as unproved:
+            check_seals(verdict, unproved, partial(is_sealed, secret))
     return verdict
 
 
 def verify_file(path: Path, outside: Sequence[Path], public: PublicKeys) -> Verdict:
-    kept = [_in_file(one, one.stat().st_size) for one in outside]
+    sources = [_checkpoints_in(one, one.stat().st_size) for one in outside]
     size = path.stat().st_size
     events = (Stored.from_line(line) for line in lines_of(path, size) if not is_checkpoint(line))
-    return verify(events, _merged([*kept, _in_file(path, size)]), public)
+    return verify(events, _merged([*sources, _checkpoints_in(path, size)]), public)
 
 
-def _in_file(path: Path, size: int) -> Iterator[Checkpoint]:
+def _checkpoints_in(path: Path, size: int) -> Iterator[Checkpoint]:
     return _parsed(filter(is_checkpoint, lines_of(path, size)))
 
 
@@ -54,9 +59,8 @@ def _parsed(lines: Iterable[bytes]) -> Iterator[Checkpoint]:
         try:
             checkpoint = Checkpoint.from_line(line)
         except ValueError:
-            raise TamperedError(
-                seq + 1, seq + 1, f"the checkpoint after event {seq} is damaged"
-            ) from None
+            why = f"the checkpoint after event {seq} is damaged"
+            raise TamperedError.at(seq + 1, why) from None
         seq = checkpoint.seq
         yield checkpoint
 

@@ -1,4 +1,4 @@
-"""A file of lines that only grows, shared by the processes of one machine."""
+"""An append-only file of lines, shared by the processes of one machine."""
 
 import fcntl
 import os
@@ -15,10 +15,10 @@ class Journal:
         self._file = file
 
     def append(self, lines: Iterable[bytes]) -> None:
-        if (
-            whole := self._line_start(self.size)
-        ) < self.size:  # A crash left half a line, which nothing relies on.
-            self._file.truncate(whole)
+        end_of_lines = self._line_start(self.size)
+        if end_of_lines < self.size:
+            # A crash left half a line, which nothing relies on.
+            self._file.truncate(end_of_lines)
         self._file.write(b"".join(lines))
         self._file.flush()
         os.fsync(self._file.fileno())
@@ -28,7 +28,8 @@ class Journal:
         return self._file.seek(0, os.SEEK_END)
 
     def last_line(self) -> bytes | None:
-        if not (end := self._line_start(self.size)):
+        end = self._line_start(self.size)
+        if not end:
             return None
         self._file.seek(self._line_start(end - 1))
         return self._file.readline()
@@ -36,8 +37,10 @@ class Journal:
     def _line_start(self, end: int) -> int:
         """The position after the last line break before `end`."""
         while end:
-            self._file.seek(start := max(0, end - _TAIL_BYTES))
-            if (found := self._file.read(end - start).rfind(b"\n")) >= 0:
+            start = max(0, end - _TAIL_BYTES)
+            self._file.seek(start)
+            found = self._file.read(end - start).rfind(b"\n")
+            if found >= 0:
                 return start + found + 1
             end = start
         return 0
@@ -45,7 +48,7 @@ class Journal:
 
 @contextmanager
 def holding(path: Path) -> Iterator[Journal]:
-    """The journal, with all other processes kept waiting."""
+    """Open the journal under an exclusive lock. Other processes wait."""
     path.parent.mkdir(0o700, parents=True, exist_ok=True)
     with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -53,9 +56,10 @@ def holding(path: Path) -> Iterator[Journal]:
 
 
 def lines_of(path: Path, size: int) -> Iterator[bytes]:
-    """The whole lines within the first `size` bytes, however the file has grown since that was measured."""
+    """The whole lines within the first `size` bytes, even if the file has grown since."""
     with path.open("rb") as file:
         for line in file:
-            if (size := size - len(line)) < 0 or not line.endswith(b"\n"):
+            size -= len(line)
+            if size < 0 or not line.endswith(b"\n"):
                 return
             yield line

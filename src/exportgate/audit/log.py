@@ -1,8 +1,12 @@
-"""The log's tables, and appending to its hash chain. Triggers refuse every change to a row of either table.
+"""The audit log's tables, and appending to its hash chain.
 
-An event is stored as the exact text that was hashed. That text holds the event's number and the hash of the one
-before, so a change to any event breaks every later link. Its seal shows the signer of checkpoints that the service
-wrote it: anyone who can write to the table could make a well-formed link.
+Triggers refuse every change to a row of either table.
+
+An event is stored as the exact text that was hashed. That text holds the event's number and the
+hash of the event before it, so a change to any event breaks every later link.
+
+Anyone who can write to the table could make a well-formed link. So each event also has a seal,
+which shows the signer of checkpoints that the service wrote it.
 """
 
 import json
@@ -19,6 +23,7 @@ from exportgate.keys import Keys
 from exportgate.state import Serial, lock, metadata, tenant_column, tenant_key
 
 _SEAL = "audit event"
+_CHAIN_MEMBERS = ("v", "seq", "prev")
 
 audit_event = sa.Table(
     "tb_export_audit_event",
@@ -39,7 +44,10 @@ audit_checkpoint = sa.Table(
     sa.Column("seq", sa.BigInteger, nullable=False),
     sa.Column("line", sa.Text, nullable=False),
     sa.Index("ix_audit_checkpoint_seq", "seq", "id"),
-    comment="Copies, for shipping and for an auditor who has the database alone. The originals are outside it",
+    comment=(
+        "Copies, for shipping and for an auditor who has the database alone. "
+        "The originals are outside it"
+    ),
 )
 
 INSERT_ONLY = (audit_event, audit_checkpoint)
@@ -56,17 +64,17 @@ class AuditLog:
         self._clock = clock
 
     def append(self, connection: sa.Connection, actor: Actor, event: Event) -> None:
-        """Write an event in the transaction of the action that it records, as that transaction's last step."""
+        """Write an event. Call it last in the transaction of the action that it records."""
         self._append(connection, {"type": event.type, **asdict(actor), **event.members()})
 
     def append_copy(
         self, connection: sa.Connection, event: Mapping[str, Any], origin: Mapping[str, Any]
     ) -> None:
         """Write an event again that a restore has lost. It keeps its time."""
-        told = {name: value for name, value in event.items() if name not in ("v", "seq", "prev")}
-        self._append(connection, told | {"carried_from": origin})
+        content = {name: value for name, value in event.items() if name not in _CHAIN_MEMBERS}
+        self._append(connection, content | {"carried_from": origin})
 
-    def _append(self, connection: sa.Connection, told: Mapping[str, Any]) -> None:
+    def _append(self, connection: sa.Connection, content: Mapping[str, Any]) -> None:
         lock(connection, "audit")  # Every writer waits from here to the commit.
         seq, previous = head_of(connection)
         members = {
@@ -74,19 +82,19 @@ class AuditLog:
             "seq": seq + 1,
             "prev": previous,
             "at": timestamp(self._clock()),
-            **told,
+            **content,
         }
         body = json.dumps(members, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         digest = hash_of(body.encode())
         row = {"seq": seq + 1, "hash": digest, "body": body, "seal": self._keys.sign(_SEAL, digest)}
-        copies = {
-            "tenant": tenant_key(told["tenant"]),
-            **{name: members.get(name) for name in COPIED},
-        }
-        connection.execute(_ADD, row | copies)
+        row["tenant"] = tenant_key(content["tenant"])
+        for name in COPIED:
+            row[name] = members.get(name)
+        connection.execute(_ADD, row)
 
 
 def head_of(connection: sa.Connection) -> tuple[int, str]:
+    """The number and the hash of the newest event."""
     seq, digest = connection.execute(_NEWEST).first() or (0, BEFORE_FIRST)
     return seq, digest
 
@@ -94,18 +102,16 @@ def head_of(connection: sa.Connection) -> tuple[int, str]:
 def stored_events(
     connection: sa.Connection, after: int | None = None, limit: int | None = None
 ) -> Generator[Stored, None, None]:
+    """Stream the events in order, starting after the one numbered `after`."""
     events = audit_event.c
-    found = sa.select(
-        events.body, events.hash, events.seal, events.seq, events.tenant, *events[*COPIED]
-    )
-    found = (
-        found.order_by(events.seq)
-        .limit(limit)
-        .where(sa.true() if after is None else events.seq > after)
-    )
-    with connection.execute(found, execution_options={"yield_per": 200}) as rows:
+    search_columns = events["seq", "tenant", *COPIED]
+    query = sa.select(events.body, events.hash, events.seal, *search_columns)
+    query = query.order_by(events.seq).limit(limit)
+    if after is not None:
+        query = query.where(events.seq > after)
+    with connection.execute(query, execution_options={"yield_per": 200}) as rows:
         for row in rows:
-            yield Stored(str(row[0]).encode(), row[1], row[3:], row[2])
+            yield Stored(body=str(row[0]).encode(), hash=row[1], seal=row[2], columns=row[3:])
 
 
 def is_sealed(keys: Keys, stored: Stored) -> bool:

@@ -21,11 +21,14 @@ class LostEvent:
     origin: dict[str, Any]
     """The `seq` and `hash` that it had when it was first written."""
     is_proved: bool
-    """Whether a signed checkpoint covers it. Anyone who can write to the file could have added the others."""
+    """Whether a signed checkpoint covers it. If not, anyone who can write the file could add it."""
 
 
 class LostEvents:
-    """It reads the file as a stream, and keeps only the hashes of what the log has gained since the backup."""
+    """Streams the lost events from the file.
+
+    Only the hashes of the events that the log has gained since the backup are kept in memory.
+    """
 
     def __init__(self, path: Path, state: State, keys: Keys) -> None:
         self._path = path
@@ -33,7 +36,7 @@ class LostEvents:
         self.fault = verdict.fault if verdict.events else None
         """If the file is not intact, only what comes before this can be read."""
         self._last_seq = verdict.events
-        self._proved_seq = verdict.proved.seq if verdict.proved else 0
+        self._proved_seq = verdict.proved_seq
         with state.streaming() as connection:
             self.last_shared_seq = self._last_shared_seq(connection)
             since = stored_events(connection, self.last_shared_seq)
@@ -41,10 +44,11 @@ class LostEvents:
 
     def __iter__(self) -> Iterator[LostEvent]:
         for seq, stored in self._events():
-            if seq > self.last_shared_seq and _origin(stored)["hash"] not in self._known:
-                yield LostEvent(
-                    stored.members(), _origin(stored), is_proved=seq <= self._proved_seq
-                )
+            if seq <= self.last_shared_seq:
+                continue
+            origin = _origin(stored)
+            if origin["hash"] not in self._known:
+                yield LostEvent(stored.members(), origin, is_proved=seq <= self._proved_seq)
 
     def _last_shared_seq(self, connection: sa.Connection) -> int:
         shared = 0
@@ -57,7 +61,7 @@ class LostEvents:
         return shared
 
     def _events(self) -> Iterator[tuple[int, Stored]]:
-        """Each once, although a file repeats some after a crash."""
+        """Each event once, with its number. A file may repeat some after a crash."""
         last = 0
         for line in lines_of(self._path, self._path.stat().st_size):
             if last < self._last_seq and not is_checkpoint(line):
@@ -68,8 +72,8 @@ class LostEvents:
 
 
 def _origin(stored: Stored) -> dict[str, Any]:
+    """The event's first `seq` and `hash`. An earlier restore may have copied it already."""
     members = stored.members()
-    origin: dict[str, Any] = members.get(
-        "carried_from", {"seq": members["seq"], "hash": stored.hash}
-    )
+    own = {"seq": members["seq"], "hash": stored.hash}
+    origin: dict[str, Any] = members.get("carried_from", own)
     return origin

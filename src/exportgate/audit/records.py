@@ -1,4 +1,7 @@
-"""The two kinds of record, and their lines in a shipped file. docs/audit-format.md is their specification."""
+"""Events and checkpoints as records, and their lines in a shipped file.
+
+docs/audit-format.md is their specification.
+"""
 
 import hashlib
 import json
@@ -21,11 +24,13 @@ COPIED = ("at", "type", "trace_id", "account_id", "scene", "task_id", "sha256", 
 
 PublicKeys = Mapping[str, Ed25519PublicKey]
 
-_HASH_AT, _EVENT_AT = slice(9, 73), slice(83, -2)
+# Positions in the line that `Stored.line` writes.
+_HASH_AT = slice(9, 73)
+_EVENT_AT = slice(83, -2)
 
 
 class Stored(NamedTuple):
-    """An event as it is kept. A file has no columns."""
+    """An event as it is stored. One from a file has no columns and no seal."""
 
     body: bytes
     hash: str
@@ -42,7 +47,9 @@ class Stored(NamedTuple):
     def from_line(cls, line: bytes) -> Self:
         """The event is cut out, not parsed, because its hash is of these very bytes."""
         stored = cls(line[_EVENT_AT], line[_HASH_AT].decode("latin-1"))
-        return stored if stored.line() == line else cls(line, "")
+        if stored.line() != line:
+            return cls(body=line, hash="")  # The verifier rejects it, since no hash is empty.
+        return stored
 
 
 def hash_of(body: bytes) -> str:
@@ -51,27 +58,31 @@ def hash_of(body: bytes) -> str:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Says that at this time the event `seq` had this hash, which vouches for every event up to it."""
+    """States that the event `seq` had this hash at this time. That covers all earlier events."""
 
     seq: int
     hash: str
     at: str
     first_bad: int | None = None
-    """Set once the signer has found the log tampered with, and carried in every checkpoint after that."""
+    """Set once the signer has found tampering. Every later checkpoint repeats it."""
     signatures: Mapping[str, str] = field(default_factory=dict)
     time_stamp: str | None = None
     v: int = FORMAT_VERSION
 
     def message(self) -> bytes:
-        return f"exportgate checkpoint {self.v}\n{self.seq}\n{self.hash}\n{self.at}\n{self.first_bad or ''}\n".encode()
+        """The bytes that are signed and time-stamped."""
+        return (
+            f"exportgate checkpoint {self.v}\n"
+            f"{self.seq}\n{self.hash}\n{self.at}\n{self.first_bad or ''}\n"
+        ).encode()
 
     def signed(self, keys: Iterable[Key]) -> "Checkpoint":
-        """By the old secrets too, so that an auditor's key keeps serving after a rotation."""
-        signers = [signing_key(key) for key in keys]
-        signatures = {
-            name_of(one.public_key()): b64encode(one.sign(self.message())).decode()
-            for one in signers
-        }
+        """Sign with every key, so that an auditor's public key still works after a rotation."""
+        signatures = {}
+        for key in keys:
+            signer = signing_key(key)
+            signature = signer.sign(self.message())
+            signatures[name_of(signer.public_key())] = b64encode(signature).decode()
         return replace(self, signatures=signatures)
 
     def is_signed_by(self, keys: PublicKeys) -> bool:
@@ -88,16 +99,17 @@ class Checkpoint:
 
     @classmethod
     def from_line(cls, line: bytes) -> Self:
-        """Raises ValueError on anything else."""
+        """Parse a line. Raises ValueError if it is not a checkpoint."""
         try:
             found = cls(**json.loads(line)["checkpoint"])
         except (LookupError, TypeError, RecursionError):
             raise ValueError("not a checkpoint") from None
-        if not (
+        has_valid_types = (
             isinstance(found.seq, int)
             and isinstance(found.signatures, dict)
             and isinstance(found.first_bad, int | None)
-        ):
+        )
+        if not has_valid_types:
             raise ValueError("not a checkpoint")
         return found
 
@@ -115,8 +127,10 @@ def name_of(key: Ed25519PublicKey) -> str:
 
 
 def public_pem(keys: Iterable[Key]) -> bytes:
-    spelling = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
-    return b"".join(signing_key(key).public_key().public_bytes(*spelling) for key in keys)
+    encoding = serialization.Encoding.PEM
+    key_format = serialization.PublicFormat.SubjectPublicKeyInfo
+    public_keys = [signing_key(key).public_key() for key in keys]
+    return b"".join(key.public_bytes(encoding, key_format) for key in public_keys)
 
 
 def read_public_keys(pem: bytes) -> dict[str, Ed25519PublicKey]:

@@ -1,4 +1,7 @@
-"""Reading the log. It holds personal data, so that needs a permission and is itself recorded."""
+"""Searching the audit log.
+
+The log holds personal data, so reading it needs a permission and is itself recorded.
+"""
 
 import json
 from dataclasses import dataclass
@@ -14,14 +17,17 @@ from exportgate.errors import problems
 from exportgate.identity import Caller, Permission
 from exportgate.state import State, tenant_key
 
-_LONGEST_STORY = 2_000
+_MAX_STORY_EVENTS = 2_000
 
 _events = audit_event.c
 
 
 @dataclass(frozen=True)
 class Search:
-    """Events whose members equal those in `equal`, from `since` and before `until`, past the event `cursor`."""
+    """A search for events whose members equal those in `equal`.
+
+    `since` is inclusive and `until` is exclusive. The page begins after event number `cursor`.
+    """
 
     equal: dict[str, str]
     since: datetime | None = None
@@ -31,47 +37,45 @@ class Search:
     limit: int = 100
 
     def statement(self, tenant: str | None) -> sa.Select[Any]:
-        found = _of_tenant(tenant)
+        query = _of_tenant(tenant)
         for name, value in self.equal.items():
-            # An encrypted file is found by the hash of what is inside it too.
-            names = (name, "content_sha256") if name == "sha256" else (name,)
-            found = found.where(
-                _events.seq.in_(_any_of(tenant, dict.fromkeys(names, value)))
-                if len(names) > 1
-                else _events[name] == value
-            )
+            query = query.where(_member_equals(tenant, name, value))
         if self.since:
-            found = found.where(_events.at >= timestamp(self.since))
+            query = query.where(_events.at >= timestamp(self.since))
         if self.until:
-            found = found.where(_events.at < timestamp(self.until))
-        # Each search walks one index in its own order: that of the time, or else that of a member and the number.
-        order = (
-            (_events.at, _events.seq)
-            if (self.since or self.until) and not self.equal
-            else (_events.seq,)
-        )
+            query = query.where(_events.at < timestamp(self.until))
+        order = self._order()
         if self.cursor is not None:
-            last = audit_event.alias()
-            place = sa.tuple_(
-                *(
-                    sa.select(last.c[part.name]).filter_by(seq=self.cursor).scalar_subquery()
-                    for part in order
-                )
-            )
-            found = found.where(
-                sa.tuple_(*order) < place if self.newest_first else sa.tuple_(*order) > place
-            )
-        return found.order_by(
-            *(part.desc() if self.newest_first else part for part in order)
-        ).limit(self.limit)
+            query = query.where(self._is_past_cursor(order))
+        if self.newest_first:
+            order = [column.desc() for column in order]
+        return query.order_by(*order).limit(self.limit)
 
     def described(self) -> dict[str, Any]:
-        bounds = {
-            name: timestamp(bound)
-            for name, bound in (("since", self.since), ("until", self.until))
-            if bound
-        }
-        return {**self.equal, **bounds, "cursor": self.cursor}
+        """The search as the audit log records it."""
+        described: dict[str, Any] = dict(self.equal)
+        if self.since:
+            described["since"] = timestamp(self.since)
+        if self.until:
+            described["until"] = timestamp(self.until)
+        described["cursor"] = self.cursor
+        return described
+
+    def _order(self) -> list[sa.ColumnElement[Any]]:
+        """The order of the one index that the search walks: that of the time, or of a member."""
+        if (self.since or self.until) and not self.equal:
+            return [_events.at, _events.seq]
+        return [_events.seq]
+
+    def _is_past_cursor(self, order: list[sa.ColumnElement[Any]]) -> sa.ColumnElement[bool]:
+        last = audit_event.alias()
+        at_cursor = [
+            sa.select(last.c[column.name]).filter_by(seq=self.cursor).scalar_subquery()
+            for column in order
+        ]
+        if self.newest_first:
+            return sa.tuple_(*order) < sa.tuple_(*at_cursor)
+        return sa.tuple_(*order) > sa.tuple_(*at_cursor)
 
 
 @dataclass(frozen=True)
@@ -81,47 +85,44 @@ class AuditReader:
 
     def search(self, caller: Caller, search: Search) -> list[dict[str, Any]]:
         self.record_reading(caller, search.described())
-        return self._read(search.statement(caller.account.tenant), but=caller)
+        return self._read(search.statement(caller.account.tenant), reader=caller)
 
     def timeline(self, caller: Caller, trace_or_task_id: str) -> list[dict[str, Any]]:
         self.record_reading(caller, {"timeline": trace_or_task_id})
-        if not (story := self.story(caller.account.tenant, trace_or_task_id)):
+        story = self.story(caller.account.tenant, trace_or_task_id)
+        if not story:
             raise problems.STORY_NOT_FOUND()
         return story
 
     def story(self, tenant: str | None, trace_or_task_id: str) -> list[dict[str, Any]]:
-        """All about one export: its step-up, its own events, and whatever anyone else tried with its task."""
-        either = _any_of(tenant, dict.fromkeys(["trace_id", "task_id"], trace_or_task_id))
-        start = _of_tenant(tenant).where(_events.seq.in_(either)).order_by(_events.seq).limit(1)
-        if not (found := self._read(start)):
+        """All events about one export: its step-up, its own, and others' attempts on its task."""
+        matching = _any_of(tenant, ["trace_id", "task_id"], trace_or_task_id)
+        found = self._read(_in_order(tenant, matching).limit(1))
+        if not found:
             return []
         first = found[0]
         related = [_events.trace_id == first["trace_id"]]
-        if task_id := first.get("task_id"):
-            related.append(_events.task_id == task_id)
-        if step_up := first.get("step_up"):
-            related.append(_events.trace_id == step_up["trace_id"])
+        if first.get("task_id"):
+            related.append(_events.task_id == first["task_id"])
+        if first.get("step_up"):
+            related.append(_events.trace_id == first["step_up"]["trace_id"])
         seqs = sa.union(*(_seqs(tenant).where(condition) for condition in related))
-        return self._read(
-            _of_tenant(tenant)
-            .where(_events.seq.in_(seqs))
-            .order_by(_events.seq)
-            .limit(_LONGEST_STORY)
-        )
+        return self._read(_in_order(tenant, seqs).limit(_MAX_STORY_EVENTS))
 
     def record_reading(self, caller: Caller, what: dict[str, Any]) -> None:
         caller.account.require(Permission.READ_AUDIT)
         with self.state.writing() as connection:
             self.log.append(connection, Actor.of(caller), AuditRead(search=what))
 
-    def _read(self, statement: sa.Select[Any], but: Caller | None = None) -> list[dict[str, Any]]:
-        """Without the record of this very reading, or paging through the log would never end."""
-        if but is not None:
-            statement = statement.where(_events.trace_id != but.origin.trace_id)
+    def _read(
+        self, statement: sa.Select[Any], reader: Caller | None = None
+    ) -> list[dict[str, Any]]:
+        if reader is not None:
+            # Leave out the record of this very search, or paging through the log would never end.
+            statement = statement.where(_events.trace_id != reader.origin.trace_id)
         with self.state.reading() as connection:
-            return [
-                {**json.loads(row.body), "hash": row.hash} for row in connection.execute(statement)
-            ]
+            rows = connection.execute(statement)
+            return [{**json.loads(row.body), "hash": row.hash} for row in rows]
 
 
 def _of_tenant(tenant: str | None) -> sa.Select[Any]:
@@ -132,8 +133,21 @@ def _seqs(tenant: str | None) -> sa.Select[Any]:
     return sa.select(_events.seq).filter_by(tenant=tenant_key(tenant)).correlate(None)
 
 
-def _any_of(tenant: str | None, members: dict[str, str]) -> sa.CompoundSelect[Any]:
-    """A union, since each part then uses its own index on every database."""
-    return sa.union(
-        *(_seqs(tenant).where(_events[name] == value) for name, value in members.items())
-    )
+def _in_order(tenant: str | None, seqs: sa.CompoundSelect[Any]) -> sa.Select[Any]:
+    return _of_tenant(tenant).where(_events.seq.in_(seqs)).order_by(_events.seq)
+
+
+def _member_equals(tenant: str | None, name: str, value: str) -> sa.ColumnElement[bool]:
+    if name == "sha256":
+        # An encrypted file is also found by the hash of its content.
+        return _events.seq.in_(_any_of(tenant, ["sha256", "content_sha256"], value))
+    return _events[name] == value
+
+
+def _any_of(tenant: str | None, names: list[str], value: str) -> sa.CompoundSelect[Any]:
+    """The numbers of the events in which any of these members has the value.
+
+    It is a union and not an OR, so that each part uses its own index on every database.
+    """
+    parts = [_seqs(tenant).where(_events[name] == value) for name in names]
+    return sa.union(*parts)

@@ -1,13 +1,14 @@
-"""Shipping every event, in order and at least once, and each checkpoint after the event that it names.
+"""Shipping the audit log to a file or a remote sink.
 
-The log itself is the queue. A sink's place in it moves only after the sink has taken the lines, so one that is down
-loses nothing and holds up nothing.
+Every event is shipped in order and at least once. A checkpoint follows the event that it names.
+
+The log itself is the queue. A sink's position moves only after the sink has taken the lines, so a
+sink that is down loses nothing and blocks nothing.
 """
 
 import json
 from dataclasses import dataclass
 from datetime import timedelta
-from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ from exportgate.errors import SetupError
 from exportgate.state import Instant, State, lock, metadata
 
 
-class Place(NamedTuple):
+class Position(NamedTuple):
     """The last event and the last checkpoint that a sink has."""
 
     seq: int = 0
@@ -32,7 +33,7 @@ class Place(NamedTuple):
 
 
 _LEASE = timedelta(minutes=1)
-_BYTES_AT_ONCE = 1 << 20
+_BATCH_BYTES = 1 << 20
 
 reader_table = sa.Table(
     "tb_export_audit_reader",
@@ -47,13 +48,13 @@ reader_table = sa.Table(
 
 
 def reader_row(connection: sa.Connection, name: str) -> sa.Row[*tuple[Any, ...]]:
-    """Locked until the transaction ends."""
+    """Get or create a reader's row, and lock it until the transaction ends."""
     lock(connection, "audit reader", name)
-    found = connection.execute(reader_table.select().filter_by(name=name)).first()
-    return (
-        found
-        or connection.execute(reader_table.insert().values(name=name).returning(reader_table)).one()
-    )
+    row = connection.execute(reader_table.select().filter_by(name=name)).first()
+    if row:
+        return row
+    insert = reader_table.insert().values(name=name)
+    return connection.execute(insert.returning(reader_table)).one()
 
 
 @dataclass(frozen=True)
@@ -62,75 +63,103 @@ class Shipping:
     clock: Clock
 
     def to_file(self, path: Path) -> None:
-        """Its place is kept beside it, so every machine's file is whole, and one that was removed is written anew."""
-        note = path.with_name(f".{path.name}.place")
+        """Append what the file lacks.
+
+        The position is kept beside the file. So every machine's file has the whole log, and a file
+        that was removed is written again.
+        """
+        position_file = path.with_name(f".{path.name}.place")
         with holding(path) as journal:
-            size, *noted = json.loads(note.read_text()) if journal.size and note.exists() else [0]
-            if journal.size < size:
-                raise SetupError(f"{path} was cut short. Move it away, and it is written anew.")
-            place = Place(*noted)
-            while (batch := self._after(place))[0]:
-                lines, place = batch
+            position = Position()
+            if journal.size and position_file.exists():
+                size, *saved = json.loads(position_file.read_text())
+                if journal.size < size:
+                    raise SetupError(f"{path} was cut short. Move it away, and it is written anew.")
+                position = Position(*saved)
+            while True:
+                lines, position = self._next_batch(position)
+                if not lines:
+                    return
                 journal.append(lines)
-                (draft := note.with_suffix(".draft")).write_text(json.dumps([journal.size, *place]))
-                draft.replace(note)
+                draft = position_file.with_suffix(".draft")
+                draft.write_text(json.dumps([journal.size, *position]))
+                draft.replace(position_file)
 
     def to_remote(self, name: str, send: Send) -> None:
-        """One process at a time, which keeps the order."""
-        mine = reader_table.update().filter_by(name=name)
+        """Send what the sink lacks. A lease lets one process send at a time, to keep the order."""
+        update = reader_table.update().filter_by(name=name)
         while self._has_more(name):
             with self.state.writing() as connection:
                 row = reader_row(connection, name)
                 if row.held_until and row.held_until > self.clock():
                     return
-                connection.execute(mine.values(held_until=(until := self.clock() + _LEASE)))
-            place = Place(*(getattr(row, name) for name in Place._fields))
+                lease_end = self.clock() + _LEASE
+                connection.execute(update.values(held_until=lease_end))
+            position = _position_in(row)
             try:
-                lines, reached = self._after(place)
+                lines, reached = self._next_batch(position)
                 send(lines)
-                place = reached
+                position = reached
             finally:
+                # This changes nothing if another process has taken the lease over.
+                release = update.filter_by(held_until=lease_end)
                 with self.state.writing() as connection:
-                    connection.execute(
-                        mine.filter_by(held_until=until).values(held_until=None, **place._asdict())
-                    )
+                    connection.execute(release.values(held_until=None, **position._asdict()))
 
     def _has_more(self, name: str) -> bool:
         with self.state.reading() as connection:
             row = connection.execute(reader_table.select().filter_by(name=name)).first()
-        return bool(
-            self._after(Place(row.seq, row.hash, row.checkpoint_id) if row else Place(), limit=1)[0]
-        )
+        position = _position_in(row) if row else Position()
+        lines, _ = self._next_batch(position, limit=1)
+        return bool(lines)
 
-    def _after(self, place: Place, limit: int = SHIPPED_AT_ONCE) -> tuple[list[bytes], Place]:
+    def _next_batch(
+        self, position: Position, limit: int = SHIPPED_AT_ONCE
+    ) -> tuple[list[bytes], Position]:
+        """The lines that follow `position`, and the position after them."""
+        if not self._is_in_log(position):
+            # The log was cut or restored, and its numbers are in use again. Start over, so that the
+            # sink has both versions.
+            position = Position()
         with self.state.reading() as connection:
-            if (
-                connection.scalar(sa.select(audit_event.c.hash).filter_by(seq=place.seq))
-                != place.hash
-            ):
-                place = Place()  # The log was cut or restored, and its numbers are in use again. The sink gets both.
-        (seq, digest, checkpoint_id), lines, size = place, [], 0
-        checkpoints = (
-            audit_checkpoint.select()
-            .where(audit_checkpoint.c.id > checkpoint_id)
-            .order_by("id")
-            .limit(limit)
-        )
-        events = (
-            sa.select(*audit_event.c["seq", "body", "hash"])
-            .where(audit_event.c.seq > seq)
-            .order_by("seq")
-        )
-        with self.state.reading() as connection:
-            # Read first, so that the events that they name are there to be read after.
-            waiting = connection.execute(checkpoints).all()
-            for event in connection.execute(events.limit(limit)).all():
-                if size < _BYTES_AT_ONCE:
-                    lines.append(Stored(event.body.encode(), event.hash).line())
-                    seq, digest, size = event.seq, event.hash, size + len(lines[-1])
-        # With no event left to ship, a checkpoint that names a later one goes too: it shows that the tail was cut.
-        more_events = bool(lines)
-        for checkpoint in takewhile(lambda row: row.seq <= seq or not more_events, waiting):
+            # Checkpoints are read first, so that the events that they name exist when we read them.
+            checkpoints = connection.execute(_checkpoints_after(position).limit(limit)).all()
+            events = connection.execute(_events_after(position).limit(limit)).all()
+
+        lines = []
+        size = 0
+        for event in events:
+            if size >= _BATCH_BYTES:
+                break
+            line = Stored(event.body.encode(), event.hash).line()
+            lines.append(line)
+            size += len(line)
+            position = position._replace(seq=event.seq, hash=event.hash)
+        for checkpoint in checkpoints:
+            # A checkpoint waits for its event. If no event is left to ship, it goes anyway: it
+            # shows that the log's tail was cut.
+            if events and checkpoint.seq > position.seq:
+                break
             lines.append(checkpoint.line.encode())
-            checkpoint_id = checkpoint.id
-        return lines, Place(seq, digest, checkpoint_id)
+            position = position._replace(checkpoint_id=checkpoint.id)
+        return lines, position
+
+    def _is_in_log(self, position: Position) -> bool:
+        query = sa.select(audit_event.c.hash).filter_by(seq=position.seq)
+        with self.state.reading() as connection:
+            digest: str | None = connection.scalar(query)
+        return digest == position.hash
+
+
+def _position_in(row: sa.Row[*tuple[Any, ...]]) -> Position:
+    return Position(seq=row.seq, hash=row.hash, checkpoint_id=row.checkpoint_id)
+
+
+def _checkpoints_after(position: Position) -> sa.Select[*tuple[Any, ...]]:
+    is_new = audit_checkpoint.c.id > position.checkpoint_id
+    return audit_checkpoint.select().where(is_new).order_by("id")
+
+
+def _events_after(position: Position) -> sa.Select[*tuple[Any, ...]]:
+    is_new = audit_event.c.seq > position.seq
+    return sa.select(*audit_event.c["seq", "body", "hash"]).where(is_new).order_by("seq")

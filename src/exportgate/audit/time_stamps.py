@@ -1,4 +1,7 @@
-"""RFC 3161 time stamps: a third party's word on when a checkpoint existed, which holds even against our own key."""
+"""RFC 3161 time stamps, by which a third party confirms when a checkpoint existed.
+
+They hold even against someone who has our own key.
+"""
 
 from base64 import b64decode, b64encode
 from datetime import datetime
@@ -23,16 +26,15 @@ def request_stamp(url: str, checkpoint: Checkpoint) -> str:
     rfc3161 = library()
     request = rfc3161.TimestampRequestBuilder().data(checkpoint.message()).build()
     headers = {"Content-Type": "application/timestamp-query"}
-    answer = httpx2.post(
-        url, content=request.as_bytes(), headers=headers, timeout=_TIMEOUT_SECONDS
-    ).raise_for_status()
+    answer = httpx2.post(url, content=request.as_bytes(), headers=headers, timeout=_TIMEOUT_SECONDS)
+    answer.raise_for_status()
     if rfc3161.decode_timestamp_response(answer.content).tst_info.nonce != request.nonce:
         raise ValueError("The authority stamped something else.")
     return b64encode(answer.content).decode()
 
 
 def stamped_at(checkpoint: Checkpoint, certificates: bytes) -> datetime | None:
-    """When the authority with these root certificates saw the checkpoint; None if the stamp is not theirs."""
+    """When the authority with these root certificates stamped the checkpoint, or None."""
     rfc3161 = library()
     try:
         roots = x509.load_pem_x509_certificates(certificates)

@@ -1,8 +1,9 @@
-"""The verifier. It reads two streams once, keeps a fixed amount in memory, and writes nothing."""
+"""The verifier. It reads events and checkpoints once, in fixed memory, and writes nothing."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Self
 
 from exportgate.audit.events import LogRestored
 from exportgate.audit.records import (
@@ -16,16 +17,20 @@ from exportgate.audit.records import (
 )
 
 SHIPPED_AT_ONCE = 500
-"""A file may repeat this many events, after a crash between writing them and noting that they were written."""
+"""A file may repeat this many events, if a crash came before its position was saved."""
 
 
 class TamperedError(Exception):
-    """The first bad event is `first`, or, where the evidence cannot tell, one from `first` to `last`."""
+    """The first bad event lies between `first` and `last`. If it is known, they are equal."""
 
     def __init__(self, first: int, last: int, why: str) -> None:
         super().__init__(why)
         self.first = first
         self.last = max(first, last)
+
+    @classmethod
+    def at(cls, seq: int, why: str) -> Self:
+        return cls(first=seq, last=seq, why=why)
 
 
 @dataclass
@@ -39,38 +44,41 @@ class Chain:
     _recent: deque[str] = field(default_factory=lambda: deque(maxlen=SHIPPED_AT_ONCE))
 
     def follow(self, stored: Stored) -> None:
-        next_, digest = self.seq + 1, hash_of(stored.body)
+        """Move on to the next event. Raises TamperedError if it does not belong here."""
+        expected = self.seq + 1
+        digest = hash_of(stored.body)
         if digest != stored.hash:
-            raise TamperedError(next_, next_, "its text does not have its hash")
+            raise TamperedError.at(expected, "its text does not have its hash")
         try:
             event = stored.members()
-            seq, previous, version = event["seq"], event["prev"], event["v"]
+            seq = event["seq"]
+            previous = event["prev"]
+            version = event["v"]
         except (ValueError, LookupError, TypeError, RecursionError):
-            raise TamperedError(next_, next_, "it is not an event") from None
-        if seq != next_:
-            if stored.columns is None and digest in self._recent:
-                return
-            raise TamperedError(
-                next_, next_, f"it is missing or out of place: event {seq!r:.20} stands there"
-            )
+            raise TamperedError.at(expected, "it is not an event") from None
+        is_from_file = stored.columns is None
+        if seq != expected:
+            if is_from_file and digest in self._recent:
+                return  # Shipped again after a crash.
+            why = f"it is missing or out of place: event {seq!r:.20} stands there"
+            raise TamperedError.at(expected, why)
         if previous != self.hash:
-            raise TamperedError(
-                max(self.seq, 1), next_, f"event {next_} does not follow from the one before it"
-            )
+            why = f"event {expected} does not follow from the one before it"
+            raise TamperedError(max(self.seq, 1), expected, why)
         if version != FORMAT_VERSION:
-            raise TamperedError(next_, next_, "its format is not one that this verifier knows")
-        if stored.columns is not None and stored.columns != (
-            seq,
-            event.get("tenant") or "",
-            *map(event.get, COPIED),
-        ):
-            raise TamperedError(
-                next_, next_, "the columns by which it is searched differ from its text"
-            )
-        self.seq, self.hash = next_, digest
+            raise TamperedError.at(expected, "its format is not one that this verifier knows")
+        if not is_from_file and stored.columns != _search_columns(event):
+            why = "the columns by which it is searched differ from its text"
+            raise TamperedError.at(expected, why)
+        self.seq = expected
+        self.hash = digest
         self._recent.append(digest)
         if event.get("type") == LogRestored.type:
-            self.restores.append(next_)
+            self.restores.append(expected)
+
+
+def _search_columns(event: dict[str, Any]) -> tuple[object, ...]:
+    return (event["seq"], event.get("tenant") or "", *map(event.get, COPIED))
 
 
 @dataclass
@@ -82,82 +90,100 @@ class Verdict:
     fault: TamperedError | None = None
     restores: Sequence[int] = ()
 
+    @property
+    def proved_seq(self) -> int:
+        return self.proved.seq if self.proved else 0
+
 
 def verify(
     events: Iterable[Stored], checkpoints: Iterable[Checkpoint], keys: PublicKeys
 ) -> Verdict:
-    """`checkpoints` come in the order of their `seq`. Those that name none of the keys are passed over.
+    """Check the hash chain, and compare it with the checkpoints.
 
-    A signature costs as much as a dozen events, and the last one vouches for everything before it. So only that one
-    is checked, and any that the log disagrees with.
+    `checkpoints` must be ordered by `seq`. Those that name none of the keys are skipped.
+
+    Checking a signature costs as much as a dozen events, and the last one covers everything before
+    it. So we check only that one, and that of any checkpoint that the log disagrees with.
     """
-    verdict, chain, remaining = Verdict(), Chain(), iter(events)
+    verdict = Verdict()
+    chain = Chain()
+    remaining = iter(events)
     agreed: Checkpoint | None = None
     try:
-        for checkpoint in (
-            one for one in checkpoints if not keys.keys().isdisjoint(one.signatures)
-        ):
-            while chain.seq < checkpoint.seq and (stored := next(remaining, None)):
-                chain.follow(stored)
-            if (
-                chain.seq > checkpoint.seq and not checkpoint.first_bad
-            ):  # From a second signer, a little late.
+        for checkpoint in checkpoints:
+            if keys.keys().isdisjoint(checkpoint.signatures):
                 continue
+            _follow_until(chain, remaining, checkpoint.seq)
+            if chain.seq > checkpoint.seq and not checkpoint.first_bad:
+                continue  # From a second signer, a little late.
             if checkpoint.first_bad or (chain.seq, chain.hash) != (checkpoint.seq, checkpoint.hash):
-                raise _disagreement(checkpoint, chain, agreed.seq if agreed else 0, keys)
+                agreed_seq = agreed.seq if agreed else 0
+                raise _disagreement(checkpoint, chain, agreed_seq, keys)
             agreed = checkpoint
-            verdict.stamped = checkpoint if checkpoint.time_stamp else verdict.stamped
+            if checkpoint.time_stamp:
+                verdict.stamped = checkpoint
         for stored in remaining:
             chain.follow(stored)
     except TamperedError as fault:
         verdict.fault = fault
-    verdict.events, verdict.restores = chain.seq, chain.restores
-    if agreed and agreed.is_signed_by(keys):
-        verdict.proved = agreed
-    elif agreed:
-        verdict.fault, verdict.stamped = (
-            TamperedError(1, agreed.seq, f"the checkpoint at event {agreed.seq} is forged"),
-            None,
-        )
-    elif verdict.fault is None:
-        verdict.fault = TamperedError(
-            1, chain.seq, "no checkpoint is signed with the given key, so nothing is proved"
-        )
+    verdict.events = chain.seq
+    verdict.restores = chain.restores
+    _check_last_signature(verdict, agreed, keys)
     return verdict
 
 
+def _follow_until(chain: Chain, events: Iterator[Stored], seq: int) -> None:
+    while chain.seq < seq:
+        stored = next(events, None)
+        if stored is None:
+            return
+        chain.follow(stored)
+
+
+def _check_last_signature(verdict: Verdict, agreed: Checkpoint | None, keys: PublicKeys) -> None:
+    if agreed and agreed.is_signed_by(keys):
+        verdict.proved = agreed
+    elif agreed:
+        why = f"the checkpoint at event {agreed.seq} is forged"
+        verdict.fault = TamperedError(1, agreed.seq, why)
+        verdict.stamped = None
+    elif verdict.fault is None:
+        why = "no checkpoint is signed with the given key, so nothing is proved"
+        verdict.fault = TamperedError(1, verdict.events, why)
+
+
 def _disagreement(
-    checkpoint: Checkpoint, chain: Chain, agreed: int, keys: PublicKeys
+    checkpoint: Checkpoint, chain: Chain, agreed_seq: int, keys: PublicKeys
 ) -> TamperedError:
     if not checkpoint.is_signed_by(keys):
-        return TamperedError(
-            agreed + 1, checkpoint.seq, f"the checkpoint at event {checkpoint.seq} is forged"
-        )
+        why = f"the checkpoint at event {checkpoint.seq} is forged"
+        return TamperedError(agreed_seq + 1, checkpoint.seq, why)
     if checkpoint.first_bad:
-        said = f"the service found it tampered with, and signed that at {checkpoint.at}"
-        return TamperedError(checkpoint.first_bad, checkpoint.first_bad, said)
+        why = f"the service found it tampered with, and signed that at {checkpoint.at}"
+        return TamperedError.at(checkpoint.first_bad, why)
     if chain.seq < checkpoint.seq:
-        said = f"it is missing: the log had {checkpoint.seq} events at {checkpoint.at}, and now has {chain.seq}"
-        return TamperedError(chain.seq + 1, chain.seq + 1, said)
-    return TamperedError(
-        min(agreed + 1, chain.seq),
-        chain.seq,
-        f"the log was rewritten after it was signed at {checkpoint.at}",
-    )
+        why = (
+            f"it is missing: the log had {checkpoint.seq} events at {checkpoint.at}, "
+            f"and now has {chain.seq}"
+        )
+        return TamperedError.at(chain.seq + 1, why)
+    why = f"the log was rewritten after it was signed at {checkpoint.at}"
+    return TamperedError(min(agreed_seq + 1, chain.seq), chain.seq, why)
 
 
-def sharpen(
+def check_seals(
     verdict: Verdict, unproved: Iterable[Stored], is_sealed: Callable[[Stored], bool]
 ) -> None:
-    """With the master secret, each event's seal tells exactly which is the first bad one, proved or not."""
-    start = verdict.proved.seq if verdict.proved else 0
-    end = verdict.fault.last if verdict.fault else verdict.events
-    for seq, stored in zip(range(start + 1, end + 1), unproved, strict=False):
-        if not is_sealed(stored):
-            if (
-                verdict.fault is None
-                or verdict.fault.first != verdict.fault.last
-                or seq < verdict.fault.first
-            ):
-                verdict.fault = TamperedError(seq, seq, "the service did not write it")
-            return
+    """Name the exact first bad event in the verdict, by the seals of the unproved events.
+
+    This needs the master secret. It also finds a bad event that no checkpoint covers yet.
+    """
+    fault = verdict.fault
+    end = fault.last if fault else verdict.events
+    for seq, stored in zip(range(verdict.proved_seq + 1, end + 1), unproved, strict=False):
+        if is_sealed(stored):
+            continue
+        is_already_named = fault is not None and fault.first == fault.last == seq
+        if not is_already_named:
+            verdict.fault = TamperedError.at(seq, "the service did not write it")
+        return

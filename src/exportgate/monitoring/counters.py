@@ -1,4 +1,7 @@
-"""Counters kept from the audit log. Each event counts once, however many processes there are and however they die."""
+"""Counters that are derived from the audit log.
+
+Each event is counted exactly once, however many processes there are, and even if one crashes.
+"""
 
 import json
 from collections import Counter
@@ -14,6 +17,7 @@ from exportgate.audit.shipping import reader_row, reader_table
 from exportgate.errors import problems
 from exportgate.state import State, metadata
 
+# Each counter's help text and labels. A label is a member of the event.
 COUNTERS = {
     "refusals": ("Requests that were refused.", ["scene", "code"]),
     "permission_failures": ("Requests whose account, roles or scope could not be resolved.", []),
@@ -31,7 +35,7 @@ COUNTERS = {
 }
 
 _READER = "counters"
-_EVENTS_AT_ONCE = 1000
+_BATCH_SIZE = 1000
 _UNRESOLVED = (problems.IDENTITY_UNAVAILABLE.code, problems.SCOPE_INVALID.code)
 
 counter_table = sa.Table(
@@ -44,33 +48,22 @@ counter_table = sa.Table(
 
 
 def count_new_events(state: State) -> None:
-    seen = sa.func.coalesce(
-        sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery(), 0
-    )
-    new = (
-        sa.select(*audit_event.c["seq", "body"])
-        .where(audit_event.c.seq > seen)
-        .order_by(audit_event.c.seq)
-    )
+    position = sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery()
+    is_new = audit_event.c.seq > sa.func.coalesce(position, 0)
+    new_events = sa.select(*audit_event.c["seq", "body"]).where(is_new).order_by(audit_event.c.seq)
     while True:
         with state.reading() as connection:
-            if not (rows := connection.execute(new.limit(_EVENTS_AT_ONCE)).all()):
-                return
+            rows = connection.execute(new_events.limit(_BATCH_SIZE)).all()
+        if not rows:
+            return
         with state.writing() as connection:
+            # Another process may have counted some of these since we read them.
             reached = reader_row(connection, _READER).seq
-            for (name, labels), amount in _summed(
-                [body for seq, body in rows if seq > reached]
-            ).items():
-                raising = counter_table.update().filter_by(name=name, labels=labels)
-                if not connection.execute(
-                    raising.values(value=counter_table.c.value + amount)
-                ).rowcount:
-                    connection.execute(
-                        counter_table.insert().values(name=name, labels=labels, value=amount)
-                    )
-            connection.execute(
-                reader_table.update().filter_by(name=_READER).values(seq=max(reached, rows[-1].seq))
-            )
+            bodies = [body for seq, body in rows if seq > reached]
+            for (name, labels), amount in _summed(bodies).items():
+                _increase(connection, name, labels, amount)
+            update = reader_table.update().filter_by(name=_READER)
+            connection.execute(update.values(seq=max(reached, rows[-1].seq)))
 
 
 def read_counters(connection: sa.Connection, name: str) -> dict[tuple[str, ...], int]:
@@ -78,17 +71,24 @@ def read_counters(connection: sa.Connection, name: str) -> dict[tuple[str, ...],
     return {tuple(json.loads(row.labels)): row.value for row in rows}
 
 
+def _increase(connection: sa.Connection, name: str, labels: str, amount: int) -> None:
+    update = counter_table.update().filter_by(name=name, labels=labels)
+    result = connection.execute(update.values(value=counter_table.c.value + amount))
+    if not result.rowcount:
+        connection.execute(counter_table.insert().values(name=name, labels=labels, value=amount))
+
+
 def _summed(bodies: list[str]) -> Counter[tuple[str, str]]:
+    """What the events add to each counter, by its name and its label values as JSON."""
     sums: Counter[tuple[str, str]] = Counter()
     for body in bodies:
         with suppress(ValueError, LookupError, TypeError):  # The signer reports a malformed event.
-            event = {"code": "summed"} | json.loads(
-                body
-            )  # Refusals past the limit keep no code of their own.
+            # Refusals over the limit have no code of their own.
+            event = {"code": "summed"} | json.loads(body)
             for name, amount in _amounts(event):
-                sums[name, json.dumps([event.get(label) or "" for label in COUNTERS[name][1]])] += (
-                    amount
-                )
+                _, labels = COUNTERS[name]
+                values = [event.get(label) or "" for label in labels]
+                sums[name, json.dumps(values)] += amount
     return sums
 
 

@@ -1,4 +1,7 @@
-"""Prometheus metrics. All but the requests' durations come from the databases, so every process gives the same."""
+"""Prometheus metrics.
+
+All except the request durations come from the databases, so every process reports the same.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -48,9 +51,8 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Metric]:
         """A database that is down leaves its metrics out, and shows in `exportgate_warning`."""
-        yield _gauge(
-            "warning", "What /healthz warns of.", "warning", dict.fromkeys(self._warnings(), 1)
-        )
+        warnings = dict.fromkeys(self._warnings(), 1)
+        yield _gauge("warning", "What /healthz warns of.", label="warning", values=warnings)
         with suppress(ProblemError):
             count_new_events(self._state)
             with self._state.reading() as connection:
@@ -59,42 +61,43 @@ class Metrics(Collector):
             alive = LiveWorkers(self._state, self._clock).alive()
             yield GaugeMetricFamily("exportgate_workers_alive", "Worker processes.", len(alive))
         with suppress(Exception):  # It is the host's code.
-            if self._attachments and (unsynced := self._attachments.unsynced()) is not None:
-                yield GaugeMetricFamily(
-                    "exportgate_unsynced_attachments", "Not yet copied into the store.", unsynced
-                )
+            unsynced = self._attachments.unsynced() if self._attachments else None
+            if unsynced is not None:
+                about = "Not yet copied into the store."
+                yield GaugeMetricFamily("exportgate_unsynced_attachments", about, unsynced)
 
     def _counters(self, connection: sa.Connection) -> Iterator[Metric]:
         for name, (about, labels) in COUNTERS.items():
             # An alert on an increase misses a series' first count unless it starts at zero.
-            known = product(
-                *(
-                    [scene.name for scene in self._scenes] if label == "scene" else []
-                    for label in labels
-                )
-            )
+            counts = dict.fromkeys(self._known_series(labels), 0) | read_counters(connection, name)
             family = CounterMetricFamily(f"exportgate_{name}", about, labels=labels)
-            for values, count in (
-                dict.fromkeys(known, 0) | read_counters(connection, name)
-            ).items():
+            for values, count in counts.items():
                 family.add_metric(values, count)
             yield family
 
+    def _known_series(self, labels: list[str]) -> Iterator[tuple[str, ...]]:
+        """The label values of the series that are known in advance. Only scenes are."""
+        known = {"scene": [scene.name for scene in self._scenes]}
+        choices = [known.get(label, []) for label in labels]
+        return product(*choices)
+
     def _queue(self, connection: sa.Connection) -> Iterator[Metric]:
-        status, now = task_table.c.status, self._clock()
-        counts = connection.execute(
-            sa.select(status, sa.func.count()).where(status.in_(UNFINISHED)).group_by(status)
-        )
-        by_status = dict.fromkeys(map(str, UNFINISHED), 0) | {row[0]: row[1] for row in counts}
-        yield _gauge("tasks_unfinished", "Tasks that have not ended.", "status", by_status)
-        oldest = min(now, connection.scalar(sa.select(sa.func.min(step_table.c.due_at))) or now)
+        now = self._clock()
+        status = task_table.c.status
+        counts = sa.select(status, sa.func.count()).where(status.in_(UNFINISHED)).group_by(status)
+        by_status = dict.fromkeys(map(str, UNFINISHED), 0)
+        for name, count in connection.execute(counts):
+            by_status[name] = count
+        about = "Tasks that have not ended."
+        yield _gauge("tasks_unfinished", about, label="status", values=by_status)
+
+        first_due = connection.scalar(sa.select(sa.func.min(step_table.c.due_at))) or now
+        waited = now - min(now, first_due)
         about = "How long the oldest due step has waited for a worker."
-        yield GaugeMetricFamily(
-            "exportgate_queue_wait_seconds", about, (now - oldest).total_seconds()
-        )
-        yield GaugeMetricFamily(
-            "exportgate_intake_paused", "1 while it is.", current_pause(connection) is not None
-        )
+        yield GaugeMetricFamily("exportgate_queue_wait_seconds", about, waited.total_seconds())
+
+        is_paused = current_pause(connection) is not None
+        yield GaugeMetricFamily("exportgate_intake_paused", "1 while it is.", is_paused)
 
 
 def _gauge(name: str, about: str, label: str, values: dict[str, int]) -> Metric:

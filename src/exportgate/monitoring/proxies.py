@@ -1,4 +1,7 @@
-"""Noticing a proxy that is not trusted. Behind one, the audit log has the proxy's address for everyone."""
+"""Detecting a proxy that is not trusted.
+
+Behind such a proxy, the audit log records the proxy's address for everyone.
+"""
 
 import ipaddress
 from dataclasses import dataclass, field
@@ -10,7 +13,7 @@ from exportgate.clock import Clock
 from exportgate.settings import Settings
 from exportgate.state import Instant, State, lock, metadata
 
-_MOST_ADDRESSES = 10
+_MAX_ADDRESSES = 10
 _REMEMBERED_FOR = timedelta(days=7)
 
 proxy_table = sa.Table(
@@ -29,27 +32,27 @@ class UntrustedProxies:
     _noted: set[str] = field(default_factory=set)
 
     def note(self, address: str) -> None:
-        """A request from this address had an X-Forwarded-For that was not believed. Anyone can send that header."""
-        if len(self._noted) < _MOST_ADDRESSES and self._may_be_untrusted_proxy(address):
+        """Note that this address sent an X-Forwarded-For header that we ignored.
+
+        Anyone can send that header, so only a few addresses are kept, and no public ones.
+        """
+        if len(self._noted) < _MAX_ADDRESSES and self._may_be_untrusted_proxy(address):
             self._noted.add(address)
 
     def store(self) -> None:
         while self._noted:
             address = self._noted.pop()
-            old = (proxy_table.c.address == address) | (
-                proxy_table.c.seen_at < self.clock() - _REMEMBERED_FOR
-            )
+            is_same = proxy_table.c.address == address
+            is_old = proxy_table.c.seen_at < self.clock() - _REMEMBERED_FOR
             with self.state.writing() as connection:
                 lock(connection, "proxies")
-                connection.execute(proxy_table.delete().where(old))
-                connection.execute(
-                    proxy_table.insert().values(address=address, seen_at=self.clock())
-                )
+                connection.execute(proxy_table.delete().where(is_same | is_old))
+                row = {"address": address, "seen_at": self.clock()}
+                connection.execute(proxy_table.insert().values(row))
 
     def seen_lately(self) -> list[str]:
-        recent = sa.select(proxy_table.c.address).where(
-            proxy_table.c.seen_at > self.clock() - _REMEMBERED_FOR
-        )
+        is_recent = proxy_table.c.seen_at > self.clock() - _REMEMBERED_FOR
+        recent = sa.select(proxy_table.c.address).where(is_recent)
         with self.state.reading() as connection:
             return sorted(filter(self._may_be_untrusted_proxy, connection.scalars(recent)))
 
@@ -58,6 +61,5 @@ class UntrustedProxies:
             parsed = ipaddress.ip_address(address)
         except ValueError:
             return False
-        return not parsed.is_global and not any(
-            parsed in network for network in self.settings.trusted_proxies
-        )
+        is_trusted = any(parsed in network for network in self.settings.trusted_proxies)
+        return not parsed.is_global and not is_trusted

@@ -1,4 +1,4 @@
-"""What is worth a signal. Each rule looks at one event, and may look back from it."""
+"""The rules for risk signals. Each looks at one audit event, and may look at earlier ones."""
 
 import json
 import statistics
@@ -23,12 +23,13 @@ from exportgate.tasks.store import find_task
 from exportgate.tasks.tables import task_table
 from exportgate.tasks.task import DAY
 
-Seen = dict[str, Any]
+LoggedEvent = dict[str, Any]
+"""The members of an audit event."""
 
 
 @dataclass(frozen=True)
 class Signal:
-    """Another of the same kind and subject is not raised within `quiet_for`."""
+    """A risk signal. Another of the same kind and subject is not raised within `quiet_for`."""
 
     kind: str
     subject: str
@@ -36,36 +37,45 @@ class Signal:
     quiet_for: timedelta = DAY
 
 
-_BURST_WITHIN, _BURST_QUIET = timedelta(minutes=10), timedelta(hours=1)
+_BURST_WINDOW = timedelta(minutes=10)
+_BURST_QUIET = timedelta(hours=1)
 _LOOK_BACK_EVENTS = 2_000
-_BURSTS = {
+_BURST_THRESHOLDS = {
     "repeated_denials": 5,
     "refused_parameters": 10,
     "bad_tickets": 3,
     "failed_step_ups": 3,
 }
-_OWN_COUNT = {
+# Being asked for step-up is routine, and so is an expired login. Failed step-ups have their own
+# signal.
+_IGNORED_DENIALS = {
     problems.STEP_UP_REQUIRED.code,
     problems.STEP_UP_FAILED.code,
     problems.UNAUTHENTICATED.code,
 }
 
-_PAGING_WITHIN, _MOST_LISTED_ROWS = timedelta(hours=1), 2_000
-_HABIT_DAYS, _FEWEST_DAYS, _TIMES_THE_HABIT, _FEWEST_ROWS = 30, 3, 10, 1_000
-_ASKED_FOR = (
+_PAGING_WINDOW = timedelta(hours=1)
+_MAX_LISTED_ROWS = 2_000
+
+_BASELINE_DAYS = 30
+_MIN_BASELINE_DAYS = 3
+_UNUSUAL_FACTOR = 10
+_MIN_UNUSUAL_ROWS = 1_000
+_REQUESTED_ROWS = (
     sa.select(task_table.c.created_at, task_table.c.counted_rows)
     .filter_by(tenant=sa.bindparam("tenant"), owner_id=sa.bindparam("owner_id"))
     .where(task_table.c.created_at.between(sa.bindparam("since"), sa.bindparam("now")))
 )
 
 
-def signals_in(connection: sa.Connection, event: Seen) -> Iterator[Signal]:
+def signals_in(connection: sa.Connection, event: LoggedEvent) -> Iterator[Signal]:
     for rule in _RULES:
-        if signal := rule(connection, event):
+        signal = rule(connection, event)
+        if signal:
             yield signal
 
 
-def _burst_kind(event: Seen) -> str | None:
+def _burst_kind(event: LoggedEvent) -> str | None:
     if event["type"] == events.StepUpFailed.type:
         return "failed_step_ups"
     if event["type"] != events.Denied.type or event["status"] >= 500:
@@ -74,135 +84,127 @@ def _burst_kind(event: Seen) -> str | None:
         return "bad_tickets"
     if event["status"] in (413, 422):
         return "refused_parameters"
-    # Being asked for step-up is routine, and so is a login that has run out.
-    return (
-        "repeated_denials"
-        if event["status"] in (401, 403, 404) and event["code"] not in _OWN_COUNT
-        else None
-    )
+    if event["status"] in (401, 403, 404) and event["code"] not in _IGNORED_DENIALS:
+        return "repeated_denials"
+    return None
 
 
-def _subject(event: Seen) -> str:
+def _subject(event: LoggedEvent) -> str:
     return subject_of(event["tenant"], event["account_id"], event["ip"])
 
 
-def _recent_alike(connection: sa.Connection, event: Seen, within: timedelta) -> Iterator[Seen]:
-    """The account's events of the same type, up to this one."""
+def _recent_of_same_type(connection: sa.Connection, event: LoggedEvent) -> Iterator[LoggedEvent]:
+    """The account's events of this type in the burst window, from this one backwards."""
     log = audit_event.c
-    since = timestamp(datetime.fromisoformat(event["at"]) - within)
-    alike = sa.select(log.body).filter_by(
-        tenant=tenant_key(event["tenant"]), account_id=event["account_id"], type=event["type"]
+    since = timestamp(datetime.fromisoformat(event["at"]) - _BURST_WINDOW)
+    query = (
+        sa.select(log.body)
+        .filter_by(tenant=tenant_key(event["tenant"]))
+        .filter_by(account_id=event["account_id"], type=event["type"])
+        .where(log.at > since, log.at <= event["at"], log.seq <= event["seq"])
+        .order_by(log.at.desc())
+        .limit(_LOOK_BACK_EVENTS)
     )
-    recent = alike.where(log.at > since, log.at <= event["at"], log.seq <= event["seq"])
-    return map(
-        json.loads,
-        connection.scalars(recent.order_by(log.at.desc()).limit(_LOOK_BACK_EVENTS)).all(),
-    )
+    return map(json.loads, connection.scalars(query).all())
 
 
-def _paging_through(connection: sa.Connection, event: Seen) -> Signal | None:
+def _paging_through(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.ListRead.type:
         return None
     at = datetime.fromisoformat(event["at"])
-    rows = ListUsage(event["tenant"], event["account_id"]).rows_between(
-        connection, at - _PAGING_WITHIN, at
-    )
-    if rows <= _MOST_LISTED_ROWS:
+    usage = ListUsage(event["tenant"], event["account_id"])
+    rows = usage.rows_between(connection, at - _PAGING_WINDOW, at)
+    if rows <= _MAX_LISTED_ROWS:
         return None
     return Signal("paging_through", _subject(event), Message("signal.paging_through", rows=rows))
 
 
-def _burst(connection: sa.Connection, event: Seen) -> Signal | None:
-    if (kind := _burst_kind(event)) is None:
+def _burst(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+    kind = _burst_kind(event)
+    if kind is None:
         return None
-    alike = _recent_alike(connection, event, _BURST_WITHIN)
-    threshold = _BURSTS[kind]
-    same = (one for one in alike if _burst_kind(one) == kind and _subject(one) == _subject(event))
+    recent = _recent_of_same_type(connection, event)
+    subject = _subject(event)
+    threshold = _BURST_THRESHOLDS[kind]
+    same = (one for one in recent if _burst_kind(one) == kind and _subject(one) == subject)
     count = len(list(islice(same, threshold)))
-    return (
-        Signal(kind, _subject(event), Message(f"signal.{kind}", count=count), _BURST_QUIET)
-        if count >= threshold
-        else None
-    )
+    if count < threshold:
+        return None
+    return Signal(kind, subject, Message(f"signal.{kind}", count=count), quiet_for=_BURST_QUIET)
 
 
-def _flood(connection: sa.Connection, event: Seen) -> Signal | None:
+def _flood(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.DenialsSummed.type:
         return None
-    return Signal(
-        "flood", _subject(event), Message("signal.flood", count=event["count"]), _BURST_QUIET
-    )
+    message = Message("signal.flood", count=event["count"])
+    return Signal("flood", _subject(event), message, quiet_for=_BURST_QUIET)
 
 
-def _never_downloaded(connection: sa.Connection, event: Seen) -> Signal | None:
+def _never_downloaded(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.ExportExpired.type or event["downloaded"] or not event["sha256"]:
         return None
-    return Signal(
-        "never_downloaded",
-        event["task_id"],
-        Message("signal.never_downloaded", file=event["file_name"], rows=event["row_count"]),
-    )
+    message = Message("signal.never_downloaded", file=event["file_name"], rows=event["row_count"])
+    return Signal("never_downloaded", event["task_id"], message)
 
 
-def _own_role(connection: sa.Connection, event: Seen) -> Signal | None:
+def _own_role(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
     if not event.get("own_role") or event["before"] == event["after"]:
         return None
-    return Signal(
-        "own_role_changed",
-        str(event["seq"]),
-        Message("signal.own_role_changed", role=event["role_name"], scene=event["scene"]),
-    )
+    message = Message("signal.own_role_changed", role=event["role_name"], scene=event["scene"])
+    return Signal("own_role_changed", str(event["seq"]), message)
 
 
-def _other_address(connection: sa.Connection, event: Seen) -> Signal | None:
-    task = (
-        find_task(connection, event["task_id"])
-        if event["type"] == events.ExportDownloaded.type
-        else None
-    )
+def _other_address(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+    if event["type"] != events.ExportDownloaded.type:
+        return None
+    task = find_task(connection, event["task_id"])
     if task is None or task.ip == event["ip"]:
         return None
-    return Signal(
-        "other_address",
-        f"{task.id} {event['ip']}",
-        Message("signal.other_address", file=task.file_name, asked=task.ip, got=event["ip"]),
-    )
+    message = Message("signal.other_address", file=task.file_name, asked=task.ip, got=event["ip"])
+    return Signal("other_address", f"{task.id} {event['ip']}", message)
 
 
-def _unusual_volume(connection: sa.Connection, event: Seen) -> Signal | None:
-    """The habit is the median of the account's other days with exports. Without a few of those there is none."""
+def _unusual_volume(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+    """Compare the account's rows in the last 24 hours with its baseline.
+
+    The baseline is the median of its other days with exports. It takes a few such days to have one.
+    """
     if event["type"] != events.ExportRequested.type:
         return None
-    now = datetime.fromisoformat(event["at"]) + timedelta(milliseconds=1)
-    own = {"tenant": tenant_key(event["tenant"]), "owner_id": event["account_id"]}
-    by_day: Counter[int] = Counter()
-    for created_at, rows in connection.execute(
-        _ASKED_FOR, own | {"since": now - _HABIT_DAYS * DAY, "now": now}
-    ):
-        by_day[(now - created_at) // DAY] += rows
+    by_day = _rows_by_days_ago(connection, event)
     today = by_day.pop(0, 0)
-    if (
-        len(by_day) < _FEWEST_DAYS
-        or today < _FEWEST_ROWS
-        or today <= _TIMES_THE_HABIT * (habit := statistics.median(by_day.values()))
-    ):
+    if len(by_day) < _MIN_BASELINE_DAYS or today < _MIN_UNUSUAL_ROWS:
         return None
-    return Signal(
-        "unusual_volume",
-        _subject(event),
-        Message("signal.unusual_volume", rows=today, habit=round(habit)),
-    )
+    baseline = statistics.median(by_day.values())
+    if today <= _UNUSUAL_FACTOR * baseline:
+        return None
+    message = Message("signal.unusual_volume", rows=today, habit=round(baseline))
+    return Signal("unusual_volume", _subject(event), message)
 
 
-def _log_restored(connection: sa.Connection, event: Seen) -> Signal | None:
+def _rows_by_days_ago(connection: sa.Connection, event: LoggedEvent) -> Counter[int]:
+    # An event's time is cut to milliseconds. Round it up, to include the event's own task.
+    now = datetime.fromisoformat(event["at"]) + timedelta(milliseconds=1)
+    parameters = {
+        "tenant": tenant_key(event["tenant"]),
+        "owner_id": event["account_id"],
+        "since": now - _BASELINE_DAYS * DAY,
+        "now": now,
+    }
+    by_day: Counter[int] = Counter()
+    for created_at, rows in connection.execute(_REQUESTED_ROWS, parameters):
+        by_day[(now - created_at) // DAY] += rows
+    return by_day
+
+
+def _log_restored(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.LogRestored.type:
         return None
-    return Signal(
-        "log_restored", event["trace_id"], Message("signal.log_restored", reason=event["reason"])
-    )
+    message = Message("signal.log_restored", reason=event["reason"])
+    return Signal("log_restored", event["trace_id"], message)
 
 
-_RULES: list[Callable[[sa.Connection, Seen], Signal | None]] = [
+_RULES: list[Callable[[sa.Connection, LoggedEvent], Signal | None]] = [
     _burst,
     _paging_through,
     _flood,

@@ -1,1 +1,4 @@
-"""Marks that name an export without changing a value. docs/tracing.md gives the scheme; its vectors are pinned."""
+"""Watermarks, which identify an export without changing any value in it.
+
+docs/tracing.md gives the scheme. Test vectors pin it, so that an old export stays traceable.
+"""

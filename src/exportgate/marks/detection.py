@@ -1,4 +1,4 @@
-"""Telling whether rows bear an export's mark, and how likely it is that they only seem to."""
+"""Detecting an export's watermark in rows, and the chance that a match is a coincidence."""
 
 import math
 from array import array
@@ -9,12 +9,16 @@ from functools import lru_cache
 from exportgate.marks.rows import mark_words
 
 MAX_CHANCE = 1e-6
-"""A mark counts when its chance of coincidence, times the number of tests made, is at most this."""
+"""A watermark counts if its chance of coincidence, times the number of tests, is at most this."""
 
 
 @dataclass(frozen=True)
 class Sighting:
-    """A row with this identifying value was seen to have these `bits` at the places of its word that `mask` has."""
+    """The watermark bits that were seen in one row.
+
+    `value` is the row's identifying value. `mask` says which bits of its 64-bit word could be read,
+    and `bits` holds them.
+    """
 
     value: str
     mask: int
@@ -28,35 +32,44 @@ class Match:
     log10_chance: float
 
     def counts(self, tests: int) -> bool:
+        """Whether the match is significant, given that this many tests were made in all."""
         return self.log10_chance + math.log10(tests) <= math.log10(MAX_CHANCE)
 
 
 class Evidence:
-    """Sightings, ready to be tried against many exports.
+    """Sightings, ready to be tested against the watermarks of many exports.
 
-    Each identifying value counts once, however often its row was copied. It may have been seen with different bits, as
-    when two exports of the same rows are merged; at most one of those can agree.
+    Each identifying value counts once, however often its row was copied. It may have been seen with
+    different bits, as when two exports of the same rows are merged. At most one of those can agree.
     """
 
     def __init__(self, sightings: Iterable[Sighting]) -> None:
         masks: dict[str, int] = {}
-        kept = [
-            one
-            for one in dict.fromkeys(sightings)
-            if one.mask and masks.setdefault(one.value, one.mask) == one.mask
-        ]
+        kept = []
+        for sighting in dict.fromkeys(sightings):
+            if not sighting.mask:
+                continue
+            # Under two different masks, one value could agree twice. So only its first mask counts.
+            first_mask = masks.setdefault(sighting.value, sighting.mask)
+            if sighting.mask == first_mask:
+                kept.append(sighting)
         self.values = [one.value.encode() for one in kept]
         self._rows = len(masks)
         self._mask = _packed(one.mask for one in kept)
         self._bits = _packed(one.bits for one in kept)
-        self._by_luck = sum(0.5 ** one.mask.bit_count() for one in kept) / max(1, self._rows)
+        expected_by_chance = sum(0.5 ** one.mask.bit_count() for one in kept)
+        self._chance_per_row = expected_by_chance / max(1, self._rows)
 
     def against(self, secret: bytes, task_id: str, hashes: bytes) -> Match:
-        """`hashes` are those of `values`. One integer holds every row's word, so all rows are compared at once."""
+        """Test for the watermark of one export. `hashes` are those of `self.values`.
+
+        One large integer holds every row's word, so all rows are compared at once.
+        """
         words = mark_words(secret, task_id, hashes)
         differing = (int.from_bytes(words, "little") ^ self._bits) & self._mask
         agreeing = array("Q", differing.to_bytes(len(words), "little")).count(0)
-        return Match(agreeing, self._rows, _log10_tail(self._rows, agreeing, self._by_luck))
+        log10_chance = _log10_tail(self._rows, agreeing, self._chance_per_row)
+        return Match(agreeing=agreeing, rows=self._rows, log10_chance=log10_chance)
 
 
 def _packed(words: Iterable[int]) -> int:
@@ -65,9 +78,10 @@ def _packed(words: Iterable[int]) -> int:
 
 @lru_cache(maxsize=4096)
 def _log10_tail(trials: int, successes: int, chance: float) -> float:
-    """The binomial chance of at least so many successes.
+    """The log10 of the binomial chance of at least this many successes.
 
-    Rows differ in their chances. Above the mean, the tail for their average is the larger one (Hoeffding, 1956).
+    Rows differ in their chances, and `chance` is their average. That is on the safe side: above the
+    mean, the tail for the average is the larger one (Hoeffding, 1956).
     """
     if not successes or successes < min(trials, trials * chance + 1) or chance >= 1:
         return 0.0
@@ -79,6 +93,6 @@ def _log10_tail(trials: int, successes: int, chance: float) -> float:
         + (trials - k) * math.log1p(-chance)
         for k in range(successes, trials + 1)
     ]
-    return min(
-        0.0, (logs[0] + math.log(sum(math.exp(log - logs[0]) for log in logs))) / math.log(10)
-    )
+    # The terms are summed relative to the first and largest, so that they do not underflow.
+    log_tail = logs[0] + math.log(sum(math.exp(log - logs[0]) for log in logs))
+    return min(0.0, log_tail / math.log(10))

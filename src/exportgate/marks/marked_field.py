@@ -1,4 +1,7 @@
-"""Which field carries an export's marks. One with no identifying field, such as names and phones, gets a fallback."""
+"""Choosing the field whose values decide an export's watermark.
+
+An export with no identifying field, such as one of names and phones, gets a fallback field.
+"""
 
 import polars as pl
 
@@ -7,7 +10,8 @@ from exportgate.scenes.fields import Single, Text
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.sources.chunks import Chunk
 
-_SAMPLE_ROWS, _FEWEST_VALUES = 200, 5
+_SAMPLE_ROWS = 200
+_MIN_DISTINCT_VALUES = 5
 
 
 def marked_field(query: Query, first_rows: Chunk) -> Single | None:
@@ -15,17 +19,18 @@ def marked_field(query: Query, first_rows: Chunk) -> Single | None:
     for field in query.plain_fields:
         if isinstance(field, Single) and field.identifying:
             return field
-    return _fallback_field(query, first_rows.parse(query.shape.names).head(_SAMPLE_ROWS))
+    sample = first_rows.parse(query.shape.names).head(_SAMPLE_ROWS)
+    return _fallback_field(query, sample)
 
 
 def _fallback_field(query: Query, sample: pl.DataFrame) -> Single | None:
-    """The unmasked text that differs most among the rows, if it does in at least half of them."""
-    distinct = {
-        field: sample[query.names_of(field)[0]].replace("", None).drop_nulls().n_unique()
-        for field in query.plain_fields
-        if isinstance(field, Text) and not isinstance(field.value, Loaded)
-    }
+    """The unmasked text field with the most distinct values, if at least half the rows differ."""
+    distinct: dict[Text, int] = {}
+    for field in query.plain_fields:
+        if isinstance(field, Text) and not isinstance(field.value, Loaded):
+            values = sample[query.names_of(field)[0]]
+            distinct[field] = values.replace("", None).drop_nulls().n_unique()
     best = max(distinct, key=distinct.__getitem__, default=None)
-    if best is None or distinct[best] < max(_FEWEST_VALUES, sample.height / 2):
+    if best is None or distinct[best] < max(_MIN_DISTINCT_VALUES, sample.height / 2):
         return None
     return best

@@ -1,4 +1,7 @@
-"""The marks of one export. They depend on its key, its id and its values alone, so a retry gives the same."""
+"""The watermarks of one export.
+
+They depend only on its key, its id and its values, so a retry gives the same watermarks.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,7 +23,7 @@ from exportgate.scenes.query.plan import ExportPlan
 
 @dataclass(frozen=True)
 class MarkedField:
-    """The field whose values decide the rows' marks, and its place in the file."""
+    """The field whose values decide the rows' watermarks, and its column in the file."""
 
     key: str
     column: int
@@ -39,12 +42,16 @@ class Marker:
 
     @property
     def caption(self) -> str:
+        """The text of the visible watermark: who exported the file, and when."""
         plan = self.plan
         when = plan.as_of.astimezone(plan.timezone)
         return f"{plan.viewer.name[:40]} ({plan.viewer.id[:40]}) {when:%Y-%m-%d %H:%M}"
 
     def mark(self, cells: pl.DataFrame) -> tuple[pl.Series | None, bytes]:
-        """The rows' mark bits, null where a row has no identifying value; and the rows' entries in the ledger."""
+        """Return the rows' watermark bits, and the rows' entries in the ledger.
+
+        The bits are null for a row that has no identifying value.
+        """
         if self.field is None:
             return None, b""
         values = normalised(cells.to_series(self.field.column))
@@ -52,5 +59,7 @@ class Marker:
         hashes = hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list())
         words = as_words(mark_words(marking_secret(self.key), self.task_id, hashes))
         if values.has_nulls():
-            words = words.clear(len(values)).scatter(values.is_not_null().arg_true(), words)
+            # Only the rows with a value were hashed. Put each word back at its own row.
+            rows_with_value = values.is_not_null().arg_true()
+            words = words.clear(len(values)).scatter(rows_with_value, words)
         return words, fingerprints(hashes)

@@ -1,7 +1,8 @@
-"""A row's mark.
+"""A row's watermark bits, and its fingerprint in the ledger.
 
-Its identifying value is hashed once, under a key for the tenant, scene and field. Half of that hash is the ledger's
-fingerprint. The export's own key turns the whole hash into the row's 64 mark bits, for a shard in one AES call.
+The row's identifying value is hashed once, under a key for the tenant, scene and field. Half of
+that hash is the fingerprint. The export's own key turns the whole hash into the row's 64 watermark
+bits. That takes one AES call for a whole shard.
 """
 
 import hashlib
@@ -23,13 +24,17 @@ SHADES = [
 """Font colours from 010101 to 040404, which all look black."""
 
 NEEDS_QUOTES = r'[",;\t\r\n]'
-"""A CSV cell with one of these is always quoted. The semicolon and the tab are separators in some countries."""
+"""A CSV cell with one of these is always quoted. Some countries separate by semicolon or tab."""
 
 _HASH_BYTES = 16
 
 
 def normalised(values: pl.Series) -> pl.Series:
-    """Without what a spreadsheet adds or drops: padding, full-width forms, and zeros around a number. Null if empty."""
+    """Remove what a spreadsheet adds or drops: padding, full-width forms, zeros around a number.
+
+    An empty value becomes null.
+    """
+    # Both conditions only skip slow work that would change nothing.
     if (values.str.len_bytes() != values.str.len_chars()).any():
         values = values.str.normalize("NFKC")
     values = values.str.strip_chars()
@@ -44,16 +49,18 @@ class Hasher:
         self._keyed = hashlib.blake2b(key=secret, digest_size=_HASH_BYTES)
 
     def hashes(self, values: Iterable[bytes]) -> bytes:
-        """Of normalised values in UTF-8, end to end."""
-        fresh, digests = self._keyed.copy, []
+        """The hashes of normalised UTF-8 values, concatenated."""
+        new_hash = self._keyed.copy
+        digests = []
         for value in values:
-            (hashing := fresh()).update(value)
+            hashing = new_hash()
+            hashing.update(value)
             digests.append(hashing.digest())
         return b"".join(digests)
 
 
 def fingerprints(hashes: bytes) -> bytes:
-    """The first eight bytes of each sixteen."""
+    """The first 8 bytes of each 16-byte hash."""
     return array("Q", hashes)[::2].tobytes()
 
 
@@ -62,12 +69,15 @@ def marking_secret(key: Key) -> bytes:
 
 
 def mark_words(secret: bytes, task_id: str, hashes: bytes) -> bytes:
-    """Each row's mark bits, as a little-endian word. On one-block hashes, ECB is a plain keyed function."""
-    cipher = Cipher(algorithms.AES(hmac.digest(secret, task_id.encode(), "sha256")), modes.ECB())  # noqa: S305
+    """Each row's watermark bits, as a little-endian 64-bit word."""
+    export_key = hmac.digest(secret, task_id.encode(), "sha256")
+    # Each hash is exactly one block, so ECB is a plain keyed function here.
+    cipher = Cipher(algorithms.AES(export_key), modes.ECB())  # noqa: S305
     return fingerprints(cipher.encryptor().update(hashes))
 
 
 def as_words(data: bytes) -> pl.Series:
+    """Read the bytes as a series of 64-bit words."""
     if not data:
         return pl.Series(dtype=pl.UInt64)
     return pl.Series([data]).bin.reinterpret(dtype=pl.Array(pl.UInt64, len(data) // 8)).explode()

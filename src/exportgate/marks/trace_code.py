@@ -1,4 +1,7 @@
-"""The trace code: ten keyed characters and two that check them, short enough to type from a photo."""
+"""The trace code: a watermark that is short enough to type from a photo.
+
+It has ten keyed characters and two check characters.
+"""
 
 import re
 import unicodedata
@@ -7,31 +10,45 @@ from itertools import combinations
 
 from exportgate.keys import Key
 
-# No two of these look alike. Their number is prime, so the check characters catch any one or two wrong ones.
+# No two of these look alike. Their number is prime, so the check characters catch any one or two
+# wrong characters.
 _ALPHABET = "23456789ACEFHJKMNPRTWXY"
 _MISREAD = str.maketrans("ZSGBQ", "25689")
-_DATA, _LENGTH = 10, 12
+_DATA_LENGTH = 10
+_LENGTH = 12
+_MAX_DOUBLES = 2
+_MAX_TYPED_LENGTH = 100
 _WRITTEN = re.compile(rf"(?<![A-Z0-9])(?:[{_ALPHABET}]{{4}}-){{2}}[{_ALPHABET}]{{4}}(?![A-Z0-9])")
 
 
 def trace_code(key: Key, task_id: str) -> str:
     number = int.from_bytes(key.derive(f"trace code/{task_id}"))
-    return _checked([number // len(_ALPHABET) ** place % len(_ALPHABET) for place in range(_DATA)])
+    base = len(_ALPHABET)
+    digits = [number // base**place % base for place in range(_DATA_LENGTH)]
+    return _with_check_characters(digits)
 
 
 def as_typed(text: str) -> str | None:
-    """The code that someone means by this, right or mistyped; None if it has not the shape of one."""
-    letters = re.sub(r"[\s\-–—_.]", "", unicodedata.normalize("NFKC", text[:100]).upper())
-    if len(text) > 100 or not _LENGTH <= len(letters) <= _LENGTH + 2:
+    """The code that someone meant to type. It may still be invalid.
+
+    None if the text does not have the shape of a code.
+    """
+    if len(text) > _MAX_TYPED_LENGTH:
+        return None
+    letters = re.sub(r"[\s\-–—_.]", "", unicodedata.normalize("NFKC", text).upper())
+    if not _LENGTH <= len(letters) <= _LENGTH + _MAX_DOUBLES:
         return None
     if len(letters) > _LENGTH:
-        return next(filter(is_valid, map(_restored, _without_doubles(letters))), None)
-    return _restored(letters) if re.fullmatch("[A-Z0-9]+", letters) else None
+        guesses = map(_restored, _without_doubles(letters))
+        return next(filter(is_valid, guesses), None)
+    if not re.fullmatch("[A-Z0-9]+", letters):
+        return None
+    return _restored(letters)
 
 
 def is_valid(code: str) -> bool:
-    digits = [_ALPHABET.find(letter) for letter in code.replace("-", "")[:_DATA]]
-    return -1 not in digits and _checked(digits) == code
+    digits = [_ALPHABET.find(letter) for letter in code.replace("-", "")[:_DATA_LENGTH]]
+    return -1 not in digits and _with_check_characters(digits) == code
 
 
 def codes_in(text: str) -> set[str]:
@@ -50,17 +67,20 @@ def _without_doubles(letters: str) -> Iterator[str]:
 
 
 def _restored(letters: str) -> str:
-    """A letter that no code has is a misreading. One check character restores it, and the other still checks."""
+    """Correct a letter that is not in the alphabet, and so must be a misreading.
+
+    One check character is enough to restore it. The other one still checks the result.
+    """
     likely = letters.translate(_MISREAD)
-    guesses = (
-        re.sub(f"[^{_ALPHABET}]", letter, read, count=1)
-        for read in (likely, letters)
-        for letter in _ALPHABET
-    )
-    return next(filter(is_valid, map(_grouped, guesses)), _grouped(likely))
+    for reading in (likely, letters):
+        for letter in _ALPHABET:
+            guess = _grouped(re.sub(f"[^{_ALPHABET}]", letter, reading, count=1))
+            if is_valid(guess):
+                return guess
+    return _grouped(likely)
 
 
-def _checked(digits: list[int]) -> str:
+def _with_check_characters(digits: list[int]) -> str:
     checks = [sum(digits), sum(place * digit for place, digit in enumerate(digits, 1))]
     return _grouped("".join(_ALPHABET[digit % len(_ALPHABET)] for digit in [*digits, *checks]))
 

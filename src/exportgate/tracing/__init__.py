@@ -1,1 +1,1 @@
-"""Naming the export that a leaked file came from, without accusing wrongly."""
+"""Finding the export that a leaked file came from, without accusing anyone wrongly."""

@@ -1,4 +1,7 @@
-"""An inquiry: from what was handed in, through the layers, to a verdict. Nothing that was handed in is kept."""
+"""An inquiry: testing an upload against each layer, to reach a verdict.
+
+The upload is not kept.
+"""
 
 import hashlib
 import json
@@ -22,15 +25,17 @@ from exportgate.storage import Storage
 from exportgate.tasks.store import SELECT_TASKS, read_tasks
 from exportgate.tasks.tables import file_table, marks_table, task_table
 from exportgate.tasks.task import Task
-from exportgate.tracing.evidence import has_rounded_ids, rows_tried, witnesses
+from exportgate.tracing.evidence import column_evidence, has_rounded_ids, rows_tried
 from exportgate.tracing.layers import Export, Finding, Layers
 from exportgate.tracing.leak import Leak
 from exportgate.tracing.reading import read_upload
 
 Verdict = Literal["exact_file", "marked", "candidates", "conflict", "no_match"]
 
-_MOST_MATCHES = 2_000
+_MAX_SUSPECTS = 2_000
+_MAX_LOGGED_TASKS = 100
 _SHORT_BYTES = 200
+_TYPED_HASH = re.compile(r"(?i)(?:sha-?256\W*)?([0-9a-f]{64})(?:\s[^\n]*)?$")
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,13 @@ class Suspect:
     task: Task
     findings: list[Finding]
     downloads: list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    verdict: Verdict
+    detail: Message
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -60,90 +72,87 @@ class Inquiries:
 
     def make(self, caller: Caller, file: BinaryIO, encoding: str | None = None) -> Answer:
         caller.account.require(Permission.INQUIRE)
-        tenant, notes = tenant_key(caller.account.tenant), list[Message]()
+        tenant = tenant_key(caller.account.tenant)
+        notes: list[Message] = []
         digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         with self._one_at_a_time:
-            verdict, detail, findings = self._examine(tenant, file, digest, encoding, notes)
+            outcome = self._examine(tenant, file, digest=digest, encoding=encoding, notes=notes)
         by_task: dict[str, list[Finding]] = defaultdict(list)
-        for finding in findings:
+        for finding in outcome.findings:
             by_task[finding.task_id].append(finding)
+        task_ids = list(by_task)
         event = InquiryMade(
-            upload_sha256=digest, verdict=verdict, total=len(by_task), task_ids=list(by_task)[:100]
+            upload_sha256=digest,
+            verdict=outcome.verdict,
+            total=len(task_ids),
+            task_ids=task_ids[:_MAX_LOGGED_TASKS],
         )
         with self.state.writing() as connection:
             self.log.append(connection, Actor.of(caller), event)
+        listed = {task_id: by_task[task_id] for task_id in task_ids[:_MAX_SUSPECTS]}
         return Answer(
-            verdict,
-            detail,
-            notes,
-            len(by_task),
-            self._suspects(tenant, dict(list(by_task.items())[:_MOST_MATCHES])),
+            verdict=outcome.verdict,
+            detail=outcome.detail,
+            notes=notes,
+            total=len(task_ids),
+            suspects=self._suspects(tenant, listed),
         )
 
     def _examine(
         self, tenant: str, file: BinaryIO, digest: str, encoding: str | None, notes: list[Message]
-    ) -> tuple[Verdict, Message, list[Finding]]:
-        file.seek(0)
-        short = (
-            text.decode(errors="replace").strip("\ufeff \t\r\n")
-            if len(text := file.read(_SHORT_BYTES)) < _SHORT_BYTES
-            else ""
-        )
-        typed_hash = re.match(r"(?i)(?:sha-?256\W*)?([0-9a-f]{64})(?:\s[^\n]*)?$", short)
+    ) -> _Outcome:
+        """The upload may be a file, pasted rows, a typed SHA-256 or a typed trace code."""
+        short_text = _short_text(file)
+        typed_hash = _TYPED_HASH.match(short_text)
         if typed_hash:
             digest = typed_hash[1].lower()
-        same = self._tasks_with_hash(tenant, digest)
-        if same:
-            findings = [Finding(task_id, "sha256", Message("trace.same_hash")) for task_id in same]
-            return (
-                ("exact_file", Message("trace.exact"), findings)
-                if len(same) == 1
-                else ("candidates", Message("trace.twins"), findings)
-            )
-        if typed_hash:
-            return "no_match", Message("trace.unknown_hash"), []
-        leak = _typed_code(short) or read_upload(file, encoding)
+        task_ids = self._tasks_with_hash(tenant, digest)
+        if task_ids or typed_hash:
+            return _outcome_of_hash(task_ids)
+
+        leak = _typed_code(short_text) or read_upload(file, encoding)
         notes += leak.notes
+        outcome = self._examine_leak(tenant, leak, notes)
+        if not outcome.findings and short_text and "\n" not in short_text:
+            notes.append(Message("trace.one_line"))
+        return outcome
+
+    def _examine_leak(self, tenant: str, leak: Leak, notes: list[Message]) -> _Outcome:
         exports = self._marked_exports(tenant)
-        coded = [
-            Finding(one.id, "trace_code", Message("trace.code", code=one.trace_code))
-            for one in exports
-            if one.trace_code in leak.codes
+        by_code = [
+            Finding(export.id, "trace_code", Message("trace.code", code=export.trace_code))
+            for export in exports
+            if export.trace_code in leak.codes
         ]
         layers = Layers(
-            exports, list(witnesses(leak)), rows_tried(leak), self.keys, self.storage, notes
+            exports=exports,
+            columns=list(column_evidence(leak)),
+            rows=rows_tried(leak),
+            keys=self.keys,
+            storage=self.storage,
+            notes=notes,
         )
-        marked = layers.marks()
-        held = [] if marked else layers.ledger()
-        if not (marked or held) and has_rounded_ids(leak):
+        by_mark = layers.marks()
+        if by_mark:
+            return _outcome_of_watermarks(by_mark, by_code)
+        by_ledger = layers.ledger()
+        if not by_ledger and has_rounded_ids(leak):
             notes.append(Message("trace.rounded"))
-        if not (marked or held or coded) and short and "\n" not in short:
-            notes.append(Message("trace.one_line"))
-        # A code's export can be gainsaid only by ledgers of the same field: another column may be another scene's ids.
-        fields = {
-            export.id: (export.scene, export.marks["field"])
-            for export in exports
-            if export.ledger_key
-        }
-        matched = {fields[finding.task_id] for finding in held}
-        return _weigh(
-            marked,
-            coded,
-            held,
-            comparable={id_ for id_, field in fields.items() if field in matched},
-        )
+        return _outcome_without_watermarks(by_code, by_ledger, exports)
 
     def _tasks_with_hash(self, tenant: str, digest: str) -> list[str]:
-        """Newest first."""
-        task, file = task_table.c, file_table.c
+        """The ids of the tasks whose file has this hash, newest first."""
+        task = task_table.c
+        file = file_table.c
         has_hash = (file.sha256 == digest) | (file.content_sha256 == digest)
         found = sa.select(task.id).join(file_table).where(task.tenant == tenant, has_hash)
         with self.state.reading() as connection:
             return list(connection.scalars(found.order_by(task.created_at.desc())))
 
     def _marked_exports(self, tenant: str) -> list[Export]:
-        """Newest first."""
-        task, marks = task_table.c, marks_table.c
+        """The tenant's exports that have watermarks, newest first."""
+        task = task_table.c
+        marks = marks_table.c
         found = (
             sa.select(
                 *task["id", "tenant", "scene", "row_count"],
@@ -154,20 +163,25 @@ class Inquiries:
             .order_by(task.created_at.desc())
         )
         with self.state.reading() as connection:
-            return [Export(*row) for row in connection.execute(found)]
+            return [Export._make(row) for row in connection.execute(found)]
 
     def _suspects(self, tenant: str, findings: dict[str, list[Finding]]) -> list[Suspect]:
-        """A mark names a copy, not the person who leaked it. So the answer says who downloaded that copy."""
-        events = sa.select(audit_event.c.task_id, audit_event.c.type, audit_event.c.body).filter_by(
-            tenant=tenant
+        """Add each export's task and downloads.
+
+        A watermark identifies a copy, not the person who leaked it. So the answer says who
+        downloaded that copy.
+        """
+        log = audit_event.c
+        events = (
+            sa.select(log.task_id, log.type, log.body)
+            .where(log.tenant == tenant, log.task_id.in_(findings))
+            .order_by("task_id", "seq")
         )
         downloads = defaultdict(list)
         with self.state.reading() as connection:
             named = SELECT_TASKS.where(task_table.c.id.in_(findings))
             tasks = {task.id: task for task in read_tasks(connection, named)}
-            for event in connection.execute(
-                events.where(audit_event.c.task_id.in_(findings)).order_by("task_id", "seq")
-            ):
+            for event in connection.execute(events):
                 if event.type == ExportDownloaded.type:
                     downloads[event.task_id].append(json.loads(event.body))
         return [
@@ -176,37 +190,76 @@ class Inquiries:
         ]
 
 
+def _short_text(file: BinaryIO) -> str:
+    """The upload's text if it is short enough to have been typed, or else an empty string."""
+    file.seek(0)
+    start = file.read(_SHORT_BYTES)
+    if len(start) >= _SHORT_BYTES:
+        return ""
+    return start.decode(errors="replace").strip("\ufeff \t\r\n")
+
+
 def _typed_code(text: str) -> Leak | None:
-    """One line that ends in a code, whatever it is called before that. Digits alone are more likely a pasted id."""
+    """Read one line that ends in a trace code. Any short label may come before the code."""
     found = re.fullmatch(r"(?:\D{0,20}?[\s:：])?((?:[\w&$)™]{4,6}[\s\-–—_]{0,3}){3})", text)
-    code = trace_code.as_typed(found[1]) if found else None
-    if code and trace_code.is_valid(code):
+    if not found:
+        return None
+    typed = found[1]
+    code = trace_code.as_typed(typed)
+    if not code:
+        return None
+    if trace_code.is_valid(code):
         return Leak(codes={code})
-    if found and code and not found[1].isalnum() and re.search("[A-Za-z]", found[1]):
+    # Without both a separator and a letter, it is more likely a pasted id than a mistyped code.
+    if not typed.isalnum() and re.search("[A-Za-z]", typed):
         raise problems.CODE_MISTYPED()
     return None
 
 
-def _weigh(
-    marked: list[Finding], coded: list[Finding], held: list[Finding], comparable: set[str]
-) -> tuple[Verdict, Message, list[Finding]]:
-    by_mark, by_code, by_ledger = (
-        {finding.task_id for finding in found} for found in (marked, coded, held)
-    )
-    if marked:
-        if by_code - by_mark:
-            return "conflict", Message("trace.conflict"), marked + coded
-        return (
-            "marked",
-            Message("trace.marked") if len(by_mark) == 1 else Message("trace.merged"),
-            marked + coded,
-        )
-    if len(by_code) > 1 or (by_code & comparable) - by_ledger:
-        return "conflict", Message("trace.conflict"), coded + held
-    if coded:
-        return "candidates", Message("trace.code_alone"), coded + held
-    return (
-        ("candidates", Message("trace.ledger_alone"), held)
-        if held
-        else ("no_match", Message("trace.no_match"), [])
-    )
+def _outcome_of_hash(task_ids: list[str]) -> _Outcome:
+    findings = [Finding(task_id, "sha256", Message("trace.same_hash")) for task_id in task_ids]
+    if not findings:
+        return _Outcome("no_match", Message("trace.unknown_hash"), [])
+    if len(findings) == 1:
+        return _Outcome("exact_file", Message("trace.exact"), findings)
+    return _Outcome("candidates", Message("trace.twins"), findings)
+
+
+def _outcome_of_watermarks(by_mark: list[Finding], by_code: list[Finding]) -> _Outcome:
+    findings = by_mark + by_code
+    marked_ids = _task_ids(by_mark)
+    if _task_ids(by_code) - marked_ids:
+        return _Outcome("conflict", Message("trace.conflict"), findings)
+    if len(marked_ids) == 1:
+        return _Outcome("marked", Message("trace.marked"), findings)
+    return _Outcome("marked", Message("trace.merged"), findings)
+
+
+def _outcome_without_watermarks(
+    by_code: list[Finding], by_ledger: list[Finding], exports: list[Export]
+) -> _Outcome:
+    findings = by_code + by_ledger
+    coded_ids = _task_ids(by_code)
+    if len(coded_ids) > 1 or coded_ids & _ruled_out(exports, by_ledger):
+        return _Outcome("conflict", Message("trace.conflict"), findings)
+    if by_code:
+        return _Outcome("candidates", Message("trace.code_alone"), findings)
+    if by_ledger:
+        return _Outcome("candidates", Message("trace.ledger_alone"), findings)
+    return _Outcome("no_match", Message("trace.no_match"), [])
+
+
+def _ruled_out(exports: list[Export], by_ledger: list[Finding]) -> set[str]:
+    """The exports whose ledger did not match, although another ledger of the same field did.
+
+    A match in another field rules nothing out, because that column may hold another scene's ids.
+    """
+    fields = {one.id: (one.scene, one.marks["field"]) for one in exports if one.ledger_key}
+    matched_ids = _task_ids(by_ledger)
+    matched_fields = {fields[task_id] for task_id in matched_ids}
+    comparable_ids = {task_id for task_id in fields if fields[task_id] in matched_fields}
+    return comparable_ids - matched_ids
+
+
+def _task_ids(findings: list[Finding]) -> set[str]:
+    return {finding.task_id for finding in findings}

@@ -1,6 +1,6 @@
-"""A leaked file, read into what can bear witness: its cells, how each was written, and any trace codes."""
+"""The evidence in a leaked file: its cells, how each was written, and any trace codes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from exportgate.i18n import Message
@@ -29,19 +29,18 @@ class Leak:
     notes: list[Message] = field(default_factory=list)
 
     def add_table(self, rows: Iterable[list[Cell]]) -> None:
-        filled: Iterator[list[Cell]] = (
-            row[:MAX_COLUMNS] for row in rows if any(cell.text for cell in row)
-        )
+        """Add the rows that are not empty, up to the limits."""
         table: Table = []
-        for row in filled:
+        for row in rows:
+            if not any(cell.text for cell in row):
+                continue
             if len(table) == MAX_ROWS or self.cells > MAX_CELLS:
-                self.notes += (
-                    []
-                    if Message("trace.rows_not_read") in self.notes
-                    else [Message("trace.rows_not_read")]
-                )
+                note = Message("trace.rows_not_read")
+                if note not in self.notes:
+                    self.notes.append(note)
                 break
-            table.append(row)
-            self.cells += len(row)
+            cells = row[:MAX_COLUMNS]
+            table.append(cells)
+            self.cells += len(cells)
         if table:
             self.tables.append(table)

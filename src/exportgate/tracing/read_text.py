@@ -14,16 +14,15 @@ from exportgate.tracing.leak import Cell, Leak
 
 _SEPARATORS = ",\t;|"
 _EMAIL_QUOTE = re.compile(r"^[> ]+")
-_LINES_TO_JUDGE_BY = 200
+_SAMPLE_LINES = 200
 _needs_quotes = re.compile(NEEDS_QUOTES).search
 
 
 def read_text(lines: Iterator[str]) -> Leak:
     lines = (_EMAIL_QUOTE.sub("", line) for line in lines)
-    start = list(islice(lines, _LINES_TO_JUDGE_BY))
+    start = list(islice(lines, _SAMPLE_LINES))
     leak = Leak(codes=codes_in("".join(start)))
-    separator = max(_SEPARATORS, key=lambda separator: _fit(start, separator))
-    separator = separator if _fit(start, separator) else " "
+    separator = _guess_separator(start)
     try:
         leak.add_table(_records(chain(start, lines), separator))
     except csv.Error as error:
@@ -31,8 +30,16 @@ def read_text(lines: Iterator[str]) -> Leak:
     return leak
 
 
-def _fit(lines: list[str], separator: str) -> int:
-    """How many cells the separator makes in rows of the commonest length. A title or an empty line does not sway it."""
+def _guess_separator(lines: list[str]) -> str:
+    best = max(_SEPARATORS, key=lambda separator: _separator_score(lines, separator))
+    return best if _separator_score(lines, best) else " "
+
+
+def _separator_score(lines: list[str], separator: str) -> int:
+    """How often the separator occurs in the best set of rows that have one length.
+
+    So a title or an empty line does not affect the score.
+    """
     lengths: Counter[int] = Counter()
     with suppress(csv.Error):
         lengths.update(len(row) for row in csv.reader(lines, delimiter=separator))
@@ -40,19 +47,35 @@ def _fit(lines: list[str], separator: str) -> int:
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[list[Cell]]:
-    """The csv module does not say which cells had quotes, so each record is laid over the text that it came from."""
-    taken: list[str] = []
+    """Parse the lines into rows of cells.
 
-    def noted() -> Iterator[str]:
+    The csv module does not say which cells had quotes. So we keep the lines that it consumes, and
+    compare each record with them.
+    """
+    consumed: list[str] = []
+
+    def remembering() -> Iterator[str]:
         for line in lines:
-            taken.append(line)
+            consumed.append(line)
             yield line
 
-    for record in csv.reader(noted(), delimiter=separator):
-        raw, place, cells = "".join(taken), 0, []
-        taken.clear()
-        for text in record:
-            quoted = raw.startswith('"', place)
-            place += len(text) + 1 + (text.count('"') + 2 if quoted else 0)
-            cells.append(Cell(text, quoted if text and not _needs_quotes(text) else None))
-        yield cells
+    for record in csv.reader(remembering(), delimiter=separator):
+        raw = "".join(consumed)
+        consumed.clear()
+        yield _cells(record, raw)
+
+
+def _cells(record: list[str], raw: str) -> list[Cell]:
+    cells = []
+    position = 0
+    for text in record:
+        quoted = raw.startswith('"', position)
+        position += len(text) + 1  # With the separator.
+        if quoted:
+            position += text.count('"') + 2  # Inner quotes are doubled, and two surround the text.
+        # Only optional quotes can carry a watermark.
+        if text and not _needs_quotes(text):
+            cells.append(Cell(text, quoted))
+        else:
+            cells.append(Cell(text))
+    return cells

@@ -1,4 +1,4 @@
-"""Reading an XLSX file, by whichever program it was last saved."""
+"""Reading an XLSX file, whichever program saved it last."""
 
 import re
 import warnings
@@ -24,7 +24,7 @@ _SHADES = {colour: number for number, colour in enumerate(SHADES)}
 def read_workbook(file: BinaryIO) -> Leak:
     try:
         with zipfile.ZipFile(file) as archive:
-            _refuse_unfit(archive)
+            _check_archive(archive)
             leak = Leak(codes=_codes(archive))
         _read_sheets(file, leak)
     except ProblemError:
@@ -34,8 +34,11 @@ def read_workbook(file: BinaryIO) -> Leak:
     return leak
 
 
-def _refuse_unfit(archive: zipfile.ZipFile) -> None:
-    """By the sizes that the file declares. Python's zipfile unpacks no more than those."""
+def _check_archive(archive: zipfile.ZipFile) -> None:
+    """Refuse a zip bomb, or an archive that is not a workbook.
+
+    The declared sizes can be trusted, because Python's zipfile unpacks no more than those.
+    """
     parts = archive.infolist()
     held = sum(part.file_size for part in parts if not _SHEET.fullmatch(part.filename))
     if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES or held > _MAX_HELD_BYTES:
@@ -47,11 +50,17 @@ def _refuse_unfit(archive: zipfile.ZipFile) -> None:
 
 
 def _codes(archive: zipfile.ZipFile) -> set[str]:
-    """Each program keeps properties, names, styles, notes and footers in its own way, but all of them as text."""
+    """Search the XML parts for trace codes, the smallest part first.
+
+    Each program stores properties, names, styles, notes and footers differently, but all as text.
+    """
     codes: set[str] = set()
     room = _MAX_SEARCHED_BYTES
     for part in sorted(archive.infolist(), key=lambda part: part.file_size):
-        if part.filename.endswith(".xml") and (room := room - part.file_size) >= 0:
+        if not part.filename.endswith(".xml"):
+            continue
+        room -= part.file_size
+        if room >= 0:
             codes |= codes_in(archive.read(part).decode(errors="replace"))
     return codes
 
@@ -59,13 +68,14 @@ def _codes(archive: zipfile.ZipFile) -> set[str]:
 def _read_sheets(file: BinaryIO, leak: Leak) -> None:
     import openpyxl  # Slow to import, and only an inquiry needs it.
 
-    with warnings.catch_warnings(action="ignore"):  # Of features that it would lose on saving.
+    # openpyxl warns of features that it would lose on saving. We never save.
+    with warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         for number, sheet in enumerate(book.worksheets):
             if number == _MAX_SHEETS:
                 leak.notes.append(Message("trace.sheets_not_read"))
                 break
-            sheet.reset_dimensions()  # A stale one would hide rows.
+            sheet.reset_dimensions()  # Stale dimensions would hide rows.
             leak.add_table(_rows(sheet))
 
 
@@ -79,12 +89,15 @@ def _rows(sheet: Any) -> Iterator[list[Cell]]:
             if cell.value is None:
                 cells.append(Cell(""))
                 continue
-            if (font := cell.style_array.fontId) not in shades:
-                colour = cell.font.color
-                shades[font] = (
-                    _SHADES.get(colour.rgb[-6:].upper())
-                    if colour and colour.type == "rgb"
-                    else None
-                )
+            font = cell.style_array.fontId
+            if font not in shades:
+                shades[font] = _shade_of(cell.font.color)
             cells.append(Cell(unescape(str(cell.value)), shade=shades[font]))
         yield cells
+
+
+def _shade_of(colour: Any) -> int | None:
+    """The number of a watermark shade. None for any other colour."""
+    if colour and colour.type == "rgb":
+        return _SHADES.get(colour.rgb[-6:].upper())
+    return None

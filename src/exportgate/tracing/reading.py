@@ -1,4 +1,4 @@
-"""From what was handed in to a `Leak`, or to a message that says why it cannot be read and what to do."""
+"""Reading an upload into a `Leak`. A refusal says why it cannot be read, and what to do."""
 
 import io
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ _OTHER_KINDS = {
 
 
 def read_upload(file: BinaryIO, encoding: str | None) -> Leak:
-    """The kind goes by the first bytes, since a leaked file's name means nothing."""
+    """Detect the file type by its first bytes, since a leaked file's name means nothing."""
     file.seek(0)
     start = file.read(4)
     file.seek(0)
@@ -43,8 +43,8 @@ def read_upload(file: BinaryIO, encoding: str | None) -> Leak:
 
 
 def _lines(text: io.TextIOBase) -> Iterator[str]:
-    """Files that were joined have a byte order mark at each seam."""
+    """The lines, without byte order marks. Concatenated files have one at the start of each."""
     while line := text.readline(_LONGEST_LINE):
-        if "\0" in line:  # UTF-16 without a mark decodes as UTF-8, to nonsense.
+        if "\0" in line:  # UTF-16 without a byte order mark decodes as UTF-8, to nonsense.
             raise UnicodeError
         yield line.removeprefix("\ufeff")

@@ -27,12 +27,15 @@ ADDRESS_LIFETIME = timedelta(minutes=5)
 
 @dataclass(frozen=True)
 class AttachmentStore:
-    """Where a host keeps its attachments' bytes. Nothing here is ever changed or deleted by the engine."""
+    """Where a host keeps its attachments' bytes. The engine never changes or deletes them."""
 
     storage: Storage
 
     def put(self, file: BinaryIO) -> str:
-        """Store a seekable file and give its key: its SHA-256. Storing the same bytes again changes nothing."""
+        """Store a seekable file and return its key, which is its SHA-256.
+
+        Storing the same bytes again changes nothing.
+        """
         file.seek(0)
         file_key = hashlib.file_digest(cast(BufferedIOBase, file), "sha256").hexdigest()
         file.seek(0)
@@ -42,9 +45,8 @@ class AttachmentStore:
 
     def size(self, file_key: str) -> int | None:
         """None if there is no such file."""
-        return (
-            self.storage.size(f"{_FOLDER}/{file_key}") if is_key(f"{_FOLDER}/{file_key}") else None
-        )
+        key = f"{_FOLDER}/{file_key}"
+        return self.storage.size(key) if is_key(key) else None
 
     def chunks(self, file_key: str) -> Iterator[bytes]:
         with self.storage.open(f"{_FOLDER}/{file_key}") as file:
@@ -54,7 +56,11 @@ class AttachmentStore:
 
 @dataclass(frozen=True)
 class SignedAddress:
-    """The store's own `url` if it can sign one; otherwise a `token` for `AttachmentLinks.open`, by the same login."""
+    """A short-lived address of an attachment.
+
+    `url` is the store's own, if the store can sign one. Otherwise the same login passes `token` to
+    `AttachmentLinks.open`.
+    """
 
     url: str | None
     token: str
@@ -93,7 +99,10 @@ class AttachmentLinks:
 
     def open(self, caller: Caller, token: str) -> AttachmentFile:
         """The file behind an address of this login, if the account can still see the record."""
-        ref, expires_at = json.loads(self.keys.decrypt(_purpose(caller), token) or '["", 0]')
+        decrypted = self.keys.decrypt(_purpose(caller), token)
+        if not decrypted:
+            raise problems.ATTACHMENT_NOT_FOUND()
+        ref, expires_at = json.loads(decrypted)
         if self.clock().timestamp() >= expires_at:
             raise problems.ATTACHMENT_NOT_FOUND()
         found = self._visible(caller, ref)
@@ -102,15 +111,13 @@ class AttachmentLinks:
         return AttachmentFile(name=name, size=size, chunks=self.store.chunks(file_key))
 
     def _visible(self, caller: Caller, ref: str) -> Attachment:
-        """One that the caller may not see is told as one that does not exist, whatever its state."""
-        found = (
-            self.provider.find(ref)
-            if self.provider and ref.isascii() and ref.isprintable()
-            else None
-        )
-        if found is None or not self.lists.can_see(
-            caller.account, found.scene, found.row, found.field
-        ):
+        """An attachment that the caller may not see is reported as not found, in any state."""
+        found = None
+        if self.provider and ref.isascii() and ref.isprintable():
+            found = self.provider.find(ref)
+        if found is None:
+            raise problems.ATTACHMENT_NOT_FOUND()
+        if not self.lists.can_see(caller.account, found.scene, found.row, found.field):
             raise problems.ATTACHMENT_NOT_FOUND()
         return found
 

@@ -23,7 +23,7 @@ from exportgate.tasks.status import Status, wrong_status
 from exportgate.tasks.store import find_own_task, save_part
 from exportgate.tasks.task import File, Task
 
-_RECHECK = timedelta(seconds=3)
+_RECHECK_INTERVAL = timedelta(seconds=3)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,17 +52,20 @@ class Downloads:
     def ticket(self, caller: Caller, task_id: str) -> Ticket:
         with self.state.reading() as connection:
             task = find_own_task(connection, caller.account, task_id)
-        self._file_on_offer(caller.account, task)
+        self._downloadable_file(caller.account, task)
         return self.tickets.issue(caller, task)
 
     def begin(
         self, caller: Caller, code: str, byte_range: str | None, if_range: str | None
     ) -> Download:
-        """Use the ticket up, whatever comes of it, and record the download before its first byte is sent."""
+        """Start a download, and record it before its first byte is sent.
+
+        The ticket is used up even if the download then fails.
+        """
         task_id = self.tickets.claim(caller, code)
         with self.state.reading() as connection:
             task = find_own_task(connection, caller.account, task_id)
-        key, record = self._file_on_offer(caller.account, task)
+        key, record = self._downloadable_file(caller.account, task)
         entity_tag = f'"{record.sha256}"'
         is_same_file = if_range in (None, entity_tag)
         span = _span(byte_range if is_same_file else None, record.size)
@@ -83,7 +86,7 @@ class Downloads:
     def _record(self, caller: Caller, task_id: str, span: range) -> None:
         with self.state.writing() as connection:
             task = find_own_task(connection, caller.account, task_id, lock=True)
-            _, record = self._file_on_offer(caller.account, task)
+            _, record = self._downloadable_file(caller.account, task)
             save_part(connection, task, replace(record, downloaded=True))
             event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
             self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
@@ -96,14 +99,15 @@ class Downloads:
                 raise problems.FILE_MISSING() from None
             raise
 
-    def _file_on_offer(self, account: Account, task: Task) -> tuple[str, File]:
-        self.planner.scene_for(account, task.scene)
+    def _downloadable_file(self, account: Account, task: Task) -> tuple[str, File]:
+        self.planner.scene_for(account, task.scene)  # Raises if the account has lost the scene.
         status = task.status_at(self.clock())
         if status is Status.EXPIRED:
             raise problems.FILE_EXPIRED()
         if task.file_key is None or task.file is None:
             raise wrong_status(status, Status.COMPLETED)
-        # Whoever can write to the table must not be able to take over a task, or point it at another's file.
+        # Someone who can write to the table must not be able to take over a task, or to point it at
+        # another task's file.
         if not is_intact(self.keys, task) or not task.file_key.startswith(f"{task.folder}/"):
             raise failures.SNAPSHOT_DAMAGED()
         return task.file_key, task.file
@@ -111,32 +115,39 @@ class Downloads:
     def _stream(
         self, caller: Caller, task: Task, file: BufferedIOBase, length: int
     ) -> Iterator[bytes]:
-        """A stream breaks off within seconds of its login ending, or of its owner losing access to the scene."""
-        checked = self.clock()
+        """Stream the file. It stops within seconds if the login ends or loses the scene."""
+        checked_at = self.clock()
         with file:
             while length:
-                if self.clock() - checked >= _RECHECK:
-                    self.planner.scene_for(
-                        identify(self.identity, caller.token, caller.origin).account, task.scene
-                    )
-                    checked = self.clock()
-                if not (chunk := file.read(min(length, CHUNK_BYTES))):
+                if self.clock() - checked_at >= _RECHECK_INTERVAL:
+                    current = identify(self.identity, caller.token, caller.origin)
+                    self.planner.scene_for(current.account, task.scene)
+                    checked_at = self.clock()
+                chunk = file.read(min(length, CHUNK_BYTES))
+                if not chunk:
                     raise failures.PART_DAMAGED()
                 length -= len(chunk)
                 yield chunk
 
 
 def _span(header: str | None, size: int) -> range:
-    """The bytes that a Range header asks for. RFC 9110 lets a server ignore one that is not a single, valid range."""
+    """The bytes that a Range header asks for.
+
+    RFC 9110 lets a server ignore a header that is not a single, valid range.
+    """
+    whole = range(size)
     asked = re.fullmatch(r"bytes=([0-9]{0,18})-([0-9]{0,18})", header or "")
-    first, last = asked.groups() if asked else ("", "")
-    if not (first or last) or (first and last and int(last) < int(first)):
-        return range(size)
-    span = (
-        range(size)[int(first) : int(last or size) + 1]
-        if first
-        else range(max(0, size - int(last)), size)
-    )
+    if not asked:
+        return whole
+    first, last = asked.groups()
+    if first and last and int(last) < int(first):
+        return whole
+    if first:
+        span = whole[int(first) : int(last or size) + 1]
+    elif last:  # "bytes=-500" means the last 500 bytes.
+        span = range(max(0, size - int(last)), size)
+    else:
+        return whole
     if not span:
         raise problems.RANGE_INVALID(size=size).adding(file_size=size)
     return span

@@ -41,21 +41,25 @@ class Tickets:
     clock: Clock
 
     def issue(self, caller: Caller, task: Task) -> Ticket:
-        code, expires_at = secrets.token_urlsafe(32), self.clock() + LIFETIME
+        code = secrets.token_urlsafe(32)
+        expires_at = self.clock() + LIFETIME
         with self.state.writing() as connection:
             row = {"digest": _digest(code, caller), "task_id": task.id, "expires_at": expires_at}
             connection.execute(ticket_table.insert(), row)
         return Ticket(code, expires_at)
 
     def cookie_for(self, code: str, caller: Caller) -> str:
-        """The login's token, encrypted for this address alone. So a browser needs no header, and we store no token."""
+        """The login's token, encrypted for this one address.
+
+        With this cookie a browser needs no Authorization header, and we store no token.
+        """
         return self.keys.encrypt(_purpose(code), caller.token)
 
     def token_in(self, code: str, cookie: str) -> str | None:
         return self.keys.decrypt(_purpose(code), cookie)
 
     def claim(self, caller: Caller, code: str) -> str:
-        """Use the ticket up, and give its task's id. Of any number of claims at once, one succeeds."""
+        """Use the ticket up, and return its task's id. Of concurrent claims, only one succeeds."""
         ticket = ticket_table.c
         claiming = ticket_table.delete().where(
             ticket.digest == _digest(code, caller), ticket.expires_at > self.clock()
@@ -68,9 +72,8 @@ class Tickets:
 
     def drop_expired(self) -> None:
         with self.state.writing() as connection:
-            connection.execute(
-                ticket_table.delete().where(ticket_table.c.expires_at <= self.clock())
-            )
+            is_expired = ticket_table.c.expires_at <= self.clock()
+            connection.execute(ticket_table.delete().where(is_expired))
 
 
 def _digest(code: str, caller: Caller) -> str:

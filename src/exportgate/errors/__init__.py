@@ -1,4 +1,4 @@
-"""What can go wrong, and how it is told."""
+"""What can go wrong, and how it is reported."""
 
 from exportgate.errors.base import (
     ExportGateError,

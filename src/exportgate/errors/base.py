@@ -1,4 +1,4 @@
-"""The exception base, and problems: errors that are told to the person who asked."""
+"""The exception base, and problems: errors that are reported to the person who asked."""
 
 import reprlib
 from collections.abc import Iterator
@@ -19,14 +19,14 @@ class ExportGateError(Exception):
 
 
 class SetupError(ExportGateError):
-    """A wrong declaration or setting. It stops start-up, and its message says how to mend it."""
+    """A wrong declaration or setting. It stops start-up, and its message says how to fix it."""
 
     code = "wrong_setup"
 
 
 @contextmanager
 def needing_extra(extra: str, feature: str) -> Iterator[None]:
-    """Around the imports of a feature that is not installed by default."""
+    """Wrap the imports of an optional feature, so that a missing one says what to install."""
     try:
         yield
     except ModuleNotFoundError:
@@ -39,7 +39,7 @@ def needing_extra(extra: str, feature: str) -> Iterator[None]:
 class Problem:
     """A kind of refusal or failure. Call it with the facts of one case to get the error to raise.
 
-    An application gives its own text in `en` and `zh`. The engine's are in the catalogues, as
+    An application gives its own text in `en` and `zh`. The engine's texts are in the catalogues, as
     `problem.<code>`, or as `problem.<text>` where one code has several.
     """
 
@@ -52,20 +52,22 @@ class Problem:
 
     @property
     def retryable(self) -> bool:
-        """A worker that meets a passing fault tries its step again."""
+        """Whether the failure is temporary, so that a worker tries its step again."""
         return self.status == HTTPStatus.SERVICE_UNAVAILABLE
 
     def __call__(self, **facts: Any) -> "ProblemError":
         if self.en:
-            own_text = Message.literal(
-                self.en.format(**facts), (self.zh or self.en).format(**facts)
-            )
-            return ProblemError(self, own_text)
+            english = self.en.format(**facts)
+            chinese = (self.zh or self.en).format(**facts)
+            return ProblemError(self, Message.literal(english, chinese))
         return ProblemError(self, Message(f"problem.{self.text or self.code}", **facts))
 
 
 class ProblemError(ExportGateError):
-    """Refuses a request or fails a task. Its detail is shown and stored, so it holds no secret or cell value."""
+    """Refuses a request or fails a task.
+
+    Its detail is shown and stored, so it must hold no secret or cell value.
+    """
 
     def __init__(self, problem: Problem, detail: Message) -> None:
         super().__init__(problem.code)
@@ -89,5 +91,5 @@ _brief.maxlevel = 2
 
 
 def shown(value: object) -> str:
-    """Someone's input as it may stand in a message: quoted, short, with anything unprintable escaped."""
+    """Make user input safe for a message: quoted, short, and with anything unprintable escaped."""
     return _brief.repr(value)

@@ -1,11 +1,14 @@
-"""What may be kept of an exception. Drivers echo cell values in their messages, so a message never is."""
+"""What may be logged of an exception.
+
+Its message never is, because database drivers put cell values in their messages.
+"""
 
 import errno
 import traceback
 from typing import TypedDict
 
-_MOST_CAUSES = 5
-_MOST_FRAMES = 30
+_MAX_CAUSES = 5
+_MAX_FRAMES = 30
 
 
 class Cause(TypedDict):
@@ -16,10 +19,13 @@ class Cause(TypedDict):
 
 
 def causes_of(error: BaseException) -> list[Cause]:
-    """The class, SQLSTATE, code and innermost frames of an error and of each one behind it, outermost error first."""
+    """Describe an error and each error behind it, the outermost first.
+
+    Each description has the class, the SQLSTATE, the code and the innermost frames.
+    """
     causes: list[Cause] = []
     link: BaseException | None = error
-    while link is not None and len(causes) < _MOST_CAUSES:
+    while link is not None and len(causes) < _MAX_CAUSES:
         frames = [
             f"{frame.f_globals.get('__name__')}:{line} in {frame.f_code.co_name}"
             for frame, line in traceback.walk_tb(link.__traceback__)
@@ -29,7 +35,7 @@ def causes_of(error: BaseException) -> list[Cause]:
                 error=f"{type(link).__module__}.{type(link).__qualname__}",
                 sqlstate=getattr(link, "sqlstate", None) or getattr(link, "sqlite_errorname", None),
                 code=_code_of(link),
-                frames=frames[-_MOST_FRAMES:],
+                frames=frames[-_MAX_FRAMES:],
             )
         )
         link = link.__cause__ or link.__context__
@@ -37,7 +43,7 @@ def causes_of(error: BaseException) -> list[Cause]:
 
 
 def _code_of(error: BaseException) -> str | None:
-    """The system's, such as ENOSPC, or an S3 store's with its status."""
+    """The operating system's code, such as ENOSPC, or an S3 store's status and code."""
     if isinstance(error, OSError):
         return errno.errorcode.get(error.errno or 0)
     match getattr(error, "response", None):

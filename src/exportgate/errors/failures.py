@@ -1,4 +1,7 @@
-"""Why a task fails after it was accepted. A failure may name a row's key, and never a cell's value."""
+"""Why a task fails after it was accepted.
+
+A failure may name a row's key, but never a cell's value.
+"""
 
 from exportgate.errors.base import Problem
 

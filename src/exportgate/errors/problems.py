@@ -1,4 +1,7 @@
-"""Why a request is refused: each problem's stable code, HTTP status, and wording with the next step."""
+"""Why a request is refused: each problem's stable code and HTTP status.
+
+Their texts, which also say what to do next, are in `i18n/locales`.
+"""
 
 from exportgate.errors.base import Problem
 

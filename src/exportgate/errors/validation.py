@@ -13,7 +13,7 @@ from exportgate.i18n import Message
 
 _Value = TypeVar("_Value")
 
-_MOST_FAULTS = 5
+_MAX_FAULTS = 5
 _TEXTS = {
     "missing": "request.missing",
     "extra_forbidden": "request.unknown",
@@ -42,7 +42,7 @@ def invalid_request(
     faults: Iterable[Mapping[str, Any]], hint: Message | None = None
 ) -> ProblemError:
     """`faults` are as `ValidationError.errors()` gives them."""
-    messages = [_describe(fault) for fault in islice(faults, _MOST_FAULTS)]
+    messages = [_describe(fault) for fault in islice(faults, _MAX_FAULTS)]
     if hint:
         messages.append(hint)
     return problems.INVALID_REQUEST(faults=messages)

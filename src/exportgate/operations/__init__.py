@@ -1,1 +1,1 @@
-"""What operators do to a deployment: pausing it, restoring it, and explaining an account's access."""
+"""What operators do to a deployment: pause it, restore it, and explain an account's access."""

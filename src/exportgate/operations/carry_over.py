@@ -23,7 +23,7 @@ _GRANT_EVENTS = (events.GrantsChanged.type, events.CapChanged.type)
 
 @dataclass
 class CarriedOver:
-    """What is told to the operator."""
+    """What is reported to the operator."""
 
     events: int = 0
     grant_changes: int = 0

@@ -1,10 +1,11 @@
 """Repairing deadlines after the clock was set back, or was ahead for a moment.
 
-A lease, a pause or a lock is stored as the time of its end. If that lies further ahead than it could
-have been set, it would hold for as long as the clock had been wrong. So it is moved to the latest end that it can have.
+A lease, a pause or a lock is stored as the time of its end. One that was set while the clock was
+ahead would last too long, by as much as the clock was wrong. So we move any end that is impossibly
+far ahead to the latest time that it could have.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -43,25 +44,32 @@ def pull_deadlines_back(state: State, clock: ClockReading, settings: Settings) -
         (lockout_table.c.next_code_at, minute),
     ]
     for column, span in longest:
-        _pull_back(state, column, clock.now + span, column > clock.now + span + _SLACK)
-    if clock.is_settled:  # If it is the present time that is wrong, this would cut a file's or a request's time short.
-        task = task_table.c
-        for status, span in (
-            (Status.COMPLETED, timedelta(minutes=settings.file_minutes)),
-            (Status.AWAITING_APPROVAL, DAY),
-        ):
-            is_too_late = (task.status == status) & (
-                task.expires_at > clock.now + span + LARGEST_ORDINARY_GAP
-            )
-            _pull_back(state, task.expires_at, clock.now + span, is_too_late)
+        latest = clock.now + span
+        _pull_back(state, column, latest, is_too_late=column > latest + _SLACK)
+    # If the present time is the wrong one, this would expire files and requests too early.
+    if clock.is_settled:
+        _pull_task_expiry_back(state, clock.now, settings)
+
+
+def _pull_task_expiry_back(state: State, now: datetime, settings: Settings) -> None:
+    task = task_table.c
+    lifetimes = {
+        Status.COMPLETED: timedelta(minutes=settings.file_minutes),
+        Status.AWAITING_APPROVAL: DAY,
+    }
+    for status, lifetime in lifetimes.items():
+        latest = now + lifetime
+        is_too_late = (task.status == status) & (task.expires_at > latest + LARGEST_ORDINARY_GAP)
+        _pull_back(state, task.expires_at, latest, is_too_late)
 
 
 def _pull_back(
     state: State,
     column: sa.ColumnElement[object],
-    latest: object,
+    latest: datetime,
     is_too_late: sa.ColumnElement[bool],
 ) -> None:
+    # Look first, so that the usual case takes no write lock.
     with state.reading() as connection:
         if connection.execute(sa.select(column).where(is_too_late).limit(1)).first() is None:
             return

@@ -1,4 +1,7 @@
-"""What an operator does from a server's command line. Having the master secret is the permission; all is recorded."""
+"""What an operator does from a server's command line.
+
+Whoever has the master secret is an operator. Their actions are recorded in the audit log.
+"""
 
 import getpass
 import secrets
@@ -32,9 +35,8 @@ from exportgate.tasks.task import Task
 
 
 def operator_actor(tenant: str | None = None) -> events.Actor:
-    return events.Actor(
-        secrets.token_hex(16), tenant, account_name=f"{getpass.getuser()}@{socket.gethostname()}"
-    )
+    name = f"{getpass.getuser()}@{socket.gethostname()}"
+    return events.Actor(trace_id=secrets.token_hex(16), tenant=tenant, account_name=name)
 
 
 @dataclass(frozen=True)
@@ -54,13 +56,11 @@ class Operator:
     def pause(self, reason: str | None = None, allowed: Sequence[str] = ()) -> None:
         with self.state.writing() as connection:
             earlier = current_pause(connection)
-            reason = reason or (earlier.reason if earlier else "maintenance")
+            if not reason:
+                reason = earlier.reason if earlier else "maintenance"
             set_pause(connection, Pause(self.clock(), reason, list(allowed)))
-            self.log.append(
-                connection,
-                operator_actor(),
-                events.IntakePaused(reason=reason, allowed=list(allowed)),
-            )
+            event = events.IntakePaused(reason=reason, allowed=list(allowed))
+            self.log.append(connection, operator_actor(), event)
 
     def resume(self) -> None:
         with self.state.writing() as connection:
@@ -77,7 +77,8 @@ class Operator:
     def cancel(self, task_id: str) -> Task | None:
         """The task as it is afterwards. One that has ended meanwhile stays as it ended."""
         with self.state.writing() as connection:
-            if (task := find_task(connection, task_id, lock=True)) is None:
+            task = find_task(connection, task_id, lock=True)
+            if task is None:
                 return None
             if task.status in UNFINISHED:
                 task = self.lifecycle.cancel(connection, task, operator_actor(task.tenant or None))
@@ -85,42 +86,47 @@ class Operator:
         return task
 
     def record_restore(self, reason: str, shipped: Path | None) -> CarriedOver:
-        """Carry over what the shipped log has beyond the backup, and put the restore on record, in one transaction."""
+        """Carry over the shipped file's events since the backup, and record the restore.
+
+        Both happen in one transaction.
+        """
         lost = LostEvents(shipped, self.state, self.keys) if shipped else None
         ledger_keys = find_ledgers(lost, self.sweeper.storage) if lost else {}
         with self.state.writing() as connection:
-            carried = CarriedOver()
-            if lost:
-                tasks = CarriedTasks(
-                    connection=connection,
-                    keys=self.keys,
-                    settings=self.settings,
-                    ledger_keys=ledger_keys,
-                )
-                carried = CarryOver(
-                    connection=connection,
-                    lost=lost,
-                    log=self.log,
-                    grant_log=GrantLog(self.keys),
-                    tasks=tasks,
-                ).run()
+            carried = self._carry_over(connection, lost, ledger_keys) if lost else CarriedOver()
             event = events.LogRestored(reason=reason, carried_events=carried.events)
             self.log.append(connection, operator_actor(), event)
         checkpoints = self.settings.checkpoint_folder / CHECKPOINTS_FILE
         set_aside_if_restored(self.state, self.keys, checkpoints, self.settings.shipped_file)
         return carried
 
+    def _carry_over(
+        self, connection: sa.Connection, lost: LostEvents, ledger_keys: dict[str, str]
+    ) -> CarriedOver:
+        tasks = CarriedTasks(
+            connection=connection, keys=self.keys, settings=self.settings, ledger_keys=ledger_keys
+        )
+        carry_over = CarryOver(
+            connection=connection,
+            lost=lost,
+            log=self.log,
+            grant_log=GrantLog(self.keys),
+            tasks=tasks,
+        )
+        return carry_over.run()
+
     def fail_restored_tasks(self) -> int:
-        """What the backup holds as unfinished may have been completed, cancelled or rejected since."""
+        """Fail the tasks that are unfinished in the backup, and return their number.
+
+        They may have been completed, cancelled or rejected since the backup.
+        """
+        unfinished = sa.select(task_table.c.id).where(task_table.c.status.in_(UNFINISHED))
         with self.state.reading() as connection:
-            task_ids = connection.scalars(
-                sa.select(task_table.c.id).where(task_table.c.status.in_(UNFINISHED))
-            ).all()
+            task_ids = connection.scalars(unfinished).all()
         for task_id in task_ids:
             with self.state.writing() as connection:
-                if (
-                    task := find_task(connection, task_id, lock=True)
-                ) and task.status in UNFINISHED:
+                task = find_task(connection, task_id, lock=True)
+                if task and task.status in UNFINISHED:
                     self.lifecycle.fail(connection, task, failures.STATE_RESTORED())
         return len(task_ids)
 

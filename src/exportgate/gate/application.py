@@ -28,9 +28,12 @@ if TYPE_CHECKING:
 
 
 class ExportGate:
-    """Constructing it checks the scenes' declarations, and touches no data folder and no database.
+    """An application: its scenes, its identity and its settings.
 
-    `routers` are the host's own routes, such as a login. They are served beside the engine's, under /api/admin.
+    Constructing it checks the scenes' declarations, and touches no data folder and no database.
+
+    `routers` are the host's own routes, such as a login. They are served beside the engine's, under
+    /api/admin.
     """
 
     def __init__(
@@ -58,15 +61,7 @@ class ExportGate:
         self.chores = chores
         self.clock = clock
         identity.learn(list(self.scenes))
-        for name in (name for name in self.policy.scenes if name not in self.scenes):
-            raise SetupError(
-                f"The policy names the scene {name!r}, which is not declared. Mend the name."
-            )
-        for scene in self.scenes:
-            if attachments is None and any(isinstance(field, Links) for field in scene.fields):
-                raise SetupError(
-                    f"Scene {scene.name!r}: it has a Links field. Give ExportGate(…, attachments=…)."
-                )
+        self._check_declarations()
 
     def open(self, wake_workers: Wake = lambda: None, chores: Sequence[Chore] = ()) -> Service:
         """Open the state database, try the scenes and the store, and build the parts."""
@@ -89,6 +84,20 @@ class ExportGate:
     def check_setup(self, core: Core) -> None:
         self.scenes.check_sql()
         core.check_storage()
+
+    def _check_declarations(self) -> None:
+        for name in self.policy.scenes:
+            if name not in self.scenes:
+                raise SetupError(
+                    f"The policy names the scene {name!r}, which is not declared. Fix the name."
+                )
+        for scene in self.scenes:
+            has_links = any(isinstance(field, Links) for field in scene.fields)
+            if has_links and self.attachments is None:
+                raise SetupError(
+                    f"Scene {scene.name!r}: it has a Links field. "
+                    "Give ExportGate(…, attachments=…)."
+                )
 
     def _build_parts(self, core: Core, wake_workers: Wake) -> Parts:
         settings = self.settings
@@ -115,6 +124,7 @@ def _with_timezone(settings: Settings, scenes: Registry) -> Settings:
     if len(zones) > 1:
         names = ", ".join(sorted(map(str, zones)))
         raise SetupError(
-            f"The sources are in several zones ({names}). Set EXPORTGATE_TIMEZONE to the one for files."
+            f"The sources are in several zones ({names}). "
+            "Set EXPORTGATE_TIMEZONE to the one for files."
         )
     return settings.model_copy(update={"timezone": zones.pop()})

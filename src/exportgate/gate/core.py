@@ -39,12 +39,13 @@ def require_state(settings: Settings) -> None:
     """For a process that joins a deployment, and must not make an empty one of its own."""
     if settings.state_url is None and not (settings.data_dir / "state.db").exists():
         raise SetupError(
-            f"{settings.data_dir} has no state. Give the service's --data-dir or EXPORTGATE_STATE_URL."
+            f"{settings.data_dir} has no state. "
+            "Give the service's --data-dir or EXPORTGATE_STATE_URL."
         )
 
 
 class Core:
-    """There is no identity and no grant in it, so a worker could not ask them."""
+    """The shared parts. They include no identity and no grants, so a worker cannot ask those."""
 
     def __init__(
         self,
@@ -97,7 +98,8 @@ class Core:
                 require_own_store(self.state, self.storage, place)
         except ProblemError as error:
             raise SetupError(
-                f"Files cannot be stored in {place}: {error.__cause__}. Check its name and credentials."
+                f"Files cannot be stored in {place}: {error.__cause__}. "
+                "Check its name and credentials."
             ) from None
 
     def runner(
@@ -115,9 +117,8 @@ class Core:
             settings=self.settings,
             wake_workers=wake_workers,
         )
-        scheduler = Scheduler(
-            self.state, scenes.by_source if scenes else [], self.settings, self.clock
-        )
+        sources = scenes.by_source if scenes else []
+        scheduler = Scheduler(self.state, sources, self.settings, self.clock)
         return Runner(
             pipeline=pipeline,
             state=self.state,

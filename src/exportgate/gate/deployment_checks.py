@@ -1,4 +1,7 @@
-"""Whether a master secret and a store are those that the state database was used with. It keeps only their ids."""
+"""Checking that the master secret and the store are those that the state database was used with.
+
+The database keeps only their ids.
+"""
 
 import secrets
 
@@ -27,16 +30,18 @@ def used_key_ids(connection: sa.Connection) -> list[str]:
 
 
 def matching_keys(state: State, settings: Settings, serving: bool) -> Keys:
-    """With another secret, a process would fail every task and take every event for a forgery.
+    """Load the keys, and refuse a master secret that the state database was not used with.
 
-    Only a process that is `serving` brings a new secret into use: a mistyped command must not lock the others out.
+    With another secret, a process would fail every task and take every event for a forgery.
+
+    Only a process that is `serving` brings a new secret into use. A mistyped command must not lock
+    the other processes out.
     """
     with state.writing() as connection:
         lock(connection, "keys")
         used = used_key_ids(connection)
-        keys = (
-            load_keys(settings) if not used and (serving or state.embedded) else find_keys(settings)
-        )
+        may_create = not used and (serving or state.embedded)
+        keys = load_keys(settings) if may_create else find_keys(settings)
         held = {key.id: key for key in keys.all} if keys else {}
         if keys is None and not used:
             raise SetupError(
@@ -44,8 +49,10 @@ def matching_keys(state: State, settings: Settings, serving: bool) -> Keys:
             )
         if keys is None or (used and used[-1] not in held):
             raise SetupError(
-                f"The master secret does not match the state database, which was last used with the key {used[-1]}. "
-                f"Set EXPORTGATE_MASTER_SECRET to that secret, or restore {settings.data_dir / 'master.key'}. "
+                "The master secret does not match the state database, "
+                f"which was last used with the key {used[-1]}. "
+                "Set EXPORTGATE_MASTER_SECRET to that secret, "
+                f"or restore {settings.data_dir / 'master.key'}. "
                 "After a rotation, keep the earlier secret in EXPORTGATE_OLD_MASTER_SECRETS."
             )
         if used and not serving:
@@ -59,19 +66,22 @@ def require_own_store(state: State, storage: Storage, place: object) -> None:
     """A worker with a store of its own would complete tasks whose files no one can fetch."""
     with state.writing() as connection:
         lock(connection, "store")
-        expected, found = connection.scalar(store_table.select()), None
+        expected = connection.scalar(store_table.select())
+        found = None
         if storage.size(STORE_ID):
             with storage.open(STORE_ID) as file:
                 found = file.read().decode()
         if expected is None:
             if found is None:
+                found = secrets.token_hex(16)
                 with storage.writing(STORE_ID) as file:
-                    file.write((found := secrets.token_hex(16)).encode())
+                    file.write(found.encode())
             connection.execute(store_table.insert().values(store_id=found))
         elif found != expected:
             raise SetupError(
-                f"{place} is not the store that the state database was used with. Give every process the same "
-                "EXPORTGATE_STORAGE_URL or data folder. If you moved the files, run `exportgate migrate --new-store`."
+                f"{place} is not the store that the state database was used with. "
+                "Give every process the same EXPORTGATE_STORAGE_URL or data folder. "
+                "If you moved the files, run `exportgate migrate --new-store`."
             )
 
 

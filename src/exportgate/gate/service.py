@@ -93,7 +93,10 @@ class Service:
         self.attachment_store = parts.attachment_store
 
     def log_in(self, token: str | None, origin: Origin) -> Caller:
-        """Ask the host whose token this is. Raises `unauthenticated` if it is no active account's."""
+        """Ask the host whose token this is.
+
+        Raises `unauthenticated` unless it belongs to an active account.
+        """
         with self._rules.recording(Call(action=origin.route or "log_in", origin=origin)):
             return identify(self._parts.identity, token, origin)
 

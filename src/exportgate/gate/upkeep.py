@@ -44,9 +44,9 @@ def engine_jobs(parts: Parts, health: Health) -> Iterator[Job]:
     sources = parts.scenes.by_source
     for scene_names in sources:
         # A source is named by one of its scenes, because anyone may ask /healthz.
-        name = (
-            "business database" if len(sources) == 1 else f"business database of {scene_names[0]}"
-        )
+        name = "business database"
+        if len(sources) > 1:
+            name += f" of {scene_names[0]}"
         yield Job(name, 15, partial(parts.scenes.ping, *scene_names), patience=10)
 
 

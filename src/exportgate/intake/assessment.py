@@ -49,7 +49,7 @@ class Assessment:
         return decide(self.policy, self._facts(), self.history)
 
     @property
-    def decision_as_told(self) -> Decision:
+    def disclosed_decision(self) -> Decision:
         """What the caller may be told of the decision before the guards are passed."""
         return self.decision.without_counts() if self.query.plan.probing else self.decision
 
@@ -93,7 +93,7 @@ class Assessor:
     ) -> Assessment:
         """Raises a refusal if the account may not have this at all.
 
-        The count of a guarded filter tells of hidden values, and so does the time that it takes.
+        The count of a guarded filter reveals hidden values, and so does the time that it takes.
         Such a request is left uncounted unless `may_count` allows it.
         """
         scene = self.planner.scene_for(caller.account, request.scene)

@@ -96,7 +96,7 @@ class Committer:
         if needs_approval and not self._is_covered(assessment, authorisation):
             approvers = self.approvals.approvers_for(assessment.caller.account, assessment.policy)
             if approvers == []:
-                raise problems.NO_APPROVER(why=assessment.decision_as_told.why("approval"))
+                raise problems.NO_APPROVER(why=assessment.disclosed_decision.why("approval"))
             return _ApprovalRoute(approvers=approvers or ())
         # No approval is awaited, so even a guarded count may now lead to a refusal.
         require_within_limit(assessment.row_count, assessment.query.plan.row_limit, self.settings)
@@ -174,7 +174,7 @@ class Committer:
         self, assessment: Assessment, authorisation: Authorisation, route: _ApprovalRoute
     ) -> ProblemError:
         caller = assessment.caller
-        decision = assessment.decision_as_told
+        decision = assessment.disclosed_decision
         why = decision.why("step_up", "approval")
         methods = self.step_ups.methods(caller)
         if not methods:

@@ -65,7 +65,10 @@ def new_task(
 
 
 def _row_limit(assessment: Assessment, task: Task) -> int:
-    """The rows may grow until the task is read, but not past a guard that it did not have to pass."""
+    """The most rows that the task may read.
+
+    The rows may grow after the request, but not past the threshold of a guard that it did not pass.
+    """
     decision = assessment.decision
     if task.approval:
         allowed: float = with_growth(task.approval.approved_rows or 0)

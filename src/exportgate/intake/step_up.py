@@ -1,6 +1,7 @@
-"""Step-up: showing, just now, that the person at the keyboard is the account's owner.
+"""Step-up: proving, just now, that the person at the keyboard is the account's owner.
 
-A challenge belongs to one login and one request. Verifying it gives a signed proof, and storing the task uses that up.
+A challenge belongs to one login and one request. Verifying it gives a signed proof. Storing the
+task uses the proof up.
 """
 
 import secrets
@@ -35,6 +36,7 @@ Secret = Annotated[str, StringConstraints(max_length=1000)]
 _CHALLENGE_LIFETIME = timedelta(minutes=5)
 _CODE_LIFETIME = timedelta(seconds=60)
 _PROOF_LIFETIME = timedelta(minutes=2)
+_PROOF_PURPOSE = "step-up proof"
 
 challenge_table = sa.Table(
     "tb_export_step_up",
@@ -69,27 +71,27 @@ class StepUps:
         return [*password, *map(str, self.outbox.addresses(caller.contact))]
 
     def challenge(self, caller: Caller, scene: str, request: str) -> str:
-        row = {
-            "id": secrets.token_hex(16),
-            "login": self._login(caller),
-            "request": request,
-            "scene": scene,
-        }
-        row["trace_id"] = caller.origin.trace_id
+        """Open a challenge and return its id. `request` is the digest of the request."""
+        challenge_id = secrets.token_hex(16)
         with self.state.writing() as connection:
             self.lockout.refuse_if_locked(connection, caller.account)
-            connection.execute(
-                challenge_table.insert().values(
-                    expires_at=self.clock() + _CHALLENGE_LIFETIME, **row
-                )
+            insert = challenge_table.insert().values(
+                id=challenge_id,
+                login=self._login_hash(caller),
+                request=request,
+                scene=scene,
+                trace_id=caller.origin.trace_id,
+                expires_at=self.clock() + _CHALLENGE_LIFETIME,
             )
-        return row["id"]
+            connection.execute(insert)
+        return challenge_id
 
     def send_code(self, caller: Caller, challenge_id: str, method: Method) -> datetime:
-        """Gives the time at which the code runs out. A new code replaces the one before."""
+        """Send a code, which replaces any earlier one. Return the time when it expires."""
         challenge = self._open_challenge(caller, challenge_id, method)
-        code, expires_at = f"{secrets.randbelow(10**6):06}", self.clock() + _CODE_LIFETIME
-        kept = {"code": self._code(challenge_id, method, code), "code_expires_at": expires_at}
+        code = f"{secrets.randbelow(10**6):06}"
+        expires_at = self.clock() + _CODE_LIFETIME
+        kept = {"code": self._code_hash(challenge_id, method, code), "code_expires_at": expires_at}
         with self.state.writing() as connection:
             self.lockout.count_code(connection, caller.account)
             connection.execute(challenge_table.update().filter_by(id=challenge_id).values(kept))
@@ -107,97 +109,97 @@ class StepUps:
         return expires_at
 
     def verify(self, caller: Caller, challenge_id: str, method: Method, secret: str) -> str:
+        """Check the password or the code, and return the proof."""
         challenge = self._open_challenge(caller, challenge_id, method)
         with self.state.writing() as connection:
             tries = self.lockout.count_try(connection, caller.account)
         about = {"scene": challenge.scene, "challenge_id": challenge_id, "method": method}
-        right = False
+        is_correct = False
         try:
-            right = self._is_right(caller, challenge, method, secret)
-        finally:  # A host's error counts too: some password libraries raise for a wrong one, and guesses would be free.
-            if not right:
+            is_correct = self._is_correct(caller, challenge, method, secret)
+        finally:
+            # An error from the host counts as a failure too. Some password libraries raise for a
+            # wrong password, and guesses would otherwise be free.
+            if not is_correct:
                 self._record_failure(_actor(caller, challenge), about, tries)
-        if not right:
+        if not is_correct:
             raise problems.STEP_UP_FAILED(left=MAX_TRIES - tries)
-        passing = challenge_table.update().filter_by(id=challenge_id, passed_by=None)
+
+        # Of concurrent correct answers, only one gets a proof.
+        update = challenge_table.update().filter_by(id=challenge_id, passed_by=None)
         with self.state.writing() as connection:
-            won = connection.execute(
-                passing.values(passed_by=method, expires_at=self.clock() + _PROOF_LIFETIME)
-            ).rowcount
+            update = update.values(passed_by=method, expires_at=self.clock() + _PROOF_LIFETIME)
+            is_first = connection.execute(update).rowcount > 0
             self.lockout.forget(connection, caller.account)
-            if won:
+            if is_first:
                 self.log.append(connection, _actor(caller, challenge), events.StepUpPassed(**about))
-        if not won:
+        if not is_first:
             raise problems.CHALLENGE_NOT_FOUND()
-        signature = self.keys.sign(
-            "step-up proof", _signed(challenge_id, challenge.login, challenge.request)
-        )
-        return f"{challenge_id}.{signature}"
+        text = _proof_text(challenge_id, challenge.login, challenge.request)
+        return f"{challenge_id}.{self.keys.sign(_PROOF_PURPOSE, text)}"
 
     def redeem(
         self, connection: sa.Connection, caller: Caller, proof: str, request: str
     ) -> dict[str, str] | None:
-        """Use the proof up, and say how it was earned. None if it is not a live one of this login for this request."""
-        live = challenge_table.delete().where(self._proved(caller, proof, request))
-        used = connection.execute(live.returning(challenge_table)).first()
-        return (
-            {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by}
-            if used
-            else None
-        )
+        """Use the proof up, and return how it was earned.
+
+        None if the proof is expired, used, or for another login or request.
+        """
+        delete = challenge_table.delete().where(self._matches_proof(caller, proof, request))
+        used = connection.execute(delete.returning(challenge_table)).first()
+        if used is None:
+            return None
+        return {"challenge_id": used.id, "trace_id": used.trace_id, "method": used.passed_by}
 
     def is_live(self, caller: Caller, proof: str, request: str) -> bool:
+        """Whether `redeem` would accept the proof."""
         with self.state.reading() as connection:
-            return bool(
-                connection.scalar(
-                    sa.select(challenge_table.c.id).where(self._proved(caller, proof, request))
-                )
-            )
+            matches = self._matches_proof(caller, proof, request)
+            return bool(connection.scalar(sa.select(challenge_table.c.id).where(matches)))
 
-    def _proved(self, caller: Caller, proof: str, request: str) -> sa.ColumnElement[bool]:
-        challenge, (challenge_id, _, signature) = challenge_table.c, proof.strip().partition(".")
-        if not self.keys.verify(
-            "step-up proof", _signed(challenge_id, self._login(caller), request), signature
-        ):
+    def drop_expired(self) -> None:
+        with self.state.writing() as connection:
+            is_expired = challenge_table.c.expires_at <= self.clock()
+            connection.execute(challenge_table.delete().where(is_expired))
+
+    def _matches_proof(self, caller: Caller, proof: str, request: str) -> sa.ColumnElement[bool]:
+        challenge_id, _, signature = proof.strip().partition(".")
+        text = _proof_text(challenge_id, self._login_hash(caller), request)
+        if not self.keys.verify(_PROOF_PURPOSE, text, signature):
             return sa.false()
+        challenge = challenge_table.c
         return (
             (challenge.id == challenge_id)
             & challenge.passed_by.is_not(None)
             & (challenge.expires_at > self.clock())
         )
 
-    def drop_expired(self) -> None:
-        with self.state.writing() as connection:
-            connection.execute(
-                challenge_table.delete().where(challenge_table.c.expires_at <= self.clock())
-            )
-
     def _open_challenge(self, caller: Caller, challenge_id: str, method: Method) -> sa.Row[Any]:
         own = challenge_table.select().filter_by(
-            id=challenge_id, login=self._login(caller), passed_by=None
+            id=challenge_id, login=self._login_hash(caller), passed_by=None
         )
         with self.state.reading() as connection:
-            found = challenge_id.isalnum() and connection.execute(own).first()
+            found = connection.execute(own).first() if challenge_id.isalnum() else None
         if not found or found.expires_at <= self.clock():
             raise problems.CHALLENGE_NOT_FOUND()
-        if method not in (methods := self.methods(caller)):
+        methods = self.methods(caller)
+        if method not in methods:
             raise problems.METHOD_UNAVAILABLE(
                 method=Message(f"method.{method}"),
                 methods=[Message(f"method.{one}") for one in methods],
             )
         return found
 
-    def _is_right(
+    def _is_correct(
         self, caller: Caller, challenge: sa.Row[Any], method: Method, secret: str
     ) -> bool:
         if method == "password":
             with asking_host():
                 return bool(secret) and self.identity.check_password(caller, secret) is True
+        if challenge.code is None or challenge.code_expires_at <= self.clock():
+            return False
         typed = "".join(unicodedata.normalize("NFKC", secret).split())
-        fresh = challenge.code is not None and challenge.code_expires_at > self.clock()
-        return fresh and secrets.compare_digest(
-            challenge.code, self._code(challenge.id, method, typed)
-        )
+        return secrets.compare_digest(challenge.code, self._code_hash(challenge.id, method, typed))
 
     def _record_failure(self, actor: Actor, about: dict[str, str], tries: int) -> None:
         alert = None
@@ -210,16 +212,15 @@ class StepUps:
                 alert(connection)
                 self.log.append(connection, actor, events.StepUpLocked(**about))
 
-    def _login(self, caller: Caller) -> str:
-        return self.keys.sign(
-            "login", repr((caller.account.tenant, caller.account.id, caller.token))
-        )
+    def _login_hash(self, caller: Caller) -> str:
+        login = (caller.account.tenant, caller.account.id, caller.token)
+        return self.keys.sign("login", repr(login))
 
-    def _code(self, challenge_id: str, method: str, code: str) -> str:
+    def _code_hash(self, challenge_id: str, method: str, code: str) -> str:
         return self.keys.sign("step-up code", repr((challenge_id, method, code)))
 
 
-def _signed(challenge_id: str, login: str, request: str) -> str:
+def _proof_text(challenge_id: str, login: str, request: str) -> str:
     return repr((challenge_id, login, request))
 
 

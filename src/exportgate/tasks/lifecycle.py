@@ -123,7 +123,7 @@ class Lifecycle:
                 kept_from = not_set_back(connection, self.clock())
                 marks = replace(marks, ledger_expires_at=kept_from + timedelta(terms.ledger_days))
             task = save_part(connection, task, marks)
-        self._tell_of_file(connection, task, terms)
+        self._notify_of_file(connection, task, terms)
         self._log_file(connection, task, file, terms)
         return task
 
@@ -150,7 +150,7 @@ class Lifecycle:
     def expire(self, connection: sa.Connection, task: Task) -> Task:
         """The time of a file has run out, or that of a request for approval."""
         if task.status == Status.AWAITING_APPROVAL:
-            self._tell_owner(connection, task, templates.REQUEST_EXPIRED)
+            self._notify_owner(connection, task, templates.REQUEST_EXPIRED)
             task = self._finish(connection, task, Status.EXPIRED)
         else:
             task = change_status(connection, task, Status.EXPIRED, file_key=None)
@@ -193,7 +193,7 @@ class Lifecycle:
         kind: type[events.ExportDecided],
     ) -> None:
         """Tell the owner and the audit log of an approver's decision."""
-        self._tell_owner(connection, task, template, name=by.account_name, comment=comment or "-")
+        self._notify_owner(connection, task, template, name=by.account_name, comment=comment or "-")
         event = task.event(
             kind,
             owner_id=task.owner_id,
@@ -203,7 +203,7 @@ class Lifecycle:
         )
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
 
-    def _tell_owner(
+    def _notify_owner(
         self, connection: sa.Connection, task: Task, template: Template, **parameters: Any
     ) -> None:
         # The address in a damaged plan cannot be trusted.
@@ -212,7 +212,9 @@ class Lifecycle:
             mail = template(file_name=task.file_name, **parameters)
             self.outbox.post(connection, [contact], mail)
 
-    def _tell_of_file(self, connection: sa.Connection, task: Task, terms: CompletionTerms) -> None:
+    def _notify_of_file(
+        self, connection: sa.Connection, task: Task, terms: CompletionTerms
+    ) -> None:
         if terms.recipient is None:
             return
         template = templates.COMPLETED_WITH_FEWER_ROWS if task.shrank else templates.COMPLETED

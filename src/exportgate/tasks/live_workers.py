@@ -28,11 +28,8 @@ def worker_name() -> str:
 
 
 def workers_on(connection: sa.Connection, queue: Queue, now: datetime) -> list[str]:
-    return [
-        worker.name
-        for worker in connection.execute(_ALIVE, {"now": now})
-        if queue in worker.queues.split()
-    ]
+    workers = connection.execute(_ALIVE, {"now": now})
+    return [worker.name for worker in workers if queue in worker.queues.split()]
 
 
 @dataclass(frozen=True)
@@ -41,23 +38,18 @@ class LiveWorkers:
     clock: Clock
 
     def announce(self, seconds: float, queues: Collection[Queue] = tuple(Queue)) -> None:
-        """Say that this process will be alive for so long."""
-        now, worker = self.clock(), worker_table.c
+        """Record a heartbeat: this process counts as alive for `seconds`."""
+        now = self.clock()
+        name = worker_name()
         until = now + timedelta(seconds=seconds)
+        row = {"name": name, "alive_until": until, "queues": " ".join(queues)}
+        worker = worker_table.c
+        dead = sa.select(worker.name).where(worker.alive_until < now)
+        # Locked rows are skipped, since another heartbeat is already dealing with them.
+        is_dead = worker.name.in_(dead.with_for_update(skip_locked=True))
         with self.state.writing() as connection:
-            gone = (
-                sa.select(worker.name)
-                .where(worker.alive_until < now)
-                .with_for_update(skip_locked=True)
-            )
-            connection.execute(
-                worker_table.delete().where((worker.name == worker_name()) | worker.name.in_(gone))
-            )
-            connection.execute(
-                worker_table.insert().values(
-                    name=worker_name(), alive_until=until, queues=" ".join(queues)
-                )
-            )
+            connection.execute(worker_table.delete().where((worker.name == name) | is_dead))
+            connection.execute(worker_table.insert().values(row))
 
     def alive(self) -> list[str]:
         alive = sa.select(worker_table.c.name).where(worker_table.c.alive_until > self.clock())

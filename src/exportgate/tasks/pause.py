@@ -1,4 +1,7 @@
-"""Pausing intake, as before a release: no task is requested or approved, while those under way go on."""
+"""Pausing intake, as before a release.
+
+No task can be requested or approved, while tasks that are under way go on.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,12 +28,12 @@ class Pause:
     since: datetime
     reason: str
     allowed: Sequence[str]
-    """The ids of the accounts that may still export, to try a release out."""
+    """The ids of the accounts that may still export, to test a release."""
 
 
 def current_pause(connection: sa.Connection) -> Pause | None:
     row = connection.execute(_CURRENT).first()
-    return Pause(*row) if row else None
+    return Pause(row.since, row.reason, row.allowed) if row else None
 
 
 def set_pause(connection: sa.Connection, pause: Pause | None) -> None:
@@ -47,5 +50,6 @@ def hold_off_pause(connection: sa.Connection) -> None:
 
 
 def refuse_if_paused(connection: sa.Connection, owner_id: str) -> None:
-    if (pause := current_pause(connection)) and owner_id not in pause.allowed:
+    pause = current_pause(connection)
+    if pause and owner_id not in pause.allowed:
         raise problems.INTAKE_PAUSED(reason=pause.reason)

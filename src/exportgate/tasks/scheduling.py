@@ -1,12 +1,15 @@
 """Which step runs next, and for which steps a broker's message is sent.
 
-Lost workers' steps go first, then retries, then steps by their number, so a small export passes a large one.
+The steps of lost workers go first, then retries. The rest go by their number, so a small export
+overtakes a large one.
+
 Two limits apply to reads: the queries on one business database, and the number of long reads.
 """
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -30,7 +33,7 @@ RESEND_AFTER = timedelta(seconds=3)
 
 _step = step_table.c
 _NAME = _step["task_id", "stage", "generation", "number"]
-_FIRST_TO_LAST = (_step.worker.is_(None), _step.attempt == 0, _step.number, _step.id)
+_PRIORITY = (_step.worker.is_(None), _step.attempt == 0, _step.number, _step.id)
 _IS_READ = _step.stage == Stage.DISPATCH
 
 
@@ -55,7 +58,10 @@ class _Reads:
 
     @property
     def room_for_long(self) -> int:
-        """One worker is kept for small exports. If there is only one, its spare thread takes them."""
+        """How many more long reads may start.
+
+        One worker is kept for small exports. If there is only one, its spare thread takes them.
+        """
         return max(1, self.workers - 1) - len(self.long_scenes)
 
 
@@ -67,11 +73,12 @@ class Scheduler:
     ) -> None:
         self._state = state
         self._sources = sources
-        self._most_queries = settings.source_queries
+        self._max_queries = settings.source_queries
         self._clock = clock
         self.lease_seconds = settings.lease_seconds
 
     def take(self, selection: Selection) -> Lease | None:
+        """Take a lease on the first selected step that is due. None if there is none."""
         now = self._clock()
         due = sa.select(_step.id).where(
             _is_due(now, selection.overdue_by), _step.stage.in_(selection.stages)
@@ -87,33 +94,30 @@ class Scheduler:
             if Stage.DISPATCH in selection.stages:
                 lock(connection, "steps")
                 due = due.where(self._within_limits(_running_reads(connection, now)))
-            first = (
-                due.order_by(*_FIRST_TO_LAST)
-                .limit(1)
-                .with_for_update(skip_locked=True)
-                .correlate(None)
-            )
-            taking = step_table.update().where(_step.id == first.scalar_subquery())
-            taking = taking.values(
-                attempt=_step.attempt + 1,
-                due_at=self._lease_end(),
-                worker=worker_name(),
-                sent_at=None,
-            )
-            taken = connection.execute(taking.returning(*_NAME, _step.attempt, _step.input)).all()
-            if (
-                selection.only and not taken
-            ):  # A limit holds it back. It is sent again once there is room.
-                connection.execute(
-                    step_table.update().filter_by(**vars(selection.only)).values(sent_at=None)
-                )
-        return Lease(*taken[0]) if taken else None
+            lease = self._lease_first(connection, due)
+            if lease is None and selection.only:
+                # A limit holds the step back. Its message is sent again once there is room.
+                named = step_table.update().filter_by(**vars(selection.only))
+                connection.execute(named.values(sent_at=None))
+        return lease
+
+    def _lease_first(self, connection: sa.Connection, due: sa.Select[Any]) -> Lease | None:
+        first = due.order_by(*_PRIORITY).limit(1).with_for_update(skip_locked=True)
+        update = step_table.update().where(_step.id == first.correlate(None).scalar_subquery())
+        update = update.values(
+            attempt=_step.attempt + 1,
+            due_at=self._lease_end(),
+            worker=worker_name(),
+            sent_at=None,
+        )
+        taken = connection.execute(update.returning(*_NAME, _step.attempt, _step.input)).all()
+        return Lease(**taken[0]._asdict()) if taken else None
 
     def renew(self, lease: Lease) -> bool:
-        """False if the lease is lost.
+        """Extend the lease. Return False if it is lost.
 
-        A read that lasts until its first renewal counts as long from then on. If long reads would then hold every
-        worker, it gives up its lease, and starts again when there is room.
+        A read that lasts until its first renewal counts as long from then on. If long reads would
+        then occupy every worker, it gives up its lease, and starts again when there is room.
         """
         with self._state.writing() as connection:
             if lease.stage == Stage.DISPATCH and self._must_give_way(connection, lease):
@@ -124,7 +128,9 @@ class Scheduler:
 
     def _must_give_way(self, connection: sa.Connection, lease: Lease) -> bool:
         lock(connection, "steps")
-        if not connection.execute(held(lease).where(~_step.is_long).values(is_long=True)).rowcount:
+        marking = held(lease).where(~_step.is_long).values(is_long=True)
+        became_long = connection.execute(marking).rowcount > 0
+        if not became_long:
             return False
         # Giving way later, when a small export has come, would throw away a read that is far along.
         return _running_reads(connection, self._clock()).room_for_long < 0
@@ -132,8 +138,8 @@ class Scheduler:
     def claim_messages(self, queue: Queue) -> list[StepName]:
         """The steps to send a message for now. They are marked as sent.
 
-        A queue holds only a few messages, so the order of steps is decided here and not by the broker.
-        A message is taken for lost when it has waited for `RESEND_AFTER` although a worker is idle.
+        A queue holds only a few messages, so we decide the order of steps and the broker does not.
+        A message counts as lost when it has waited for `RESEND_AFTER` although a worker is idle.
         """
         now = self._clock()
         due = _is_due(now) & _step.stage.in_(QUEUE_STAGES[queue])
@@ -146,48 +152,43 @@ class Scheduler:
             lock(connection, "messages", queue)
             workers = workers_on(connection, queue, now)
             busy = connection.scalars(sa.select(_step.worker).where(_step.due_at > now))
-            wanted = unsent | stale if set(workers).difference(busy) else unsent
-            in_queue = connection.scalar(
-                sa.select(sa.func.count()).where(due, _step.sent_at.is_not(None), ~wanted)
-            )
-            room = max(1, len(workers)) - (in_queue or 0)
+            has_idle_worker = bool(set(workers).difference(busy))
+            wanted = (unsent | stale) if has_idle_worker else unsent
+            queued = sa.select(sa.func.count()).where(due, _step.sent_at.is_not(None), ~wanted)
+            room = max(1, len(workers)) - (connection.scalar(queued) or 0)
             if room <= 0:
                 return []
-            sending = (
-                sa.select(_step.id, *_NAME).where(due, wanted).order_by(*_FIRST_TO_LAST).limit(room)
-            )
+            sending = sa.select(_step.id, *_NAME).where(due, wanted).limit(room)
             if queue is Queue.READ:
                 sending = sending.where(self._within_limits(_running_reads(connection, now)))
-            rows = connection.execute(sending.with_for_update(skip_locked=True)).all()
+            sending = sending.order_by(*_PRIORITY).with_for_update(skip_locked=True)
+            rows = connection.execute(sending).all()
             if rows:
-                connection.execute(
-                    step_table.update()
-                    .where(_step.id.in_([row.id for row in rows]))
-                    .values(sent_at=now)
-                )
-        return [StepName(*row[1:]) for row in rows]
+                is_claimed = _step.id.in_([row.id for row in rows])
+                connection.execute(step_table.update().where(is_claimed).values(sent_at=now))
+        return [StepName(row.task_id, row.stage, row.generation, row.number) for row in rows]
 
     def _within_limits(self, reads: _Reads) -> sa.ColumnElement[bool]:
-        """Holds for steps that are no reads, and for reads that may start now."""
+        """True for steps that are not reads, and for reads that may start now."""
         allowed: sa.ColumnElement[bool] = sa.true() if reads.room_for_long > 0 else ~_step.is_long
-        full = self._scenes_of_sources_with(self._most_queries, reads.scenes)
+        full = self._scenes_of_sources_with(self._max_queries, reads.scenes)
         if full:
             allowed &= ~_is_of(full)
         # One of a database's queries is kept for small exports too.
-        full_for_long = self._scenes_of_sources_with(
-            max(1, self._most_queries - 1), reads.long_scenes
-        )
+        max_long = max(1, self._max_queries - 1)
+        full_for_long = self._scenes_of_sources_with(max_long, reads.long_scenes)
         if full_for_long:
             allowed &= ~(_step.is_long & _is_of(full_for_long))
         return ~_IS_READ | allowed
 
     def _scenes_of_sources_with(self, count: int, being_read: Sequence[str]) -> list[str]:
-        full = [
-            scenes
-            for scenes in self._sources
-            if sum(name in scenes for name in being_read) >= count
-        ]
-        return [name for scenes in full for name in scenes]
+        """All scenes of the databases that have at least `count` of these reads."""
+        full: list[str] = []
+        for scenes in self._sources:
+            reads = sum(name in scenes for name in being_read)
+            if reads >= count:
+                full.extend(scenes)
+        return full
 
     def _lease_end(self) -> datetime:
         return self._clock() + timedelta(seconds=self.lease_seconds)
@@ -210,7 +211,10 @@ def _running_reads(connection: sa.Connection, now: datetime) -> _Reads:
 
 
 def _is_due(now: datetime, overdue_by: timedelta = timedelta(0)) -> sa.ColumnElement[bool]:
-    """A step that waits longer than it can have been told to is due as well: the clock has been set back."""
+    """True for a step whose time has come.
+
+    A step that waits for an impossibly late time is due as well: the clock has been set back.
+    """
     soon = now + timedelta(seconds=2)  # A step may have been added since `now` was read.
     latest = sa.case(
         (_step.attempt == 0, sa.literal(soon, Instant)),

@@ -1,8 +1,10 @@
 """The steps of unfinished tasks, and the leases under which workers run them.
 
-Taking a step raises its `attempt`, which is also the fencing number: only the newest attempt can renew, give back or
-finish it. A worker that wakes late finds nothing that it may change. A new read adds its shards' steps anew, so
-their attempts start again; the `generation` keeps them apart from those of the earlier read.
+Taking a step raises its `attempt`, which is also the fencing token. Only the newest attempt can
+renew the lease, give the step back or finish it. A worker that wakes late can change nothing.
+
+A new read adds its shards' steps again, so their attempts start again too. The `generation` keeps
+them apart from those of the earlier read.
 """
 
 from collections.abc import Callable, Iterator
@@ -26,7 +28,7 @@ class Stage(StrEnum):
     SHARD = "shard"
     FINALIZE = "finalize"
     PASSWORD = "password"  # noqa: S105
-    """It waits on a mail server, so a chore runs it, and a server that hangs holds up no worker."""
+    """A periodic job runs it, so that a mail server that hangs blocks no worker."""
 
 
 class Queue(StrEnum):
@@ -129,13 +131,14 @@ class Steps:
 
     @contextmanager
     def under(self, lease: Lease) -> Iterator[tuple[sa.Connection, Task]]:
-        """A transaction with the task's row locked, that takes place only if the lease is still the newest."""
+        """A transaction with the task's row locked. Raises LeaseLostError if the lease is lost."""
         with self._state.writing() as connection:
             task = find_task(connection, lease.task_id, lock=True)
-            if (
-                task is None
-                or not connection.execute(held(lease).values(attempt=lease.attempt)).rowcount
-            ):
+            if task is None:
+                raise LeaseLostError
+            # This changes no value. It tests the lease, and locks the step against a takeover.
+            fenced = connection.execute(held(lease).values(attempt=lease.attempt))
+            if not fenced.rowcount:
                 raise LeaseLostError
             yield connection, task
 
@@ -146,7 +149,9 @@ class Steps:
         self, connection: sa.Connection, lease: Lease, output: dict[str, Any] | None = None
     ) -> None:
         finishing = held(lease).values(due_at=None)
-        connection.execute(finishing if output is None else finishing.values(output=output))
+        if output is not None:
+            finishing = finishing.values(output=output)
+        connection.execute(finishing)
 
     def dispatch_output(self, task: Task) -> dict[str, Any] | None:
         with self._state.reading() as connection:

@@ -116,9 +116,8 @@ def change_status(connection: sa.Connection, task: Task, status: Status, **colum
 
 def save_part(connection: sa.Connection, task: Task, part: Part) -> Task:
     """Add or replace the task's approval, file or marks."""
-    name, table = next(
-        (name, table) for name, (kind, table) in _PARTS.items() if isinstance(part, kind)
-    )
+    name = next(name for name, (kind, _) in _PARTS.items() if isinstance(part, kind))
+    _, table = _PARTS[name]
     if getattr(task, name) is None:
         connection.execute(table.insert(), {"task_id": task.id, **asdict(part)})
     else:
@@ -136,7 +135,6 @@ def _as_task(row: sa.RowMapping) -> Task:
     members = {column.name: row[column.name] for column in task_table.c}
     for name, (kind, _) in _PARTS.items():
         if row[f"{name}_part_task_id"] is not None:
-            members[name] = kind(
-                **{field.name: row[f"{name}_part_{field.name}"] for field in fields(kind)}
-            )
+            values = {field.name: row[f"{name}_part_{field.name}"] for field in fields(kind)}
+            members[name] = kind(**values)
     return Task(**members)

@@ -30,6 +30,8 @@ from exportgate.web.strictness import refuse_unread_input
 
 API_PREFIX = "/api/admin"
 
+_API_MODULES = (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit, inquiries)
+
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "default": {
         "description": "A problem (RFC 9457). Programs go by its `code`.",
@@ -44,29 +46,16 @@ def create_app(service: Service) -> FastAPI:
         summary="Governed bulk exports",
         version=version("exportgate"),
         swagger_ui_parameters={"validatorUrl": None},
-        # FastAPI's own records hold addresses and exception messages, and so tickets and cell values.
+        # FastAPI's own telemetry records URLs and exception messages. Those may hold tickets and
+        # cell values.
         telemetry={"tracing": False, "logs": False},
     )
     app.state.service = service
     app.include_router(health.router)
     add_pages(app, service.console)
-    own = [
-        module.router
-        for module in (
-            scenes,
-            roles,
-            tasks,
-            step_ups,
-            approvals,
-            downloads,
-            attachments,
-            audit,
-            inquiries,
-        )
-    ]
-    for router in own:
+    for module in _API_MODULES:
         app.include_router(
-            router,
+            module.router,
             prefix=API_PREFIX,
             responses=_PROBLEMS,
             dependencies=[Depends(refuse_unread_input)],
@@ -78,6 +67,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(RequestMiddleware)
     proxies = [str(network) for network in service.settings.trusted_proxies]
     app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
-    if prefix := service.settings.root_path:
-        app.add_middleware(UnderPrefix, prefix=prefix, own=(f"{API_PREFIX}/", "/console/"))
+    prefix = service.settings.root_path
+    if prefix:
+        app.add_middleware(UnderPrefix, prefix=prefix, own_paths=(f"{API_PREFIX}/", "/console/"))
     return app

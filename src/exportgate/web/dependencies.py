@@ -39,7 +39,9 @@ def route_of(request: Request) -> str:
 
 def bearer_token(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    return token.strip() or None if scheme.lower() == "bearer" else None
+    if scheme.lower() != "bearer":
+        return None
+    return token.strip() or None
 
 
 def log_in(request: Request, token: str | None) -> Caller:
@@ -57,7 +59,7 @@ def _caller(
 
 
 def language_of(request: Request) -> Language:
-    """The better liked of Chinese and English in Accept-Language; without either, the deployment's."""
+    """Chinese or English, as Accept-Language prefers. With neither, the deployment's language."""
     header = request.headers.get("accept-language", "")[:_MAX_HEADER_KEPT].lower()
     offers = re.findall(r"(?:^|,) *(en|zh)\b[\w-]* *(?:; *q=(\d(?:\.\d*)?))?", header)
     best, weight = max(offers, key=lambda offer: float(offer[1] or 1), default=("", "0"))

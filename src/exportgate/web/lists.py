@@ -10,7 +10,10 @@ from exportgate.web.dependencies import CurrentCaller, CurrentService
 
 
 def list_router(scenes_by_path: Mapping[str, str]) -> APIRouter:
-    """A `GET path` for each scene. It has the granted fields, unless the scene has `list_shows_all_fields`."""
+    """A router with a `GET path` for each scene.
+
+    A list has the granted fields, unless the scene has `list_shows_all_fields`.
+    """
     router = APIRouter(tags=["Lists"])
     for path, scene in scenes_by_path.items():
         router.add_api_route(path, _list_route(scene), name=f"list_{scene}")
@@ -25,9 +28,14 @@ def _list_route(scene: str) -> Callable[..., Listing]:
         cursor: str | None = None,
         limit: ListPageSize = 20,
     ) -> Listing:
-        """One page. Every other query parameter is one of the scene's filters; repeat it for several values."""
-        given = {name: request.query_params.getlist(name) for name in request.query_params}
-        filters = {name: values if len(values) > 1 else values[0] for name, values in given.items()}
+        """One page of the list.
+
+        Every other query parameter is one of the scene's filters. Repeat it for several values.
+        """
+        filters: dict[str, object] = {}
+        for name in request.query_params:
+            values = request.query_params.getlist(name)
+            filters[name] = values if len(values) > 1 else values[0]
         if "fields" not in service.scenes[scene].filters:
             filters.pop("fields", None)
         return service.lists.page(caller, scene, filters, cursor, limit)

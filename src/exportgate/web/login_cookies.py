@@ -1,4 +1,7 @@
-"""A cookie that carries a login to one download address, so that a browser can fetch it without a header."""
+"""A cookie that carries a login to one download address.
+
+With it, a browser can fetch the address without an Authorization header.
+"""
 
 import math
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What surrounds every request: its trace id, safe headers, one log line, and the catching of all errors."""
+"""The middleware of every request: trace id, safe headers, body limit, log line and errors."""
 
 import logging
 import secrets
@@ -33,61 +33,62 @@ class RequestMiddleware:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request, began = Request(scope), time.perf_counter()
+        request = Request(scope)
+        began = time.perf_counter()
         trace_id = request.state.trace_id = secrets.token_hex(16)
         request.state.body_limit = MAX_BODY_BYTES
         _note_untrusted_proxy(request)
-        status = received = 0
+        status = 0  # Until the response has started.
+        received = 0
 
-        async def limited() -> Message:
+        async def receive_within_limit() -> Message:
             nonlocal received
             _refuse_over_limit(request, int(request.headers.get("content-length", 0)))
             message = await receive()
-            _refuse_over_limit(request, received := received + len(message.get("body", b"")))
+            received += len(message.get("body", b""))
+            _refuse_over_limit(request, received)
             return message
 
-        async def stamped(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
-                status, headers = message["status"], MutableHeaders(scope=message)
+                status = message["status"]
+                headers = MutableHeaders(scope=message)
                 for name, value in {**_HEADERS, "X-Trace-Id": trace_id}.items():
                     headers.setdefault(name, value)
             await send(message)
 
         try:
-            await self._app(scope, limited, stamped)
+            await self._app(scope, receive_within_limit, send_with_headers)
         except Exception as error:
             response = await run_in_threadpool(refuse, request, error)
-            if (
-                not status
-            ):  # Otherwise the answer stays cut short, which the client sees by its length.
-                await response(scope, receive, stamped)
-        _tell(request, status, time.perf_counter() - began)
+            # A response that has started stays cut short, which the client sees by its length.
+            if not status:
+                await response(scope, receive, send_with_headers)
+        _log_request(request, status, time.perf_counter() - began)
 
 
 def _note_untrusted_proxy(request: Request) -> None:
-    """If the header had been believed, the client would now be one of the addresses in it."""
     forwarded_for = request.headers.get("x-forwarded-for")
-    if (
-        forwarded_for
-        and request.client
-        and request.client.host not in forwarded_for.replace(",", " ").split()
-    ):
+    if not forwarded_for or not request.client:
+        return
+    # If the header had been trusted, the client would by now be one of the addresses in it.
+    addresses = forwarded_for.replace(",", " ").split()
+    if request.client.host not in addresses:
         service_of(request).health.note_untrusted_proxy(request.client.host)
 
 
-def _tell(request: Request, status: int, seconds: float) -> None:
+def _log_request(request: Request, status: int, seconds: float) -> None:
     route = route_of(request) if request.method in HTTPMethod.__members__ else "-"
     service_of(request).health.note_request(route, status, seconds)
-    routine = (
-        request.method == HTTPMethod.GET and status < HTTPStatus.BAD_REQUEST
-    )  # Such as polling a task.
-    told = {"trace_id": request.state.trace_id, "status": status, "ms": round(seconds * 1000)}
-    logger.log(logging.DEBUG if routine else logging.INFO, route, extra=told)
+    # Requests such as polling a task would fill the log.
+    is_routine = request.method == HTTPMethod.GET and status < HTTPStatus.BAD_REQUEST
+    level = logging.DEBUG if is_routine else logging.INFO
+    details = {"trace_id": request.state.trace_id, "status": status, "ms": round(seconds * 1000)}
+    logger.log(level, route, extra=details)
 
 
 def _refuse_over_limit(request: Request, size: int) -> None:
     if size > request.state.body_limit:
-        raise HTTPException(
-            413
-        )  # The one kind of error that FastAPI lets through from reading a body.
+        # This is the only kind of error that FastAPI lets through while it reads a body.
+        raise HTTPException(413)

@@ -23,8 +23,8 @@ _NOT_STARTED = PlainTextResponse(
 def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = None) -> None:
     """Serve the API and the console under `prefix`. They start and stop with the host.
 
-    `name` is the gate's, as `exportgate serve` takes it, by which worker processes load it. Without a name and without
-    a broker, one thread of the host's own process is the worker.
+    Worker processes load the gate by `name`, in the form that `exportgate serve` takes. With no
+    name and no broker, one thread of the host's own process is the worker.
     """
     if gate.settings.root_path:
         raise SetupError(
@@ -32,7 +32,8 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
         )
     if name and not _is_loadable(name.partition(":")[0]):
         raise SetupError(
-            f"Workers could not load {name!r}. Give the gate's module and name, as in 'exports:gate'."
+            f"Workers could not load {name!r}. "
+            "Give the gate's module and name, as in 'exports:gate'."
         )
     mounted = _Mounted()
 
@@ -45,15 +46,16 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
             finally:
                 mounted.app = _NOT_STARTED
 
-    host.include_router(
-        APIRouter(lifespan=lifespan)
-    )  # A mounted application's own lifespan never runs.
+    # A mounted application's own lifespan never runs, so the host gets ours.
+    host.include_router(APIRouter(lifespan=lifespan))
     host.mount(f"/{prefix.strip('/')}".rstrip("/"), mounted)
 
 
 def _is_loadable(place: str) -> bool:
     with suppress(ModuleNotFoundError, ValueError):
-        return Path(place).is_file() if place.endswith(".py") else find_spec(place) is not None
+        if place.endswith(".py"):
+            return Path(place).is_file()
+        return find_spec(place) is not None
     return False
 
 
@@ -61,6 +63,6 @@ class _Mounted:
     app: ASGIApp = _NOT_STARTED
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # With the host's router in the scope, an address would be built from the host's route of the same name.
+        # With the host's router in the scope, `url_for` would use a host's route of the same name.
         own = {name: value for name, value in scope.items() if name not in ("router", "route")}
         await self.app(own | {"app_root_path": scope["root_path"], "state": {}}, receive, send)

@@ -44,16 +44,23 @@ def refuse(request: Request, error: Exception) -> JSONResponse:
         detail=detail,
         trace_id=request.state.trace_id,
     )
+    return JSONResponse(
+        body.model_dump() | refusal.members,
+        status_code=status,
+        headers=_headers(error, refusal),
+        media_type="application/problem+json",
+    )
+
+
+def _headers(error: Exception, refusal: ProblemError) -> dict[str, str]:
     headers = dict(getattr(error, "headers", None) or {})
-    if status is HTTPStatus.UNAUTHORIZED:
+    if refusal.problem.status == HTTPStatus.UNAUTHORIZED:
         headers["WWW-Authenticate"] = "Bearer"
     if refusal.problem is problems.RANGE_INVALID:
         headers["Content-Range"] = f"bytes */{refusal.members['file_size']}"
     if refusal.problem in (problems.TOO_MANY_REQUESTS, problems.TOO_MANY_REFUSALS):
         headers["Retry-After"] = "60"
-    return JSONResponse(
-        body.model_dump() | refusal.members, status, headers, media_type="application/problem+json"
-    )
+    return headers
 
 
 def _record(request: Request, refusal: ProblemError) -> None:

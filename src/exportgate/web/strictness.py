@@ -1,4 +1,7 @@
-"""Refusing what a route would not read. A misspelt `encrypt` that was ignored would give an unencrypted file."""
+"""Refusing input that a route would not read.
+
+A misspelt `encrypt` that was ignored would give an unencrypted file.
+"""
 
 import json
 from typing import Any
@@ -35,7 +38,7 @@ class RequestBody(BaseModel):
 
 
 async def refuse_unread_input(request: Request) -> None:
-    """Query parameters that the route does not declare, and the members of a body that it does not take."""
+    """Refuse undeclared query parameters, and any body members if the route takes no body."""
     route: APIRoute = request.scope["route"]
     if request.query_params:
         declared = {parameter.alias for parameter in get_flat_params(route.dependant)}
@@ -49,10 +52,14 @@ def _members_of(body: bytes) -> set[str]:
     try:
         members = json.loads(body.strip() or b"null")
     except (ValueError, RecursionError):
-        members = ""
+        raise _not_json() from None
     if not isinstance(members, dict | None):
-        raise RequestValidationError([{"type": "json_invalid", "loc": ("body",)}])
+        raise _not_json()
     return set(members or ())
+
+
+def _not_json() -> RequestValidationError:
+    return RequestValidationError([{"type": "json_invalid", "loc": ("body",)}])
 
 
 def refuse_unknown(place: str, names: set[str]) -> None:

@@ -36,8 +36,12 @@ def attachment_url(
 
 @router.get("/attachment-files/{token}", response_class=StreamingResponse)
 def attachment_file(token: str, request: Request, service: CurrentService) -> StreamingResponse:
-    """The attachment. It is someone's upload on our origin, so a browser is told in every way not to render it."""
-    file = service.downloads.attachment(log_in_for_download(request, token), token)
+    """The attachment.
+
+    It is someone's upload on our origin, so the headers forbid a browser to render it.
+    """
+    caller = log_in_for_download(request, token)
+    file = service.downloads.attachment(caller, token)
     headers = {
         "Content-Disposition": as_attachment(file.name),
         "Content-Length": str(file.size),

@@ -27,7 +27,10 @@ def create_ticket(
     caller: CurrentCaller,
     service: CurrentService,
 ) -> TicketOut:
-    """An address that gives the file once, to a request with the same token or with the cookie that is set here."""
+    """An address that gives the file once.
+
+    The request for it must have the same token, or the cookie that is set here.
+    """
     ticket = service.downloads.ticket(caller, task_id)
     path = quote(request.url_for("download", ticket=ticket.code).path)
     set_login_cookie(
@@ -44,10 +47,12 @@ def download(
     byte_range: Annotated[str | None, Header(alias="Range")] = None,
     if_range: Annotated[str | None, Header()] = None,
 ) -> StreamingResponse:
-    """The file. Its ETag is its SHA-256. To resume, get a new ticket and send Range and If-Range."""
-    file = service.downloads.begin(
-        log_in_for_download(request, ticket), ticket, byte_range, if_range
-    )
+    """The file, with its SHA-256 as the ETag.
+
+    To resume, get a new ticket and send Range and If-Range.
+    """
+    caller = log_in_for_download(request, ticket)
+    file = service.downloads.begin(caller, ticket, byte_range, if_range)
     headers = {
         "Content-Disposition": as_attachment(file.file_name),
         "Content-Length": str(len(file.span)),

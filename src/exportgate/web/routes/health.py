@@ -11,7 +11,7 @@ from exportgate.web.dependencies import CurrentService, bearer_token
 
 router = APIRouter(tags=["Operations"])
 
-_PATIENCE_SECONDS = 2
+_TIMEOUT_SECONDS = 2
 
 
 class Health(BaseModel):
@@ -21,19 +21,22 @@ class Health(BaseModel):
 
 @router.get("/healthz")
 async def health(service: CurrentService) -> Health:
-    """Answers 200 while the process lives, and waits for nothing. `warnings` names what is failing."""
+    """Answers 200 at once while the process lives. `warnings` names what is failing."""
     warnings = service.health.warnings()
     return Health(status="degraded" if warnings else "ok", warnings=warnings)
 
 
 @router.get("/readyz", responses={503: {"model": Health}})
 async def readiness(service: CurrentService, response: Response) -> Health:
-    """Answers 503 while the state database is out of reach or of another version: no request could be served."""
+    """Answers 503 while the state database is unreachable or of another version.
+
+    No request could be served then.
+    """
     warnings = service.health.warnings()
-    try:  # Not in one of the requests' threads: a database that hangs holds all of those.
-        fault = await asyncio.wait_for(
-            asyncio.to_thread(service.health.why_not_ready), _PATIENCE_SECONDS
-        )
+    # Not in the requests' thread pool: a database that hangs blocks all of those threads.
+    check = asyncio.to_thread(service.health.why_not_ready)
+    try:
+        fault = await asyncio.wait_for(check, _TIMEOUT_SECONDS)
     except TimeoutError:
         fault = "state database: not answering"
     if fault:
@@ -45,10 +48,11 @@ async def readiness(service: CurrentService, response: Response) -> Health:
 @router.get("/metrics", response_class=Response)
 def metrics(request: Request, service: CurrentService) -> Response:
     """For Prometheus, which sends EXPORTGATE_METRICS_TOKEN as its bearer token."""
-    wanted, given = service.settings.metrics_token, bearer_token(request) or ""
     request.state.caller = None  # The token is not the host's, and must not be sent there.
-    if wanted is None or not hmac.compare_digest(
-        wanted.get_secret_value().encode(), given.encode()
-    ):
+    expected = service.settings.metrics_token
+    if expected is None:
+        raise problems.METRICS_FORBIDDEN()
+    given = bearer_token(request) or ""
+    if not hmac.compare_digest(expected.get_secret_value().encode(), given.encode()):
         raise problems.METRICS_FORBIDDEN()
     return Response(service.health.metrics(), media_type=CONTENT_TYPE_LATEST)

@@ -19,20 +19,22 @@ _MAX_BYTES = 200 << 20
 _TEXTS = ("text", "sha256", "code")
 
 
-async def _handed_in(
+async def _upload(
     request: Request, caller: CurrentCaller
 ) -> AsyncIterator[tuple[BinaryIO, str | None]]:
+    """The form's one file or text, with its encoding if one was named."""
     caller.account.require(Permission.INQUIRE)
     async with form_of(request, _MAX_BYTES) as form:
         refuse_unknown("body", set(form) - {"file", "encoding", *_TEXTS})
-        texts = [
-            text for name in _TEXTS if isinstance(text := form.get(name), str) and text.strip()
-        ]
-        given: list[tuple[BinaryIO, str | None]] = [
-            (io.BytesIO(text.encode()), None) for text in texts
-        ]
-        if isinstance(file := form.get("file"), UploadFile) and file.size:
-            given.append((file.file, str(form.get("encoding") or "").strip() or None))
+        given: list[tuple[BinaryIO, str | None]] = []
+        for name in _TEXTS:
+            text = form.get(name)
+            if isinstance(text, str) and text.strip():
+                given.append((io.BytesIO(text.encode()), None))
+        file = form.get("file")
+        if isinstance(file, UploadFile) and file.size:
+            encoding = str(form.get("encoding") or "").strip()
+            given.append((file.file, encoding or None))
         if len(given) != 1:
             raise problems.INVALID_REQUEST(faults=Message("request.nothing_to_trace"))
         yield given[0]
@@ -40,10 +42,13 @@ async def _handed_in(
 
 @router.post("/export-inquiries", openapi_extra=form_schema("text", "encoding"))
 def inquire(
-    handed_in: Annotated[tuple[BinaryIO, str | None], Depends(_handed_in)],
+    upload: Annotated[tuple[BinaryIO, str | None], Depends(_upload)],
     caller: CurrentCaller,
     service: CurrentService,
 ) -> AnswerView:
-    """Name the export behind a `file` (XLSX or CSV), or behind a `text`: pasted rows, a SHA-256 or a trace code."""
-    leak, encoding = handed_in
+    """Name the export that a `file` or a `text` came from.
+
+    A file is XLSX or CSV. A text is pasted rows, a SHA-256 or a trace code.
+    """
+    leak, encoding = upload
     return service.audit.inquire(caller, leak, encoding)

@@ -39,7 +39,10 @@ class RoleGrantIn(GrantIn):
 
 
 class GrantsFileIn(RequestBody):
-    """`dumped_at` is the `revision` that the changes were worked out from, if that was some time ago."""
+    """Changes to many grants.
+
+    `dumped_at` is the `revision` that they were worked out from, if that was some time ago.
+    """
 
     changes: list[RoleGrantIn]
     dumped_at: int | None = None
@@ -79,7 +82,10 @@ class AllGrantsOut(BaseModel):
 
 
 async def _versions(if_match: Annotated[str | None, Header()] = None) -> list[str] | None:
-    """A proxy that compresses an answer makes its ETag a weak one. That still names the same grants."""
+    """The versions in If-Match.
+
+    A proxy that compresses a response makes its ETag a weak one. That still names the same grants.
+    """
     if if_match is None or if_match.strip() == "*":
         return None
     return [tag.strip().removeprefix("W/").strip('"') for tag in if_match.split(",")]
@@ -102,8 +108,11 @@ def read_grants(
     service: CurrentService,
     language: CurrentLanguage,
 ) -> RoleGrantsOut:
-    """Every scene's catalogue, and what the role holds there. Send the ETag back as If-Match when you save."""
-    grants = _tagged(response, service.grants.read(caller, role_id))
+    """Every scene's catalogue, and what the role holds there.
+
+    Send the ETag back as If-Match when you save.
+    """
+    grants = _with_etag(response, service.grants.read(caller, role_id))
     scenes = [
         SceneGrantOut(
             label=scene.label,
@@ -125,7 +134,7 @@ def replace_grants(
     versions: Versions,
 ) -> GrantOut:
     """Replace all of the role's fields in one scene. An empty list takes them all away."""
-    grants = _tagged(response, service.grants.save(caller, body.change(role_id), versions))
+    grants = _with_etag(response, service.grants.save(caller, body.change(role_id), versions))
     return _grant_out(grants, role_id, service.scenes[body.scene])
 
 
@@ -138,7 +147,7 @@ def read_limits(
     scene: str | None = None,
 ) -> Page[Limit] | Limit:
     """The role's cap in every scene, or in the one that is named."""
-    grants = _tagged(response, service.grants.read(caller, role_id))
+    grants = _with_etag(response, service.grants.read(caller, role_id))
     if scene:
         return Limit(scene=scene, max_rows=grants.of(role_id, service.scenes[scene].name).max_rows)
     limits = [
@@ -159,7 +168,7 @@ def set_limit(
 ) -> Limit:
     """Set the most rows that the role may export of a scene at once. Null is no cap."""
     change = GrantChange(role_id=role_id, scene=body.scene, sets_cap=True, max_rows=body.max_rows)
-    _tagged(response, service.grants.save(caller, change, versions))
+    _with_etag(response, service.grants.save(caller, change, versions))
     return body
 
 
@@ -168,7 +177,7 @@ def read_all_grants(
     response: Response, caller: CurrentCaller, service: CurrentService
 ) -> AllGrantsOut:
     """What all the roles that the account manages hold, at one moment."""
-    grants = _tagged(response, service.grants.read(caller))
+    grants = _with_etag(response, service.grants.read(caller))
     roles = [
         RoleOut(
             id=role.id,
@@ -188,9 +197,8 @@ async def _grants_file(request: Request, caller: CurrentCaller) -> GrantsFileIn:
     try:
         return GrantsFileIn.model_validate_json(await request.body())
     except ValidationError as error:
-        raise RequestValidationError(
-            [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
-        ) from None
+        faults = [{**fault, "loc": ("body", *fault["loc"])} for fault in error.errors()]
+        raise RequestValidationError(faults) from None
 
 
 @router.patch(
@@ -207,7 +215,10 @@ def change_grants(
     service: CurrentService,
     versions: Versions,
 ) -> None:
-    """Save `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at, dry_run}` in one transaction."""
+    """Save many changes in one transaction.
+
+    The body is `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at, dry_run}`.
+    """
     changes = [one.change(one.role_id) for one in body.changes]
     if body.dry_run:
         service.grants.check_file(caller, changes, dumped_at=body.dumped_at)
@@ -215,10 +226,10 @@ def change_grants(
         saved = service.grants.save_file(
             caller, changes, versions=versions, dumped_at=body.dumped_at
         )
-        _tagged(response, saved)
+        _with_etag(response, saved)
 
 
-def _tagged(response: Response, grants: RoleGrants) -> RoleGrants:
+def _with_etag(response: Response, grants: RoleGrants) -> RoleGrants:
     response.headers["ETag"] = f'"{grants.version}"'
     return grants
 

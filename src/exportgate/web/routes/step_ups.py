@@ -38,5 +38,8 @@ def send_code(
 def verify(
     challenge_id: str, body: Answer, caller: CurrentCaller, service: CurrentService
 ) -> Proof:
-    """Give the password or the code. Then repeat the request with the proof in `X-Export-Step-Up`."""
+    """Give the password or the code.
+
+    Then repeat the request with the proof in `X-Export-Step-Up`.
+    """
     return Proof(proof=service.intake.verify(caller, challenge_id, body.method, body.secret))

@@ -12,20 +12,25 @@ _LOOK_ALIKES = str.maketrans("IO", "89")
 
 
 def password_of(key: Key, task_id: str) -> str:
-    """100 bits, since the zip format stretches a password very little. It is derived, so it need not be stored."""
-    letters = b32encode(key.derive(f"file password/{task_id}")).decode().translate(_LOOK_ALIKES)
+    """Derive the password of a task's file, so that it need not be stored.
+
+    It has 100 bits, since the zip format does very little key stretching.
+    """
+    secret = key.derive(f"file password/{task_id}")
+    letters = b32encode(secret).decode().translate(_LOOK_ALIKES)
     return "-".join(letters[start : start + 5] for start in range(0, 20, 5))
 
 
 def encrypt(
     format_: FileFormat,
     plain: BufferedIOBase,
+    *,
     size: int,
     name: str,
     password: str,
     out: BufferedIOBase,
 ) -> str:
-    """Write the encrypted file, and give its name."""
+    """Write the encrypted file, and return its name."""
     plain.seek(0)
     if format_.encrypt(plain, size, password, out):
         return name

@@ -1,4 +1,5 @@
-"""From a task to its file: dispatch reads the rows once, shards render them, and finalize joins the parts.
+"""From a task to its file.
 
+Dispatch reads the rows once, shards render them, and finalize joins the parts.
 Only dispatch uses the scene and the business database.
 """

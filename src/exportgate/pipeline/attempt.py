@@ -15,7 +15,7 @@ from exportgate.marks.marker import MarkedField
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
 from exportgate.pipeline.batches import StoredBatch, open_batch
-from exportgate.pipeline.dispatch import Dispatch
+from exportgate.pipeline.dispatch import Dispatch, ReadResult
 from exportgate.pipeline.finalize import finalize
 from exportgate.pipeline.layout import FileLayout
 from exportgate.pipeline.shard import Part, render_shard, rows_of
@@ -52,11 +52,14 @@ class Pipeline:
 
 @dataclass(frozen=True, kw_only=True)
 class Attempt:
+    """Runs the step that the lease names. Its commits raise `LeaseLostError` if it is too late."""
+
     pipeline: Pipeline
     lease: Lease
     task: Task
     plan: ExportPlan
     check: Callable[[], None]
+    """Raises once the lease is lost."""
     change_status: Callable[[StatusChange], Task]
     """Commits under the lease."""
 
@@ -66,9 +69,8 @@ class Attempt:
             self._dispatch()
             return
         stored_layout = self.pipeline.steps.dispatch_output(self.task)
-        work = self._work(
-            self.task, FileLayout.unseal(self.pipeline.keys, self.task, stored_layout)
-        )
+        layout = FileLayout.unseal(self.pipeline.keys, self.task, stored_layout)
+        work = self._work(self.task, layout)
         if stage is Stage.SHARD:
             self._shard(work)
         elif stage is Stage.FINALIZE:
@@ -94,22 +96,36 @@ class Attempt:
             add_shard=self._add_shard,
         ).run()
         if read.only_batch is not None:
-            parts = (
-                [render_shard(read.work, rows_of(read.work, read.only_batch), first_row=0)]
-                if read.row_count
-                else []
+            self._finish_small_export(read, read.only_batch)
+        else:
+            self._finish_dispatch(read)
+
+    def _finish_small_export(self, read: ReadResult, batch: Chunk) -> None:
+        """Render and finalize in this step, since all the rows fit in one batch."""
+        parts = []
+        if read.row_count:
+            rows = rows_of(read.work, batch)
+            parts.append(render_shard(read.work, rows, first_row=0))
+        self._finalize(read.work, parts, read.row_count, read.read_at)
+
+    def _finish_dispatch(self, read: ReadResult) -> None:
+        steps = self.pipeline.steps
+        with steps.under(self.lease) as (connection, task):
+            steps.finish(connection, self.lease)
+            task = update_task(
+                connection,
+                task,
+                read_at=read.read_at,
+                shard_count=read.shard_count,
+                row_count=read.row_count,
             )
-            self._finalize(read.work, parts, read.row_count, read.read_at)
-            return
-        with pipeline.steps.under(self.lease) as (connection, task):
-            pipeline.steps.finish(connection, self.lease)
-            counts = {"shard_count": read.shard_count, "row_count": read.row_count}
-            self._finalize_if_ready(
-                connection, update_task(connection, task, read_at=read.read_at, **counts)
-            )
+            self._finalize_if_ready(connection, task)
 
     def _begin_generation(self, query: Query, first_rows: Chunk) -> Work:
-        """Drops the steps of any earlier read, which ends the leases on them."""
+        """Store the layout of a new read.
+
+        This drops the shards of any earlier read, which ends the leases on them.
+        """
         steps = self.pipeline.steps
         layout = self._layout(query, first_rows)
         with steps.under(self.lease) as (connection, task):
@@ -123,46 +139,62 @@ class Attempt:
 
     def _layout(self, query: Query, first_rows: Chunk) -> FileLayout:
         settings = self.pipeline.settings
-        field = marked_field(query, first_rows) if self.plan.marked else None
+        marked = self._marked_field(query, first_rows)
+        terms = CompletionTerms(
+            plain_fields=[field.plain_key for field in query.unmasked_fields],
+            recipient=self.pipeline.outbox.recipient(self.plan.contact),
+            file_minutes=settings.file_minutes,
+            ledger_days=settings.ledger_days,
+        )
         return FileLayout(
-            title=query.scene.label,
-            shape=query.shape,
-            marked_field=MarkedField(field.key, query.first_column_of(field)) if field else None,
-            terms=CompletionTerms(
-                plain_fields=[field.plain_key for field in query.unmasked_fields],
-                recipient=self.pipeline.outbox.recipient(self.plan.contact),
-                file_minutes=settings.file_minutes,
-                ledger_days=settings.ledger_days,
-            ),
+            title=query.scene.label, shape=query.shape, marked_field=marked, terms=terms
         )
 
+    def _marked_field(self, query: Query, first_rows: Chunk) -> MarkedField | None:
+        """The field whose values identify the rows, for their watermarks and the ledger."""
+        if not self.plan.marked:
+            return None
+        field = marked_field(query, first_rows)
+        if field is None:
+            return None
+        return MarkedField(field.key, query.first_column_of(field))
+
     def _add_shard(self, number: int, batch: StoredBatch) -> None:
-        with self.pipeline.steps.under(self.lease) as (connection, task):
-            self.pipeline.steps.add(
-                connection, task, Stage.SHARD, number=number, input=asdict(batch)
-            )
+        steps = self.pipeline.steps
+        with steps.under(self.lease) as (connection, task):
+            steps.add(connection, task, Stage.SHARD, number=number, input=asdict(batch))
         self.pipeline.wake_workers()
 
     def _shard(self, work: Work) -> None:
         batch = StoredBatch(**self.lease.input)
-        part = render_shard(work, rows_of(work, open_batch(work, batch)), batch.first_row)
+        rows = rows_of(work, open_batch(work, batch))
+        part = render_shard(work, rows, batch.first_row)
         with self.pipeline.steps.under(self.lease) as (connection, task):
             self.pipeline.steps.finish(connection, self.lease, asdict(part))
-            done = {
-                "shards_done": task.shards_done + 1,
-                "rendered_rows": task.rendered_rows + part.row_count,
-            }
-            self._finalize_if_ready(connection, update_task(connection, task, **done))
+            task = update_task(
+                connection,
+                task,
+                shards_done=task.shards_done + 1,
+                rendered_rows=task.rendered_rows + part.row_count,
+            )
+            self._finalize_if_ready(connection, task)
 
     def _finalize_if_ready(self, connection: sa.Connection, task: Task) -> None:
-        """`shard_count` is 0 until the read has ended. That may be before or after its last shard ends."""
+        """Add the finalize step if the read and all its shards have ended.
+
+        The read may end before or after its last shard, so both call this. `shard_count` is 0
+        until the read has ended.
+        """
         if task.shards_done == task.shard_count:
             self.pipeline.steps.add(connection, task, Stage.FINALIZE)
 
     def _finalize(
         self, work: Work, parts: list[Part], row_count: int, read_at: datetime | None
     ) -> None:
-        password = password_of(work.key, work.task.id) if self.plan.encrypted else None
+        """Write the file and complete the task. An encrypted file waits for the password step."""
+        password = None
+        if self.plan.encrypted:
+            password = password_of(work.key, work.task.id)
         file = finalize(work, parts, row_count, password)
         if password is None:
             self._complete(work, file, read_at)
@@ -173,7 +205,10 @@ class Attempt:
             self.pipeline.steps.add(connection, task, Stage.PASSWORD, input=asdict(file))
 
     def _send_password(self, work: Work) -> None:
-        """A file that its owner could not open is not offered."""
+        """Send the password, then complete the task.
+
+        In this order, we never offer a file that its owner cannot open.
+        """
         file = StoredFile(**self.lease.input)
         mail = templates.PASSWORD(file_name=file.name, password=password_of(work.key, work.task.id))
         self.pipeline.outbox.send_secret(self.plan.contact, mail)
@@ -188,11 +223,21 @@ class Attempt:
         self.change_status(complete)
 
     def _work(self, task: Task, layout: FileLayout) -> Work:
-        folder = self.lease.folder(task)
-        return Work(task, self.plan, layout, self._key(), self.pipeline.storage, folder, self.check)
+        return Work(
+            task=task,
+            plan=self.plan,
+            layout=layout,
+            key=self._key(),
+            storage=self.pipeline.storage,
+            folder=self.lease.folder(task),
+            check=self.check,
+        )
 
     def _key(self) -> Key:
-        """The secret that sealed the task, so that a rotation between two steps changes no mark and no password."""
+        """The key that sealed the task, which may not be the current one.
+
+        So a key rotation between two steps changes no watermark and no password.
+        """
         key = self.pipeline.keys.that_made(self.task.snapshot_seal)
         if key is None:
             raise failures.SNAPSHOT_DAMAGED()

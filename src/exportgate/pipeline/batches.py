@@ -1,7 +1,10 @@
-"""Batches: the rows of one shard, as dispatch leaves them in the store; and the blocks of an encrypted export.
+"""Encrypting the rows that wait in storage between two steps.
 
-Each is encrypted with AES-GCM and bound to its place, so it cannot be read, changed or moved to another
-place, read or task without the master secret.
+A batch holds the rows of one shard, as dispatch stored them. It is always encrypted. The rendered
+blocks are encrypted only if the export's file will be.
+
+Both use AES-GCM, with their position as associated data. Without the master secret, nobody can
+read them, change them, or move them to another position, generation or task.
 """
 
 import json
@@ -27,13 +30,12 @@ class StoredBatch:
 
 
 def store_batch(work: Work, number: int, first_row: int, rows: Chunk) -> StoredBatch:
-    batch = StoredBatch(
-        f"{work.folder}/read-{work.task.generation}-{number}", first_row, rows.row_count
-    )
+    key = f"{work.folder}/read-{work.task.generation}-{number}"
+    batch = StoredBatch(key=key, first_row=first_row, row_count=rows.row_count)
     nonce = os.urandom(_NONCE_BYTES)
     with work.storage.writing(batch.key, durable=False) as file:
         file.write(nonce)
-        file.write(_cipher(work).encrypt(nonce, rows.lines, _place(work, batch)))
+        file.write(_cipher(work).encrypt(nonce, rows.lines, _batch_position(work, batch)))
     return batch
 
 
@@ -41,41 +43,43 @@ def open_batch(work: Work, batch: StoredBatch) -> Chunk:
     with work.storage.open(batch.key) as file:
         nonce = file.read(_NONCE_BYTES)
         encrypted = file.read()
-    try:
-        return Chunk(_cipher(work).decrypt(nonce, encrypted, _place(work, batch)), batch.row_count)
-    except (InvalidTag, ValueError):
-        raise failures.PART_DAMAGED() from None
+    lines = _decrypt(work, nonce, encrypted, _batch_position(work, batch))
+    return Chunk(lines, batch.row_count)
 
 
-def lock_block(work: Work, block: Block) -> Block:
-    """If the file is to be encrypted, its parts do not lie in the store in plain either."""
+def encrypt_block(work: Work, block: Block) -> Block:
+    """Encrypt the block if the file will be encrypted, so that no part is stored in plain."""
     if not work.plan.encrypted:
         return block
     nonce = os.urandom(_NONCE_BYTES)
-    return replace(
-        block, data=nonce + _cipher(work).encrypt(nonce, block.data, _block_place(work, block))
-    )
+    encrypted = _cipher(work).encrypt(nonce, block.data, _block_position(work, block))
+    return replace(block, data=nonce + encrypted)
 
 
-def unlock_block(work: Work, block: Block) -> Block:
+def decrypt_block(work: Work, block: Block) -> Block:
+    """Undo `encrypt_block`."""
     if not work.plan.encrypted:
         return block
-    nonce, encrypted = block.data[:_NONCE_BYTES], block.data[_NONCE_BYTES:]
+    nonce = block.data[:_NONCE_BYTES]
+    encrypted = block.data[_NONCE_BYTES:]
+    plain = _decrypt(work, nonce, encrypted, _block_position(work, block))
+    return replace(block, data=plain)
+
+
+def _decrypt(work: Work, nonce: bytes, encrypted: bytes, position: bytes) -> bytes:
     try:
-        return replace(
-            block, data=_cipher(work).decrypt(nonce, encrypted, _block_place(work, block))
-        )
+        return _cipher(work).decrypt(nonce, encrypted, position)
     except (InvalidTag, ValueError):
         raise failures.PART_DAMAGED() from None
-
-
-def _block_place(work: Work, block: Block) -> bytes:
-    return json.dumps(["block", work.task.generation, block.first_row, block.row_count]).encode()
 
 
 def _cipher(work: Work) -> AESGCM:
     return AESGCM(work.key.derive(f"batches/{work.task.id}"))
 
 
-def _place(work: Work, batch: StoredBatch) -> bytes:
+def _batch_position(work: Work, batch: StoredBatch) -> bytes:
     return json.dumps([1, work.task.generation, batch.first_row, batch.row_count]).encode()
+
+
+def _block_position(work: Work, block: Block) -> bytes:
+    return json.dumps(["block", work.task.generation, block.first_row, block.row_count]).encode()

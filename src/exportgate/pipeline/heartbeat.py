@@ -13,15 +13,16 @@ _BEATS_IN_A_LEASE = 5
 
 @contextmanager
 def heartbeat(scheduler: Scheduler, lease: Lease) -> Iterator[Callable[[], None]]:
-    """Gives a function that raises once the lease is lost."""
+    """Renew the lease in a thread. Yields a function that raises once the lease is lost."""
     done = threading.Event()
     lost = threading.Event()
 
     def beat() -> None:
-        while not lost.is_set() and not done.wait(scheduler.lease_seconds / _BEATS_IN_A_LEASE):
-            with suppress(
-                ProblemError
-            ):  # The next beat may get through; if none does, the fence holds.
+        interval = scheduler.lease_seconds / _BEATS_IN_A_LEASE
+        while not lost.is_set() and not done.wait(interval):
+            # The next renewal may succeed. If none does, another worker takes the step, and its
+            # higher attempt number stops this worker from committing.
+            with suppress(ProblemError):
                 if not scheduler.renew(lease):
                     lost.set()
 

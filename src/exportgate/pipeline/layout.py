@@ -1,4 +1,7 @@
-"""What dispatch tells the later steps about the file, so that they need neither the scene nor the application."""
+"""What dispatch tells the later steps about the file.
+
+With it, they need neither the scene nor the application.
+"""
 
 import json
 from typing import Any
@@ -24,17 +27,19 @@ class FileLayout(BaseModel):
     terms: CompletionTerms
 
     def seal(self, keys: Keys, task: Task) -> dict[str, Any]:
-        """Like the plan, it is stored so that neither damage nor a writer to the table can change it."""
+        """Sign the layout for storage, like the plan.
+
+        So we notice if it is damaged, or changed by someone who can write to the table.
+        """
         text = self.model_dump_json()
         return {"layout": text, "seal": keys.sign(_PURPOSE, _sealed_text(task, text))}
 
     @classmethod
     def unseal(cls, keys: Keys, task: Task, stored: dict[str, Any] | None) -> "FileLayout":
         match stored:
-            case {"layout": str(text), "seal": str(seal)} if keys.verify(
-                _PURPOSE, _sealed_text(task, text), seal
-            ):
-                return cls.model_validate_json(text)
+            case {"layout": str(text), "seal": str(seal)}:
+                if keys.verify(_PURPOSE, _sealed_text(task, text), seal):
+                    return cls.model_validate_json(text)
         raise failures.SNAPSHOT_DAMAGED()
 
 

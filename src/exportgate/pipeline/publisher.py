@@ -11,10 +11,13 @@ from exportgate.scenes.sources.chunks import Chunk
 
 
 class Publisher:
-    """Works in its own thread. If the store is slow, batches wait on the local disk, and the database does not."""
+    """Stores batches in a thread of its own.
+
+    If the storage is slow, batches wait on the local disk, so the database does not have to wait.
+    """
 
     def __init__(self, work: Work, add_shard: Callable[[int, StoredBatch], None]) -> None:
-        self._work = work
+        self.work = work
         self._add_shard = add_shard
         self._waiting = Spool(work.storage.scratch)
         self._error: BaseException | None = None
@@ -52,11 +55,10 @@ class Publisher:
             for rows in self._waiting:
                 if self._is_abandoned:
                     return
-                self._add_shard(
-                    self.shard_count,
-                    store_batch(self._work, self.shard_count, self.row_count, rows),
-                )
+                number = self.shard_count
+                batch = store_batch(self.work, number, first_row=self.row_count, rows=rows)
+                self._add_shard(number, batch)
                 self.shard_count += 1
                 self.row_count += rows.row_count
         except BaseException as error:
-            self._error = error
+            self._error = error  # `put` or `finish` raises it in the reader's thread.

@@ -1,4 +1,7 @@
-"""Running one step under its lease, and retrying it or failing its task. Every kind of worker calls this."""
+"""Running one step under its lease, and retrying it or failing its task.
+
+Every kind of worker calls this.
+"""
 
 import logging
 from collections.abc import Callable
@@ -32,7 +35,7 @@ class Runner:
     scheduler: Scheduler
     sweeper: Sweeper
     foreground: Executor | None = None
-    """For a worker that runs at a low priority, a thread that does not."""
+    """A thread of normal priority, if the worker itself runs at a low one."""
 
     def run_next(self, selection: Selection) -> bool:
         """Run one due step. False if there was none."""
@@ -46,6 +49,7 @@ class Runner:
                     self._run(lease, task, check)
             except LeaseLostError:
                 raise
+            # A panic in Polars is not an `Exception`.
             except (Exception, pl.exceptions.PanicException) as error:
                 self._retry_or_fail(lease, task, error)
         task = self._task(lease)
@@ -56,19 +60,15 @@ class Runner:
 
     def _run(self, lease: Lease, task: Task, check: Callable[[], None]) -> None:
         pipeline = self.pipeline
-        logger.log(
-            logging.INFO if lease.attempt > 1 else logging.DEBUG,
-            "step begun",
-            extra=_log_fields(lease, task),
-        )
+        level = logging.INFO if lease.attempt > 1 else logging.DEBUG
+        logger.log(level, "step begun", extra=_log_fields(lease, task))
         if lease.tries > pipeline.settings.max_attempts:
             raise failures.WORKER_LOST(attempts=pipeline.settings.max_attempts)
         plan = unsealed(pipeline.keys, task)
         if plan.needs_approval and not is_approved(pipeline.keys, task, pipeline.clock()):
             raise failures.APPROVAL_LAPSED()
-        require_within_limit(
-            task.counted_rows, plan.row_limit, pipeline.settings
-        )  # Not told before the approval.
+        # Checked here too, since a request that needs approval must not reveal its count earlier.
+        require_within_limit(task.counted_rows, plan.row_limit, pipeline.settings)
         change_status = partial(self._change_status, lease)
         Attempt(
             pipeline=pipeline,
@@ -81,27 +81,34 @@ class Runner:
 
     def _retry_or_fail(self, lease: Lease, task: Task, error: BaseException) -> None:
         if isinstance(error, ProblemError):
-            failure, retryable = error, error.problem.retryable
+            failure = error
+            retryable = error.problem.retryable
         else:
-            failure, retryable = problems.INTERNAL(), True
+            failure = problems.INTERNAL()
+            retryable = True
             failure.__cause__ = error
         fields = _log_fields(lease, task) | {"code": failure.code, "causes": causes_of(error)}
         logger.warning("step failed", extra=fields)
         if retryable and lease.tries < self.pipeline.settings.max_attempts:
-            self.pipeline.steps.give_back(
-                lease, min(2 ** (lease.tries - 1), LONGEST_PAUSE.total_seconds())
-            )
+            pause_seconds = min(2 ** (lease.tries - 1), LONGEST_PAUSE.total_seconds())
+            self.pipeline.steps.give_back(lease, pause_seconds)
             return
         self._change_status(lease, partial(self.pipeline.lifecycle.fail, error=failure))
 
     def _change_status(self, lease: Lease, change: StatusChange) -> Task:
-        """A change of status takes the audit lock, and every request waits while its holder waits for a core."""
+        """Commit a change of status under the lease, at normal priority.
+
+        The change takes the audit lock. If a thread of low priority held that lock while it
+        waited for a core, every request would wait too.
+        """
 
         def commit() -> Task:
             with self.pipeline.steps.under(lease) as (connection, task):
                 return change(connection, task)
 
-        return self.foreground.submit(commit).result() if self.foreground else commit()
+        if self.foreground:
+            return self.foreground.submit(commit).result()
+        return commit()
 
     def _task(self, lease: Lease) -> Task:
         with self.state.reading() as connection:
@@ -112,5 +119,11 @@ class Runner:
 
 
 def _log_fields(lease: Lease, task: Task) -> dict[str, object]:
-    step = {"stage": lease.stage, "number": lease.number, "attempt": lease.attempt}
-    return {"trace_id": task.trace_id, "task_id": task.id, "scene": task.scene, **step}
+    return {
+        "trace_id": task.trace_id,
+        "task_id": task.id,
+        "scene": task.scene,
+        "stage": lease.stage,
+        "number": lease.number,
+        "attempt": lease.attempt,
+    }

@@ -21,9 +21,9 @@ class Work:
     key: Key
     storage: Storage
     folder: str
-    """This attempt's own."""
+    """Where in the storage this attempt writes. No other attempt writes there."""
     check: Callable[[], None]
-    """Raises once the lease is lost, so that a cancelled task stops in the middle of a long step."""
+    """Raises once the lease is lost. Long steps call it often, so a cancelled task stops soon."""
 
     @cached_property
     def marker(self) -> Marker | None:

@@ -14,12 +14,12 @@ from exportgate.formats.xlsx import Xlsx
 
 __all__ = ["FORMATS", "CsvProfile", "FileFormat", "FileSpec", "media_type_of"]
 
-FORMATS: Mapping[str, type[FileFormat]] = {one.name: one for one in (Xlsx, Csv)}
+FORMATS: Mapping[str, type[FileFormat]] = {format_.name: format_ for format_ in (Xlsx, Csv)}
 """By name. The first is the one that the console and the command suggest."""
 
 
 def media_type_of(file_name: str) -> str:
-    """A file that is of no format here is a zip, which holds an encrypted file."""
+    """The media type, by the file's extension. Any other file is a zip with encrypted content."""
     extension = file_name.rpartition(".")[2]
     if extension in FORMATS:
         return FORMATS[extension].media_type

@@ -85,11 +85,11 @@ class FileFormat(ABC):
 
 
 def too_precise(number: pl.Expr) -> pl.Expr:
-    """Whether a spreadsheet would round the number. Such a one is written as text."""
+    """Whether a spreadsheet would round the number. Such a number is written as text."""
     return number.str.contains(rf"^-?[0.]*[1-9](\.?[0-9]){{{_SPREADSHEET_DIGITS}}}")
 
 
-def end_to_end(texts: pl.DataFrame) -> bytes:
+def concatenate(texts: pl.DataFrame) -> bytes:
     """The texts of one column, in UTF-8, with nothing between them."""
     joined = io.BytesIO()
     texts.write_csv(joined, include_header=False, quote_style="never", line_terminator="")

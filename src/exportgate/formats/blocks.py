@@ -1,4 +1,7 @@
-"""Blocks of rendered rows, and how they lie in a shard's part file: each behind a header that can prove it whole."""
+"""Blocks of rendered rows, and how they are stored in a shard's part file.
+
+Each block follows a header with a checksum, so that a damaged part is noticed.
+"""
 
 import struct
 from collections.abc import Iterable, Iterator
@@ -9,6 +12,7 @@ from isal import isal_zlib
 
 from exportgate.errors import failures
 
+# first_row, row_count, plain_size, plain_crc, the length of the data, the checksum
 _HEADER = struct.Struct("<QIQIQI")
 _DEFLATE_LEVEL = 1
 _RAW_DEFLATE = -15
@@ -20,12 +24,16 @@ class Block:
     row_count: int
     data: bytes
     plain_size: int = 0
-    """With `plain_crc`, what deflated data was before. A zip file needs both."""
+    """With `plain_crc`, it describes the data before it was deflated. A zip file needs both."""
     plain_crc: int = 0
 
     @classmethod
     def deflated(cls, first_row: int, row_count: int, plain: Iterable[bytes]) -> "Block":
-        """Flushed to a byte boundary and not marked final, so that blocks laid end to end are one deflate stream."""
+        """Compress the pieces into one block.
+
+        It ends on a byte boundary and is not marked final. So consecutive blocks form one deflate
+        stream.
+        """
         deflater = isal_zlib.compressobj(_DEFLATE_LEVEL, wbits=_RAW_DEFLATE)
         pieces = []
         size = crc = 0
@@ -37,23 +45,27 @@ class Block:
         return cls(first_row, row_count, b"".join(pieces), size, crc)
 
     def write_to(self, part: BufferedIOBase) -> None:
-        facts = (self.first_row, self.row_count, self.plain_size, self.plain_crc)
-        part.write(_HEADER.pack(*facts, len(self.data), _checksum(facts, self.data)))
+        fields = (self.first_row, self.row_count, self.plain_size, self.plain_crc)
+        checksum = _checksum(fields, self.data)
+        part.write(_HEADER.pack(*fields, len(self.data), checksum))
         part.write(self.data)
 
 
 def read_blocks(part: BufferedIOBase, size: int) -> Iterator[Block]:
     """The blocks of a part that was `size` bytes long when it was written."""
     while size:
-        if len(header := part.read(_HEADER.size)) < _HEADER.size:
+        header = part.read(_HEADER.size)
+        if len(header) < _HEADER.size:
             raise failures.PART_DAMAGED()
         first_row, row_count, plain_size, plain_crc, length, checksum = _HEADER.unpack(header)
         size -= _HEADER.size + length
-        data = part.read(length) if size >= 0 else b""
-        if _checksum((first_row, row_count, plain_size, plain_crc), data) != checksum or size < 0:
+        if size < 0:  # Checked before the read, since a damaged length may be huge.
+            raise failures.PART_DAMAGED()
+        data = part.read(length)
+        if _checksum((first_row, row_count, plain_size, plain_crc), data) != checksum:
             raise failures.PART_DAMAGED()
         yield Block(first_row, row_count, data, plain_size, plain_crc)
 
 
-def _checksum(facts: tuple[int, ...], data: bytes) -> int:
-    return isal_zlib.crc32(data, isal_zlib.crc32(repr(facts).encode()))
+def _checksum(fields: tuple[int, ...], data: bytes) -> int:
+    return isal_zlib.crc32(data, isal_zlib.crc32(repr(fields).encode()))

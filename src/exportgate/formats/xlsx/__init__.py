@@ -1,4 +1,4 @@
-"""XLSX: XlsxWriter makes the empty workbook, and the shards' deflated rows are spliced into its sheets."""
+"""XLSX. XlsxWriter makes the empty workbook, and the shards' deflated rows go into its sheets."""
 
 from exportgate.formats.xlsx.workbook import Xlsx
 

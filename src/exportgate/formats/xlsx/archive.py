@@ -1,8 +1,12 @@
-"""A zip file of data that is deflated already, which the standard library cannot write. See PKWARE's APPNOTE."""
+"""Writing a zip file from data that is already deflated, which the standard library cannot do.
+
+PKWARE's APPNOTE describes the records.
+"""
 
 import os
 import struct
 from collections.abc import Iterable
+from dataclasses import dataclass
 from io import BufferedIOBase
 
 from isal import isal_zlib
@@ -15,69 +19,113 @@ _END = struct.Struct("<4sHHHHIIH")
 _END64 = struct.Struct("<4sQHHIIQQQQ")
 _LOCATOR64 = struct.Struct("<4sIQI")
 _SIZES64 = struct.Struct("<HHQQ")
-# Room in each local header for `_SIZES64`, in the form of the padding field that Excel itself writes there.
+# Reserves room for `_SIZES64` in each local header. Excel itself writes this padding field there.
 _PADDING = struct.pack("<HHHH12x", 0xA220, 16, 0xA028, 12)
 
+# The largest value of a 32-bit field. It means that the real value is in a ZIP64 record.
 _TOO_BIG = 0xFFFF_FFFF
-_PLAIN_VERSION, _ZIP64_VERSION = 20, 45
-_DEFLATED_ON_1980_01_01 = (0, 8, 0, 0x21)
-_FINAL_BLOCK = b"\x03\x00"
+_PLAIN_VERSION = 20
+_ZIP64_VERSION = 45
+_DEFLATED_ON_1980_01_01 = (0, 8, 0, 0x21)  # Flags, method, time, date.
+_FINAL_BLOCK = b"\x03\x00"  # An empty block that ends a deflate stream.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Entry:
+    """One file in the archive."""
+
+    path: bytes
+    offset: int
+    crc: int
+    plain_size: int
+    stored_size: int
+
+    @property
+    def needs_zip64(self) -> bool:
+        return max(self.plain_size, self.stored_size, self.offset) >= _TOO_BIG
+
+    @property
+    def version(self) -> int:
+        return _ZIP64_VERSION if self.needs_zip64 else _PLAIN_VERSION
+
+    def local_header(self) -> bytes:
+        """The header before the file's data. It has the same length with ZIP64 and without."""
+        extra = _PADDING
+        if self.needs_zip64:
+            extra = _SIZES64.pack(1, 16, self.plain_size, self.stored_size)
+        header = _LOCAL.pack(b"PK\3\4", self.version, *self._shared_fields(), len(extra))
+        return header + self.path + extra
+
+    def central_header(self) -> bytes:
+        """The file's record in the directory at the end of the archive."""
+        extra = b""
+        offset = self.offset
+        if self.needs_zip64:
+            extra = struct.pack("<HHQQQ", 1, 24, self.plain_size, self.stored_size, self.offset)
+            offset = _TOO_BIG
+        header = _CENTRAL.pack(
+            b"PK\1\2",
+            self.version,  # Made by.
+            self.version,  # Needed to extract.
+            *self._shared_fields(),
+            len(extra),
+            0,  # Length of the comment.
+            0,  # Disk number.
+            0,  # Internal attributes.
+            0,  # External attributes.
+            offset,
+        )
+        return header + self.path + extra
+
+    def _shared_fields(self) -> tuple[int, ...]:
+        """The fields that both headers have, from the flags to the length of the name."""
+        sizes = (self.stored_size, self.plain_size)
+        if self.needs_zip64:
+            sizes = (_TOO_BIG, _TOO_BIG)
+        return (*_DEFLATED_ON_1980_01_01, self.crc, *sizes, len(self.path))
 
 
 class Archive:
-    """Sizes go into each entry's header afterwards, and ZIP64 appears only where a size needs it."""
+    """A zip file that is being written. It uses ZIP64 only where a size needs it."""
 
     def __init__(self, out: BufferedIOBase) -> None:
         self._out = out
-        self._directory: list[bytes] = []
+        self._entries: list[_Entry] = []
 
     def add(self, name: str, blocks: Iterable[Block]) -> None:
-        out, path, offset = self._out, name.encode("ascii"), self._out.tell()
+        out = self._out
+        path = name.encode("ascii")
+        offset = out.tell()
+        # The sizes are not known yet, so we leave room for the header and write it afterwards.
         out.write(bytes(_LOCAL.size + len(path) + len(_PADDING)))
-        crc, size, stored = 0, 0, len(_FINAL_BLOCK)
+        crc = 0
+        plain_size = 0
+        stored_size = len(_FINAL_BLOCK)
         for block in blocks:
             out.write(block.data)
             crc = isal_zlib.crc32_combine(crc, block.plain_crc, block.plain_size)
-            size += block.plain_size
-            stored += len(block.data)
+            plain_size += block.plain_size
+            stored_size += len(block.data)
         out.write(_FINAL_BLOCK)
 
-        large = max(size, stored, offset) >= _TOO_BIG
-        version = _ZIP64_VERSION if large else _PLAIN_VERSION
-        facts = (
-            *_DEFLATED_ON_1980_01_01,
-            crc,
-            *((_TOO_BIG, _TOO_BIG) if large else (stored, size)),
-            len(path),
+        entry = _Entry(
+            path=path, offset=offset, crc=crc, plain_size=plain_size, stored_size=stored_size
         )
-        extra = _SIZES64.pack(1, 16, size, stored) if large else _PADDING
         out.seek(offset)
-        out.write(_LOCAL.pack(b"PK\3\4", version, *facts, len(extra)) + path + extra)
+        out.write(entry.local_header())
         out.seek(0, os.SEEK_END)
-
-        extra = struct.pack("<HHQQQ", 1, 24, size, stored, offset) if large else b""
-        entry = _CENTRAL.pack(
-            b"PK\1\2",
-            version,
-            version,
-            *facts,
-            len(extra),
-            0,
-            0,
-            0,
-            0,
-            _TOO_BIG if large else offset,
-        )
-        self._directory.append(entry + path + extra)
+        self._entries.append(entry)
 
     def close(self) -> None:
-        out, count, start = self._out, len(self._directory), self._out.tell()
-        size = out.write(b"".join(self._directory))
+        """Write the directory and the records that end the archive."""
+        out = self._out
+        count = len(self._entries)
+        start = out.tell()
+        size = out.write(b"".join(entry.central_header() for entry in self._entries))
         if start >= _TOO_BIG:
-            out.write(
-                _END64.pack(
-                    b"PK\6\6", 44, _ZIP64_VERSION, _ZIP64_VERSION, 0, 0, count, count, size, start
-                )
+            end64 = _END64.pack(
+                b"PK\6\6", 44, _ZIP64_VERSION, _ZIP64_VERSION, 0, 0, count, count, size, start
             )
+            out.write(end64)
             out.write(_LOCATOR64.pack(b"PK\6\7", 0, start + size, 1))
         out.write(_END.pack(b"PK\5\6", 0, 0, count, count, size, min(start, _TOO_BIG), 0))

@@ -1,4 +1,7 @@
-"""Rows as sheet XML, built a column at a time."""
+"""Rows as sheet XML, built a column at a time.
+
+A column's XML is a list of Polars expressions, its "pieces". They are joined once, at the end.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,8 +11,8 @@ from itertools import chain
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
-from exportgate.formats.base import end_to_end, too_precise
-from exportgate.formats.xlsx.skeleton import Layout, styles_of
+from exportgate.formats.base import concatenate, too_precise
+from exportgate.formats.xlsx.skeleton import Layout, Styles, styles_of
 from exportgate.marks.rows import SHADES
 from exportgate.scenes.cells import Column, Kind, Rows
 from exportgate.scenes.formatting import NUMBER, TIME_FORMAT
@@ -17,116 +20,147 @@ from exportgate.scenes.formatting import NUMBER, TIME_FORMAT
 SHEET_ROWS = 1_048_575
 """Data rows in a sheet, below its header."""
 
-# Day numbers count from here, and are right only from March 1900: spreadsheets take 1900 for a leap year.
+# Day numbers count from here. They are right only from March 1900, because spreadsheets treat 1900
+# as a leap year.
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
-_FIRST_SAFE_DAY, _YEAR_10000 = 61, 2_958_466
+_FIRST_SAFE_DAY = 61
+_YEAR_10000 = 2_958_466
 _MS_IN_A_DAY = 86_400_000
 
-_UNFIT = "\x00-\x08\x0b-\x1f\ufffe\uffff"
-# Besides what XML cannot hold, an underscore that would be read as the start of such an escape.
-_TO_ESCAPE = re.compile(f"[{_UNFIT}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_UNFIT}])")
-_MAY_NEED_ESCAPE = f"[{_UNFIT}]|_x[0-9A-Fa-f]{{1,4}}_"
-_NEEDS_CARE = rf"[&<>\n{_UNFIT}]|_x|^\s|\s$|^$"
-_OPEN, _OPEN_SPACED = '" t="inlineStr"><is><t>', '" t="inlineStr"><is><t xml:space="preserve">'
+_NOT_IN_XML = "\x00-\x08\x0b-\x1f\ufffe\uffff"
+# These characters are written as _xHHHH_. So is an underscore that would look like such an escape.
+_TO_ESCAPE = re.compile(f"[{_NOT_IN_XML}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_NOT_IN_XML}])")
+_MAY_NEED_ESCAPE = f"[{_NOT_IN_XML}]|_x[0-9A-Fa-f]{{1,4}}_"
+_NEEDS_CARE = rf"[&<>\n{_NOT_IN_XML}]|_x|^\s|\s$|^$"
+# A cell's pieces leave the last attribute open. The next piece starts with its closing quote.
+_OPEN = '" t="inlineStr"><is><t>'
+_OPEN_SPACED = '" t="inlineStr"><is><t xml:space="preserve">'
 
 
 def render_rows(rows: Rows, layout: Layout, first_row: int) -> Iterator[bytes]:
     """The XML, in one or more pieces."""
     groups = _row_pieces(rows, layout, first_row)
-    # Escaping can make a text seven times as long, so a large row that is alone in its block goes cell by cell.
+    # Escaping can make a text seven times as long. A row that is alone in its block may be very
+    # large, so it is rendered cell by cell.
     if rows.cells.height > 1:
         groups = iter([list(chain.from_iterable(groups))])
     for pieces in groups:
-        yield end_to_end(pl.select(pl.concat_str(pieces, ignore_nulls=True)))
+        yield concatenate(pl.select(pl.concat_str(pieces, ignore_nulls=True)))
 
 
 def _row_pieces(rows: Rows, layout: Layout, first_row: int) -> Iterator[list[pl.Expr]]:
-    """For the start of a row, for each column, and for the end."""
-    number, styles = pl.lit(_row_numbers(first_row, rows.cells.height)), styles_of(layout)
-    yield [pl.lit('<row r="'), number, pl.lit('">')]
-    for index, (values, column, style) in enumerate(
-        zip(rows.cells, layout.columns, styles.by_column, strict=True)
-    ):
+    """Yield the pieces of the row's opening tag, of each column, and of the closing tag."""
+    row_number = pl.lit(_row_numbers(first_row, rows.cells.height))
+    styles = styles_of(layout)
+    yield [pl.lit('<row r="'), row_number, pl.lit('">')]
+    columns = zip(rows.cells, layout.columns, styles.by_column, strict=True)
+    for index, (values, column, style) in enumerate(columns):
         if values.null_count() == len(values):
             continue
-        start, shade = [pl.lit(f'<c r="{xl_col_to_name(index)}'), number], None
-        if rows.marks is not None and index in layout.shaded:
-            bits = rows.marks // len(SHADES) ** layout.shaded.index(index) % len(SHADES)
-            shade = pl.Series([f'" s="{shaded}' for shaded in styles.by_shade[index]]).gather(bits)
-        is_text = column.kind is Kind.TEXT
-        yield (
-            _text(start, values, style, shade)
-            if is_text
-            else _value(start, values, column, style, shade)
-        )
+        start = [pl.lit(f'<c r="{xl_col_to_name(index)}'), row_number]
+        shade = _shade(rows, layout, styles, index)
+        if column.kind is Kind.TEXT:
+            yield _text_cell(start, values, wrapped_style=style, shade=shade)
+        else:
+            yield _number_cell(start, values, column=column, style=style, shade=shade)
     yield [pl.lit("</row>")]
 
 
 def _row_numbers(first_row: int, count: int) -> pl.Series:
-    return (pl.int_range(first_row, first_row + count, eager=True) % SHEET_ROWS + 2).cast(pl.String)
+    """Each row's number in its sheet. The header is row 1, so the data starts at 2."""
+    in_file = pl.int_range(first_row, first_row + count, eager=True)
+    return (in_file % SHEET_ROWS + 2).cast(pl.String)
 
 
-def _text(
-    start: list[pl.Expr], values: pl.Series, wrapped: int, shade: pl.Series | None = None
+def _shade(rows: Rows, layout: Layout, styles: Styles, index: int) -> pl.Series | None:
+    """The style attribute that carries each row's watermark. None if this column carries none."""
+    if rows.marks is None or index not in layout.shaded:
+        return None
+    # Read the mark as a number in base len(SHADES). Each shaded column shows one of its digits.
+    place_value = len(SHADES) ** layout.shaded.index(index)
+    digits = rows.marks // place_value % len(SHADES)
+    attributes = pl.Series([f'" s="{style}' for style in styles.by_shade[index]])
+    return attributes.gather(digits)
+
+
+def _text_cell(
+    start: list[pl.Expr], values: pl.Series, *, wrapped_style: int, shade: pl.Series | None = None
 ) -> list[pl.Expr]:
-    """Always a string cell, which no spreadsheet takes for a formula. One with line breaks wraps, and has no shade."""
+    """A string cell, which no spreadsheet runs as a formula.
+
+    A cell with line breaks gets `wrapped_style`, and no shade.
+    """
     style = [] if shade is None else [pl.lit(shade.fill_null(""))]
     opening: pl.Expr = pl.lit(_OPEN)
     # Most values are written as they are, so one pass finds the few that need more.
-    places = values.str.contains(_NEEDS_CARE).arg_true()
-    if len(places):
-        special = values.gather(places)
-        is_broken = special.str.contains("\n", literal=True)
-        is_spaced = is_broken | (special.str.strip_chars() != special)
+    positions = values.str.contains(_NEEDS_CARE).arg_true()
+    if len(positions):
+        special = values.gather(positions)
+        is_multiline = special.str.contains("\n", literal=True)
+        is_spaced = is_multiline | (special.str.strip_chars() != special)
         if is_spaced.any():
             row = pl.int_range(len(values), dtype=pl.UInt32)
-            usual_style = style[0] if style else pl.lit("")
-            is_wrapped = row.is_in(places.filter(is_broken).implode())
-            style = [pl.when(is_wrapped).then(pl.lit(f'" s="{wrapped}')).otherwise(usual_style)]
-            keeps_spaces = row.is_in(places.filter(is_spaced).implode())
+            usual = style[0] if style else pl.lit("")
+            wrapped = pl.lit(f'" s="{wrapped_style}')
+            is_wrapped = row.is_in(positions.filter(is_multiline).implode())
+            style = [pl.when(is_wrapped).then(wrapped).otherwise(usual)]
+            keeps_spaces = row.is_in(positions.filter(is_spaced).implode())
             opening = pl.when(keeps_spaces).then(pl.lit(_OPEN_SPACED)).otherwise(opening)
-        values = values.clone().scatter(places, _escaped(special).replace("", None))
-    return _cell([*start, *style, opening, pl.lit(values), pl.lit("</t></is></c>")], values)
+        values = values.clone().scatter(positions, _escaped(special).replace("", None))
+    pieces = [*start, *style, opening, pl.lit(values), pl.lit("</t></is></c>")]
+    return _skipping_nulls(pieces, values)
 
 
-def _cell(pieces: list[pl.Expr], values: pl.Series) -> list[pl.Expr]:
-    """A null value has no cell at all, for which its pieces must be joined first."""
+def _skipping_nulls(pieces: list[pl.Expr], values: pl.Series) -> list[pl.Expr]:
+    """A null value gets no cell at all. Joining the pieces first makes the whole cell null."""
     return [pl.concat_str(pieces)] if values.has_nulls() else pieces
 
 
 def _escaped(values: pl.Series) -> pl.Series:
-    if len(rare := values.str.contains(_MAY_NEED_ESCAPE).arg_true()):
-        escaped = [
-            _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
-            for value in values.gather(rare)
-        ]
-        values = values.clone().scatter(rare, escaped)
+    # Polars has no look-ahead, so Python escapes these rare values.
+    positions = values.str.contains(_MAY_NEED_ESCAPE).arg_true()
+    if len(positions):
+        escaped = [_TO_ESCAPE.sub(_escape_character, value) for value in values.gather(positions)]
+        values = values.clone().scatter(positions, escaped)
     return values.str.replace_many(["&", "<", ">"], ["&amp;", "&lt;", "&gt;"])
 
 
-def _value(
-    start: list[pl.Expr], values: pl.Series, column: Column, style: int, shade: pl.Series | None
+def _escape_character(found: re.Match[str]) -> str:
+    return f"_x{ord(found[0]):04X}_"
+
+
+def _number_cell(
+    start: list[pl.Expr], values: pl.Series, *, column: Column, style: int, shade: pl.Series | None
 ) -> list[pl.Expr]:
-    """A number cell; or, for a number or a time that such a cell cannot hold, its text."""
+    """A number cell. A number or a time that such a cell cannot hold gets a text cell."""
     if column.kind is Kind.NUMBER:
-        fits = ~too_precise(pl.lit(values))
-        if column.places is None:
-            fits &= values.str.contains(NUMBER)
-        number: pl.Expr = pl.when(fits).then(values)
+        number = _exact_number(values, column)
     else:
-        pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
-        moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
-        days = (moment - _DAY_ZERO).dt.total_milliseconds() / _MS_IN_A_DAY
-        number = (
-            pl.when(days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, "left"))
-            .then(days)
-            .cast(pl.String)
-        )
+        number = _day_number(values, column)
     numbers = pl.select(number).to_series()
-    opening = pl.lit(
-        f'" s="{style}"><v>' if shade is None else shade.fill_null(f'" s="{style}') + '"><v>'
-    )
+    if shade is None:
+        opening = pl.lit(f'" s="{style}"><v>')
+    else:
+        opening = pl.lit(shade.fill_null(f'" s="{style}') + '"><v>')
     pieces = [*start, opening, pl.lit(numbers), pl.lit("</v></c>")]
     if numbers.null_count() > values.null_count():
-        return [pl.concat_str(pieces).fill_null(pl.concat_str(_text(start, values, style)))]
-    return _cell(pieces, numbers)
+        fallback = pl.concat_str(_text_cell(start, values, wrapped_style=style))
+        return [pl.concat_str(pieces).fill_null(fallback)]
+    return _skipping_nulls(pieces, numbers)
+
+
+def _exact_number(values: pl.Series, column: Column) -> pl.Expr:
+    """Each value, or null if it is no number or a spreadsheet would round it."""
+    fits = ~too_precise(pl.lit(values))
+    if column.places is None:
+        fits &= values.str.contains(NUMBER)
+    return pl.when(fits).then(values)
+
+
+def _day_number(values: pl.Series, column: Column) -> pl.Expr:
+    """Each date or time as a spreadsheet's day number, or null if it has none."""
+    pattern = TIME_FORMAT if column.kind is Kind.TIME else "%Y-%m-%d"
+    moment = pl.lit(values).str.to_datetime(pattern, time_unit="ms", strict=False, cache=False)
+    days = (moment - _DAY_ZERO).dt.total_milliseconds() / _MS_IN_A_DAY
+    is_in_range = days.is_between(_FIRST_SAFE_DAY, _YEAR_10000, closed="left")
+    return pl.when(is_in_range).then(days).cast(pl.String)

@@ -1,4 +1,4 @@
-"""The workbook without its rows: styles, headers, panes and filter buttons, as XlsxWriter writes them."""
+"""The workbook without its rows, from XlsxWriter: styles, headers, panes and filter buttons."""
 
 import io
 import re
@@ -17,8 +17,10 @@ from exportgate.formats.xlsx.stamp import Stamp
 from exportgate.marks.rows import SHADES
 from exportgate.scenes.cells import Column, Kind
 
-_NARROWEST, _WIDEST = 8, 60
-_BUTTON = 3
+# Widths are in letters.
+_MIN_WIDTH = 8
+_MAX_WIDTH = 60
+_FILTER_BUTTON_WIDTH = 3
 _TITLE_LENGTH = 12  # A sheet's name has 31 UTF-16 units at most, and a character may take two.
 
 
@@ -34,18 +36,20 @@ class Sheet:
 class Layout:
     columns: tuple[Column, ...]
     shaded: tuple[int, ...]
-    """The columns whose font colour bears the row's mark: the identifying one, and one more."""
+    """The columns whose font colour carries the watermark: the identifying one, and one more."""
 
     @classmethod
     def of(cls, columns: Sequence[Column], identifying: int | None) -> "Layout":
+        if identifying is None:
+            return cls(tuple(columns), shaded=())
         others = [index for index in range(len(columns)) if index != identifying]
-        return cls(tuple(columns), () if identifying is None else (identifying, *others[:1]))
+        return cls(tuple(columns), shaded=(identifying, *others[:1]))
 
 
 @dataclass(frozen=True)
 class Styles:
     by_column: tuple[int, ...]
-    """The style of a column's numbers or times; in a text column, that of a cell with line breaks."""
+    """The style of each column's numbers or times. For text, that of a cell with line breaks."""
     by_shade: dict[int, tuple[int, ...]]
     """For each shaded column, its style in each shade."""
 
@@ -59,65 +63,112 @@ class Skeleton:
 
 @lru_cache(maxsize=16)
 def styles_of(layout: Layout) -> Styles:
-    """They depend on the layout alone, so a shard can know them before the workbook is made."""
-    return build_skeleton(
-        layout, "-", datetime.now(UTC), [0], [0] * len(layout.columns), None
-    ).styles
+    """The numbers of the workbook's styles.
+
+    They depend only on the layout, so a shard can know them before the workbook is made.
+    """
+    skeleton = build_skeleton(
+        layout,
+        title="-",
+        created=datetime.now(UTC),
+        sheet_rows=[0],
+        widths=[0] * len(layout.columns),
+        stamp=None,
+    )
+    return skeleton.styles
 
 
 def build_skeleton(
     layout: Layout,
+    *,
     title: str,
     created: datetime,
     sheet_rows: Sequence[int],
     widths: Sequence[int],
     stamp: Stamp | None,
 ) -> Skeleton:
-    packed, columns = io.BytesIO(), layout.columns
-    wanted = [_style(column) for column in columns]
-    for column in (columns[index] for index in layout.shaded):
-        base = {} if column.kind is Kind.TEXT else _style(column)
-        wanted += [base | {"font_color": f"#{shade}"} for shade in SHADES]
+    """`sheet_rows` has the number of data rows in each sheet. There is at least one sheet.
+
+    XlsxWriter numbers the styles itself. To learn the numbers, we write a sample row with one cell
+    in each style. Then we cut that row out, and the data rows take its place.
+    """
+    files = _write_workbook(
+        layout, title=title, created=created, sheet_rows=sheet_rows, widths=widths, stamp=stamp
+    )
+    sheets = {}
+    for number, row_count in enumerate(sheet_rows, 1):
+        name = f"xl/worksheets/sheet{number}.xml"
+        head, sample_row, tail = re.split(rb'(<row r="2".*?</row>)', files.pop(name))
+        sheets[name] = Sheet(_with_dimension(head, len(layout.columns), row_count), tail)
+    # All sheets have the same styles, so we read them from the last.
+    if stamp:
+        header = head[head.index(b'<c r="A1"') :]
+        header_style = _style_numbers(header)[0]
+        files["xl/styles.xml"] = stamp.in_styles(files["xl/styles.xml"], header_style)
+    return Skeleton(sheets, files, _read_styles(layout, sample_row))
+
+
+def _write_workbook(
+    layout: Layout,
+    *,
+    title: str,
+    created: datetime,
+    sheet_rows: Sequence[int],
+    widths: Sequence[int],
+    stamp: Stamp | None,
+) -> dict[str, bytes]:
+    """The files of a workbook whose sheets have a header and a sample row."""
+    packed = io.BytesIO()
     with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
         book.set_properties({"created": created.astimezone(UTC)})
         bold = book.add_format({"bold": True, "bottom": 1, "bg_color": "#F2F2F2"})
-        styles = [book.add_format(style) for style in wanted]
-        for number, rows in enumerate(sheet_rows, 1):
+        styles = [book.add_format(style) for style in _sample_styles(layout)]
+        for number, row_count in enumerate(sheet_rows, 1):
             sheet = book.add_worksheet(_sheet_name(title, number))
-            for index, (column, width) in enumerate(zip(columns, widths, strict=True)):
+            for index, (column, width) in enumerate(zip(layout.columns, widths, strict=True)):
                 sheet.write_string(0, index, column.header, bold)
                 sheet.set_column(index, index, _width(column.header, width))
             for index, style in enumerate(styles):
-                sheet.write_blank(
-                    1, index, None, style
-                )  # Only to learn the style's number; the row is cut out.
+                sheet.write_blank(1, index, None, style)
             sheet.freeze_panes(1, 0)
             sheet.repeat_rows(0)
-            sheet.autofilter(0, 0, rows, len(columns) - 1)
+            sheet.autofilter(0, 0, row_count, len(layout.columns) - 1)
             if stamp:
                 stamp.on_sheet(sheet)
         if stamp:
             stamp.on_book(book)
     with zipfile.ZipFile(packed) as archive:
-        files = {name: archive.read(name) for name in archive.namelist()}
-    sheets = {}
-    for number, rows in enumerate(sheet_rows, 1):
-        name = f"xl/worksheets/sheet{number}.xml"
-        head, sample, tail = re.split(rb'(<row r="2".*?</row>)', files.pop(name))
-        # Streaming readers trust the dimension, and stop where it ends.
-        extent = f'<dimension ref="A1:{xl_col_to_name(len(columns) - 1)}{rows + 1}"/>'.encode()
-        sheets[name] = Sheet(
-            re.sub(rb' spans="[^"]*"', b"", re.sub(rb"<dimension [^>]*>", extent, head)), tail
-        )
-    header_style, *numbers = (
-        int(style)
-        for style in re.findall(rb' s="(\d+)"', head[head.index(b'<c r="A1"') :][:24] + sample)
-    )
-    if stamp:
-        files["xl/styles.xml"] = stamp.in_styles(files["xl/styles.xml"], header_style)
-    shades = iter(numbers[len(columns) :])
-    by_shade = {index: tuple(islice(shades, len(SHADES))) for index in layout.shaded}
-    return Skeleton(sheets, files, Styles(tuple(numbers[: len(columns)]), by_shade))
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def _with_dimension(head: bytes, column_count: int, row_count: int) -> bytes:
+    """Declare the sheet's real size. Streaming readers trust it, and stop where it ends."""
+    last_cell = f"{xl_col_to_name(column_count - 1)}{row_count + 1}"
+    dimension = f'<dimension ref="A1:{last_cell}"/>'.encode()
+    head = re.sub(rb"<dimension [^>]*>", dimension, head)
+    return re.sub(rb' spans="[^"]*"', b"", head)
+
+
+def _sample_styles(layout: Layout) -> list[dict[str, Any]]:
+    """The styles of the sample row: one for each column, then every shade of each shaded column."""
+    styles = [_style(column) for column in layout.columns]
+    for index in layout.shaded:
+        column = layout.columns[index]
+        base = {} if column.kind is Kind.TEXT else _style(column)
+        styles += [base | {"font_color": f"#{shade}"} for shade in SHADES]
+    return styles
+
+
+def _read_styles(layout: Layout, sample_row: bytes) -> Styles:
+    """The sample row's cells are in the order of `_sample_styles`."""
+    numbers = iter(_style_numbers(sample_row))
+    by_column = tuple(islice(numbers, len(layout.columns)))
+    by_shade = {index: tuple(islice(numbers, len(SHADES))) for index in layout.shaded}
+    return Styles(by_column, by_shade)
+
+
+def _style_numbers(xml: bytes) -> list[int]:
+    return [int(number) for number in re.findall(rb' s="(\d+)"', xml)]
 
 
 def _style(column: Column) -> dict[str, Any]:
@@ -135,13 +186,15 @@ def _style(column: Column) -> dict[str, Any]:
 
 
 def _width(header: str, widest_cell: int) -> int:
-    header_width = (len(header) + len(header.encode())) // 2 + _BUTTON
-    return min(max(_NARROWEST, header_width, widest_cell) + 1, _WIDEST)
+    # A Chinese character is one character, three bytes and two letters wide.
+    header_width = (len(header) + len(header.encode())) // 2 + _FILTER_BUTTON_WIDTH
+    return min(max(_MIN_WIDTH, header_width, widest_cell) + 1, _MAX_WIDTH)
 
 
 def _sheet_name(title: str, number: int) -> str:
     name = re.sub(r"[\[\]:*?/\\'\x00-\x1f]", " ", title)
-    name = (name[: 2 * _TITLE_LENGTH] if name.isascii() else name[:_TITLE_LENGTH]).strip()
+    max_length = 2 * _TITLE_LENGTH if name.isascii() else _TITLE_LENGTH
+    name = name[:max_length].strip()
     if name.lower() in ("", "history"):  # Excel keeps the name History for itself.
         name = "Export"
     return name if number == 1 else f"{name} ({number})"

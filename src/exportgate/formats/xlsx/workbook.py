@@ -16,7 +16,7 @@ from exportgate.formats.xlsx.stamp import LAYERS, Stamp
 from exportgate.marks.rows import SHADE_BITS
 from exportgate.scenes.cells import Rows, name_key
 
-_CELL_UNITS = 32_767
+_CELL_UNITS = 32_767  # The longest text that a cell holds, in UTF-16 units.
 # Encrypting a workbook takes over three times its size in memory. A zip is streamed.
 _LARGEST_TO_ENCRYPT = 20 << 20
 
@@ -32,30 +32,33 @@ class Xlsx(FileFormat):
 
     def __init__(self, spec: FileSpec) -> None:
         super().__init__(spec)
-        marker = spec.marker
-        marked_column = marker.field.column if marker and marker.field else None
+        self._stamp: Stamp | None = None
+        marked_column = None
+        if spec.marker:
+            self._stamp = Stamp(spec.marker.code, spec.marker.caption)
+            if spec.marker.field:
+                marked_column = spec.marker.field.column
         self._layout = Layout.of(spec.columns, marked_column)
         self._columns = self._layout.columns
-        self._stamp = Stamp(marker.code, marker.caption) if marker else None
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
-        """No block lies across the end of a sheet."""
+        """Rows that cross the end of a sheet are split, so that each block is in one sheet."""
         room = SHEET_ROWS - first_row % SHEET_ROWS
         if rows.cells.height > room:
             rest = rows.slice(room, rows.cells.height - room)
             return self.render(rows.slice(0, room), first_row) + self.render(rest, first_row + room)
         self._refuse_long_cells(rows, first_row)
-        return [
-            Block.deflated(first_row, rows.cells.height, render_rows(rows, self._layout, first_row))
-        ]
+        xml = render_rows(rows, self._layout, first_row)
+        return [Block.deflated(first_row, rows.cells.height, xml)]
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
             return 0
-        return SHADE_BITS * sum(
-            rows.cells.to_series(index).filter(rows.marks.is_not_null()).count()
-            for index in self._layout.shaded
-        )
+        is_marked = rows.marks.is_not_null()
+        shaded_cells = 0
+        for index in self._layout.shaded:
+            shaded_cells += rows.cells.to_series(index).filter(is_marked).count()
+        return SHADE_BITS * shaded_cells
 
     def widths(self, rows: Rows) -> list[int]:
         # A Chinese character is one character, three bytes and two letters wide.
@@ -65,24 +68,25 @@ class Xlsx(FileFormat):
     def join(
         self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase
     ) -> None:
-        sheet_rows = [
-            min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)
-        ] or [0]
-        widths = widths or [0] * len(self._columns)
         skeleton = build_skeleton(
-            self._layout, self.spec.title, self.spec.created_at, sheet_rows, widths, self._stamp
+            self._layout,
+            title=self.spec.title,
+            created=self.spec.created_at,
+            sheet_rows=_rows_per_sheet(row_count),
+            widths=widths or [0] * len(self._columns),
+            stamp=self._stamp,
         )
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
-            archive.add(name, [_markup(content)])
+            archive.add(name, [_xml_block(content)])
         by_sheet = groupby(blocks, lambda block: block.first_row // SHEET_ROWS)
         for name, sheet in skeleton.sheets.items():
-            _, rows = next(by_sheet, (0, iter(())))
-            archive.add(name, chain([_markup(sheet.head)], rows, [_markup(sheet.tail)]))
+            _, rows = next(by_sheet, (0, iter(())))  # An empty export has no blocks.
+            archive.add(name, chain([_xml_block(sheet.head)], rows, [_xml_block(sheet.tail)]))
         archive.close()
 
     def encrypt(self, plain: BufferedIOBase, size: int, password: str, out: BufferedIOBase) -> bool:
-        """As Excel itself does it, so that Excel opens the file."""
+        """Use Excel's own encryption, so that Excel opens the file."""
         if size > _LARGEST_TO_ENCRYPT:
             return False
         from msoffcrypto.format.ooxml import OOXMLFile  # Most workers never need it.
@@ -94,17 +98,21 @@ class Xlsx(FileFormat):
         longest = rows.cells.select(pl.all().str.len_bytes().max().fill_null(0)).row(0)
         for values, column, most_bytes in zip(rows.cells, self._columns, longest, strict=True):
             # No character has more UTF-16 units than UTF-8 bytes.
-            for index in (
-                (values.str.len_bytes() > _CELL_UNITS).arg_true()
-                if most_bytes > _CELL_UNITS
-                else ()
-            ):
-                if len(values[index].encode("utf-16-le")) // 2 > _CELL_UNITS:
+            if most_bytes <= _CELL_UNITS:
+                continue
+            for index in (values.str.len_bytes() > _CELL_UNITS).arg_true():
+                units = len(values[index].encode("utf-16-le")) // 2
+                if units > _CELL_UNITS:
                     key = name_key(rows.keys.row(index))
-                    raise failures.CELL_TOO_LONG(
-                        row=first_row + index + 1, key=key, column=column.header
-                    )
+                    row = first_row + index + 1
+                    raise failures.CELL_TOO_LONG(row=row, key=key, column=column.header)
 
 
-def _markup(xml: bytes) -> Block:
+def _rows_per_sheet(row_count: int) -> list[int]:
+    if row_count == 0:
+        return [0]  # An empty export still has one sheet, with the header.
+    return [min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)]
+
+
+def _xml_block(xml: bytes) -> Block:
     return Block.deflated(0, 0, [xml])

@@ -7,11 +7,11 @@ import sqlalchemy as sa
 
 from exportgate.errors import needing_extra
 
-KEPT = {"pool_size": 15, "max_overflow": 0, "pool_use_lifo": True}
-"""A connection that was made is kept: in a rush, making them again costs more than the requests do."""
+POOL_OPTIONS = {"pool_size": 15, "max_overflow": 0, "pool_use_lifo": True}
+"""The pool keeps every connection. Under load, connecting again costs more than the requests do."""
 
-# On a server that is cut off, after about 20 seconds and not the kernel's two hours.
-_GIVING_UP = {
+# Give up on an unreachable server after about 20 seconds, not after the kernel's two hours.
+_TCP_TIMEOUTS = {
     "tcp_user_timeout": 20_000,
     "keepalives_idle": 5,
     "keepalives_interval": 5,
@@ -26,18 +26,21 @@ def postgresql_engine(url: sa.URL, **driver_options: Any) -> sa.Engine:
             connect_args={
                 "connect_timeout": 10,
                 "client_encoding": "utf8",
-                **_GIVING_UP,
+                **_TCP_TIMEOUTS,
                 **driver_options,
             },
             hide_parameters=True,
-            **KEPT,
+            **POOL_OPTIONS,
         )
     sa.event.listen(engine, "checkout", _replace_if_closed)
     return engine
 
 
 def _replace_if_closed(connection: Any, *_: object) -> None:
-    """An idle connection has nothing to read until it ends. Seeing that takes no round trip, as a ping would."""
+    """Make the pool reconnect if the server has closed this connection.
+
+    An idle connection has nothing to read until it ends. Unlike a ping, this needs no round trip.
+    """
     poller = select.poll()
     poller.register(connection, select.POLLIN)
     if poller.poll(0):

@@ -1,7 +1,7 @@
 """What differs between databases.
 
-Every value leaves the database as text. Nothing is then lost to a driver's conversions, no Python object is built
-that the file does not need, and all ways of reading agree by construction.
+Every value leaves the database as text. So nothing is lost in a driver's conversions, we build no
+Python objects that the file does not need, and all ways of reading give the same result.
 """
 
 import math
@@ -17,7 +17,8 @@ from exportgate.errors import ProblemError, problems
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sql import Expression, Holds, Ordering, holds, untyped
 
-# Must exceed the limiter's 10 s timeout. Otherwise requests queued behind a table lock never get a 503.
+# Must exceed the limiter's 10 s timeout. Otherwise requests queued behind a table lock never get
+# a 503.
 _LOCK_SECONDS = 15
 _RUN_WITH = "exportgate_run_with"
 
@@ -26,7 +27,7 @@ RunStatement = Callable[[Any, str, Any], None]
 
 
 class TablesChangedError(ProblemError):
-    """A table was rewritten or replaced after the transaction began, so what was read may lack its rows."""
+    """A table was rewritten or replaced during the transaction, so the read may lack its rows."""
 
     def __init__(self, lockable: Collection[str] = ()) -> None:
         problem = problems.SOURCE_CHANGING()
@@ -36,12 +37,15 @@ class TablesChangedError(ProblemError):
 
 
 class Dialect(ABC):
+    """How to read one kind of database, and how to write SQL for it."""
+
     nulls_are_largest = False
 
     def __init__(self, naive_timezone: ZoneInfo | None, timeout: float) -> None:
         self.naive_timezone = naive_timezone
         self.timeout = timeout
-        # A table that is being altered is a passing fault, and not a query that is too slow.
+        # The lock timeout comes first, so that a table that is being altered gives a retryable
+        # error and is not reported as a slow query.
         self.lock_seconds = min(_LOCK_SECONDS, math.ceil(timeout / 2))
 
     @abstractmethod
@@ -49,7 +53,10 @@ class Dialect(ABC):
 
     @abstractmethod
     def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
-        """Start a transaction that cannot write and sees one state of the data. `timeout` is for each statement."""
+        """Start a transaction that cannot write, and that sees one state of the data.
+
+        `timeout` is for each statement. The tables in `lock_first` are locked before the snapshot.
+        """
 
     @abstractmethod
     def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
@@ -58,7 +65,10 @@ class Dialect(ABC):
     def require_unchanged_tables(  # noqa: B027
         self, connection: sa.Connection, locked_first: Collection[str]
     ) -> None:
-        """Raise `TablesChangedError`, where the database does not do so by itself. Call it after the last read."""
+        """Raise `TablesChangedError` if a table changed and the database did not report it.
+
+        Call it after the transaction's last read.
+        """
 
     @abstractmethod
     def stream(
@@ -71,15 +81,15 @@ class Dialect(ABC):
 
     @abstractmethod
     def cancel(self, engine: sa.Engine, driver_connection: Any) -> None:
-        """Stop the statement that a connection is running, if any. Another thread may call this."""
+        """Stop the connection's running statement, if any. Another thread may call this."""
 
     @abstractmethod
     def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
-        """Settings of the database that go badly with long reads, each with its fix."""
+        """The database's settings that cause trouble with long reads, each with its fix."""
 
     @abstractmethod
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
-        """What a driver's error means, if that is more than that the database could not be read."""
+        """The problem that a driver's error means. None if the source is just unavailable."""
 
     def _timed_out(self) -> ProblemError:
         return problems.QUERY_TIMEOUT(seconds=self.timeout)
@@ -96,7 +106,7 @@ class Dialect(ABC):
     def rows_among(
         self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
     ) -> Expression:
-        """`(a, b) IN pairs`, the pairs being given column by column."""
+        """`(a, b) IN pairs`. `columns` has all values for `a`, then all values for `b`."""
 
     @abstractmethod
     def since(self, time: Expression, moment: datetime) -> Expression:
@@ -107,18 +117,24 @@ class Dialect(ABC):
         """`time < moment`, for an aware moment in whole seconds."""
 
     def exact(self, text: Expression) -> Expression:
-        """The text in a form that equals only the very same characters, whatever its collation."""
+        """The text in a form that equals only the same characters, whatever its collation."""
         return text
 
     def exactly_among(self, expression: Expression, values: Sequence[Any]) -> Expression:
-        """As `among`, for ids: to a database `ann` and `ANN` may be one, and to the host two people."""
+        """Like `among`, for ids, which must match exactly.
+
+        A database may treat `ann` and `ANN` as equal, while to the host they are two people.
+        """
         loosely = self.among(expression, values)  # This is the part that an index serves.
-        if holds(expression) is not Holds.TEXT or (exact := self.exact(expression)) is expression:
+        if holds(expression) is not Holds.TEXT:
+            return loosely
+        exact = self.exact(expression)
+        if exact is expression:
             return loosely
         return loosely & self.among(exact, values)
 
     def contains(self, text: Expression, part: str) -> Expression:
-        """In either case."""
+        """Whether the text contains `part`, ignoring case."""
         return sa.cast(text, sa.Text).icontains(part, autoescape=True)
 
     def same_key(self, one: Expression, other: Expression) -> Expression:
@@ -127,7 +143,10 @@ class Dialect(ABC):
         return (one == other) & (self.exact(one) == self.exact(other))
 
     def comparable(self, value: Expression) -> Expression:
-        """The value in a form that sorts as it does, and compares in the same way with what the driver gave for it."""
+        """A form of the value that sorts in the same order, and can be compared in that order.
+
+        That also holds when it is compared with what the driver returned for it.
+        """
         return value
 
     def sortable(self, value: Expression) -> Expression:
@@ -135,18 +154,21 @@ class Dialect(ABC):
         return value
 
     def tie_breakers(self, key: Sequence[Expression]) -> list[Expression]:
-        """What to sort by after a key, if the database could take two keys for equal."""
+        """What to sort by after a key, if the database may treat two keys as equal."""
         return []
 
     def order_by(self, orderings: Sequence[Ordering]) -> list[Expression]:
         return [term for ordering in orderings for term in self.sorting(ordering)]
 
     def sorting(self, ordering: Ordering) -> list[Expression]:
-        """The terms of an ORDER BY for it."""
+        """The terms of an ORDER BY for one ordering."""
         term = ordering.value.desc() if ordering.descending else ordering.value
-        if ordering.nulls_last == (self.nulls_are_largest != ordering.descending):
+        nulls_last_by_default = self.nulls_are_largest != ordering.descending
+        if ordering.nulls_last == nulls_last_by_default:
             return [term]
-        return [term.nulls_last() if ordering.nulls_last else term.nulls_first()]
+        if ordering.nulls_last:
+            return [term.nulls_last()]
+        return [term.nulls_first()]
 
     def day_fault(self, connection: sa.Connection, statement: sa.Select[Any]) -> str | None:
         """Why the statement's one column cannot be shown as a day, if the database says so."""
@@ -171,19 +193,22 @@ class Dialect(ABC):
         return math.inf
 
     def is_dated(self, time: Expression) -> Expression:
-        """Whether a date or time column truly holds one."""
+        """Whether a date or time column holds a real date."""
         return time.is_not(None)
 
     def as_text(self, expression: Expression) -> Expression:
         return sa.cast(expression, sa.Text)
 
     def number_as_text(self, expression: Expression) -> Expression:
-        """As `as_text`, with every digit of a float."""
+        """Like `as_text`, with every digit of a float."""
         return self.as_text(expression)
 
 
 def run_on_driver(connection: sa.Connection, statement: sa.Select[Any], run: RunStatement) -> None:
-    """Let `run` execute the statement. SQLAlchemy still compiles it, binds its values and wraps its errors."""
+    """Let `run` execute the statement on the driver's cursor.
+
+    SQLAlchemy still compiles it, binds its values and wraps its errors.
+    """
     connection.execute(statement, execution_options={_RUN_WITH: run}).close()
 
 
@@ -192,19 +217,29 @@ def is_run_on_driver(context: Any) -> bool:
 
 
 def allow_running_on_driver(engine: sa.Engine) -> None:
+    """Install the hook that `run_on_driver` needs."""
+
     @sa.event.listens_for(engine, "do_execute")
     def execute(cursor: Any, statement: str, parameters: Any, context: Any) -> bool:
         run = context.execution_options.get(_RUN_WITH)
         if run is None:
             return False
         run(cursor, statement, parameters)
-        return True
+        return True  # SQLAlchemy then does not execute it again.
+
+
+def type_code(connection: sa.Connection, statement: sa.Select[Any]) -> Any:
+    """The driver's code for the type of the statement's first column. No row is read."""
+    with connection.execute(statement.limit(0)) as result:
+        return result.cursor.description[0][1]
 
 
 def in_both_spellings(expression: Expression, values: Sequence[Any]) -> Sequence[Any]:
-    """Where a UUID is kept as text, SQLAlchemy writes it without dashes and most other programs with."""
-    return (
-        [*values, *(value.replace("-", "") for value in values)]
-        if holds(expression) is Holds.UUID
-        else values
-    )
+    """For a UUID column, add each value without its dashes.
+
+    Where a UUID is stored as text, SQLAlchemy leaves the dashes out and most programs keep them.
+    """
+    if holds(expression) is not Holds.UUID:
+        return values
+    without_dashes = [value.replace("-", "") for value in values]
+    return [*values, *without_dashes]

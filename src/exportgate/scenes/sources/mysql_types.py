@@ -1,6 +1,5 @@
-"""MySQL's column types that need more than a cast to become text."""
+"""MySQL's column types that need special handling to be shown, compared or sorted."""
 
-from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,9 +9,17 @@ from exportgate.scenes.sql import Expression, as_stored, stored_type
 
 _BYTES = (sa.BINARY, sa.VARBINARY, sa.LargeBinary, mysql.TINYBLOB, mysql.MEDIUMBLOB, mysql.LONGBLOB)
 _SHAPES = (
-    *("geometry", "point", "linestring", "polygon"),
-    *("multipoint", "multilinestring", "multipolygon", "geometrycollection", "geomcollection"),
+    "geometry",
+    "point",
+    "linestring",
+    "polygon",
+    "multipoint",
+    "multilinestring",
+    "multipolygon",
+    "geometrycollection",
+    "geomcollection",
 )
+_SORTED_CHARACTERS = 255
 
 
 class Geometry(sa.types.NullType):
@@ -25,7 +32,7 @@ def reflect_geometry(engine: sa.Engine) -> None:
 
 
 def is_geometry(expression: Expression) -> bool:
-    """By its name, so that GeoAlchemy's type counts too."""
+    """It goes by the type's name, so that GeoAlchemy's type counts too."""
     return type(stored_type(expression)).__name__.lower() in _SHAPES
 
 
@@ -34,32 +41,53 @@ def is_bytes(expression: Expression) -> bool:
 
 
 def is_float(expression: Expression) -> bool:
-    """A 4-byte one."""
+    """Whether it is a 4-byte float without a fixed scale."""
     type_ = stored_type(expression)
-    return (
-        isinstance(type_, sa.Float)
-        and not isinstance(type_, sa.Double | sa.REAL)
-        and not getattr(type_, "scale", 0)
-    )
+    if not isinstance(type_, sa.Float) or isinstance(type_, sa.Double | sa.REAL):
+        return False
+    return not getattr(type_, "scale", 0)
+
+
+def is_long_text(value: Expression) -> bool:
+    """Whether it can be longer than the prefix that we sort by."""
+    type_ = stored_type(value)
+    if not isinstance(type_, sa.String) or isinstance(type_, sa.Enum | mysql.SET):
+        return False
+    return type_.length is None or type_.length > _SORTED_CHARACTERS
+
+
+def sorted_prefix(value: Expression) -> Expression:
+    """The start of a long text, or any other value as it is.
+
+    The server sorts by only the start of a text, but compares all of it. Paging needs the sort and
+    the comparison to agree.
+    """
+    if not is_long_text(value):
+        return value
+    return sa.func.left(value, sa.literal_column(str(_SORTED_CHARACTERS)))
 
 
 def can_hold(column: Expression, text: str) -> bool:
-    """False if the column is known to have an older character set that lacks one of the text's characters."""
+    """False if we know that the column's character set lacks one of the text's characters."""
     from pymysql.charset import charset_by_name
 
-    table_options = getattr(getattr(column, "table", None), "kwargs", {})
-    name = getattr(stored_type(column), "charset", None) or table_options.get(
-        "mysql_default charset"
-    )
+    name = _charset_name(column)
     if name in ("utf8", "utf8mb3"):
         return all(ord(character) <= 0xFFFF for character in text)
-    charset = charset_by_name(name or "utf8mb4")
-    with suppress(LookupError):  # Python has no codec for some.
-        return (
-            charset is None
-            or text.encode(charset.encoding, "ignore").decode(charset.encoding) == text
-        )
-    return True
+    charset = charset_by_name(name)
+    if charset is None:
+        return True
+    try:
+        return text.encode(charset.encoding, "ignore").decode(charset.encoding) == text
+    except LookupError:  # Python has no codec for some character sets.
+        return True
+
+
+def _charset_name(column: Expression) -> str:
+    of_column = getattr(stored_type(column), "charset", None)
+    table = getattr(column, "table", None)
+    of_table = getattr(table, "kwargs", {}).get("mysql_default charset")
+    return of_column or of_table or "utf8mb4"
 
 
 def as_number(expression: Expression) -> Expression:
@@ -71,13 +99,15 @@ def as_double(expression: Expression) -> Expression:
 
 
 def float_as_text(expression: Expression) -> Expression:
-    """With the fewest digits that give the same float back. The server shows six, and a float can need nine."""
+    """The text with the fewest digits that gives the same float back.
+
+    The server shows six digits, and a float can need nine.
+    """
     double = as_double(expression)
     magnitude = sa.func.floor(sa.func.log10(sa.func.abs(double)))
     texts = [sa.cast(expression, sa.Text)]
     for digits in (7, 8, 9):
-        texts.append(
-            sa.cast(sa.func.round(double, sa.literal_column(str(digits - 1)) - magnitude), sa.Text)
-        )
+        places: Expression = sa.literal_column(str(digits - 1)) - magnitude
+        texts.append(sa.cast(sa.func.round(double, places), sa.Text))
     exact = [(sa.cast(text, sa.FLOAT) == expression, text) for text in texts]
     return sa.case(*exact, else_=sa.cast(double, sa.Text))

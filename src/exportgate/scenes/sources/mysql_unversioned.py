@@ -1,7 +1,8 @@
-"""MyISAM and Aria tables have no snapshots, so a second statement may see them in a later state than the first.
+"""Finding changes to MyISAM and Aria tables, which have no snapshots.
 
-If an export reads one with several statements, it is read between two checksums of that table.
-Which tables those are shows only after a read, so the first try is always thrown away.
+A second statement may see such a table in a later state than the first did. So if an export reads
+one with several statements, we compare its checksums before and after. We learn which tables those
+are only from a read, so the first try is always thrown away.
 """
 
 from collections.abc import Collection
@@ -10,7 +11,7 @@ import sqlalchemy as sa
 
 _CHECKSUMS = "exportgate_checksums"
 
-# Also those that any view names, if one of the names is a view.
+# The tables without transactions among these names. For a view, also those in its definition.
 _UNVERSIONED = sa.text(
     "SELECT t.table_schema, t.table_name FROM information_schema.tables t"
     " JOIN information_schema.engines e ON e.engine = t.engine AND e.transactions = 'NO'"
@@ -22,21 +23,22 @@ _UNVERSIONED = sa.text(
 
 
 def take_checksums(connection: sa.Connection, quoted_names: Collection[str]) -> None:
-    """At the start of a transaction."""
-    names = {part.strip("`") for name in quoted_names for part in name.split("`.`")}
+    """Remember the checksums of these tables, at the start of a transaction."""
+    names: set[str] = set()
+    for quoted_name in quoted_names:  # Each is `schema`.`table`.
+        names.update(part.strip("`") for part in quoted_name.split("`.`"))
     tables = _unversioned(connection, names).intersection(quoted_names)
     connection.info[_CHECKSUMS] = {table: _checksum(connection, table) for table in tables}
 
 
 def possibly_changed(connection: sa.Connection, names: Collection[str]) -> set[str]:
-    """The quoted names of such tables among these, unless their checksums are as they were."""
+    """The quoted names of the unversioned tables whose checksum is new or has changed."""
     before = connection.info[_CHECKSUMS]
-    tables = _unversioned(connection, names)
-    return {
-        table
-        for table in tables
-        if table not in before or before[table] != _checksum(connection, table)
-    }
+    changed = set()
+    for table in _unversioned(connection, names):
+        if table not in before or before[table] != _checksum(connection, table):
+            changed.add(table)
+    return changed
 
 
 def _unversioned(connection: sa.Connection, names: Collection[str]) -> set[str]:

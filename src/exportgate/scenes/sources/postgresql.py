@@ -13,13 +13,15 @@ from exportgate.connection_pools import postgresql_engine
 from exportgate.errors import ProblemError, problems
 from exportgate.scenes.sources import postgresql_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
-from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, run_on_driver
+from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, run_on_driver, type_code
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped
 
+# SQLSTATE codes.
 _QUERY_CANCELED = "57014"
-_TIMESTAMP_WITH_ZONE = 1184
-_CONFLICT_WITH_RECOVERY = "40001"
-_FAULTS_OF_DATA = ("21", "22")
+_CONFLICT_WITH_RECOVERY = "40001"  # A read-only transaction gets this code for no other reason.
+_DATA_ERRORS = ("21", "22")  # Two whole classes: cardinality violation, and data exception.
+
+_TIMESTAMP_WITH_ZONE = 1184  # The type's OID.
 
 # TRUNCATE and a rewriting ALTER TABLE ignore older snapshots, to which the table then looks empty.
 # A view or a column that was replaced is read in its new form, but with the snapshot's old rows.
@@ -30,7 +32,9 @@ _CHANGED_TABLES = """
 SELECT present.identity,
        present.type IN ('table', 'view') AND has_table_privilege(held.relation, 'SELECT')
            AND has_schema_privilege(present.schema::regnamespace::oid, 'USAGE') AS lockable
-FROM (SELECT DISTINCT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384) AS held
+FROM (
+    SELECT DISTINCT relation FROM pg_locks WHERE pid = pg_backend_pid() AND relation >= 16384
+) AS held
 CROSS JOIN LATERAL pg_identify_object('pg_class'::regclass, held.relation, 0) AS present
 LEFT JOIN pg_class AS seen ON seen.oid = held.relation
 WHERE present.type IN ('table', 'view', 'materialized view') AND (
@@ -43,12 +47,16 @@ WHERE present.type IN ('table', 'view', 'materialized view') AND (
     )
     OR EXISTS (
         SELECT FROM (
-            SELECT xmax::text::bigint AS low FROM pg_attribute WHERE attrelid = seen.oid AND xmax <> 0
-            UNION ALL SELECT xmax::text::bigint FROM pg_rewrite WHERE ev_class = seen.oid AND xmax <> 0
+            SELECT xmax::text::bigint AS low
+            FROM pg_attribute WHERE attrelid = seen.oid AND xmax <> 0
+            UNION ALL
+            SELECT xmax::text::bigint
+            FROM pg_rewrite WHERE ev_class = seen.oid AND xmax <> 0
         ) AS replaced,
         txid_snapshot_xmin(txid_current_snapshot()) AS oldest_running,
         LATERAL (SELECT (low - oldest_running) & 4294967295 AS later_by) AS distance
-        WHERE CASE WHEN later_by < 1073741824 THEN txid_status(oldest_running + later_by) = 'committed' END
+        WHERE CASE WHEN later_by < 1073741824
+            THEN txid_status(oldest_running + later_by) = 'committed' END
     )
 )
 """
@@ -62,23 +70,29 @@ class PostgreSQL(Dialect):
         self._copy = copy
 
     def create_engine(self, url: sa.URL) -> sa.Engine:
-        # A prepared statement would be planned without sight of its scope and filters.
+        # A prepared statement would be planned without the values of its scope and filters.
         return postgresql_engine(url, prepare_threshold=None)
 
     def begin(self, connection: sa.Connection, timeout: float, lock_first: Collection[str]) -> None:
-        # All of it ends with the transaction, so it is safe behind a pooler.
-        # The last two timeouts free the locks of a reader that has been paused or cut off.
-        # JIT compilation takes longer than it saves, and the default page cost is a spinning disk's.
+        silence_ms = _milliseconds(self.timeout + 5)
+        # All these settings end with the transaction, so they are safe behind a pooler.
         statements = [
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
             f"SET LOCAL statement_timeout = {_milliseconds(timeout)}",
             f"SET LOCAL lock_timeout = '{self.lock_seconds}s'",
-            f"SET LOCAL idle_in_transaction_session_timeout = {_milliseconds(self.timeout + 5)}",
-            f"SET LOCAL tcp_user_timeout = {_milliseconds(self.timeout + 5)}",
-            "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL extra_float_digits = 1",
-            "SET LOCAL jit = off; SET LOCAL random_page_cost = 1.1",
+            # These two free the locks of a reader that has been paused or cut off.
+            f"SET LOCAL idle_in_transaction_session_timeout = {silence_ms}",
+            f"SET LOCAL tcp_user_timeout = {silence_ms}",
+            # These three decide how values are written as text.
+            "SET LOCAL TimeZone = 'UTC'",
+            "SET LOCAL DateStyle = 'ISO'",
+            "SET LOCAL extra_float_digits = 1",
+            # JIT compilation takes longer than it saves.
+            "SET LOCAL jit = off",
+            # The default page cost is that of a spinning disk.
+            "SET LOCAL random_page_cost = 1.1",
         ]
-        # The server has quoted these names. LOCK TABLE is the one way to wait without taking a snapshot.
+        # LOCK TABLE is the only way to wait without taking a snapshot. The server quoted the names.
         statements += [f"LOCK TABLE {name} IN ACCESS SHARE MODE" for name in sorted(lock_first)]
         connection.exec_driver_sql(";".join(statements), execution_options={"no_parameters": True})
 
@@ -105,38 +119,40 @@ class PostgreSQL(Dialect):
         driver_connection.cancel_safe(timeout=5)
 
     def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
-        asking = "SELECT pg_is_in_recovery() AND current_setting('hot_standby_feedback') = 'off'"
-        if connection.exec_driver_sql(asking).scalar():
+        check = "SELECT pg_is_in_recovery() AND current_setting('hot_standby_feedback') = 'off'"
+        if connection.exec_driver_sql(check).scalar():
             yield "it is a standby that may cancel long reads. Set hot_standby_feedback = on there."
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
         sqlstate = getattr(error, "sqlstate", None) or ""
-        if sqlstate.startswith(_FAULTS_OF_DATA):
+        if sqlstate.startswith(_DATA_ERRORS):
             return problems.DATA_UNFIT()
-        if (
-            sqlstate == _CONFLICT_WITH_RECOVERY
-        ):  # A read-only transaction has this code for no other reason.
+        if sqlstate == _CONFLICT_WITH_RECOVERY:
             return problems.REPLICA_CONFLICT()
-        return self._timed_out() if sqlstate == _QUERY_CANCELED else None
+        if sqlstate == _QUERY_CANCELED:
+            return self._timed_out()
+        return None
 
     def day_fault(self, connection: sa.Connection, statement: sa.Select[Any]) -> str | None:
-        with connection.execute(statement.limit(0)) as result:
-            if result.cursor.description[0][1] != _TIMESTAMP_WITH_ZONE:
-                return None
-        return "is a time, whose day depends on the zone. Convert it first, as with func.timezone(zone, column)."
+        if type_code(connection, statement) != _TIMESTAMP_WITH_ZONE:
+            return None
+        return (
+            "is a time, whose day depends on the zone. "
+            "Convert it first, as with func.timezone(zone, column)."
+        )
 
     def sortable(self, value: Expression) -> Expression:
         type_ = stored_type(value)
         is_json = isinstance(type_, sa.JSON) and not isinstance(type_, JSONB)
-        is_unknown = isinstance(value, sa.Column) and isinstance(
-            type_, sa.types.NullType
-        )  # Such as xml or point.
+        # SQLAlchemy has no type for columns such as xml or point.
+        is_unknown = isinstance(value, sa.Column) and isinstance(type_, sa.types.NullType)
         return self.as_text(value) if is_json or is_unknown else value
 
     def exact(self, text: Expression) -> Expression:
         type_ = stored_type(text)
-        loose = isinstance(type_, CITEXT) or getattr(type_, "collation", None)
-        return sa.cast(text, sa.Text).collate("C") if loose else text
+        if isinstance(type_, CITEXT) or getattr(type_, "collation", None):
+            return sa.cast(text, sa.Text).collate("C")
+        return text
 
     def integer_limit(self, type_: sa.types.TypeEngine[Any]) -> float:
         for kind, bits in ((sa.SmallInteger, 15), (sa.BigInteger, 63), (sa.Integer, 31)):
@@ -148,32 +164,32 @@ class PostgreSQL(Dialect):
         return bool(getattr(stored_type(time), "timezone", False))
 
     def as_text(self, expression: Expression) -> Expression:
-        # `concat` spells any type as psql shows it. A cast does not always: it gives an address a netmask.
-        return (
-            sa.func.nullif(sa.func.concat(expression), "")
-            if is_exotic(expression)
-            else super().as_text(expression)
-        )
+        if not is_exotic(expression):
+            return super().as_text(expression)
+        # `concat` writes any type as psql shows it. A cast may not: it gives an address a netmask.
+        return sa.func.nullif(sa.func.concat(expression), "")
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         if holds(expression) is not Holds.INTEGER:
             return expression == sa.any_(untyped([str(value) for value in values]))
-        # Only an array of the column's own type is searched by hash; but a value too large for it would be an error.
-        limit = 1 << (15 if isinstance(stored_type(expression), sa.SmallInteger) else 31)
-        fits = max(map(abs, values), default=0) < limit
+        # Only an array of the column's own type is searched by hash. But a value that is too large
+        # for that type would be an error, so then we use BIGINT.
+        bits = 15 if isinstance(stored_type(expression), sa.SmallInteger) else 31
+        largest = max(map(abs, values), default=0)
         array = untyped("{" + ",".join(map(str, values)) + "}")
-        return expression == sa.any_(array if fits else sa.cast(array, ARRAY(sa.BigInteger)))
+        if largest >= 1 << bits:
+            array = sa.cast(array, ARRAY(sa.BigInteger))
+        return expression == sa.any_(array)
 
     def rows_among(
         self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
     ) -> Expression:
-        arrays = [
-            sa.func.unnest(
-                sa.cast(untyped([str(value) for value in values]), ARRAY(_element_type(expression)))
-            )
-            for expression, values in zip(expressions, columns, strict=True)
-        ]
-        return sa.tuple_(*expressions).in_(sa.select(*arrays))
+        unnested = []
+        for expression, values in zip(expressions, columns, strict=True):
+            texts = untyped([str(value) for value in values])
+            array = sa.cast(texts, ARRAY(_element_type(expression)))
+            unnested.append(sa.func.unnest(array))
+        return sa.tuple_(*expressions).in_(sa.select(*unnested))
 
     def since(self, time: Expression, moment: datetime) -> Expression:
         return time >= self._bound(moment)
@@ -182,7 +198,8 @@ class PostgreSQL(Dialect):
         return time < self._bound(moment)
 
     def _bound(self, moment: datetime) -> Expression:
-        # Beside a naive column PostgreSQL drops the offset, and beside an aware one it uses it. Both are right.
+        # PostgreSQL drops the offset for a naive column, and uses it for an aware one.
+        # Both are right.
         return untyped(moment.astimezone(self.naive_timezone or UTC).isoformat(" "))
 
 
@@ -195,4 +212,6 @@ def _element_type(expression: Expression) -> Any:
     type_ = stored_type(expression)
     if holds(expression) is Holds.INTEGER:
         return sa.BigInteger
-    return sa.Text if holds(expression) is Holds.TEXT and not isinstance(type_, sa.Enum) else type_
+    if holds(expression) is Holds.TEXT and not isinstance(type_, sa.Enum):
+        return sa.Text
+    return type_

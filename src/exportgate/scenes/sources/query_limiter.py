@@ -8,35 +8,39 @@ from datetime import timedelta
 from exportgate.clock import Clock
 from exportgate.errors import problems
 
-_PATIENCE = timedelta(seconds=10)
+_TIMEOUT = timedelta(seconds=10)
 
 
 class QueryLimiter:
-    """A request waits in line only while the line moves. Behind a source that hangs, it would hold a thread that
-    requests for anything else need.
+    """Lets a limited number of queries run at once. The others wait for a slot.
+
+    They are refused once no query has got a slot for `_TIMEOUT`. If they waited for a source that
+    hangs, they would hold the threads that all other requests need.
     """
 
-    def __init__(self, most: int, clock: Clock) -> None:
-        self._free = most
+    def __init__(self, max_queries: int, clock: Clock) -> None:
+        self._free_slots = max_queries
         self._clock = clock
         self._last_taken = clock()
-        self._given_back = threading.Condition()
+        self._slot_released = threading.Condition()
 
     @contextmanager
     def taking(self) -> Iterator[None]:
-        with self._given_back:
-            while not self._free:
-                if (seconds := (self._last_taken + _PATIENCE - self._clock()).total_seconds()) <= 0:
+        """Hold a slot while the block runs."""
+        with self._slot_released:
+            while not self._free_slots:
+                time_left = self._last_taken + _TIMEOUT - self._clock()
+                if time_left <= timedelta(0):
                     raise problems.SOURCE_BUSY()
-                if seconds > _PATIENCE.total_seconds():  # The clock has been set back.
+                if time_left > _TIMEOUT:  # The clock has been set back.
                     self._last_taken = self._clock()
                 else:
-                    self._given_back.wait(seconds)
-            self._free -= 1
+                    self._slot_released.wait(time_left.total_seconds())
+            self._free_slots -= 1
             self._last_taken = self._clock()
         try:
             yield
         finally:
-            with self._given_back:
-                self._free += 1
-                self._given_back.notify()
+            with self._slot_released:
+                self._free_slots += 1
+                self._slot_released.notify()

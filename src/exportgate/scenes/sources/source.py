@@ -24,9 +24,10 @@ _TRIES_ON_CHANGING_TABLES = 3
 class Source:
     """A database to export from. Nothing connects until it is read.
 
-    `naive_timezone` is the zone of times that are stored without one. `statement_timeout` is the seconds that
-    a query may take to give its next rows, and `read_timeout` the seconds that one export's whole read may take.
-    `max_row_mib` limits one row, of which a worker holds about twenty copies.
+    `naive_timezone` is the zone of times that are stored without one.
+    `statement_timeout` is the seconds that a query may take to give its next rows.
+    `read_timeout` is the seconds that one export's whole read may take.
+    `max_row_mib` limits the size of one row. A worker holds about twenty copies of a row.
     `copy=False` reads PostgreSQL by a plain query, for proxies that do not pass COPY.
     """
 
@@ -46,34 +47,13 @@ class Source:
             )
         self.read_timeout = read_timeout
         self.max_row_bytes = max_row_mib << 20
-        try:
-            self._url = sa.make_url(url)
-        except (sa.exc.ArgumentError, ValueError):
-            raise SetupError(
-                "A source's URL must look like postgresql://user@host/name or sqlite:///file."
-            ) from None
-        try:
-            zone = ZoneInfo(naive_timezone) if naive_timezone else None
-        except (ZoneInfoNotFoundError, ValueError, OSError):
-            raise SetupError(
-                f"{naive_timezone!r} is no time zone. Give a name such as 'Asia/Shanghai'."
-            ) from None
-        self.dialect: Dialect
-        match self._url.get_backend_name():
-            case "sqlite":
-                self.dialect = SQLite(zone, statement_timeout)
-            case "postgresql" | "postgres":
-                self.dialect = PostgreSQL(zone, statement_timeout, copy)
-            case "mysql" | "mariadb":
-                self.dialect = MySQL(zone, statement_timeout)
-            case other:
-                raise SetupError(
-                    f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}."
-                )
+        self._url = _parse_url(url)
+        zone = _parse_zone(naive_timezone)
+        self.dialect = _dialect_of(self._url, zone=zone, timeout=statement_timeout, copy=copy)
         self._metadata = sa.MetaData()
         self.views = Views(self.reading)
         self.query_slot: Callable[[], AbstractContextManager[object]] = nullcontext
-        """What a query on a scene's rows waits for."""
+        """A query on a scene's rows runs inside this, which may make it wait for a free slot."""
 
     def __str__(self) -> str:
         return self._url.set(query={}).render_as_string(hide_password=True)
@@ -92,24 +72,18 @@ class Source:
         """Reflect tables or views."""
         try:
             with self._reflecting() as connection:
-                return tuple(
-                    sa.Table(
-                        name,
-                        self._metadata,
-                        schema=schema,
-                        autoload_with=connection,
-                        resolve_fks=False,
-                    )
-                    for name in names
-                )
+                return tuple(self._reflect(connection, name, schema) for name in names)
         except sa.exc.NoSuchTableError as error:
-            hint = "".join(
-                f" Is it {near}?"
-                for near in get_close_matches(str(error), self.table_names(schema), 1)
-            )
-            raise SetupError(
-                f"The source {self} has no table or view named {error}.{hint}"
-            ) from None
+            message = f"The source {self} has no table or view named {error}."
+            similar = get_close_matches(str(error), self.table_names(schema), n=1)
+            if similar:
+                message += f" Is it {similar[0]}?"
+            raise SetupError(message) from None
+
+    def _reflect(self, connection: sa.Connection, name: str, schema: str | None) -> sa.Table:
+        return sa.Table(
+            name, self._metadata, schema=schema, autoload_with=connection, resolve_fks=False
+        )
 
     @contextmanager
     def _reflecting(self) -> Iterator[sa.Connection]:
@@ -126,13 +100,17 @@ class Source:
     def read_one_state(
         self, read: Callable[[sa.Connection], _Result], timeout: float | None = None
     ) -> _Result:
-        """Call `read` in a read-only transaction. Call it again if a table was rewritten under it."""
+        """Call `read` in a read-only transaction.
+
+        If a table was rewritten meanwhile, call it again with that table locked first.
+        """
         lock_first: set[str] = set()
         for _ in range(_TRIES_ON_CHANGING_TABLES):
             try:
                 with self._transaction(timeout or self.dialect.timeout, lock_first) as connection:
                     transaction = connection.get_transaction()
                     result = read(connection)
+                    # After a commit or a rollback, as by a loader, `read` saw another state.
                     if connection.get_transaction() is not transaction:
                         raise failures.TRANSACTION_ENDED()
                     self.dialect.require_unchanged_tables(connection, lock_first)
@@ -148,10 +126,40 @@ class Source:
                 self.dialect.begin(connection, timeout, lock_first)
                 yield connection
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            raise (
-                self.dialect.problem_of(error.__cause__) or problems.SOURCE_UNAVAILABLE()
-            ) from error
+            problem = self.dialect.problem_of(error.__cause__) or problems.SOURCE_UNAVAILABLE()
+            raise problem from error
 
     def close(self) -> None:
-        if "engine" in vars(self):
+        if "engine" in vars(self):  # Do not create an engine only to close it.
             self.engine.dispose()
+
+
+def _parse_url(url: str | sa.URL) -> sa.URL:
+    try:
+        return sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise SetupError(
+            "A source's URL must look like postgresql://user@host/name or sqlite:///file."
+        ) from None
+
+
+def _parse_zone(name: str | None) -> ZoneInfo | None:
+    if not name:
+        return None
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        message = f"{name!r} is no time zone. Give a name such as 'Asia/Shanghai'."
+        raise SetupError(message) from None
+
+
+def _dialect_of(url: sa.URL, *, zone: ZoneInfo | None, timeout: float, copy: bool) -> Dialect:
+    match url.get_backend_name():
+        case "sqlite":
+            return SQLite(zone, timeout)
+        case "postgresql" | "postgres":
+            return PostgreSQL(zone, timeout, copy)
+        case "mysql" | "mariadb":
+            return MySQL(zone, timeout)
+        case other:
+            raise SetupError(f"A source must be PostgreSQL, MySQL, MariaDB or SQLite, not {other}.")

@@ -20,11 +20,8 @@ from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
 _TIMEOUT = "exportgate_timeout"
-_FAULTS_OF_DATA = (
-    "Could not decode to UTF-8",
-    "integer overflow",
-    "malformed JSON",
-)  # They have no codes.
+# The starts of error messages. These errors have no codes of their own.
+_DATA_ERRORS = ("Could not decode to UTF-8", "integer overflow", "malformed JSON")
 
 
 class SQLite(Dialect):
@@ -32,7 +29,8 @@ class SQLite(Dialect):
         path = Path(url.database or "").expanduser().resolve()
         if not path.is_file():
             raise SetupError(
-                f"There is no SQLite file at {path}. An absolute path takes four slashes: sqlite:////…"
+                f"There is no SQLite file at {path}. "
+                "An absolute path takes four slashes: sqlite:////…"
             )
 
         def connect() -> sqlite3.Connection:
@@ -52,6 +50,7 @@ class SQLite(Dialect):
 
         @sa.event.listens_for(engine, "before_cursor_execute")
         def limit_time(connection: sa.Connection, cursor: sqlite3.Cursor, *rest: Any) -> None:
+            # SQLite has no statement timeout. It stops when this handler returns true.
             deadline = clock.monotonic() + connection.info.get(_TIMEOUT, self.timeout)
             cursor.connection.set_progress_handler(
                 lambda: clock.monotonic() > deadline, _STEPS_BETWEEN_TIME_CHECKS
@@ -76,16 +75,17 @@ class SQLite(Dialect):
 
     def setup_warnings(self, connection: sa.Connection) -> Iterator[str]:
         if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
-            yield "its writers must wait while an export is read. If it has any, run PRAGMA journal_mode = WAL on it."
+            yield (
+                "its writers must wait while an export is read. "
+                "If it has any, run PRAGMA journal_mode = WAL on it."
+            )
 
     def problem_of(self, error: BaseException | None) -> ProblemError | None:
-        if str(error).startswith(_FAULTS_OF_DATA):
+        if str(error).startswith(_DATA_ERRORS):
             return problems.DATA_UNFIT()
-        return (
-            self._timed_out()
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
-            else None
-        )
+        if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT:
+            return self._timed_out()
+        return None
 
     def exact(self, text: Expression) -> Expression:
         return text.collate("BINARY")
@@ -93,15 +93,11 @@ class SQLite(Dialect):
     def time_fault(
         self, connection: sa.Connection, rows: sa.FromClause, time: Expression, filtered: bool
     ) -> str | None:
-        """A time column may hold numbers or any text, among which a day filter would find nothing."""
+        """A time column may hold numbers or any text. A day filter would then find nothing."""
         if not (filtered and isinstance(time, sa.Column)):
             return None
-        if (
-            connection.scalar(
-                sa.select(self.is_dated(time)).where(sa.func.length(time) > 0).limit(1)
-            )
-            != 0
-        ):
+        first_is_dated = sa.select(self.is_dated(time)).where(sa.func.length(time) > 0).limit(1)
+        if connection.scalar(first_is_dated) != 0:  # None if the column has no values.
             return None
         return (
             "does not hold text such as 2024-02-01. "
@@ -121,8 +117,12 @@ class SQLite(Dialect):
         return time.bool_op("GLOB")(untyped("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*"))
 
     def as_text(self, expression: Expression) -> Expression:
-        """Any column may hold any type. pandas and others store ids and phones as floats, and a cast adds `.0`."""
-        text, stored = super().as_text(expression), as_stored(expression)
+        """Look at each value's own type, since any column may hold any type.
+
+        pandas and others store ids and phone numbers as floats, and a cast would add `.0` to them.
+        """
+        text = super().as_text(expression)
+        stored = as_stored(expression)
         is_blob = sa.func.typeof(stored) == sa.literal_column("'blob'")
         if holds(expression) is Holds.TEXT:
             return super().as_text(sa.case((is_blob, sa.func.text_or_hex(stored)), else_=stored))
@@ -137,99 +137,100 @@ class SQLite(Dialect):
         )
 
     def number_as_text(self, expression: Expression) -> Expression:
-        # CAST keeps only 15 digits of a float. `quote` keeps them all, but also quotes text and spells out null.
+        # CAST keeps only 15 digits of a float. `quote` keeps them all. But it also puts quotes
+        # around a text and writes null as NULL, which we undo.
         quoted = sa.func.trim(sa.func.nullif(sa.func.quote(expression), "NULL"), "'")
         if not isinstance(expression, sa.ColumnClause):
             return quoted
-        # Writing a float out takes longer than all else in a row, and most are a whole number of ten-thousandths.
+        # Writing a float as text takes longer than all else in a row. Most floats are a whole
+        # number of ten-thousandths, so we write that integer with an exponent.
         stored = as_stored(expression)
-        whole = sa.cast(stored * 10_000 + sa.case((stored < 0, -0.5), else_=0.5), sa.Integer)
+        rounding = sa.case((stored < 0, -0.5), else_=0.5)
+        scaled = sa.cast(stored * 10_000 + rounding, sa.Integer)
+        is_exact = stored.between(-1e9, 1e9) & (scaled.op("/")(10_000.0) == stored)
         return sa.case(
             (sa.func.typeof(stored) == "integer", super().as_text(stored)),
-            (
-                stored.between(-1e9, 1e9) & (whole.op("/")(10_000.0) == stored),
-                whole.op("||")("e-4"),
-            ),
+            (is_exact, scaled.op("||")("e-4")),
             else_=quoted,
         )
 
     def among(self, expression: Expression, values: Sequence[Any]) -> Expression:
         values = in_both_spellings(expression, values)
         if holds(expression) is Holds.DECIMAL:
-            values = [number for value in values if math.isfinite(number := float(value))]
+            values = [number for number in map(float, values) if math.isfinite(number)]
         if len(values) <= _SHORT_LIST:
             return expression.in_([untyped(value) for value in values])
-        return expression.in_(sa.select(_each(values).c.value))
+        # SQLite limits the number of parameters, so a long list goes as one JSON text.
+        return expression.in_(sa.select(_json_table(values).c.value))
 
     def rows_among(
         self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
     ) -> Expression:
-        row = _each(list(zip(*columns, strict=True))).c.value
-        # Without the casts, which give each part its column's affinity, only the first column of an index is used.
-        parts = [
-            sa.cast(
-                sa.func.json_extract(row, f"$[{index}]"),
-                sa.Integer if holds(part) is Holds.INTEGER else sa.Text,
-            )
-            for index, part in enumerate(expressions)
-        ]
+        row = _json_table(list(zip(*columns, strict=True))).c.value
+        # The casts give each part its column's affinity. Without them, SQLite uses only the first
+        # column of an index.
+        parts: list[Expression] = []
+        for index, expression in enumerate(expressions):
+            type_: Any = sa.Integer if holds(expression) is Holds.INTEGER else sa.Text
+            parts.append(sa.cast(sa.func.json_extract(row, f"$[{index}]"), type_))
         return sa.tuple_(*expressions).in_(sa.select(*parts))
 
     def since(self, time: Expression, moment: datetime) -> Expression:
-        return sa.and_(time >= _day(moment, -2), self._reached(time, moment))
+        return sa.and_(time >= _day(moment, -2), self._is_at_or_after(time, moment))
 
     def before(self, time: Expression, moment: datetime) -> Expression:
-        return sa.and_(time < _day(moment, +2), ~self._reached(time, moment))
+        return sa.and_(time < _day(moment, +2), ~self._is_at_or_after(time, moment))
 
-    def _reached(self, time: Expression, moment: datetime) -> Expression:
-        """Times are text here: with a space or a T, with or without a time of day, a fraction or an offset.
+    def _is_at_or_after(self, time: Expression, moment: datetime) -> Expression:
+        """`time >= moment`, for a time that is stored as text.
 
+        The text may have a space or a T. It may lack the time of day, the fraction or the offset.
         No index serves this comparison, so its callers add a rough one by days.
         """
         has_offset = sa.func.substr(time, 11).bool_op("GLOB")("*[Z+-]*")
-        text = sa.type_coerce(time, sa.Text)
-        spelled_out = (
-            sa.case(  # SQLite's own functions know no +08 or +0800, and give null for them.
-                (text.bool_op("GLOB")("*[+-][0-9][0-9]"), text + ":00"),
-                (text.bool_op("GLOB")("*[+-][0-9][0-9][0-9][0-9]"), _with_colon(text)),
-                else_=text,
-            )
-        )
+        stored_in_utc = sa.func.datetime(_with_full_offset(time))
+        utc_bound = _naive_text(moment.astimezone(UTC))
+
+        stored_local = sa.func.replace(time, "T", " ")
+        local_bound = _naive_text(moment.astimezone(self.naive_timezone))
         # A shorter text sorts first, so the bound drops the zeros that a stored time may lack.
-        local = (
-            _plain(moment.astimezone(self.naive_timezone))
-            .removesuffix(":00")
-            .removesuffix(" 00:00")
-        )
+        local_bound = local_bound.removesuffix(":00").removesuffix(" 00:00")
+
         return sa.case(
-            (has_offset, sa.func.datetime(spelled_out) >= untyped(_plain(moment.astimezone(UTC)))),
-            else_=sa.func.replace(time, "T", " ") >= untyped(local),
+            (has_offset, stored_in_utc >= untyped(utc_bound)),
+            else_=stored_local >= untyped(local_bound),
         )
 
 
 def _text_or_hex(blob: bytes) -> str:
-    """For a text column. Programs that write bytes there usually write UTF-8."""
+    """Show a blob in a text column. Programs that write bytes there usually write UTF-8."""
     try:
         return blob.decode()
     except UnicodeDecodeError:
         return blob.hex().upper()
 
 
-def _with_colon(time: Expression) -> Expression:
-    return (
-        sa.func.substr(time, 1, sa.func.length(time) - 2, type_=sa.Text)
-        + ":"
-        + sa.func.substr(time, -2, type_=sa.Text)
+def _with_full_offset(time: Expression) -> Expression:
+    """Rewrite +08 and +0800 as +08:00. SQLite's functions give null for the shorter forms."""
+    text = sa.type_coerce(time, sa.Text)
+    up_to_minutes = sa.func.substr(text, 1, sa.func.length(text) - 2, type_=sa.Text)
+    minutes = sa.func.substr(text, -2, type_=sa.Text)
+    return sa.case(
+        (text.bool_op("GLOB")("*[+-][0-9][0-9]"), text + ":00"),
+        (text.bool_op("GLOB")("*[+-][0-9][0-9][0-9][0-9]"), up_to_minutes + ":" + minutes),
+        else_=text,
     )
 
 
-def _each(values: Sequence[Any]) -> sa.TableValuedAlias:
+def _json_table(values: Sequence[Any]) -> sa.TableValuedAlias:
     return sa.func.json_each(json.dumps(values, ensure_ascii=False)).table_valued("value")
 
 
-def _plain(moment: datetime) -> str:
+def _naive_text(moment: datetime) -> str:
     return moment.replace(tzinfo=None).isoformat(" ", "seconds")
 
 
 def _day(moment: datetime, offset: int) -> Expression:
-    return untyped((moment.astimezone(UTC).date() + timedelta(offset)).isoformat())
+    """The UTC date that is `offset` days from the moment, as text."""
+    day = moment.astimezone(UTC).date() + timedelta(days=offset)
+    return untyped(day.isoformat())

@@ -19,14 +19,15 @@ from exportgate.scenes.sources.chunks import Chunk, ChunkSink, ChunkSize, csv_li
 from exportgate.scenes.sources.dialect import run_on_driver
 from exportgate.scenes.sql import Enclosed, Expression, without_casts
 
-_MOST_ARGUMENTS = 100
+_MAX_ARGUMENTS = 100  # SQLite limits the arguments of one function call.
 _BACKSLASH = ord("\\")
 
 
 def stream(
     connection: sa.Connection, statement: sa.Select[Any], size: ChunkSize, sink: ChunkSink
 ) -> None:
-    # JSON's own null could not be told from the same letters inside a text. No stored value can preview this one.
+    # This random text stands for null, so that no stored value can be equal to it. JSON's own null
+    # could not be told from the same letters inside a text.
     null = secrets.token_urlsafe(12)
 
     def read(cursor: sqlite3.Cursor, sql: str, parameters: Any) -> None:
@@ -35,7 +36,8 @@ def stream(
         # The exact limit is checked later. This one keeps a far larger value out of memory.
         usual_limit = driver.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, 3 * size.row_bytes)
         try:
-            for arrays in cut(map(itemgetter(0), cursor.execute(sql, parameters)), size):
+            rows = cursor.execute(sql, parameters)
+            for arrays in cut(map(itemgetter(0), rows), size):
                 sink(_as_chunk(arrays, null))
         except sqlite3.DataError:
             raise failures.UNNAMED_ROW_TOO_LARGE(limit=size.row_bytes >> 20) from None
@@ -47,34 +49,39 @@ def stream(
     filled = [sa.func.ifnull(column.element, null) for column in columns]
     texts: list[Expression] = [sa.cast(value, sa.Text) for value in filled]
     if _mentions_json(connection, statement):
-        # A JSON function marks its result, which json_array then does not quote. A cast keeps that mark.
-        # Appending an empty text drops it, but takes much longer.
+        # A JSON function marks its result as JSON, and json_array then does not quote it. A cast
+        # keeps that mark. Appending an empty text drops it, but takes much longer.
         texts = [Enclosed(value.op("||")("")) for value in filled]
     run_on_driver(connection, statement.with_only_columns(_json_array(texts)), read)
 
 
 def _mentions_json(connection: sa.Connection, statement: sa.Select[Any]) -> bool:
-    """In the statement, or in any view or generated column."""
+    """Whether the statement, or any view or generated column, may use a JSON function."""
     schema = connection.exec_driver_sql("SELECT group_concat(sql) FROM sqlite_master").scalar()
-    return (
-        re.search("json|->", f"{statement.compile(connection)} {schema}", re.IGNORECASE) is not None
-    )
+    sql = f"{statement.compile(connection)} {schema}"
+    return re.search("json|->", sql, re.IGNORECASE) is not None
 
 
 def _json_array(texts: Sequence[Expression]) -> Expression:
-    first = sa.func.json_array(*texts[:_MOST_ARGUMENTS])
-    if len(texts) <= _MOST_ARGUMENTS:
+    """One JSON array of the texts. If they are too many for one call, arrays are joined as text."""
+    first = sa.func.json_array(*texts[:_MAX_ARGUMENTS])
+    if len(texts) <= _MAX_ARGUMENTS:
         return first
-    rest = _json_array(texts[_MOST_ARGUMENTS:])
+    rest = _json_array(texts[_MAX_ARGUMENTS:])
     return sa.func.rtrim(first, "]").op("||")(",").op("||")(sa.func.ltrim(rest, "["))
 
 
 def _as_chunk(arrays: list[bytes], null: str) -> Chunk:
     lines = [_unescaped(array) if _BACKSLASH in array else array[1:-1] for array in arrays]
-    lines.append(b"")
-    return Chunk(b"\n".join(lines).replace(f'"{null}"'.encode(), b""), len(arrays))
+    lines.append(b"")  # So the last line ends with a line break too.
+    quoted_null = f'"{null}"'.encode()
+    return Chunk(b"\n".join(lines).replace(quoted_null, b""), len(arrays))
 
 
 def _unescaped(array: bytes) -> bytes:
-    """Text that is not UTF-8 keeps its bytes, so that the check for it can name the row."""
-    return csv_line(json.loads(array.decode(errors="surrogateescape"))).removesuffix(b"\n")
+    """Turn a JSON array that has escapes into a line of CSV.
+
+    Text that is not UTF-8 keeps its bytes, so that the later check for it can name the row.
+    """
+    values = json.loads(array.decode(errors="surrogateescape"))
+    return csv_line(values).removesuffix(b"\n")

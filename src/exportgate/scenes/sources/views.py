@@ -19,13 +19,12 @@ class Views:
     def named_in(self, sql: str, schema: str | None) -> list[tuple[str, str | None]]:
         """The views that the SQL may read, each as its name and schema."""
         text = re.sub('["`]', "", sql)
-        schemas = {schema, None, *(name for name in self._schemas if _mentions(text, name))}
-        return [
-            (name, place)
-            for place in schemas
-            for name in self._names_in(place)
-            if _mentions(text, name)
-        ]
+        mentioned = [name for name in self._schemas if _mentions(text, name)]
+        views: list[tuple[str, str | None]] = []
+        for view_schema in {schema, None, *mentioned}:
+            names = self._names_in(view_schema)
+            views += [(name, view_schema) for name in names if _mentions(text, name)]
+        return views
 
     @cached_property
     def _schemas(self) -> list[str]:
@@ -33,18 +32,17 @@ class Views:
             return sa.inspect(connection).get_schema_names()
 
     def definition(self, name: str, schema: str | None) -> str | None:
-        """None if the database does not show it to this account."""
+        """The view's SQL. None if the database does not show it to this account."""
         with (
             self._reading() as connection,
             suppress(sa.exc.OperationalError, sa.exc.ProgrammingError),
         ):
-            return sa.inspect(connection).get_view_definition(
-                self._names_in(schema)[name.lower()], schema
-            )
+            exact_name = self._names_in(schema)[name.lower()]
+            return sa.inspect(connection).get_view_definition(exact_name, schema)
         return None
 
     def _names_in(self, schema: str | None) -> dict[str, str]:
-        """By their lower case, since some databases ignore the case of names."""
+        """The names of a schema's views, by their lower case, since some databases ignore case."""
         if schema not in self._names:
             with self._reading() as connection:
                 inspector = sa.inspect(connection)

@@ -1,4 +1,4 @@
-"""The connection of one export's read, with a watchdog that cancels its statement when it must stop."""
+"""The connection of one export's read, with a watchdog that can cancel its statement."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ _WATCH_SECONDS = 0.1
 
 
 class WatchedRead:
-    """`check` raises when the export is no longer wanted."""
+    """The read stops when it times out, or when `check` raises because its lease is lost."""
 
     def __init__(
         self, source: Source, connection: sa.Connection, check: Callable[[], None]
@@ -49,13 +49,14 @@ class WatchedRead:
             self._is_streaming = False
 
     def note_progress(self) -> None:
-        """Raises if the read must stop."""
+        """Restart the statement timeout. Raises if the read must stop."""
         if self._stop_reason:
             raise self._stop_reason
         self._last_progress = time.monotonic()
 
     @contextmanager
     def watching(self) -> Iterator[None]:
+        """Run the watchdog during the block."""
         done = threading.Event()
         driver_connection = self._connection.connection.driver_connection
         watchdog = threading.Thread(
@@ -76,12 +77,12 @@ class WatchedRead:
             # A cancel may still be on its way, and must not hit the connection's next user.
             self._connection.invalidate()
             if isinstance(error, sa.exc.DBAPIError):
-                self._raise_own_reason(error)
+                self._raise_stop_reason(error)
             raise
 
-    def _raise_own_reason(self, error: BaseException) -> None:
-        """The driver says only that the statement was cancelled."""
-        reason = self._stop_reason or self._overdue()
+    def _raise_stop_reason(self, error: BaseException) -> None:
+        """Raise our reason for stopping, if we have one. The driver only says "cancelled"."""
+        reason = self._stop_reason or self._timeout_error()
         if reason:
             raise reason from error
 
@@ -89,15 +90,15 @@ class WatchedRead:
         while not done.wait(_WATCH_SECONDS):
             try:
                 self._check()
-                self._stop_reason = self._stop_reason or self._overdue()
-            except Exception as unwanted:
-                self._stop_reason = unwanted
+                self._stop_reason = self._stop_reason or self._timeout_error()
+            except Exception as error:
+                self._stop_reason = error
             # A cancel between two statements is lost, so it is repeated.
             if self._stop_reason:
                 with suppress(Exception):
                     self._source.dialect.cancel(self._source.engine, driver_connection)
 
-    def _overdue(self) -> Exception | None:
+    def _timeout_error(self) -> Exception | None:
         now = time.monotonic()
         if now - self._began >= self._source.read_timeout - _WATCH_SECONDS:
             return failures.READ_TIMEOUT(seconds=self._source.read_timeout)

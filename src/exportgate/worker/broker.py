@@ -1,6 +1,7 @@
 """Celery on Redis. Each step is a Celery task, on the `read` or the `render` queue.
 
-A message only names its step. The step's row decides whether it runs, so a repeated message does no harm.
+A message only names its step. The step's row decides whether it runs, so a repeated message does
+no harm.
 """
 
 import logging
@@ -51,7 +52,10 @@ class Broker:
         )
 
     def wake(self) -> None:
-        """Have the messages for due steps sent. It returns at once: no request and no step waits for Redis."""
+        """Ask the sending thread to send the messages for due steps.
+
+        This returns at once, so that no request and no step waits for Redis.
+        """
         self._may_have_steps.set()
 
     def check(self) -> None:
@@ -62,7 +66,10 @@ class Broker:
     def sending(
         self, scheduler: Scheduler, queues: Collection[Queue] = tuple(Queue)
     ) -> Iterator[None]:
-        """Runs the thread that sends. It also looks by itself for retries, expired leases and lost messages."""
+        """Run the thread that sends messages.
+
+        It also polls, to find retries, expired leases and lost messages.
+        """
         stopping = threading.Event()
 
         def keep_sending() -> None:
@@ -85,12 +92,7 @@ class Broker:
                 self._is_down = False
             for queue in queues:
                 for step in scheduler.claim_messages(queue):
-                    place = {
-                        "task_id": step.task_id,
-                        "generation": step.generation,
-                        "number": step.number,
-                    }
-                    self.app.send_task(_task_name(step.stage), kwargs=place, queue=queue.value)
+                    self._send(step, queue)
         except ProblemError as error:
             logger.warning("due steps could not be looked up", extra={"causes": causes_of(error)})
         except Exception as error:
@@ -100,25 +102,29 @@ class Broker:
                 )
             self._is_down = True
 
-    def serve(self, worker: Worker, queues: Collection[Queue]) -> None:
-        """Be one Celery worker that runs one step at a time.
+    def _send(self, step: StepName, queue: Queue) -> None:
+        arguments = {"task_id": step.task_id, "generation": step.generation, "number": step.number}
+        self.app.send_task(_task_name(step.stage), kwargs=arguments, queue=queue.value)
 
-        Celery's default pool forks, which is not safe once Polars has threads. With a pool of one thread,
-        the main thread stays free to answer `celery inspect`.
+    def serve(self, worker: Worker, queues: Collection[Queue]) -> None:
+        """Run as one Celery worker, one step at a time.
+
+        Celery's default pool forks, which is not safe once Polars has threads. With a pool of one
+        thread, the main thread stays free to answer `celery inspect`.
         """
 
         def poll() -> None:
             try:
-                worker.back_up_broker(is_broker_down=lambda: self._is_down)
+                worker.poll_as_fallback(is_broker_down=lambda: self._is_down)
             finally:
+                # Polling ends when the worker must stop. The signal makes Celery stop too.
                 os.kill(os.getpid(), signal.SIGTERM)
 
         for queue in queues:
             for stage in QUEUE_STAGES[queue]:
                 self._register(stage, worker)
-        signals.setup_logging.connect(
-            lambda **_: None, weak=False
-        )  # Celery then leaves the logs as they are set up.
+        # If this signal has any receiver, Celery leaves our logging setup alone.
+        signals.setup_logging.connect(lambda **_: None, weak=False)
         poller = threading.Thread(target=poll, name="exportgate-poll", daemon=True)
         poller.start()
         self.app.Worker(

@@ -1,4 +1,4 @@
-"""A worker's life: run steps while there are any, then wait to be woken."""
+"""A worker's loop: run steps while there are any, then wait to be woken."""
 
 import logging
 import socket
@@ -19,19 +19,24 @@ from exportgate.worker.wakeup import WakeupSocket
 
 logger = logging.getLogger(__name__)
 
-# A step that has waited this long beside an idle worker is not getting through the broker.
+# If a step has waited this long while a worker is idle, its messages are not arriving.
 _GIVE_UP_ON_BROKER = 2 * RESEND_AFTER
 _SPARE_THREAD_AFTER = timedelta(seconds=1)
 
 
 class Worker:
-    """It is dismissed when the other end of its wakeup closes, so it outlives its parent by one step at most."""
+    """Runs steps until the other end of its wakeup socket closes.
+
+    So it outlives its parent process by one step at most.
+    """
 
     def __init__(self, runner: Runner, wakeup: WakeupSocket, queues: Collection[Queue]) -> None:
         self.scheduler = runner.scheduler
         self._runner = runner
         self._wakeup = wakeup
-        self._stages = [stage for queue in queues for stage in QUEUE_STAGES[queue]]
+        self._stages: list[Stage] = []
+        for queue in queues:
+            self._stages += QUEUE_STAGES[queue]
         self._poll_seconds = runner.pipeline.settings.poll_seconds
         self._busy = threading.Lock()
         self._last_message = self._step_began = time.monotonic()
@@ -40,7 +45,10 @@ class Worker:
         self._wakeup.close()
 
     def run_until_stopped(self) -> None:
-        """Without a broker. Polling finds what wakes no one: retries that fall due, and leases that run out."""
+        """Run steps without a broker.
+
+        It also polls, since nothing wakes a worker when a retry is due or a lease expires.
+        """
         self._run_all(Selection(self._stages))
         while self._wakeup.wait(self._poll_seconds):
             self._run_all(Selection(self._stages))
@@ -49,51 +57,55 @@ class Worker:
         """Run the step that a broker's message names, if it is still due."""
         with self._busy:
             self._step_began = time.monotonic()
-            if self._wakeup.wait(0):
+            if self._is_running():
                 self._run_one(Selection([Stage(step.stage)], only=step))
             self._last_message = time.monotonic()
 
-    def back_up_broker(self, is_broker_down: Callable[[], bool]) -> None:
-        """Until dismissed, take steps from their table whenever their messages do not arrive."""
+    def poll_as_fallback(self, is_broker_down: Callable[[], bool]) -> None:
+        """Until stopped, take steps from their table whenever their messages do not arrive."""
+        all_steps = Selection(self._stages)
+        overdue_steps = Selection(self._stages, overdue_by=_GIVE_UP_ON_BROKER)
 
         def is_quiet() -> bool:
             return time.monotonic() - self._last_message > _GIVE_UP_ON_BROKER.total_seconds()
 
         while self._wakeup.wait(self._poll_seconds):
             if not self._busy.locked():
-                self._run_all(Selection(self._stages), while_=is_broker_down)
-                self._run_all(
-                    Selection(self._stages, overdue_by=_GIVE_UP_ON_BROKER), while_=is_quiet
-                )
+                self._run_all(all_steps, while_=is_broker_down)
+                self._run_all(overdue_steps, while_=is_quiet)
 
     @contextmanager
     def with_spare_thread(self) -> Iterator[None]:
-        """A second thread takes small exports that no other worker takes while this one is in a long step.
+        """Run a second thread, which takes small exports while this worker is in a long step.
 
-        That happens with a sole worker, or when a loader waits on something that cannot be cancelled.
+        It takes only those that no other worker takes. That happens if there is only one worker, or
+        if a loader waits for something that cannot be cancelled.
         """
-        leaving = threading.Event()
+        stopping = threading.Event()
         small_exports = Selection([Stage.DISPATCH], overdue_by=_SPARE_THREAD_AFTER, only_short=True)
 
         def is_needed() -> bool:
             is_long = time.monotonic() - self._step_began > _SPARE_THREAD_AFTER.total_seconds()
-            return self._busy.locked() and is_long and not leaving.is_set()
+            return self._busy.locked() and is_long and not stopping.is_set()
 
-        def stand_by() -> None:
-            while not leaving.wait(self._poll_seconds):
+        def take_small_exports() -> None:
+            while not stopping.wait(self._poll_seconds):
                 while is_needed() and self._run_one(small_exports):
                     pass
 
-        thread = threading.Thread(target=stand_by, name="exportgate-spare", daemon=True)
+        thread = threading.Thread(target=take_small_exports, name="exportgate-spare", daemon=True)
         thread.start()
         try:
             yield
         finally:
-            leaving.set()
+            stopping.set()
             thread.join()
 
+    def _is_running(self) -> bool:
+        return self._wakeup.wait(0)
+
     def _run_all(self, selection: Selection, while_: Callable[[], bool] = lambda: True) -> None:
-        while self._wakeup.wait(0) and while_():
+        while self._is_running() and while_():
             with self._busy:
                 self._step_began = time.monotonic()
                 if not self._run_one(selection):
@@ -103,9 +115,8 @@ class Worker:
         try:
             return self._runner.run_next(selection)
         except ProblemError as error:
-            logger.warning(
-                "the worker will try again", extra={"code": error.code, "causes": causes_of(error)}
-            )
+            fields = {"code": error.code, "causes": causes_of(error)}
+            logger.warning("the worker will try again", extra=fields)
             return False
 
 
@@ -119,63 +130,66 @@ def working(
     queues: Collection[Queue] = tuple(Queue),
     foreground: Executor | None = None,
 ) -> Iterator[Worker]:
-    """It closes `core` and `scenes` at its end."""
+    """Set up a worker. When the block ends, this closes `core` and `scenes`."""
     with ExitStack() as stack:
         if scenes:
             stack.enter_context(closing(scenes))
         stack.enter_context(closing(core))
-        stack.enter_context(_present(core, queues))
-        worker = Worker(core.runner(scenes, wake_others, foreground), wakeup, queues)
+        stack.enter_context(_announcing(core, queues))
+        runner = core.runner(scenes, wake_others, foreground)
+        worker = Worker(runner, wakeup, queues)
         if Queue.READ in queues:
             stack.enter_context(worker.with_spare_thread())
         yield worker
 
 
 @contextmanager
-def _present(core: Core, queues: Collection[Queue]) -> Iterator[None]:
-    leaving, lease = threading.Event(), core.settings.lease_seconds
+def _announcing(core: Core, queues: Collection[Queue]) -> Iterator[None]:
+    """Keep this worker in the list of live workers while the block runs."""
+    stopping = threading.Event()
+    lease_seconds = core.settings.lease_seconds
 
     def announce(seconds: float) -> None:
         with suppress(ProblemError):
             core.live_workers.announce(seconds, queues)
 
-    def stay() -> None:
-        while not leaving.wait(lease / 5):
-            announce(lease)
+    def keep_announcing() -> None:
+        while not stopping.wait(lease_seconds / 5):
+            announce(lease_seconds)
 
-    announce(lease)
-    (thread := threading.Thread(target=stay, name="exportgate-presence", daemon=True)).start()
+    announce(lease_seconds)
+    thread = threading.Thread(target=keep_announcing, name="exportgate-presence", daemon=True)
+    thread.start()
     try:
         yield
     finally:
-        leaving.set()
+        stopping.set()
         thread.join()
-        announce(0)
+        announce(0)  # The entry expires at once.
 
 
 class WorkerThread:
-    """Stands in for a pool, where no other process could load the gate."""
+    """A worker in a thread. It replaces a `Pool` where no other process could load the gate."""
 
     def __init__(self, gate: ExportGate) -> None:
         self._gate = gate
-        self._lines = socket.socketpair()
-        self._ours, self._theirs = map(WakeupSocket, self._lines)
+        self._sockets = socket.socketpair()
+        self._ours, self._theirs = map(WakeupSocket, self._sockets)
         self._stack = ExitStack()
 
     def wake(self) -> None:
         self._ours.notify()
 
     def __enter__(self) -> None:
-        for line in self._lines:
-            self._stack.enter_context(line)
-        worker = self._stack.enter_context(
-            working(self._gate.open_core(), self._gate.scenes, self._theirs, lambda: None)
+        for end in self._sockets:
+            self._stack.enter_context(end)
+        core = self._gate.open_core()
+        setup = working(core, self._gate.scenes, self._theirs, wake_others=lambda: None)
+        worker = self._stack.enter_context(setup)
+        thread = threading.Thread(
+            target=worker.run_until_stopped, name="exportgate-worker", daemon=True
         )
-        (
-            thread := threading.Thread(
-                target=worker.run_until_stopped, name="exportgate-worker", daemon=True
-            )
-        ).start()
+        thread.start()
         self._stack.callback(thread.join)
 
     def __exit__(self, *_: object) -> None:

@@ -1,4 +1,4 @@
-"""Letting requests come first, on a machine that serves and works."""
+"""Giving requests priority over exports, on a machine that runs both."""
 
 import os
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -7,9 +7,12 @@ from exportgate.settings import Settings
 
 
 def yield_to_requests(settings: Settings) -> Executor:
-    """Lower this thread's priority, and that of the threads it starts. Gives one that, on Linux, keeps its own."""
+    """Lower the priority of this thread, and of the threads that it starts later.
+
+    Returns an executor whose thread keeps the normal priority, on Linux.
+    """
     foreground = ThreadPoolExecutor(1, "exportgate-foreground")
-    foreground.submit(lambda: None)  # Its thread starts with its first job.
+    foreground.submit(lambda: None)  # This starts its thread, before the priority changes.
     # Embedded workers yield less: no other machine would take their steps.
     os.nice(19 if settings.broker_url else 10)
     return foreground

@@ -1,4 +1,4 @@
-"""How a serving process gets its tasks run: by workers of its own, or by those that listen to a broker."""
+"""How a serving process gets its tasks run: by its own workers, or through a broker."""
 
 import sys
 from collections.abc import Collection, Iterator
@@ -27,16 +27,21 @@ def broker_of(settings: Settings) -> "Broker | None":
 
 
 def pool_of(app: str, size: int, queues: Collection[Queue] = tuple(Queue)) -> Pool:
-    return Pool([sys.executable, "-m", "exportgate", "worker-process", app, ",".join(queues)], size)
+    command = [sys.executable, "-m", "exportgate", "worker-process", app, ",".join(queues)]
+    return Pool(command, size)
 
 
 @contextmanager
 def running(gate: ExportGate, app: str | None) -> Iterator[Service]:
-    """The open service with its chores and its workers. Without `app`, the gate's name, a thread is the worker."""
-    if broker := broker_of(gate.settings):
-        watching = Chore("broker", 5, lambda _: broker.check())
+    """Open the service, and run its chores and its workers.
+
+    `app` is the name by which a worker process loads the gate. Without it, the worker is a thread.
+    """
+    broker = broker_of(gate.settings)
+    if broker:
+        broker_check = Chore("broker", 5, lambda _: broker.check())
         with (
-            gate.open(broker.wake, [watching]) as service,
+            gate.open(broker.wake, [broker_check]) as service,
             broker.sending(service.scheduler),
             service.jobs.running(),
         ):

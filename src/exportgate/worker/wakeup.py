@@ -1,4 +1,7 @@
-"""The line between a worker and the process that started it. Either end rings to say "there is work", and no more."""
+"""The socket between a worker and the process that started it.
+
+Either end can notify the other that there is work. It carries no other information.
+"""
 
 import select
 import socket
@@ -6,23 +9,25 @@ from contextlib import suppress
 
 
 class WakeupSocket:
-    def __init__(self, line: socket.socket) -> None:
-        line.setblocking(False)
-        self._line = line
+    def __init__(self, end: socket.socket) -> None:
+        end.setblocking(False)
+        self._socket = end
 
     def notify(self) -> None:
-        with suppress(
-            OSError
-        ):  # A full line has been rung already, and a dead one is noticed by `wait`.
-            self._line.send(b"!")
+        # A full socket already holds a notification. A closed one is noticed by `wait`.
+        with suppress(OSError):
+            self._socket.send(b"!")
 
     def wait(self, seconds: float | None) -> bool:
-        """Return when rung, or after so long. False if the other end is gone."""
+        """Wait for a notification, at most for `seconds`. False if the other end is gone."""
         poller = select.poll()
-        poller.register(self._line, select.POLLIN)
+        poller.register(self._socket, select.POLLIN)
+        milliseconds = None if seconds is None else seconds * 1000
         try:
-            return not poller.poll(seconds and seconds * 1000) or bool(self._line.recv(1 << 16))
-        except BlockingIOError:  # Another thread heard the ring first.
+            if not poller.poll(milliseconds):
+                return True
+            return self._socket.recv(1 << 16) != b""
+        except BlockingIOError:  # Another thread read the notification first.
             return True
         except OSError:
             return False
@@ -30,4 +35,4 @@ class WakeupSocket:
     def close(self) -> None:
         """Ends `wait` at both ends."""
         with suppress(OSError):
-            self._line.shutdown(socket.SHUT_RDWR)
+            self._socket.shutdown(socket.SHUT_RDWR)

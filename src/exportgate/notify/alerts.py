@@ -1,4 +1,4 @@
-"""Telling those who read the audit log, and the shared channel, that something needs a look."""
+"""Alerts about suspicious activity, for the readers of the audit log and the shared channel."""
 
 import logging
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from exportgate.i18n import Message
 from exportgate.identity import Identity, Permission
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
+from exportgate.scope import Contact
 
 logger = logging.getLogger(__name__)
 
@@ -22,17 +23,26 @@ class Alerts:
     outbox: Outbox
 
     def prepare(self, about: Actor, what: Message) -> Callable[[sa.Connection], None]:
-        """Asks the host whom to tell, which must not hold up a transaction. Call the result inside one."""
+        """Look up the recipients, and return a function that queues the alert for them.
+
+        The lookup asks the host, which must not hold up a transaction. So call this outside a
+        transaction, and call its result inside one.
+        """
+        contacts = self._contacts(about.tenant)
+        mail = templates.ALERT(
+            what=what,
+            name=about.account_name or about.ip or "-",
+            account_id=about.account_id or "-",
+            trace_id=about.trace_id,
+        )
+        return lambda connection: self.outbox.post(connection, contacts, mail, shared=True)
+
+    def _contacts(self, tenant: str | None) -> list[Contact]:
         try:
-            watchers = [
-                account.contact()
-                for account in self.identity.holders(Permission.READ_AUDIT, about.tenant) or ()
-            ]
-        except Exception as error:  # The event and the shared channel must not be lost with them.
-            logger.error(
-                "an alert's recipients could not be looked up", extra={"causes": causes_of(error)}
-            )
-            watchers = []
-        name, account_id = about.account_name or about.ip or "-", about.account_id or "-"
-        mail = templates.ALERT(what=what, name=name, account_id=account_id, trace_id=about.trace_id)
-        return lambda connection: self.outbox.post(connection, watchers, mail, shared=True)
+            accounts = self.identity.holders(Permission.READ_AUDIT, tenant) or ()
+            return [account.contact() for account in accounts]
+        except Exception as error:
+            # The audit event and the message to the shared channel must not be lost too.
+            fields = {"causes": causes_of(error)}
+            logger.error("an alert's recipients could not be looked up", extra=fields)
+            return []

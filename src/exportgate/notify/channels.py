@@ -1,4 +1,4 @@
-"""The ways in which a message can travel."""
+"""The channels that deliver messages: e-mail, SMS, and a shared one for alerts."""
 
 import ipaddress
 import re
@@ -16,13 +16,17 @@ from exportgate.errors import SetupError, needing_extra
 from exportgate.settings import Settings
 
 _TIMEOUT_SECONDS = 10
+_DEFAULT_PORTS = {"smtp": 587, "smtps": 465}
+_SMTP_SETUP_MESSAGE = (
+    "E-mail needs EXPORTGATE_SMTP_URL, as smtp://user:password@host:587, and EXPORTGATE_MAIL_FROM."
+)
 
 
 class Medium(StrEnum):
     EMAIL = "email"
     SMS = "sms"
     SHARED = "shared"
-    """A place that several people read, such as a group chat. It never gets a code or a password."""
+    """A place that several people read, such as a group chat. It never gets a code or password."""
 
 
 class Channel(ABC):
@@ -37,28 +41,28 @@ class Channel(ABC):
 
 
 class Smtp(Channel):
-    """Codes and passwords travel this way, so only a server on this machine may be spoken to without TLS."""
+    """E-mail. It carries codes and passwords, so it needs TLS unless the server is local."""
 
     medium = Medium.EMAIL
 
     def __init__(self, url: str, sender: str | None) -> None:
         try:
             self._url = urlsplit(url)
-            self._port = self._url.port or {"smtp": 587, "smtps": 465}[self._url.scheme]
+            self._port = self._url.port or _DEFAULT_PORTS[self._url.scheme]
         except (ValueError, KeyError):
-            self._port = 0
-        if not (
-            self._port and self._url.scheme in ("smtp", "smtps") and self._url.hostname and sender
-        ):
-            raise SetupError(
-                "E-mail needs EXPORTGATE_SMTP_URL, as smtp://user:password@host:587, and EXPORTGATE_MAIL_FROM."
-            )
-        self._host, self._sender = self._url.hostname, sender
+            raise SetupError(_SMTP_SETUP_MESSAGE) from None
+        if self._url.scheme not in _DEFAULT_PORTS or not self._url.hostname or not sender:
+            raise SetupError(_SMTP_SETUP_MESSAGE)
+        self._host = self._url.hostname
+        self._sender = sender
 
     def send(self, address: str, subject: str, body: str) -> None:
         mail = EmailMessage()
-        mail["From"], mail["To"], mail["Subject"] = self._sender, address, subject
-        mail["Date"], mail["Message-ID"] = formatdate(), make_msgid(domain="exportgate.invalid")
+        mail["From"] = self._sender
+        mail["To"] = address
+        mail["Subject"] = subject
+        mail["Date"] = formatdate()
+        mail["Message-ID"] = make_msgid(domain="exportgate.invalid")
         mail.set_content(body, cte="base64")
         with self._logged_in() as server:
             server.send_message(mail, to_addrs=[address])
@@ -98,8 +102,10 @@ class Apprise(Channel):
     def __init__(self, medium: Medium, url: str, setting: str) -> None:
         with needing_extra("apprise", setting):
             import apprise
-        self.medium, self._url, self._apprise = medium, url, apprise.Apprise
-        # Without the number in it, the URL would take everyone's codes and passwords to one place.
+        self.medium = medium
+        self._url = url
+        self._apprise = apprise.Apprise
+        # Without the number in it, the URL would send everyone's codes and passwords to one place.
         if medium is Medium.SMS and "{phone}" not in url:
             raise SetupError(f"{setting} must hold {{phone}} where the recipient's number goes.")
         if not self._apprise().add(url.replace("{phone}", "8613800000000")):
@@ -107,7 +113,8 @@ class Apprise(Channel):
 
     def send(self, address: str, subject: str, body: str) -> None:
         service = self._apprise()
-        service.add(self._url.replace("{phone}", re.sub("[^0-9]", "", address)))
+        digits = re.sub("[^0-9]", "", address)
+        service.add(self._url.replace("{phone}", digits))
         if not service.notify(body=body, title=subject, body_format="text"):
             raise ConnectionError("Apprise could not deliver the message.")
 
@@ -117,24 +124,24 @@ def channels_from(settings: Settings) -> list[Channel]:
     if settings.smtp_url:
         channels.append(Smtp(settings.smtp_url.get_secret_value(), settings.mail_from))
     if settings.sms_url:
-        channels.append(
-            Apprise(Medium.SMS, settings.sms_url.get_secret_value(), "EXPORTGATE_SMS_URL")
-        )
+        url = settings.sms_url.get_secret_value()
+        channels.append(Apprise(Medium.SMS, url, setting="EXPORTGATE_SMS_URL"))
     if settings.alert_url:
-        channels.append(
-            Apprise(Medium.SHARED, settings.alert_url.get_secret_value(), "EXPORTGATE_ALERT_URL")
-        )
+        url = settings.alert_url.get_secret_value()
+        channels.append(Apprise(Medium.SHARED, url, setting="EXPORTGATE_ALERT_URL"))
     return channels
 
 
 def one_for_each_medium(channels: list[Channel]) -> list[Channel]:
-    """A message has one medium and one way, so a second channel would never be used."""
+    """Refuse two channels for one medium. A message takes one, so the other would never be used."""
     by_medium: dict[str, Channel] = {}
     for channel in channels:
         first = by_medium.setdefault(channel.medium, channel)
         if first is not channel:
             raise SetupError(
-                f"There are two channels for {channel.medium}: {type(first).__name__} and {type(channel).__name__}. "
-                "Keep one, by the setting or in `channels`. To reach two places, let one channel send to both."
+                f"There are two channels for {channel.medium}: "
+                f"{type(first).__name__} and {type(channel).__name__}. "
+                "Keep one, by the setting or in `channels`. "
+                "To reach two places, let one channel send to both."
             )
     return channels

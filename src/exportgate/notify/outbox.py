@@ -1,7 +1,8 @@
 """Sending messages.
 
-Most wait in a table, written in their action's transaction, so that a channel that is down delays nothing and loses
-nothing. Codes and passwords must never be stored, so they are sent at once or not at all.
+Most messages are queued in a table, in the transaction of their action. So a channel that is down
+delays no action and loses no message. Codes and passwords must never be stored, so they are sent at
+once or not at all.
 """
 
 import logging
@@ -9,6 +10,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -22,6 +24,7 @@ from exportgate.state import Instant, Serial, State, metadata
 
 logger = logging.getLogger(__name__)
 
+_BATCH_SIZE = 100
 _LEASE = timedelta(minutes=1)
 _LONGEST_PAUSE_SECONDS = 300
 _GIVE_UP_AFTER = timedelta(hours=24)
@@ -69,29 +72,34 @@ class Outbox:
             Medium.SMS: (contact.phone or "").strip(),
         }
         return {
-            by: address
-            for by, address in known.items()
-            if by in self.channels and _WELL_FORMED[by].fullmatch(address)
+            medium: address
+            for medium, address in known.items()
+            if medium in self.channels and _WELL_FORMED[medium].fullmatch(address)
         }
 
     def recipient(self, contact: Contact) -> Recipient | None:
-        """None if the person cannot be reached."""
-        for medium, address in self.addresses(contact).items():
-            return Recipient(medium, address, contact.language or self._language)
-        return None
+        """The person's first address, with their language. None if they cannot be reached."""
+        addresses = self.addresses(contact)
+        if not addresses:
+            return None
+        medium = next(iter(addresses))
+        return Recipient(medium, addresses[medium], contact.language or self._language)
 
     def send_secret(self, contact: Contact, mail: Mail, only: Medium | None = None) -> None:
-        """Send now, by the first personal channel that takes it."""
-        language, fault = contact.language or self._language, None
+        """Send at once, through the first personal channel that accepts the mail."""
+        language = contact.language or self._language
+        last_error = None
         for medium, address in self.addresses(contact).items():
-            if only in (None, medium):
-                try:
-                    return self.channels[medium].send(
-                        address, mail.subject.render(language), mail.body.render(language)
-                    )
-                except Exception as error:
-                    fault = error
-        raise problems.MESSAGE_UNDELIVERED() from fault
+            if only not in (None, medium):
+                continue
+            try:
+                subject = mail.subject.render(language)
+                body = mail.body.render(language)
+                self.channels[medium].send(address, subject, body)
+                return
+            except Exception as error:
+                last_error = error
+        raise problems.MESSAGE_UNDELIVERED() from last_error
 
     def post(
         self,
@@ -101,17 +109,22 @@ class Outbox:
         *,
         shared: bool = False,
     ) -> None:
-        """Queue the mail for each person who can be reached and, if `shared`, for the shared channel too."""
-        recipients = {
-            (one.medium, one.address): one for one in map(self.recipient, contacts) if one
-        }
+        """Queue the mail for each person who can be reached.
+
+        With `shared`, queue it for the shared channel too.
+        """
+        recipients = {}
+        for contact in contacts:
+            recipient = self.recipient(contact)
+            if recipient:  # People who share an address get one message.
+                recipients[recipient.medium, recipient.address] = recipient
         for recipient in recipients.values():
             self.post_to(connection, recipient, mail)
         if shared and Medium.SHARED in self.channels:
             self.post_to(connection, Recipient(Medium.SHARED, "", self._language), mail)
 
     def post_to(self, connection: sa.Connection, recipient: Recipient, mail: Mail) -> None:
-        """It needs no channel, so a worker without the application can do it."""
+        """Queue one mail. This needs no channel, so a worker without the application can do it."""
         row = {
             "medium": recipient.medium,
             "address": recipient.address,
@@ -123,30 +136,40 @@ class Outbox:
         connection.execute(message_table.insert(), row)
 
     def deliver(self, medium: Medium) -> None:
-        """Send what is due, each at least once. Several processes may do so at the same time."""
+        """Send the due messages, each at least once. Several processes may do this together."""
+        for row in self._due_messages(medium):
+            if self._take_lease(row):
+                self._send(medium, row)
+
+    def _due_messages(self, medium: Medium) -> Sequence[sa.Row[Any]]:
         message = message_table.c
-        due = message_table.select().where(
-            message.medium == medium, message.due_at <= self._clock()
+        due = (
+            message_table.select()
+            .where(message.medium == medium, message.due_at <= self._clock())
+            .order_by(message.attempts, message.id)
+            .limit(_BATCH_SIZE)
         )
         with self._state.reading() as connection:
-            waiting = connection.execute(
-                due.order_by(message.attempts, message.id).limit(100)
-            ).all()
-        for row in waiting:
-            taken = message_table.update().filter_by(id=row.id, attempts=row.attempts)
-            with self._state.writing() as connection:
-                if not connection.execute(
-                    taken.values(attempts=row.attempts + 1, due_at=self._clock() + _LEASE)
-                ).rowcount:
-                    continue
-            outcome: sa.Delete | sa.Update = message_table.delete()
-            try:
-                self.channels[medium].send(row.address, row.subject, row.body)
-            except Exception as error:
-                if retried := self._clock() - row.created_at < _GIVE_UP_AFTER:
-                    pause = timedelta(seconds=min(2**row.attempts, _LONGEST_PAUSE_SECONDS))
-                    outcome = message_table.update().values(due_at=self._clock() + pause)
-                told = {"medium": medium, "will_retry": retried, "causes": causes_of(error)}
-                logger.warning("a message could not be sent", extra=told)
-            with self._state.writing() as connection:
-                connection.execute(outcome.filter_by(id=row.id))
+            return connection.execute(due).all()
+
+    def _take_lease(self, row: sa.Row[Any]) -> bool:
+        """False if another process has taken the message since we read it."""
+        unchanged = message_table.update().filter_by(id=row.id, attempts=row.attempts)
+        with self._state.writing() as connection:
+            lease = unchanged.values(attempts=row.attempts + 1, due_at=self._clock() + _LEASE)
+            return bool(connection.execute(lease).rowcount)
+
+    def _send(self, medium: Medium, row: sa.Row[Any]) -> None:
+        """Send a message and delete it. If sending fails, keep it for a retry until we give up."""
+        outcome: sa.Delete | sa.Update = message_table.delete()
+        try:
+            self.channels[medium].send(row.address, row.subject, row.body)
+        except Exception as error:
+            will_retry = self._clock() - row.created_at < _GIVE_UP_AFTER
+            if will_retry:
+                pause = timedelta(seconds=min(2**row.attempts, _LONGEST_PAUSE_SECONDS))
+                outcome = message_table.update().values(due_at=self._clock() + pause)
+            fields = {"medium": medium, "will_retry": will_retry, "causes": causes_of(error)}
+            logger.warning("a message could not be sent", extra=fields)
+        with self._state.writing() as connection:
+            connection.execute(outcome.filter_by(id=row.id))

@@ -25,7 +25,7 @@ class Template:
 
 
 def _on_one_line(value: Any) -> Any:
-    """Someone's text must not be able to pass for a line of ours."""
+    """Remove line breaks, so that a user's text cannot look like a line that we wrote."""
     if isinstance(value, Message):
         flat = {name: _on_one_line(inner) for name, inner in value.parameters.items()}
         return Message(value.code, **flat)

@@ -32,7 +32,10 @@ class State:
             url = sa.URL.create("sqlite", database=str(path))
         else:
             url = _parse(settings.state_url.get_secret_value())
-        self.engine = _sqlite(url) if url.get_backend_name() == "sqlite" else _postgresql(url)
+        if url.get_backend_name() == "sqlite":
+            self.engine = _sqlite(url)
+        else:
+            self.engine = _postgresql(url)
 
     def __str__(self) -> str:
         return self.engine.url.set(query={}).render_as_string(hide_password=True)
@@ -63,15 +66,19 @@ class State:
 
 
 def lock(connection: sa.Connection, *name: str, shared: bool = False) -> None:
-    """Keep other writers that ask for this name waiting until the transaction ends, unless both ask for it `shared`.
+    """Take a named lock until the transaction ends.
 
-    On SQLite a writing transaction is alone already. To rule out deadlock, take named locks first, then a task's
-    row, and append to the audit log last.
+    Another writer that asks for the same name waits, unless both ask for it as `shared`. On SQLite
+    this does nothing, since only one transaction can write at a time.
+
+    To rule out deadlock, take named locks first, then a task's row. Append to the audit log last.
     """
-    if connection.dialect.name == "postgresql":
-        number = int.from_bytes(hashlib.sha256(repr(name).encode()).digest()[:8], signed=True)
-        taking = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        connection.exec_driver_sql(f"SELECT {taking}(CAST(%s AS bigint))", (number,))
+    if connection.dialect.name != "postgresql":
+        return
+    digest = hashlib.sha256(repr(name).encode()).digest()
+    number = int.from_bytes(digest[:8], signed=True)
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+    connection.exec_driver_sql(f"SELECT {function}(CAST(%s AS bigint))", (number,))
 
 
 @contextmanager
@@ -111,10 +118,9 @@ def _postgresql(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
-        # A paused process must not hold the audit lock, and with it everyone's exports, for long.
-        connection.execute(
-            f"SET idle_in_transaction_session_timeout = '{_LOCK_WAIT_SECONDS // 3}s'"
-        )
+        # A paused process must not hold the audit lock for long, since all exports wait for it.
+        idle_seconds = _LOCK_WAIT_SECONDS // 3
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{idle_seconds}s'")
         connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
 
     return engine

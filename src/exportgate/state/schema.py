@@ -19,10 +19,16 @@ class Instant(sa.TypeDecorator[datetime]):
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and value.astimezone(UTC)
+        if value is None:
+            return None
+        return value.astimezone(UTC)
 
     def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
-        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+        if value is None:
+            return None
+        if value.tzinfo is None:  # SQLite stores no zone.
+            return value.replace(tzinfo=UTC)
+        return value.astimezone(UTC)
 
 
 def tenant_column() -> sa.Column[str]:
@@ -30,5 +36,8 @@ def tenant_column() -> sa.Column[str]:
 
 
 def tenant_key(tenant: str | None) -> str:
-    """No tenant is stored as the empty string, which, unlike null, equals itself in conditions and unique indexes."""
+    """The tenant as it is stored. "No tenant" is the empty string.
+
+    Unlike null, that equals itself in conditions and in unique indexes.
+    """
     return tenant or ""

@@ -12,23 +12,25 @@ _MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 def known_versions() -> list[str]:
-    """Oldest first. A migration's file is named for its number, so that finding them needs no Alembic."""
+    """The migrations' numbers, oldest first. They come from the file names, without Alembic."""
     return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
 def stored_version(state: State) -> str | None:
+    """The number of the last migration that was run. None for a new database."""
+    version_table = sa.table(VERSION_TABLE, sa.column("version_num"))
     try:
         with state.reading() as connection:
             if not sa.inspect(connection).has_table(VERSION_TABLE):
                 return None
-            version: str | None = connection.scalar(
-                sa.table(VERSION_TABLE, sa.column("version_num")).select()
-            )
+            version: str | None = connection.scalar(version_table.select())
     except ProblemError as error:
-        raise _cannot(state, "opened", error, "Check EXPORTGATE_STATE_URL.") from None
+        fix = "Check EXPORTGATE_STATE_URL."
+        raise _setup_error(state, error, cannot_be="opened", fix=fix) from None
     if version is not None and version not in known_versions():
         raise SetupError(
-            f"The state database is at version {version}, newer than this exportgate. Upgrade exportgate."
+            f"The state database is at version {version}, newer than this exportgate. "
+            "Upgrade exportgate."
         )
     return version
 
@@ -47,13 +49,15 @@ def migrate(state: State) -> None:
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
     except ProblemError as error:
-        raise _cannot(
-            state, "migrated", error, "Nothing was changed. Migrate as the owner of its tables."
-        ) from None
+        fix = "Nothing was changed. Migrate as the owner of its tables."
+        raise _setup_error(state, error, cannot_be="migrated", fix=fix) from None
 
 
 def ensure_current(state: State) -> None:
-    """The embedded database migrates itself. One that others may share is changed only when an operator says so."""
+    """Migrate the embedded database, and require any other to be migrated already.
+
+    Other processes may share that one, so it changes only when an operator says so.
+    """
     if state.embedded:
         migrate(state)
     require_current(state)
@@ -66,8 +70,9 @@ def require_current(state: State) -> None:
         )
 
 
-def _cannot(state: State, done: str, error: ProblemError, mend: str) -> SetupError:
-    said = " ".join(
-        str(getattr(error.__cause__, "orig", error.__cause__)).partition("\nLINE ")[0].split()
-    ).rstrip(".?")
-    return SetupError(f"The state database {state} cannot be {done}: {said}. {mend}")
+def _setup_error(state: State, error: ProblemError, *, cannot_be: str, fix: str) -> SetupError:
+    """An error that quotes the driver's message on one line."""
+    driver_error = getattr(error.__cause__, "orig", error.__cause__)
+    without_sql = str(driver_error).partition("\nLINE ")[0]
+    reason = " ".join(without_sql.split()).rstrip(".?")
+    return SetupError(f"The state database {state} cannot be {cannot_be}: {reason}. {fix}")

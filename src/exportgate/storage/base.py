@@ -14,18 +14,21 @@ from exportgate.errors import problems
 
 CHUNK_BYTES = 1 << 20
 
+_MAX_KEY_BYTES = 900
+_MAX_NAME_BYTES = 255
+
 
 class Storage(ABC):
-    """Any fault is raised as the problem `storage_unavailable`."""
+    """Any failure is raised as the problem `storage_unavailable`."""
 
     def __init__(self, scratch_folder: Path) -> None:
         self._scratch_folder = scratch_folder
 
     @abstractmethod
     def writing(self, key: str, *, durable: bool = True) -> AbstractContextManager[BufferedIOBase]:
-        """A seekable file. It appears under its key, whole, only if the block ends well.
+        """A seekable file. It appears under its key, whole, only if the block raises no error.
 
-        What is not `durable` may be damaged by a power cut, so its reader must check it.
+        A file that is not `durable` may be damaged by a power cut, so its reader must check it.
         """
 
     @abstractmethod
@@ -38,14 +41,14 @@ class Storage(ABC):
 
     @abstractmethod
     def keys(self, folder: str) -> list[str]:
-        """Of everything that lies under a folder, at any depth."""
+        """The keys of everything under a folder, at any depth."""
 
     @abstractmethod
     def clear(self, folder: str, keep: str | None = None) -> None:
-        """Delete everything under a folder, but for one key."""
+        """Delete everything under a folder, except the key `keep`."""
 
     def address(self, key: str, file_name: str, lifetime: timedelta) -> str | None:
-        """A URL at which the store itself gives the file for so long, if it can."""
+        """A URL at which the store itself serves the file for `lifetime`. None if it cannot."""
         return None
 
     def scratch(self) -> BufferedIOBase:
@@ -60,13 +63,13 @@ class Storage(ABC):
 
 def is_key(text: str) -> bool:
     """Whether the text names a place inside the store."""
-    return (
-        text.isprintable()
-        and len(text.encode()) <= 900
-        and all(
-            part not in ("", ".", "..") and len(part.encode()) < 256 for part in text.split("/")
-        )
-    )
+    if not text.isprintable() or len(text.encode()) > _MAX_KEY_BYTES:
+        return False
+    return all(_is_name(part) for part in text.split("/"))
+
+
+def _is_name(part: str) -> bool:
+    return part not in ("", ".", "..") and len(part.encode()) <= _MAX_NAME_BYTES
 
 
 def checked(key: str) -> str:
@@ -77,13 +80,15 @@ def checked(key: str) -> str:
 
 def as_attachment(file_name: str) -> str:
     """The Content-Disposition of a download."""
-    plain = re.sub(r"[^\w.-]+", "_", file_name, flags=re.ASCII)
-    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(file_name, safe='')}"
+    ascii_name = re.sub(r"[^\w.-]+", "_", file_name, flags=re.ASCII)
+    encoded_name = quote(file_name, safe="")
+    return f"attachment; filename=\"{ascii_name}\"; filename*=UTF-8''{encoded_name}"
 
 
 @contextmanager
-def reporting(*faults: type[Exception]) -> Iterator[None]:
+def reporting(*error_types: type[Exception]) -> Iterator[None]:
+    """Turn these errors into the problem `storage_unavailable`."""
     try:
         yield
-    except faults as error:
+    except error_types as error:
         raise problems.STORAGE_UNAVAILABLE() from error

@@ -19,9 +19,13 @@ from exportgate.errors import SetupError
 from exportgate.settings import Settings
 from exportgate.storage.base import Storage, as_attachment, checked, reporting
 
-# One PUT takes 5 GB, and leaves nothing behind if its worker dies. A multipart upload leaves its parts.
+# One PUT can hold 5 GB, and leaves nothing behind if its worker dies. A multipart upload would
+# leave its parts, so we use it only for larger files.
 LARGEST_PUT = 4 << 30
 _PROBE = "probe"
+_PROBE_TEXT = (
+    b"exportgate checks with this that the store takes files, and gives them to no stranger.\n"
+)
 _TIMEOUT_SECONDS = 5
 
 
@@ -37,75 +41,70 @@ class Bucket(Storage):
             self._client = self._connect(settings.s3_endpoint, settings.s3_signature)
         except BotoCoreError as error:
             raise SetupError(f"The AWS settings are wrong: {error}") from None
-        self._presigner = self._connect(
-            settings.s3_public_endpoint or settings.s3_endpoint, settings.s3_signature
-        )
-        self._stranger = self._connect(settings.s3_endpoint, UNSIGNED)
+        public_endpoint = settings.s3_public_endpoint or settings.s3_endpoint
+        self._presigner = self._connect(public_endpoint, settings.s3_signature)
+        self._anonymous_client = self._connect(settings.s3_endpoint, UNSIGNED)
 
     @contextmanager
     def writing(self, key: str, *, durable: bool = True) -> Iterator[io.BufferedIOBase]:
-        """The file is made on the local disk, since a zip file's headers are written last, and streamed from there."""
+        """Write to the local disk and then upload, since a zip file's headers are written last."""
         with _reporting(), self.scratch() as draft:
             yield draft
             size = draft.seek(0, io.SEEK_END)
             draft.seek(0)
             if size <= LARGEST_PUT:
-                self._client.put_object(**self._place(key), Body=draft)
+                self._client.put_object(**self._location(key), Body=draft)
             else:
                 one_by_one = TransferConfig(use_threads=False)
-                self._client.upload_fileobj(draft, **self._place(key), Config=one_by_one)
+                self._client.upload_fileobj(draft, **self._location(key), Config=one_by_one)
 
     def open(self, key: str, start: int = 0) -> io.BufferedIOBase:
-        asked = self._place(key) | ({"Range": f"bytes={start}-"} if start else {})
-        with _reporting():
-            answer = _unless(
-                HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE, self._client.get_object, asked
-            )
-        return io.BufferedReader(_Stream(answer["Body"])) if answer else io.BytesIO()
+        request = self._location(key)
+        if start:
+            request["Range"] = f"bytes={start}-"
+        with _reporting(), _ignoring(HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE):
+            response = self._client.get_object(**request)
+            return io.BufferedReader(_Stream(response["Body"]))
+        return io.BytesIO()  # `start` is at or past the end of the file.
 
     def size(self, key: str) -> int | None:
-        with _reporting():
-            answer = _unless(HTTPStatus.NOT_FOUND, self._client.head_object, self._place(key))
-        return int(answer["ContentLength"]) if answer else None
+        with _reporting(), _ignoring(HTTPStatus.NOT_FOUND):
+            response = self._client.head_object(**self._location(key))
+            return int(response["ContentLength"])
+        return None
 
     def keys(self, folder: str) -> list[str]:
         listing = self._client.get_paginator("list_objects_v2")
+        prefix = f"{self._prefix}{checked(folder)}/"
+        keys = []
         with _reporting():
-            pages = listing.paginate(
-                Bucket=self._bucket, Prefix=f"{self._prefix}{checked(folder)}/"
-            )
-            return [
-                one["Key"].removeprefix(self._prefix)
-                for page in pages
-                for one in page.get("Contents", ())
-            ]
+            for page in listing.paginate(Bucket=self._bucket, Prefix=prefix):
+                for entry in page.get("Contents", ()):
+                    keys.append(entry["Key"].removeprefix(self._prefix))
+        return keys
 
     def clear(self, folder: str, keep: str | None = None) -> None:
-        """One request each: stores differ in the checksum that they want on a request for many."""
+        """One request for each key, since stores want different checksums on a bulk delete."""
         with _reporting():
-            for key in (key for key in self.keys(folder) if key != keep):
-                self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
+            for key in self.keys(folder):
+                if key != keep:
+                    self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
     def address(self, key: str, file_name: str, lifetime: timedelta) -> str:
-        told = {
+        request = self._location(key) | {
             "ResponseContentDisposition": as_attachment(file_name),
             "ResponseContentType": "application/octet-stream",
         }
+        seconds = round(lifetime.total_seconds())
         with _reporting():
-            seconds = round(lifetime.total_seconds())
-            return str(
-                self._presigner.generate_presigned_url(
-                    "get_object", self._place(key) | told, seconds
-                )
-            )
+            return str(self._presigner.generate_presigned_url("get_object", request, seconds))
 
     def check(self) -> None:
         with self.writing(_PROBE) as probe:
-            probe.write(
-                b"exportgate checks with this that the store takes files, and gives them to no stranger.\n"
-            )
+            probe.write(_PROBE_TEXT)
+        # A private bucket refuses this read, which has no credentials.
         with _reporting(), suppress(ClientError):
-            self._stranger.get_object(**self._place(_PROBE))["Body"].close()
+            self._anonymous_client.get_object(**self._location(_PROBE))["Body"].close()
             raise SetupError(f"Anyone can read the files in {self._url}. Make the bucket private.")
 
     def _connect(self, endpoint: object, signature: object) -> Any:
@@ -120,11 +119,10 @@ class Bucket(Storage):
             retries={"mode": "standard", "total_max_attempts": 2},
             max_pool_connections=50,
         )
-        return self._session.client(
-            "s3", endpoint_url=str(endpoint) if endpoint else None, config=config
-        )
+        endpoint_url = str(endpoint) if endpoint else None
+        return self._session.client("s3", endpoint_url=endpoint_url, config=config)
 
-    def _place(self, key: str) -> dict[str, str]:
+    def _location(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + checked(key)}
 
 
@@ -152,14 +150,14 @@ class _Stream(io.RawIOBase):
         super().close()
 
 
-def _unless(status: HTTPStatus, call: Any, arguments: dict[str, str]) -> Any:
-    """The store's answer, or None if it has this status."""
+@contextmanager
+def _ignoring(status: HTTPStatus) -> Iterator[None]:
+    """Leave the block without an error if the store answers with this status."""
     try:
-        return call(**arguments)
+        yield
     except ClientError as error:
         if error.response["ResponseMetadata"]["HTTPStatusCode"] != status:
             raise
-        return None
 
 
 def _reporting() -> AbstractContextManager[None]:

@@ -45,23 +45,25 @@ class Folder(Storage):
             return None
 
     def keys(self, folder: str) -> list[str]:
-        """Drafts and empty folders, which a killed worker leaves, are among them."""
+        """This includes drafts and empty folders, which a killed worker leaves behind."""
         top = self._path(folder)
-        return [
-            Path(parent, name).relative_to(self._root).as_posix()
-            for parent, folders, files in os.walk(top)
-            for name in files or ([] if folders or Path(parent) == top else [""])
-        ]
+        paths = []
+        for parent, folders, files in os.walk(top):
+            paths += [Path(parent, name) for name in files]
+            if not files and not folders and Path(parent) != top:
+                paths.append(Path(parent))
+        return [path.relative_to(self._root).as_posix() for path in paths]
 
     def clear(self, folder: str, keep: str | None = None) -> None:
         with reporting(OSError):
             for parent, _, names in os.walk(self._path(folder), topdown=False):
-                for path in (Path(parent, name) for name in names):
+                for name in names:
+                    path = Path(parent, name)
                     if keep is None or path != self._path(keep):
                         path.unlink(missing_ok=True)
-                with suppress(
-                    OSError
-                ):  # It holds the kept file, or a late worker's, which the next sweep takes.
+                # The folder may still hold the kept file. Or it holds a late worker's file, which
+                # the next sweep deletes.
+                with suppress(OSError):
                     Path(parent).rmdir()
 
     def check(self) -> None:

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `versions.migrate` hands over a connection that is already in a transaction."""
+"""Alembic's entry point. `versions.migrate` gives it a connection with an open transaction."""
 
 from alembic import context
 

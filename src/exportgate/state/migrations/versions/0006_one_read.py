@@ -1,6 +1,6 @@
 """An export is read once: generations of a read, the order that was asked for, and queues.
 
-The earlier release's shards held keys, not rows. So a task that was under way starts its read again.
+The earlier release's shards held keys, not rows. So an unfinished task starts its read again.
 """
 
 import sqlalchemy as sa
@@ -48,5 +48,6 @@ def upgrade() -> None:
     )
     op.execute(
         "UPDATE tb_export_task SET approved_rows = counted_rows"
-        " WHERE status = 'awaiting_approval' OR status IN ('pending', 'processing') AND approved_at IS NOT NULL"
+        " WHERE status = 'awaiting_approval'"
+        " OR status IN ('pending', 'processing') AND approved_at IS NOT NULL"
     )

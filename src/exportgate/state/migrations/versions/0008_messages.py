@@ -11,7 +11,7 @@ from alembic import op
 revision = "0008"
 down_revision = "0007"
 
-_AT_ONCE = 1000
+_BATCH_ROWS = 1000
 
 task = sa.table(
     "tb_export_task",
@@ -25,8 +25,8 @@ def upgrade() -> None:
     connection = op.get_bind()
     last_id = ""
     while True:
-        following = task.select().where(task.c.id > last_id).order_by(task.c.id).limit(_AT_ONCE)
-        rows = connection.execute(following).all()
+        next_batch = task.select().where(task.c.id > last_id).order_by(task.c.id).limit(_BATCH_ROWS)
+        rows = connection.execute(next_batch).all()
         if not rows:
             return
         changes = [

@@ -11,7 +11,7 @@ down_revision = "0008"
 
 Instant = sa.DateTime(timezone=True)
 
-_AT_ONCE = 1000
+_BATCH_ROWS = 1000
 _UNFINISHED = "('awaiting_approval', 'pending', 'processing')"
 _FINISHED = "('completed', 'failed', 'cancelled', 'rejected', 'expired')"
 _CHECKS = {
@@ -58,8 +58,8 @@ def _fill_requests() -> None:
     connection = op.get_bind()
     last_id = ""
     while True:
-        following = task.select().where(task.c.id > last_id).order_by(task.c.id).limit(_AT_ONCE)
-        rows = connection.execute(following).all()
+        next_batch = task.select().where(task.c.id > last_id).order_by(task.c.id).limit(_BATCH_ROWS)
+        rows = connection.execute(next_batch).all()
         if not rows:
             return
         changes = [{"task_id": row.id, "request_json": _request_json(row)} for row in rows]

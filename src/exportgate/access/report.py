@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from exportgate.access.grant_log import Grant
 from exportgate.access.grants import Grants
 from exportgate.access.planner import can_access
-from exportgate.identity import Identity, asking_host
+from exportgate.identity import Account, Identity, asking_host
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
 
@@ -41,41 +41,63 @@ class AccessReport:
     identity: Identity
 
     def of(self, tenant: str | None) -> list[SceneAccess]:
+        """Report on each scene that the tenant can use."""
         grants = sorted(self.grants.of_tenant(tenant).items())
-        return [
-            self._of_scene(
-                scene, tenant, {role: grant for (role, name), grant in grants if name == scene.name}
+        report = []
+        for scene in self.scenes:
+            if not scene.serves_tenant(tenant):
+                continue
+            by_role = {role: grant for (role, name), grant in grants if name == scene.name}
+            access = SceneAccess(
+                scene=scene.name,
+                label=scene.label,
+                roles=_roles_with_access(scene, by_role),
+                accounts=self._accounts_with_access(scene, tenant, by_role),
             )
-            for scene in self.scenes
-            if scene.serves_tenant(tenant)
-        ]
+            report.append(access)
+        return report
 
-    def _of_scene(self, scene: Scene, tenant: str | None, grants: dict[str, Grant]) -> SceneAccess:
-        held = {role: grant.field_keys for role, grant in grants.items()}
-        roles = [
-            RoleAccess(role, list(scene.resolve(held[role])), grant.max_rows)
-            for role, grant in grants.items()
-        ]
+    def _accounts_with_access(
+        self, scene: Scene, tenant: str | None, by_role: dict[str, Grant]
+    ) -> list[AccountAccess] | None:
         with asking_host():
             holders = self.identity.holders(scene.permission, tenant)
+        if holders is None:
+            return None
         accounts = []
-        for account in (
-            one for one in holders or () if one.tenant == tenant and can_access(one, scene)
-        ):
-            with asking_host():
-                counting = self.identity.roles_in(account, scene.name)
-            granted = (
-                scene.catalogue
-                if account.super_admin
-                else set().union(*(held.get(r, ()) for r in counting))
-            )
-            if keys := list(scene.resolve(granted)):
-                accounts.append(
-                    AccountAccess(account.id, account.name, bool(account.super_admin), keys)
+        for account in holders:
+            # The host's list is checked again, with the rule that a request would meet.
+            if account.tenant != tenant or not can_access(account, scene):
+                continue
+            field_keys = self._field_keys_of(account, scene, by_role)
+            if field_keys:
+                access = AccountAccess(
+                    account_id=account.id,
+                    name=account.name,
+                    super_admin=bool(account.super_admin),
+                    field_keys=field_keys,
                 )
-        return SceneAccess(
-            scene.name,
-            scene.label,
-            [role for role in roles if role.field_keys],
-            None if holders is None else accounts,
-        )
+                accounts.append(access)
+        return accounts
+
+    def _field_keys_of(
+        self, account: Account, scene: Scene, by_role: dict[str, Grant]
+    ) -> list[str]:
+        with asking_host():
+            roles = self.identity.roles_in(account, scene.name)
+        if account.super_admin:
+            return list(scene.resolve(scene.catalogue))
+        granted: set[str] = set()
+        for role in roles:
+            if role in by_role:
+                granted |= by_role[role].field_keys
+        return list(scene.resolve(granted))
+
+
+def _roles_with_access(scene: Scene, by_role: dict[str, Grant]) -> list[RoleAccess]:
+    roles = []
+    for role_id, grant in by_role.items():
+        field_keys = list(scene.resolve(grant.field_keys))
+        if field_keys:
+            roles.append(RoleAccess(role_id, field_keys, grant.max_rows))
+    return roles

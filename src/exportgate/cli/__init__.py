@@ -1,6 +1,7 @@
 """The `exportgate` command.
 
-Another package adds a command, or a Typer group of them, through an entry point in the group `exportgate.commands`.
+Another package can add a command, or a Typer group of commands. It does so with an entry point in
+the group `exportgate.commands`.
 """
 
 import gc
@@ -37,6 +38,25 @@ __all__ = [
     "use_data_dir",
 ]
 
+# In the order of `exportgate --help`.
+_COMMANDS = (
+    adopt.init,
+    doctor.doctor,
+    serve.serve,
+    worker.worker,
+    adopt.explain,
+    # Clients of a running service.
+    export.export,
+    approvals.approvals,
+    trace.trace,
+    # For an operator.
+    operate.migrate,
+    operate.pause,
+    operate.resume,
+    operate.restored,
+    verify.rotate_key,
+)
+
 
 def build_command() -> typer.Typer:
     command = typer.Typer(
@@ -45,28 +65,8 @@ def build_command() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for entry in entry_points(group="exportgate.commands"):
-        if isinstance(added := entry.load(), typer.Typer):
-            command.add_typer(added, name=entry.name)
-        else:
-            command.command(entry.name)(added)
-    clients = (export.export, approvals.approvals, trace.trace)
-    operators = (
-        operate.migrate,
-        operate.pause,
-        operate.resume,
-        operate.restored,
-        verify.rotate_key,
-    )
-    for function in (
-        adopt.init,
-        doctor.doctor,
-        serve.serve,
-        worker.worker,
-        adopt.explain,
-        *clients,
-        *operators,
-    ):
+    _add_plugin_commands(command)
+    for function in _COMMANDS:
         command.command()(function)
     command.add_typer(audit.audit, name="audit")
     command.add_typer(grants.grants, name="grants")
@@ -75,8 +75,18 @@ def build_command() -> typer.Typer:
     return command
 
 
+def _add_plugin_commands(command: typer.Typer) -> None:
+    for entry in entry_points(group="exportgate.commands"):
+        plugin = entry.load()
+        if isinstance(plugin, typer.Typer):
+            command.add_typer(plugin, name=entry.name)
+        else:
+            command.command(entry.name)(plugin)
+
+
 def main() -> None:
-    gc.freeze()  # What is imported stays, and each full collection would walk it again.
+    # Imported objects never become garbage. Without this, each full collection would scan them.
+    gc.freeze()
     try:
         build_command()(prog_name="exportgate")
     except ExportGateError as error:

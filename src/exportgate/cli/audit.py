@@ -1,7 +1,10 @@
-"""`exportgate audit …`. Searching goes through the API, so it needs the permission and is recorded."""
+"""`exportgate audit …`.
+
+A search goes through the API, so it needs the permission and is itself recorded.
+"""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated, Any
 
@@ -17,7 +20,9 @@ audit.command()(verify.key)
 _AsJson = Annotated[
     bool, typer.Option("--json", help="Print whole events, one JSON object a line.")
 ]
-_TOLD = (
+_MAX_PAGE_SIZE = 1000
+# The members of an event that its line shows, if it has them.
+_SHOWN_MEMBERS = (
     "scene",
     "signal",
     "code",
@@ -52,25 +57,21 @@ def search(
     token: Token = None,
 ) -> None:
     """Print the matching events, oldest first."""
-    asked = {
+    query = {
         "account": account,
         "scene": scene,
         "type": type_,
         "from": since,
         "to": until,
         "trace_id": trace_id,
+        "task_id": task_id,
+        "order": "newest" if newest else "oldest",
+        "sha256": sha256,
+        "limit": min(limit or _MAX_PAGE_SIZE, _MAX_PAGE_SIZE),
     }
-    asked |= {"task_id": task_id, "order": "newest" if newest else "oldest"}
     with connect(url, user, password, token) as client:
-        _print(
-            islice(
-                client.items(
-                    "/export-audit", **asked, sha256=sha256, limit=min(limit or 1000, 1000)
-                ),
-                limit,
-            ),
-            as_json,
-        )
+        events = client.items("/export-audit", **query)
+        _print_events(islice(events, limit), as_json=as_json)
 
 
 @audit.command()
@@ -82,9 +83,10 @@ def timeline(
     password: Password = None,
     token: Token = None,
 ) -> None:
-    """Print one export's whole story."""
+    """Print all events of one export."""
     with connect(url, user, password, token) as client:
-        _print(client.call("GET", f"/export-audit/timeline/{export_id.strip()}")["items"], as_json)
+        answer = client.call("GET", f"/export-audit/timeline/{export_id.strip()}")
+        _print_events(answer["items"], as_json=as_json)
 
 
 @audit.command()
@@ -99,28 +101,39 @@ def report(
     with connect(url, user, password, token) as client:
         scenes = client.call("GET", "/export-audit/access-report")["items"]
     for scene in scenes:
-        lines = [f"{scene['scene']} ({scene['label']})"]
-        for role in scene["roles"]:
-            cap = "" if role["max_rows"] is None else f", at most {role['max_rows']:,} rows"
-            lines.append(f"  role {role['role_id']}{cap}: {', '.join(role['field_keys'])}")
-        for account in scene["accounts"] or ():
-            lines.append(
-                f"  {account['name']} ({account['account_id']}): {', '.join(account['field_keys'])}"
-            )
-        typer.echo(
-            json.dumps(scene, ensure_ascii=False) if as_json else "\n".join(map(printable, lines))
-        )
+        if as_json:
+            typer.echo(json.dumps(scene, ensure_ascii=False))
+        else:
+            for line in _access_lines(scene):
+                typer.echo(printable(line))
 
 
-def _print(events: Iterable[dict[str, Any]], as_json: bool) -> None:
+def _access_lines(scene: dict[str, Any]) -> Iterator[str]:
+    yield f"{scene['scene']} ({scene['label']})"
+    for role in scene["roles"]:
+        cap = ""
+        if role["max_rows"] is not None:
+            cap = f", at most {role['max_rows']:,} rows"
+        yield f"  role {role['role_id']}{cap}: {', '.join(role['field_keys'])}"
+    for account in scene["accounts"] or ():
+        yield f"  {account['name']} ({account['account_id']}): {', '.join(account['field_keys'])}"
+
+
+def _print_events(events: Iterable[dict[str, Any]], *, as_json: bool) -> None:
     for event in events:
-        who = f"{event['account_name']} ({event['account_id']})" if event["account_id"] else "-"
-        facts = (
-            f"{name}={json.dumps(event[name], ensure_ascii=False)}"
-            for name in _TOLD
-            if event.get(name) is not None
-        )
-        line = "  ".join(
-            [event["at"], f"{event['type']:18}", who, event["ip"] or "-", *facts, event["trace_id"]]
-        )
-        typer.echo(json.dumps(event, ensure_ascii=False) if as_json else printable(line))
+        if as_json:
+            typer.echo(json.dumps(event, ensure_ascii=False))
+        else:
+            typer.echo(printable(_event_line(event)))
+
+
+def _event_line(event: dict[str, Any]) -> str:
+    account = "-"
+    if event["account_id"]:
+        account = f"{event['account_name']} ({event['account_id']})"
+    parts = [event["at"], f"{event['type']:18}", account, event["ip"] or "-"]
+    for name in _SHOWN_MEMBERS:
+        if event.get(name) is not None:
+            parts.append(f"{name}={json.dumps(event[name], ensure_ascii=False)}")
+    parts.append(event["trace_id"])
+    return "  ".join(parts)

@@ -1,4 +1,4 @@
-"""`exportgate trace`: an inquiry, told in plain words."""
+"""`exportgate trace`: send leaked data to the service, and print which exports match it."""
 
 import json
 import os
@@ -10,9 +10,19 @@ from typing import Annotated, Any
 
 import typer
 
-from exportgate.cli.client import CommandError, Password, Token, Url, User, connect, printable
+from exportgate.cli.client import (
+    Client,
+    CommandError,
+    Password,
+    Token,
+    Url,
+    User,
+    connect,
+    printable,
+)
 
-_SHOWN = 10
+_MAX_MATCHES_SHOWN = 10
+_HASH_OR_TRACE_CODE = re.compile(r"[\w :：-]{12,}")
 
 
 def trace(
@@ -33,46 +43,53 @@ def trace(
 ) -> None:
     """Name the export that leaked data came from."""
     with connect(url, user, password, token) as client:
-        if leak == "-":
-            form = {
-                "files": {"file": ("rows", sys.stdin.buffer.read())},
-                "data": {"encoding": encoding},
-            }
-            answer = client.call("POST", "/export-inquiries", **form)
-        elif re.fullmatch(r"[\w :：-]{12,}", leak) and not os.path.exists(leak):  # noqa: PTH110
-            answer = client.call("POST", "/export-inquiries", data={"text": leak})
-        else:
-            try:
-                with Path(leak).open("rb") as file:
-                    answer = client.call(
-                        "POST",
-                        "/export-inquiries",
-                        files={"file": file},
-                        data={"encoding": encoding},
-                    )
-            except OSError as error:
-                raise CommandError(f"{leak} cannot be read: {error.strerror}.") from None
-    typer.echo(
-        json.dumps(answer, ensure_ascii=False)
-        if as_json
-        else "\n".join(map(printable, _told(answer)))
-    )
+        answer = _send_inquiry(client, leak, encoding)
+    if as_json:
+        typer.echo(json.dumps(answer, ensure_ascii=False))
+    else:
+        for line in _answer_lines(answer):
+            typer.echo(printable(line))
 
 
-def _told(answer: dict[str, Any]) -> Iterator[str]:
+def _send_inquiry(client: Client, leak: str, encoding: str) -> Any:
+    path = "/export-inquiries"
+    form = {"encoding": encoding}
+    if leak == "-":
+        rows = sys.stdin.buffer.read()
+        return client.call("POST", path, files={"file": ("rows", rows)}, data=form)
+    # `Path.exists` would raise an error for a text that is too long to be a file's name.
+    if _HASH_OR_TRACE_CODE.fullmatch(leak) and not os.path.exists(leak):  # noqa: PTH110
+        return client.call("POST", path, data={"text": leak})
+    try:
+        with Path(leak).open("rb") as file:
+            return client.call("POST", path, files={"file": file}, data=form)
+    except OSError as error:
+        raise CommandError(f"{leak} cannot be read: {error.strerror}.") from None
+
+
+def _answer_lines(answer: dict[str, Any]) -> Iterator[str]:
     yield f"{answer['verdict']}: {answer['detail']}"
     yield from answer["notes"]
-    for match in answer["matches"][:_SHOWN]:
+    for match in answer["matches"][:_MAX_MATCHES_SHOWN]:
         yield ""
-        yield f"{match['file_name']}: {match['row_count']:,} rows of {match['scene']} (task {match['task_id']})"
-        yield from (f"  Evidence:   {evidence['detail']}" for evidence in match["evidence"])
-        yield f"  Requested:  {match['requested_at']} by {match['account']['name']} ({match['account']['id']})"
-        yield f"  Filters:    {json.dumps(match['filters'], ensure_ascii=False)}"
-        if approval := match["approval"]:
-            yield f"  Approved:   {approval['at']} by {approval['name']} ({approval['account_id']})"
-        downloads = [
-            f"{one['at']} by {one['account_name']} from {one['ip']}" for one in match["downloads"]
-        ]
-        yield from (f"  Downloaded: {download}" for download in downloads or ["never"])
-    if answer["total"] > _SHOWN:
-        yield f"… and {answer['total'] - _SHOWN:,} more, which --json lists."
+        yield from _match_lines(match)
+    not_shown = answer["total"] - _MAX_MATCHES_SHOWN
+    if not_shown > 0:
+        yield f"… and {not_shown:,} more, which --json lists."
+
+
+def _match_lines(match: dict[str, Any]) -> Iterator[str]:
+    content = f"{match['row_count']:,} rows of {match['scene']}"
+    yield f"{match['file_name']}: {content} (task {match['task_id']})"
+    for evidence in match["evidence"]:
+        yield f"  Evidence:   {evidence['detail']}"
+    account = match["account"]
+    yield f"  Requested:  {match['requested_at']} by {account['name']} ({account['id']})"
+    yield f"  Filters:    {json.dumps(match['filters'], ensure_ascii=False)}"
+    approval = match["approval"]
+    if approval:
+        yield f"  Approved:   {approval['at']} by {approval['name']} ({approval['account_id']})"
+    for download in match["downloads"]:
+        yield f"  Downloaded: {download['at']} by {download['account_name']} from {download['ip']}"
+    if not match["downloads"]:
+        yield "  Downloaded: never"

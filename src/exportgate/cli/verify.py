@@ -1,4 +1,7 @@
-"""`exportgate audit verify`, and the keys that it needs. These read files and the database, not the API."""
+"""`exportgate audit verify`, and the commands for the keys that it needs.
+
+They read files and the database directly. They do not use the API.
+"""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,160 +22,211 @@ from exportgate.errors import ExportGateError, ProblemError
 from exportgate.scenes.sources import Source
 from exportgate.settings import Settings
 
-_NOT_CHECKED = 2
+_EXIT_NOT_CHECKED = 2
 _TIMEOUT_SECONDS = 86_400
 
 
-def _file(about: str) -> Any:
+def _file_option(about: str) -> Any:
     return typer.Option(exists=True, dir_okay=False, help=about)
 
 
 def verify(
     data_dir: DataDir = None,
     file: Annotated[
-        Path | None, _file("A shipped JSON Lines file, to verify in place of the database.")
+        Path | None, _file_option("A shipped JSON Lines file, to verify in place of the database.")
     ] = None,
     database: Annotated[
         str | None,
         typer.Option(help="The state database's URL, or a file made with SQLite's .backup."),
     ] = None,
     public_key: Annotated[
-        list[Path] | None, _file("A PEM file. Without it, the data folder's keys.")
+        list[Path] | None, _file_option("A PEM file. Without it, the data folder's keys.")
     ] = None,
     checkpoints: Annotated[
-        list[Path] | None, _file("Checkpoints kept elsewhere, to hold the log against.")
+        list[Path] | None, _file_option("Checkpoints kept elsewhere, to compare the log with.")
     ] = None,
     tsa_certificate: Annotated[
-        Path | None, _file("The time stamp authority's root, as PEM.")
+        Path | None, _file_option("The time stamp authority's root, as PEM.")
     ] = None,
     strict: Annotated[
         bool, typer.Option(help="Fail also if events follow the last checkpoint.")
     ] = False,
 ) -> None:
-    """Check the audit log. Exits with 0 if it is intact, and with 1 if not, naming the first bad event."""
+    """Check the audit log.
+
+    Exits with 0 if it is intact. If not, it names the first bad event and exits with 1.
+    """
     use_data_dir(data_dir)
     try:
-        passed = _tell(
-            _examine(file, database, public_key or [], checkpoints or []), strict, tsa_certificate
+        verdict = _verify_log(
+            file=file,
+            database=database,
+            key_files=public_key or [],
+            checkpoint_files=checkpoints or [],
         )
+        _print_verdict(verdict)
+        time_stamp_ok = tsa_certificate is None or _check_time_stamp(verdict, tsa_certificate)
     except (ExportGateError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(_NOT_CHECKED) from None
-    raise typer.Exit(0 if passed else 1)
+        raise typer.Exit(_EXIT_NOT_CHECKED) from None
+    if verdict.fault or not time_stamp_ok:
+        raise typer.Exit(1)
+    if strict and _unproved_events(verdict):
+        raise typer.Exit(1)
 
 
-def _examine(
-    file: Path | None, database: str | None, key_files: list[Path], outside: list[Path]
+def _verify_log(
+    *, file: Path | None, database: str | None, key_files: list[Path], checkpoint_files: list[Path]
 ) -> Verdict:
     if file and database:
         raise CommandError(
             "Give --file or --database. To hold the database against a file, use --checkpoints."
         )
-    for path in outside:
-        if not any(map(is_checkpoint, lines_of(path, path.stat().st_size))):
+    for path in checkpoint_files:
+        lines = lines_of(path, path.stat().st_size)
+        if not any(is_checkpoint(line) for line in lines):
             raise CommandError(f"{path} holds no checkpoint.")
     settings = Settings()
-    secret = None if key_files else keys.find_keys(settings)
-    public = _public_keys(key_files, settings, secret)
+    master_keys = None if key_files else keys.find_keys(settings)
+    public_keys = _find_public_keys(key_files, settings, master_keys)
     if file is not None:
-        return verify_file(file, outside, public)
+        return verify_file(file, checkpoint_files, public_keys)
     if database is None:
-        database = (
-            settings.state_url.get_secret_value()
-            if settings.state_url
-            else f"sqlite:///{settings.data_dir}/state.db"
-        )
-        kept = [settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file]
-        outside = [*outside, *(path for path in kept if path.is_file())]
-        for path in (path for path in kept if not path.is_file()):
+        database = _state_url(settings)
+        checkpoint_files = checkpoint_files + _own_checkpoint_files(settings)
+    return _verify_database(database, checkpoint_files, public_keys, master_keys)
+
+
+def _state_url(settings: Settings) -> str:
+    if settings.state_url:
+        return settings.state_url.get_secret_value()
+    return f"sqlite:///{settings.data_dir}/state.db"
+
+
+def _own_checkpoint_files(settings: Settings) -> list[Path]:
+    """Find the files in which the service keeps checkpoints. Warn about each missing one."""
+    found = []
+    for path in (settings.checkpoint_folder / CHECKPOINTS_FILE, settings.shipped_file):
+        if path.is_file():
+            found.append(path)
+        else:
             typer.echo(f"{path} is missing, so the log is not held against it.", err=True)
-    return _verify_database(database, outside, public, secret)
+    return found
 
 
-def _public_keys(paths: list[Path], settings: Settings, secret: keys.Keys | None) -> PublicKeys:
+def _find_public_keys(
+    key_files: list[Path], settings: Settings, master_keys: keys.Keys | None
+) -> PublicKeys:
+    """Derive the keys from the master secrets, or read the given files or the published file."""
     published = settings.checkpoint_folder / PUBLIC_KEYS_FILE
-    pem = b"".join(
-        path.read_bytes() for path in paths or ([published] if published.exists() else [])
-    )
+    if not key_files and published.exists():
+        key_files = [published]
+    pem = b"".join(path.read_bytes() for path in key_files)
+    if master_keys:
+        pem = public_pem(master_keys.all)
     try:
-        found = read_public_keys(public_pem(secret.all) if secret else pem)
+        found = read_public_keys(pem)
     except ValueError:
         found = {}
     if not found:
         raise CommandError(
-            "There is no Ed25519 public key. Give --public-key, as `exportgate audit key` prints it, or --data-dir."
+            "There is no Ed25519 public key. "
+            "Give --public-key, as `exportgate audit key` prints it, or --data-dir."
         )
     return found
 
 
 def _verify_database(
-    place: str, outside: list[Path], public: PublicKeys, secret: keys.Keys | None
+    database: str,
+    checkpoint_files: list[Path],
+    public_keys: PublicKeys,
+    master_keys: keys.Keys | None,
 ) -> Verdict:
-    # A copy with no write-ahead log beside it is read without making one, so it can lie in a read-only folder.
-    copy = sa.URL.create(
-        "sqlite", database=place, query={"immutable": "0" if Path(f"{place}-wal").exists() else "1"}
-    )
-    source = Source(place if "://" in place else copy, statement_timeout=_TIMEOUT_SECONDS)
+    source = Source(_database_url(database), statement_timeout=_TIMEOUT_SECONDS)
     try:
         with source.reading() as connection:
-            return verify_database(connection, outside, public, secret)
+            return verify_database(connection, checkpoint_files, public_keys, master_keys)
     except ProblemError as error:
-        raise CommandError(
-            f"The log in {source} cannot be read: {getattr(error.__cause__, 'orig', error)}"
-        ) from None
+        cause = getattr(error.__cause__, "orig", error)
+        raise CommandError(f"The log in {source} cannot be read: {cause}") from None
     finally:
         source.close()
 
 
-def _tell(verdict: Verdict, strict: bool, tsa_certificate: Path | None) -> bool:
-    proved, fault = verdict.proved, verdict.fault
-    unproved = verdict.events - (proved.seq if proved else 0)
-    if fault:
-        which = f"event {fault.first}" + (
-            f", or one after it up to {fault.last}" if fault.last > fault.first else ""
-        )
-        typer.echo(f"NOT INTACT. The first bad event is {which}: {fault}.")
-    else:
-        typer.echo(
-            f"Intact: {verdict.events - unproved:,} events"
-            + (f", and {unproved:,} more that may be." if unproved else ".")
-        )
+def _database_url(url_or_path: str) -> str | sa.URL:
+    if "://" in url_or_path:
+        return url_or_path
+    # SQLite creates no write-ahead log for an immutable file, so the folder may be read-only.
+    # But it would also ignore a write-ahead log that is already there.
+    has_wal = Path(f"{url_or_path}-wal").exists()
+    immutable = "0" if has_wal else "1"
+    return sa.URL.create("sqlite", database=url_or_path, query={"immutable": immutable})
+
+
+def _unproved_events(verdict: Verdict) -> int:
+    """Count the events after the last valid checkpoint."""
+    if verdict.proved is None:
+        return verdict.events
+    return verdict.events - verdict.proved.seq
+
+
+def _print_verdict(verdict: Verdict) -> None:
+    typer.echo(_headline(verdict))
+    proved = verdict.proved
     if proved:
         typer.echo(f"Proved up to event {proved.seq}, by the checkpoint of {proved.at}.")
     for seq in verdict.restores:
         typer.echo(
-            f"Event {seq} records a restore from a backup. The files set aside then hold the log as it was before."
+            f"Event {seq} records a restore from a backup. "
+            "The files set aside then hold the log as it was before."
         )
-    if unproved and not fault:
+    unproved = _unproved_events(verdict)
+    if unproved and not verdict.fault:
         typer.echo(
-            f"The last {unproved:,} events are not proved: no checkpoint with this key covers them yet."
+            f"The last {unproved:,} events are not proved: "
+            "no checkpoint with this key covers them yet."
         )
-    if tsa_certificate:
-        seen = verdict.stamped and time_stamps.stamped_at(
-            verdict.stamped, tsa_certificate.read_bytes()
-        )
-        if not (seen and verdict.stamped):
+
+
+def _headline(verdict: Verdict) -> str:
+    fault = verdict.fault
+    if fault:
+        which = f"event {fault.first}"
+        if fault.last > fault.first:
+            which += f", or one after it up to {fault.last}"
+        return f"NOT INTACT. The first bad event is {which}: {fault}."
+    unproved = _unproved_events(verdict)
+    if unproved:
+        return f"Intact: {verdict.events - unproved:,} events, and {unproved:,} more that may be."
+    return f"Intact: {verdict.events:,} events."
+
+
+def _check_time_stamp(verdict: Verdict, certificate: Path) -> bool:
+    """Print and return whether the newest time stamp comes from this authority."""
+    checkpoint = verdict.stamped
+    if checkpoint:
+        stamped_at = time_stamps.stamped_at(checkpoint, certificate.read_bytes())
+        if stamped_at:
             typer.echo(
-                "NOT STAMPED. The newest time stamp is not that authority's, or there is none."
+                f"The authority confirms that events up to {checkpoint.seq} "
+                f"existed at {stamped_at.isoformat()}."
             )
-            return False
-        typer.echo(
-            f"The authority confirms that events up to {verdict.stamped.seq} existed at {seen.isoformat()}."
-        )
-    return not fault and not (strict and unproved)
+            return True
+    typer.echo("NOT STAMPED. The newest time stamp is not that authority's, or there is none.")
+    return False
 
 
 def key(data_dir: DataDir = None) -> None:
     """Print the public keys that an auditor needs, the newest first."""
     use_data_dir(data_dir)
-    if (found := keys.find_keys(Settings())) is None:
+    master_keys = keys.find_keys(Settings())
+    if master_keys is None:
         raise CommandError("There is no master secret here. Give the service's --data-dir.")
-    typer.echo(public_pem(found.all), nl=False)
+    typer.echo(public_pem(master_keys.all), nl=False)
 
 
 def rotate_key(data_dir: DataDir = None) -> None:
-    """Put a new master secret before the old ones, which stay to check what they made."""
+    """Add a new master secret. The old ones stay, to check what was made with them."""
     use_data_dir(data_dir)
-    typer.echo(
-        f"The new key is {keys.rotate(Settings()).id}. Back master.key up, and restart the service."
-    )
+    new_key = keys.rotate(Settings())
+    typer.echo(f"The new key is {new_key.id}. Back master.key up, and restart the service.")

@@ -15,9 +15,10 @@ from exportgate.cli.scaffold.application import (
     URL_VARIABLE,
     accounts_text,
     application_text,
-    draft_scenes,
     has_secret,
+    hints_for,
 )
+from exportgate.cli.scaffold.drafts import draft_scenes
 from exportgate.gate import require_state
 from exportgate.scenes.sources import Source
 
@@ -70,7 +71,7 @@ def init(
                 f"{draft.name}: masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"
             )
         )
-        for hint in draft.hints:
+        for hint in hints_for(draft):
             typer.echo(printable(f"{draft.name}: {hint}"))
     typer.echo(f"\nWrote {out}. Read it: what to mask and to leave out was guessed.")
     if has_secret(url):

@@ -1,37 +1,28 @@
 """The text of the application file and of its accounts file."""
 
 import builtins
-import hashlib
 import json
 import keyword
 import re
 import secrets
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from exportgate.cli.scaffold.columns import (
     DELETED_FLAG,
-    SAMPLE_ROWS,
-    Choice,
-    choose,
-    is_opaque,
     label_of,
-    refers_to_something,
-    snake_case,
 )
-from exportgate.errors import ProblemError, SetupError
+from exportgate.cli.scaffold.drafts import Column, Draft
 from exportgate.identity import Permission
-from exportgate.scenes.sources import Source
-from exportgate.scenes.sql import Holds, holds
 
 URL_VARIABLE = "SOURCE_URL"
 
-_IDS = (Holds.INTEGER, Holds.TEXT, Holds.UUID)
-_TAKEN = {
+# Names that the application file or Python already uses.
+_RESERVED_NAMES = {
     "db",
     "os",
     "gate",
@@ -44,92 +35,38 @@ _TAKEN = {
 }
 
 
-@dataclass(frozen=True)
-class Draft:
-    """One table's scene."""
-
-    name: str
-    table: sa.Table
-    choices: dict[sa.Column[object], Choice]
-    keys: dict[sa.Column[object], str]
-
-    @property
-    def variable(self) -> str:
-        return f"{self.name}_table" if self.name in _TAKEN else self.name
-
-    @property
-    def dimensions(self) -> list[sa.Column[object]]:
-        """What rows could be scoped by: the key, and the columns that refer to something."""
-        plain = [
-            column for column, choice in self.choices.items() if choice.field and not choice.masked
-        ]
-        ids = [column for column in plain if holds(column) in _IDS]
-        return [
-            column
-            for column in ids
-            if refers_to_something(column) or self.keys[column].endswith("_by")
-        ] or ids[:1]
-
-    @property
-    def hints(self) -> Iterator[str]:
-        if any(
-            re.fullmatch(r"(table|column)_[0-9a-f]{6}", key)
-            for key in (self.name, *self.keys.values())
-        ):
-            yield "give its hashed keys names of your own now; once they are granted they must stay"
-        for column, key in self.keys.items():
-            if DELETED_FLAG.fullmatch(key):
-                yield f"to leave deleted rows out, give it a where= on {column.name}"
-            if key == "tenant_id":
-                yield f"to keep tenants apart, give it tenant={self.spelled(column)}"
-
-    def spelled(self, column: sa.Column[object]) -> str:
-        plain = (
-            column.name.isidentifier()
-            and unicodedata.is_normalized("NFKC", column.name)
-            and not keyword.iskeyword(column.name)
-        )
-        shadowed = hasattr(sa.ColumnCollection, column.name) or hasattr(
-            type(self.table.c), column.name
-        )
-        return (
-            f"{self.variable}.c.{column.name}"
-            if plain and not shadowed
-            else f"{self.variable}.c[{_text(column.name)}]"
-        )
+def hints_for(draft: Draft) -> Iterator[str]:
+    """List what the user may want to change in the scene by hand."""
+    if draft.has_hashed_keys:
+        yield "give its hashed keys names of your own now; once they are granted they must stay"
+    for column, key in draft.keys.items():
+        if DELETED_FLAG.fullmatch(key):
+            yield f"to leave deleted rows out, give it a where= on {column.name}"
+        if key == "tenant_id":
+            yield f"to keep tenants apart, give it tenant={_column_code(draft, column)}"
 
 
-def draft_scenes(source: Source, names: Sequence[str], schema: str | None) -> list[Draft]:
-    known = source.table_names(schema)
-    spelled = (
-        name if name in known else next((one for one in known if one.lower() == name.lower()), name)
-        for name in names
+def _table_variable(draft: Draft) -> str:
+    """Name the table's variable. A draft's name has only letters, digits and underscores."""
+    if draft.name in _RESERVED_NAMES:
+        return f"{draft.name}_table"
+    return draft.name
+
+
+def _column_code(draft: Draft, column: Column) -> str:
+    """Write `table.c.name` where that finds the column, and `table.c["name"]` elsewhere."""
+    name = column.name
+    # Python normalises an identifier to NFKC, which could turn it into another column's name.
+    is_identifier = (
+        name.isidentifier()
+        and unicodedata.is_normalized("NFKC", name)
+        and not keyword.iskeyword(name)
     )
-    tables, drafts = source.tables(*dict.fromkeys(spelled), schema=schema), []
-    for name, table in zip(
-        _keys_for([table.name for table in tables], "table"), tables, strict=True
-    ):
-        choices = {
-            column: choose(column, values) for column, values in _samples(source, table).items()
-        }
-        key = list(table.primary_key)
-        if not key or not all(
-            holds(part) in (*_IDS, Holds.DATE) and choices[part].field and not choices[part].masked
-            for part in key
-        ):
-            raise SetupError(
-                f"The table {table.name} needs a primary key of integers, text or UUIDs that is no secret or phone. "
-                "Leave it out, and declare its scene by hand."
-            )
-        keys = dict(
-            zip(table.c, _keys_for([column.name for column in table.c], "column"), strict=True)
-        )
-        drafts.append(Draft(name, table, choices, keys))
-        if not drafts[-1].dimensions:
-            raise SetupError(
-                f"The table {table.name} has no integer or text column to scope by. Declare it by hand."
-            )
-    return drafts
+    # `table.c.keys` is a method, even if a column has that name.
+    is_shadowed = hasattr(sa.ColumnCollection, name) or hasattr(type(draft.table.c), name)
+    if is_identifier and not is_shadowed:
+        return f"{_table_variable(draft)}.c.{name}"
+    return f"{_table_variable(draft)}.c[{_text(name)}]"
 
 
 def application_text(
@@ -141,7 +78,9 @@ def application_text(
         f"os.environ[{_text(URL_VARIABLE)}]" if has_secret(url) else _text(url.render_as_string())
     )
     tables = (
-        ", ".join(draft.variable for draft in drafts) if drafts[1:] else f"({drafts[0].variable},)"
+        ", ".join(_table_variable(draft) for draft in drafts)
+        if drafts[1:]
+        else f"({_table_variable(drafts[0])},)"
     )
     names = [_text(draft.table.name) for draft in drafts]
     names += [f"schema={_text(schema)}"] if (schema := drafts[0].table.schema) else []
@@ -204,36 +143,15 @@ def accounts_text(drafts: Sequence[Draft]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _samples(source: Source, table: sa.Table) -> dict[sa.Column[object], list[str]]:
-    texts = [
-        sa.null() if is_opaque(one) else sa.func.substr(source.dialect.as_text(one), 1, 500)
-        for one in table.c
-    ]
-    try:
-        with source.reading() as connection:
-            some = (
-                sa.select(*(text.label(None) for text in texts))
-                .select_from(table)
-                .limit(SAMPLE_ROWS)
-            )
-            rows = connection.execute(some).all()
-    except ProblemError as error:
-        cause = getattr(error.__cause__, "orig", error)  # Its message may quote a value.
-        raise SetupError(
-            f"The table {table.name} cannot be read ({type(cause).__name__}). Init reads every column."
-        ) from None
-    return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(table.c)}
-
-
 def _scene_lines(draft: Draft) -> Iterator[str]:
-    key, spelled = list(draft.table.primary_key), draft.spelled
+    key, spelled = list(draft.table.primary_key), partial(_column_code, draft)
     scope = ", ".join(
         f"{_text(draft.keys[column])}: {spelled(column)}" for column in draft.dimensions
     )
     yield from ("Scene(", f"    {_text(draft.name)},")
     if (label := label_of(draft.table)) != draft.name:
         yield f"    label={_text(label)},"
-    yield from ("    source=db,", f"    rows={draft.variable},")
+    yield from ("    source=db,", f"    rows={_table_variable(draft)},")
     parts = ", ".join(map(spelled, key))
     yield f"    key=[{parts}]," if key[1:] else f"    key={parts},"
     yield from (f"    scope={{{scope}}},", "    fields=[")
@@ -261,17 +179,6 @@ def _scene_lines(draft: Draft) -> Iterator[str]:
             f'        "to": ToDay({spelled(column)}),',
         )
     yield from ("    },", "),")
-
-
-def _keys_for(names: Sequence[str], kind: str) -> list[str]:
-    """A name that makes no key gets one from its hash: one from its place would move grants if the order changed."""
-    plain = [snake_case(name) for name in names]
-    return [
-        key
-        if re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key) and plain.count(key) == 1
-        else f"{kind}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-        for name, key in zip(names, plain, strict=True)
-    ]
 
 
 def _text(text: str) -> str:

@@ -59,6 +59,11 @@ class Choice:
     def masked(self) -> bool:
         return self.detail.startswith("mask=")
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the column is exported, and without a mask."""
+        return self.field is not None and not self.masked
+
 
 def snake_case(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name)

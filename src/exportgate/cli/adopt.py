@@ -1,6 +1,5 @@
 """`exportgate init` and `exportgate explain`."""
 
-import tomllib
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -13,7 +12,6 @@ from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
 from exportgate.cli.scaffold.application import (
     URL_VARIABLE,
-    accounts_text,
     application_text,
     has_secret,
     hints_for,
@@ -40,6 +38,9 @@ def init(
     ] = Path(DEFAULT_APP),
 ) -> None:
     """Write a working application from a database's tables. It exports no rows until you choose a scope."""
+    # Imported here, so that the other commands start without tomlkit.
+    from exportgate.cli.scaffold.accounts import sample_accounts
+
     accounts_file = out.with_name(_ACCOUNTS)
     for path in (path for path in (out, accounts_file) if path.exists()):
         raise CommandError(f"{path} exists already. Move it away, or give --out in another folder.")
@@ -55,12 +56,12 @@ def init(
         raise CommandError("Name a table with --table.")
     with closing(Source(database.strip(), naive_timezone=timezone)) as source:
         drafts = draft_scenes(source, names, schema)
-    url, accounts = sa.make_url(database.strip()), accounts_text(drafts)
+    url, accounts = sa.make_url(database.strip()), sample_accounts(drafts)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_text(application_text(url, timezone, drafts, _ACCOUNTS), "utf-8")
         accounts_file.touch(0o600)
-        accounts_file.write_text(accounts, "utf-8")
+        accounts_file.write_text(accounts.as_string(), "utf-8")
     except OSError as error:
         raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
     for draft in drafts:
@@ -78,7 +79,7 @@ def init(
         typer.echo(
             f"The database's URL has a password, so it is not in the file. Set {URL_VARIABLE} to it."
         )
-    logins = " and ".join(tomllib.loads(accounts))
+    logins = " and ".join(accounts)
     typer.echo(
         f"Wrote {accounts_file}, with the passwords of {logins}. Choose a scope there, then run:"
     )

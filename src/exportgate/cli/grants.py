@@ -1,6 +1,5 @@
 """`exportgate grants`: grants and caps in a file that can be reviewed. Both commands go through the API."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,7 +24,7 @@ from exportgate.toml_file import read_toml
 grants = typer.Typer(help="Keep roles' fields and caps in a file.", no_args_is_help=True)
 
 _HEADING = (
-    "# Fields and caps, as [role.scene]. `exportgate grants apply` takes away whatever is not here."
+    "Fields and caps, as [role.scene]. `exportgate grants apply` takes away whatever is not here."
 )
 _REVISION = re.compile(rb"^# Dumped at revision (\d+)\.", re.MULTILINE)
 
@@ -66,7 +65,7 @@ def dump(
 ) -> None:
     """Write the grants of every role that you manage, as TOML."""
     with connect(url, user, password, token) as client:
-        text = "\n".join(_lines(_Server(client))) + "\n"
+        text = _to_toml(_Server(client))
     try:
         out.write_text(text, "utf-8") if out else typer.echo(text.encode(), nl=False)
     except OSError as error:
@@ -154,22 +153,29 @@ def _differences(old: _Grant, new: _Grant) -> list[str]:
     return differences
 
 
-def _lines(server: _Server) -> Iterator[str]:
-    yield _HEADING
-    yield f"# Dumped at revision {server.revision}. Keep this line: it stops the file from undoing later changes."
-    for role, name in server.names.items():
-        yield f"\n[{_key(role)}]  # {printable(name)}"
+def _to_toml(server: _Server) -> str:
+    import tomlkit  # Imported here, so that the other commands start without it.
+
+    revision_line = (
+        f"Dumped at revision {server.revision}. "
+        "Keep this line: it stops the file from undoing later changes."
+    )
+    document = tomlkit.document()
+    document.add(tomlkit.comment(_HEADING))
+    document.add(tomlkit.comment(revision_line))
+    for role_id, name in server.names.items():
+        # Each role gets a header of its own, which shows its name.
+        role = tomlkit.table(is_super_table=False)
+        role.comment(printable(name))
         for scene in server.catalogues:
-            if (grant := server.held[role, scene]) != _Grant():
-                yield from (
-                    f"\n[{_key(role)}.{scene}]",
-                    "fields = [",
-                    *(f'    "{key}",' for key in grant.fields),
-                    "]",
-                )
-                if grant.max_rows is not None:
-                    yield f"max_rows = {grant.max_rows}"
-
-
-def _key(role: str) -> str:
-    return role if re.fullmatch(r"[A-Za-z0-9_-]+", role) else json.dumps(role, ensure_ascii=False)
+            grant = server.held[role_id, scene]
+            if grant == _Grant():
+                continue
+            table = tomlkit.table()
+            table["fields"] = tomlkit.item(grant.fields).multiline(True)
+            if grant.max_rows is not None:
+                table["max_rows"] = grant.max_rows
+            role.add(tomlkit.nl())
+            role.add(scene, table)
+        document.add(role_id, role)
+    return document.as_string()

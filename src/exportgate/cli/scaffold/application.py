@@ -1,10 +1,9 @@
-"""The text of the application file and of its accounts file."""
+"""The application file that `init` writes."""
 
 import builtins
 import json
 import keyword
 import re
-import secrets
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -17,7 +16,6 @@ from exportgate.cli.scaffold.columns import (
     label_of,
 )
 from exportgate.cli.scaffold.drafts import Column, Draft
-from exportgate.identity import Permission
 
 URL_VARIABLE = "SOURCE_URL"
 
@@ -111,36 +109,6 @@ def application_text(
 
 def has_secret(url: sa.URL) -> bool:
     return bool(url.password) or any("pass" in name.lower() for name in url.query)
-
-
-def accounts_text(drafts: Sequence[Draft]) -> str:
-    security = [
-        str(permission) for permission in Permission if permission != Permission.MANAGE_GRANTS
-    ]
-    scopes = [
-        f'scope.{draft.name} = "none"  # or "all", or {{ {draft.keys[column]} = [1, 2] }}'
-        for draft in drafts
-        for column in sorted(
-            draft.dimensions, key=lambda one: (one.primary_key, not one.foreign_keys)
-        )[:1]
-    ]
-    lines = [
-        "# Sample accounts, for a trial. A change holds at once.",
-        *(
-            "\n[admin]",
-            'name = "Sample admin"',
-            f'password = "{secrets.token_hex(8)}"',
-            "super_admin = true",
-            *scopes,
-        ),
-        *(
-            "\n[security]",
-            'name = "Sample security officer"',
-            f'password = "{secrets.token_hex(8)}"',
-        ),
-        f"permissions = {json.dumps(security)}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def _scene_lines(draft: Draft) -> Iterator[str]:

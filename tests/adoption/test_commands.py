@@ -67,6 +67,23 @@ def test_init_leaves_out_secrets_masks_what_is_personal_and_gives_no_rows_until_
     ]
 
 
+@pytest.mark.backends("sqlite")
+def test_init_writes_names_as_text_whatever_they_contain(db, command, tmp_path):
+    odd = 'a"""\\ {{ 1 + 1 }} {% raw %} \'\nraise SystemExit #'
+    table = sa.Table(
+        odd,
+        db.metadata,
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column(odd, sa.Text),
+        sa.Column(f"password {odd}", sa.Text),  # Left out, so its name is in a comment.
+    )
+    table.create(db.engine)
+    command("init", "--database", db.url, "--table", odd, "--out", tmp_path / "app.py")
+    (scene,) = runpy.run_path(str(tmp_path / "app.py"))["scenes"]
+    assert scene.label == odd
+    assert [field.label for field in scene.fields] == ["id", odd]
+
+
 @pytest.mark.backends("postgresql")
 def test_init_keeps_the_databases_password_out_of_the_file(db, command, tmp_path):
     db.execute("CREATE TABLE t (id int PRIMARY KEY)")

@@ -10,12 +10,6 @@ import typer
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
-from exportgate.cli.scaffold.application import (
-    URL_VARIABLE,
-    application_text,
-    has_secret,
-    hints_for,
-)
 from exportgate.cli.scaffold.drafts import draft_scenes
 from exportgate.gate import require_state
 from exportgate.scenes.sources import Source
@@ -38,8 +32,14 @@ def init(
     ] = Path(DEFAULT_APP),
 ) -> None:
     """Write a working application from a database's tables. It exports no rows until you choose a scope."""
-    # Imported here, so that the other commands start without tomlkit.
+    # Imported here, so that the other commands start without tomlkit and Jinja.
     from exportgate.cli.scaffold.accounts import sample_accounts
+    from exportgate.cli.scaffold.application import (
+        URL_VARIABLE,
+        application_text,
+        has_secret,
+        hints_for,
+    )
 
     accounts_file = out.with_name(_ACCOUNTS)
     for path in (path for path in (out, accounts_file) if path.exists()):
@@ -59,7 +59,10 @@ def init(
     url, accounts = sa.make_url(database.strip()), sample_accounts(drafts)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(application_text(url, timezone, drafts, _ACCOUNTS), "utf-8")
+        out.write_text(
+            application_text(url=url, timezone=timezone, drafts=drafts, accounts_file=_ACCOUNTS),
+            "utf-8",
+        )
         accounts_file.touch(0o600)
         accounts_file.write_text(accounts.as_string(), "utf-8")
     except OSError as error:

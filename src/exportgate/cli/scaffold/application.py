@@ -1,20 +1,21 @@
-"""The application file that `init` writes."""
+"""The application file that `init` writes, from the template `app.py.jinja`.
+
+Names and comments come from the database, and must never become code. So the template prints every
+value as a Python string literal, unless it applies the `code` filter to the value.
+"""
 
 import builtins
 import json
 import keyword
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
+import jinja2
 import sqlalchemy as sa
 
-from exportgate.cli.scaffold.columns import (
-    DELETED_FLAG,
-    label_of,
-)
+from exportgate.cli.scaffold.columns import DELETED_FLAG, Choice, label_of
 from exportgate.cli.scaffold.drafts import Column, Draft
 
 URL_VARIABLE = "SOURCE_URL"
@@ -33,6 +34,69 @@ _RESERVED_NAMES = {
 }
 
 
+@dataclass(frozen=True)
+class _ColumnView:
+    """What the template needs to know of a column."""
+
+    name: str
+    key: str
+    label: str
+    expression: str
+    choice: Choice
+
+
+@dataclass(frozen=True)
+class _SceneView:
+    """What the template needs to know of a scene."""
+
+    name: str
+    label: str
+    table_name: str
+    variable: str
+    columns: list[_ColumnView]
+    primary_key: list[_ColumnView]
+    dimensions: list[_ColumnView]
+
+    @property
+    def single_key(self) -> _ColumnView | None:
+        """The primary key, if it is one column."""
+        return self.primary_key[0] if len(self.primary_key) == 1 else None
+
+    @property
+    def first_date(self) -> _ColumnView | None:
+        for column in self.columns:
+            if column.choice.field in ("Date", "DateTime"):
+                return column
+        return None
+
+
+class _Code(str):
+    """Text that the template prints as it is."""
+
+
+def application_text(
+    *, url: sa.URL, timezone: str, drafts: Sequence[Draft], accounts_file: str
+) -> str:
+    if url.get_backend_name() == "sqlite":
+        # With an absolute path, the application can be started from any folder.
+        path = Path(url.database or "").expanduser().resolve()
+        url = url.set(database=str(path))
+    scenes = [_view_of(draft) for draft in drafts]
+    return _load_template().render(
+        url=url.render_as_string(),
+        url_variable=URL_VARIABLE if has_secret(url) else None,
+        timezone=timezone,
+        schema=drafts[0].table.schema,
+        scenes=scenes,
+        imports=_imports_for(scenes),
+        accounts_file=accounts_file,
+    )
+
+
+def has_secret(url: sa.URL) -> bool:
+    return bool(url.password) or any("pass" in name.lower() for name in url.query)
+
+
 def hints_for(draft: Draft) -> Iterator[str]:
     """List what the user may want to change in the scene by hand."""
     if draft.has_hashed_keys:
@@ -42,6 +106,66 @@ def hints_for(draft: Draft) -> Iterator[str]:
             yield f"to leave deleted rows out, give it a where= on {column.name}"
         if key == "tenant_id":
             yield f"to keep tenants apart, give it tenant={_column_code(draft, column)}"
+
+
+def _load_template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("exportgate.cli.scaffold", "."),
+        autoescape=False,  # noqa: S701 (The output is Python, which `finalize` escapes.)
+        finalize=_quote_unless_code,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["code"] = _Code
+    return environment.get_template("app.py.jinja")
+
+
+def _quote_unless_code(value: str) -> str:
+    return value if isinstance(value, _Code) else _string_literal(value)
+
+
+def _string_literal(text: str) -> str:
+    """A JSON string is also a Python string. It has no line break, so it is safe in a comment."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def _view_of(draft: Draft) -> _SceneView:
+    columns = {}
+    for column, choice in draft.choices.items():
+        columns[column] = _ColumnView(
+            name=column.name,
+            key=draft.keys[column],
+            label=label_of(column),
+            expression=_column_code(draft, column),
+            choice=choice,
+        )
+    return _SceneView(
+        name=draft.name,
+        label=label_of(draft.table),
+        table_name=draft.table.name,
+        variable=_table_variable(draft),
+        columns=list(columns.values()),
+        primary_key=[columns[column] for column in draft.table.primary_key],
+        dimensions=[columns[column] for column in draft.dimensions],
+    )
+
+
+def _imports_for(scenes: Sequence[_SceneView]) -> list[str]:
+    """List the names from `exportgate` that the file uses."""
+    names = {"ExportGate", "Scene", "Settings", "Source"}
+    for scene in scenes:
+        if scene.single_key:
+            names.add("Ids")
+        if scene.first_date:
+            names.update(["FromDay", "ToDay"])
+        for column in scene.columns:
+            if column.choice.field:
+                names.add(column.choice.field)
+            if column.choice.masked:
+                names.add("masks")
+    return sorted(names)
 
 
 def _table_variable(draft: Draft) -> str:
@@ -64,91 +188,4 @@ def _column_code(draft: Draft, column: Column) -> str:
     is_shadowed = hasattr(sa.ColumnCollection, name) or hasattr(type(draft.table.c), name)
     if is_identifier and not is_shadowed:
         return f"{_table_variable(draft)}.c.{name}"
-    return f"{_table_variable(draft)}.c[{_text(name)}]"
-
-
-def application_text(
-    url: sa.URL, timezone: str, drafts: Sequence[Draft], accounts_file: str
-) -> str:
-    if url.get_backend_name() == "sqlite":
-        url = url.set(database=str(Path(url.database or "").expanduser().resolve()))
-    place = (
-        f"os.environ[{_text(URL_VARIABLE)}]" if has_secret(url) else _text(url.render_as_string())
-    )
-    tables = (
-        ", ".join(_table_variable(draft) for draft in drafts)
-        if drafts[1:]
-        else f"({_table_variable(drafts[0])},)"
-    )
-    names = [_text(draft.table.name) for draft in drafts]
-    names += [f"schema={_text(schema)}"] if (schema := drafts[0].table.schema) else []
-    body = "\n".join(
-        [
-            f"db = Source({place}, naive_timezone={_text(timezone)})",
-            f"{tables} = db.tables({', '.join(names)})",
-            "\nscenes = [",
-            *(f"    {line}" for draft in drafts for line in _scene_lines(draft)),
-            "]\n",
-            "# For a trial. docs/accounts.md shows how to use your system's own login.",
-            f"accounts = AccountsFile(Path(__file__).with_name({_text(accounts_file)}))",
-            f"settings = Settings(timezone={_text(timezone)})",
-            "gate = ExportGate(scenes, accounts, routers=[accounts.router], settings=settings)",
-        ]
-    )
-    used = {choice.field for draft in drafts for choice in draft.choices.values() if choice.field}
-    used |= {"ExportGate", "Scene", "Settings", "Source"}
-    used |= set(re.findall(r"(?m)^ +(?:\"\w+\": (Ids|FromDay|ToDay)\()", body))
-    used |= {"masks" for draft in drafts for choice in draft.choices.values() if choice.masked}
-    return (
-        f'"""Exports for exportgate to serve. Each account has no rows until {accounts_file} gives it a scope."""\n\n'
-        + ("import os\n" if has_secret(url) else "")
-        + "from pathlib import Path\n\n"
-        + f"from exportgate import {', '.join(sorted(used))}\nfrom exportgate.hosts import AccountsFile\n\n{body}\n"
-    )
-
-
-def has_secret(url: sa.URL) -> bool:
-    return bool(url.password) or any("pass" in name.lower() for name in url.query)
-
-
-def _scene_lines(draft: Draft) -> Iterator[str]:
-    key, spelled = list(draft.table.primary_key), partial(_column_code, draft)
-    scope = ", ".join(
-        f"{_text(draft.keys[column])}: {spelled(column)}" for column in draft.dimensions
-    )
-    yield from ("Scene(", f"    {_text(draft.name)},")
-    if (label := label_of(draft.table)) != draft.name:
-        yield f"    label={_text(label)},"
-    yield from ("    source=db,", f"    rows={_table_variable(draft)},")
-    parts = ", ".join(map(spelled, key))
-    yield f"    key=[{parts}]," if key[1:] else f"    key={parts},"
-    yield from (f"    scope={{{scope}}},", "    fields=[")
-    for column, choice in draft.choices.items():
-        if choice.field is None:
-            yield f"        # {_text(column.name)} is left out: {choice.detail}."
-            continue
-        identifying = "identifying=True" if len(key) == 1 and column.primary_key else ""
-        arguments = [
-            _text(draft.keys[column]),
-            _text(label_of(column)),
-            spelled(column),
-            choice.detail,
-            identifying,
-        ]
-        yield f"        {choice.field}({', '.join(filter(None, arguments))}),"
-    yield from ("    ],", "    filters={")
-    if len(key) == 1:
-        yield f'        "ids": Ids({spelled(key[0])}),'
-    for column in [
-        column for column, choice in draft.choices.items() if choice.field in ("Date", "DateTime")
-    ][:1]:
-        yield from (
-            f'        "from": FromDay({spelled(column)}),',
-            f'        "to": ToDay({spelled(column)}),',
-        )
-    yield from ("    },", "),")
-
-
-def _text(text: str) -> str:
-    """As a Python string."""
-    return json.dumps(text, ensure_ascii=False)
+    return f"{_table_variable(draft)}.c[{_string_literal(name)}]"

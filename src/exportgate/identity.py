@@ -1,12 +1,13 @@
 """The host's accounts, as the engine sees them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
 from exportgate.errors import ProblemError, SetupError, problems
@@ -33,6 +34,40 @@ class Role:
         object.__setattr__(self, "id", str(self.id))
 
 
+def _text_or_none(value: object) -> str | None:
+    return None if value in (None, "") else str(value)
+
+
+def _list_unless_text(values: Iterable[object]) -> object:
+    """Accept any iterable, also a mapping's keys. Leave a string for Pydantic to refuse."""
+    return values if isinstance(values, str) else list(values)
+
+
+class _AccountMembers(BaseModel):
+    """Validates and converts the members of an `Account` that decide what it may do.
+
+    Hosts pass on whatever their database gave them. A string in place of a list would match by
+    substring, the flag "0" would be true, and accounts without an id would own each other's files.
+    Each description is the message for an invalid value.
+    """
+
+    model_config = ConfigDict(defer_build=True)  # The client commands build no account.
+
+    id: Annotated[str, BeforeValidator(_text_or_none)] = Field(
+        description="An account needs an id."
+    )
+    roles: Annotated[list[Any], BeforeValidator(_list_unless_text)] = Field(
+        description="An account's roles are a list, not a string."
+    )
+    permissions: Annotated[frozenset[Any], BeforeValidator(_list_unless_text)] = Field(
+        description="An account's permissions are a list of names, not a string."
+    )
+    super_admin: Literal[True, False] = Field(
+        description="An account's super_admin is True or False."
+    )
+    tenant: Annotated[str | None, BeforeValidator(_text_or_none)]
+
+
 @dataclass(frozen=True)
 class Account:
     """An active account. `roles` are the ids of its effective roles; `name` is the person's real name."""
@@ -49,20 +84,17 @@ class Account:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # Hosts hand over what their database gave them. A string taken for a list would match by substring,
-        # "0" taken for a flag would be true, and accounts without an id would own each other's files.
-        if isinstance(self.roles, str) or isinstance(self.permissions, str):
-            raise TypeError("An account's roles and permissions are lists, not strings.")
-        if self.super_admin not in (True, False):
-            raise TypeError("An account's super_admin is True or False.")
-        if self.id in (None, ""):
-            raise TypeError("An account needs an id.")
-        _as_stored(self.attributes)
-        object.__setattr__(self, "id", str(self.id))
-        object.__setattr__(self, "name", str(self.name or self.id))
-        object.__setattr__(self, "roles", tuple(sorted({str(role) for role in self.roles})))
-        object.__setattr__(self, "permissions", frozenset(self.permissions))
-        object.__setattr__(self, "tenant", None if self.tenant in (None, "") else str(self.tenant))
+        try:
+            valid = _AccountMembers.model_validate(self, from_attributes=True)
+        except ValidationError as error:
+            member = str(error.errors()[0]["loc"][0])
+            raise TypeError(_AccountMembers.model_fields[member].description) from None
+        _as_stored(self.attributes)  # Fails here, in the host's code, if JSON cannot hold one.
+        object.__setattr__(self, "id", valid.id)
+        object.__setattr__(self, "name", str(self.name or valid.id))
+        object.__setattr__(self, "roles", tuple(sorted({str(role) for role in valid.roles})))
+        object.__setattr__(self, "permissions", valid.permissions)
+        object.__setattr__(self, "tenant", valid.tenant)
 
     def can(self, permission: str) -> bool:
         return self.super_admin or permission in self.permissions

@@ -4,7 +4,18 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
-from typing import Any, Literal, get_args
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    create_model,
+)
 
 from exportgate.errors import SetupError
 from exportgate.i18n import Language, Message
@@ -14,51 +25,84 @@ PROBING = "guarded_filter"
 BY_COUNT = ("full_export", "many_rows", "daily_rows", "over_limit")
 """The codes of the reasons that tell something of the number of rows."""
 
+
+def _refuse_int_subclass(value: object) -> object:
+    if isinstance(value, int) and type(value) is not int:
+        raise ValueError("not a plain integer")
+    return value
+
+
+def _require_share(share: float) -> float:
+    """Unlike Pydantic's `float`, this takes any number, such as a `Decimal` or a `Fraction`."""
+    if not 0 < share <= 1:
+        raise ValueError("out of range")
+    return share
+
+
+# A description completes the sentence "The policy's … must be".
+Rows = Annotated[
+    int | None,
+    Field(ge=0, description="a number of rows, or None to turn that rule off"),
+    BeforeValidator(_refuse_int_subclass),
+]
+Share = Annotated[float, Field(description="above 0 and at most 1"), PlainValidator(_require_share)]
+Flag = Annotated[bool, Field(description="True or False")]
 Encryption = Literal["on_request", "plain_text", "always"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    """docs/guards.md explains each member. `scenes` gives, by scene, the members that differ there."""
+    """When an export needs step-up, approval or encryption. docs/guards.md explains each member.
 
-    full_rows: int | None = 100
-    full_share: float = 0.9
-    approval_rows: int | None = 5_000
-    daily_rows: int | None = 20_000
-    list_rows: int | None = 5_000
-    approve_plain_text: bool = True
-    self_approval: bool = False
+    Each member is validated against its type, so a new one needs only its line here.
+    `scenes` gives, by scene, the members that differ there.
+    """
+
+    full_rows: Rows = 100
+    full_share: Share = 0.9
+    approval_rows: Rows = 5_000
+    daily_rows: Rows = 20_000
+    list_rows: Rows = 5_000
+    approve_plain_text: Flag = True
+    self_approval: Flag = False
     encryption: Encryption = "plain_text"
     scenes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("full_rows", "approval_rows", "daily_rows", "list_rows"):
-            if (rows := getattr(self, name)) is not None and (type(rows) is not int or rows < 0):
-                raise SetupError(
-                    f"The policy's {name} must be a number of rows, or None to turn that rule off."
-                )
-        if not isinstance(self.approve_plain_text, bool) or not isinstance(
-            self.self_approval, bool
-        ):
-            raise SetupError(
-                "The policy's approve_plain_text and self_approval must be True or False."
-            )
-        if not 0 < self.full_share <= 1:
-            raise SetupError("The policy's full_share must be above 0 and at most 1.")
-        if self.encryption not in get_args(Encryption):
-            raise SetupError(
-                f"The policy's encryption must be one of {', '.join(get_args(Encryption))}."
-            )
+        model = _members_model()
+        try:
+            model.model_validate(self, from_attributes=True)
+        except ValidationError as error:
+            raise SetupError(_describe(error, model)) from None
         members = [member.name for member in fields(self) if member.name != "scenes"]
         for scene, changes in self.scenes.items():
-            for name in set(changes).difference(members):
+            unknown = [name for name in changes if name not in members]
+            if unknown:
                 raise SetupError(
-                    f"The policy for {scene!r} sets {name!r}, which is none of {', '.join(members)}."
+                    f"The policy for {scene!r} sets {unknown[0]!r}, "
+                    f"which is none of {', '.join(members)}."
                 )
-            self.of(scene)
+            self.of(scene)  # Building the scene's policy validates its values.
 
     def of(self, scene: str) -> "Policy":
         return replace(self, scenes={}, **self.scenes.get(scene, {}))
+
+
+@cache
+def _members_model() -> type[BaseModel]:
+    """Build a model from the typed members of `Policy`. It is strict, so "no" is not `False`."""
+    members: dict[str, Any] = {member.name: member.type for member in fields(Policy)}
+    del members["scenes"]
+    return create_model("PolicyMembers", __config__=ConfigDict(strict=True), **members)
+
+
+def _describe(error: ValidationError, model: type[BaseModel]) -> str:
+    first = error.errors()[0]
+    name = str(first["loc"][0])
+    expected = model.model_fields[name].description
+    if expected:
+        return f"The policy's {name} must be {expected}."
+    return f"The policy's {name} is invalid. {first['msg']}."
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """`exportgate init` and `exportgate explain`."""
 
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +11,7 @@ import typer
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
-from exportgate.cli.scaffold.drafts import draft_scenes
+from exportgate.cli.scaffold.drafts import Draft, draft_scenes
 from exportgate.gate import require_state
 from exportgate.scenes.sources import Source
 
@@ -31,7 +32,10 @@ def init(
         Path, typer.Option(help=f"The application file. {_ACCOUNTS} goes beside it.")
     ] = Path(DEFAULT_APP),
 ) -> None:
-    """Write a working application from a database's tables. It exports no rows until you choose a scope."""
+    """Write a working application from a database's tables.
+
+    It exports no rows until you choose a scope.
+    """
     # Imported here, so that the other commands start without tomlkit and Jinja.
     from exportgate.cli.scaffold.accounts import sample_accounts
     from exportgate.cli.scaffold.application import (
@@ -42,51 +46,57 @@ def init(
     )
 
     accounts_file = out.with_name(_ACCOUNTS)
-    for path in (path for path in (out, accounts_file) if path.exists()):
-        raise CommandError(f"{path} exists already. Move it away, or give --out in another folder.")
+    for path in (out, accounts_file):
+        if path.exists():
+            raise CommandError(
+                f"{path} exists already. Move it away, or give --out in another folder."
+            )
     if out.suffix != ".py":
         raise CommandError("--out must name a file that ends in .py.")
-    names = [
-        name.strip()
-        for given in (*table, *(more_tables or ()))
-        for name in given.split(",")
-        if name.strip()
-    ]
-    if not names:
-        raise CommandError("Name a table with --table.")
+    names = _split_table_names(table + (more_tables or []))
+
     with closing(Source(database.strip(), naive_timezone=timezone)) as source:
         drafts = draft_scenes(source, names, schema)
-    url, accounts = sa.make_url(database.strip()), sample_accounts(drafts)
+    url = sa.make_url(database.strip())
+    accounts = sample_accounts(drafts)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_text(
-            application_text(url=url, timezone=timezone, drafts=drafts, accounts_file=_ACCOUNTS),
-            "utf-8",
-        )
-        accounts_file.touch(0o600)
+        code = application_text(url=url, timezone=timezone, drafts=drafts, accounts_file=_ACCOUNTS)
+        out.write_text(code, "utf-8")
+        accounts_file.touch(0o600)  # Private, before the passwords go in.
         accounts_file.write_text(accounts.as_string(), "utf-8")
     except OSError as error:
         raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
+
     for draft in drafts:
-        left_out = [column.name for column, choice in draft.choices.items() if choice.field is None]
-        masked = [column.name for column, choice in draft.choices.items() if choice.masked]
-        typer.echo(
-            printable(
-                f"{draft.name}: masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"
-            )
-        )
-        for hint in hints_for(draft):
-            typer.echo(printable(f"{draft.name}: {hint}"))
+        for line in (_summary_of(draft), *hints_for(draft)):
+            typer.echo(printable(f"{draft.name}: {line}"))
     typer.echo(f"\nWrote {out}. Read it: what to mask and to leave out was guessed.")
     if has_secret(url):
         typer.echo(
-            f"The database's URL has a password, so it is not in the file. Set {URL_VARIABLE} to it."
+            "The database's URL has a password, so it is not in the file. "
+            f"Set {URL_VARIABLE} to it."
         )
     logins = " and ".join(accounts)
     typer.echo(
         f"Wrote {accounts_file}, with the passwords of {logins}. Choose a scope there, then run:"
     )
     typer.echo(f"  exportgate serve {out}")
+
+
+def _split_table_names(arguments: Iterable[str]) -> list[str]:
+    """One argument may hold several names, with commas between them."""
+    parts = ",".join(arguments).split(",")
+    names = [part.strip() for part in parts if part.strip()]
+    if not names:
+        raise CommandError("Name a table with --table.")
+    return names
+
+
+def _summary_of(draft: Draft) -> str:
+    masked = [column.name for column, choice in draft.choices.items() if choice.masked]
+    left_out = [column.name for column, choice in draft.choices.items() if choice.field is None]
+    return f"masked {', '.join(masked) or '-'}; left out {', '.join(left_out) or '-'}"
 
 
 def explain(
@@ -97,11 +107,17 @@ def explain(
     app: AppOption = DEFAULT_APP,
     data_dir: DataDir = None,
 ) -> None:
-    """Show what an account's export of a scene would be, and why. It is audited, and prints no rows."""
+    """Show what an account's export of a scene would be, and why.
+
+    It is audited, and prints no rows.
+    """
     use_data_dir(data_dir)
-    require_state((gate := load_gate(app)).settings)
+    gate = load_gate(app)
+    require_state(gate.settings)
     with gate.open() as service:
         sections = service.explain(scene, account.strip(), tenant, read_filters(filters or []))
     for title, lines in sections:
-        for number, line in enumerate(lines):
-            typer.echo(f"{'' if number else title:8} {printable(line)}")
+        margin = title  # Only a section's first line shows its title.
+        for line in lines:
+            typer.echo(f"{margin:8} {printable(line)}")
+            margin = ""

@@ -1,7 +1,8 @@
-"""`exportgate approvals`: the queue, and deciding on it."""
+"""`exportgate approvals`: list the requests that await approval, and approve or reject one."""
 
 import json
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, Any
 
 import typer
 
@@ -25,28 +26,28 @@ def approvals(
     if approve and reject:
         raise CommandError("Give --approve or --reject, not both.")
     with connect(url, user, password, token) as client:
-        if task_id := approve or reject:
+        task_id = approve or reject
+        if task_id:
             action = "approve" if approve else "reject"
-            task = client.call(
-                "POST", f"/export-tasks/{task_id.strip()}/{action}", json={"comment": comment}
-            )
+            path = f"/export-tasks/{task_id.strip()}/{action}"
+            task = client.call("POST", path, json={"comment": comment})
             typer.echo(f"Task {task['id']} is now {task['status']}.")
             return
         waiting = list(client.items("/export-approvals"))
     for task in waiting:
-        rows = "some" if task["row_count"] is None else f"{task['row_count']:,}"
-        lines = [
-            f"{task['id']}  {task['requester']['name']} asks for {rows} rows of {task['scene']}",
-            f"  Reason:  {task['reason'] or '-'}",
-            f"  Filters: {json.dumps(task['filters'], ensure_ascii=False)}",
-            f"  Columns: {', '.join(task['columns'])}",
-            f"  Encrypted: {'yes' if task['encrypted'] else 'no'}",
-            *(
-                f"  Why:     {guard['detail']}"
-                for guard in task["guards"]
-                if guard["guard"] == "approval"
-            ),
-        ]
-        typer.echo("\n".join(map(printable, lines)))
+        for line in _request_lines(task):
+            typer.echo(printable(line))
     if not waiting:
         typer.echo("Nothing awaits your approval.")
+
+
+def _request_lines(task: dict[str, Any]) -> Iterator[str]:
+    rows = "some" if task["row_count"] is None else f"{task['row_count']:,}"
+    yield f"{task['id']}  {task['requester']['name']} asks for {rows} rows of {task['scene']}"
+    yield f"  Reason:  {task['reason'] or '-'}"
+    yield f"  Filters: {json.dumps(task['filters'], ensure_ascii=False)}"
+    yield f"  Columns: {', '.join(task['columns'])}"
+    yield f"  Encrypted: {'yes' if task['encrypted'] else 'no'}"
+    for guard in task["guards"]:
+        if guard["guard"] == "approval":
+            yield f"  Why:     {guard['detail']}"

@@ -1,4 +1,4 @@
-"""The HTTP client behind the commands that talk to a running service. It has no way in but the API."""
+"""The HTTP client of the commands that talk to a running service. It uses only the API."""
 
 import os
 import time
@@ -27,7 +27,7 @@ Token = Annotated[
 ]
 
 _API = "/api/admin"
-_PATIENCE_SECONDS = 60
+_RETRY_SECONDS = 60
 
 
 class CommandError(ExportGateError):
@@ -59,11 +59,12 @@ class Client:
                 f"{response.url} did not answer in JSON. Is --url an exportgate service?"
             ) from None
 
-    def call_patiently(self, method: str, path: str) -> Any:
-        """For a call that is safe to repeat: wait out a restart of the service or of its database."""
-        for _ in range(_PATIENCE_SECONDS):
+    def call_with_retries(self, method: str, path: str) -> Any:
+        """Retry while the service or its database restarts. The call must be safe to repeat."""
+        for _ in range(_RETRY_SECONDS):
             try:
-                if not (response := self.http.request(method, path)).is_server_error:
+                response = self.http.request(method, path)
+                if not response.is_server_error:
                     return checked(response).json()
             except httpx2.TransportError:
                 pass
@@ -71,6 +72,7 @@ class Client:
         return self.call(method, path)
 
     def items(self, path: str, **params: Any) -> Iterator[Any]:
+        """Yield the items of every page."""
         cursor: str | None = ""
         while cursor is not None:
             page = self.call("GET", path, params={**params, "cursor": cursor})
@@ -81,7 +83,9 @@ class Client:
         self._password = None
 
     def password(self) -> str:
-        self._password = self._password or typer.prompt("Password", hide_input=True, err=True)
+        """Return the password, and ask for it if it is not known yet."""
+        if not self._password:
+            self._password = typer.prompt("Password", hide_input=True, err=True)
         return str(self._password)
 
 
@@ -89,35 +93,46 @@ class Client:
 def connect(
     url: str, user: str | None, password: str | None, token: str | None
 ) -> Iterator[Client]:
+    """Open a client. Without a token, log in first."""
     if user and token:
         raise CommandError(
             "There is both a user and a token, by option or EXPORTGATE_ variable. Give one only."
         )
-    base = (url if "://" in url else f"http://{url}").strip().rstrip("/").removesuffix(_API) + _API
-    headers = {
-        "User-Agent": "exportgate-cli",
-        "Accept-Language": "zh" if os.environ.get("LANG", "").startswith("zh") else "en",
-    }
+    language = "zh" if os.environ.get("LANG", "").startswith("zh") else "en"
+    headers = {"User-Agent": "exportgate-cli", "Accept-Language": language}
+    timeout = httpx2.Timeout(330, connect=10)
     try:
-        with httpx2.Client(
-            base_url=base, headers=headers, timeout=httpx2.Timeout(330, connect=10)
-        ) as http:
+        with httpx2.Client(base_url=_api_url(url), headers=headers, timeout=timeout) as http:
             client = Client(http, password)
-            if not token:
-                login = {
-                    "username": user or typer.prompt("User", err=True),
-                    "password": client.password(),
-                }
-                token = client.call("POST", "/login", json=login)["access_token"]
-            if not (token.isascii() and token.strip().isprintable()):
-                raise CommandError("The token holds characters that no token has. Copy it again.")
-            http.headers["Authorization"] = f"Bearer {token.strip().removeprefix('Bearer ')}"
+            http.headers["Authorization"] = _bearer_header(token or _log_in(client, user))
             yield client
     except (httpx2.TransportError, httpx2.InvalidURL) as error:
         raise CommandError(f"{url} cannot be reached: {error}. Is the service running?") from None
 
 
+def _api_url(url: str) -> str:
+    """Accept the service's address with or without its scheme and the API's path."""
+    if "://" not in url:
+        url = f"http://{url}"
+    root = url.strip().rstrip("/").removesuffix(_API)
+    return root + _API
+
+
+def _log_in(client: Client, user: str | None) -> str:
+    username = user or typer.prompt("User", err=True)
+    login = {"username": username, "password": client.password()}
+    token: str = client.call("POST", "/login", json=login)["access_token"]
+    return token
+
+
+def _bearer_header(token: str) -> str:
+    if not (token.isascii() and token.strip().isprintable()):
+        raise CommandError("The token holds characters that no token has. Copy it again.")
+    return f"Bearer {token.strip().removeprefix('Bearer ')}"
+
+
 def checked(response: httpx2.Response) -> httpx2.Response:
+    """Return a successful response, and raise an error for any other."""
     if response.is_success:
         return response
     response.read()
@@ -129,5 +144,8 @@ def checked(response: httpx2.Response) -> httpx2.Response:
 
 
 def printable(line: str) -> str:
-    """Other people's text must not steer the terminal, or start a line of its own."""
-    return "".join(mark if mark.isprintable() else " " for mark in line)
+    """Replace control characters with spaces.
+
+    Other people's text must not send commands to the terminal, or start a line of its own.
+    """
+    return "".join(char if char.isprintable() else " " for char in line)

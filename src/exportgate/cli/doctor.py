@@ -1,8 +1,8 @@
-"""`exportgate doctor`: each thing that a deployment needs, and how to mend what is wrong."""
+"""`exportgate doctor`: check each thing that a deployment needs, and say how to fix it."""
 
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated, TypeVar
@@ -19,6 +19,7 @@ from exportgate.notify.channels import Medium
 from exportgate.scenes.fields import Single
 from exportgate.scenes.links import Links
 from exportgate.scenes.reveals import filters_needing_reveals
+from exportgate.scenes.scene import Scene
 from exportgate.tasks.steps import Queue
 from exportgate.worker.runtime import broker_of
 
@@ -29,17 +30,23 @@ _T = TypeVar("_T")
 class _Report:
     failed: list[str] = field(default_factory=list)
 
-    def check(self, name: str, mend: str, run: Callable[[], _T]) -> _T | None:
-        """An exception is a failure. If `run` is a generator, what it yields are warnings."""
+    def check(self, name: str, run: Callable[[], _T], *, fix: str) -> _T | None:
+        """Run one check and print its outcome. Return its result, or None if it failed.
+
+        An exception is a failure. If `run` is a generator, what it yields are warnings.
+        """
         try:
-            found = run()
-            warnings = list(found) if isinstance(found, Iterator) else []
+            result = run()
+            warnings = list(result) if isinstance(result, Iterator) else []
         except (Exception, SystemExit) as error:
             self.failed.append(name)
-            typer.echo(f"FAIL  {name}: {_said(error, mend)}")
+            typer.echo(f"FAIL  {name}: {_describe_failure(error, fix)}")
             return None
-        typer.echo("\n".join(f"WARN  {name}: {warning}" for warning in warnings) or f"ok    {name}")
-        return found
+        for warning in warnings:
+            typer.echo(f"WARN  {name}: {warning}")
+        if not warnings:
+            typer.echo(f"ok    {name}")
+        return result
 
 
 def doctor(
@@ -50,78 +57,108 @@ def doctor(
         str | None, typer.Option(envvar="EXPORTGATE_TOKEN", help="A real one, to try the login.")
     ] = None,
 ) -> None:
-    """Check a set-up, and say how to mend each fault. Exits with 1 if there is one. It sends no message."""
+    """Check a set-up, and say how to fix each problem.
+
+    Exits with 1 if there is one. It sends no message.
+    """
     use_data_dir(data_dir)
-    check = (report := _Report()).check
-    if gate := check(
-        "application", "Mend it, and set the variables that it reads.", partial(load_gate, app)
-    ):
-        with ExitStack() as stack:
-            stack.enter_context(closing(gate.scenes))
-            check("business database", "Check the source's URL.", partial(_sources, gate))
-            check("scenes", "Mend their declarations.", partial(_scenes, gate))
-            check(
-                "login",
-                "Check the host's address, and that it is running.",
-                partial(_login, gate, token),
-            )
-            check("approvers", "Mend `Identity.holders`.", partial(_approvers, gate, tenant))
-            check("channels", "Check EXPORTGATE_SMTP_URL.", partial(_channels, gate))
-            if core := check(
-                "state database",
-                "Check EXPORTGATE_STATE_URL.",
-                partial(gate.open_core, serving=False),
-            ):
-                stack.enter_context(closing(core))
-                check(
-                    "storage",
-                    "Check the folder or bucket, its credentials and its room.",
-                    core.check_storage,
-                )
-                check(
-                    "grants and keys",
-                    "Check the state database.",
-                    partial(grant_and_key_warnings, core, gate.scenes),
-                )
-                check("proxy", "Check the state database.", partial(proxy_warnings, core))
-                check(
-                    "workers",
-                    "Check EXPORTGATE_BROKER_URL, and that Redis runs.",
-                    partial(_workers, core),
-                )
+    report = _Report()
+    gate = report.check(
+        "application", partial(load_gate, app), fix="Fix it, and set the variables that it reads."
+    )
+    if gate:
+        with closing(gate.scenes):
+            _check_application(report, gate, tenant=tenant, token=token)
+            _check_deployment(report, gate)
     raise typer.Exit(1 if report.failed else 0)
 
 
-def _said(error: BaseException, mend: str) -> str:
-    """A check that reads rows keeps its errors to itself, so a driver's words here hold no values."""
+def _check_application(
+    report: _Report, gate: ExportGate, *, tenant: str | None, token: str | None
+) -> None:
+    check = report.check
+    check("business database", partial(_sources, gate), fix="Check the source's URL.")
+    check("scenes", partial(_scenes, gate), fix="Fix their declarations.")
+    check(
+        "login",
+        partial(_login, gate, token),
+        fix="Check the host's address, and that it is running.",
+    )
+    check("approvers", partial(_approvers, gate, tenant), fix="Fix `Identity.holders`.")
+    check("channels", partial(_channels, gate), fix="Check EXPORTGATE_SMTP_URL.")
+
+
+def _check_deployment(report: _Report, gate: ExportGate) -> None:
+    """Check the state database, and then everything that needs it."""
+    check = report.check
+    open_core = partial(gate.open_core, serving=False)
+    core = check("state database", open_core, fix="Check EXPORTGATE_STATE_URL.")
+    if core is None:
+        return
+    with closing(core):
+        check(
+            "storage",
+            core.check_storage,
+            fix="Check the folder or bucket, its credentials and its room.",
+        )
+        check(
+            "grants and keys",
+            partial(grant_and_key_warnings, core, gate.scenes),
+            fix="Check the state database.",
+        )
+        check("proxy", partial(proxy_warnings, core), fix="Check the state database.")
+        check(
+            "workers",
+            partial(_workers, core),
+            fix="Check EXPORTGATE_BROKER_URL, and that Redis runs.",
+        )
+
+
+def _describe_failure(error: BaseException, fix: str) -> str:
+    """Say what failed, in one line.
+
+    It is safe to quote a driver's message here, because checks that read rows catch their errors.
+    """
     if isinstance(error, SetupError):
         return str(error)
-    cause = error.__cause__ or error if isinstance(error, ProblemError) else error
-    cause = getattr(cause, "orig", cause)
-    own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.name == "<module>"]
-    place = "".join(f"{frame.filename}, line {frame.lineno}: " for frame in own[:1])
-    return f"{place}{type(cause).__name__}: {' '.join(str(cause).split()).rstrip('.')}. {mend}"
+    cause = error
+    if isinstance(error, ProblemError):
+        cause = error.__cause__ or error
+    cause = getattr(cause, "orig", cause)  # SQLAlchemy wraps the driver's error.
+    message = " ".join(str(cause).split()).rstrip(".")
+    return f"{_location_in_application(error)}{type(cause).__name__}: {message}. {fix}"
+
+
+def _location_in_application(error: BaseException) -> str:
+    """Name the line of the application that failed while it was loaded, if there is one."""
+    for frame in traceback.extract_tb(error.__traceback__):
+        if frame.name == "<module>":
+            return f"{frame.filename}, line {frame.lineno}: "
+    return ""
 
 
 def _sources(gate: ExportGate) -> Iterator[str]:
-    for source in {str(scene.source): scene.source for scene in gate.scenes}.values():
+    sources = {str(scene.source): scene.source for scene in gate.scenes}
+    for source in sources.values():
         with source.reading() as connection:
             warnings = list(source.dialect.setup_warnings(connection))
-        yield from (f"{source}: {warning}" for warning in warnings)
+        for warning in warnings:
+            yield f"{source}: {warning}"
 
 
 def _scenes(gate: ExportGate) -> Iterator[str]:
     gate.scenes.check_sql()
     for scene in gate.scenes:
-        if not scene.group_by and not any(
-            isinstance(one, Single) and one.identifying for one in scene.fields
-        ):
-            yield f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
+        if not scene.group_by and not _has_identifying_field(scene):
+            yield (
+                f"rows of {scene.name!r} may not be traceable. Give its id field identifying=True."
+            )
         yield from risks_of(scene)
         for name in filters_needing_reveals(scene):
             yield (
-                f"the filter {name!r} of {scene.name!r} may read other fields through SQL text, a view or a loader, so "
-                "it is refused to accounts without them. Give it reveals=[…], or reveals=[] if it reads none."
+                f"the filter {name!r} of {scene.name!r} may read other fields through SQL text, "
+                "a view or a loader, so it is refused to accounts without them. "
+                "Give it reveals=[…], or reveals=[] if it reads none."
             )
         if gate.attachments and any(isinstance(one, Links) for one in scene.fields):
             try:
@@ -130,11 +167,16 @@ def _scenes(gate: ExportGate) -> Iterator[str]:
                 raise SetupError(str(refusal)) from None
 
 
+def _has_identifying_field(scene: Scene) -> bool:
+    return any(isinstance(one, Single) and one.identifying for one in scene.fields)
+
+
 def _login(gate: ExportGate, token: str | None) -> None:
     gate.identity.check()
     if token and gate.identity.authenticate(token.strip().removeprefix("Bearer ")) is None:
         raise SetupError(
-            "the token is no active account's. Check that it is live, and where the login looks for the id."
+            "the token is no active account's. "
+            "Check that it is live, and where the login looks for the id."
         )
 
 
@@ -145,7 +187,10 @@ def _approvers(gate: ExportGate, tenant: str | None) -> Iterator[str]:
     elif not holders:
         yield f"there is none, so large exports are refused. Give someone {Permission.APPROVE}."
     elif len(holders) == 1:
-        yield f"only {holders[0].name} approves, and not their own exports. Give another {Permission.APPROVE}."
+        yield (
+            f"only {holders[0].name} approves, and not their own exports. "
+            f"Give another {Permission.APPROVE}."
+        )
 
 
 def _channels(gate: ExportGate) -> Iterator[str]:
@@ -159,9 +204,11 @@ def _channels(gate: ExportGate) -> Iterator[str]:
 
 
 def _workers(core: Core) -> Iterator[str]:
-    if broker := broker_of(core.settings):
+    broker = broker_of(core.settings)
+    if broker:
         broker.check()
-    if paused := core.operator.paused():
+    paused = core.operator.paused()
+    if paused:
         yield f"intake is paused ({paused.reason}). Run `exportgate resume`."
     unserved = core.live_workers.unserved_queues()
     if not unserved:

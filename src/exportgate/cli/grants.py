@@ -1,9 +1,12 @@
-"""`exportgate grants`: grants and caps in a file that can be reviewed. Both commands go through the API."""
+"""`exportgate grants`: grants and caps in a file that can be reviewed.
+
+Both commands go through the API.
+"""
 
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from pydantic import BaseModel, ConfigDict, Field, StrictInt
@@ -36,7 +39,11 @@ class _Grant(BaseModel):
     max_rows: Annotated[StrictInt, Field(ge=0, lt=10**12)] | None = None
 
 
-class _Server:
+_GrantsFile = dict[str, dict[str, _Grant]]
+"""By role id, and then by scene."""
+
+
+class _CurrentGrants:
     """What the roles that the caller manages hold now."""
 
     def __init__(self, client: Client) -> None:
@@ -45,14 +52,12 @@ class _Server:
         self.entity_tag = response.headers["ETag"]
         self.revision: int = answer["revision"]
         self.catalogues: dict[str, list[str]] = answer["catalogues"]
-        self.names = {role["id"]: role["name"] for role in answer["roles"]}
-        self.held = {
-            (role["id"], scene["scene"]): _Grant(
-                fields=scene["field_keys"], max_rows=scene["max_rows"]
-            )
-            for role in answer["roles"]
-            for scene in role["scenes"]
-        }
+        self.role_names = {role["id"]: role["name"] for role in answer["roles"]}
+        self.by_role: dict[tuple[str, str], _Grant] = {}
+        for role in answer["roles"]:
+            for scene in role["scenes"]:
+                grant = _Grant(fields=scene["field_keys"], max_rows=scene["max_rows"])
+                self.by_role[role["id"], scene["scene"]] = grant
 
 
 @grants.command()
@@ -65,9 +70,12 @@ def dump(
 ) -> None:
     """Write the grants of every role that you manage, as TOML."""
     with connect(url, user, password, token) as client:
-        text = _to_toml(_Server(client))
+        text = _to_toml(_CurrentGrants(client))
     try:
-        out.write_text(text, "utf-8") if out else typer.echo(text.encode(), nl=False)
+        if out:
+            out.write_text(text, "utf-8")
+        else:
+            typer.echo(text.encode(), nl=False)  # As bytes, since TOML is always UTF-8.
     except OSError as error:
         raise CommandError(f"{out} cannot be written: {error.strerror}.") from None
 
@@ -86,59 +94,71 @@ def apply(
     password: Password = None,
     token: Token = None,
 ) -> None:
-    """Make the roles that you manage hold what the file says, and nothing else. It is saved whole or not at all."""
-    if not (wanted := read_toml(file, dict[str, dict[str, _Grant]])):
+    """Make the roles that you manage hold what the file says, and nothing else.
+
+    It is saved whole or not at all.
+    """
+    wanted = read_toml(file, _GrantsFile)
+    if not wanted:
         raise CommandError(f"{file} names no role. Start from `exportgate grants dump`.")
     with connect(url, user, password, token) as client:
-        server = _Server(client)
-        for mistake in _mistakes(wanted, server):
+        current = _CurrentGrants(client)
+        mistake = next(_mistakes(wanted, current), None)
+        if mistake:
             raise CommandError(f"{file}: {mistake} Nothing was changed.")
-        changes = []
-        lines = []
-        for (role, scene), old in server.held.items():
-            new = wanted.get(role, {}).get(scene, _Grant())
-            differences = _differences(old, new)
-            if differences:
-                changes.append(
-                    {
-                        "role_id": role,
-                        "scene": scene,
-                        "field_keys": new.fields,
-                        "max_rows": new.max_rows,
-                    }
-                )
-                lines += [f"{role} ({server.names[role]}), {scene}: {said}" for said in differences]
+        changes, lines = _plan_changes(wanted, current)
         if changes:
             body = {
                 "changes": changes,
                 "dumped_at": None if force else _revision_of(file),
                 "dry_run": dry_run,
             }
-            checked(
-                client.http.patch(
-                    "/export-grants", json=body, headers={"If-Match": server.entity_tag}
-                )
-            )
+            headers = {"If-Match": current.entity_tag}
+            checked(client.http.patch("/export-grants", json=body, headers=headers))
     for line in lines:
         typer.echo(printable(line))
-    typer.echo(f"Changes {'that would be made' if dry_run else 'made'}: {len(lines)}.")
+    outcome = "that would be made" if dry_run else "made"
+    typer.echo(f"Changes {outcome}: {len(lines)}.")
+
+
+def _plan_changes(
+    wanted: _GrantsFile, current: _CurrentGrants
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Return the changes for the API, and the lines that describe them to the user."""
+    changes = []
+    lines = []
+    for (role, scene), old in current.by_role.items():
+        new = wanted.get(role, {}).get(scene, _Grant())
+        differences = _differences(old, new)
+        if not differences:
+            continue
+        changes.append(
+            {"role_id": role, "scene": scene, "field_keys": new.fields, "max_rows": new.max_rows}
+        )
+        for difference in differences:
+            lines.append(f"{role} ({current.role_names[role]}), {scene}: {difference}")
+    return changes, lines
 
 
 def _revision_of(file: Path) -> int | None:
-    """None for a file that was written by hand."""
+    """Read the revision that `dump` noted. A file that was written by hand has none."""
     found = _REVISION.search(file.read_bytes())
     return int(found[1]) if found else None
 
 
-def _mistakes(wanted: dict[str, dict[str, _Grant]], server: _Server) -> Iterator[str]:
+def _mistakes(wanted: _GrantsFile, current: _CurrentGrants) -> Iterator[str]:
     for role, scenes in wanted.items():
-        if role not in server.names:
-            yield f"you manage no role with the id {role!r}, only {', '.join(server.names) or 'none'}."
+        if role not in current.role_names:
+            managed = ", ".join(current.role_names) or "none"
+            yield f"you manage no role with the id {role!r}, only {managed}."
         for scene, grant in scenes.items():
-            if scene not in server.catalogues:
-                yield f"there is no scene {scene!r}, only {', '.join(server.catalogues)}."
-            for key in (key for key in grant.fields if key not in server.catalogues[scene]):
-                yield f"{scene} has no field {key!r}, only {', '.join(server.catalogues[scene])}."
+            if scene not in current.catalogues:
+                yield f"there is no scene {scene!r}, only {', '.join(current.catalogues)}."
+                continue
+            catalogue = current.catalogues[scene]
+            for key in grant.fields:
+                if key not in catalogue:
+                    yield f"{scene} has no field {key!r}, only {', '.join(catalogue)}."
 
 
 def _differences(old: _Grant, new: _Grant) -> list[str]:
@@ -148,27 +168,30 @@ def _differences(old: _Grant, new: _Grant) -> list[str]:
     if keys:
         differences.append(" ".join(keys))
     if new.max_rows != old.max_rows:
-        caps = ["none" if cap is None else f"{cap:,}" for cap in (old.max_rows, new.max_rows)]
-        differences.append(f"cap {' → '.join(caps)}")
+        differences.append(f"cap {_cap_text(old.max_rows)} → {_cap_text(new.max_rows)}")
     return differences
 
 
-def _to_toml(server: _Server) -> str:
+def _cap_text(cap: int | None) -> str:
+    return "none" if cap is None else f"{cap:,}"
+
+
+def _to_toml(current: _CurrentGrants) -> str:
     import tomlkit  # Imported here, so that the other commands start without it.
 
     revision_line = (
-        f"Dumped at revision {server.revision}. "
+        f"Dumped at revision {current.revision}. "
         "Keep this line: it stops the file from undoing later changes."
     )
     document = tomlkit.document()
     document.add(tomlkit.comment(_HEADING))
     document.add(tomlkit.comment(revision_line))
-    for role_id, name in server.names.items():
+    for role_id, name in current.role_names.items():
         # Each role gets a header of its own, which shows its name.
         role = tomlkit.table(is_super_table=False)
         role.comment(printable(name))
-        for scene in server.catalogues:
-            grant = server.held[role_id, scene]
+        for scene in current.catalogues:
+            grant = current.by_role[role_id, scene]
             if grant == _Grant():
                 continue
             table = tomlkit.table()

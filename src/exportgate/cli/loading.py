@@ -23,19 +23,21 @@ DataDir = Annotated[
 
 
 def use_data_dir(data_dir: Path | None) -> None:
-    """The application reads its settings from the environment, in this process and in its workers."""
+    """Put the folder in the environment, where the application and its workers read it."""
     if data_dir is not None:
         os.environ["EXPORTGATE_DATA_DIR"] = str(data_dir.resolve())
 
 
 def load_gate(app: str) -> ExportGate:
-    place, _, name = app.partition(":")
+    """Load the gate that `file.py`, `module` or either with `:name` points to."""
+    location, _, name = app.partition(":")
     name = name or "gate"
-    members = _run_file(Path(place)) if place.endswith(".py") else _import(place)
+    members = _run_file(Path(location)) if location.endswith(".py") else _import(location)
     gate = members.get(name)
     if not isinstance(gate, ExportGate):
         raise SetupError(
-            f"{place} has no ExportGate named {name!r}. Add `{name} = ExportGate(…)`, or give {place}:name."
+            f"{location} has no ExportGate named {name!r}. "
+            f"Add `{name} = ExportGate(…)`, or give {location}:name."
         )
     return gate
 
@@ -45,7 +47,8 @@ def _run_file(path: Path) -> dict[str, object]:
     if not path.is_file() or spec is None or spec.loader is None:
         raise SetupError(f"There is no file {path}.")
     sys.path.insert(0, str(path.resolve().parent))
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    module = importlib.util.module_from_spec(spec)
+    sys.modules[spec.name] = module
     spec.loader.exec_module(module)
     return vars(module)
 
@@ -55,10 +58,9 @@ def _import(module: str) -> dict[str, object]:
     try:
         return vars(importlib.import_module(module))
     except ModuleNotFoundError as error:
-        if not f"{module}.".startswith(
-            f"{error.name}."
-        ):  # One of the application's own imports is missing.
-            raise
+        is_module_or_parent = f"{module}.".startswith(f"{error.name}.")
+        if not is_module_or_parent:
+            raise  # The application exists, but one of its own imports is missing.
         raise SetupError(
             f"There is no module {module}. For a file, give its path ending in .py."
         ) from None

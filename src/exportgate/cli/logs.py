@@ -1,21 +1,26 @@
-"""How the commands write logs. As a library, exportgate only uses `logging` and configures nothing."""
+"""How the commands write logs.
+
+As a library, exportgate only uses `logging` and configures nothing.
+"""
 
 import logging
 import sys
 
 import structlog
-from structlog.typing import EventDict, WrappedLogger
+from structlog.typing import EventDict, Processor, WrappedLogger
 
 from exportgate.errors import causes_of
 
 
 def log_to_stderr() -> None:
-    """On a terminal, warnings as lines for people. Anywhere else, more, as JSON."""
-    renderer = (
-        structlog.dev.ConsoleRenderer()
-        if sys.stderr.isatty()
-        else structlog.processors.JSONRenderer()
-    )
+    """Log warnings as plain lines on a terminal. Anywhere else, log from INFO up, as JSON."""
+    renderer: Processor
+    if sys.stderr.isatty():
+        renderer = structlog.dev.ConsoleRenderer()
+        level = logging.WARNING
+    else:
+        renderer = structlog.processors.JSONRenderer()
+        level = logging.INFO
     handler = logging.StreamHandler()
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
@@ -31,13 +36,12 @@ def log_to_stderr() -> None:
     )
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    logging.getLogger("exportgate").setLevel(
-        logging.WARNING if sys.stderr.isatty() else logging.INFO
-    )
+    logging.getLogger("exportgate").setLevel(level)
 
 
 def _without_exception_text(_: WrappedLogger, __: str, event: EventDict) -> EventDict:
     """Libraries log exceptions too, and their messages may hold cell values."""
-    if (raised := event.pop("exc_info", None)) and raised[1] is not None:
-        event["causes"] = causes_of(raised[1])
+    exc_info = event.pop("exc_info", None)
+    if exc_info and exc_info[1] is not None:
+        event["causes"] = causes_of(exc_info[1])
     return event

@@ -1,4 +1,4 @@
-"""An operator's commands. They go to the state database, so they work while the service is down."""
+"""An operator's commands. They use the state database, so they work while the service is down."""
 
 import json
 import time
@@ -27,7 +27,7 @@ tasks = typer.Typer(help="List, drain or cancel unfinished tasks.", no_args_is_h
 
 _ABOUT_APP = "The application, if it gives settings in code."
 _App = Annotated[str | None, typer.Option(envvar="EXPORTGATE_APP", help=_ABOUT_APP)]
-_LISTED = ("id", "status", "progress", "scene", "row_count", "tenant", "owner_id", "trace_id")
+_JSON_MEMBERS = ("id", "status", "progress", "scene", "row_count", "tenant", "owner_id", "trace_id")
 
 
 def _settings(app: str | None, data_dir: Path | None) -> Settings:
@@ -36,7 +36,7 @@ def _settings(app: str | None, data_dir: Path | None) -> Settings:
 
 
 @contextmanager
-def _operating(app: str | None, data_dir: Path | None) -> Iterator[Operator]:
+def _open_operator(app: str | None, data_dir: Path | None) -> Iterator[Operator]:
     settings = _settings(app, data_dir)
     require_state(settings)
     with closing(Core(settings)) as core:
@@ -60,7 +60,8 @@ def migrate(
         if grant_to:
             roles.grant_to(state, grant_to, INSERT_ONLY)
             typer.echo(
-                f"The role {grant_to} has what the service needs, and can only add to the audit log."
+                f"The role {grant_to} has what the service needs, "
+                "and can only add to the audit log."
             )
         if new_store:
             forget_store(state)
@@ -77,14 +78,14 @@ def pause(
     data_dir: DataDir = None,
 ) -> None:
     """Refuse new exports and approvals. Tasks under way go on, and files can be downloaded."""
-    with _operating(app, data_dir) as operator:
+    with _open_operator(app, data_dir) as operator:
         operator.pause(reason, allow or [])
-        typer.echo(f"{_intake(operator)} `exportgate resume` opens it.")
+        typer.echo(f"{_intake_status(operator)} `exportgate resume` opens it.")
 
 
 def resume(app: _App = None, data_dir: DataDir = None) -> None:
     """Take new exports again."""
-    with _operating(app, data_dir) as operator:
+    with _open_operator(app, data_dir) as operator:
         operator.resume()
     typer.echo("Intake is open.")
 
@@ -106,52 +107,64 @@ def restored(
     app: _App = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Record that the state database was restored from a backup. Run it before any process starts."""
-    with _operating(app, data_dir) as operator:
-        shipped = log or newest_shipped_file(operator.settings.shipped_file)
-        _tell_carried_over(
-            operator.record_restore(reason, shipped), shipped or operator.settings.shipped_file
-        )
-        if failed := operator.fail_restored_tasks():
+    """Record that the state database was restored from a backup.
+
+    Run it before any process starts.
+    """
+    with _open_operator(app, data_dir) as operator:
+        own_log = operator.settings.shipped_file
+        shipped = log or newest_shipped_file(own_log)
+        carried = operator.record_restore(reason, shipped)
+        _print_carried_over(carried, shipped or own_log)
+        failed = operator.fail_restored_tasks()
+        if failed:
             typer.echo(
-                f"Tasks that were unfinished in the backup: {failed}. They have failed, and can be rerun."
+                f"Tasks that were unfinished in the backup: {failed}. "
+                "They have failed, and can be rerun."
             )
-        strays = operator.unknown_files(delete=delete_unknown_files)
-        done = (
-            "They are deleted."
-            if delete_unknown_files
-            else "They never expire; --delete-unknown-files deletes them."
-        )
-        if strays:
-            typer.echo(
-                f"Exports that the store has files of, but the database does not know: {strays}. {done}"
-            )
+        _handle_unknown_files(operator, delete=delete_unknown_files)
         if operator.is_marked_as_tampered():
             raise CommandError(
                 "The log is marked as tampered with. If an API process ran since the restore, "
                 "stop all of them, restore the backup again, and repeat this command."
             )
-        typer.echo(f"The restore is on record. {_intake(operator)} Start the service.")
+        typer.echo(f"The restore is on record. {_intake_status(operator)} Start the service.")
 
 
-def _tell_carried_over(carried: CarriedOver, shipped: Path) -> None:
+def _handle_unknown_files(operator: Operator, *, delete: bool) -> None:
+    unknown = operator.unknown_files(delete=delete)
+    if not unknown:
+        return
+    if delete:
+        outcome = "They are deleted."
+    else:
+        outcome = "They never expire; --delete-unknown-files deletes them."
+    typer.echo(
+        f"Exports that the store has files of, but the database does not know: {unknown}. {outcome}"
+    )
+
+
+def _print_carried_over(carried: CarriedOver, shipped: Path) -> None:
     if carried == CarriedOver():
         typer.echo(
-            f"{shipped} is missing, or has nothing that the database lacks. If grants were revoked or exports made"
-            " since then, repeat this command with --log and a newer copy of that file."
+            f"{shipped} is missing, or has nothing that the database lacks. "
+            "If grants were revoked or exports made since then, "
+            "repeat this command with --log and a newer copy of that file."
         )
         return
     typer.echo(
-        f"Carried over from {shipped}: {carried.events:,} events, with {carried.grant_changes:,} changes to grants"
-        f" and {carried.exports:,} exports."
+        f"Carried over from {shipped}: {carried.events:,} events, "
+        f"with {carried.grant_changes:,} changes to grants and {carried.exports:,} exports."
     )
     if carried.unproved:
         typer.echo(
-            f"No checkpoint covers its last {carried.unproved:,} events. Only their revocations were applied."
+            f"No checkpoint covers its last {carried.unproved:,} events. "
+            "Only their revocations were applied."
         )
     if carried.first_bad:
         typer.echo(
-            f"It is not intact from event {carried.first_bad} on. Repeat this command with --log and a copy."
+            f"It is not intact from event {carried.first_bad} on. "
+            "Repeat this command with --log and a copy."
         )
 
 
@@ -162,16 +175,16 @@ def list_tasks(
     data_dir: DataDir = None,
 ) -> None:
     """Print the unfinished tasks, oldest first."""
-    with _operating(app, data_dir) as operator:
-        unfinished, intake = operator.unfinished(), _intake(operator)
+    with _open_operator(app, data_dir) as operator:
+        unfinished = operator.unfinished()
+        intake = _intake_status(operator)
     if as_json:
         for task in unfinished:
-            facts = {name: getattr(task, name) for name in _LISTED}
-            typer.echo(
-                json.dumps(facts | {"created_at": timestamp(task.created_at)}, ensure_ascii=False)
-            )
+            members = {name: getattr(task, name) for name in _JSON_MEMBERS}
+            members["created_at"] = timestamp(task.created_at)
+            typer.echo(json.dumps(members, ensure_ascii=False))
         return
-    _print(unfinished)
+    _print_tasks(unfinished)
     typer.echo(f"{len(unfinished)} unfinished. {intake}")
 
 
@@ -181,23 +194,23 @@ def drain(
     app: _App = None,
     data_dir: DataDir = None,
 ) -> None:
-    """Pause intake, and wait until no task is pending or processing. Exits with 1 if time runs out."""
+    """Pause intake, and wait until no task is pending or processing.
+
+    Exits with 1 if time runs out.
+    """
     deadline = time.monotonic() + timeout
-    with _operating(app, data_dir) as operator:
+    with _open_operator(app, data_dir) as operator:
         if not operator.paused():
             operator.pause()
-        while running := [
-            task for task in operator.unfinished() if task.status != Status.AWAITING_APPROVAL
-        ]:
+        while running := _running_tasks(operator):
             if time.monotonic() >= deadline:
-                _print(running)
+                _print_tasks(running)
                 raise CommandError(
                     f"{len(running)} still running. Wait again, or use `exportgate tasks cancel`."
                 )
             time.sleep(0.2)
-        typer.echo(
-            f"{_intake(operator)} No task is running. {len(operator.unfinished())} await approval."
-        )
+        intake = _intake_status(operator)
+        typer.echo(f"{intake} No task is running. {len(operator.unfinished())} await approval.")
 
 
 @tasks.command()
@@ -210,34 +223,38 @@ def cancel(
     """Cancel tasks, and delete their parts."""
     if bool(task_ids) == every:
         raise CommandError("Give the tasks' ids, or --all.")
-    with _operating(app, data_dir) as operator:
-        wanted = [task_id.strip().lower() for task_id in task_ids or ()] or [
-            task.id for task in operator.unfinished()
-        ]
+    with _open_operator(app, data_dir) as operator:
+        if task_ids:
+            wanted = [task_id.strip().lower() for task_id in task_ids]
+        else:
+            wanted = [task.id for task in operator.unfinished()]
         found = {task_id: operator.cancel(task_id) for task_id in wanted}
     if not found:
         typer.echo("No task is unfinished.")
-    _print([task for task in found.values() if task])
-    if unknown := [task_id for task_id, task in found.items() if task is None]:
+    _print_tasks([task for task in found.values() if task])
+    unknown = [task_id for task_id, task in found.items() if task is None]
+    if unknown:
         raise CommandError(
             f"There is no task {', '.join(unknown)}. `exportgate tasks list` shows the ids."
         )
 
 
-def _intake(operator: Operator) -> str:
-    if (paused := operator.paused()) is None:
+def _running_tasks(operator: Operator) -> list[Task]:
+    return [task for task in operator.unfinished() if task.status != Status.AWAITING_APPROVAL]
+
+
+def _intake_status(operator: Operator) -> str:
+    paused = operator.paused()
+    if paused is None:
         return "Intake is open."
-    but = (
-        f", but for the accounts with the ids {', '.join(paused.allowed)}" if paused.allowed else ""
-    )
-    return printable(f"Intake is paused ({paused.reason}){but}.")
+    exceptions = ""
+    if paused.allowed:
+        exceptions = f", but for the accounts with the ids {', '.join(paused.allowed)}"
+    return printable(f"Intake is paused ({paused.reason}){exceptions}.")
 
 
-def _print(found: Sequence[Task]) -> None:
+def _print_tasks(found: Sequence[Task]) -> None:
     for task in found:
+        status = f"{task.status:17} {task.progress:3}%"
         what = f"{task.row_count:,} rows of {task.scene} for {task.owner_name} ({task.owner_id})"
-        typer.echo(
-            printable(
-                f"{task.id}  {timestamp(task.created_at)}  {task.status:17} {task.progress:3}%  {what}"
-            )
-        )
+        typer.echo(printable(f"{task.id}  {timestamp(task.created_at)}  {status}  {what}"))

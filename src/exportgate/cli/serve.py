@@ -33,15 +33,15 @@ def serve(
 
 
 def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise SetupError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another with --port."
         ) from None
-    # Connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
+    # Connections inherit this. Without it, the body of a response waits 40 ms for the client to
+    # acknowledge the headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -52,13 +52,15 @@ def url_of(listener: socket.socket) -> str:
 
 
 def serve_on(listener: socket.socket, app: str) -> None:
-    import uvicorn  # Workers and the client start faster, and stay smaller, without the web stack.
+    # Imported here: workers and client commands start faster and stay smaller without them.
+    import uvicorn
 
     from exportgate.web import create_app
 
     log_to_stderr()
     gate = load_gate(app)
-    # Uvicorn passes the signal on once it has stopped; exiting, not dying, lets the workers be stopped too.
+    # Uvicorn raises the signal again once it has stopped. By default that would kill the process.
+    # A normal exit lets us stop the workers too.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         service = stack.enter_context(running(gate, app))
@@ -67,8 +69,8 @@ def serve_on(listener: socket.socket, app: str) -> None:
         config = uvicorn.Config(
             create_app(service),
             log_config=None,
-            access_log=False,  # Addresses hold tickets.
-            proxy_headers=False,  # The application decides which proxies it believes.
+            access_log=False,  # URLs contain download tickets.
+            proxy_headers=False,  # The application decides which proxies it trusts.
             server_header=False,
             timeout_graceful_shutdown=10,
         )
@@ -76,9 +78,9 @@ def serve_on(listener: socket.socket, app: str) -> None:
         class Server(uvicorn.Server):
             async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
                 await super().shutdown(sockets)
-                if (
-                    self.server_state.tasks
-                ):  # A request's thread cannot be cancelled, and Python would wait for it.
+                if self.server_state.tasks:
+                    # A request is still running. Its thread cannot be cancelled, and a normal
+                    # exit would wait for it.
                     try:
                         stack.close()
                     finally:

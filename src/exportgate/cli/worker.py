@@ -18,7 +18,7 @@ from exportgate.worker.priority import yield_to_requests
 from exportgate.worker.runtime import broker_of, pool_of
 from exportgate.worker.wakeup import WakeupSocket
 
-_STOPS = {signal.SIGINT, signal.SIGTERM}
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
 
 def worker(
@@ -34,7 +34,10 @@ def worker(
         ),
     ] = "read,render",
 ) -> None:
-    """Run Celery workers, on any number of machines. On SIGTERM each finishes its step and stops."""
+    """Run Celery workers, on any number of machines.
+
+    On SIGTERM each finishes its step and stops.
+    """
     use_data_dir(data_dir)
     log_to_stderr()
     chosen = _read_queues(queues)
@@ -42,7 +45,8 @@ def worker(
     settings = gate.settings if gate else Settings()
     if broker_of(settings) is None:
         raise SetupError(
-            "A worker needs EXPORTGATE_BROKER_URL. Without a broker, `exportgate serve` has its own."
+            "A worker needs EXPORTGATE_BROKER_URL. "
+            "Without a broker, `exportgate serve` has its own."
         )
     require_state(settings)
     if gate:
@@ -51,8 +55,9 @@ def worker(
     else:
         with closing(Core(settings, serving=True)) as core:
             core.check_storage()
+    # A signal closes one end of the pair, which ends the wait on the other.
     stopping, stop = socket.socketpair()
-    for number in _STOPS:
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: stop.close())
     size = processes or max(1, settings.workers)
     with pool_of(app, size, chosen):
@@ -61,7 +66,10 @@ def worker(
 
 
 def worker_process(app: App, queues: str, line: int) -> None:
-    """One of the processes that `serve` and `worker` start."""
+    """One of the processes that `serve` and `worker` start.
+
+    `line` is the file descriptor of its wake-up socket.
+    """
     log_to_stderr()
     chosen = _read_queues(queues)
     gate = load_gate(app) if Queue.READ in chosen else None
@@ -71,21 +79,17 @@ def worker_process(app: App, queues: str, line: int) -> None:
     foreground = yield_to_requests(settings)
     core = gate.open_core() if gate else Core(settings, serving=True)
     wake_others = broker.wake if broker else wakeup.notify
-    with working(
-        core,
-        gate.scenes if gate else None,
-        wakeup,
-        wake_others,
-        queues=chosen,
-        foreground=foreground,
-    ) as one:
+    scenes = gate.scenes if gate else None
+    with working(core, scenes, wakeup, wake_others, queues=chosen, foreground=foreground) as loop:
         if broker:
-            # Without the application, a process does not know the limits on reads, so it sends none.
-            with broker.sending(one.scheduler, tuple(Queue) if gate else [Queue.RENDER]):
-                broker.serve(one, chosen)
+            # Without the application, a process does not know the limits on reads. So it sends
+            # only render steps to the broker.
+            sent_queues = tuple(Queue) if gate else [Queue.RENDER]
+            with broker.sending(loop.scheduler, sent_queues):
+                broker.serve(loop, chosen)
         else:
-            signal.signal(signal.SIGTERM, lambda *_: one.stop())
-            one.run_until_stopped()
+            signal.signal(signal.SIGTERM, lambda *_: loop.stop())
+            loop.run_until_stopped()
 
 
 def _read_queues(text: str) -> list[Queue]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -104,7 +105,7 @@ def _has_usable_primary_key(table: sa.Table, choices: dict[Column, Choice]) -> b
 
 def _read_samples(source: Source, table: sa.Table) -> dict[Column, list[str]]:
     """Read the non-empty values of a few rows, as text."""
-    selected: list[sa.Label[object]] = []
+    selected: list[sa.Label[Any]] = []
     for column in table.c:
         if is_opaque(column):
             selected.append(sa.null().label(None))

@@ -22,9 +22,10 @@ from exportgate.scenes.sql_text import words_in
 
 
 def risks_of(scene: Scene) -> Iterator[str]:
-    """Each is a guess from names and a few values. No value is told."""
+    """Yield warnings. Each is a guess from names and a few values, and shows no value."""
     for field in scene.fields:
-        for member in field.fields if isinstance(field, Group) else [field]:
+        members = field.fields if isinstance(field, Group) else [field]
+        for member in members:
             yield from _field_risks(scene, member)
     for column in _unused_deleted_flags(scene):
         yield f"{scene.name!r} may export deleted rows. Give it a where= on {column}."
@@ -42,35 +43,44 @@ def _field_risks(scene: Scene, field: Field) -> Iterator[str]:
                 names.append(snake_case(column.name))
                 samples += _samples(scene, column)
                 is_key = is_key or column.primary_key
+    subject = f"the field {field.key!r} of {scene.name!r}"
     if looks_like_secret(names, samples, is_id=is_key):
-        yield f"the field {field.key!r} of {scene.name!r} looks like a password hash or a token. Leave it out."
+        yield f"{subject} looks like a password hash or a token. Leave it out."
     elif not field.masked and looks_like_id_number(names, samples):
-        yield f"the field {field.key!r} of {scene.name!r} looks like an ID number. Make it a Text with masks.ID_NUMBER."
+        yield f"{subject} looks like an ID number. Make it a Text with masks.ID_NUMBER."
 
 
 def _samples(scene: Scene, column: sa.ColumnClause[object]) -> list[str]:
-    """Only of a stored column: a subquery may need a request's values."""
+    """Read a few values of the table column behind this one.
+
+    A subquery is not run, because it may need a request's values.
+    """
     stored = [
-        one
-        for one in column.base_columns
-        if isinstance(getattr(one, "table", None), sa.TableClause)
+        base
+        for base in column.base_columns
+        if isinstance(getattr(base, "table", None), sa.TableClause)
     ]
-    for one in stored[:1]:
-        text = sa.func.substr(scene.source.dialect.as_text(one), 1, 500)
-        with suppress(ProblemError), scene.source.reading() as connection:
-            return [
-                value for value in connection.scalars(sa.select(text).limit(SAMPLE_ROWS)) if value
-            ]
+    if not stored:
+        return []
+    text = sa.func.substr(scene.source.dialect.as_text(stored[0]), 1, 500)
+    statement = sa.select(text).limit(SAMPLE_ROWS)
+    with suppress(ProblemError), scene.source.reading() as connection:
+        return [value for value in connection.scalars(statement) if value]
     return []
 
 
 def _unused_deleted_flags(scene: Scene) -> Iterator[str]:
-    """Of the tables whose rows the scene exports or sums. A deleted row in a joined table may well be wanted."""
+    """Name the soft-delete columns that no condition reads.
+
+    Only the tables whose rows the scene exports or sums count. A deleted row in a joined table may
+    well be wanted.
+    """
     conditions = [part for part in (scene.where, *_join_conditions(scene.rows)) if part is not None]
-    read = [part for condition in conditions for part in sa.sql.visitors.iterate(condition)]
+    parts = [part for condition in conditions for part in sa.sql.visitors.iterate(condition)]
     for table in tables_of(*scene.key_parts) & joined_in(scene.rows):
         flags = [column for column in table.c if DELETED_FLAG.fullmatch(snake_case(column.name))]
-        if flags and not any(_names(part, flag) for part in read for flag in flags):
+        is_read = any(_mentions(part, flag) for part in parts for flag in flags)
+        if flags and not is_read:
             yield f"{table.description}.{flags[0].name}"
 
 
@@ -79,5 +89,5 @@ def _join_conditions(rows: sa.FromClause) -> list[sa.ColumnElement[bool]]:
     return [join.onclause for join in joins if not join.isouter and join.onclause is not None]
 
 
-def _names(part: object, column: sa.ColumnElement[object]) -> bool:
+def _mentions(part: object, column: sa.ColumnElement[object]) -> bool:
     return is_same(part, column) or column.name.lower() in words_in(raw_sql(part) or "")

@@ -1,8 +1,8 @@
 """What the audit log says that each role was granted.
 
-The log is the seal on the grants. Each save writes an event that only the service can seal, and a
-field counts only if both the table and the newest such event have it. So a row that someone inserts
-into the table gives nothing. Unlike a seal on the row, this also holds against an old row that is put back.
+The log protects the grants. Each save writes an event that only the service can seal. A field
+counts only if both the table and the newest such event have it. So a row that someone inserts into
+the table grants nothing. Unlike a seal on the row, this also stops an old row that is put back.
 """
 
 from collections.abc import Mapping
@@ -20,14 +20,14 @@ RoleInScene = tuple[str, str]
 """A role's id and a scene's name."""
 
 CAP = "(cap)"
+"""Stands for the cap in a set of field keys."""
 
+_EVENT_TYPES = (GrantsChanged.type, CapChanged.type)
 _events = audit_event.c
 _CHANGES_FROM = (
     sa.select(_events.seq, _events.hash, _events.body, _events.seal)
     .filter_by(tenant=sa.bindparam("tenant"))
-    .where(
-        _events.type.in_([GrantsChanged.type, CapChanged.type]), _events.seq >= sa.bindparam("seq")
-    )
+    .where(_events.type.in_(_EVENT_TYPES), _events.seq >= sa.bindparam("seq"))
     .order_by(_events.seq)
 )
 
@@ -54,7 +54,7 @@ class LoggedGrant(Grant):
 
 @dataclass(frozen=True)
 class LoggedGrants:
-    """One tenant's, as of the event `seq`."""
+    """One tenant's grants, as of the event `seq`."""
 
     by_role: Mapping[RoleInScene, LoggedGrant] = field(default_factory=dict)
     seq: int = 0
@@ -65,7 +65,7 @@ class LoggedGrants:
 
 
 class GrantLog:
-    """It remembers what it has read, so that a request reads only the newest event."""
+    """Reads the grants from the log. It caches them, so a request reads only the newest event."""
 
     def __init__(self, keys: Keys) -> None:
         self._keys = keys
@@ -75,8 +75,9 @@ class GrantLog:
         known = self._by_tenant.get(tenant, LoggedGrants())
         rows = connection.execute(_CHANGES_FROM, {"tenant": tenant, "seq": known.seq}).all()
         if known.seq and rows and rows[0].hash == known.hash:
-            rows = rows[1:]
-        elif known.seq:  # The log was cut or restored, and its numbers are in use again.
+            rows = rows[1:]  # The first row is the last one that the cache has.
+        elif known.seq:
+            # The log was truncated or restored, so its numbers may now belong to other events.
             known = LoggedGrants()
             rows = connection.execute(_CHANGES_FROM, {"tenant": tenant, "seq": 0}).all()
         if not rows:
@@ -91,31 +92,34 @@ class GrantLog:
         return logged
 
     def _sealed_event(self, row: sa.Row[*tuple[Any, ...]], tenant: str) -> dict[str, Any] | None:
-        """None unless the service wrote this event, at this place in the log."""
+        """Return the event if the service wrote it at this place in the log, or else None."""
         stored = Stored(str(row.body).encode(), row.hash, seal=row.seal)
         if not is_sealed(self._keys, stored):
             return None
         event: dict[str, Any] = stored.members()
-        is_in_place = event["seq"] == row.seq and (event["tenant"] or "") == tenant
-        return (
-            event
-            if is_in_place and event["type"] in (GrantsChanged.type, CapChanged.type)
-            else None
-        )
+        # Only the body is sealed. The columns that selected this row could have been changed.
+        if event["seq"] != row.seq or (event["tenant"] or "") != tenant:
+            return None
+        if event["type"] not in _EVENT_TYPES:
+            return None
+        return event
 
 
 def _apply(by_role: dict[RoleInScene, LoggedGrant], event: dict[str, Any]) -> None:
-    place = (event["role_id"], event["scene"])
-    before = by_role.get(place, LoggedGrant())
+    role_in_scene = (event["role_id"], event["scene"])
+    before = by_role.get(role_in_scene, LoggedGrant())
     if event["type"] == GrantsChanged.type:
         after = replace(before, field_keys=frozenset(event["after"]))
     else:
         after = replace(before, max_rows=event["after"])
     changed = dict.fromkeys(differences(before, after), event)
-    by_role[place] = replace(after, last_event=event, changed_by={**before.changed_by, **changed})
+    changed_by = {**before.changed_by, **changed}
+    by_role[role_in_scene] = replace(after, last_event=event, changed_by=changed_by)
 
 
 def differences(one: Grant, other: Grant) -> set[str]:
     """The keys that only one of them has, and `CAP` if their caps differ."""
     keys = set(one.field_keys ^ other.field_keys)
-    return keys if one.max_rows == other.max_rows else keys | {CAP}
+    if one.max_rows != other.max_rows:
+        keys.add(CAP)
+    return keys

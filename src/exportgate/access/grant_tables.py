@@ -1,4 +1,4 @@
-"""The tables of grants and caps, and what they hold once the audit log has had its say."""
+"""The tables of grants and caps. What they hold counts only if the audit log confirms it."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -25,7 +25,10 @@ grant_table = sa.Table(
     tenant_column(),
     sa.Index(
         "uq_role_export_field",
-        *("role_id", "scene", "field_key", "tenant"),
+        "role_id",
+        "scene",
+        "field_key",
+        "tenant",
         unique=True,
         sqlite_where=_live,
         postgresql_where=_live,
@@ -43,13 +46,12 @@ cap_table = sa.Table(
     sa.PrimaryKeyConstraint("tenant", "role_id", "scene"),
 )
 
+_FIELD_ROWS = sa.select(
+    *grant_table.c["tenant", "role_id", "scene", "field_key"], sa.null().label("max_rows")
+).where(_live)
+_CAP_ROWS = sa.select(*cap_table.c["tenant", "role_id", "scene"], sa.null(), cap_table.c.max_rows)
 # One statement, so that it sees a save either whole or not at all.
-_ALL_ROWS = sa.union_all(
-    sa.select(
-        *grant_table.c["tenant", "role_id", "scene", "field_key"], sa.null().label("max_rows")
-    ).where(_live),
-    sa.select(*cap_table.c["tenant", "role_id", "scene"], sa.null(), cap_table.c.max_rows),
-).subquery()
+_ALL_ROWS = sa.union_all(_FIELD_ROWS, _CAP_ROWS).subquery()
 _OF_TENANT = sa.select(_ALL_ROWS).filter_by(tenant=sa.bindparam("tenant"))
 _OF_ROLES = _OF_TENANT.where(_ALL_ROWS.c.role_id.in_(sa.bindparam("roles")))
 _IN_SCENE = _OF_ROLES.where(_ALL_ROWS.c.scene == sa.bindparam("scene"))
@@ -61,15 +63,14 @@ def stored_grants(
     roles: Collection[str] | None = None,
     scene: str | None = None,
 ) -> dict[RoleInScene, Grant]:
-    """What the tables say, whoever wrote it there. `scene` counts only together with `roles`."""
+    """Read the tables, without checking the log. `scene` counts only together with `roles`."""
     statement = _OF_TENANT
     if roles is not None:
         statement = _OF_ROLES if scene is None else _IN_SCENE
     keys: dict[RoleInScene, set[str]] = {}
     caps: dict[RoleInScene, int] = {}
-    for row in connection.execute(
-        statement, {"tenant": tenant, "roles": list(roles or ()), "scene": scene}
-    ):
+    parameters = {"tenant": tenant, "roles": list(roles or ()), "scene": scene}
+    for row in connection.execute(statement, parameters):
         held = keys.setdefault((row.role_id, row.scene), set())
         if row.field_key is None:
             caps[row.role_id, row.scene] = row.max_rows
@@ -86,7 +87,7 @@ def confirmed(stored: dict[RoleInScene, Grant], logged: LoggedGrants) -> dict[Ro
 def write_grant(
     connection: sa.Connection, tenant: str, place: RoleInScene, grant: Grant, by: str, now: datetime
 ) -> None:
-    """Make the tables say this. A revoked field's row stays, with the time of its end."""
+    """Store a role's grant in a scene. A revoked field keeps its row, with `deleted_at` set."""
     role_id, scene = place
     row = {"tenant": tenant, "role_id": role_id, "scene": scene}
     touched = {"updated_at": now, "updater": by}
@@ -99,9 +100,8 @@ def write_grant(
     kept = connection.scalars(sa.select(grant_table.c.field_key).filter_by(**row).where(_live))
     added = [{"field_key": key} for key in sorted(grant.field_keys.difference(kept))]
     if added:
-        connection.execute(
-            grant_table.insert().values(created_at=now, creator=by, **touched, **row), added
-        )
+        insert = grant_table.insert().values(created_at=now, creator=by, **touched, **row)
+        connection.execute(insert, added)
     connection.execute(cap_table.delete().filter_by(**row))
     if grant.max_rows is not None:
         connection.execute(cap_table.insert().values(max_rows=grant.max_rows, **row))

@@ -1,4 +1,7 @@
-"""How many rows of a scene's list each account has been shown. Without a budget, a list is an unguarded export."""
+"""How many rows of a scene's list each account has been shown.
+
+Without a budget, a list would be an export with no guards.
+"""
 
 from datetime import datetime, timedelta
 
@@ -24,17 +27,18 @@ _usage = list_usage_table.c
 
 
 class ListUsage:
-    """One account's, counted by the minute."""
+    """One account's usage, counted by the minute."""
 
     def __init__(self, tenant: str | None, account_id: str) -> None:
-        self._whose = {"tenant": tenant_key(tenant), "account_id": account_id}
+        self._owner = {"tenant": tenant_key(tenant), "account_id": account_id}
 
     def require_room(
         self, connection: sa.Connection, scene: str, rows: int, budget: int | None, now: datetime
     ) -> None:
         if budget is None:
             return
-        # Rows that were counted while the clock was years ahead must not use the budget up for years.
+        # The window has an upper end. Otherwise rows that were counted while the clock was years
+        # ahead would use the budget up for years.
         shown = self.rows_between(connection, now - _WINDOW, now + LARGEST_ORDINARY_GAP, scene)
         if shown + rows > budget:
             raise problems.LIST_BUDGET_SPENT(limit=budget)
@@ -42,23 +46,25 @@ class ListUsage:
     def spend(
         self, connection: sa.Connection, scene: str, rows: int, budget: int | None, now: datetime
     ) -> None:
-        """Under a lock, so that pages asked for at once cannot pass the budget together."""
+        """Take rows from the budget.
+
+        It holds a lock, so that pages requested at the same time cannot exceed the budget together.
+        """
         if not rows:
             return
-        lock(connection, "list usage", *self._whose.values(), scene)
+        lock(connection, "list usage", *self._owner.values(), scene)
         self.require_room(connection, scene, rows, budget, now)
-        place = {**self._whose, "scene": scene, "minute": _minute_of(now)}
-        adding = (
-            list_usage_table.update().filter_by(**place).values(row_count=_usage.row_count + rows)
-        )
-        if not connection.execute(adding).rowcount:
-            connection.execute(list_usage_table.insert().values(row_count=rows, **place))
+        key = {**self._owner, "scene": scene, "minute": _minute_of(now)}
+        update = list_usage_table.update().filter_by(**key)
+        result = connection.execute(update.values(row_count=_usage.row_count + rows))
+        if not result.rowcount:
+            connection.execute(list_usage_table.insert().values(row_count=rows, **key))
 
     def rows_between(
         self, connection: sa.Connection, start: datetime, end: datetime, scene: str | None = None
     ) -> int:
-        """In one scene, or in all. The minutes of both ends count whole."""
-        total = sa.select(sa.func.sum(_usage.row_count)).filter_by(**self._whose)
+        """Add up the rows in one scene, or in all. The minutes at both ends count in full."""
+        total = sa.select(sa.func.sum(_usage.row_count)).filter_by(**self._owner)
         total = total.where(_usage.minute.between(_minute_of(start), end))
         if scene is not None:
             total = total.where(_usage.scene == scene)

@@ -1,7 +1,8 @@
-"""A scene's rows as a host's own list page shows them: the same filters and scope as the export, a page at a time.
+"""A scene's rows for a host's own list page, one page at a time.
 
-A list has the fields that its viewer is granted, unless the scene says that it shows all. Its rows
-count towards a budget. The engine serves no list by itself; a host adds the ones that it wants.
+A list has the same filters and scope as the export. It has the fields that its viewer is granted,
+unless the scene says that it shows all. Its rows count towards a budget. The engine serves no list
+by itself. A host adds the ones that it wants.
 """
 
 import json
@@ -35,7 +36,11 @@ from exportgate.state import State
 
 @dataclass(frozen=True)
 class Listing:
-    """Each item has the row's key as `id`, and each field's text by its key. A group is a list of its slots."""
+    """One page of a list.
+
+    Each item has the row's key as `id`, and each field's text by its key. A group is a list of its
+    slots.
+    """
 
     items: list[dict[str, Any]]
     next: str | None
@@ -60,62 +65,73 @@ class Lists:
         cursor: str | None,
         limit: int,
     ) -> Listing:
-        """The page is on record, and its rows are taken from the account's budget, before it is given out."""
+        """Read a page. Before it is returned, it is audited and taken from the account's budget."""
         account = caller.account
         query = self.planner.view(account, scene, filters)
         usage = ListUsage(account.tenant, account.id)
         budget = self.policy.of(scene).list_rows
         with self.state.reading() as connection:  # Past the budget, not even a count is given.
-            usage.require_room(connection, scene, 1, budget, self.clock())
+            usage.require_room(connection, scene, rows=1, budget=budget, now=self.clock())
         listing = self._page(query, filters, cursor, limit)
+        row_count = len(listing.items)
         event = ListRead(
-            scene=scene, filters=query.scene.without_paging(filters), row_count=len(listing.items)
+            scene=scene, filters=query.scene.without_paging(filters), row_count=row_count
         )
         with self.state.writing() as connection:
-            usage.spend(connection, scene, len(listing.items), budget, self.clock())
+            usage.spend(connection, scene, rows=row_count, budget=budget, now=self.clock())
             self.log.append(connection, Actor.of(caller), event)
         return listing
 
     def _page(
         self, query: Query, filters: Mapping[str, object], cursor: str | None, limit: int
     ) -> Listing:
+        # With the digest in its purpose, a cursor is valid only while the scene is unchanged.
         purpose = f"list cursor/{query.plan.declaration}"
-        place = self.keys.decrypt(purpose, cursor) if cursor else "null"
-        if place is None:
-            raise problems.INVALID_REQUEST(faults=Message("request.bad_cursor"))
+        after = self._decode_cursor(purpose, cursor)
         columns = [
             {"key": one.key, "label": one.label, "links": isinstance(one, Links)}
             for one in query.fields
         ]
 
         def read(connection: sa.Connection) -> tuple[int, RowPage | None]:
-            settled = with_stored_values(query, filters, connection)
-            total = settled.count(connection, settled.plan.row_limit)
-            return total, read_page(settled, connection, json.loads(place), limit)
+            resolved = with_stored_values(query, filters, connection)
+            total = resolved.count(connection, resolved.plan.row_limit)
+            return total, read_page(resolved, connection, after, limit)
 
         total, page = query.read(read)
         if page is None:
-            return Listing([], None, total, columns)
-        next_cursor = (
-            self.keys.encrypt(purpose, json.dumps(page.next_after)) if page.next_after else None
-        )
-        return Listing(list(_items(page)), next_cursor, total, columns)
+            return Listing(items=[], next=None, total=total, columns=columns)
+        next_cursor = None
+        if page.next_after:
+            next_cursor = self.keys.encrypt(purpose, json.dumps(page.next_after))
+        return Listing(items=list(_items(page)), next=next_cursor, total=total, columns=columns)
+
+    def _decode_cursor(self, purpose: str, cursor: str | None) -> Any:
+        """Return the position after which the page starts, or None for the first page."""
+        if not cursor:
+            return None
+        position = self.keys.decrypt(purpose, cursor)
+        if position is None:
+            raise problems.INVALID_REQUEST(faults=Message("request.bad_cursor"))
+        return json.loads(position)
 
     def can_see(
         self, account: Account, scene: str, key: Sequence[int | str], field: str | None = None
     ) -> bool:
-        """Whether the account's list of the scene has this row now, with a value in this field. Grants play no part."""
+        """Whether the account's list of the scene has this row now, with a value in this field.
+
+        Grants play no part.
+        """
         try:
-            query = self.planner.view_of_all_fields(
-                account, self.planner.scene_for(account, scene), {}
-            )
+            declared = self.planner.scene_for(account, scene)
+            query = self.planner.view_of_all_fields(account, declared, filters={})
         except ProblemError as refusal:
             if refusal.problem.status != HTTPStatus.FORBIDDEN:
                 raise
             return False
-        if field is not None and (
-            field in query.plan.blank_fields or field not in query.scene.catalogue
-        ):
+        if field in query.plan.blank_fields:
+            return False
+        if field is not None and field not in query.scene.catalogue:
             return False
         keys = pl.DataFrame([[str(part) for part in key]], query.shape.key_names, orient="row")
         statement = query.select(*key_columns(query)).where(having_keys(query, keys))
@@ -126,7 +142,9 @@ class Lists:
 def _items(page: RowPage) -> Iterator[dict[str, Any]]:
     shows_key = _may_show_key(page.query)
     for key, row in zip(page.rows.keys.rows(), page.rows.cells.rows(), strict=True):
-        item: dict[str, Any] = {"id": ":".join(part or "" for part in key) if shows_key else None}
+        item: dict[str, Any] = {"id": None}
+        if shows_key:
+            item["id"] = ":".join(part or "" for part in key)
         cells = iter(row)
         for field in page.query.fields:
             if isinstance(field, Group):
@@ -140,12 +158,14 @@ def _items(page: RowPage) -> Iterator[dict[str, Any]]:
 
 
 def _may_show_key(query: Query) -> bool:
-    """A key that may tell something is shown only if the fields with its values are, in every row."""
+    """Whether the list may show the rows' keys.
+
+    A key may reveal the values of fields. It is shown only if those fields are, in every row.
+    """
     if has_neutral_key(query.scene) or query.scene.list_shows_all_fields:
         return True
-    behind = [
-        field for part in query.key_parts for field in fields_sharing_a_column(query.scene, part)
-    ]
-    return all(
-        field in query.plain_fields and field.key not in query.plan.field_scopes for field in behind
-    )
+    for part in query.key_parts:
+        for field in fields_sharing_a_column(query.scene, part):
+            if field not in query.plain_fields or field.key in query.plan.field_scopes:
+                return False
+    return True

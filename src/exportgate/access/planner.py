@@ -1,4 +1,4 @@
-"""Taking the plan: the live account's access, fields and scope, decided once."""
+"""Making the plan of an export or a list: the account's access, fields and scope, decided once."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -50,37 +50,40 @@ class Planner:
         *,
         plain: bool,
     ) -> Query:
-        """The export's query, or a refusal. The business database is not asked yet."""
+        """Build the export's query, or refuse. The business database is not read yet."""
         scene = self.scene_for(account, scene_name)
-        clean = scene.read_filters(filters)
+        valid_filters = scene.read_filters(filters)
         holdings = self._holdings(account, scene)
         keys = scene.resolve(holdings.roles_by_key, plain=plain)
-        linked = any(isinstance(scene.catalogue[key], Links) for key in keys)
-        link_base = self.attachments.base_url() if linked and self.attachments else ""
+        link_base = ""
+        has_links = any(isinstance(scene.catalogue[key], Links) for key in keys)
+        if has_links and self.attachments:
+            link_base = self.attachments.base_url()
         cap = holdings.cap_for(keys)
         limit = self.settings.max_rows if cap is None else min(cap, self.settings.max_rows)
         query = self._query(
             account,
             scene,
-            clean,
-            holdings.roles_by_key,
+            filters=valid_filters,
+            roles_by_key=holdings.roles_by_key,
             resolved_fields=keys,
             link_base=link_base,
             row_limit=limit,
             marked=self.settings.marks,
         )
         if plain and query.masked_fields and not query.unmasked_fields:
-            raise problems.PLAIN_FORBIDDEN(
-                keys=", ".join(field.plain_key for field in query.masked_fields)
-            )
-        return Query(scene, query.plan.model_copy(update={"order": read_order(query, order)}))
+            needed = ", ".join(field.plain_key for field in query.masked_fields)
+            raise problems.PLAIN_FORBIDDEN(keys=needed)
+        ordered = query.plan.model_copy(update={"order": read_order(query, order)})
+        return Query(scene, ordered)
 
     def count(
         self, query: Query, filters: Mapping[str, object], connection: sa.Connection
     ) -> tuple[Query, int]:
-        """The query with its filters' values and its headers settled, and its number of rows.
+        """Count the rows. Also return the query with its filters' values and headers resolved.
 
-        Too many rows are refused here, unless the count is guarded. Then the refusal may have to wait for an approval.
+        Too many rows are refused here, unless the count is guarded. A refusal would reveal
+        something about that count, so it may have to wait for an approval.
         """
         query = with_stored_values(query, filters, connection)
         if query.plan.probing:
@@ -91,39 +94,41 @@ class Planner:
         return query.measured(connection), row_count
 
     def view(self, account: Account, scene_name: str, filters: Mapping[str, object]) -> Query:
-        """The query of a list page. No guard stands before a list, so it has no plain or sensitive values."""
+        """Build the query of a list page.
+
+        A list needs no step-up or approval, so it has no plain or sensitive values.
+        """
         scene = self.scene_for(account, scene_name)
         if scene.list_shows_all_fields:
             return self.view_of_all_fields(account, scene, filters)
-        granting: dict[str, set[str]] = {}
+        roles_by_key: dict[str, set[str]] = {}
         for key, roles in self._holdings(account, scene).roles_by_key.items():
-            granting.setdefault(scene.catalogue[key].key, set()).update(roles)
-        return self._view(account, scene, filters, granting)
+            roles_by_key.setdefault(scene.catalogue[key].key, set()).update(roles)
+        return self._view(account, scene, filters, roles_by_key)
 
     def view_of_all_fields(
         self, account: Account, scene: Scene, filters: Mapping[str, object]
     ) -> Query:
-        """As if each of the account's roles granted every field."""
-        return self._view(
-            account, scene, filters, {field.key: set(account.roles) for field in scene.fields}
-        )
+        """Like `view`, as if each of the account's roles granted every field."""
+        roles_by_key = {field.key: set(account.roles) for field in scene.fields}
+        return self._view(account, scene, filters, roles_by_key)
 
     def _view(
         self,
         account: Account,
         scene: Scene,
         filters: Mapping[str, object],
-        granting: Mapping[str, set[str]],
+        roles_by_key: Mapping[str, set[str]],
     ) -> Query:
         link_base = ""
-        with suppress(ProblemError):  # On a page of the same site, a relative link serves too.
+        with suppress(ProblemError):  # On a page of the same site, a relative link works too.
             link_base = self.attachments.base_url() if self.attachments else ""
         return self._query(
             account,
             scene,
-            scene.read_filters(filters),
-            granting,
-            resolved_fields=scene.resolve(granting),
+            filters=scene.read_filters(filters),
+            roles_by_key=roles_by_key,
+            resolved_fields=scene.resolve(roles_by_key),
             on_screen=True,
             link_base=link_base,
             row_limit=self.settings.max_rows,
@@ -139,16 +144,20 @@ class Planner:
         self,
         account: Account,
         scene: Scene,
+        *,
         filters: dict[str, Any],
-        granting: Mapping[str, set[str]],
-        **more: Any,
+        roles_by_key: Mapping[str, set[str]],
+        resolved_fields: tuple[str, ...],
+        link_base: str,
+        row_limit: int,
+        on_screen: bool = False,
+        marked: bool = False,
     ) -> Query:
         context = Context(account.viewer, self.clock(), self.settings.timezone)
-        reach = FieldVisibility(
-            scene, context, self._scopes(account, scene, granting), on_screen="on_screen" in more
-        )
+        scopes = self._scopes(account, scene, roles_by_key)
+        visibility = FieldVisibility(scene, context, by_key=scopes, on_screen=on_screen)
         require_sound_conditions(scene, filters, context)
-        filtered = reach.filtered_fields(filters)
+        filtered = visibility.filtered_fields(filters)
         plan = ExportPlan(
             scene=scene.name,
             declaration=self.scenes.digests[scene.name],
@@ -157,36 +166,42 @@ class Planner:
             timezone=context.timezone,
             language=self.settings.language,
             filters=filters,
-            scope=reach.rows,
-            blank_fields=reach.blank_fields,
-            field_scopes=reach.field_scopes(),
-            filter_scope=reach.where_plain(filtered),
+            scope=visibility.rows,
+            blank_fields=visibility.blank_fields,
+            field_scopes=visibility.field_scopes(),
+            filter_scope=visibility.where_plain(filtered),
             probing=any(field.masked or field.sensitive for field in filtered),
             masked_filters=tuple(field.key for field in filtered if field.masked),
-            **more,
+            resolved_fields=resolved_fields,
+            link_base=link_base,
+            row_limit=row_limit,
+            on_screen=on_screen,
+            marked=marked,
         )
         return Query(scene, plan)
 
     def _scopes(
-        self, account: Account, scene: Scene, granting: Mapping[str, set[str]]
+        self, account: Account, scene: Scene, roles_by_key: Mapping[str, set[str]]
     ) -> dict[str, Scope]:
-        """For each granted key, the rows of the roles that grant it. A role that grants nothing adds no rows."""
+        """Find, for each granted key, the rows of the roles that grant it.
+
+        A role that grants nothing adds no rows.
+        """
         if scene.scope is UNSCOPED:
-            return dict.fromkeys(granting, ALL)
+            return dict.fromkeys(roles_by_key, ALL)
         with asking_host():
             answer = self.identity.scope(account, scene.name)
             if isinstance(answer, Scope):
-                return dict.fromkeys(granting, answer)
+                return dict.fromkeys(roles_by_key, answer)
             by_role = {str(role): scope for role, scope in answer.items()}
             if not all(isinstance(scope, Scope) for scope in by_role.values()):
                 raise TypeError("Identity.scope must give a Scope, or one for each role.")
-        return {
-            key: any_of(
-                by_role.get(role, NONE)
-                for role in sorted(by_role if account.super_admin else roles)
-            )
-            for key, roles in granting.items()
-        }
+        scopes = {}
+        for key, roles in roles_by_key.items():
+            # A super admin has every key through no role, so the rows of all roles count.
+            role_ids = sorted(by_role if account.super_admin else roles)
+            scopes[key] = any_of(by_role.get(role, NONE) for role in role_ids)
+        return scopes
 
 
 def require_within_limit(row_count: int, limit: int, settings: Settings) -> None:

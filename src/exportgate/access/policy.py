@@ -1,4 +1,7 @@
-"""The policy, and the decision that it gives for one request. It gates an export and never changes its columns."""
+"""The policy, and the decision that it gives for one request.
+
+It decides which guards an export must pass. It never changes the columns.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +26,7 @@ from exportgate.i18n import Language, Message
 Guard = Literal["step_up", "approval", "encryption"]
 PROBING = "guarded_filter"
 BY_COUNT = ("full_export", "many_rows", "daily_rows", "over_limit")
-"""The codes of the reasons that tell something of the number of rows."""
+"""The codes of the reasons that reveal something about the number of rows."""
 
 
 def _refuse_int_subclass(value: object) -> object:
@@ -111,7 +114,7 @@ class Facts:
 
     rows: int
     scope_rows: int
-    """The rows in the account's scope; or, if they are far more than could matter, a lower bound."""
+    """The rows in the account's scope. For a very large scope, it is only a lower bound."""
     sensitive: Sequence[str]
     plain_text: Sequence[str]
     probing: bool
@@ -138,6 +141,7 @@ class Reason:
     detail: Message
 
     def told(self, language: Language) -> dict[str, str]:
+        """Render the reason for a response or an audit event."""
         return {"guard": self.guard, "code": self.code, "detail": self.detail.render(language)}
 
     @classmethod
@@ -152,7 +156,7 @@ class Reason:
 class Decision:
     reasons: tuple[Reason, ...]
     rows_without_step_up: float
-    """To how many rows the export could grow before it would have needed that."""
+    """How many rows the export could have without needing step-up."""
     rows_without_approval: float
 
     def needs(self, guard: Guard) -> bool:
@@ -163,10 +167,9 @@ class Decision:
         return [reason.code for reason in self.reasons]
 
     def without_counts(self) -> "Decision":
-        """For telling someone who may not know the number of rows yet."""
-        return replace(
-            self, reasons=tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
-        )
+        """Drop the reasons that reveal the number of rows, for someone who may not know it yet."""
+        reasons = tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
+        return replace(self, reasons=reasons)
 
     def why(self, *guards: Guard) -> list[Message]:
         return [reason.detail for reason in self.reasons if reason.guard in guards]
@@ -175,84 +178,72 @@ class Decision:
 def decide(policy: Policy, facts: Facts, history: History) -> Decision:
     approval = list(_approval_reasons(policy, facts, history))
     if approval and facts.rows > facts.row_limit:
-        approval.append(
-            Reason("approval", "over_limit", Message("guard.over_limit", limit=facts.row_limit))
-        )
-    step_up = (
-        [Reason("step_up", "needs_approval", Message("guard.needs_approval"))] if approval else []
-    )
-    below_full = _rows_below_full(policy, facts.scope_rows, history)
-    if facts.rows > below_full:
-        text = "guard.full_export_in_parts" if history.without_step_up else "guard.full_export"
-        step_up.append(Reason("step_up", "full_export", Message(text, share=policy.full_share)))
-    if facts.sensitive:
-        step_up.append(
-            Reason(
-                "step_up",
-                "sensitive_fields",
-                Message("guard.sensitive_fields", fields=list(facts.sensitive)),
-            )
-        )
-    if facts.probing:
-        step_up.append(Reason("step_up", PROBING, Message("guard.guarded_filter")))
-    below_approval = min(
-        _or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval
-    )
+        detail = Message("guard.over_limit", limit=facts.row_limit)
+        approval.append(Reason("approval", "over_limit", detail))
+
+    step_up = []
+    if approval:
+        step_up.append(Reason("step_up", "needs_approval", Message("guard.needs_approval")))
+    step_up += _step_up_reasons(policy, facts, history)
+
+    left_today = _or_unlimited(policy.daily_rows) - history.without_approval
     return Decision(
-        (*step_up, *approval, *_encryption_reasons(policy, facts)), below_full, below_approval
+        reasons=(*step_up, *approval, *_encryption_reasons(policy, facts)),
+        rows_without_step_up=_rows_below_full(policy, facts.scope_rows, history),
+        rows_without_approval=min(_or_unlimited(policy.approval_rows), left_today),
     )
+
+
+def _step_up_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
+    if facts.rows > _rows_below_full(policy, facts.scope_rows, history):
+        text = "guard.full_export_in_parts" if history.without_step_up else "guard.full_export"
+        yield Reason("step_up", "full_export", Message(text, share=policy.full_share))
+    if facts.sensitive:
+        detail = Message("guard.sensitive_fields", fields=list(facts.sensitive))
+        yield Reason("step_up", "sensitive_fields", detail)
+    if facts.probing:
+        yield Reason("step_up", PROBING, Message("guard.guarded_filter"))
 
 
 def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float:
+    """Find how many more rows the account can export before that counts as a full export."""
     if policy.full_rows is None:
         return math.inf
-    if (
-        scope_rows <= policy.full_rows
-    ):  # However often it is exported, it is no more rows than that.
+    if scope_rows <= policy.full_rows:
+        # Earlier exports do not count. Repeating one gives no more rows than the scope has.
         return policy.full_rows
-    most = max(policy.full_rows, math.ceil(Fraction(str(policy.full_share)) * scope_rows) - 1)
-    return max(0, most - history.without_step_up)
+    # With floats, 0.07 * 100 is slightly more than 7 and would be rounded up to 8.
+    share = Fraction(str(policy.full_share))
+    below_share = math.ceil(share * scope_rows) - 1
+    allowed = max(policy.full_rows, below_share)
+    return max(0, allowed - history.without_step_up)
 
 
 def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
-    if facts.rows > _or_endless(policy.approval_rows):
-        yield Reason(
-            "approval",
-            "many_rows",
-            Message("guard.many_rows", rows=facts.rows, limit=policy.approval_rows),
-        )
-    elif facts.rows and (total := facts.rows + history.without_approval) > _or_endless(
-        policy.daily_rows
-    ):
-        yield Reason(
-            "approval",
-            "daily_rows",
-            Message("guard.daily_rows", rows=total, limit=policy.daily_rows),
-        )
+    daily_total = facts.rows + history.without_approval
+    if facts.rows > _or_unlimited(policy.approval_rows):
+        detail = Message("guard.many_rows", rows=facts.rows, limit=policy.approval_rows)
+        yield Reason("approval", "many_rows", detail)
+    elif facts.rows and daily_total > _or_unlimited(policy.daily_rows):
+        detail = Message("guard.daily_rows", rows=daily_total, limit=policy.daily_rows)
+        yield Reason("approval", "daily_rows", detail)
     if facts.plain_text and policy.approve_plain_text:
-        yield Reason(
-            "approval", "plain_text", Message("guard.plain_text", fields=list(facts.plain_text))
-        )
+        detail = Message("guard.plain_text", fields=list(facts.plain_text))
+        yield Reason("approval", "plain_text", detail)
     if facts.masked_filters and policy.approve_plain_text:
-        yield Reason(
-            "approval",
-            "masked_filter",
-            Message("guard.masked_filter", fields=list(facts.masked_filters)),
-        )
+        detail = Message("guard.masked_filter", fields=list(facts.masked_filters))
+        yield Reason("approval", "masked_filter", detail)
 
 
 def _encryption_reasons(policy: Policy, facts: Facts) -> Iterator[Reason]:
     if policy.encryption == "always":
         yield Reason("encryption", "always_encrypted", Message("guard.always_encrypted"))
     elif policy.encryption == "plain_text" and facts.plain_text:
-        yield Reason(
-            "encryption",
-            "plain_text_encrypted",
-            Message("guard.plain_text", fields=list(facts.plain_text)),
-        )
+        detail = Message("guard.plain_text", fields=list(facts.plain_text))
+        yield Reason("encryption", "plain_text_encrypted", detail)
     elif facts.encrypt:
         yield Reason("encryption", "encryption_asked", Message("guard.encryption_asked"))
 
 
-def _or_endless(rows: int | None) -> float:
+def _or_unlimited(rows: int | None) -> float:
     return math.inf if rows is None else rows

@@ -1,4 +1,7 @@
-"""Governed CSV and XLSX exports. The public API is this module, `.hosts`, `.web`, `.testing` and `.cli`."""
+"""Governed CSV and XLSX exports.
+
+The public API is this module, `.hosts`, `.web`, `.testing` and `.cli`.
+"""
 
 from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock

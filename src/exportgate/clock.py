@@ -1,4 +1,4 @@
-"""Time is handed to each part, so that a test can move it."""
+"""The clock. It is passed to each part, so that a test can move it."""
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -9,7 +9,7 @@ from pydantic import PlainSerializer
 Clock = Callable[[], datetime]
 
 LARGEST_ORDINARY_GAP = timedelta(days=2)
-"""Between two looks at the clock. A larger one, in either direction, may be a clock that is wrong."""
+"""Between two readings of the clock. A larger gap, in either direction, may mean a wrong clock."""
 
 
 def system_clock() -> datetime:
@@ -17,9 +17,9 @@ def system_clock() -> datetime:
 
 
 def timestamp(moment: datetime) -> str:
-    """The one spelling of an instant in events and answers: UTC, to the millisecond."""
+    """Format an instant for events and responses: UTC, to the millisecond."""
     return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 Time = Annotated[datetime, PlainSerializer(timestamp, return_type=str)]
-"""An instant in an answer."""
+"""An instant in a response."""

@@ -70,7 +70,10 @@ class _AccountMembers(BaseModel):
 
 @dataclass(frozen=True)
 class Account:
-    """An active account. `roles` are the ids of its effective roles; `name` is the person's real name."""
+    """An active account.
+
+    `roles` are the ids of its effective roles. `name` is the person's real name.
+    """
 
     id: str
     name: str
@@ -112,13 +115,13 @@ class Account:
 
 
 def _as_stored(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON holds them, so that a scene sees the same at the request and in a worker."""
+    """Convert the attributes to JSON values, so a scene sees the same at intake and in a worker."""
     stored = {}
     for name, value in attributes.items():
         try:
-            stored[name] = to_jsonable_python(
-                sorted(value, key=repr) if isinstance(value, Set) else value
-            )
+            # A set has no order of its own, and the stored text must be the same each time.
+            ordered = sorted(value, key=repr) if isinstance(value, Set) else value
+            stored[name] = to_jsonable_python(ordered)
         except ValueError:
             raise TypeError(
                 f"The attribute {name!r} is a {type(value).__name__}, which JSON cannot hold."
@@ -134,7 +137,10 @@ class Identity(ABC):
 
     @abstractmethod
     def authenticate(self, token: str) -> Account | None:
-        """The account behind a bearer token; None if the login has ended or the account is not active."""
+        """Find the account behind a bearer token.
+
+        Return None if the login has ended or the account is not active.
+        """
 
     @abstractmethod
     def account(self, account_id: str, tenant: str | None) -> Account | None:
@@ -142,14 +148,23 @@ class Identity(ABC):
 
     @abstractmethod
     def scope(self, account: Account, scene: str) -> Scope | Mapping[str, Scope]:
-        """The rows that the account may have: one scope, or, where rows are scoped per role, one for each role id."""
+        """Return the rows that the account may have.
+
+        This is one scope. Where rows are scoped per role, it is one scope for each role id.
+        """
 
     @abstractmethod
     def manageable_roles(self, account: Account) -> Sequence[Role]:
-        """The roles whose grants the account may change, given that it has `Permission.MANAGE_GRANTS`."""
+        """List the roles whose grants the account may change.
+
+        The engine has already checked that it has `Permission.MANAGE_GRANTS`.
+        """
 
     def holders(self, permission: str, tenant: str | None) -> Sequence[Account] | None:
-        """The active accounts that have a permission, super admins included. None means "cannot say"."""
+        """List the active accounts that have a permission, super admins included.
+
+        None means that the host cannot list them.
+        """
         return None
 
     def check_password(self, caller: "Caller", password: str) -> bool:
@@ -161,7 +176,10 @@ class Identity(ABC):
         return account.roles
 
     def learn(self, scenes: Sequence[Scene]) -> None:  # noqa: B027
-        """Called once, for an identity whose scopes depend on a scene's permission or dimensions."""
+        """Receive the scenes, once.
+
+        Implement this if scopes depend on a scene's permission or dimensions.
+        """
 
     def check(self) -> None:
         """For `exportgate doctor`: raise if logins could not work."""
@@ -177,7 +195,7 @@ class Identity(ABC):
 
 @contextmanager
 def asking_host() -> Iterator[None]:
-    """Whatever goes wrong in a host's identity code refuses the request; nothing falls back."""
+    """Refuse the request if the host's identity code fails. There is no fallback."""
     try:
         yield
     except ProblemError:
@@ -200,7 +218,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Caller:
-    """An authenticated request. The token is held for the request's length and is never stored."""
+    """An authenticated request. The token is kept until the request ends, and is never stored."""
 
     account: Account
     origin: Origin

@@ -1,7 +1,7 @@
 """Every key comes from one master secret, which is never in the state database.
 
-A keyed value reads `1.<key id>.<payload>`. After a rotation the new secret makes all values, and the old ones still
-check what they made.
+A signed or encrypted value reads `1.<key id>.<payload>`. After a rotation, the new secret makes all
+values. The old secrets are kept to verify and decrypt the values that they made.
 """
 
 import hmac
@@ -20,7 +20,7 @@ from exportgate.errors import SetupError
 from exportgate.settings import Settings
 
 _VERSION = 1
-_SHORTEST_SECRET = 32
+_MIN_SECRET_LENGTH = 32
 
 
 class Key:
@@ -33,9 +33,8 @@ class Key:
 
     def derive(self, purpose: str) -> bytes:
         """A 256-bit key that serves one purpose only."""
-        return HKDF(
-            SHA256(), 32, salt=None, info=f"exportgate/{_VERSION}/{purpose}".encode()
-        ).derive(self._secret)
+        info = f"exportgate/{_VERSION}/{purpose}".encode()
+        return HKDF(SHA256(), length=32, salt=None, info=info).derive(self._secret)
 
     def sign(self, purpose: str, message: str) -> str:
         return self.prefix + hmac.new(self.derive(purpose), message.encode(), "sha256").hexdigest()
@@ -45,6 +44,8 @@ class Key:
 
 
 class Keys:
+    """The current master secret and the old ones."""
+
     def __init__(self, current: str, *old: str) -> None:
         self.all = [Key(secret) for secret in (current, *old)]
         self.current = self.all[0]
@@ -53,59 +54,72 @@ class Keys:
         return next((key for key in self.all if key.id == key_id), None)
 
     def that_made(self, value: str | None) -> Key | None:
-        return next((key for key in self.all if value and value.startswith(key.prefix)), None)
+        """Find the key that the value's prefix names. The value itself is not verified."""
+        if not value:
+            return None
+        return next((key for key in self.all if value.startswith(key.prefix)), None)
 
     def sign(self, purpose: str, message: str) -> str:
         return self.current.sign(purpose, message)
 
     def verify(self, purpose: str, message: str, signature: str) -> bool:
         key = self.that_made(signature)
-        return key is not None and hmac.compare_digest(
-            key.sign(purpose, message).encode(), signature.encode()
-        )
+        if key is None:
+            return False
+        expected = key.sign(purpose, message)
+        return hmac.compare_digest(expected.encode(), signature.encode())
 
     def encrypt(self, purpose: str, message: str) -> str:
+        payload = self.current.fernet(purpose).encrypt(message.encode()).decode()
         # Without its padding the token needs no quotes in a cookie.
-        return self.current.prefix + self.current.fernet(purpose).encrypt(
-            message.encode()
-        ).decode().rstrip("=")
+        return self.current.prefix + payload.rstrip("=")
 
     def decrypt(self, purpose: str, token: str) -> str | None:
         """The message, or None if none of these secrets encrypted it for this purpose."""
-        if key := self.that_made(token):
-            payload = token.removeprefix(key.prefix).encode()
-            with suppress(InvalidToken):
-                return key.fernet(purpose).decrypt(payload + b"=" * (-len(payload) % 4)).decode()
-        return None
+        key = self.that_made(token)
+        if key is None:
+            return None
+        payload = token.removeprefix(key.prefix).encode()
+        padding = b"=" * (-len(payload) % 4)
+        try:
+            return key.fernet(purpose).decrypt(payload + padding).decode()
+        except InvalidToken:
+            return None
 
 
 def find_keys(settings: Settings) -> Keys | None:
-    """Those of the settings, or else of `master.key` in the data folder: one secret a line, the newest first."""
+    """Read the secrets from the settings, or else from `master.key` in the data folder.
+
+    The file has one secret a line, the newest first.
+    """
     path = settings.data_dir / "master.key"
     if settings.master_secret is not None:
         found = [settings.master_secret.get_secret_value()]
     elif os.access(path, os.R_OK):
-        found = path.read_text().split() or [""]
+        found = path.read_text().split() or [""]  # An empty file fails the length check below.
     else:
         return None
     found += settings.old_master_secrets.get_secret_value().replace(",", " ").split()
-    if min(map(len, found)) < _SHORTEST_SECRET:
+    if any(len(secret) < _MIN_SECRET_LENGTH for secret in found):
         raise SetupError(
-            f"A secret in {path} or EXPORTGATE_OLD_MASTER_SECRETS is cut short. Restore it from your backup."
+            f"A secret in {path} or EXPORTGATE_OLD_MASTER_SECRETS is cut short. "
+            "Restore it from your backup."
         )
     return Keys(*found)
 
 
 def load_keys(settings: Settings) -> Keys:
-    """As `find_keys`; the first start makes the file."""
+    """Like `find_keys`, but create the file on the first start."""
     path = settings.data_dir / "master.key"
     if settings.master_secret is None and not path.exists():
-        # A link appears whole or not at all and never replaces a file, so processes that start together agree.
-        draft = _draft(path, "")
+        # Creating a hard link is atomic and never replaces a file. So processes that start at the
+        # same time all end up with the same secret.
+        draft = _write_draft(path, old_secrets="")
         with suppress(FileExistsError):
             path.hardlink_to(draft)
         draft.unlink()
-    if (keys := find_keys(settings)) is None:
+    keys = find_keys(settings)
+    if keys is None:
         raise SetupError(f"{path} cannot be read. Run as the user that owns it.")
     return keys
 
@@ -115,18 +129,21 @@ def rotate(settings: Settings) -> Key:
     path = settings.data_dir / "master.key"
     if settings.master_secret is not None:
         raise SetupError(
-            "The secret is a setting. Add a new one to EXPORTGATE_OLD_MASTER_SECRETS and restart every process; "
+            "The secret is a setting. "
+            "Add a new one to EXPORTGATE_OLD_MASTER_SECRETS and restart every process; "
             "then swap it with EXPORTGATE_MASTER_SECRET, and restart them again."
         )
     if find_keys(settings) is None:
         raise SetupError(f"There is no {path} to rotate. Give the service's --data-dir.")
-    _draft(path, path.read_text()).replace(path)
+    draft = _write_draft(path, old_secrets=path.read_text())
+    draft.replace(path)
     return load_keys(settings).current
 
 
-def _draft(path: Path, older: str) -> Path:
+def _write_draft(path: Path, old_secrets: str) -> Path:
+    """Write a new secret, and then the old ones, to a private temporary file beside `path`."""
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
-        draft.write(f"{secrets.token_urlsafe(48)}\n{older}")
+        draft.write(f"{secrets.token_urlsafe(48)}\n{old_secrets}")
         draft.flush()
         os.fsync(draft.fileno())
     return Path(draft.name)

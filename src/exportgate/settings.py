@@ -1,4 +1,7 @@
-"""Settings. An application may give its own defaults in code; `EXPORTGATE_*` variables override them."""
+"""Settings.
+
+An application may give its own defaults in code. `EXPORTGATE_*` variables override them.
+"""
 
 import os
 import re
@@ -70,11 +73,11 @@ class Settings(BaseSettings):
             super().__init__(**defaults)
         except ValidationError as error:
             # Pydantic's own message repeats the value, which may be a secret.
-            faults = (
-                f"{_PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}"
-                for fault in error.errors()
-            )
-            raise SetupError(f"A setting is wrong. {'; '.join(faults)}") from None
+            problems = []
+            for detail in error.errors():
+                name = str(detail["loc"][0]).upper()
+                problems.append(f"{_PREFIX}{name}: {detail['msg']}")
+            raise SetupError(f"A setting is wrong. {'; '.join(problems)}") from None
 
     @property
     def checkpoint_folder(self) -> Path:
@@ -121,15 +124,19 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
+        # The first source wins, so the environment overrides the code.
         return env_settings, init_settings
 
 
 def _refuse_misspelt(known: list[str]) -> None:
-    """Only near misses: commands, hosts and Kubernetes have variables with the same prefix."""
-    for name in (
-        name.removeprefix(_PREFIX)
-        for name in map(str.upper, os.environ)
-        if name.startswith(_PREFIX)
-    ):
-        for meant in get_close_matches(name, known, 1, cutoff=0.85) if name not in known else ():
-            raise SetupError(f"{_PREFIX}{name} is no setting. Is it {_PREFIX}{meant}?")
+    """Refuse a variable whose name is close to that of a setting.
+
+    Other names are allowed: commands, hosts and Kubernetes have variables with the same prefix.
+    """
+    for variable in map(str.upper, os.environ):
+        name = variable.removeprefix(_PREFIX)
+        if not variable.startswith(_PREFIX) or name in known:
+            continue
+        similar = get_close_matches(name, known, n=1, cutoff=0.85)
+        if similar:
+            raise SetupError(f"{variable} is no setting. Is it {_PREFIX}{similar[0]}?")

@@ -12,8 +12,10 @@ _T = TypeVar("_T")
 
 
 def read_toml(path: Path, shape: type[_T]) -> _T:
+    """Parse the file, and validate it as the type `shape`."""
     try:
-        return TypeAdapter(shape).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+        text = path.read_text("utf-8-sig")  # Some Windows editors write a byte order mark.
+        return TypeAdapter(shape).validate_python(tomllib.loads(text))
     except OSError as error:
         raise SetupError(f"{path} cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -21,8 +23,8 @@ def read_toml(path: Path, shape: type[_T]) -> _T:
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}.") from None
     except ValidationError as error:
-        fault = error.errors()[
-            0
-        ]  # Pydantic's own message repeats the value, which may be a password.
-        place = ".".join(part for part in map(str, fault["loc"]) if "[" not in part)
-        raise SetupError(f"{path}: {place}: {fault['msg']}.") from None
+        # Pydantic's own message repeats the value, which may be a password.
+        first = error.errors()[0]
+        # A part with brackets names a branch of a union, such as `list[str]`. It is not a key.
+        keys = [part for part in map(str, first["loc"]) if "[" not in part]
+        raise SetupError(f"{path}: {'.'.join(keys)}: {first['msg']}.") from None

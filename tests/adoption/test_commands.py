@@ -54,12 +54,13 @@ def test_init_leaves_out_secrets_masks_what_is_personal_and_gives_no_rows_until_
         with pytest.raises(ExportGateError, match="exists already"):
             command("init", "--database", db.url, "--table", "class")
     assert (
-        "masked mobilePhone, id_card, contact, card; left out passwordHash, api_token, blob1, userpass, callback, raw"
-        in said
-    )
+        "masked mobilePhone, id_card, contact, card; "
+        "left out passwordHash, api_token, blob1, userpass, callback, raw"
+    ) in said
     gate, accounts = runpy.run_path(str(tmp_path / "app.py"))["gate"], tmp_path / "accounts.toml"
     assert (export(gate, "class", "admin"), accounts.stat().st_mode & 0o777) == ([], 0o600)
-    ann = '[ann]\npassword = "12345678"\nroles = ["r"]\npermissions = ["export:class"]\nscope.class = "all"\n'
+    ann = '[ann]\npassword = "12345678"\nroles = ["r"]\n'
+    ann += 'permissions = ["export:class"]\nscope.class = "all"\n'
     accounts.write_text(accounts.read_text() + ann)
     masked = ["123****8901", "000***********123X", "138****0001", "*" * 15 + "1111"]
     assert [list(row.values()) for row in export(gate, "class", "ann")] == [

@@ -1,4 +1,7 @@
-"""The RuoYi example on MariaDB: sample rows in tables of RuoYi's shape, and a server that answers as RuoYi does."""
+"""The RuoYi example on MariaDB.
+
+It uses sample rows in tables of RuoYi's shape, and a server that answers as RuoYi does.
+"""
 
 import json
 import runpy
@@ -17,33 +20,43 @@ pytestmark = pytest.mark.backends("mariadb")
 APP = Path(__file__).parents[2] / "examples" / "ruoyi" / "app.py"
 FLAGS = "status char(1) DEFAULT '0', del_flag char(1) DEFAULT '0'"
 TABLES = f"""
-sys_dept (dept_id bigint PRIMARY KEY, parent_id bigint, ancestors varchar(50), dept_name varchar(30), {FLAGS})
-sys_user (user_id bigint PRIMARY KEY, dept_id bigint, user_name varchar(30), nick_name varchar(30), email varchar(50),
-    phonenumber varchar(11), sex char(1), password varchar(100), create_time datetime, {FLAGS})
-sys_role (role_id bigint PRIMARY KEY, role_name varchar(30), role_key varchar(100), data_scope char(1), {FLAGS})
+sys_dept (dept_id bigint PRIMARY KEY, parent_id bigint, ancestors varchar(50),
+    dept_name varchar(30), {FLAGS})
+sys_user (user_id bigint PRIMARY KEY, dept_id bigint, user_name varchar(30),
+    nick_name varchar(30), email varchar(50), phonenumber varchar(11), sex char(1),
+    password varchar(100), create_time datetime, {FLAGS})
+sys_role (role_id bigint PRIMARY KEY, role_name varchar(30), role_key varchar(100),
+    data_scope char(1), {FLAGS})
 sys_menu (menu_id bigint PRIMARY KEY, perms varchar(100), status char(1))
 sys_user_role (user_id bigint, role_id bigint)
 sys_role_menu (role_id bigint, menu_id bigint)
 sys_role_dept (role_id bigint, dept_id bigint)
-sys_dict_data (dict_type varchar(100), dict_value varchar(100), dict_label varchar(100), status char(1))
-sys_logininfor (info_id bigint PRIMARY KEY, user_name varchar(50), ipaddr varchar(128), login_location varchar(255),
-    browser varchar(50), os varchar(50), status char(1), msg varchar(255), login_time datetime)
+sys_dict_data (dict_type varchar(100), dict_value varchar(100), dict_label varchar(100),
+    status char(1))
+sys_logininfor (info_id bigint PRIMARY KEY, user_name varchar(50), ipaddr varchar(128),
+    login_location varchar(255), browser varchar(50), os varchar(50), status char(1),
+    msg varchar(255), login_time datetime)
 """
-# Role n has the scope kind n. Role 6 lacks the permission, role 7 is disabled, and role 8 manages grants.
+# Role n has the scope kind n.
+# Role 6 lacks the permission, role 7 is disabled, and role 8 manages grants.
 DEPTS = {1: 100, 2: 101, 3: 101, 4: 103, 5: 104, 6: 102, 7: None, 8: 101}
 ROWS = """
 sys_dept VALUES (100, 0, '0', '示例总部', '0', '0'), (101, 100, '0,100', '示例分部', '0', '0'),
     (102, 100, '0,100', '示例二部', '0', '0'), (103, 101, '0,100,101', '研发', '0', '0'),
     (104, 103, '0,100,101,103', '测试', '0', '0')
-sys_role (role_id, role_name, data_scope, status) VALUES (1, '全部', '1', '0'), (2, '自定义', '2', '0'),
-    (3, '本部门', '3', '0'), (4, '及以下', '4', '0'), (5, '本人', '5', '0'), (6, '无权限', '1', '0'),
-    (7, '停用', '1', '1'), (8, '授权', '3', '0')
-sys_menu VALUES (1, 'system:user:list, system:user:export', '0'), (2, 'monitor:logininfor:export', '0'),
+sys_role (role_id, role_name, data_scope, status) VALUES
+    (1, '全部', '1', '0'), (2, '自定义', '2', '0'),
+    (3, '本部门', '3', '0'), (4, '及以下', '4', '0'),
+    (5, '本人', '5', '0'), (6, '无权限', '1', '0'), (7, '停用', '1', '1'),
+    (8, '授权', '3', '0')
+sys_menu VALUES (1, 'system:user:list, system:user:export', '0'),
+    (2, 'monitor:logininfor:export', '0'),
     (3, 'exportgate:grants,exportgate:approve', '0'), (4, 'system:user:export', '1'), (5, NULL, '0')
 sys_role_menu VALUES (1, 1), (2, 1), (3, 1), (4, 1), (5, 1), (5, 2), (6, 4), (6, 5), (7, 1), (8, 3)
 sys_role_dept VALUES (2, 102), (2, 104)
 sys_dict_data VALUES ('sys_user_sex', '0', '旧称', '1'), ('sys_user_sex', '0', '男', '0'),
-    ('sys_user_sex', '1', '女', '1'), ('sys_normal_disable', '0', '正常', '0'), ('sys_common_status', '1', '失败', '0')
+    ('sys_user_sex', '1', '女', '1'), ('sys_normal_disable', '0', '正常', '0'),
+    ('sys_common_status', '1', '失败', '0')
 sys_logininfor (info_id, user_name, status, login_time) VALUES (1, 'a', '1', '2024-01-31 23:59:59'),
     (2, '=b', '1', '2024-02-01 00:30:00')
 """
@@ -68,7 +81,10 @@ def site(db, place, monkeypatch):
         for line in lines.replace("\n    ", " ").strip().splitlines():
             db.execute(f"{verb} {line}".replace(":", r"\:"))
     for n, dept in DEPTS.items():
-        facts = f"{n}, {dept or 'NULL'}, 'user{n}', '示例{n}', '', '1380000000{n}', '{n % 3}', 'hash', '2024-02-0{n}'"
+        facts = (
+            f"{n}, {dept or 'NULL'}, 'user{n}', '示例{n}', '', '1380000000{n}', '{n % 3}', "
+            f"'hash', '2024-02-0{n}'"
+        )
         db.execute(f"INSERT INTO sys_user VALUES ({facts}, '0', '{2 if n == 8 else 0}')")
     logged_out = set()
     with answering(ruoyi) as url:

@@ -1,4 +1,7 @@
-"""No route crosses tenants, for a super admin either. A new route fails here until it has been tried."""
+"""No route crosses tenants, for a super admin either.
+
+A new route fails here until it has been tried.
+"""
 
 import io
 

@@ -1,4 +1,4 @@
-"""Ready-made identities, for a system whose login stays as it is. docs/accounts.md explains each."""
+"""Ready-made identities, for a system that keeps its own login. docs/accounts.md explains each."""
 
 from exportgate.hosts.accounts_file import AccountsFile
 from exportgate.hosts.hosted import Hosted, Who

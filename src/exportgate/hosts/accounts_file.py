@@ -1,12 +1,15 @@
-"""Accounts in a small TOML file, for trials. Logins are kept in memory, so it serves one process."""
+"""Accounts in a small TOML file, for trials.
+
+Logins are kept in memory, so it works with one API process only.
+"""
 
 import secrets
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, StrictInt
 
@@ -20,9 +23,12 @@ from exportgate.toml_file import read_toml
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
-_LOGIN_LASTS = timedelta(hours=8)
-_MOST_FAILURES, _FAILURES_COUNT_FOR = 20, timedelta(minutes=1)
+_SESSION_LIFETIME = timedelta(hours=8)
+# This many failed logins within the window, of any accounts, block all logins.
+_MAX_FAILURES = 20
+_FAILURE_WINDOW = timedelta(minutes=1)
 
+# A list, or a single value without brackets.
 _Values = Annotated[
     list[StrictInt | str],
     BeforeValidator(lambda given: given if isinstance(given, list) else [given]),
@@ -49,15 +55,23 @@ class _Login(BaseModel):
     password: str
 
 
+class _Session(NamedTuple):
+    login: str
+    expires_at: datetime
+
+
 class AccountsFile(Identity):
-    """The file is read at each request, so a change holds at once. Serve `router` for its login."""
+    """An identity that reads the file at each request, so a change applies at once.
+
+    Serve `router` for its login.
+    """
 
     def __init__(self, path: str | Path, clock: Clock = system_clock) -> None:
         self._path = Path(path)
         self._clock = clock
-        self._logins: dict[str, tuple[str, datetime]] = {}
-        self._failures: deque[datetime] = deque(maxlen=_MOST_FAILURES)
-        self._one_try = threading.Lock()
+        self._sessions: dict[str, _Session] = {}
+        self._failures: deque[datetime] = deque(maxlen=_MAX_FAILURES)
+        self._login_lock = threading.Lock()
         self._scenes: dict[str, Scene] = {}
 
     def learn(self, scenes: Sequence[Scene]) -> None:
@@ -71,19 +85,23 @@ class AccountsFile(Identity):
                     raise SetupError(
                         f"{self._path}: {login} has a scope for {name!r}, which is not a scene."
                     )
-                known = (
-                    []
-                    if isinstance(mapped := self._scenes[name].scope, Declared)
-                    else list(mapped or ())
+                if isinstance(scope, dict):
+                    self._check_dimensions(self._scenes[name], scope)
+
+    def _check_dimensions(self, scene: Scene, dimensions: Iterable[str]) -> None:
+        known = [] if isinstance(scene.scope, Declared) else list(scene.scope or ())
+        for dimension in dimensions:
+            if dimension not in known:
+                raise SetupError(
+                    f"{self._path}: {scene.name} is scoped by {', '.join(known)}, "
+                    f"not by {dimension!r}."
                 )
-                for dimension in set(scope).difference(known) if isinstance(scope, dict) else ():
-                    raise SetupError(
-                        f"{self._path}: {name} is scoped by {', '.join(known)}, not by {dimension!r}."
-                    )
 
     def authenticate(self, token: str) -> Account | None:
-        login, until = self._logins.get(token, ("", self._clock()))
-        return self._accounts().get(login) if self._clock() < until else None
+        session = self._sessions.get(token)
+        if session is None or self._clock() >= session.expires_at:
+            return None
+        return self._accounts().get(session.login)
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
         found = self._accounts().get(account_id)
@@ -96,22 +114,22 @@ class AccountsFile(Identity):
         return all_of(In(dimension, values) for dimension, values in chosen.items())
 
     def manageable_roles(self, account: Account) -> list[Role]:
-        fellows = (one for one in self._accounts().values() if one.tenant == account.tenant)
-        return [
-            Role(role, role) for role in sorted({role for one in fellows for role in one.roles})
-        ]
+        role_ids: set[str] = set()
+        for other in self._accounts().values():
+            if other.tenant == account.tenant:
+                role_ids.update(other.roles)
+        return [Role(id=role_id, name=role_id) for role_id in sorted(role_ids)]
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        return [
-            one for one in self._accounts().values() if one.can(permission) and one.tenant == tenant
-        ]
+        accounts = self._accounts().values()
+        return [one for one in accounts if one.can(permission) and one.tenant == tenant]
 
     def check_password(self, caller: Caller, password: str) -> bool:
         return self._has_password(caller.account.id, password)
 
     @property
     def router(self) -> "APIRouter":
-        from fastapi import APIRouter, Header
+        from fastapi import APIRouter, Header  # Workers load this module too, and need no FastAPI.
 
         router = APIRouter(tags=["Login"])
 
@@ -122,35 +140,42 @@ class AccountsFile(Identity):
 
         @router.post("/logout", status_code=204)
         def log_out(authorization: Annotated[str, Header()] = "") -> None:
-            self._logins.pop(authorization.rpartition(" ")[2], None)
+            token = authorization.rpartition(" ")[2]
+            self._sessions.pop(token, None)
 
         return router
 
     def _log_in(self, login: str, password: str) -> str:
-        with self._one_try:
+        with self._login_lock:
             now = self._clock()
-            if (
-                len(self._failures) == _MOST_FAILURES
-                and now - self._failures[0] < _FAILURES_COUNT_FOR
-            ):
+            if self._is_locked(now):
                 raise problems.LOGIN_LOCKED(minutes=1)
             if not self._has_password(login, password):
                 self._failures.append(now)
                 raise problems.LOGIN_FAILED()
-            self._logins = {token: held for token, held in self._logins.items() if now < held[1]}
-            self._logins[token := secrets.token_urlsafe()] = (login, now + _LOGIN_LASTS)
+            self._sessions = {
+                token: session
+                for token, session in self._sessions.items()
+                if now < session.expires_at
+            }
+            token = secrets.token_urlsafe()
+            self._sessions[token] = _Session(login, expires_at=now + _SESSION_LIFETIME)
         return token
+
+    def _is_locked(self, now: datetime) -> bool:
+        return len(self._failures) == _MAX_FAILURES and now - self._failures[0] < _FAILURE_WINDOW
 
     def _has_password(self, login: str, password: str) -> bool:
         entry = self._entries().get(login)
+        # `compare_digest` takes only ASCII text, so other characters are escaped first.
         return entry is not None and secrets.compare_digest(ascii(entry.password), ascii(password))
 
     def _entries(self) -> dict[str, _Entry]:
         return read_toml(self._path, dict[str, _Entry])
 
     def _accounts(self) -> dict[str, Account]:
-        told = {"roles", "permissions", "super_admin", "tenant", "email"}
+        members = {"roles", "permissions", "super_admin", "tenant", "email"}
         return {
-            login: Account(login, one.name, **one.model_dump(include=told))
-            for login, one in self._entries().items()
+            login: Account(login, entry.name, **entry.model_dump(include=members))
+            for login, entry in self._entries().items()
         }

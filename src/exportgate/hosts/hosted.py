@@ -1,8 +1,10 @@
-"""An identity made of functions: one says whose a token is, and the others what the host knows of that account."""
+"""An identity made of functions.
+
+One finds the owner of a token. The others say what the host knows about that account.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -11,26 +13,36 @@ from exportgate.scope import Scope
 
 
 class Who(NamedTuple):
+    """The owner of a token."""
+
     id: str
     tenant: str | None = None
 
     @classmethod
     def found_in(cls, document: object, id_path: str, tenant_path: str | None) -> "Who | None":
-        """None unless both are there: an account that lost its tenant could pass for one that has none."""
-        found = [member(document, path) for path in (id_path, tenant_path) if path]
-        usable = all(type(value) in (int, str) and value != "" for value in found)
-        return cls(*map(str, found)) if usable else None
+        """Read the id and the tenant from JSON. Return None if one that has a path is missing.
+
+        Otherwise an account whose tenant is missing could pass for an account without a tenant.
+        """
+        values = [member(document, path) for path in (id_path, tenant_path) if path]
+        for value in values:
+            if type(value) not in (int, str) or value == "":
+                return None
+        return cls(*map(str, values))
 
 
 def member(document: object, path: str) -> Any:
-    """Of JSON objects within each other, by a path such as `user.id`. A name may itself have dots, as a URL does."""
+    """Find a value in nested JSON objects by a path such as `user.id`, or return None.
+
+    The whole path is tried as one name first, because a name may have dots, as a URL does.
+    """
     if isinstance(document, dict) and path in document:
         return document[path]
-    return reduce(
-        lambda part, name: part.get(name) if isinstance(part, dict) else None,
-        path.split("."),
-        document,
-    )
+    for name in path.split("."):
+        if not isinstance(document, dict):
+            return None
+        document = document.get(name)
+    return document
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,14 +58,12 @@ class Hosted(Identity):
         who = self.login(token)
         if who is None:
             return None
-        if type(who) not in (
-            Who,
-            str,
-            int,
-            UUID,
-        ):  # True and False would be taken for the accounts 1 and 0.
+        # Not `isinstance`: True and False are integers, but must not pass for account ids.
+        if type(who) not in (Who, str, int, UUID):
             raise TypeError("A login gives an account's id, a Who, or None.")
-        return self.account(*who) if isinstance(who, Who) else self.account(str(who), None)
+        if isinstance(who, Who):
+            return self.account(who.id, who.tenant)
+        return self.account(str(who), None)
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
         found = self.find(account_id, tenant)
@@ -77,6 +87,7 @@ class Hosted(Identity):
         return self.password is not None and self.password(caller, password)
 
     def check(self) -> None:
-        if check := getattr(self.login, "check", None):
-            check()
+        check_login = getattr(self.login, "check", None)
+        if check_login:
+            check_login()
         super().check()

@@ -1,4 +1,7 @@
-"""RuoYi-Vue as the host. Its server says whose a token is, and its tables say what that user may have."""
+"""RuoYi-Vue as the host.
+
+Its server says who owns a token, and its tables say what that user may have.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ from exportgate.scenes.batches import Batch, Wanted
 from exportgate.scenes.fields import Text
 from exportgate.scenes.scene import Declared, Scene
 from exportgate.scenes.sources import Source
-from exportgate.scope import ALL, NONE, In, Scope
+from exportgate.scope import ALL, NONE, In, Scope, ScopeValue
 
 
 def _table(name: str, columns: str) -> sa.TableClause:
@@ -32,17 +35,28 @@ _role_menu = _table("sys_role_menu", "role_id menu_id")
 _entry = _table("sys_dict_data", "dict_type dict_value dict_label status")
 
 _SUPER_ADMIN = 1
-_ENABLED = _KEPT = "0"
+_ENABLED = "0"
+_NOT_DELETED = "0"
 _OK = 200
-_EVERY_ROW, _LISTED_DEPTS, _OWN_DEPT, _OWN_SUBTREE, _SELF = "12345"
+_NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
+
+# The values of `sys_role.data_scope`.
+_EVERY_ROW = "1"
+_LISTED_DEPTS = "2"
+_OWN_DEPT = "3"
+_OWN_SUBTREE = "4"
+_SELF = "5"
 
 
 def _is_active(table: sa.TableClause) -> sa.ColumnElement[bool]:
-    return (table.c.status == _ENABLED) & (table.c.del_flag == _KEPT)
+    return (table.c.status == _ENABLED) & (table.c.del_flag == _NOT_DELETED)
 
 
 class RuoYi(Identity):
-    """Scenes map the scope dimensions `dept` and `user`. `database_url` must be the primary: rights may not lag."""
+    """RuoYi's users, roles and data scopes. Scenes map the scope dimensions `dept` and `user`.
+
+    `database_url` must be the primary database. A replica could still show revoked rights.
+    """
 
     console = Console(title="数据导出", cookie="Admin-Token", login_url="/login?redirect={return}")
 
@@ -53,17 +67,21 @@ class RuoYi(Identity):
         self._scenes: dict[str, Scene] = {}
 
     def labelled(self, key: str, label: str, column: Any, dictionary: str) -> Text:
-        """A field that shows a code by its label in one of RuoYi's dictionaries, as that stands at the export."""
+        """Make a field that shows a code by its label in one of RuoYi's dictionaries.
 
+        The labels are read at the time of the export.
+        """
+
+        # The qualified name of this function is part of the scene digest. Do not rename it.
         def load(wanted: Wanted) -> dict[Any, dict[str, Any]]:
-            # Old rows use disabled entries too; where a code has two, the enabled one comes last and wins.
-            entries = sa.select(_entry.c.dict_value, _entry.c.dict_label).filter_by(
-                dict_type=dictionary
+            # Old rows use disabled entries too. If a code has two entries, the enabled one comes
+            # last and wins.
+            entries = (
+                sa.select(_entry.c.dict_value, _entry.c.dict_label)
+                .filter_by(dict_type=dictionary)
+                .order_by(_entry.c.status.desc())
             )
-            labels = {
-                row[0]: row[1]
-                for row in wanted.connection.execute(entries.order_by(_entry.c.status.desc()))
-            }
+            labels = {row[0]: row[1] for row in wanted.connection.execute(entries)}
             return {code: {dictionary: labels.get(str(code), code)} for code in wanted.ids}
 
         return Text(key, label, Batch(load, by=column)[dictionary])
@@ -76,34 +94,28 @@ class RuoYi(Identity):
         return self.account(who.id, None) if who else None
 
     def check_password(self, caller: Caller, password: str) -> bool:
-        answer = self._login.ask(
-            "POST", f"{self._api_url}/unlockscreen", caller.token, {"password": password}
-        )
-        if answer is not None and answer["code"] in (
-            HTTPStatus.NOT_FOUND,
-            HTTPStatus.METHOD_NOT_ALLOWED,
-        ):
+        url = f"{self._api_url}/unlockscreen"
+        answer = self._login.ask("POST", url, caller.token, body={"password": password})
+        if answer is None:
+            return False
+        if answer["code"] in _NO_SUCH_ROUTE:
             raise SetupError("This RuoYi has no POST /unlockscreen, so it cannot check a password.")
-        return answer is not None and answer["code"] == _OK
+        return bool(answer["code"] == _OK)
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
         if tenant is not None or not account_id.isdecimal():
             return None
-        return next(iter(self._accounts(_user.c.user_id == int(account_id))), None)
+        accounts = self._accounts(_user.c.user_id == int(account_id))
+        return accounts[0] if accounts else None
 
     def holders(self, permission: str, tenant: str | None) -> list[Account]:
-        menus = sa.select(_menu.c.menu_id).where(
-            _menu.c.perms.contains(str(permission), autoescape=True)
-        )
+        # `perms` is a list with commas, so SQL only finds candidates. `can` then checks exactly.
+        mentions_permission = _menu.c.perms.contains(str(permission), autoescape=True)
+        menus = sa.select(_menu.c.menu_id).where(mentions_permission)
         roles = sa.select(_role_menu.c.role_id).where(_role_menu.c.menu_id.in_(menus))
-        likely = _user.c.user_id.in_(
-            sa.select(_user_role.c.user_id).where(_user_role.c.role_id.in_(roles))
-        )
-        return [
-            one
-            for one in self._accounts(likely | (_user.c.user_id == _SUPER_ADMIN))
-            if one.can(permission)
-        ]
+        users = sa.select(_user_role.c.user_id).where(_user_role.c.role_id.in_(roles))
+        candidates = self._accounts(_user.c.user_id.in_(users) | (_user.c.user_id == _SUPER_ADMIN))
+        return [account for account in candidates if account.can(permission)]
 
     def roles_in(self, account: Account, scene: str) -> list[str]:
         permissions = self._permissions([int(role) for role in account.roles])
@@ -117,121 +129,128 @@ class RuoYi(Identity):
         if account.super_admin:
             return ALL
         declared = self._scenes[scene]
-        mapped = () if isinstance(declared.scope, Declared) else declared.scope or ()
-        # As in RuoYi, "self" gives no rows of a list that has no user.
-        return {
-            role: NONE
-            if isinstance(scope, In) and scope.dimension == "user" and "user" not in mapped
-            else scope
-            for role, scope in self._scopes(account, declared.permission).items()
-        }
+        scopes = self._scopes(account, declared.permission)
+        dimensions = () if isinstance(declared.scope, Declared) else declared.scope or ()
+        if "user" not in dimensions:
+            # As in RuoYi, "self" gives no rows of a list that has no user.
+            for role, scope in scopes.items():
+                if isinstance(scope, In) and scope.dimension == "user":
+                    scopes[role] = NONE
+        return scopes
 
     def manageable_roles(self, account: Account) -> list[Role]:
         """As on RuoYi's own page: the roles that someone in the manager's departments has."""
-        scopes = (
-            [ALL]
-            if account.super_admin
-            else list(self._scopes(account, Permission.MANAGE_GRANTS).values())
-        )
         roles = (
             sa.select(_role.c.role_id, _role.c.role_name)
-            .filter_by(del_flag=_KEPT)
+            .filter_by(del_flag=_NOT_DELETED)
             .order_by(_role.c.role_id)
         )
-        if ALL not in scopes:
-            depts = [
-                id_
-                for one in scopes
-                if isinstance(one, In) and one.dimension == "dept"
-                for id_ in one.values
-            ]
-            held = sa.select(_user_role.c.role_id).join(
-                _user, _user.c.user_id == _user_role.c.user_id
+        depts = self._managed_depts(account)
+        if depts is not None:
+            roles_in_depts = (
+                sa.select(_user_role.c.role_id)
+                .join(_user, _user.c.user_id == _user_role.c.user_id)
+                .where(_user.c.dept_id.in_(depts))
             )
-            roles = roles.where(_role.c.role_id.in_(held.where(_user.c.dept_id.in_(depts))))
-        return [Role(*row) for row in self._read(roles)]
+            roles = roles.where(_role.c.role_id.in_(roles_in_depts))
+        return [Role(id=role_id, name=name) for role_id, name in self._read(roles)]
 
     def check(self) -> None:
         super().check()
-        self._scopes(Account("0", "", roles=["0"]), "")
+        # Runs the queries for a made-up account, to see that the tables can be read.
+        self._scopes(Account("0", "", roles=["0"]), permission="")
 
-    def _accounts(self, wanted: sa.ColumnElement[bool]) -> list[Account]:
-        held = (
-            sa.select(_user_role)
-            .join(_role, _role.c.role_id == _user_role.c.role_id)
-            .where(_is_active(_role))
-        )
-        roles: dict[int, list[int]] = defaultdict(list)
-        for user_id, role_id in self._read(
-            held.join(_user, _user.c.user_id == _user_role.c.user_id).where(wanted)
-        ):
-            roles[user_id].append(role_id)
-        permissions = self._permissions([role for own in roles.values() for role in own])
-        return [
-            Account(
-                user.user_id,
-                f"{user.nick_name} ({user.user_name})",
-                roles=[str(role) for role in roles[user.user_id]],
-                permissions={
-                    permission for role in roles[user.user_id] for permission in permissions[role]
-                },
+    def _managed_depts(self, account: Account) -> list[ScopeValue] | None:
+        """List the departments in which the account manages grants. None means all of them."""
+        if account.super_admin:
+            return None
+        depts: list[ScopeValue] = []
+        for scope in self._scopes(account, Permission.MANAGE_GRANTS).values():
+            if scope == ALL:
+                return None
+            if isinstance(scope, In) and scope.dimension == "dept":
+                depts += scope.values
+        return depts
+
+    def _accounts(self, condition: sa.ColumnElement[bool]) -> list[Account]:
+        """Load the active users that meet a condition on `sys_user`."""
+        roles_by_user = self._active_roles(condition)
+        permissions = self._permissions([role for own in roles_by_user.values() for role in own])
+        accounts = []
+        for user in self._read(sa.select(_user).where(condition, _is_active(_user))):
+            roles = roles_by_user[user.user_id]
+            account = Account(
+                id=user.user_id,
+                name=f"{user.nick_name} ({user.user_name})",
+                roles=[str(role) for role in roles],
+                permissions={permission for role in roles for permission in permissions[role]},
                 super_admin=user.user_id == _SUPER_ADMIN,
                 email=user.email,
                 phone=user.phonenumber,
                 attributes={"dept_id": user.dept_id, "user_name": user.user_name},
             )
-            for user in self._read(sa.select(_user).where(wanted, _is_active(_user)))
-        ]
+            accounts.append(account)
+        return accounts
+
+    def _active_roles(self, condition: sa.ColumnElement[bool]) -> dict[int, list[int]]:
+        statement = (
+            sa.select(_user_role)
+            .join(_role, _role.c.role_id == _user_role.c.role_id)
+            .join(_user, _user.c.user_id == _user_role.c.user_id)
+            .where(_is_active(_role), condition)
+        )
+        roles_by_user: dict[int, list[int]] = defaultdict(list)
+        for user_id, role_id in self._read(statement):
+            roles_by_user[user_id].append(role_id)
+        return roles_by_user
 
     def _permissions(self, roles: Sequence[int]) -> dict[int, set[str]]:
-        menus = sa.select(_role_menu.c.role_id, _menu.c.perms).join(
-            _menu, _menu.c.menu_id == _role_menu.c.menu_id
+        statement = (
+            sa.select(_role_menu.c.role_id, _menu.c.perms)
+            .join(_menu, _menu.c.menu_id == _role_menu.c.menu_id)
+            .where(_role_menu.c.role_id.in_(set(roles)), _menu.c.status == _ENABLED)
         )
-        found: dict[int, set[str]] = defaultdict(set)
-        for role_id, perms in self._read(
-            menus.where(_role_menu.c.role_id.in_(set(roles)), _menu.c.status == _ENABLED)
-        ):
-            found[role_id] |= {name for part in (perms or "").split(",") if (name := part.strip())}
-        return found
+        by_role: dict[int, set[str]] = defaultdict(set)
+        for role_id, perms in self._read(statement):
+            names = [name.strip() for name in (perms or "").split(",")]
+            by_role[role_id].update(name for name in names if name)
+        return by_role
 
     def _scopes(self, account: Account, permission: str) -> dict[str, Scope]:
-        """Only the roles that hold the permission count."""
-        own = [int(role) for role in account.roles]
-        permissions = self._permissions(own)
-        kinds = self._read(
-            sa.select(_role.c.role_id, _role.c.data_scope).where(_role.c.role_id.in_(own))
-        )
+        """Find the scope of each of the account's roles that holds the permission."""
+        roles = [int(role) for role in account.roles]
+        permissions = self._permissions(roles)
+        kinds = sa.select(_role.c.role_id, _role.c.data_scope).where(_role.c.role_id.in_(roles))
         return {
             str(role): self._scope(account, role, kind)
-            for role, kind in kinds
+            for role, kind in self._read(kinds)
             if permission in permissions[role]
         }
 
     def _scope(self, account: Account, role_id: int, kind: str) -> Scope:
         dept_id = account.attributes["dept_id"]
+        if kind == _EVERY_ROW:
+            return ALL
         if kind == _LISTED_DEPTS:
-            return In(
-                "dept",
-                [
-                    row.dept_id
-                    for row in self._read(sa.select(_role_dept).filter_by(role_id=role_id))
-                ],
-            )
+            listed = self._read(sa.select(_role_dept).filter_by(role_id=role_id))
+            return In("dept", [row.dept_id for row in listed])
+        if kind == _OWN_DEPT:
+            return In("dept", [dept_id])
         if kind == _OWN_SUBTREE and dept_id is not None:
             return In("dept", self._subtree(int(dept_id)))
-        return {
-            _EVERY_ROW: ALL,
-            _OWN_DEPT: In("dept", [dept_id]),
-            _SELF: In("user", [account.id]),
-        }.get(kind, NONE)
+        if kind == _SELF:
+            return In("user", [account.id])
+        return NONE
 
     def _subtree(self, top: int) -> set[int]:
         children: dict[int, list[int]] = defaultdict(list)
         for dept_id, parent_id in self._read(sa.select(_dept)):
             children[parent_id].append(dept_id)
-        found, waiting = set(), [top]
+        found = set()
+        waiting = [top]
         while waiting:
-            found.add(dept_id := waiting.pop())
+            dept_id = waiting.pop()
+            found.add(dept_id)
             waiting += children.pop(dept_id, ())  # Each is walked once, so a cycle ends.
         return found
 

@@ -1,4 +1,7 @@
-"""JWT access tokens, checked against the issuer's published keys. One is good until it expires, logged out or not."""
+"""JWT access tokens, checked against the issuer's published keys.
+
+A token is valid until it expires, even after a logout.
+"""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -10,13 +13,17 @@ import jwt
 from exportgate.errors import SetupError
 from exportgate.hosts.hosted import Who
 
+_PUBLIC_KEY_ALGORITHMS = ("RS", "PS", "ES", "Ed")
 _TIMEOUT_SECONDS = 5
 _CLOCK_SKEW_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Jwt:
-    """Without `jwks_url`, the issuer's OpenID Connect configuration names it. `id` and `tenant` are claims."""
+    """A login for `Hosted`. `id` and `tenant` are the names of claims.
+
+    Without `jwks_url`, it is taken from the issuer's OpenID Connect configuration.
+    """
 
     issuer: str
     _: KW_ONLY
@@ -31,27 +38,27 @@ class Jwt:
             raise SetupError(
                 "Jwt needs an issuer and an audience, or it would take tokens meant for others."
             )
-        if not self.algorithms or not all(
-            name.startswith(("RS", "PS", "ES", "Ed")) for name in self.algorithms
-        ):
+        all_public = all(name.startswith(_PUBLIC_KEY_ALGORITHMS) for name in self.algorithms or ())
+        if not self.algorithms or not all_public:
             raise SetupError("Jwt takes a list of public-key algorithms, such as ['RS256'].")
 
     def __call__(self, token: str) -> Who | None:
         try:
-            wanted = jwt.get_unverified_header(token).get("kid")
+            key_id = jwt.get_unverified_header(token).get("kid")
         except jwt.InvalidTokenError:
             return None
-        published = (
-            self._keys.get_signing_keys()
-        )  # Outside the block: a fault of the issuer's is no wrong token.
+        # Outside the `try`: a failure of the issuer must not look like an invalid token.
+        published = self._keys.get_signing_keys()
         try:
+            if key_id is None and len(published) == 1:
+                key = published[0]
+            else:
+                key = self._keys.get_signing_key(str(key_id))
             claims = jwt.decode(
                 token,
-                published[0]
-                if wanted is None and len(published) == 1
-                else self._keys.get_signing_key(str(wanted)),
-                list(self.algorithms),
-                {"require": ["exp", "iss", "aud"], "verify_sub": False},
+                key,
+                algorithms=list(self.algorithms),
+                options={"require": ["exp", "iss", "aud"], "verify_sub": False},
                 audience=self.audience,
                 issuer=self.issuer,
                 leeway=_CLOCK_SKEW_SECONDS,
@@ -71,9 +78,9 @@ class Jwt:
 
     def _discover(self) -> str:
         url = f"{self.issuer.rstrip('/')}/.well-known/openid-configuration"
-        described = httpx2.get(url, timeout=_TIMEOUT_SECONDS).raise_for_status().json()
-        if described["issuer"] != self.issuer:
+        configuration = httpx2.get(url, timeout=_TIMEOUT_SECONDS).raise_for_status().json()
+        if configuration["issuer"] != self.issuer:
             raise LookupError(
-                f"{url} is of the issuer {described['issuer']!r}, not of {self.issuer!r}."
+                f"{url} is of the issuer {configuration['issuer']!r}, not of {self.issuer!r}."
             )
-        return str(described["jwks_uri"])
+        return str(configuration["jwks_uri"])

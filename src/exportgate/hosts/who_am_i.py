@@ -1,4 +1,4 @@
-"""Asking the host whose a token is. Unlike checking a signature, this sees that someone has logged out."""
+"""Asking the host who owns a token. Unlike checking a signature, this notices a logout."""
 
 import re
 from dataclasses import KW_ONLY, dataclass
@@ -18,7 +18,10 @@ _LOGGED_OUT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 @dataclass(frozen=True)
 class WhoAmI:
-    """`id`, `tenant` and `status` are paths into the answer. With `status`, only the value `ok` there is a success."""
+    """A login for `Hosted`. `id`, `tenant` and `status` are paths into the host's JSON answer.
+
+    With `status`, only the value `ok` there is a success.
+    """
 
     url: str
     _: KW_ONLY
@@ -34,7 +37,8 @@ class WhoAmI:
             raise SetupError("The host's address must start with http:// or https://.")
 
     def __call__(self, token: str) -> Who | None:
-        if (body := self.ask("GET", self.url, token)) is None:
+        body = self.ask("GET", self.url, token)
+        if body is None:
             return None
         who = Who.found_in(body, self.id, self.tenant)
         if self.status is None:
@@ -42,25 +46,38 @@ class WhoAmI:
         status = str(member(body, self.status))
         if status == str(self.ok) and who:
             return who
-        failed = status in (str(self.ok), "None") or re.fullmatch(r"5\d\d", status)
-        if failed or (who and status not in map(str, _LOGGED_OUT)):
-            has = f"{self.status} = {status[:20]} and {'an' if who else 'no'} {self.id}"
+        if self._is_unexpected(status, who):
+            found = f"{self.status} = {status[:20]} and {'an' if who else 'no'} {self.id}"
             raise SetupError(
-                f"The host's answer has {has}. If the host is well, mend `id`, `tenant`, `status` or `ok`."
+                f"The host's answer has {found}. "
+                "If the host is working, fix `id`, `tenant`, `status` or `ok`."
             )
         return None
 
+    def _is_unexpected(self, status: str, who: Who | None) -> bool:
+        """Whether an answer that is not a success shows a failure, and not just a logout."""
+        is_ok_without_id = status == str(self.ok)
+        has_no_status = status == "None"
+        is_server_error = re.fullmatch(r"5\d\d", status)
+        if is_ok_without_id or has_no_status or is_server_error:
+            return True
+        # The host names an account but does not say `ok`, so `ok` is probably set wrongly.
+        return who is not None and status not in map(str, _LOGGED_OUT)
+
     def ask(self, method: str, url: str, token: str, body: object = None) -> Any:
-        """The host's JSON, or None if it turns the token away. A redirect counts as that, and is not followed."""
+        """Return the host's JSON, or None if it rejects the token.
+
+        A redirect counts as a rejection, and is not followed.
+        """
+        # The token goes into a header. In a Cookie header, a semicolon would add another cookie.
         if not (token.isascii() and token.isprintable()) or ";" in token:
             return None
-        answer = self._http.request(
-            method, url, json=body, headers={self.header: self.template.format(token=token)}
-        )
-        if answer.next_request and answer.next_request.url.path.rstrip(
-            "/"
-        ) == answer.url.path.rstrip("/"):
-            raise SetupError(f"{url} redirects to {answer.next_request.url}. Give that address.")
+        headers = {self.header: self.template.format(token=token)}
+        answer = self._http.request(method, url, json=body, headers=headers)
+        redirect = answer.next_request
+        # A redirect to the same path is no login page. It means that the address is slightly wrong.
+        if redirect and redirect.url.path.rstrip("/") == answer.url.path.rstrip("/"):
+            raise SetupError(f"{url} redirects to {redirect.url}. Give that address.")
         if answer.status_code in _LOGGED_OUT or answer.is_redirect:
             return None
         try:
@@ -72,9 +89,9 @@ class WhoAmI:
 
     @cached_property
     def _http(self) -> httpx2.Client:
-        # A cookie kept from one person's answer would make the next person's request theirs. A proxy that the
-        # environment names would see every token.
+        # A cookie kept from one person's answer would log the next request in as that person.
         no_cookies = CookieJar(DefaultCookiePolicy(allowed_domains=[]))
+        # A transport of our own ignores the environment's proxy, which would see every token.
         direct = httpx2.HTTPTransport()
         return httpx2.Client(
             transport=direct,

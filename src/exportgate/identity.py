@@ -1,12 +1,13 @@
 """The host's accounts, as the engine sees them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import Annotated, Any, Literal
 
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
 from exportgate.errors import ProblemError, SetupError, problems
@@ -33,9 +34,46 @@ class Role:
         object.__setattr__(self, "id", str(self.id))
 
 
+def _text_or_none(value: object) -> str | None:
+    return None if value in (None, "") else str(value)
+
+
+def _list_unless_text(values: Iterable[object]) -> object:
+    """Accept any iterable, also a mapping's keys. Leave a string for Pydantic to refuse."""
+    return values if isinstance(values, str) else list(values)
+
+
+class _AccountMembers(BaseModel):
+    """Validates and converts the members of an `Account` that decide what it may do.
+
+    Hosts pass on whatever their database gave them. A string in place of a list would match by
+    substring, the flag "0" would be true, and accounts without an id would own each other's files.
+    Each description is the message for an invalid value.
+    """
+
+    model_config = ConfigDict(defer_build=True)  # The client commands build no account.
+
+    id: Annotated[str, BeforeValidator(_text_or_none)] = Field(
+        description="An account needs an id."
+    )
+    roles: Annotated[list[Any], BeforeValidator(_list_unless_text)] = Field(
+        description="An account's roles are a list, not a string."
+    )
+    permissions: Annotated[frozenset[Any], BeforeValidator(_list_unless_text)] = Field(
+        description="An account's permissions are a list of names, not a string."
+    )
+    super_admin: Literal[True, False] = Field(
+        description="An account's super_admin is True or False."
+    )
+    tenant: Annotated[str | None, BeforeValidator(_text_or_none)]
+
+
 @dataclass(frozen=True)
 class Account:
-    """An active account. `roles` are the ids of its effective roles; `name` is the person's real name."""
+    """An active account.
+
+    `roles` are the ids of its effective roles. `name` is the person's real name.
+    """
 
     id: str
     name: str
@@ -49,20 +87,17 @@ class Account:
     attributes: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        # Hosts hand over what their database gave them. A string taken for a list would match by substring,
-        # "0" taken for a flag would be true, and accounts without an id would own each other's files.
-        if isinstance(self.roles, str) or isinstance(self.permissions, str):
-            raise TypeError("An account's roles and permissions are lists, not strings.")
-        if self.super_admin not in (True, False):
-            raise TypeError("An account's super_admin is True or False.")
-        if self.id in (None, ""):
-            raise TypeError("An account needs an id.")
-        _as_stored(self.attributes)
-        object.__setattr__(self, "id", str(self.id))
-        object.__setattr__(self, "name", str(self.name or self.id))
-        object.__setattr__(self, "roles", tuple(sorted({str(role) for role in self.roles})))
-        object.__setattr__(self, "permissions", frozenset(self.permissions))
-        object.__setattr__(self, "tenant", None if self.tenant in (None, "") else str(self.tenant))
+        try:
+            valid = _AccountMembers.model_validate(self, from_attributes=True)
+        except ValidationError as error:
+            member = str(error.errors()[0]["loc"][0])
+            raise TypeError(_AccountMembers.model_fields[member].description) from None
+        _as_stored(self.attributes)  # Fails here, in the host's code, if JSON cannot hold one.
+        object.__setattr__(self, "id", valid.id)
+        object.__setattr__(self, "name", str(self.name or valid.id))
+        object.__setattr__(self, "roles", tuple(sorted({str(role) for role in valid.roles})))
+        object.__setattr__(self, "permissions", valid.permissions)
+        object.__setattr__(self, "tenant", valid.tenant)
 
     def can(self, permission: str) -> bool:
         return self.super_admin or permission in self.permissions
@@ -80,13 +115,13 @@ class Account:
 
 
 def _as_stored(attributes: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON holds them, so that a scene sees the same at the request and in a worker."""
+    """Convert the attributes to JSON values, so a scene sees the same at intake and in a worker."""
     stored = {}
     for name, value in attributes.items():
         try:
-            stored[name] = to_jsonable_python(
-                sorted(value, key=repr) if isinstance(value, Set) else value
-            )
+            # A set has no order of its own, and the stored text must be the same each time.
+            ordered = sorted(value, key=repr) if isinstance(value, Set) else value
+            stored[name] = to_jsonable_python(ordered)
         except ValueError:
             raise TypeError(
                 f"The attribute {name!r} is a {type(value).__name__}, which JSON cannot hold."
@@ -102,7 +137,10 @@ class Identity(ABC):
 
     @abstractmethod
     def authenticate(self, token: str) -> Account | None:
-        """The account behind a bearer token; None if the login has ended or the account is not active."""
+        """Find the account behind a bearer token.
+
+        Return None if the login has ended or the account is not active.
+        """
 
     @abstractmethod
     def account(self, account_id: str, tenant: str | None) -> Account | None:
@@ -110,14 +148,23 @@ class Identity(ABC):
 
     @abstractmethod
     def scope(self, account: Account, scene: str) -> Scope | Mapping[str, Scope]:
-        """The rows that the account may have: one scope, or, where rows are scoped per role, one for each role id."""
+        """Return the rows that the account may have.
+
+        This is one scope. Where rows are scoped per role, it is one scope for each role id.
+        """
 
     @abstractmethod
     def manageable_roles(self, account: Account) -> Sequence[Role]:
-        """The roles whose grants the account may change, given that it has `Permission.MANAGE_GRANTS`."""
+        """List the roles whose grants the account may change.
+
+        The engine has already checked that it has `Permission.MANAGE_GRANTS`.
+        """
 
     def holders(self, permission: str, tenant: str | None) -> Sequence[Account] | None:
-        """The active accounts that have a permission, super admins included. None means "cannot say"."""
+        """List the active accounts that have a permission, super admins included.
+
+        None means that the host cannot list them.
+        """
         return None
 
     def check_password(self, caller: "Caller", password: str) -> bool:
@@ -129,7 +176,10 @@ class Identity(ABC):
         return account.roles
 
     def learn(self, scenes: Sequence[Scene]) -> None:  # noqa: B027
-        """Called once, for an identity whose scopes depend on a scene's permission or dimensions."""
+        """Receive the scenes, once.
+
+        Implement this if scopes depend on a scene's permission or dimensions.
+        """
 
     def check(self) -> None:
         """For `exportgate doctor`: raise if logins could not work."""
@@ -145,7 +195,7 @@ class Identity(ABC):
 
 @contextmanager
 def asking_host() -> Iterator[None]:
-    """Whatever goes wrong in a host's identity code refuses the request; nothing falls back."""
+    """Refuse the request if the host's identity code fails. There is no fallback."""
     try:
         yield
     except ProblemError:
@@ -168,7 +218,7 @@ class Origin:
 
 @dataclass(frozen=True)
 class Caller:
-    """An authenticated request. The token is held for the request's length and is never stored."""
+    """An authenticated request. The token is kept until the request ends, and is never stored."""
 
     account: Account
     origin: Origin

@@ -54,17 +54,35 @@ def test_init_leaves_out_secrets_masks_what_is_personal_and_gives_no_rows_until_
         with pytest.raises(ExportGateError, match="exists already"):
             command("init", "--database", db.url, "--table", "class")
     assert (
-        "masked mobilePhone, id_card, contact, card; left out passwordHash, api_token, blob1, userpass, callback, raw"
-        in said
-    )
+        "masked mobilePhone, id_card, contact, card; "
+        "left out passwordHash, api_token, blob1, userpass, callback, raw"
+    ) in said
     gate, accounts = runpy.run_path(str(tmp_path / "app.py"))["gate"], tmp_path / "accounts.toml"
     assert (export(gate, "class", "admin"), accounts.stat().st_mode & 0o777) == ([], 0o600)
-    ann = '[ann]\npassword = "12345678"\nroles = ["r"]\npermissions = ["export:class"]\nscope.class = "all"\n'
+    ann = '[ann]\npassword = "12345678"\nroles = ["r"]\n'
+    ann += 'permissions = ["export:class"]\nscope.class = "all"\n'
     accounts.write_text(accounts.read_text() + ann)
     masked = ["123****8901", "000***********123X", "138****0001", "*" * 15 + "1111"]
     assert [list(row.values()) for row in export(gate, "class", "ann")] == [
         ["1", *masked, "=kept", "kept too", "kept as well", "0.125"]
     ]
+
+
+@pytest.mark.backends("sqlite")
+def test_init_writes_names_as_text_whatever_they_contain(db, command, tmp_path):
+    odd = 'a"""\\ {{ 1 + 1 }} {% raw %} \'\nraise SystemExit #'
+    table = sa.Table(
+        odd,
+        db.metadata,
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column(odd, sa.Text),
+        sa.Column(f"password {odd}", sa.Text),  # Left out, so its name is in a comment.
+    )
+    table.create(db.engine)
+    command("init", "--database", db.url, "--table", odd, "--out", tmp_path / "app.py")
+    (scene,) = runpy.run_path(str(tmp_path / "app.py"))["scenes"]
+    assert scene.label == odd
+    assert [field.label for field in scene.fields] == ["id", odd]
 
 
 @pytest.mark.backends("postgresql")

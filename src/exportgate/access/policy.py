@@ -1,10 +1,24 @@
-"""The policy, and the decision that it gives for one request. It gates an export and never changes its columns."""
+"""The policy, and the decision that it gives for one request.
+
+It decides which guards an export must pass. It never changes the columns.
+"""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
-from typing import Any, Literal, get_args
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    create_model,
+)
 
 from exportgate.errors import SetupError
 from exportgate.i18n import Language, Message
@@ -12,53 +26,86 @@ from exportgate.i18n import Language, Message
 Guard = Literal["step_up", "approval", "encryption"]
 PROBING = "guarded_filter"
 BY_COUNT = ("full_export", "many_rows", "daily_rows", "over_limit")
-"""The codes of the reasons that tell something of the number of rows."""
+"""The codes of the reasons that reveal something about the number of rows."""
 
+
+def _refuse_int_subclass(value: object) -> object:
+    if isinstance(value, int) and type(value) is not int:
+        raise ValueError("not a plain integer")
+    return value
+
+
+def _require_share(share: float) -> float:
+    """Unlike Pydantic's `float`, this takes any number, such as a `Decimal` or a `Fraction`."""
+    if not 0 < share <= 1:
+        raise ValueError("out of range")
+    return share
+
+
+# A description completes the sentence "The policy's … must be".
+Rows = Annotated[
+    int | None,
+    Field(ge=0, description="a number of rows, or None to turn that rule off"),
+    BeforeValidator(_refuse_int_subclass),
+]
+Share = Annotated[float, Field(description="above 0 and at most 1"), PlainValidator(_require_share)]
+Flag = Annotated[bool, Field(description="True or False")]
 Encryption = Literal["on_request", "plain_text", "always"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
-    """docs/guards.md explains each member. `scenes` gives, by scene, the members that differ there."""
+    """When an export needs step-up, approval or encryption. docs/guards.md explains each member.
 
-    full_rows: int | None = 100
-    full_share: float = 0.9
-    approval_rows: int | None = 5_000
-    daily_rows: int | None = 20_000
-    list_rows: int | None = 5_000
-    approve_plain_text: bool = True
-    self_approval: bool = False
+    Each member is validated against its type, so a new one needs only its line here.
+    `scenes` gives, by scene, the members that differ there.
+    """
+
+    full_rows: Rows = 100
+    full_share: Share = 0.9
+    approval_rows: Rows = 5_000
+    daily_rows: Rows = 20_000
+    list_rows: Rows = 5_000
+    approve_plain_text: Flag = True
+    self_approval: Flag = False
     encryption: Encryption = "plain_text"
     scenes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("full_rows", "approval_rows", "daily_rows", "list_rows"):
-            if (rows := getattr(self, name)) is not None and (type(rows) is not int or rows < 0):
-                raise SetupError(
-                    f"The policy's {name} must be a number of rows, or None to turn that rule off."
-                )
-        if not isinstance(self.approve_plain_text, bool) or not isinstance(
-            self.self_approval, bool
-        ):
-            raise SetupError(
-                "The policy's approve_plain_text and self_approval must be True or False."
-            )
-        if not 0 < self.full_share <= 1:
-            raise SetupError("The policy's full_share must be above 0 and at most 1.")
-        if self.encryption not in get_args(Encryption):
-            raise SetupError(
-                f"The policy's encryption must be one of {', '.join(get_args(Encryption))}."
-            )
+        model = _members_model()
+        try:
+            model.model_validate(self, from_attributes=True)
+        except ValidationError as error:
+            raise SetupError(_describe(error, model)) from None
         members = [member.name for member in fields(self) if member.name != "scenes"]
         for scene, changes in self.scenes.items():
-            for name in set(changes).difference(members):
+            unknown = [name for name in changes if name not in members]
+            if unknown:
                 raise SetupError(
-                    f"The policy for {scene!r} sets {name!r}, which is none of {', '.join(members)}."
+                    f"The policy for {scene!r} sets {unknown[0]!r}, "
+                    f"which is none of {', '.join(members)}."
                 )
-            self.of(scene)
+            self.of(scene)  # Building the scene's policy validates its values.
 
     def of(self, scene: str) -> "Policy":
         return replace(self, scenes={}, **self.scenes.get(scene, {}))
+
+
+@cache
+def _members_model() -> type[BaseModel]:
+    """Build a model from the typed members of `Policy`. It is strict, so "no" is not `False`."""
+    members: dict[str, Any] = {member.name: member.type for member in fields(Policy)}
+    del members["scenes"]
+    return create_model("PolicyMembers", __config__=ConfigDict(strict=True), **members)
+
+
+def _describe(error: ValidationError, model: type[BaseModel]) -> str:
+    first = error.errors()[0]
+    name = str(first["loc"][0])
+    expected = model.model_fields[name].description
+    if expected:
+        return f"The policy's {name} must be {expected}."
+    return f"The policy's {name} is invalid. {first['msg']}."
 
 
 @dataclass(frozen=True)
@@ -67,7 +114,7 @@ class Facts:
 
     rows: int
     scope_rows: int
-    """The rows in the account's scope; or, if they are far more than could matter, a lower bound."""
+    """The rows in the account's scope. For a very large scope, it is only a lower bound."""
     sensitive: Sequence[str]
     plain_text: Sequence[str]
     probing: bool
@@ -94,6 +141,7 @@ class Reason:
     detail: Message
 
     def told(self, language: Language) -> dict[str, str]:
+        """Render the reason for a response or an audit event."""
         return {"guard": self.guard, "code": self.code, "detail": self.detail.render(language)}
 
     @classmethod
@@ -108,7 +156,7 @@ class Reason:
 class Decision:
     reasons: tuple[Reason, ...]
     rows_without_step_up: float
-    """To how many rows the export could grow before it would have needed that."""
+    """How many rows the export could have without needing step-up."""
     rows_without_approval: float
 
     def needs(self, guard: Guard) -> bool:
@@ -119,10 +167,9 @@ class Decision:
         return [reason.code for reason in self.reasons]
 
     def without_counts(self) -> "Decision":
-        """For telling someone who may not know the number of rows yet."""
-        return replace(
-            self, reasons=tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
-        )
+        """Drop the reasons that reveal the number of rows, for someone who may not know it yet."""
+        reasons = tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
+        return replace(self, reasons=reasons)
 
     def why(self, *guards: Guard) -> list[Message]:
         return [reason.detail for reason in self.reasons if reason.guard in guards]
@@ -131,84 +178,72 @@ class Decision:
 def decide(policy: Policy, facts: Facts, history: History) -> Decision:
     approval = list(_approval_reasons(policy, facts, history))
     if approval and facts.rows > facts.row_limit:
-        approval.append(
-            Reason("approval", "over_limit", Message("guard.over_limit", limit=facts.row_limit))
-        )
-    step_up = (
-        [Reason("step_up", "needs_approval", Message("guard.needs_approval"))] if approval else []
-    )
-    below_full = _rows_below_full(policy, facts.scope_rows, history)
-    if facts.rows > below_full:
-        text = "guard.full_export_in_parts" if history.without_step_up else "guard.full_export"
-        step_up.append(Reason("step_up", "full_export", Message(text, share=policy.full_share)))
-    if facts.sensitive:
-        step_up.append(
-            Reason(
-                "step_up",
-                "sensitive_fields",
-                Message("guard.sensitive_fields", fields=list(facts.sensitive)),
-            )
-        )
-    if facts.probing:
-        step_up.append(Reason("step_up", PROBING, Message("guard.guarded_filter")))
-    below_approval = min(
-        _or_endless(policy.approval_rows), _or_endless(policy.daily_rows) - history.without_approval
-    )
+        detail = Message("guard.over_limit", limit=facts.row_limit)
+        approval.append(Reason("approval", "over_limit", detail))
+
+    step_up = []
+    if approval:
+        step_up.append(Reason("step_up", "needs_approval", Message("guard.needs_approval")))
+    step_up += _step_up_reasons(policy, facts, history)
+
+    left_today = _or_unlimited(policy.daily_rows) - history.without_approval
     return Decision(
-        (*step_up, *approval, *_encryption_reasons(policy, facts)), below_full, below_approval
+        reasons=(*step_up, *approval, *_encryption_reasons(policy, facts)),
+        rows_without_step_up=_rows_below_full(policy, facts.scope_rows, history),
+        rows_without_approval=min(_or_unlimited(policy.approval_rows), left_today),
     )
+
+
+def _step_up_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
+    if facts.rows > _rows_below_full(policy, facts.scope_rows, history):
+        text = "guard.full_export_in_parts" if history.without_step_up else "guard.full_export"
+        yield Reason("step_up", "full_export", Message(text, share=policy.full_share))
+    if facts.sensitive:
+        detail = Message("guard.sensitive_fields", fields=list(facts.sensitive))
+        yield Reason("step_up", "sensitive_fields", detail)
+    if facts.probing:
+        yield Reason("step_up", PROBING, Message("guard.guarded_filter"))
 
 
 def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float:
+    """Find how many more rows the account can export before that counts as a full export."""
     if policy.full_rows is None:
         return math.inf
-    if (
-        scope_rows <= policy.full_rows
-    ):  # However often it is exported, it is no more rows than that.
+    if scope_rows <= policy.full_rows:
+        # Earlier exports do not count. Repeating one gives no more rows than the scope has.
         return policy.full_rows
-    most = max(policy.full_rows, math.ceil(Fraction(str(policy.full_share)) * scope_rows) - 1)
-    return max(0, most - history.without_step_up)
+    # With floats, 0.07 * 100 is slightly more than 7 and would be rounded up to 8.
+    share = Fraction(str(policy.full_share))
+    below_share = math.ceil(share * scope_rows) - 1
+    allowed = max(policy.full_rows, below_share)
+    return max(0, allowed - history.without_step_up)
 
 
 def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
-    if facts.rows > _or_endless(policy.approval_rows):
-        yield Reason(
-            "approval",
-            "many_rows",
-            Message("guard.many_rows", rows=facts.rows, limit=policy.approval_rows),
-        )
-    elif facts.rows and (total := facts.rows + history.without_approval) > _or_endless(
-        policy.daily_rows
-    ):
-        yield Reason(
-            "approval",
-            "daily_rows",
-            Message("guard.daily_rows", rows=total, limit=policy.daily_rows),
-        )
+    daily_total = facts.rows + history.without_approval
+    if facts.rows > _or_unlimited(policy.approval_rows):
+        detail = Message("guard.many_rows", rows=facts.rows, limit=policy.approval_rows)
+        yield Reason("approval", "many_rows", detail)
+    elif facts.rows and daily_total > _or_unlimited(policy.daily_rows):
+        detail = Message("guard.daily_rows", rows=daily_total, limit=policy.daily_rows)
+        yield Reason("approval", "daily_rows", detail)
     if facts.plain_text and policy.approve_plain_text:
-        yield Reason(
-            "approval", "plain_text", Message("guard.plain_text", fields=list(facts.plain_text))
-        )
+        detail = Message("guard.plain_text", fields=list(facts.plain_text))
+        yield Reason("approval", "plain_text", detail)
     if facts.masked_filters and policy.approve_plain_text:
-        yield Reason(
-            "approval",
-            "masked_filter",
-            Message("guard.masked_filter", fields=list(facts.masked_filters)),
-        )
+        detail = Message("guard.masked_filter", fields=list(facts.masked_filters))
+        yield Reason("approval", "masked_filter", detail)
 
 
 def _encryption_reasons(policy: Policy, facts: Facts) -> Iterator[Reason]:
     if policy.encryption == "always":
         yield Reason("encryption", "always_encrypted", Message("guard.always_encrypted"))
     elif policy.encryption == "plain_text" and facts.plain_text:
-        yield Reason(
-            "encryption",
-            "plain_text_encrypted",
-            Message("guard.plain_text", fields=list(facts.plain_text)),
-        )
+        detail = Message("guard.plain_text", fields=list(facts.plain_text))
+        yield Reason("encryption", "plain_text_encrypted", detail)
     elif facts.encrypt:
         yield Reason("encryption", "encryption_asked", Message("guard.encryption_asked"))
 
 
-def _or_endless(rows: int | None) -> float:
+def _or_unlimited(rows: int | None) -> float:
     return math.inf if rows is None else rows

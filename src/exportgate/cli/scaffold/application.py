@@ -1,37 +1,27 @@
-"""The text of the application file and of its accounts file."""
+"""The application file that `init` writes, from the template `app.py.jinja`.
+
+Names and comments come from the database, and must never become code. So the template prints every
+value as a Python string literal, unless it applies the `code` filter to the value.
+"""
 
 import builtins
-import hashlib
 import json
 import keyword
-import re
-import secrets
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import jinja2
 import sqlalchemy as sa
 
-from exportgate.cli.scaffold.columns import (
-    DELETED_FLAG,
-    SAMPLE_ROWS,
-    Choice,
-    choose,
-    is_opaque,
-    label_of,
-    refers_to_something,
-    snake_case,
-)
-from exportgate.errors import ProblemError, SetupError
-from exportgate.identity import Permission
-from exportgate.scenes.sources import Source
-from exportgate.scenes.sql import Holds, holds
+from exportgate.cli.scaffold.columns import DELETED_FLAG, Choice, label_of
+from exportgate.cli.scaffold.drafts import Column, Draft
 
 URL_VARIABLE = "SOURCE_URL"
 
-_IDS = (Holds.INTEGER, Holds.TEXT, Holds.UUID)
-_TAKEN = {
+# Names that the application file or Python already uses.
+_RESERVED_NAMES = {
     "db",
     "os",
     "gate",
@@ -45,128 +35,61 @@ _TAKEN = {
 
 
 @dataclass(frozen=True)
-class Draft:
-    """One table's scene."""
+class _ColumnView:
+    """What the template needs to know of a column."""
 
     name: str
-    table: sa.Table
-    choices: dict[sa.Column[object], Choice]
-    keys: dict[sa.Column[object], str]
+    key: str
+    label: str
+    expression: str
+    choice: Choice
+
+
+@dataclass(frozen=True)
+class _SceneView:
+    """What the template needs to know of a scene."""
+
+    name: str
+    label: str
+    table_name: str
+    variable: str
+    columns: list[_ColumnView]
+    primary_key: list[_ColumnView]
+    dimensions: list[_ColumnView]
 
     @property
-    def variable(self) -> str:
-        return f"{self.name}_table" if self.name in _TAKEN else self.name
+    def single_key(self) -> _ColumnView | None:
+        """The primary key, if it is one column."""
+        return self.primary_key[0] if len(self.primary_key) == 1 else None
 
     @property
-    def dimensions(self) -> list[sa.Column[object]]:
-        """What rows could be scoped by: the key, and the columns that refer to something."""
-        plain = [
-            column for column, choice in self.choices.items() if choice.field and not choice.masked
-        ]
-        ids = [column for column in plain if holds(column) in _IDS]
-        return [
-            column
-            for column in ids
-            if refers_to_something(column) or self.keys[column].endswith("_by")
-        ] or ids[:1]
-
-    @property
-    def hints(self) -> Iterator[str]:
-        if any(
-            re.fullmatch(r"(table|column)_[0-9a-f]{6}", key)
-            for key in (self.name, *self.keys.values())
-        ):
-            yield "give its hashed keys names of your own now; once they are granted they must stay"
-        for column, key in self.keys.items():
-            if DELETED_FLAG.fullmatch(key):
-                yield f"to leave deleted rows out, give it a where= on {column.name}"
-            if key == "tenant_id":
-                yield f"to keep tenants apart, give it tenant={self.spelled(column)}"
-
-    def spelled(self, column: sa.Column[object]) -> str:
-        plain = (
-            column.name.isidentifier()
-            and unicodedata.is_normalized("NFKC", column.name)
-            and not keyword.iskeyword(column.name)
-        )
-        shadowed = hasattr(sa.ColumnCollection, column.name) or hasattr(
-            type(self.table.c), column.name
-        )
-        return (
-            f"{self.variable}.c.{column.name}"
-            if plain and not shadowed
-            else f"{self.variable}.c[{_text(column.name)}]"
-        )
+    def first_date(self) -> _ColumnView | None:
+        for column in self.columns:
+            if column.choice.field in ("Date", "DateTime"):
+                return column
+        return None
 
 
-def draft_scenes(source: Source, names: Sequence[str], schema: str | None) -> list[Draft]:
-    known = source.table_names(schema)
-    spelled = (
-        name if name in known else next((one for one in known if one.lower() == name.lower()), name)
-        for name in names
-    )
-    tables, drafts = source.tables(*dict.fromkeys(spelled), schema=schema), []
-    for name, table in zip(
-        _keys_for([table.name for table in tables], "table"), tables, strict=True
-    ):
-        choices = {
-            column: choose(column, values) for column, values in _samples(source, table).items()
-        }
-        key = list(table.primary_key)
-        if not key or not all(
-            holds(part) in (*_IDS, Holds.DATE) and choices[part].field and not choices[part].masked
-            for part in key
-        ):
-            raise SetupError(
-                f"The table {table.name} needs a primary key of integers, text or UUIDs that is no secret or phone. "
-                "Leave it out, and declare its scene by hand."
-            )
-        keys = dict(
-            zip(table.c, _keys_for([column.name for column in table.c], "column"), strict=True)
-        )
-        drafts.append(Draft(name, table, choices, keys))
-        if not drafts[-1].dimensions:
-            raise SetupError(
-                f"The table {table.name} has no integer or text column to scope by. Declare it by hand."
-            )
-    return drafts
+class _Code(str):
+    """Text that the template prints as it is."""
 
 
 def application_text(
-    url: sa.URL, timezone: str, drafts: Sequence[Draft], accounts_file: str
+    *, url: sa.URL, timezone: str, drafts: Sequence[Draft], accounts_file: str
 ) -> str:
     if url.get_backend_name() == "sqlite":
-        url = url.set(database=str(Path(url.database or "").expanduser().resolve()))
-    place = (
-        f"os.environ[{_text(URL_VARIABLE)}]" if has_secret(url) else _text(url.render_as_string())
-    )
-    tables = (
-        ", ".join(draft.variable for draft in drafts) if drafts[1:] else f"({drafts[0].variable},)"
-    )
-    names = [_text(draft.table.name) for draft in drafts]
-    names += [f"schema={_text(schema)}"] if (schema := drafts[0].table.schema) else []
-    body = "\n".join(
-        [
-            f"db = Source({place}, naive_timezone={_text(timezone)})",
-            f"{tables} = db.tables({', '.join(names)})",
-            "\nscenes = [",
-            *(f"    {line}" for draft in drafts for line in _scene_lines(draft)),
-            "]\n",
-            "# For a trial. docs/accounts.md shows how to use your system's own login.",
-            f"accounts = AccountsFile(Path(__file__).with_name({_text(accounts_file)}))",
-            f"settings = Settings(timezone={_text(timezone)})",
-            "gate = ExportGate(scenes, accounts, routers=[accounts.router], settings=settings)",
-        ]
-    )
-    used = {choice.field for draft in drafts for choice in draft.choices.values() if choice.field}
-    used |= {"ExportGate", "Scene", "Settings", "Source"}
-    used |= set(re.findall(r"(?m)^ +(?:\"\w+\": (Ids|FromDay|ToDay)\()", body))
-    used |= {"masks" for draft in drafts for choice in draft.choices.values() if choice.masked}
-    return (
-        f'"""Exports for exportgate to serve. Each account has no rows until {accounts_file} gives it a scope."""\n\n'
-        + ("import os\n" if has_secret(url) else "")
-        + "from pathlib import Path\n\n"
-        + f"from exportgate import {', '.join(sorted(used))}\nfrom exportgate.hosts import AccountsFile\n\n{body}\n"
+        # With an absolute path, the application can be started from any folder.
+        path = Path(url.database or "").expanduser().resolve()
+        url = url.set(database=str(path))
+    scenes = [_view_of(draft) for draft in drafts]
+    return _load_template().render(
+        url=url.render_as_string(),
+        url_variable=URL_VARIABLE if has_secret(url) else None,
+        timezone=timezone,
+        schema=drafts[0].table.schema,
+        scenes=scenes,
+        imports=_imports_for(scenes),
+        accounts_file=accounts_file,
     )
 
 
@@ -174,106 +97,95 @@ def has_secret(url: sa.URL) -> bool:
     return bool(url.password) or any("pass" in name.lower() for name in url.query)
 
 
-def accounts_text(drafts: Sequence[Draft]) -> str:
-    security = [
-        str(permission) for permission in Permission if permission != Permission.MANAGE_GRANTS
-    ]
-    scopes = [
-        f'scope.{draft.name} = "none"  # or "all", or {{ {draft.keys[column]} = [1, 2] }}'
-        for draft in drafts
-        for column in sorted(
-            draft.dimensions, key=lambda one: (one.primary_key, not one.foreign_keys)
-        )[:1]
-    ]
-    lines = [
-        "# Sample accounts, for a trial. A change holds at once.",
-        *(
-            "\n[admin]",
-            'name = "Sample admin"',
-            f'password = "{secrets.token_hex(8)}"',
-            "super_admin = true",
-            *scopes,
-        ),
-        *(
-            "\n[security]",
-            'name = "Sample security officer"',
-            f'password = "{secrets.token_hex(8)}"',
-        ),
-        f"permissions = {json.dumps(security)}",
-    ]
-    return "\n".join(lines) + "\n"
+def hints_for(draft: Draft) -> Iterator[str]:
+    """List what the user may want to change in the scene by hand."""
+    if draft.has_hashed_keys:
+        yield "give its hashed keys names of your own now; once they are granted they must stay"
+    for column, key in draft.keys.items():
+        if DELETED_FLAG.fullmatch(key):
+            yield f"to leave deleted rows out, give it a where= on {column.name}"
+        if key == "tenant_id":
+            yield f"to keep tenants apart, give it tenant={_column_code(draft, column)}"
 
 
-def _samples(source: Source, table: sa.Table) -> dict[sa.Column[object], list[str]]:
-    texts = [
-        sa.null() if is_opaque(one) else sa.func.substr(source.dialect.as_text(one), 1, 500)
-        for one in table.c
-    ]
-    try:
-        with source.reading() as connection:
-            some = (
-                sa.select(*(text.label(None) for text in texts))
-                .select_from(table)
-                .limit(SAMPLE_ROWS)
-            )
-            rows = connection.execute(some).all()
-    except ProblemError as error:
-        cause = getattr(error.__cause__, "orig", error)  # Its message may quote a value.
-        raise SetupError(
-            f"The table {table.name} cannot be read ({type(cause).__name__}). Init reads every column."
-        ) from None
-    return {column: [row[at] for row in rows if row[at]] for at, column in enumerate(table.c)}
-
-
-def _scene_lines(draft: Draft) -> Iterator[str]:
-    key, spelled = list(draft.table.primary_key), draft.spelled
-    scope = ", ".join(
-        f"{_text(draft.keys[column])}: {spelled(column)}" for column in draft.dimensions
+def _load_template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("exportgate.cli.scaffold", "."),
+        autoescape=False,  # noqa: S701 (The output is Python, which `finalize` escapes.)
+        finalize=_quote_unless_code,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
-    yield from ("Scene(", f"    {_text(draft.name)},")
-    if (label := label_of(draft.table)) != draft.name:
-        yield f"    label={_text(label)},"
-    yield from ("    source=db,", f"    rows={draft.variable},")
-    parts = ", ".join(map(spelled, key))
-    yield f"    key=[{parts}]," if key[1:] else f"    key={parts},"
-    yield from (f"    scope={{{scope}}},", "    fields=[")
-    for column, choice in draft.choices.items():
-        if choice.field is None:
-            yield f"        # {_text(column.name)} is left out: {choice.detail}."
-            continue
-        identifying = "identifying=True" if len(key) == 1 and column.primary_key else ""
-        arguments = [
-            _text(draft.keys[column]),
-            _text(label_of(column)),
-            spelled(column),
-            choice.detail,
-            identifying,
-        ]
-        yield f"        {choice.field}({', '.join(filter(None, arguments))}),"
-    yield from ("    ],", "    filters={")
-    if len(key) == 1:
-        yield f'        "ids": Ids({spelled(key[0])}),'
-    for column in [
-        column for column, choice in draft.choices.items() if choice.field in ("Date", "DateTime")
-    ][:1]:
-        yield from (
-            f'        "from": FromDay({spelled(column)}),',
-            f'        "to": ToDay({spelled(column)}),',
-        )
-    yield from ("    },", "),")
+    environment.filters["code"] = _Code
+    return environment.get_template("app.py.jinja")
 
 
-def _keys_for(names: Sequence[str], kind: str) -> list[str]:
-    """A name that makes no key gets one from its hash: one from its place would move grants if the order changed."""
-    plain = [snake_case(name) for name in names]
-    return [
-        key
-        if re.fullmatch(r"[a-z][a-z0-9_]{0,63}", key) and plain.count(key) == 1
-        else f"{kind}_{hashlib.sha256(name.encode()).hexdigest()[:6]}"
-        for name, key in zip(names, plain, strict=True)
-    ]
+def _quote_unless_code(value: str) -> str:
+    return value if isinstance(value, _Code) else _string_literal(value)
 
 
-def _text(text: str) -> str:
-    """As a Python string."""
+def _string_literal(text: str) -> str:
+    """A JSON string is also a Python string. It has no line break, so it is safe in a comment."""
     return json.dumps(text, ensure_ascii=False)
+
+
+def _view_of(draft: Draft) -> _SceneView:
+    columns = {}
+    for column, choice in draft.choices.items():
+        columns[column] = _ColumnView(
+            name=column.name,
+            key=draft.keys[column],
+            label=label_of(column),
+            expression=_column_code(draft, column),
+            choice=choice,
+        )
+    return _SceneView(
+        name=draft.name,
+        label=label_of(draft.table),
+        table_name=draft.table.name,
+        variable=_table_variable(draft),
+        columns=list(columns.values()),
+        primary_key=[columns[column] for column in draft.table.primary_key],
+        dimensions=[columns[column] for column in draft.dimensions],
+    )
+
+
+def _imports_for(scenes: Sequence[_SceneView]) -> list[str]:
+    """List the names from `exportgate` that the file uses."""
+    names = {"ExportGate", "Scene", "Settings", "Source"}
+    for scene in scenes:
+        if scene.single_key:
+            names.add("Ids")
+        if scene.first_date:
+            names.update(["FromDay", "ToDay"])
+        for column in scene.columns:
+            if column.choice.field:
+                names.add(column.choice.field)
+            if column.choice.masked:
+                names.add("masks")
+    return sorted(names)
+
+
+def _table_variable(draft: Draft) -> str:
+    """Name the table's variable. A draft's name has only letters, digits and underscores."""
+    if draft.name in _RESERVED_NAMES:
+        return f"{draft.name}_table"
+    return draft.name
+
+
+def _column_code(draft: Draft, column: Column) -> str:
+    """Write `table.c.name` where that finds the column, and `table.c["name"]` elsewhere."""
+    name = column.name
+    # Python normalises an identifier to NFKC, which could turn it into another column's name.
+    is_identifier = (
+        name.isidentifier()
+        and unicodedata.is_normalized("NFKC", name)
+        and not keyword.iskeyword(name)
+    )
+    # `table.c.keys` is a method, even if a column has that name.
+    is_shadowed = hasattr(sa.ColumnCollection, name) or hasattr(type(draft.table.c), name)
+    if is_identifier and not is_shadowed:
+        return f"{_table_variable(draft)}.c.{name}"
+    return f"{_table_variable(draft)}.c[{_string_literal(name)}]"

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from tests.support.site import Business
+from tests.support.business import Business
 
 APP = "benchmarks.branches_app"
 CLERKS = 50

@@ -173,11 +173,11 @@ class Drill:
 
     def kill_machine(self):
         worker, step = self.stop_worker(IN_SHARD)
-        (machine,) = [one for one in self.cluster.machines if worker in one.family()]
+        (machine,) = [one for one in self.cluster.machines if worker in one.with_children()]
         machine.kill()
         self.time_restart(step)
         machine.start()
-        eventually(lambda: machine.family()[1:])
+        eventually(lambda: machine.with_children()[1:])
 
     def pause_worker(self):
         """It wakes after its lease has run out."""
@@ -201,7 +201,7 @@ class Drill:
         api.start()
 
     def pause_api(self):
-        process = self.chance.choice(self.cluster.apis).family()[0]
+        process = self.chance.choice(self.cluster.apis).with_children()[0]
         process.suspend()
         time.sleep(self.chance.uniform(1, 3))
         process.resume()
@@ -226,12 +226,12 @@ class Drill:
         time.sleep(self.chance.choice([0.2, 0.5, 1.3]) * self.lease_seconds)
 
     def cut_storage(self):
-        with self.cluster.swift.being("down"):
+        with self.cluster.swift.failing("down"):
             self.outage()
 
     def fill_storage(self):
         if self.cluster.swift:
-            with self.cluster.swift.being("full"):
+            with self.cluster.swift.failing("full"):
                 return self.outage()
         workers = self.cluster.workers()
         for most_bytes in (2048, resource.RLIM_INFINITY):

@@ -1,3 +1,5 @@
+"""The fixtures that all tests share."""
+
 import gc
 import os
 import shutil
@@ -10,10 +12,11 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 from exportgate.cli import build_command
+from tests.support.business import Business
 from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import environment_of
-from tests.support.site import Business, Site, build_gate
+from tests.support.site import Site, build_gate
 from tests.support.swift import CREDENTIALS, running_swift
 from tests.support.swift import PYTHON as SWIFT_PYTHON
 
@@ -35,7 +38,7 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    """Walking the imported modules again and again took a tenth of the run."""
+    """Keep the garbage collector off the imported modules. That saves a tenth of the run."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
 
@@ -50,6 +53,7 @@ def pytest_sessionfinish(session):
 
 @pytest.fixture(autouse=True)
 def _own_environment():
+    """Hide the developer's settings from the test, and undo what the test sets."""
     saved = dict(os.environ)
     for name in saved:
         if name.startswith(("EXPORTGATE_", "JUNHONG_", "AWS_")):
@@ -62,7 +66,8 @@ def _own_environment():
 
 @pytest.fixture(scope="session")
 def postgres():
-    if not (programs := find_programs()):
+    programs = find_programs()
+    if not programs:
         pytest.skip("PostgreSQL's server programs are not installed")
     with running_postgres(programs) as server:
         yield server
@@ -85,29 +90,33 @@ def swift():
 
 
 def pytest_generate_tests(metafunc):
-    """`backend` is the kind of the business database, and of the state database too unless it is MariaDB."""
-    chosen = [
-        mark
-        for mark in metafunc.definition.iter_markers("parametrize")
-        if mark.args[0] == "backend"
-    ]
-    if "backend" in metafunc.fixturenames and not chosen:
-        mark = metafunc.definition.get_closest_marker("backends")
-        metafunc.parametrize("backend", mark.args if mark else ["sqlite", "postgresql"])
+    """Run a test that uses `backend` on SQLite and PostgreSQL, unless it chooses others.
+
+    `backend` is the kind of the business database. The state database is of the same kind, except
+    that MariaDB goes with a state in SQLite.
+    """
+    if "backend" not in metafunc.fixturenames:
+        return
+    if any(mark.args[0] == "backend" for mark in metafunc.definition.iter_markers("parametrize")):
+        return
+    mark = metafunc.definition.get_closest_marker("backends")
+    metafunc.parametrize("backend", mark.args if mark else ["sqlite", "postgresql"])
 
 
 @pytest.fixture
 def new_database(backend, request, tmp_path):
-    server = (
-        None
-        if backend == "sqlite"
-        else request.getfixturevalue({"postgresql": "postgres"}.get(backend, backend))
-    )
+    """Creates an empty database of the test's backend, and returns its URL."""
+    server = None
+    if backend == "postgresql":
+        server = request.getfixturevalue("postgres")
+    elif backend == "mariadb":
+        server = request.getfixturevalue("mariadb")
 
     def create(name):
         if server:
             return stack.enter_context(server.database())
-        with closing(sqlite3.connect(path := tmp_path / f"{name}.db")) as connection:
+        path = tmp_path / f"{name}.db"
+        with closing(sqlite3.connect(path)) as connection:
             connection.execute("PRAGMA journal_mode = WAL")
         return f"sqlite:///{path}"
 
@@ -123,14 +132,14 @@ def db(new_database):
 
 
 def migrate(**place):
-    assert (
-        CliRunner().invoke(build_command(), ["migrate"], env=environment_of(place)).exit_code == 0
-    )
+    result = CliRunner().invoke(build_command(), ["migrate"], env=environment_of(place))
+    assert result.exit_code == 0
 
 
 @pytest.fixture(scope="session")
 def migrated_file(tmp_path_factory):
-    migrate(data_dir=(folder := tmp_path_factory.mktemp("migrated")))
+    folder = tmp_path_factory.mktemp("migrated")
+    migrate(data_dir=folder)
     return folder / "state.db"
 
 
@@ -143,24 +152,31 @@ def migrated_database(postgres, tmp_path_factory):
 
 @pytest.fixture
 def place(backend, request, tmp_path):
-    """The settings that say where a deployment keeps its things. Its state is a copy of one that was migrated."""
-    (folder := tmp_path / "data").mkdir(0o700)
+    """The settings that say where a deployment keeps its data.
+
+    Its state database is a copy of a migrated one, since copying is quicker than migrating.
+    """
+    folder = tmp_path / "data"
+    folder.mkdir(0o700)
     if backend != "postgresql":
         shutil.copy(request.getfixturevalue("migrated_file"), folder)
         yield {"data_dir": folder}
         return
-    with request.getfixturevalue("postgres").database(
-        request.getfixturevalue("migrated_database")
-    ) as url:
+    postgres = request.getfixturevalue("postgres")
+    with postgres.database(template=request.getfixturevalue("migrated_database")) as url:
         yield {"data_dir": folder, "state_url": url}
 
 
 @pytest.fixture
 def deploy(place):
-    """Start a site with these scenes. Called again, it starts another process's worth on the same state."""
+    """Starts a site with these scenes.
+
+    A second call starts another site on the same state, as a second process would.
+    """
 
     def start(*scenes, **options):
-        return stack.enter_context(closing(Site(build_gate(scenes, place, **options))))
+        site = Site(build_gate(scenes, place, **options))
+        return stack.enter_context(closing(site))
 
     with ExitStack() as stack:
         yield start
@@ -184,12 +200,15 @@ def chinook_file():
 
 @pytest.fixture
 def command(place):
-    """Runs a command on this test's deployment or, `as_auditor`, with nothing of it in the environment."""
+    """Runs a command on this test's deployment, in this process.
+
+    With `as_auditor`, the command gets none of the deployment's settings.
+    """
 
     def run(*arguments, as_auditor=False):
-        environment = (
-            {"EXPORTGATE_DATA_DIR": "/nonexistent"} if as_auditor else environment_of(place)
-        )
+        environment = environment_of(place)
+        if as_auditor:
+            environment = {"EXPORTGATE_DATA_DIR": "/nonexistent"}
         return CliRunner().invoke(
             build_command(), list(map(str, arguments)), env=environment, catch_exceptions=False
         )

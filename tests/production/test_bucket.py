@@ -84,7 +84,7 @@ def test_a_store_that_fails_delays_a_task_or_fails_it_with_a_reason(
     site = deploy(people(), shard_rows=2, max_attempts=2)
     doomed = site.admin.submit("people")
     site.service.work()
-    with swift.being(fault):
+    with swift.failing(fault):
         assert site.admin.finish(doomed)["error"]["code"] == "storage_unavailable"
         assert site.events("export.failed")[0]["causes"][1]["code"].startswith("503 ")
         task = site.admin.submit("people")
@@ -124,9 +124,8 @@ def test_an_attachments_url_is_the_stores_own_and_refused_there_once_expired_or_
         assert httpx2.get(altered).status_code in (400, 401, 403, 404, 412), altered
     refused(site.admin.get("/attachments/lost/download-url"), 410, "attachment_missing")
 
-    monkeypatch.setattr(
-        attachments, "ADDRESS_LIFETIME", timedelta(seconds=1)
-    )  # The store has its own clock.
+    # The store has its own clock.
+    monkeypatch.setattr(attachments, "ADDRESS_LIFETIME", timedelta(seconds=1))
     url = ok(site.admin.get("/attachments/one/download-url"))["download_url"]
     time.sleep(2)
     assert ((answer := httpx2.get(url)).status_code, "expired" in answer.text) == (403, True)

@@ -13,7 +13,7 @@ csv.field_size_limit(1 << 24)
 
 
 def read_csv(content, profile="excel"):
-    """The values, with the guard taken off as the docs say: one BOM, and one leading tab."""
+    """The rows. As the docs say, remove one BOM, and the leading tab that guards a formula."""
     if profile == "raw":
         return list(csv.reader(io.StringIO(content.decode(), newline=""), strict=True))
     rows = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""), strict=True)
@@ -35,7 +35,9 @@ def read_xlsx(content):
 
 
 def read(content, format):
-    return read_csv(content) if format == "csv" else read_xlsx(content)
+    if format == "csv":
+        return read_csv(content)
+    return read_xlsx(content)
 
 
 def everything_in(content):
@@ -50,22 +52,17 @@ def libreoffice(folder, *arguments):
     if not shutil.which("soffice"):
         pytest.skip("LibreOffice is not installed")
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    subprocess.run(
-        ["soffice", profile, "--headless", *arguments], check=True, capture_output=True, timeout=120
-    )
+    command = ["soffice", profile, "--headless", *arguments]
+    subprocess.run(command, check=True, capture_output=True, timeout=120)
 
 
 def shown_by_libreoffice(folder, name, content):
     """The cells as LibreOffice shows them after opening the file."""
-    (path := folder / name).write_bytes(content)
-    as_csv = ["--infilter=CSV:44,34,76,1,,1033,false,true"] if path.suffix == ".csv" else []
-    libreoffice(
-        folder,
-        *as_csv,
-        "--convert-to",
-        "csv:Text - txt - csv (StarCalc):44,34,76",
-        "--outdir",
-        folder / "out",
-        path,
-    )
+    path = folder / name
+    path.write_bytes(content)
+    # 44, 34 and 76 stand for the comma, the double quote and UTF-8.
+    arguments = ["--convert-to", "csv:Text - txt - csv (StarCalc):44,34,76"]
+    if path.suffix == ".csv":
+        arguments.insert(0, "--infilter=CSV:44,34,76,1,,1033,false,true")
+    libreoffice(folder, *arguments, "--outdir", folder / "out", path)
     return read_csv((folder / "out" / f"{path.stem}.csv").read_bytes(), "raw")

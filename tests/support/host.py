@@ -1,4 +1,7 @@
-"""The outside world, faked: a clock and an admin system. Served applications load this, and no test tool with it."""
+"""A fake clock and a fake admin system.
+
+Applications that run in other processes import this module, so it must import no test tool.
+"""
 
 from datetime import UTC, datetime, timedelta
 
@@ -19,34 +22,35 @@ class Clock:
 
 
 class Host(Identity):
-    """The admin system that owns the accounts. A token is an account's login, with any suffix after a slash."""
+    """The admin system that owns the accounts.
+
+    A token is an account's login. A suffix after a slash makes another token of the same account.
+    """
 
     def __init__(self):
         self.accounts = {"admin": Account("1", "Sample Admin", super_admin=True)}
         self.scopes = {"1": ALL}
-        security = [
-            permission for permission in Permission if permission != Permission.MANAGE_GRANTS
-        ]
+        security = [one for one in Permission if one != Permission.MANAGE_GRANTS]
         self.add("security", permissions=security, email="security@example.com")
         self.roles = [Role("sales", "Sales"), Role("support", "Support")]
 
     def add(self, login, scope=ALL, **facts):
-        self.accounts[login] = account = Account(facts.pop("id", login), f"Sample {login}", **facts)
+        account = Account(facts.pop("id", login), f"Sample {login}", **facts)
+        self.accounts[login] = account
         self.scopes[account.id] = scope
 
     def authenticate(self, token):
         return self.accounts.get(token.partition("/")[0])
 
     def account(self, account_id, tenant):
-        return next(
-            (one for one in self.accounts.values() if (one.id, one.tenant) == (account_id, tenant)),
-            None,
-        )
+        for account in self.accounts.values():
+            if account.id == account_id and account.tenant == tenant:
+                return account
+        return None
 
     def holders(self, permission, tenant):
-        return [
-            one for one in self.accounts.values() if one.can(permission) and one.tenant == tenant
-        ]
+        accounts = self.accounts.values()
+        return [one for one in accounts if one.can(permission) and one.tenant == tenant]
 
     def check_password(self, caller, password):
         return password == PASSWORD

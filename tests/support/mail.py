@@ -1,4 +1,4 @@
-"""The outside parties that carry messages: a real SMTP server, and an HTTP gateway for Apprise to call."""
+"""Receivers of messages, in threads: an SMTP server, and an HTTP gateway for Apprise."""
 
 import email
 import json
@@ -13,6 +13,8 @@ from tests.support.postgres import free_port
 
 
 class Received:
+    """The messages that arrived. Set `down` to make the receiver refuse new ones."""
+
     def __init__(self):
         self.messages = []
         self.down = False
@@ -30,9 +32,8 @@ def running_smtp():
             if received.down:
                 return "451 Try again later"
             mail = email.message_from_bytes(envelope.content, policy=default)
-            received.messages += [
-                (to, f"{mail['Subject']}\n{mail.get_content()}") for to in envelope.rcpt_tos
-            ]
+            text = f"{mail['Subject']}\n{mail.get_content()}"
+            received.messages += [(recipient, text) for recipient in envelope.rcpt_tos]
             return "250 OK"
 
     server = Controller(

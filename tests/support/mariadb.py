@@ -21,7 +21,8 @@ class MariaDB:
         self._numbers = count()
 
     def url(self, database=""):
-        """The server has no TLS, and loading certificates for each connection takes longer than most tests."""
+        # The server has no TLS, and loading certificates for each connection takes longer than
+        # most tests.
         return f"mysql+pymysql://root@127.0.0.1:{self.port}/{database}?ssl_disabled=1"
 
     def execute(self, statement):
@@ -46,33 +47,29 @@ class MariaDB:
 def running_mariadb(*more_options):
     server = MariaDB()
     with tempfile.TemporaryDirectory(prefix="exportgate-mariadb-") as name:
-        place = [
+        common = [
             "--no-defaults",
             f"--datadir={name}/data",
             f"--user={getpass.getuser()}",
             "--innodb-log-file-size=16M",
         ]
-        install = [
-            "mariadb-install-db",
-            *place,
-            "--auth-root-authentication-method=normal",
-            "--skip-test-db",
-        ]
+        install = ["mariadb-install-db", *common]
+        install += ["--auth-root-authentication-method=normal", "--skip-test-db"]
         subprocess.run(install, check=True, capture_output=True)
         options = [
-            *(
-                f"--port={server.port}",
-                "--bind-address=127.0.0.1",
-                f"--socket={name}/socket",
-                f"--log-error={name}/log",
-            ),
-            *("--debug-no-sync", "--innodb-flush-log-at-trx-commit=0", "--innodb-file-per-table=0"),
+            f"--port={server.port}",
+            "--bind-address=127.0.0.1",
+            f"--socket={name}/socket",
+            f"--log-error={name}/log",
+            "--debug-no-sync",
+            "--innodb-flush-log-at-trx-commit=0",
+            "--innodb-file-per-table=0",
             "--max-recursive-iterations=4000000000",
-            "--default-time-zone=-03:30",  # An unusual zone shows up any code that leans on the server's defaults.
+            # An unusual zone reveals any code that depends on the server's default.
+            "--default-time-zone=-03:30",
         ]
-        with psutil.Popen(
-            [shutil.which("mariadbd") or "/usr/sbin/mariadbd", *place, *options, *more_options]
-        ) as process:
+        program = shutil.which("mariadbd") or "/usr/sbin/mariadbd"
+        with psutil.Popen([program, *common, *options, *more_options]) as process:
             try:
                 server.process = process
                 eventually(server.is_up)

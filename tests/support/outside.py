@@ -8,7 +8,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 @contextmanager
 def answering(answer):
-    """`answer(request)` gives a status, a body and any headers. Gives the server's URL."""
+    """Serve in a thread, and yield the URL.
+
+    `answer(request)` returns a status, a body and any headers.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -19,7 +22,9 @@ def answering(answer):
             for header in headers:
                 self.send_header(*header)
             self.end_headers()
-            self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
+            if not isinstance(body, bytes):
+                body = json.dumps(body).encode()
+            self.wfile.write(body)
 
         do_POST = do_PUT = do_GET  # noqa: N815
 

@@ -56,7 +56,10 @@ def people(db, person):
 
 @pytest.fixture
 def site(deploy, people):
-    """Five people in shards of two. `ann` is in the role `sales`, sees department 10, and is granted id and name."""
+    """Five people, in shards of two.
+
+    `ann` has the role `sales`, sees department 10, and is granted id and name.
+    """
     site = deploy(people(), shard_rows=2)
     site.host.add("ann", In("dept", [10]), roles=["sales"], permissions=["people"])
     site.admin.grant("sales", "people", ["id", "name"])
@@ -65,12 +68,14 @@ def site(deploy, people):
 
 @pytest.fixture
 def values(db):
-    """Declares the scene `values`: the cells in one column of the given type, shown by the given kind of field."""
+    """Declares the scene `values`, which has an id and one column of cells.
+
+    `type_` is the SQL type of that column, and `field` is the kind of field that shows it.
+    """
 
     def declare(type_, cells, field=Text, source=None, filters=lambda column: {}, **options):
-        table = db.table(
-            f"values_{len(db.metadata.tables)}", {"id": sa.Integer, "v": type_}, enumerate(cells, 1)
-        )
+        name = f"values_{len(db.metadata.tables)}"
+        table = db.table(name, {"id": sa.Integer, "v": type_}, enumerate(cells, 1))
         return Scene(
             "values",
             source=source or db.source(),

@@ -19,10 +19,11 @@ def free_port():
 
 def find_programs():
     """The folder with initdb, which Debian keeps off the PATH."""
-    found = shutil.which("initdb") or max(
-        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
-    )
-    return found and Path(found).resolve().parent
+    on_debian = Path("/usr/lib/postgresql").glob("*/bin/initdb")
+    initdb = shutil.which("initdb") or max(on_debian, default=None)
+    if not initdb:
+        return None
+    return Path(initdb).resolve().parent
 
 
 class Postgres:
@@ -45,15 +46,17 @@ class Postgres:
         return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
 
     def execute(self, statement, database="postgres"):
-        engine = sa.create_engine(
-            self.url(database), isolation_level="AUTOCOMMIT", poolclass=sa.NullPool
-        )
+        url = self.url(database)
+        engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
         with engine.connect() as connection:
             connection.exec_driver_sql(statement)
 
     @contextmanager
     def database(self, template=None):
-        """An empty one, or a copy. Emptying a used one is much quicker than making another."""
+        """Yield the URL of an empty database, or of a copy of `template`.
+
+        Empty databases are reused, since emptying one is much quicker than creating another.
+        """
         if template or not self._emptied:
             name = f"test_{next(self._numbers)}"
             self.execute(f"CREATE DATABASE {name} TEMPLATE {template or 'template1'}")
@@ -65,49 +68,40 @@ class Postgres:
             if template:
                 self.execute(f"DROP DATABASE {name} WITH (FORCE)")
             else:
-                others = (
-                    f"FROM pg_stat_activity WHERE datname = '{name}' AND pid <> pg_backend_pid()"
-                )
-                self.execute(
-                    f"SELECT pg_terminate_backend(pid) {others}; DROP SCHEMA public CASCADE; CREATE SCHEMA public",
-                    name,
-                )
+                self._empty(name)
                 self._emptied.append(name)
+
+    def _empty(self, name):
+        self.execute(
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+            f" WHERE datname = '{name}' AND pid <> pg_backend_pid();"
+            " DROP SCHEMA public CASCADE; CREATE SCHEMA public",
+            database=name,
+        )
 
 
 def running_postgres(programs, options="-c fsync=off -c full_page_writes=off"):
-    settings = [
-        "--auth=trust",
-        "--username=postgres",
-        "--encoding=UTF8",
-        "--no-locale",
-        "--no-sync",
-    ]
-    return _running(programs, ["initdb", *settings], options)
+    create = ["initdb", "--auth=trust", "--username=postgres"]
+    create += ["--encoding=UTF8", "--no-locale", "--no-sync"]
+    return _running(programs, create, options)
 
 
 def running_standby(primary, options):
-    copying = [
-        "pg_basebackup",
-        "--dbname",
-        primary.url(),
-        "--write-recovery-conf",
-        "--checkpoint=fast",
-        "--no-sync",
-    ]
-    return _running(primary.programs, copying, f"-c fsync=off {options}")
+    copy = ["pg_basebackup", "--dbname", primary.url()]
+    copy += ["--write-recovery-conf", "--checkpoint=fast", "--no-sync"]
+    return _running(primary.programs, copy, f"-c fsync=off {options}")
 
 
 @contextmanager
-def _running(programs, making_its_data, options):
+def _running(programs, data_command, options):
     with tempfile.TemporaryDirectory(prefix="exportgate-pg-") as name:
         if os.geteuid() == 0:
             shutil.chown(name, "nobody")
         server = Postgres(programs, Path(name))
-        server.run(*making_its_data)
-        # An unusual zone shows up any code that leans on the server's defaults.
-        place = f"-p {server.port} -h 127.0.0.1 -k {name} -c timezone=America/St_Johns"
-        server.run("pg_ctl", "start", "--wait", "-l", f"{name}/log", "-o", f"{place} {options}")
+        server.run(*data_command)
+        # An unusual zone reveals any code that depends on the server's default.
+        common = f"-p {server.port} -h 127.0.0.1 -k {name} -c timezone=America/St_Johns"
+        server.run("pg_ctl", "start", "--wait", "-l", f"{name}/log", "-o", f"{common} {options}")
         try:
             yield server
         finally:

@@ -11,31 +11,38 @@ from contextlib import contextmanager
 import httpx2
 import psutil
 
-from tests.support.site import Approving, User
+from tests.support.users import Approving, User
 
 COMMAND = [sys.executable, "-m", "exportgate"]
 
 
 def run(*arguments, cwd=None, stdin="", **environment):
     command = [*COMMAND, *map(str, arguments)]
-    options = {
-        "env": os.environ | environment,
-        "cwd": cwd,
-        "input": stdin,
-        "start_new_session": True,
-    }
     return subprocess.run(
-        command, capture_output=True, text=True, timeout=240, check=False, **options
+        command,
+        env=os.environ | environment,
+        cwd=cwd,
+        input=stdin,
+        start_new_session=True,
+        capture_output=True,
+        text=True,
+        timeout=240,
+        check=False,
     )
 
 
 def eventually(condition, seconds=120, pause=0.02):
-    """Waits for something that must come. The time only keeps a broken test from hanging."""
+    """Wait until `condition()` is true, and return its value.
+
+    The time limit only keeps a broken test from hanging.
+    """
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        result = condition()
+        if result:
+            return result
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(pause)
-    return result
 
 
 def is_listening(port):
@@ -48,35 +55,32 @@ def environment_of(place):
 
 
 class Server(Approving):
-    """Stands where a `Site` does, for a `User`."""
+    """A running `exportgate serve`. A `User` can call it in the same way as a `Site`."""
 
     def __init__(self, process, url, banner):
         self.process = process
         self.url = url
         self.banner = banner
-        self.http = httpx2.Client(
-            base_url=url, timeout=120, verify=False
-        )  # It spares loading certificates.
+        # It speaks plain HTTP. `verify=False` only saves the time to load certificates.
+        self.http = httpx2.Client(base_url=url, timeout=120, verify=False)
         self.admin = self.user("admin")
 
     def user(self, token):
         return _WaitingUser(self, token)
 
     def log_in(self, username, password):
-        answer = self.http.post(
-            "/api/admin/login", json={"username": username, "password": password}
-        )
+        credentials = {"username": username, "password": password}
+        answer = self.http.post("/api/admin/login", json=credentials)
         return _WaitingUser(self, answer.json()["access_token"], password)
 
     def workers(self):
-        return [
-            child
-            for child in psutil.Process(self.process.pid).children()
-            if child.status() != "zombie"
-        ]
+        children = psutil.Process(self.process.pid).children()
+        return [child for child in children if child.status() != "zombie"]
 
 
 class _WaitingUser(User):
+    """Waits for the server's workers, where a `User` would run the steps itself."""
+
     def finish(self, task):
         eventually(lambda: self.task(task)["status"] not in ("pending", "processing"), pause=0.05)
         return self.task(task)
@@ -84,18 +88,26 @@ class _WaitingUser(User):
 
 @contextmanager
 def serving(*arguments, **environment):
+    """Run `serve` or `demo` on a free port, and yield its `Server`."""
     command = [*COMMAND, *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(
-        command, env=os.environ | environment, stdout=subprocess.PIPE, text=True
-    ) as process:
+    environment = os.environ | environment
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
-            banner = ""
-            while not (url := re.search(r"serving (http://\S+)", banner)):
-                banner += (line := process.stdout.readline())
-                assert line, f"the server ended: {banner}"
-            server = Server(process, url[1], banner)
+            url, banner = _read_banner(process)
+            server = Server(process, url, banner)
             with server.http:
                 assert server.http.get("/healthz").status_code == 200
                 yield server
         finally:
             process.terminate()
+
+
+def _read_banner(process):
+    """The server's URL, and all that it printed up to the line with that URL."""
+    banner = ""
+    while line := process.stdout.readline():
+        banner += line
+        found = re.search(r"serving (http://\S+)", banner)
+        if found:
+            return found[1], banner
+    raise AssertionError(f"the server ended: {banner}")

@@ -34,8 +34,9 @@ class Swift:
         self._numbers = count()
 
     def new_bucket(self):
-        """The settings for it."""
-        self.client.create_bucket(Bucket=(name := f"bucket{next(self._numbers)}"))
+        """Create a bucket, and return the settings that point to it."""
+        name = f"bucket{next(self._numbers)}"
+        self.client.create_bucket(Bucket=name)
         return {
             "storage_url": f"s3://{name}/gate",
             "s3_endpoint": self.endpoint,
@@ -43,18 +44,16 @@ class Swift:
         }
 
     def keys(self, settings):
-        pages = self.client.get_paginator("list_objects_v2").paginate(
-            Bucket=settings["storage_url"].split("/")[2]
-        )
-        return {
-            one["Key"].removeprefix("gate/") for page in pages for one in page.get("Contents", ())
-        } - {
-            "probe",
-            "store-id",
-        }
+        """The keys in the bucket, without the two that exportgate writes at start-up."""
+        bucket = settings["storage_url"].split("/")[2]
+        keys = set()
+        for page in self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket):
+            keys.update(one["Key"].removeprefix("gate/") for one in page.get("Contents", ()))
+        return keys - {"probe", "store-id"}
 
     @contextmanager
-    def being(self, fault):
+    def failing(self, fault):
+        """`fault` is "down" or "full". See swift_server.py."""
         (self.folder / "fault").write_text(fault)
         try:
             yield

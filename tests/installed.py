@@ -1,4 +1,7 @@
-"""Installs the project as its users do, outside the checkout and without extras, and tries it: `make check-install`."""
+"""Installs the project as its users do, and tries it: `make check-install`.
+
+It is installed outside the checkout, and without extras. It needs no sample data.
+"""
 
 import os
 import subprocess

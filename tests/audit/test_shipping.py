@@ -1,4 +1,7 @@
-"""Every event reaches each sink, in order; a sink or an authority that is down costs nothing but a warning."""
+"""Every event reaches each sink, in order.
+
+A sink or a time-stamp authority that is down causes only a warning.
+"""
 
 import json
 import shutil
@@ -175,7 +178,10 @@ def make_authority(folder):
     for name, more in [("root", []), ("tsa", leaf)]:
         named = ["-subj", f"/CN=Sample {name}", "-keyout", f"{name}.key", "-out", f"{name}.pem"]
         subprocess.run([*new, *named, *more], cwd=folder, check=True, capture_output=True)
-    settings = "serial=serial signer_cert=tsa.pem signer_key=tsa.key signer_digest=sha256 default_policy=1.2.3 digests=sha512"
+    settings = (
+        "serial=serial signer_cert=tsa.pem signer_key=tsa.key signer_digest=sha256"
+        " default_policy=1.2.3 digests=sha512"
+    )
     (folder / "tsa.conf").write_text(
         "\n".join(["[tsa]", "default_tsa=own", "[own]", *settings.split()])
     )

@@ -1,4 +1,4 @@
-"""Whatever someone with the database does to the log, `exportgate audit verify` names the first bad event."""
+"""However the log is changed in the database, `audit verify` names the first bad event."""
 
 import hashlib
 import json
@@ -46,7 +46,7 @@ def drop_triggers(site):
 
 
 def rewrite(site, change, relink):
-    """Replace the log with a changed list of its rows; `relink` then makes every link right again."""
+    """Replace the log with a changed list of its rows. `relink` then repairs the hash chain."""
     with site.state.begin() as connection:
         table = sa.Table(LOG, sa.MetaData(), autoload_with=connection)
         rows = change(
@@ -163,18 +163,8 @@ def test_the_running_service_never_signs_over_tampering(site, command, public_ke
     for _ in range(3):
         site.admin.grant("support", "people", [])
         site.do_chores()
-    assert (
-        command(
-            "audit",
-            "verify",
-            "--database",
-            site.state.url,
-            "--public-key",
-            public_key,
-            as_auditor=True,
-        ).exit_code
-        == 1
-    )
+    options = ["--database", site.state.url, "--public-key", public_key]
+    assert command("audit", "verify", *options, as_auditor=True).exit_code == 1
     assert ok(site.http.get("/healthz")) == {
         "status": "degraded",
         "warnings": ["audit log: tampered with"],
@@ -187,11 +177,8 @@ def test_the_running_service_never_signs_over_tampering(site, command, public_ke
 
 
 def test_the_shipped_file_and_the_public_key_are_enough(site, command, public_key, tmp_path):
-    lines = (
-        (site.gate.settings.data_dir / "audit" / "events.jsonl")
-        .read_bytes()
-        .splitlines(keepends=True)
-    )
+    log_file = site.gate.settings.data_dir / "audit" / "events.jsonl"
+    lines = log_file.read_bytes().splitlines(keepends=True)
 
     def verify(*parts):
         (copy := tmp_path / "copy.jsonl").write_bytes(
@@ -234,14 +221,8 @@ def test_an_idle_log_is_signed_hourly(site):
     for minutes, count in [(59, 3), (1, 4), (1, 4)]:
         site.clock.advance(minutes=minutes)
         site.do_chores()
-        assert (
-            len(
-                (site.gate.settings.data_dir / "checkpoints" / "checkpoints.jsonl")
-                .read_text()
-                .splitlines()
-            )
-            == count
-        )
+        path = site.gate.settings.data_dir / "checkpoints" / "checkpoints.jsonl"
+        assert len(path.read_text().splitlines()) == count
 
 
 def test_after_a_rotation_old_events_old_tasks_and_the_auditors_key_still_serve(
@@ -359,10 +340,8 @@ def test_the_format_is_pinned_by_the_vectors_in_the_manual(deploy, people, comma
 
     # The same again, by the page's own words and with none of our code.
     event, checkpoint = vectors.splitlines()
-    digest, signed = (
-        hashlib.sha256(event[83:-1].encode()).hexdigest(),
-        json.loads(checkpoint)["checkpoint"],
-    )
+    digest = hashlib.sha256(event[83:-1].encode()).hexdigest()
+    signed = json.loads(checkpoint)["checkpoint"]
     message = f"exportgate checkpoint 1\n1\n{digest}\n{signed['at']}\n\n"
     load_pem_public_key(VECTOR_KEY.encode()).verify(
         b64decode(*signed["signatures"].values()), message.encode()
@@ -381,16 +360,12 @@ def test_after_a_restore_the_new_events_are_shipped_too_and_nothing_passes(
     site.admin.grant("sales", "people", ["phone"])
     site.do_chores()
     assert '"after":["phone"]' in (shipped := data / "audit" / "events.jsonl").read_text()
-    assert (
-        command(
-            "audit", "verify", "--file", shipped, "--public-key", public_key, as_auditor=True
-        ).exit_code
-        == 1
-    )
+    options = ["--file", shipped, "--public-key", public_key]
+    assert command("audit", "verify", *options, as_auditor=True).exit_code == 1
 
 
 @pytest.mark.parametrize("backend", ["sqlite"])
-def test_a_copy_is_left_untouched_and_a_mistake_is_not_told_as_tampering(
+def test_a_copy_is_left_untouched_and_a_mistake_is_not_reported_as_tampering(
     site, command, public_key, tmp_path
 ):
     (evidence := tmp_path / "evidence").mkdir()

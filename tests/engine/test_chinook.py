@@ -1,4 +1,7 @@
-"""The Chinook example, served and exported from as its README says. The figures are the database's known answers."""
+"""The Chinook example, served and exported from as its README says.
+
+The expected figures are the database's known answers.
+"""
 
 import hashlib
 import re
@@ -147,7 +150,8 @@ def test_jane_gets_only_her_customers_invoices_summed(server, chinook_file, tmp_
     assert "Data as of 20" in result.stdout, result.stderr
     with closing(sqlite3.connect(f"{chinook_file.as_uri()}?immutable=1", uri=True)) as original:
         wanted = original.execute(
-            "SELECT BillingCountry, count(*), printf('%.2f', sum(Total)) FROM Invoice JOIN Customer USING (CustomerId)"
+            "SELECT BillingCountry, count(*), printf('%.2f', sum(Total))"
+            " FROM Invoice JOIN Customer USING (CustomerId)"
             " WHERE SupportRepId = 3 AND InvoiceDate >= '2022-01-01' AND InvoiceDate < '2023-07-01'"
             " GROUP BY 1 ORDER BY 2 DESC, 1"
         ).fetchall()

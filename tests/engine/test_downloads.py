@@ -125,7 +125,7 @@ def test_ranges(ann, task):
     assert beyond.headers["content-range"] == f"bytes */{len(content)}"
 
 
-def test_a_file_that_the_store_has_lost_is_gone_and_no_passing_fault(site):
+def test_a_file_that_the_store_has_lost_is_gone_and_not_retryable(site):
     task = site.admin.finish(site.admin.submit("people"))
     site.stored_files()[0].unlink()
     refused(site.admin.call("GET", site.admin.ticket(task)), 410, "file_missing")

@@ -145,7 +145,8 @@ def test_naive_times_move_from_their_zone_even_when_the_clocks_change(db, deploy
 def test_endless_times_are_shown_as_they_are(db, deploy, values, format):
     scene = values(sa.DateTime(timezone=True), [], DateTime, db.source(naive_timezone=None))
     db.execute(
-        f"INSERT INTO {scene.rows.name} VALUES (1, 'infinity'), (2, '-infinity'), (3, '2024-01-01 00:00Z')"
+        f"INSERT INTO {scene.rows.name}"
+        " VALUES (1, 'infinity'), (2, '-infinity'), (3, '2024-01-01 00:00Z')"
     )
     rows = deploy(scene).admin.export("values", format)
     assert [str(row[1]) for row in rows[1:3]] == ["infinity", "-infinity"]
@@ -161,9 +162,8 @@ def test_a_column_that_is_null_throughout_the_first_shard(deploy, values, format
         (sa.Boolean, True, Boolean, {}, "yes"),
         (sa.Text, "x", Text, {}, "x"),
     ]:
-        rows = deploy(
-            values(type_, [None, None, value], field, **options), shard_rows=2
-        ).admin.export("values", format)
+        scene = values(type_, [None, None, value], field, **options)
+        rows = deploy(scene, shard_rows=2).admin.export("values", format)
         assert rows[1:3] == [["1", ""], ["2", ""]]
         assert str(rows[3][1]).startswith(text)
 
@@ -349,12 +349,8 @@ def test_the_last_time_of_the_calendar_survives_the_move_to_another_zone(deploy,
 
 def test_a_reflected_name_serves_as_a_label(db, deploy, people, person):
     (reflected,) = db.source().tables("person")
-    assert (
-        deploy(
-            people(fields=[Text(c.name, c.name, person.c[c.name]) for c in reflected.c])
-        ).admin.export("people")[0][0]
-        == "id"
-    )
+    every_column = [Text(c.name, c.name, person.c[c.name]) for c in reflected.c]
+    assert deploy(people(fields=every_column)).admin.export("people")[0][0] == "id"
 
 
 @pytest.mark.parametrize("backend", ["postgresql"])

@@ -80,7 +80,7 @@ AWKWARD += ['</row><c r="A1">', "&amp;", "\ufeffbom", "\\.", "\\N"]
 
 @pytest.fixture
 def every_kind(db):
-    """A table with a column for each kind of field, and a function that declares the scene `kinds` over it."""
+    """A table with a column for each kind of field, and a function that declares its scene."""
     columns = {"id": sa.Integer, "text": sa.Text, "whole": sa.BigInteger, "cents": sa.BigInteger}
     columns |= {
         "exact": sa.Numeric(14, 3),
@@ -132,9 +132,8 @@ SAMPLE = [
 
 def test_the_excel_profile_guards_text_and_only_text_that_needs_it(deploy, values):
     risky = FORMULAS + CONVERTED
-    site = deploy(
-        values(sa.Text, risky + HARMLESS), marks=False
-    )  # Marks would add quotes of their own.
+    # Marks would add quotes of their own.
+    site = deploy(values(sa.Text, risky + HARMLESS), marks=False)
     content = site.admin.file("values")
     assert [row[1] for row in read_csv(content, "raw")[1:]] == [
         f"\t{cell}" for cell in risky
@@ -186,9 +185,8 @@ def test_a_workbook_is_ready_to_work_with(db, deploy, every_kind):
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_libreoffice_shows_in_the_workbook_what_the_csv_holds(db, deploy, every_kind, tmp_path):
     table, declare = every_kind
-    texts = [
-        text for text in FORMULAS + CONVERTED + AWKWARD if "\r" not in text
-    ]  # It shows CR as a line break.
+    # It shows CR as a line break.
+    texts = [text for text in FORMULAS + CONVERTED + AWKWARD if "\r" not in text]
     start = datetime(2024, 1, 1, tzinfo=UTC)
     times = [
         (n, text, None, None, None, None, start + timedelta(seconds=n * 86_399), None)
@@ -272,7 +270,7 @@ def test_one_row_more_than_a_sheet_holds_starts_a_second(db, deploy):
 
 
 def test_a_sheet_of_over_four_gibibytes_is_a_valid_zip_entry():
-    """No export that a test could wait for is this large, so this one test goes to the zip writer itself."""
+    """An export of this size would take too long, so this test calls the zip writer directly."""
     block, out = Block.deflated(0, 0, [bytes(1 << 24)]), io.BytesIO()
     archive = Archive(out)
     archive.add("large", [block] * 257)

@@ -1,4 +1,7 @@
-"""Grants decide the columns: the union over an account's roles, within the catalogue, in its order."""
+"""Grants decide the columns.
+
+An account gets the fields of all its roles that are in the catalogue, in the catalogue's order.
+"""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -59,7 +59,10 @@ def statements_on(scene, table_name):
 def a_reader_waits(db):
     waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
     if db.is_mariadb:
-        waiting = "SELECT count(*) FROM information_schema.processlist WHERE state LIKE 'Waiting for table%'"
+        waiting = (
+            "SELECT count(*) FROM information_schema.processlist"
+            " WHERE state LIKE 'Waiting for table%'"
+        )
     with db.engine.connect() as connection:
         return connection.scalar(sa.text(waiting))
 
@@ -68,8 +71,13 @@ RELOAD = "INSERT INTO {0} SELECT n, 1 FROM generate_series(1, {1}) n"
 REWRITES = {
     "alter": "ALTER TABLE o ALTER amt TYPE bigint",
     "truncate and reload": f"TRUNCATE o; {RELOAD.format('o', '{0}')}",
-    "drop and create": f"DROP TABLE o; CREATE TABLE o (id int, amt int); {RELOAD.format('o', '{0}')}",
-    "swap": f"{RELOAD.format('spare', '{0}')}; ALTER TABLE o RENAME TO old; ALTER TABLE spare RENAME TO o",
+    "drop and create": (
+        f"DROP TABLE o; CREATE TABLE o (id int, amt int); {RELOAD.format('o', '{0}')}"
+    ),
+    "swap": (
+        f"{RELOAD.format('spare', '{0}')};"
+        " ALTER TABLE o RENAME TO old; ALTER TABLE spare RENAME TO o"
+    ),
 }
 
 
@@ -119,7 +127,8 @@ def test_so_does_a_table_that_the_scene_reads_in_another_way(db, deploy, through
 @pytest.mark.backends("postgresql")
 def test_so_does_a_table_whose_partitions_change(db, deploy):
     db.execute(
-        "CREATE TABLE o (id int, amt int) PARTITION BY RANGE (id); CREATE TABLE rest PARTITION OF o DEFAULT"
+        "CREATE TABLE o (id int, amt int) PARTITION BY RANGE (id);"
+        " CREATE TABLE rest PARTITION OF o DEFAULT"
     )
     db.execute(
         f"CREATE TABLE low PARTITION OF o FOR VALUES FROM (0) TO (3); {RELOAD.format('o', 5)}"
@@ -245,7 +254,10 @@ def test_a_rewrite_in_mid_export_changes_nothing(db, deploy):
 
 @contextmanager
 def writing_all_along(db, write, threads=1):
-    """Calls `write(connection, chance)` in one transaction after another. Gives the list of those that committed."""
+    """Calls `write(connection, chance)` in one transaction after another.
+
+    Yields the list of those that committed.
+    """
     done, commits = threading.Event(), []
 
     def keep_writing(seed):
@@ -559,11 +571,9 @@ def test_a_slow_store_does_not_keep_the_transaction_open(db, deploy):
     o = db.table("o", {"id": sa.Integer, "v": sa.Text})
     db.fill("o", 300, f"n, {long_text(db, 100_000)}")
     site = deploy(scene := scene_of(db, o, Text("v", "V", o.c.v)), shard_rows=30)
-    task, storage, released = (
-        site.admin.submit("s"),
-        site.service._parts.core.storage,
-        threading.Event(),
-    )
+    task = site.admin.submit("s")
+    storage = site.service._parts.core.storage
+    released = threading.Event()
     sa.event.listen(scene.source.engine, "checkin", lambda *_: released.set())
     writing = storage.writing
 

@@ -1,4 +1,7 @@
-"""A file has the order of the list that it was asked from, and an order tells nothing that the file does not."""
+"""A file has the order of the list that it was requested from.
+
+An order reveals nothing that the file does not show.
+"""
 
 import pytest
 import sqlalchemy as sa

@@ -1,4 +1,4 @@
-"""An application's own functions and objects: in `given` values, conditions, masks, loaders and channels."""
+"""An application's own code in `given` values, conditions, masks, loaders and channels."""
 
 import re
 from dataclasses import dataclass, field
@@ -118,12 +118,8 @@ def test_a_mask_of_ones_own_and_a_loader_object_are_the_same_in_every_process(
         )
 
     api, worker = start(), start()
-    assert (
-        worker.admin.download(
-            api.admin.submit("people", filters={"ids": [1]}, csv_profile="raw")
-        ).replace(b'"', b"")
-        == b"P,N\r\n*01,note\r\n"
-    )
+    submitted = api.admin.submit("people", filters={"ids": [1]}, csv_profile="raw")
+    assert worker.admin.download(submitted).replace(b'"', b"") == b"P,N\r\n*01,note\r\n"
 
 
 class Pigeon(Channel):

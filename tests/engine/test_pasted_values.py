@@ -161,9 +161,8 @@ def test_choices_with_commas_in_them(db, deploy):
 )
 def test_contains_follows_the_collation_as_like_does(deploy, values, collation, expected):
     type_ = mysql.VARCHAR(20, charset="utf8mb4", collation=collation)
-    admin = deploy(
-        values(type_, ["Café", "CAFE", "100%"], filters=lambda column: {"v": Contains(column)})
-    ).admin
+    scene = values(type_, ["Café", "CAFE", "100%"], filters=lambda column: {"v": Contains(column)})
+    admin = deploy(scene).admin
     assert (admin.column("values", {"v": "cafe"}), admin.column("values", {"v": "%"})) == (
         expected,
         ["3"],

@@ -1,4 +1,7 @@
-"""Sums, windows, views and hand-written SQL: scope and filters come first, and guarded values stay guarded."""
+"""Sums, windows, views and hand-written SQL.
+
+Scope and filters are applied first, and guarded values stay guarded.
+"""
 
 from dataclasses import replace
 from datetime import date
@@ -400,14 +403,18 @@ def test_sums_are_found_however_the_text_is_written(db, deploy, listing):
     scenes = list(map(scene, HIDDEN_SUMS))
     if db.is_postgresql:
         db.execute(
-            f"CREATE FUNCTION f() RETURNS TABLE (id int, rep int) AS 'SELECT * FROM {name}' LANGUAGE sql"
+            "CREATE FUNCTION f() RETURNS TABLE (id int, rep int)"
+            f" AS 'SELECT * FROM {name}' LANGUAGE sql"
         )
         called = func.f().table_valued(sa.column("id", sa.Integer), sa.column("rep", sa.Integer))
         scenes += [scene("SELECT * FROM f()"), listing(rows=called)]
     for wrong in scenes:
         with pytest.raises(SetupError, match="rows_grouped_by"):
             deploy(wrong)
-    fine = "SELECT id, rep, 'sum(x) over' AS a, (SELECT count(*) FROM sale) AS n FROM sale -- no group by here"
+    fine = (
+        "SELECT id, rep, 'sum(x) over' AS a, (SELECT count(*) FROM sale) AS n FROM sale"
+        " -- no group by here"
+    )
     assert len(rows_of(deploy(scene(fine)).admin)) == 5
 
 
@@ -479,7 +486,8 @@ def test_hand_written_sql_takes_named_parameters_as_values_only(deploy, report):
     since, land = Parameter(date), Parameter(str, default=None)
     rows = sql_rows(
         """SELECT id, rep, day, :who AS who FROM sale
-        WHERE day >= :since AND (:land IS NULL OR land = :land) AND total < :most AND phone LIKE '138%' -- all of them
+        WHERE day >= :since AND (:land IS NULL OR land = :land)
+            AND total < :most AND phone LIKE '138%' -- all of them
         ;""",
         columns={"id": sa.Integer, "rep": sa.Integer, "day": sa.Date, "who": sa.Text},
         parameters={
@@ -607,7 +615,8 @@ def test_a_parameter_and_a_generated_column_are_guarded_too(db, deploy, listing)
     )
 
     db.execute(
-        "CREATE TABLE t (id int, rep int, phone text, middle text GENERATED ALWAYS AS (substr(phone, 4, 4)))"
+        "CREATE TABLE t (id int, rep int, phone text,"
+        " middle text GENERATED ALWAYS AS (substr(phone, 4, 4)))"
     )
     (t,) = db.source().tables("t")
     scene = listing(

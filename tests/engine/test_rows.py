@@ -96,8 +96,8 @@ def test_tied_and_null_sort_values_with_rows_deleted_before_and_after_the_read(d
         11,
         12,
     ]
-    for told in (site.admin.task(task), site.events("export.completed")[0]):
-        assert (told["row_count"], told["vanished_rows"]) == (9, 3)
+    for reported in (site.admin.task(task), site.events("export.completed")[0]):
+        assert (reported["row_count"], reported["vanished_rows"]) == (9, 3)
 
 
 def test_scope_applies_to_the_rows_as_they_are_at_the_read(db, site, person):
@@ -192,7 +192,7 @@ def test_the_business_database_cannot_be_written(db, deploy, people, person):
     assert site.events("export.failed")[0]["causes"][-1]["sqlstate"] in ("25006", "SQLITE_READONLY")
 
 
-def test_a_value_that_the_database_chokes_on_is_told_as_that_and_not_tried_again(
+def test_a_value_that_the_database_rejects_is_reported_as_that_and_not_retried(
     backend, deploy, people
 ):
     choking = {

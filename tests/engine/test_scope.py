@@ -1,4 +1,4 @@
-"""An account gets its own rows, and doubt gives fewer, never more."""
+"""An account gets its own rows, and an unclear scope gives fewer, never more."""
 
 import pytest
 import sqlalchemy as sa
@@ -22,7 +22,7 @@ from tests.support.site import ok, refused
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
 
 
-def test_scopes_combine_and_doubt_closes(site):
+def test_scopes_combine_and_fail_closed(site):
     for scope, ids in [
         (ALL, "12345"),
         (NONE, ""),

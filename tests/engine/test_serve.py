@@ -73,16 +73,8 @@ def test_a_paused_worker_that_wakes_late_leaves_one_file_and_one_event(serve, pl
         ]
         paused.resume()
         assert_whole(server, task)
-    assert (
-        len(
-            [
-                path
-                for path in (place["data_dir"] / "files" / "exports").rglob("*")
-                if path.is_file()
-            ]
-        )
-        == 1
-    )
+    stored = (place["data_dir"] / "files" / "exports").rglob("*")
+    assert len([path for path in stored if path.is_file()]) == 1
 
 
 def test_a_task_outlives_the_whole_server_being_killed(serve, tmp_path):

@@ -18,7 +18,7 @@ class KilledError(BaseException):
 
 @pytest.fixture
 def hooked(deploy, people, person):
-    """A site of three shards that calls `hook(ids)` in the middle of each, or in each call of its loader."""
+    """A site of three shards. It calls `hook(ids)` inside each shard, or in each loader call."""
 
     def start(hook, at="shard", **settings):
         def load(wanted):

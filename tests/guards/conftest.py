@@ -20,7 +20,10 @@ def client(db):
 
 @pytest.fixture
 def guarded(db, deploy, client):
-    """Starts a site under the default policy. `ann` has department 1, `bob` everyone; both get id and masked phone."""
+    """Starts a site under the default policy.
+
+    `ann` sees department 1, and `bob` sees everyone. Both are granted the id and the masked phone.
+    """
 
     def scene(name):
         fields = [

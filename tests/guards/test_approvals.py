@@ -135,7 +135,7 @@ def test_a_rejected_or_cancelled_request_stays_so(site):
     assert not site.service.work()
 
 
-def test_requests_and_approvals_lapse_after_a_day(site):
+def test_requests_and_approvals_expire_after_a_day(site):
     unanswered, approved = waiting(site), waiting(site)
     ok(decide(site.security, approved))
     site.clock.advance(hours=24)
@@ -314,8 +314,8 @@ class TestCaps:
             site.bob.submit("clients", filters={"ids": [1, 2], "phone": part})
             for part in ("138", "999")
         )
-        told = ("status", "row_count", "approved_rows", "guards", "columns")
-        assert [over[member] for member in told] == [under[member] for member in told]
+        shown = ("status", "row_count", "approved_rows", "guards", "columns")
+        assert [over[member] for member in shown] == [under[member] for member in shown]
         seen = {task["id"]: task for task in ok(site.security.get("/export-approvals"))["items"]}[
             over["id"]
         ]

@@ -30,7 +30,9 @@ from com.sun.star.beans import PropertyValue
 from com.sun.star.lang import IllegalArgumentException
 pipe, password, *files = sys.argv[1:]
 local = uno.getComponentContext()
-resolver = local.ServiceManager.createInstanceWithContext("com.sun.star.bridge.UnoUrlResolver", local)
+resolver = local.ServiceManager.createInstanceWithContext(
+    "com.sun.star.bridge.UnoUrlResolver", local
+)
 for _ in range(600):
     try:
         remote = resolver.resolve(f"uno:pipe,name={pipe};urp;StarOffice.ComponentContext")
@@ -40,7 +42,10 @@ for _ in range(600):
 desktop = remote.ServiceManager.createInstanceWithContext("com.sun.star.frame.Desktop", remote)
 try:
     for url, given in zip(files, password.split()):
-        options = (PropertyValue(Name="Hidden", Value=True), PropertyValue(Name="Password", Value=given))
+        options = (
+            PropertyValue(Name="Hidden", Value=True),
+            PropertyValue(Name="Password", Value=given),
+        )
         try:
             book = desktop.loadComponentFromURL(url, "_blank", 0, options)
         except IllegalArgumentException:
@@ -119,12 +124,12 @@ def test_by_policy(guarded, mail):
 def test_plain_values_leave_only_encrypted_and_lie_nowhere_in_plain(guarded, mail, format):
     site = guarded(**mail.settings, shard_rows=1)
     site.admin.grant("sales", "clients", ["id", "phone.full"])
-    told = refused(
+    problem = refused(
         site.ann.request("clients", plain=True, encrypt=False), 422, "encryption_required"
     )
-    assert "on_request" in told["detail"]
-    told = refused(site.bob.request("clients", plain=True), 422, "no_password_channel")
-    assert "EXPORTGATE_SMTP_URL" in told["detail"]
+    assert "on_request" in problem["detail"]
+    problem = refused(site.bob.request("clients", plain=True), 422, "no_password_channel")
+    assert "EXPORTGATE_SMTP_URL" in problem["detail"]
 
     task = site.approved(site.ann.submit("clients", format, FEW, plain=True))
     parts = []
@@ -217,10 +222,8 @@ def test_libreoffice_opens_the_workbook_with_its_password_a_header_only_one_too(
             site.ann.file("clients", "xlsx", filters, encrypt=True)
         )
         urls.append(path.as_uri())
-    pipe, profile = (
-        f"exportgate{hash(tmp_path)}",
-        f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}",
-    )
+    pipe = f"exportgate{hash(tmp_path)}"
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     with subprocess.Popen(["soffice", profile, "--headless", f"--accept=pipe,name={pipe};urp;"]):
         given = " ".join(["wrong", *passwords(mail)])
         command = [python, "-c", OPEN_WITH_PASSWORD, pipe, given, urls[0], *urls]

@@ -121,10 +121,8 @@ def test_the_full_key_takes_the_masked_ones_column_and_is_recorded(site):
             ["7", "13800000007"]
         ]
     assert len(site.events("export.plain_text_access")) == 2
-    access, completed = (
-        site.events("export.plain_text_access")[-1],
-        site.events("export.completed")[-1],
-    )
+    access = site.events("export.plain_text_access")[-1]
+    completed = site.events("export.completed")[-1]
     assert (access["plain_fields"], access["account_id"], access["sha256"]) == (
         ["phone.full"],
         "ann",
@@ -173,11 +171,11 @@ def test_a_list_page_shows_no_guarded_value_to_anyone(guarded):
 
 def test_a_count_answers_no_question_that_a_guard_stands_before(site):
     site.admin.grant("sales", "clients", ["id", "salary", "phone.full"])
-    told = []
+    answers = []
     for filters in ({"ids": [7], "earns": 7}, {"ids": [7], "earns": 8}):
         asked = refused(site.bob.request("clients", filters=filters), 403, "step_up_required")
-        told.append([asked[member] for member in ("row_count", "guards", "detail")])
-    assert told[0] == told[1]
+        answers.append([asked[member] for member in ("row_count", "guards", "detail")])
+    assert answers[0] == answers[1]
 
     tasks = [site.bob.submit("clients", filters={"phone": part}) for part in ("138", "999999")]
     assert [[task[member] for member in ("row_count", "guards", "columns")] for task in tasks] == [

@@ -61,8 +61,8 @@ def test_a_refusal_is_one_event_in_python_and_over_http(site):
     asked = ExportRequest("clients", "csv", {"earns": 5})
     assert refusal_of(site.service.intake.submit, site.bob.caller, asked).code == "filter_forbidden"
     site.bob.request("clients", filters={"earns": 5})
-    told = ("route", "account_id", "code", "scene", "filters")
-    assert [[event[name] for name in told] for event in site.events("export.denied")] == [
+    recorded = ("route", "account_id", "code", "scene", "filters")
+    assert [[event[name] for name in recorded] for event in site.events("export.denied")] == [
         ["intake.submit", "bob", "filter_forbidden", "clients", {"earns": 5}],
         ["POST /export-tasks", "bob", "filter_forbidden", "clients", {"earns": 5}],
     ]

@@ -118,7 +118,8 @@ class TestWritingToTheDatabase:
     def test_an_inserted_grant_adds_no_column_and_doctor_names_it(self, site, command, monkeypatch):
         columns = "created_at, updated_at, creator, updater, role_id, scene"
         site.sql(
-            f"INSERT INTO {GRANTS} ({columns}, field_key) SELECT {columns}, 'salary' FROM {GRANTS} WHERE id = 1"
+            f"INSERT INTO {GRANTS} ({columns}, field_key)"
+            f" SELECT {columns}, 'salary' FROM {GRANTS} WHERE id = 1"
         )
         assert (self.header(site), held(site)) == (["Id", "Phone"], (["id", "phone"], None))
         assert (

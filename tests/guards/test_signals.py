@@ -1,4 +1,7 @@
-"""Each risk signal is raised once, as an event and an alert; and an export's story and the report are whole."""
+"""Each risk signal is raised once, as an event and an alert.
+
+An export's story and the report are complete.
+"""
 
 import pytest
 from fastapi.testclient import TestClient

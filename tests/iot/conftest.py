@@ -17,11 +17,8 @@ class PlatformSite(Site):
         self.world = World(platform, self.service.attachment_store)
 
     def log_in(self, username, password=PASSWORD):
-        return self.user(
-            ok(self.user(None).post("/login", {"username": username, "password": password}))[
-                "access_token"
-            ]
-        )
+        credentials = {"username": username, "password": password}
+        return self.user(ok(self.user(None).post("/login", credentials))["access_token"])
 
     @property
     def security(self):
@@ -33,26 +30,28 @@ class PlatformSite(Site):
                 self.admin.grant(role, scene, list(self.service.scenes[scene].catalogue))
 
     def records(self, scene, filters=None, user=None):
-        """The export's rows by field key. It is for scenes without a group, and users who have every field."""
+        """The export's rows, by field key.
+
+        Only for scenes without a group, and users who have every field.
+        """
         keys = list(self.service.scenes[scene].catalogue)
-        return [
-            dict(zip(keys, row, strict=True))
-            for row in (user or self.admin).export(scene, filters=filters)[1:]
-        ]
+        rows = (user or self.admin).export(scene, filters=filters)[1:]
+        return [dict(zip(keys, row, strict=True)) for row in rows]
 
 
 @pytest.fixture
 def start(new_database, place):
-    """Start the platform on this test's databases, with further settings of its own and of the engine."""
+    """Starts the platform on this test's databases.
+
+    `own` holds further settings of the platform. Other keywords are settings of the engine.
+    """
     url, clock = new_database("platform"), Clock()
 
     def started(own=None, **engine):
-        settings = PlatformSettings(
-            **{"database_url": url, "frontend_admin_base_url": BASE_URL} | (own or {})
-        )
-        platform = stack.enter_context(
-            closing(Platform(settings, clock, sleep=lambda _: None, **place, **engine))
-        )
+        usual = {"database_url": url, "frontend_admin_base_url": BASE_URL}
+        settings = PlatformSettings(**usual | (own or {}))
+        platform = Platform(settings, clock, sleep=lambda _: None, **place, **engine)
+        stack.enter_context(closing(platform))
         platform.migrate()
         site = stack.enter_context(closing(PlatformSite(platform)))
         if not site.world.rows(people.shop):

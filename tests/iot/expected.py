@@ -1,4 +1,4 @@
-"""Each scene's field keys as the requirements list them, and the cells that its row 1 in `world` must give."""
+"""Each scene's required field keys, and the cells that its row 1 in `world` must give."""
 
 from tests.iot.world import BASE_URL
 

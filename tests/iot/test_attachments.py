@@ -50,9 +50,8 @@ def test_files_of_any_kind_and_name_are_listed_in_order_and_only_ever_downloaded
     assert all(re.fullmatch("[0-9a-f]{32}", ref) for ref in refs)
     lines = [f"{name}: {LINK}/{ref}" for name, ref in zip(files, refs, strict=True)]
     assert links(site, 2) == lines
-    cell = openpyxl.load_workbook(
-        io.BytesIO(site.admin.file("refund", "xlsx", {"ids": [2]}))
-    ).active["W2"]
+    workbook = site.admin.file("refund", "xlsx", {"ids": [2]})
+    cell = openpyxl.load_workbook(io.BytesIO(workbook)).active["W2"]
     assert (cell.value, cell.alignment.wrap_text) == ("\n".join(lines), True)
     for ref, (name, content) in zip(refs, files.items(), strict=True):
         found = ok(resolve(subagent, ref))
@@ -137,7 +136,7 @@ def test_an_address_works_only_for_its_login_and_while_the_record_is_in_sight(si
     refused(site.http.get(url), 401, "unauthenticated")
 
 
-def test_a_missing_object_is_told_only_to_those_who_may_see_it(site):
+def test_a_missing_object_is_reported_only_to_those_who_may_see_it(site):
     key = site.world.rows(approvals.attachment, ref="voucher1")[0].file_key
     stored_path(site, key).unlink()
     assert key not in str(refused(resolve(site.admin, "voucher1"), 410, "attachment_missing"))

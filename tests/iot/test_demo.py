@@ -70,12 +70,8 @@ def test_the_demo_is_seeded_once_and_every_account_does_what_it_says(tmp_path):
 def test_a_platform_of_ones_own_starts_empty_and_the_demo_keeps_off_it(tmp_path):
     here = {"EXPORTGATE_DATA_DIR": str(tmp_path), "EXPORTGATE_WORKERS": "0"}
     assert run("iot", "migrate", **here).returncode == 0
-    assert (
-        run(
-            "iot", "add-admin", "root", "示例管理员", "--password", "long enough", **here
-        ).returncode
-        == 0
-    )
+    added = run("iot", "add-admin", "root", "示例管理员", "--password", "long enough", **here)
+    assert added.returncode == 0
     assert run("iot", "backfill-vouchers", **here).stdout.startswith("0 vouchers")
     assert "not a demo" in run("demo", "--data-dir", tmp_path, "--port", 0).stderr
     with serving("serve", "exportgate_iot.app", **here) as server:

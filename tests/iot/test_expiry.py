@@ -1,4 +1,7 @@
-"""The active main package, the final expiry, and the two windows. Now is 2026-03-01 12:00 in Shanghai."""
+"""The active main package, the final expiry, and the two windows.
+
+The clock shows 2026-03-01 12:00 in Shanghai.
+"""
 
 import pytest
 
@@ -146,13 +149,13 @@ def test_expiring_assets_at_each_boundary_in_a_stable_order(start, card):
         ("15 days", "15", "提醒"),
     ]
 
-    def told(rows):
+    def summary(rows):
         return [
             (row["asset_identifier"], row["days_until_final_expiry"], row["expiry_level"])
             for row in rows
         ]
 
-    assert told(site.records("expiring_asset", {"shop_id": 9})) == expected
+    assert summary(site.records("expiring_asset", {"shop_id": 9})) == expected
     first = ok(site.admin.get("/expiring-assets", shop_id=9, limit=3))
     site.world.change(
         assets.card,
@@ -160,7 +163,7 @@ def test_expiring_assets_at_each_boundary_in_a_stable_order(start, card):
         deleted_at=at("2026-02-01"),
     )
     rest = ok(site.admin.get("/expiring-assets", shop_id=9, cursor=first["next"]))
-    assert told(first["items"] + rest["items"]) == expected
+    assert summary(first["items"] + rest["items"]) == expected
 
 
 def test_days_are_counted_from_the_request_however_late_the_worker(site):

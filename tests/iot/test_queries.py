@@ -1,4 +1,7 @@
-"""An export runs a few queries however many rows it has, and none of them scans a table again for each row."""
+"""An export runs only a few queries, however many rows it has.
+
+None of them scans a table again for each row.
+"""
 
 from contextlib import closing
 

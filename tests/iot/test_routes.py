@@ -1,4 +1,7 @@
-"""Every route, as every kind of account. A new route fails here until its row says who may use it."""
+"""Every route, as every kind of account.
+
+A new route fails here until its row says who may use it.
+"""
 
 from fastapi.routing import iter_route_contexts
 
@@ -8,7 +11,8 @@ from tests.iot.expected import LISTS
 from tests.iot.world import PASSWORD, STAFF_ROLE
 from tests.support.site import ok
 
-# `agent` owns the tasks and the challenge that the paths name. Refund 1 and recharge 1 are its shop's.
+# `agent` owns the tasks and the challenge that the paths name.
+# Refund 1 and recharge 1 belong to its shop.
 ACCOUNTS = [None, "enterprise", "other_agent", "ops", "role_admin", "security", "admin", "agent"]
 
 _ANYONE = "200 200 200 200 200 200 200 200"
@@ -85,7 +89,10 @@ ROUTES = {
 
 
 def served_routes(app):
-    """By the table's name, each route's whole path. Hidden routes count too; the static files and API pages do not."""
+    """Each route's whole path, by its name in the table.
+
+    Hidden routes count too. The static files and API pages do not.
+    """
     pages = ("/docs", "/redoc", "/openapi.json")
     return {
         f"{method} {route.path_format.removeprefix('/api/admin')}": route.path_format
@@ -115,9 +122,8 @@ def test_every_route_as_every_kind_of_account(start):
     users = {login: site.log_in(login) if login else site.user(None) for login in ACCOUNTS}
     agent = users["agent"]
     done = agent.finish(agent.submit("order"))
-    site.sql(
-        "UPDATE tb_export_task SET row_count = 20000"
-    )  # So that the agent's next export needs approval.
+    # So that the agent's next export needs approval.
+    site.sql("UPDATE tb_export_task SET row_count = 20000")
     waiting = agent.submit("exchange")
     named = {
         "task_id": done["id"],
@@ -128,9 +134,8 @@ def test_every_route_as_every_kind_of_account(start):
     }
     named["challenge_id"] = agent.request("exchange").json()["challenge_id"]
     named["ticket"] = agent.ticket(done).rpartition("/")[2]
-    named["token"] = ok(agent.get("/attachments/voucher1/download-url"))["download_url"].rpartition(
-        "/"
-    )[2]
+    download_url = ok(agent.get("/attachments/voucher1/download-url"))["download_url"]
+    named["token"] = download_url.rpartition("/")[2]
     site.sql("UPDATE tb_export_task SET row_count = 2")
 
     seen = {}

@@ -90,7 +90,10 @@ def test_each_account_exports_exactly_the_rows_of_its_list(start):
 
 
 def as_exported(item):
-    """An item's cells without the blanks, since a page and a file may differ in their number of empty slots."""
+    """An item's cells without the blanks.
+
+    A page and a file may differ in their number of empty slots.
+    """
     values = [value for key, value in item.items() if key != "id"]
     flat = [
         cell
@@ -206,10 +209,8 @@ def test_every_filter_finds_its_row_in_the_list_and_the_export(site):
 
 def test_agents_get_the_conclusion_and_nothing_of_the_approvers(site, format):
     site.grant_everything("refund", "agent_recharge")
-    agent, internal = (
-        site.log_in("agent"),
-        {"current_node_name", "approval_records", "approval_attachment_links"},
-    )
+    agent = site.log_in("agent")
+    internal = {"current_node_name", "approval_records", "approval_attachment_links"}
     for scene in ("refund", "agent_recharge"):
         assert site.records(scene, user=site.log_in("ops"))[0] == FIRST_ROWS[scene]
         assert site.records(scene, user=agent)[0] == FIRST_ROWS[scene] | dict.fromkeys(internal, "")

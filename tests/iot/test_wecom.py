@@ -1,4 +1,7 @@
-"""The sync copies approvals and their files, shows its failures, and can be stopped and run again at any point."""
+"""The sync copies approvals and their files, and shows its failures.
+
+It can be stopped and run again at any point.
+"""
 
 import os
 import subprocess
@@ -13,11 +16,9 @@ from tests.support.server import COMMAND, environment_of, eventually, run, servi
 from tests.support.site import ok, refused
 
 SUBMITTED = int(at("2026-01-10 09:00").timestamp())
-REVIEW, FORM, TABLE = (
-    File("核查 单.pdf", b"review"),
-    File("申请.json", b'{"errcode": 1}'),
-    File("明细.xlsx", b"table"),
-)
+REVIEW = File("核查 单.pdf", b"review")
+FORM = File("申请.json", b'{"errcode": 1}')
+TABLE = File("明细.xlsx", b"table")
 
 
 def detail(number="refund-2", files=(FORM,), **more):
@@ -181,7 +182,7 @@ def test_large_files_come_in_ranges_and_unreachable_ones_are_said_to_be(site, we
     }
 
 
-def test_passing_faults_are_waited_out(site, wecom):
+def test_temporary_faults_are_retried(site, wecom):
     wecom.faults["getapprovalinfo"] = [-1, 45009, "http", None, 40014]
     wecom.faults["getapprovaldetail"] = [wecom.tokens.clear, 45033]
     wecom.faults["get"] = ["cut", 40001]
@@ -251,7 +252,7 @@ def test_a_file_put_before_a_copied_one_is_copied_too(site, wecom):
         ("getapprovalinfo", [40014] * 2, "errcode 40014"),
     ],
 )
-def test_a_lasting_fault_is_named_and_loses_nothing(site, wecom, path, faults, said):
+def test_a_permanent_fault_is_named_and_loses_nothing(site, wecom, path, faults, said):
     wecom.faults[path] = list(faults)
     (fault,) = sync(site)
     assert said in fault

@@ -1,4 +1,4 @@
-"""A local stand-in for WeCom's approval API, as its documentation describes it."""
+"""A local fake of WeCom's approval API, as its documentation describes it."""
 
 import json
 import threading
@@ -15,7 +15,10 @@ RANGE_LIMIT = 20 << 20
 
 @dataclass(frozen=True)
 class File:
-    """Stands in an approval's detail where a media id does. Each mention gets a new id in each answer."""
+    """Takes the place of a media id in an approval's detail.
+
+    Each mention gets a new id in each answer.
+    """
 
     name: str
     content: bytes | None
@@ -28,7 +31,10 @@ class FakeWeCom:
         self.tokens = set()
         self.media = {}
         self.faults = defaultdict(list)
-        """By path, what to do to the next calls: an errcode, "http", "cut", a function to call first, or None."""
+        """What to do to the next calls, by path.
+
+        Each is an errcode, "http", "cut", a function to call first, or None.
+        """
         self._numbers = count()
 
     def gettoken(self, query, body, headers):
@@ -64,7 +70,9 @@ class FakeWeCom:
         if file is None or file.content is None:
             return {"errcode": 40007}
         named = {
-            "Content-Disposition": f"attachment; filename=\"fallback\"; filename*=utf-8''{quote(file.name)}"
+            "Content-Disposition": (
+                f"attachment; filename=\"fallback\"; filename*=utf-8''{quote(file.name)}"
+            ),
         }
         first, last = map(
             int,
@@ -95,13 +103,8 @@ class FakeWeCom:
         else:
             answer = getattr(self, name)(query, body, headers)
         if isinstance(answer, dict):
-            answer = (
-                200,
-                {},
-                json.dumps(
-                    {"errcode": 0, "errmsg": url.query, **answer}, default=self._media_id
-                ).encode(),
-            )
+            members = {"errcode": 0, "errmsg": url.query, **answer}
+            answer = (200, {}, json.dumps(members, default=self._media_id).encode())
         status, extra, content = answer
         return (
             status,

@@ -1,7 +1,7 @@
-"""A small platform, written out row by row. All of it is made up. "Now" is 2026-03-01 12:00 in Shanghai.
+"""A small platform, written out row by row. All of it is made up.
 
-Shop 1 has the child 2 and the deleted child 4; shop 3 is unrelated. In most tables row n belongs to shop n, and row 5
-to no shop.
+The clock shows 2026-03-01 12:00 in Shanghai. Shop 1 has the child 2 and the deleted child 4. Shop 3
+is unrelated. In most tables, row n belongs to shop n, and row 5 to no shop.
 """
 
 import io
@@ -23,8 +23,9 @@ SCENES = [
     "package",
     "refund",
     "exchange",
+    "agent_recharge",
+    "expiring_asset",
 ]
-SCENES += ["agent_recharge", "expiring_asset"]
 STAFF_ROLE, AGENT_ROLE, SPARE_ROLE = 1, 2, 3
 LOGINS = ["admin", "ops", "agent", "subagent", "other_agent", "enterprise"]
 
@@ -51,7 +52,7 @@ class World:
         self._made = 0
 
     def add(self, table, **values):
-        """Insert a row. What a test leaves out, and the table requires, gets a value of no importance."""
+        """Insert a row. Required columns that the test leaves out get arbitrary values."""
         self._made += 1
         for column in table.c:
             if (

@@ -1,4 +1,7 @@
-"""Real processes on PostgreSQL, Redis and an S3 store; and the drill, in short, there and on the embedded default."""
+"""Real processes on PostgreSQL, Redis and an S3 store.
+
+A short drill runs there too, and on the embedded default.
+"""
 
 import json
 import os
@@ -72,18 +75,8 @@ def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_applicat
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
 
     def inspect(what):
-        command = [
-            sys.executable,
-            "-m",
-            "celery",
-            "-A",
-            "exportgate",
-            "inspect",
-            what,
-            "--json",
-            "--timeout",
-            "2",
-        ]
+        command = [sys.executable, "-m", "celery", "-A", "exportgate"]
+        command += ["inspect", what, "--json", "--timeout", "2"]
         said = subprocess.run(
             command, env=os.environ | cluster.environment, capture_output=True, text=True
         ).stdout
@@ -104,7 +97,8 @@ def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_applicat
             warnings = ["workers: none takes the render queue"]
             eventually(lambda: server.http.get("/healthz").json()["warnings"] == warnings)
 
-            # The shards' messages are lost, and this machine has neither the application nor its database.
+            # The shards' messages are lost. The new machine has neither the application nor
+            # its database.
             eventually(lambda: redis("llen", "exportgate:render") != "0")
             redis("flushall")
             cluster.add_workers(1, "--queues", "render", app="missing.py", BOOKINGS_URL="")

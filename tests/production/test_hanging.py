@@ -23,11 +23,9 @@ def test_requests_do_not_queue_behind_a_source_that_has_stopped_moving(deploy, p
         scope=UNSCOPED,
         fields=[Text("id", "Id", one.c.id)],
     )
-    site, hanging, go_on = (
-        deploy(scene := people(), other, source_queries=1),
-        threading.Event(),
-        threading.Event(),
-    )
+    site = deploy(scene := people(), other, source_queries=1)
+    hanging = threading.Event()
+    go_on = threading.Event()
     sa.event.listen(scene.source.engine, "checkout", lambda *_: (hanging.set(), go_on.wait(60)))
     with ThreadPoolExecutor() as threads:
         first = threads.submit(site.admin.submit, "people")
@@ -57,7 +55,7 @@ def test_health_warns_of_a_source_that_does_not_answer(deploy, people):
 
 
 @pytest.mark.backends("postgresql", "mariadb")
-def test_a_locked_table_is_a_passing_fault(db, deploy, people):
+def test_a_locked_table_is_a_retryable_fault(db, deploy, people):
     site = deploy(people(source=db.source(statement_timeout=2)))
     with db.engine.connect() as altering:
         altering.exec_driver_sql(

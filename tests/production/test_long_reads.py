@@ -11,7 +11,10 @@ from tests.support.server import eventually
 
 @pytest.fixture
 def held(deploy, people, person):
-    """A site whose reads stand still at person 5 until they are let go. Gives it, those reads, and the event."""
+    """A site whose reads pause at person 5 until an event is set.
+
+    Gives the site, the paused reads, and the event.
+    """
     reads, go_on = [], threading.Event()
 
     def load(wanted):

@@ -31,7 +31,10 @@ pytestmark = pytest.mark.backends("mariadb")
 
 @pytest.fixture
 def reflected(db):
-    """Creates the table `t` with these columns after its id, and gives its columns and a way to declare its scene."""
+    """Creates the table `t`, with these columns after its id.
+
+    Returns its columns, and a function that declares its scene.
+    """
 
     def create(columns, rows, zone="Asia/Shanghai"):
         db.execute(f"CREATE TABLE t (id int PRIMARY KEY AUTO_INCREMENT, {columns})")
@@ -84,10 +87,8 @@ def test_a_scope_and_a_tenant_match_only_their_very_text(db, deploy, backend):
         Scene("let", scope=UNSCOPED, tenant=t.c.owner, **parts),
         Scene("keyed", scope={"id": t.c.id}, **parts | {"key": t.c.owner}),
     )
-    assert site.admin.column("owned", {"owner": "ann"})[:2] == [
-        "1",
-        "2",
-    ]  # As the host's list page has it.
+    # As the host's list page has it.
+    assert site.admin.column("owned", {"owner": "ann"})[:2] == ["1", "2"]
     site.host.scopes["1"] = In("owner", ["ann"])
     site.host.add("boss", super_admin=True, tenant="ANN")
     assert (site.admin.column("owned"), site.user("boss").column("let")) == (["1"], ["2"])
@@ -141,10 +142,8 @@ def test_zero_dates_bits_floats_and_bytes(deploy, reflected):
     site = deploy(
         scene(*fields, Text("raw", "Raw", c.raw), filters=filters), timezone="Asia/Shanghai"
     )
-    first, second = (
-        ["", "", "no", "123456.78", "00FF"],
-        ["2024-02-01", "2024-02-01 00:00:00", "yes", "0.10", ""],
-    )
+    first = ["", "", "no", "123456.78", "00FF"]
+    second = ["2024-02-01", "2024-02-01 00:00:00", "yes", "0.10", ""]
     assert site.admin.export("t")[1:] == [first, second]
     for given, row in [
         ({"to": "2030-01-01"}, second),

@@ -30,10 +30,8 @@ def test_a_pause_refuses_requests_reruns_and_approvals_but_not_work_or_downloads
     site.host.add("tester", super_admin=True)
     expired = site.admin.finish(site.admin.submit("people", filters={"ids": [1]}))
     site.clock.advance(minutes=30)
-    running, waiting = (
-        site.admin.submit("people", filters={"ids": [1]}),
-        site.admin.submit("people"),
-    )
+    running = site.admin.submit("people", filters={"ids": [1]})
+    waiting = site.admin.submit("people")
     assert command("pause", "--reason", "release 2", "--allow", "tester").exit_code == 0
     for answer in (
         site.admin.request("people"),
@@ -79,7 +77,10 @@ def test_a_pause_waits_for_what_is_being_stored(deploy, people, command, action)
 @pytest.mark.backends("postgresql")
 def test_no_request_fails_on_a_connection_that_the_server_has_closed(db, site):
     rows = site.admin.column("people")
-    closing_others = f"SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity WHERE {HERE} AND pid <> pg_backend_pid()"
+    closing_others = (
+        "SELECT pg_terminate_backend(pid, 60000) FROM pg_stat_activity"
+        f" WHERE {HERE} AND pid <> pg_backend_pid()"
+    )
     db.execute(closing_others)
     site.sql(closing_others)
     assert site.admin.column("people") == rows
@@ -283,10 +284,11 @@ def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
         site.clock.now = system_clock()
         return site
 
-    site, second = (
-        start(),
-        {"checkpoint_dir": tmp_path / "second", "audit_file": tmp_path / "second" / "log.jsonl"},
-    )
+    site = start()
+    second = {
+        "checkpoint_dir": tmp_path / "second",
+        "audit_file": tmp_path / "second" / "log.jsonl",
+    }
     site.admin.grant("sales", "people", ["id"])
     kept, unfinished = site.admin.file("people"), site.admin.submit("people")
     site.do_chores()

@@ -6,7 +6,8 @@ from contextlib import closing
 
 import psycopg
 
-# Comments name the server's build. Only psql knows meta-commands. The settings differ between server versions.
+# Comments name the server's build. Only psql knows meta-commands.
+# The settings differ between server versions.
 _SKIPPED_LINES = ("--", "\\", "SET ", "SELECT pg_catalog.set_config")
 
 

@@ -4,8 +4,8 @@ Run it once for a release, from the root of a checkout of that release:
 
     python -m tests.released.record COMMIT
 
-It writes tests/released/COMMIT/, with one deployment for each kind of state database. Never record a release again
-with later code, and never edit its files: they stand for what users already have.
+It writes tests/released/COMMIT/, with one deployment for each kind of state database. Never record
+a release again with later code, and never edit its files: they stand for what users already have.
 """
 
 import argparse
@@ -65,7 +65,10 @@ def make_ended_tasks(site, business_path, target):
 
 
 def run_stages(site, *stages):
-    """Run all due steps of these stages. The names of the stages are internal: a later release may have others."""
+    """Run all due steps of these stages.
+
+    The names of the stages are internal. A later release may have others.
+    """
     while site.service.work(stages):
         pass
 

@@ -1,7 +1,8 @@
-"""A sample application with sample data: the orders of two invented shops. It uses only public names.
+"""A sample application: the orders of two invented shops. It uses only public names.
 
-Do not change the scene, the rows or the names of the functions here. The recorded tasks were made with them, and an
-unfinished task fails when its scene changes. If a later release needs more, add another scene.
+Do not change the scene, the rows or the names of the functions here. The recorded tasks were made
+with them, and an unfinished task fails when its scene changes. If a later release needs more, add
+another scene.
 """
 
 import sqlite3
@@ -37,7 +38,8 @@ from tests.support.host import PASSWORD
 MASTER_SECRET = "sample-master-secret-for-tests-only-0000"
 STATUS_NAMES = {0: "Open", 1: "已付款", 2: "Sent"}
 
-# Each shop has 24 orders a week. Each recorded export takes its own week, so a row belongs to one export.
+# Each shop has 24 orders a week. Each recorded export takes its own week, so that a row belongs
+# to one export.
 WEEKS = 8
 ORDERS_A_WEEK = 48
 
@@ -103,7 +105,8 @@ def build_business_database(path):
         for order in ORDERS:
             values = vars(order) | {"placed_at": str(order.placed_at)}
             connection.execute(
-                "INSERT INTO orders VALUES (:id, :shop, :week, :number, :phone, :status, :cents, :placed_at)",
+                "INSERT INTO orders"
+                " VALUES (:id, :shop, :week, :number, :phone, :status, :cents, :placed_at)",
                 values,
             )
             connection.execute("INSERT INTO deliveries VALUES (:id, :courier, :note)", values)

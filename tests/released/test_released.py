@@ -1,7 +1,7 @@
-"""What users stored with an earlier release opens whole: the state database, the audit log, the ledger and the marks.
+"""An earlier release's state database, audit log, ledger and marks still work.
 
-Each folder beside this file holds one release, as record.py wrote it. If a test here fails, fix the code or add a
-migration. Do not change the recorded files.
+Each folder beside this file holds one release, as record.py wrote it. If a test here fails, fix the
+code or add a migration. Do not change the recorded files.
 """
 
 import csv
@@ -74,7 +74,8 @@ def open_site(place, command, recorded, tmp_path):
 @pytest.fixture
 def site(open_site):
     with open_site() as opened:
-        opened.do_chores()  # A service does them at its start. They must not delete what is still needed.
+        # A service runs these jobs at its start. They must not delete what is still needed.
+        opened.do_chores()
         yield opened
 
 
@@ -83,7 +84,10 @@ def assert_succeeds(result):
 
 
 def assert_keeps(actual, recorded, ignore=(), path=""):
-    """Check that every recorded member has the same value. A later release may add members at any depth."""
+    """Check that every recorded member has the same value.
+
+    A later release may add members at any depth.
+    """
     if isinstance(recorded, dict):
         assert isinstance(actual, dict), path
         for name, value in recorded.items():
@@ -111,7 +115,7 @@ def matches(order, filters):
 
 
 def expected_rows(task):
-    """The header and the rows of a task's file, worked out from the sample data without exportgate."""
+    """The header and rows of a task's file, computed from the sample data without exportgate."""
     owner = task["requester"]["id"]
     orders = [order for order in sample_app.ORDERS if order.shop == sample_app.SHOP_OF[owner]]
     orders = [order for order in orders if matches(order, task["filters"])]
@@ -125,9 +129,8 @@ def expected_rows(task):
             "Phone": f"138****{order.phone[-4:]}",
             "Status": sample_app.STATUS_NAMES[order.status],
             "Total": f"{order.cents / 100:.2f}",
-            "Placed": str(
-                order.placed_at + timedelta(hours=8)
-            ),  # The deployment's zone is Asia/Shanghai.
+            # The deployment's zone is Asia/Shanghai.
+            "Placed": str(order.placed_at + timedelta(hours=8)),
             "Courier": order.courier,
             "Note": order.note,
             "Item 1": items[0],
@@ -163,7 +166,10 @@ def inquire(site, content):
 
 
 def first_ten_rows(content, format):
-    """Cut the file as a person would, which keeps the marks on the rows. In an unfinished task these were done."""
+    """Cut the file as a person would, which keeps the marks on the rows.
+
+    In an unfinished task, these rows were already done.
+    """
     if format == "csv":
         return b"".join(content.splitlines(keepends=True)[:11])
     book = openpyxl.load_workbook(io.BytesIO(content))
@@ -174,7 +180,10 @@ def first_ten_rows(content, format):
 
 
 def without_marks(content, format):
-    """The values of the first ten rows, in a new CSV file. Only the ledger can tell where they came from."""
+    """The values of the first ten rows, in a new CSV file.
+
+    Only the ledger can tell where they came from.
+    """
     text = io.StringIO()
     csv.writer(text).writerows(rows_of(content, format)[:11])
     return text.getvalue().encode()

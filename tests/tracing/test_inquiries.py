@@ -1,4 +1,7 @@
-"""Marks change no value; and an inquiry names the right export, says how sure it is, and never accuses wrongly."""
+"""Marks change no value.
+
+An inquiry names the right export, says how sure it is, and never names a wrong one.
+"""
 
 import csv
 import hashlib
@@ -159,7 +162,8 @@ def test_a_retry_gives_the_same_marks(site, format):
     }
     site.sql("DELETE FROM tb_export_step WHERE stage = 'finalize'")
     site.sql(
-        "UPDATE tb_export_step SET due_at = (SELECT created_at FROM tb_export_task) WHERE stage = 'shard'"
+        "UPDATE tb_export_step SET due_at = (SELECT created_at FROM tb_export_task)"
+        " WHERE stage = 'shard'"
     )
     site.sql("UPDATE tb_export_task SET shards_done = 0")
     for _ in range(3):
@@ -276,11 +280,9 @@ def test_two_exports_merged_give_both(site, format):
 @pytest.mark.parametrize("kind", [*IDS, "times"])
 def test_without_a_mark_the_ledger_gives_candidates_and_never_more(start, kind):
     site = start(IDS[kind]) if kind in IDS else start(by="at")
-    (everything, _), (narrow, content), _ = (
-        export(site, login="bob"),
-        export(site, max=30),
-        export(site, min=31),
-    )
+    (everything, _) = export(site, login="bob")
+    (narrow, content) = export(site, max=30)
+    _ = export(site, min=31)
     rows = read_csv(content)
     if kind == "times":
         rows[1:] = [
@@ -349,10 +351,8 @@ def test_inquiries_outlast_the_file_a_rotation_and_in_part_the_ledger(start, pla
     marked, plain = content + b"\n", resaved(read_csv(content)).encode()
     site.let_days_pass(9)
     assert site.stored_files() == []
-    assert (
-        CliRunner().invoke(build_command(), ["rotate-key"], env=environment_of(place)).exit_code
-        == 0
-    )
+    rotated = CliRunner().invoke(build_command(), ["rotate-key"], env=environment_of(place))
+    assert rotated.exit_code == 0
     site = start()
     assert [named(site, marked), named(site, plain)] == [
         ("marked", [task_id]),
@@ -417,15 +417,8 @@ def test_the_command_tells_the_answer(db, place, tmp_path):
     ) as server:
         (leak := tmp_path / "leak.csv").write_bytes(content := server.admin.file("wide"))
         for argument in (str(leak), hashlib.sha256(content).hexdigest(), "-"):
-            said = (
-                CliRunner()
-                .invoke(
-                    build_command(),
-                    ["trace", argument, "--url", server.url, "--token", "security"],
-                    content,
-                )
-                .stdout
-            )
+            arguments = ["trace", argument, "--url", server.url, "--token", "security"]
+            said = CliRunner().invoke(build_command(), arguments, content).stdout
             assert said.startswith("exact_file: ")
             assert "by Sample Admin from 127.0.0.1" in said
 
@@ -433,12 +426,8 @@ def test_the_command_tells_the_answer(db, place, tmp_path):
 def test_the_keyed_formats_never_change():
     key = Key("sample-master-secret-of-32-chars")
     hashes = Hasher(key, None, "things", "code").hashes([b"42"])
-    assert (
-        hashes
-        == hashlib.blake2b(
-            b"42", key=key.derive('fingerprint/["", "things", "code"]'), digest_size=16
-        ).digest()
-    )
+    secret = key.derive('fingerprint/["", "things", "code"]')
+    assert hashes == hashlib.blake2b(b"42", key=secret, digest_size=16).digest()
     pinned = [
         trace_code(key, "task"),
         fingerprints(hashes).hex(),
@@ -466,7 +455,7 @@ def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_str
         assert named(site, text=pasted) == ("candidates", [task_id])
 
 
-def test_without_an_identifying_field_the_most_varied_text_bears_the_marks(start, format):
+def test_without_an_identifying_field_the_most_varied_text_carries_the_marks(start, format):
     site = start(by=None)
     site.admin.grant("sales", "things", ["secret", "note", "code", "city"])
     export(site, format, "bob")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from benchmarks.timing import peak_mib_of
 from exportgate.audit.log import audit_checkpoint, audit_event
 from exportgate.audit.records import BEFORE_FIRST, COPIED, Checkpoint, Stored, hash_of
 from exportgate.audit.search import Search
@@ -27,89 +28,88 @@ START = datetime(2026, 1, 1, tzinfo=UTC)
 TYPES = ["export.requested", "export.started", "export.completed", "export.downloaded"]
 
 
+def sample_event(seq, previous_hash):
+    """Each export has one event of each of the four types."""
+    export, position = divmod(seq - 1, len(TYPES))
+    name = hash_of(b"%d" % export)
+    has_file = TYPES[position] in ("export.completed", "export.downloaded")
+    return {
+        "v": 1,
+        "seq": seq,
+        "prev": previous_hash,
+        "at": timestamp(START + timedelta(seconds=seq)),
+        "type": TYPES[position],
+        "trace_id": name[:32],
+        "tenant": None,
+        "account_id": str(export % 500),
+        "account_name": "示例账号",
+        "ip": "192.0.2.1",
+        "user_agent": "Mozilla/5.0 (sample)",
+        "task_id": name[32:],
+        "scene": f"scene{export % 9}",
+        "format": "xlsx",
+        "filters": {"status": 1, "shop_id": export},
+        "fields": [f"field_{n}" for n in range(12)],
+        "columns": [f"第{n}列" for n in range(12)],
+        "row_count": export,
+        "file_name": f"示例-{name[:12]}.xlsx",
+        "sha256": name if has_file else None,
+    }
+
+
 def fill(engine, shipped, count):
-    """Exports of four events each, with a checkpoint after every export: as many as a quiet service would make."""
-    keys, previous, events, checkpoints = Keys(SECRET), BEFORE_FIRST, [], []
+    """Write the log to the database, and to the file `shipped`.
+
+    A checkpoint follows every export. A quiet service would make that many.
+    """
+    keys = Keys(SECRET)
+    last_hash = BEFORE_FIRST
+    events = []
+    checkpoints = []
     with engine.begin() as connection, shipped.open("wb") as file:
         for seq in range(1, count + 1):
-            export = (seq - 1) // 4
-            name = hash_of(b"%d" % export)
-            event = {
-                "v": 1,
-                "seq": seq,
-                "prev": previous,
-                "at": timestamp(START + timedelta(seconds=seq)),
-            }
-            event |= {
-                "type": TYPES[(seq - 1) % 4],
-                "trace_id": name[:32],
-                "tenant": None,
-                "account_id": str(export % 500),
-            }
-            event |= {
-                "account_name": "示例账号",
-                "ip": "192.0.2.1",
-                "user_agent": "Mozilla/5.0 (sample)",
-                "task_id": name[32:],
-            }
-            event |= {
-                "scene": f"scene{export % 9}",
-                "format": "xlsx",
-                "filters": {"status": 1, "shop_id": export},
-            }
-            event |= {
-                "fields": [f"field_{n}" for n in range(12)],
-                "columns": [f"第{n}列" for n in range(12)],
-            }
-            event |= {
-                "row_count": export,
-                "file_name": f"示例-{name[:12]}.xlsx",
-                "sha256": name if seq % 4 in (0, 3) else None,
-            }
+            event = sample_event(seq, last_hash)
             body = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
-            previous = hash_of(body.encode())
-            events.append(
-                {
-                    "seq": seq,
-                    "hash": previous,
-                    "body": body,
-                    **{name: event.get(name) for name in COPIED},
-                }
-            )
-            file.write(Stored(body.encode(), previous).line())
-            if seq % 4 == 0:
-                file.write(line := Checkpoint(seq, previous, event["at"]).signed(keys.all).line())
+            last_hash = hash_of(body.encode())
+            searchable = {name: event.get(name) for name in COPIED}
+            events.append({"seq": seq, "hash": last_hash, "body": body, **searchable})
+            file.write(Stored(body.encode(), last_hash).line())
+            if seq % len(TYPES) == 0:
+                line = Checkpoint(seq, last_hash, event["at"]).signed(keys.all).line()
+                file.write(line)
                 checkpoints.append({"id": seq, "seq": seq, "line": line.decode()})
             if seq % 10_000 == 0:
                 connection.execute(audit_event.insert(), events)
                 connection.execute(audit_checkpoint.insert(), checkpoints)
-                events, checkpoints = [], []
+                events.clear()
+                checkpoints.clear()
         connection.exec_driver_sql("ANALYZE")
 
 
-def verify(environment, *options):
-    """Seconds, without the start of the interpreter, and peak MiB."""
+def time_command(environment, *arguments):
+    """The seconds and the peak MiB of an exportgate command."""
+    began = time.perf_counter()
+    process = subprocess.Popen(
+        [*COMMAND, *arguments],
+        env=environment,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+    peak = 0
+    while process.poll() is None:
+        peak = peak_mib_of(process.pid) or peak
+        time.sleep(0.02)
+    assert process.returncode == 0
+    return time.perf_counter() - began, peak
 
-    def timed(*arguments):
-        began = time.perf_counter()
-        process = subprocess.Popen(
-            [*COMMAND, *arguments],
-            env=environment,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        peak = 0
-        while process.poll() is None:
-            if found := re.search(
-                r"VmHWM:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()
-            ):
-                peak = int(found[1]) >> 10
-            time.sleep(0.02)
-        assert process.returncode == 0
-        return time.perf_counter() - began, peak
 
-    seconds, peak = timed("audit", "verify", "--strict", *options)
-    return seconds - timed("--help")[0], peak
+def compare_verify(title, bodies, environment, *options):
+    """Time `audit verify` without the start of the interpreter, beside only reading the events."""
+    baseline = read_parse_and_hash(bodies)
+    seconds, peak = time_command(environment, "audit", "verify", "--strict", *options)
+    start_up, _ = time_command(environment, "--help")
+    seconds -= start_up
+    print(f"{title}: {seconds:.1f} s, {seconds / baseline:.2f} × reading, {peak} MiB")
 
 
 def read_parse_and_hash(bodies):
@@ -120,9 +120,10 @@ def read_parse_and_hash(bodies):
     return time.perf_counter() - began
 
 
-def searches(engine, count):
-    name, middle = hash_of(b"%d" % (count // 8)), START + timedelta(seconds=count // 2)
-    for about, search in {
+def time_searches(engine, count):
+    name = hash_of(b"%d" % (count // 8))
+    middle = START + timedelta(seconds=count // 2)
+    searches = {
         "account": Search({"account_id": "7"}),
         "scene": Search({"scene": "scene3"}),
         "type": Search({"type": "signal.raised"}),
@@ -131,20 +132,23 @@ def searches(engine, count):
         "trace id": Search({"trace_id": name[:32]}),
         "file hash": Search({"sha256": name}),
         "newest": Search({}, newest_first=True),
-    }.items():
-        sql = str(search.statement(None).compile(engine, compile_kwargs={"literal_binds": True}))
-        with engine.connect() as connection:
-            explain = "EXPLAIN QUERY PLAN " if engine.name == "sqlite" else "EXPLAIN "
-            plan = " ".join(str(row[-1]) for row in connection.exec_driver_sql(explain + sql))
-            began = time.perf_counter()
-            found = len(connection.exec_driver_sql(sql).all())
-        indexes = sorted(set(re.findall(r"(?:ix|pk)_\w+|INTEGER PRIMARY KEY", plan))) or [
-            "the table's own order"
-        ]
-        assert "Seq Scan" not in plan, plan
-        print(
-            f"  {about:17} {(time.perf_counter() - began) * 1000:7.1f} ms {found:4} found  {', '.join(indexes)}"
-        )
+    }
+    for title, search in searches.items():
+        time_search(engine, title, search)
+
+
+def time_search(engine, title, search):
+    sql = str(search.statement(None).compile(engine, compile_kwargs={"literal_binds": True}))
+    explain = "EXPLAIN QUERY PLAN " if engine.name == "sqlite" else "EXPLAIN "
+    with engine.connect() as connection:
+        plan = " ".join(str(row[-1]) for row in connection.exec_driver_sql(explain + sql))
+        began = time.perf_counter()
+        found = len(connection.exec_driver_sql(sql).all())
+        ms = (time.perf_counter() - began) * 1000
+    assert "Seq Scan" not in plan, plan
+    indexes = set(re.findall(r"(?:ix|pk)_\w+|INTEGER PRIMARY KEY", plan))
+    used = ", ".join(sorted(indexes)) or "the table's own order"
+    print(f"  {title:17} {ms:7.1f} ms {found:4} found  {used}")
 
 
 def measure(url, folder, count):
@@ -154,26 +158,19 @@ def measure(url, folder, count):
         "EXPORTGATE_MASTER_SECRET": SECRET,
     }
     subprocess.run([*COMMAND, "migrate"], env=environment, check=True, stdout=subprocess.DEVNULL)
-    fill(engine := sa.create_engine(url), shipped := folder / "events.jsonl", count)
-    with engine.connect() as connection, shipped.open("rb") as file:
-        rows = connection.execute(
-            sa.select(audit_event.c.body).order_by("seq"), execution_options={"yield_per": 200}
-        )
-        runs = [(engine.name, (body.encode() for (body,) in rows), [])]
-        if engine.name == "sqlite":
-            runs.append(
-                (
-                    "file",
-                    (line for line in file if line.startswith(b'{"hash"')),
-                    ["--file", shipped],
-                )
-            )
-        for name, bodies, options in runs:
-            baseline, (seconds, peak) = read_parse_and_hash(bodies), verify(environment, *options)
-            print(
-                f"{name}, {count:,} events: {seconds:.1f} s, {seconds / baseline:.2f} × reading, {peak} MiB"
-            )
-    searches(engine, count)
+    engine = sa.create_engine(url)
+    shipped = folder / "events.jsonl"
+    fill(engine, shipped, count)
+    with engine.connect() as connection:
+        in_order = sa.select(audit_event.c.body).order_by("seq")
+        rows = connection.execute(in_order, execution_options={"yield_per": 200})
+        bodies = (body.encode() for (body,) in rows)
+        compare_verify(f"{engine.name}, {count:,} events", bodies, environment)
+    if engine.name == "sqlite":  # The file is the same for both databases, so once is enough.
+        with shipped.open("rb") as file:
+            lines = (line for line in file if line.startswith(b'{"hash"'))
+            compare_verify(f"file, {count:,} events", lines, environment, "--file", shipped)
+    time_searches(engine, count)
     engine.dispose()
     sys.stdout.flush()
 

@@ -1,12 +1,18 @@
--- Generated sample data: :rows IoT cards in 2,000 shops, with gaps in the ids, nulls and a few awkward texts.
+-- Generated sample data: :rows IoT cards in 2,000 shops.
+-- It has gaps in the ids, nulls and a few awkward texts.
 SELECT setseed(0.5);
 
 CREATE TABLE shop AS
-SELECT n AS id, format('%s物联网%s号店', (ARRAY['深圳华联', '杭州云翼', '成都智联', '北京鑫源', '上海A&B'])[n % 5 + 1], n) AS name
+SELECT n AS id, format(
+    '%s物联网%s号店',
+    (ARRAY['深圳华联', '杭州云翼', '成都智联', '北京鑫源', '上海A&B'])[n % 5 + 1],
+    n
+) AS name
 FROM generate_series(1, 2000) AS n;
 
 CREATE TABLE carrier AS
-SELECT n AS id, (ARRAY['中国移动广东', '中国联通江苏', '中国电信浙江', '中国广电四川'])[n % 4 + 1] AS name
+SELECT n AS id,
+    (ARRAY['中国移动广东', '中国联通江苏', '中国电信浙江', '中国广电四川'])[n % 4 + 1] AS name
 FROM generate_series(1, 20) AS n;
 
 CREATE TABLE card AS
@@ -19,9 +25,12 @@ SELECT
     CASE
         WHEN n % 9973 = 0 THEN '=1+1'
         WHEN n % 9967 = 0 THEN E'车载, "GPS" <A&B>\n第二行'
-        WHEN n % 10 <> 0 THEN (ARRAY['车载定位器', '智能水表', '共享充电宝', '安防摄像头'])[n % 4 + 1] || '-' || (random() * 99999)::int
+        WHEN n % 10 <> 0 THEN
+            (ARRAY['车载定位器', '智能水表', '共享充电宝', '安防摄像头'])[n % 4 + 1]
+            || '-' || (random() * 99999)::int
     END AS device,
-    (ARRAY['月享100MB', '季度1GB', '年度10GB', '畅联30GB', '年度100GB'])[ceil(random() * 5)] || '流量套餐' AS package,
+    (ARRAY['月享100MB', '季度1GB', '年度10GB', '畅联30GB', '年度100GB'])[ceil(random() * 5)]
+        || '流量套餐' AS package,
     ceil(random() * 4)::smallint AS status,
     ceil(random() * 3)::smallint AS net,
     CASE WHEN n % 12 <> 0 THEN to_timestamp(1672531200 + random() * 86400000) END AS activated_at,

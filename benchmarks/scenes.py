@@ -1,6 +1,10 @@
-"""Times each IoT scene, with all its fields, beside its own queries: `python -m benchmarks.scenes`."""
+"""Times each IoT scene with all its fields: `python -m benchmarks.scenes`.
+
+Each export is compared with `psql` running the export's own queries.
+"""
 
 import argparse
+import math
 import statistics
 import tempfile
 from contextlib import closing
@@ -9,8 +13,8 @@ from pathlib import Path
 import psycopg
 import sqlalchemy as sa
 
-from benchmarks.million import export, timed
-from benchmarks.rivals import psql
+from benchmarks.psql import psql
+from benchmarks.timing import export, timed
 from exportgate_iot.demo.people import set_password
 from exportgate_iot.demo.seed import seed
 from exportgate_iot.platform import Platform
@@ -18,38 +22,57 @@ from exportgate_iot.settings import PlatformSettings
 from exportgate_iot.tables.columns import metadata
 from tests.iot.conftest import PlatformSite
 from tests.iot.expected import LISTS
+from tests.iot.world import BASE_URL
+from tests.support.host import PASSWORD
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import serving
 
-PASSWORD, BASE_URL = "sample-password", "https://admin.example.com"
-ASSETS = "iot_card; device; device_card device_id card_id; package_usage asset_id master_usage_id; wallet owner_id"
-ORDERS = "order; order_item order_id"
-PAPERS = "approval biz_id; approval_step approval_id; attachment biz_id approval_id"
-# The seeded rows of these tables are copied again and again, with new ids, also in the columns that are named.
+# A scene is made large by copying the seeded rows of its tables again and again. Each copy gets
+# new ids. These map each table to its other columns that hold such an id.
+ASSETS = {
+    "iot_card": [],
+    "device": [],
+    "device_card": ["device_id", "card_id"],
+    "package_usage": ["asset_id", "master_usage_id"],
+    "wallet": ["owner_id"],
+}
+ORDERS = {"order": [], "order_item": ["order_id"]}
+APPROVALS = {
+    "approval": ["biz_id"],
+    "approval_step": ["approval_id"],
+    "attachment": ["biz_id", "approval_id"],
+}
 COPIED = {
     "device": ASSETS,
     "iot_card": ASSETS,
-    "order": f"{ORDERS}; order_card order_id card_id; iot_card",
-    "agent_wallet_transaction": f"wallet_transaction reference_id; {ORDERS}; refund order_id; agent_recharge",
-    "package": "package",
-    "refund": f"refund order_id; {ORDERS}; {PAPERS}",
-    "exchange": "exchange",
-    "agent_recharge": f"agent_recharge; {PAPERS}",
+    "order": {**ORDERS, "order_card": ["order_id", "card_id"], "iot_card": []},
+    "agent_wallet_transaction": {
+        "wallet_transaction": ["reference_id"],
+        **ORDERS,
+        "refund": ["order_id"],
+        "agent_recharge": [],
+    },
+    "package": {"package": []},
+    "refund": {"refund": ["order_id"], **ORDERS, **APPROVALS},
+    "exchange": {"exchange": []},
+    "agent_recharge": {"agent_recharge": [], **APPROVALS},
     "expiring_asset": ASSETS,
 }
 # Without these, enough rows for a scene would bring millions of others that it never reads.
-LEFT_OUT = {
+DELETED_FIRST = {
     "device": [
         "DELETE FROM tb_iot_card WHERE id NOT IN (SELECT card_id FROM tb_device_card)",
-        "DELETE FROM tb_package_usage WHERE asset_type <> 'device' AND asset_id NOT IN (SELECT id FROM tb_iot_card)",
+        "DELETE FROM tb_package_usage"
+        " WHERE asset_type <> 'device' AND asset_id NOT IN (SELECT id FROM tb_iot_card)",
     ],
     "refund": [
         "DELETE FROM tb_order WHERE id NOT IN (SELECT order_id FROM tb_refund)",
         "DELETE FROM tb_order_item WHERE order_id NOT IN (SELECT id FROM tb_order)",
     ],
     "expiring_asset": [
-        "DELETE FROM tb_package_usage WHERE (asset_type, asset_id) NOT IN (SELECT asset_type, asset_id"
-        " FROM tb_package_usage WHERE expires_at BETWEEN now() AND now() + interval '15 days')",
+        "DELETE FROM tb_package_usage WHERE (asset_type, asset_id) NOT IN"
+        " (SELECT asset_type, asset_id FROM tb_package_usage"
+        " WHERE expires_at BETWEEN now() AND now() + interval '15 days')",
         "DELETE FROM tb_iot_card WHERE id NOT IN (SELECT asset_id FROM tb_package_usage)",
         "DELETE FROM tb_device WHERE id NOT IN (SELECT asset_id FROM tb_package_usage)",
         "DELETE FROM tb_device_card; DELETE FROM tb_wallet",
@@ -58,73 +81,83 @@ LEFT_OUT = {
 
 
 def platform_on(url, folder):
-    return Platform(
-        PlatformSettings(database_url=url, frontend_admin_base_url=BASE_URL), data_dir=folder
-    )
+    settings = PlatformSettings(database_url=url, frontend_admin_base_url=BASE_URL)
+    return Platform(settings, data_dir=folder)
+
+
+def copied_value(column, references):
+    """SQL for the column's value in copy number n."""
+    if column.name in ("id", *references):
+        return f"{column.name} + n * 10000000000"
+    is_unique_text = isinstance(column.type, sa.Text) and column.unique
+    is_package_code = column.table.name == "tb_package" and column.name == "code"
+    if is_unique_text or is_package_code:
+        return f"{column.name} || '-' || n"
+    return f'"{column.name}"'
 
 
 def multiply(url, scene, copies):
     statements = []
-    for name, *references in map(str.split, COPIED[scene].split(";")):
+    for name, references in COPIED[scene].items():
         table = metadata.tables[f"tb_{name}"]
-        ids = {column: f"{column} + n * 10000000000" for column in ("id", *references)}
-        names = {
-            one.name: f"{one.name} || '-' || n"
-            for one in table.c
-            if isinstance(one.type, sa.Text) and one.unique
-        }
-        if name == "package":
-            names["code"] = "code || '-' || n"
-        values = ", ".join((ids | names).get(one.name, f'"{one.name}"') for one in table.c)
-        rows = f"SELECT {values} FROM generate_series(1::bigint, {copies - 1}) n, {table.name} ORDER BY 1"
-        statements.append(f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) {rows}")
+        values = ", ".join(copied_value(column, references) for column in table.c)
+        statements.append(
+            f"INSERT INTO {table.name} ({', '.join(table.c.keys())}) SELECT {values}"
+            f" FROM generate_series(1::bigint, {copies - 1}) n, {table.name} ORDER BY 1"
+        )
     psql(url, "-c", "; ".join(statements), "-c", "VACUUM (FREEZE, ANALYZE)")
 
 
-def own_queries(site, scene, path):
-    """Write a psql script of every query that the export runs."""
-    task, engine = site.approved(site.admin.submit(scene)), site.service.scenes[scene].source.engine
+def own_queries(site, scene):
+    """A psql script of every query that the export runs."""
+    task = site.approved(site.admin.submit(scene))
     lines = ["SET jit = off; SET random_page_cost = 1.1; SET TimeZone = 'UTC';"]
 
     def record(connection, cursor, statement, parameters, *_):
         if statement.startswith("SELECT") and "FROM" in statement:
-            lines.append(
-                f"COPY ({psycopg.ClientCursor(cursor.connection).mogrify(statement, parameters)}) TO STDOUT;"
-            )
+            query = psycopg.ClientCursor(cursor.connection).mogrify(statement, parameters)
+            lines.append(f"COPY ({query}) TO STDOUT;")
 
-    sa.event.listen(engine, "before_cursor_execute", record)
+    sa.event.listen(site.service.scenes[scene].source.engine, "before_cursor_execute", record)
     while site.service.work():
         pass
-    assert (done := site.admin.task(task))["status"] == "completed", done
-    path.write_text("\n".join(lines))
+    task = site.admin.task(task)
+    assert task["status"] == "completed", task
+    return "\n".join(lines)
+
+
+def prepare(url, folder, scene, rows):
+    """Give the scene at least this many rows. Returns the path of a script of its queries."""
+    for statement in DELETED_FIRST.get(scene, []):
+        psql(url, "-c", statement)
+    script = folder / "queries.sql"
+    with closing(platform_on(url, folder)) as platform, closing(PlatformSite(platform)) as site:
+        site.admin = site.log_in("admin")
+        seeded = site.admin.get(LISTS[scene], limit=1).json()["total"]
+        multiply(url, scene, copies=math.ceil(rows / seeded))
+        script.write_text(own_queries(site, scene))
+    return script
 
 
 def measure(url, folder, scene, rows, rounds):
-    psql(url, "-c", "; ".join(LEFT_OUT.get(scene, ["SELECT"])))
-    with closing(platform_on(url, folder)) as platform, closing(PlatformSite(platform)) as site:
-        site.admin = site.log_in("admin", PASSWORD)
-        seeded = site.admin.get(LISTS[scene], limit=1).json()["total"]
-        multiply(url, scene, -(-rows // seeded))
-        site.log_in = lambda login, log_in=site.log_in: log_in(login, PASSWORD)
-        own_queries(site, scene, script := folder / "queries.sql")
-    own = {"JUNHONG_DATABASE_URL": url, "JUNHONG_FRONTEND_ADMIN_BASE_URL": BASE_URL}
-    with serving("serve", "exportgate_iot.app", "--data-dir", folder, **own) as server:
+    script = prepare(url, folder, scene, rows)
+    environment = {"JUNHONG_DATABASE_URL": url, "JUNHONG_FRONTEND_ADMIN_BASE_URL": BASE_URL}
+    seconds = {"queries": [], "csv": [], "xlsx": []}
+    with serving("serve", "exportgate_iot.app", "--data-dir", folder, **environment) as server:
+        # On this platform a login is not a token, so the server's users must log in.
         users = {login: server.log_in(login, PASSWORD) for login in ("admin", "security")}
-        server.user, server.admin = users.get, users["admin"]
-        export(server, "package", "xlsx", {"ids": [1]})
-        seconds = {"queries": [], "csv": [], "xlsx": []}
-        for name in list(seconds) * rounds:
-            if name == "queries":
-                seconds[name].append(timed(psql, url, "-f", script))
-            else:
-                task, taken = export(server, scene, name)
-                seconds[name].append(taken)
+        server.user = users.get
+        server.admin = users["admin"]
+        export(server, "package", "xlsx", {"ids": [1]})  # To warm up.
+        for _ in range(rounds):
+            seconds["queries"].append(timed(psql, url, "-f", script))
+            for format in ("csv", "xlsx"):
+                task, taken = export(server, scene, format)
+                seconds[format].append(taken)
     queries, csv, xlsx = map(statistics.median, seconds.values())
     size = f"{task['row_count']:,} rows × {len(task['columns'])}"
-    print(
-        f"{scene:25} {size:20} queries {queries:5.2f} s; CSV {csv / queries:.2f} ×, XLSX {xlsx / queries:.2f} ×",
-        flush=True,
-    )
+    ratios = f"CSV {csv / queries:.2f} ×, XLSX {xlsx / queries:.2f} ×"
+    print(f"{scene:25} {size:20} queries {queries:5.2f} s; {ratios}", flush=True)
 
 
 def main():

@@ -1,14 +1,18 @@
-"""Times exports that no index serves, each beside `psql \\copy` of the same query: `python -m benchmarks.shapes`."""
+"""Times exports that no index serves: `python -m benchmarks.shapes`.
+
+Each is compared with `psql \\copy` of the same query.
+"""
 
 import argparse
 import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.million import TABLES, export, peak_mib, timed, values_in
-from benchmarks.rivals import COLUMNS, psql, psql_copy
+from benchmarks import cards
+from benchmarks.cards import QUERY
+from benchmarks.psql import psql, psql_copy
+from benchmarks.timing import export, peak_mib, timed
 from tests.support.postgres import find_programs, running_postgres
-from tests.support.server import serving
 
 VIEW = """
 CREATE VIEW ranked_card AS
@@ -19,31 +23,33 @@ SHAPES = {
     "another order": (
         "cards",
         ["-activated_at"],
-        COLUMNS.replace("BY c.id", "BY c.activated_at DESC, c.id"),
+        QUERY.replace("BY c.id", "BY c.activated_at DESC, c.id"),
     ),
-    "an unindexed key": ("by_iccid", [], COLUMNS.replace("BY c.id", "BY c.iccid")),
+    "an unindexed key": ("by_iccid", [], QUERY.replace("BY c.id", "BY c.iccid")),
     "a windowed view": (
         "ranked",
         [],
-        COLUMNS.replace("FROM card c", ", c.place FROM ranked_card c"),
+        QUERY.replace("FROM card c", ", c.place FROM ranked_card c"),
     ),
 }
 
 
 def compare(server, url, folder, name, rounds):
     scene, order, query = SHAPES[name]
-    ours, theirs = [], []
+    our_file = folder / "ours.csv"
+    their_file = folder / "theirs.csv"
+    our_times = []
+    their_times = []
     for _ in range(rounds):
-        theirs.append(timed(psql_copy, url, folder / "theirs.csv", query))
+        their_times.append(timed(psql_copy, url, their_file, query))
         task, seconds = export(server, scene, "csv", order=order)
-        ours.append(seconds)
-    (folder / "ours.csv").write_bytes(server.admin.download(task))
-    assert values_in(folder / "ours.csv") == values_in(folder / "theirs.csv")
-    ours, theirs = statistics.median(ours), statistics.median(theirs)
-    print(
-        f"{name:18} {ours:5.2f} s, psql {theirs:5.2f} s: {ours / theirs:.2f} ×, with the same values",
-        flush=True,
-    )
+        our_times.append(seconds)
+    our_file.write_bytes(server.admin.download(task))
+    assert cards.values_in(our_file) == cards.values_in(their_file)
+    ours = statistics.median(our_times)
+    theirs = statistics.median(their_times)
+    times = f"{ours:5.2f} s, psql {theirs:5.2f} s: {ours / theirs:.2f} ×"
+    print(f"{name:18} {times}, with the same values", flush=True)
 
 
 def main():
@@ -56,12 +62,10 @@ def main():
         tempfile.TemporaryDirectory() as folder,
     ):
         url = postgres.url()
-        psql(url, "-v", f"rows={options.rows}", "-f", TABLES, "-c", VIEW)
-        environment = {"CARDS_URL": url, "CARDS_VIEW": "ranked_card"}
-        with serving(
-            "serve", "benchmarks.cards_app", "--data-dir", folder, **environment
-        ) as server:
-            export(server, "cards", "csv", {"up_to": 100_000})
+        cards.create(url, options.rows)
+        psql(url, "-c", VIEW)
+        with cards.serving_cards(url, folder, CARDS_VIEW="ranked_card") as server:
+            export(server, "cards", "csv", cards.WARM_UP_FILTERS)
             for name in SHAPES:
                 compare(server, url, Path(folder), name, options.rounds)
             print(f"a worker's peak memory: {peak_mib(server)} MiB")

@@ -12,10 +12,10 @@ import sys
 import pytest
 import sqlalchemy as sa
 
-from benchmarks import branches
-from benchmarks.drill import drill
-from benchmarks.load import check, clerks_at_once
+from tests.support import branches
+from tests.support.clerks import check_files, clerks_at_once
 from tests.support.cluster import running_cluster
+from tests.support.drill import run_drill
 from tests.support.files import read
 from tests.support.postgres import running_postgres
 from tests.support.server import eventually
@@ -38,13 +38,14 @@ def test_steps_go_through_redis_and_workers_serve_fifty_users_and_stop_gracefull
             "EXPORTGATE_SHARD_ROWS": "100",
         }
         with running_cluster(tmp_path, branches.APP, environment, postgres, swift) as cluster:
-            (server := cluster.add_api()).admin.grant("sales", "bookings", branches.FIELDS)
+            server = cluster.add_api()
+            server.admin.grant("sales", "bookings", branches.FIELDS)
             eventually(lambda: warnings() == ["workers: none is alive"])
             machine = cluster.add_workers(2)
             eventually(lambda: warnings() == [])
             cluster.await_workers(2)
-            tasks, _ = clerks_at_once(cluster, 40, 30, polls=1)
-            check(cluster, 40, tasks)
+            tasks, _ = clerks_at_once(cluster, per_branch=40, rows=30, polls=1)
+            check_files(cluster, tasks, per_branch=40)
 
             large = server.admin.submit("bookings")
             eventually(lambda: server.admin.task(large)["progress"])
@@ -120,14 +121,14 @@ def test_each_step_is_a_celery_task_on_its_queue_and_rendering_needs_no_applicat
 @needs_redis
 def test_the_drill_in_production(tmp_path, postgres, swift):
     with running_postgres(postgres.programs) as own:  # It is restarted.
-        done, outcomes = drill(
+        done, outcomes = run_drill(
             tmp_path, exports=15, rounds=1, seed=1, lease_seconds=3, postgres=own, swift=swift
         )
-    assert (len(done.struck), len(done.restarts)) == (12, 3)
+    assert (len(done.injected), len(done.restart_seconds)) == (12, 3)
     assert outcomes["completed"]
 
 
 def test_the_drill_on_the_embedded_default(tmp_path):
-    done, outcomes = drill(tmp_path, exports=8, rounds=1, seed=1, lease_seconds=3)
-    assert (len(done.struck), len(done.restarts)) == (7, 2)
+    done, outcomes = run_drill(tmp_path, exports=8, rounds=1, seed=1, lease_seconds=3)
+    assert (len(done.injected), len(done.restart_seconds)) == (7, 2)
     assert outcomes["completed"]

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from benchmarks.tracing import Trials, chinook_invoices, iot_cards
+from tests.support.tracing_trials import Trials, chinook_invoices, iot_cards
 
 
 @pytest.mark.skipif(
@@ -17,11 +17,10 @@ from benchmarks.tracing import Trials, chinook_invoices, iot_cards
 @pytest.mark.parametrize("data", ["chinook", "iot"])
 def test_every_handling_is_traced_and_no_wrong_key_is_named(data, request, tmp_path, monkeypatch):
     monkeypatch.setenv("EXPORTGATE_MASTER_SECRET", "sample-master-secret-of-32-chars")
-    scene = (
-        chinook_invoices(request.getfixturevalue("chinook_file"))
-        if data == "chinook"
-        else iot_cards(tmp_path, 120)
-    )
+    if data == "chinook":
+        scene = chinook_invoices(request.getfixturevalue("chinook_file"))
+    else:
+        scene = iot_cards(tmp_path, 120)
     chance = random.Random(0)  # Marks come from the secret and the task's id.
     monkeypatch.setattr(uuid, "uuid4", lambda: uuid.UUID(int=chance.getrandbits(128)))
     trials = Trials(scene, tmp_path, exports=12)

@@ -1,6 +1,7 @@
-"""Handles workbooks in LibreOffice as people do. It runs under the Python that has LibreOffice's bindings.
+"""Edits workbooks in LibreOffice as people do, and saves each result beside the original.
 
-Each line of input names a workbook, the first row to keep when cutting, and whether to print it.
+It runs under the Python that has LibreOffice's bindings. Each line of input is a JSON list: a
+workbook's URL, the first row to keep when cutting, and whether to print the workbook.
 """
 
 import json
@@ -13,7 +14,8 @@ from com.sun.star.beans import PropertyValue
 from com.sun.star.connection import NoConnectException
 from com.sun.star.table import TableSortField
 
-XLSX, CSV = "Calc MS Excel 2007 XML", "Text - txt - csv (StarCalc)"
+XLSX = "Calc MS Excel 2007 XML"
+CSV = "Text - txt - csv (StarCalc)"
 
 
 def options(**values):
@@ -37,7 +39,7 @@ def connect(pipe):
 
 
 def strip(book, sheet):
-    """Everything that holds the trace code."""
+    """Remove everything that holds the trace code."""
     properties = book.DocumentProperties.UserDefinedProperties
     for known in properties.PropertySetInfo.Properties:
         properties.removeProperty(known.Name)
@@ -51,36 +53,42 @@ def strip(book, sheet):
     sheet.PageStyle = "Default"
 
 
+def sort_descending(rows, column):
+    field = TableSortField(Field=column, IsAscending=False)
+    fields = uno.Any("[]com.sun.star.table.TableSortField", (field,))
+    descriptor = options(SortFields=fields, ContainsHeader=False, BindFormatsToContent=True)
+    uno.invoke(rows, "sort", (descriptor,))
+
+
+def paste_into_new_workbook(desktop, book, rows):
+    book.CurrentController.select(rows)
+    new = desktop.loadComponentFromURL("private:factory/scalc", "_blank", 0, options(Hidden=True))
+    new.CurrentController.select(new.Sheets.getByIndex(0).getCellByPosition(1, 2))
+    new.CurrentController.insertTransferable(book.CurrentController.getTransferable())
+    return new
+
+
 def handle(desktop, url, first_kept, printed):
     def save(document, name, kind=XLSX, **more):
         document.storeToURL(f"{url}.{name}", options(FilterName=kind, **more))
 
     book = desktop.loadComponentFromURL(url, "_blank", 0, options(Hidden=True))
     sheet = book.Sheets.getByIndex(0)
-    (used := sheet.createCursor()).gotoEndOfUsedArea(False)
-    last_column, last_row = used.RangeAddress.EndColumn, used.RangeAddress.EndRow
+    used = sheet.createCursor()
+    used.gotoEndOfUsedArea(False)
+    last_column = used.RangeAddress.EndColumn
+    last_row = used.RangeAddress.EndRow
     rows = sheet.getCellRangeByPosition(0, 1, last_column, last_row)
     save(book, "resaved")
     if printed:
         save(book, "pdf", "calc_pdf_Export")
     strip(book, sheet)
     save(book, "stripped")
-    by_last = uno.Any(
-        "[]com.sun.star.table.TableSortField",
-        (TableSortField(Field=last_column, IsAscending=False),),
-    )
-    uno.invoke(
-        rows,
-        "sort",
-        (options(SortFields=by_last, ContainsHeader=False, BindFormatsToContent=True),),
-    )
+    sort_descending(rows, last_column)
     save(book, "sorted")
     save(book, "csv", CSV, FilterOptions="44,34,76")
 
-    book.CurrentController.select(rows)
-    new = desktop.loadComponentFromURL("private:factory/scalc", "_blank", 0, options(Hidden=True))
-    new.CurrentController.select(new.Sheets.getByIndex(0).getCellByPosition(1, 2))
-    new.CurrentController.insertTransferable(book.CurrentController.getTransferable())
+    new = paste_into_new_workbook(desktop, book, rows)
     save(new, "pasted")
     new.close(True)
 

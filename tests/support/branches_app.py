@@ -1,10 +1,10 @@
-"""The application over benchmarks/branches.py, under the default policy."""
+"""The application over branches.py, under the default policy."""
 
 import os
 import time
 
-from benchmarks.branches import CLERKS
 from exportgate import AtMost, Batch, ExportGate, In, Money, Scene, Source, Text
+from tests.support.branches import CLERKS
 from tests.support.host import Host
 
 db = Source(os.environ["BOOKINGS_URL"])
@@ -12,7 +12,7 @@ booking, edition = db.tables("booking", "edition")
 
 
 def load(wanted):
-    """A read can be made to last, so that faults strike in the middle of one."""
+    """LOADER_SECONDS slows each read down, so that a fault can happen in the middle of it."""
     time.sleep(float(os.environ.get("LOADER_SECONDS", 0)))
     return {branch: {"name": branch} for branch in wanted.ids}
 
@@ -31,7 +31,8 @@ bookings = Scene(
     ],
     filters={"up_to": AtMost(booking.c.id)},
 )
-gate = ExportGate([bookings], host := Host())
+host = Host()
+gate = ExportGate([bookings], host)
 for number in range(CLERKS):
     host.add(
         f"clerk{number}", In("branch", [number]), roles=["sales"], permissions=["export:bookings"]

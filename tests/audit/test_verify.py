@@ -359,7 +359,8 @@ def test_after_a_restore_the_new_events_are_shipped_too_and_nothing_passes(
     assert "first bad event is event 7:" in command("audit", "verify").stdout
     site.admin.grant("sales", "people", ["phone"])
     site.do_chores()
-    assert '"after":["phone"]' in (shipped := data / "audit" / "events.jsonl").read_text()
+    shipped = data / "audit" / "events.jsonl"
+    assert '"after":["phone"]' in shipped.read_text()
     options = ["--file", shipped, "--public-key", public_key]
     assert command("audit", "verify", *options, as_auditor=True).exit_code == 1
 

@@ -415,7 +415,9 @@ def test_the_command_tells_the_answer(db, place, tmp_path):
         SAMPLE_URL=db.url,
         **environment_of(place | {"workers": 1}),
     ) as server:
-        (leak := tmp_path / "leak.csv").write_bytes(content := server.admin.file("wide"))
+        content = server.admin.file("wide")
+        leak = tmp_path / "leak.csv"
+        leak.write_bytes(content)
         for argument in (str(leak), hashlib.sha256(content).hexdigest(), "-"):
             arguments = ["trace", argument, "--url", server.url, "--token", "security"]
             said = CliRunner().invoke(build_command(), arguments, content).stdout

@@ -53,7 +53,7 @@ class Keys:
     def with_id(self, key_id: str | None) -> Key | None:
         return next((key for key in self.all if key.id == key_id), None)
 
-    def that_made(self, value: str | None) -> Key | None:
+    def key_for(self, value: str | None) -> Key | None:
         """Find the key that the value's prefix names. The value itself is not verified."""
         if not value:
             return None
@@ -63,7 +63,7 @@ class Keys:
         return self.current.sign(purpose, message)
 
     def verify(self, purpose: str, message: str, signature: str) -> bool:
-        key = self.that_made(signature)
+        key = self.key_for(signature)
         if key is None:
             return False
         expected = key.sign(purpose, message)
@@ -76,7 +76,7 @@ class Keys:
 
     def decrypt(self, purpose: str, token: str) -> str | None:
         """The message, or None if none of these secrets encrypted it for this purpose."""
-        key = self.that_made(token)
+        key = self.key_for(token)
         if key is None:
             return None
         payload = token.removeprefix(key.prefix).encode()

@@ -17,7 +17,7 @@ from pathlib import Path
 from exportgate import Policy, Source
 from exportgate.keys import load_keys
 from exportgate.marks.rows import Hasher, marking_secret
-from exportgate.tracing.evidence import witnesses
+from exportgate.tracing.evidence import column_evidence
 from exportgate.tracing.reading import read_upload
 from exportgate_iot.demo.seed import seed
 from exportgate_iot.platform import Platform
@@ -188,7 +188,7 @@ class Trials:
             (csv_task_id, self.twenty_lines(csv_task_id), "quoting"),
         ]
         for task_id, content, layer in leaks:
-            first_column = next(witnesses(read_upload(io.BytesIO(content), None)))
+            first_column = next(column_evidence(read_upload(io.BytesIO(content), None)))
             evidence = getattr(first_column, layer)
             hashes = hasher.hashes(evidence.values)
             assert evidence.against(secret, task_id, hashes).counts(1000)

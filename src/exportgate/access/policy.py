@@ -24,7 +24,7 @@ from exportgate.errors import SetupError
 from exportgate.i18n import Language, Message
 
 Guard = Literal["step_up", "approval", "encryption"]
-PROBING = "guarded_filter"
+GUARDED_FILTER = "guarded_filter"
 BY_COUNT = ("full_export", "many_rows", "daily_rows", "over_limit")
 """The codes of the reasons that reveal something about the number of rows."""
 
@@ -140,7 +140,7 @@ class Reason:
     code: str
     detail: Message
 
-    def told(self, language: Language) -> dict[str, str]:
+    def rendered(self, language: Language) -> dict[str, str]:
         """Render the reason for a response or an audit event."""
         return {"guard": self.guard, "code": self.code, "detail": self.detail.render(language)}
 
@@ -202,7 +202,7 @@ def _step_up_reasons(policy: Policy, facts: Facts, history: History) -> Iterator
         detail = Message("guard.sensitive_fields", fields=list(facts.sensitive))
         yield Reason("step_up", "sensitive_fields", detail)
     if facts.probing:
-        yield Reason("step_up", PROBING, Message("guard.guarded_filter"))
+        yield Reason("step_up", GUARDED_FILTER, Message("guard.guarded_filter"))
 
 
 def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float:

@@ -133,7 +133,7 @@ class Signer:
 
     def _wait_for_key(self, seal: str | None, now: datetime) -> None:
         """For a while, treat a seal by an unknown key as a setup error and not as tampering."""
-        if seal and self._keys.that_made(seal) is None:
+        if seal and self._keys.key_for(seal) is None:
             self._unknown_key_since = self._unknown_key_since or now
             if now - self._unknown_key_since < _UNKNOWN_KEY_GRACE:
                 raise SetupError(

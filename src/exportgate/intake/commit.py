@@ -187,5 +187,5 @@ class Committer:
             row_count=None if assessment.query.plan.probing else assessment.row_count,
             needs_approval=assessment.decision.needs("approval") and not route.is_covered,
             proof_rejected=bool(authorisation.step_up_proof),
-            guards=[reason.told(language) for reason in decision.reasons],
+            guards=[reason.rendered(language) for reason in decision.reasons],
         )

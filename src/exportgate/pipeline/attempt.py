@@ -238,7 +238,7 @@ class Attempt:
 
         So a key rotation between two steps changes no watermark and no password.
         """
-        key = self.pipeline.keys.that_made(self.task.snapshot_seal)
+        key = self.pipeline.keys.key_for(self.task.snapshot_seal)
         if key is None:
             raise failures.SNAPSHOT_DAMAGED()
         return key

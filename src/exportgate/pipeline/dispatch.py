@@ -100,7 +100,7 @@ class Dispatch:
         read = WatchedRead(self._query.scene.source, connection, self._check)
         reader = RowReader(self._query, read, self._scratch, self._size, self._take)
         with read.watching():
-            reader.fix_state()
+            reader.take_snapshot()
             read_at = self._clock()
             reader.read()
         return read_at

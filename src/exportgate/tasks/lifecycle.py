@@ -253,4 +253,4 @@ class Lifecycle:
 
 def _logged_guards(task: Task) -> list[dict[str, Any]]:
     """With the English text too, for those who read the log without our catalogues."""
-    return [reason.stored() | reason.told("en") for reason in task.reasons]
+    return [reason.stored() | reason.rendered("en") for reason in task.reasons]

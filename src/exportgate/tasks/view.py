@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from exportgate.access.policy import BY_COUNT, PROBING, Guard
+from exportgate.access.policy import BY_COUNT, GUARDED_FILTER, Guard
 from exportgate.clock import Time
 from exportgate.i18n import Language, Message
 from exportgate.identity import Account
@@ -85,7 +85,7 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
         fields=task.field_keys,
         requester=Requester(id=task.owner_id, name=task.owner_name),
         reason=task.request.reason,
-        guards=[GuardView.model_validate(reason.told(language)) for reason in task.reasons],
+        guards=[GuardView.model_validate(reason.rendered(language)) for reason in task.reasons],
         decision=DecisionView(**task.decision) if task.decision else None,
         encrypted=task.has_guard("encryption"),
         marks=task.marks.description if task.marks else None,
@@ -114,7 +114,7 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
 def _is_count_guarded(task: Task, viewer: Account) -> bool:
     """How many rows match a guarded filter would answer the question that awaits approval."""
     is_unapproved = task.approval is not None and task.approval.approved_at is None
-    is_probing = any(reason.code == PROBING for reason in task.reasons)
+    is_probing = any(reason.code == GUARDED_FILTER for reason in task.reasons)
     return is_probing and is_unapproved and task.owner_id == viewer.id
 
 

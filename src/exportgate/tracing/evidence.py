@@ -53,9 +53,6 @@ def column_evidence(leak: Leak) -> Iterator[ColumnEvidence]:
                 yield evidence
 
 
-witnesses = column_evidence  # benchmarks/tracing.py imports this name.
-
-
 def rows_tried(leak: Leak) -> int:
     """The number of distinct rows in the samples."""
     total = 0

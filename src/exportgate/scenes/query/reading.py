@@ -51,8 +51,10 @@ class RowReader:
         self._keys = UniqueKeys(query, scratch)
         self._row_count = 0
 
-    def fix_state(self) -> None:
-        self._query.dialect.fix_state(self._read.connection, [*self._entries.values(), self._rows])
+    def take_snapshot(self) -> None:
+        self._query.dialect.take_snapshot(
+            self._read.connection, [*self._entries.values(), self._rows]
+        )
 
     def read(self) -> None:
         with ExitStack() as stack:

@@ -59,7 +59,9 @@ class Dialect(ABC):
         """
 
     @abstractmethod
-    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+    def take_snapshot(
+        self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]
+    ) -> None:
         """Take the transaction's snapshot now. It is about to run these statements."""
 
     def require_unchanged_tables(  # noqa: B027

@@ -59,7 +59,9 @@ class MySQL(Dialect):
         connection.exec_driver_sql("START TRANSACTION READ ONLY")
         mysql_late_tables.lock(connection, lock_first)
 
-    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+    def take_snapshot(
+        self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]
+    ) -> None:
         """Lock the statements' tables. The snapshot follows when the first row is read."""
         for statement in statements:
             connection.execute(statement.limit(0))

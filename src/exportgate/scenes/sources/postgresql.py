@@ -96,7 +96,9 @@ class PostgreSQL(Dialect):
         statements += [f"LOCK TABLE {name} IN ACCESS SHARE MODE" for name in sorted(lock_first)]
         connection.exec_driver_sql(";".join(statements), execution_options={"no_parameters": True})
 
-    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+    def take_snapshot(
+        self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]
+    ) -> None:
         connection.exec_driver_sql("SELECT 1")
 
     def require_unchanged_tables(

@@ -62,7 +62,9 @@ class SQLite(Dialect):
         connection.info[_TIMEOUT] = timeout
         connection.exec_driver_sql("BEGIN")
 
-    def fix_state(self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]) -> None:
+    def take_snapshot(
+        self, connection: sa.Connection, statements: Sequence[sa.Select[Any]]
+    ) -> None:
         connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").all()
 
     def stream(

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from exportgate import cli, hosts, testing, web
 from exportgate.audit import events
 from exportgate.cli import build_command
 from exportgate.errors import failures, problems
+from exportgate.formats import FORMATS
 from exportgate.monitoring.counters import COUNTERS
 from exportgate_iot.settings import PlatformSettings
 
@@ -49,6 +51,9 @@ NAMES = {
     "events": [
         f"`{it.type}`" for it in members(events) if isinstance(getattr(it, "type", None), str)
     ],
+    "formats": [f"`{name}`" for name in FORMATS],
+    "policy": [f"`{member.name}" for member in fields(exportgate.Policy)],
+    "request": [f"{member.name}`" for member in fields(exportgate.ExportRequest)],
     "permissions": [f"`{permission}`" for permission in exportgate.Permission],
 }
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic_core import to_jsonable_python
 
 from exportgate.errors import ProblemError, SetupError, problems
-from exportgate.i18n import Language
+from exportgate.i18n import LANGUAGES, Language
 from exportgate.scenes.scene import Scene
 from exportgate.scope import Contact, Scope, Viewer
 
@@ -40,7 +40,7 @@ def _text_or_none(value: object) -> str | None:
 
 def _list_unless_text(values: Iterable[object]) -> object:
     """Accept any iterable, also a mapping's keys. Leave a string for Pydantic to refuse."""
-    return values if isinstance(values, str) else list(values)
+    return values if isinstance(values, str | bytes) else list(values)
 
 
 class _AccountMembers(BaseModel):
@@ -214,6 +214,10 @@ class Origin:
     language: Language | None = None
     route: str | None = None
     """What the audit event of a refusal names. Without it, that is the method of the service."""
+
+    def __post_init__(self) -> None:
+        if self.language not in (None, *LANGUAGES):
+            raise SetupError(f"An origin's language is one of {', '.join(LANGUAGES)}, or None.")
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from tests.support.site import ok
 OF_NO_TENANT = {
     "GET /",
     "GET /console",
+    "GET /console/catalogues.js",
     "GET /console/config.json",
     "GET /export-attachments/{ref}",
 }

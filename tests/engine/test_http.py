@@ -21,7 +21,7 @@ BAD_BODIES = [
     (b"\xff\xfe\xfd", "invalid_request", "UTF-8"),
     (b"[" * 100_000, "invalid_request", "JSON object"),
     (b'{"scene": "people"}', "invalid_request", "'format' is missing"),
-    (b'{"scene": "people", "format": "pdf"}', "invalid_request", "'xlsx' or 'csv'"),
+    (b'{"scene": "people", "format": "pdf"}', "invalid_request", "must be 'xlsx'"),
     (b'{"scene": "people", "format": "csv", "reason": "\\u0000"}', "invalid_request", "'reason'"),
     (b'{"scene": "people", "format": "csv", "reason": "\\ud800"}', "invalid_request", "'reason'"),
     (b'{"scene": "\\u0000{x}", "format": "csv"}', "unknown_scene", "/export-scenes"),

@@ -1,6 +1,8 @@
 """The Python API has the same rules as the HTTP API."""
 
 import re
+from datetime import date
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -80,7 +82,7 @@ def test_every_part_records_its_refusals(site):
         "approvals.reject": (service.approvals.reject, task["id"], "\0"),
         "downloads.ticket": (service.downloads.ticket, task["id"]),
         "downloads.begin": (service.downloads.begin, "none"),
-        "grants.save": (service.grants.replace, "sales", "clients", ["salary"]),
+        "grants.replace": (service.grants.replace, "sales", "clients", ["salary"]),
         "audit.volume": (service.audit.volume,),
     }
     for call, *arguments in calls.values():
@@ -123,11 +125,13 @@ def test_a_format_and_a_profile_are_read_in_any_case(orders):
 @pytest.mark.parametrize(
     ("members", "named"),
     [
-        ({"format": "pdf"}, "'format' must be 'xlsx' or 'csv'"),
+        ({"format": "pdf"}, "'format' must be 'xlsx'"),
         ({"csv_profile": "safe"}, "csv_profile"),
         ({"reason": "x" * 1001}, "reason"),
         ({"encrypt": "maybe"}, "encrypt"),
         ({"filters": [1]}, "filters"),
+        ({"filters": {"id": object()}}, "filters"),
+        ({"filters": {(1, 2): 3}}, "filters"),
         ({"order": 5}, "order"),
         ({"scene": None}, "scene"),
     ],
@@ -151,3 +155,34 @@ def test_a_proof_is_bound_to_every_member(orders, change):
     refusal = refusal_of(intake.submit, caller, ExportRequest("orders", "csv", **change), proof)
     assert refusal.members["proof_rejected"]
     assert intake.submit(caller, ExportRequest("orders", "csv"), proof).status == "pending"
+
+
+def test_a_filter_may_hold_pythons_own_types(orders):
+    content = file_of(orders, orders.admin, ExportRequest("orders", "csv", {"id": Decimal(7)}))
+    assert read(content, "csv")[1][0] == "7"
+
+
+def test_a_wrong_type_is_a_recorded_refusal_and_no_fault(site):
+    service = site.service
+    calls = [
+        (service.intake.submit, None),
+        (service.intake.submit, ExportRequest("clients", "csv"), 5),
+        (service.intake.submit, ExportRequest("none", "csv", {"day": date.today()})),
+        (service.intake.verify, None, "password", PASSWORD),
+        (service.tasks.get, 5),
+        (service.tasks.page, 5),
+        (service.grants.replace, "sales", "clients", None),
+        (service.grants.replace, "sales", "clients", "id"),
+        (service.lists.can_see, "clients", "12"),
+        (service.lists.can_see, "clients", [1, 2]),
+    ]
+    for call, *arguments in calls:
+        assert refusal_of(call, site.admin.caller, *arguments).problem.status in (404, 422)
+    assert len(site.events("export.denied")) == len(calls)
+
+
+def test_an_approver_and_the_log_see_every_option(site):
+    task = site.bob.submit("clients", filters={"max": 6000}, csv_profile="raw")
+    assert (
+        task["options"] == site.events("export.requested")[0]["options"] == {"csv_profile": "raw"}
+    )

@@ -153,7 +153,7 @@ class TestWritingToTheDatabase:
         [
             "request_json = replace(request_json, '6000', '1')",
             "request_json = replace(request_json, 'stock', 'a harmless one')",
-            "request_json = replace(request_json, 'excel', 'raw')",
+            "request_json = replace(request_json, 'csv', 'xlsx')",
             "row_count = 1",
             "row_count = 1, counted_rows = 1",
             "owner_name = 'Someone trusted'",

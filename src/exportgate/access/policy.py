@@ -6,8 +6,10 @@ It decides which guards an export must pass. It never changes the columns.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from decimal import Decimal
 from fractions import Fraction
 from functools import cache
+from numbers import Real
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -35,9 +37,13 @@ def _refuse_int_subclass(value: object) -> object:
     return value
 
 
-def _require_share(share: float) -> float:
+def _require_share(share: object) -> object:
     """Unlike Pydantic's `float`, this takes any number, such as a `Decimal` or a `Fraction`."""
-    if not 0 < share <= 1:
+    if (
+        isinstance(share, bool)
+        or not isinstance(share, Real | Decimal)
+        or not 0 < float(share) <= 1
+    ):
         raise ValueError("out of range")
     return share
 

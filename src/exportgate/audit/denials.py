@@ -166,6 +166,6 @@ def _is_flat(filters: dict[str, Any]) -> bool:
 def _is_small_json(filters: dict[str, Any]) -> bool:
     try:
         encoded = json.dumps(filters, ensure_ascii=False, allow_nan=False).encode()
-    except ValueError:  # NaN, or half a surrogate pair.
+    except (ValueError, TypeError):  # NaN, half a surrogate pair, or a Python caller's object.
         return False
     return len(encoded) <= _MAX_KEPT_BYTES

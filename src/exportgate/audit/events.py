@@ -72,6 +72,7 @@ class ExportRequested(ExportEvent):
     type = "export.requested"
     reason: str | None
     order: list[str]
+    options: dict[str, Any]
     scope: Any
     guards: list[dict[str, Any]]
     step_up: dict[str, str] | None

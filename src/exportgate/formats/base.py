@@ -62,7 +62,9 @@ class FileFormat(ABC):
     def render(self, rows: Rows, first_row: int) -> list[Block]:
         """Turn rows into bytes. `first_row` is the number of the file's rows before them.
 
-        `rows.cells` has one text column for each of `spec.columns`. A blank cell is null.
+        `rows.cells` has one text column for each of `spec.columns`, in that order. Go by position:
+        its columns are named c0, c1 and so on, and two headers may be the same. A blank cell is
+        null. A cell of a number column is a decimal of any length, or NaN, Inf or -Inf.
         """
 
     @abstractmethod

@@ -26,6 +26,10 @@ def grant_to(state: State, role: str, insert_only: Collection[sa.Table]) -> None
     with state.writing() as connection:
         _require_grantable(connection, role)
         grantee = connection.dialect.identifier_preparer.quote_identifier(role)
+        schema = connection.dialect.identifier_preparer.quote_identifier(
+            connection.execute(sa.select(sa.func.current_schema())).scalar_one()
+        )
+        connection.exec_driver_sql(f"GRANT USAGE ON SCHEMA {schema} TO {grantee}")
         connection.exec_driver_sql(f"GRANT SELECT ON {VERSION_TABLE} TO {grantee}")
         for table in metadata.sorted_tables:
             rights = "SELECT, INSERT" if table in insert_only else "SELECT, INSERT, UPDATE, DELETE"

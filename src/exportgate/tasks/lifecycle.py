@@ -69,6 +69,7 @@ class Lifecycle:
             events.ExportRequested,
             reason=task.request.reason,
             order=list(task.request.order),
+            options=task.request.options,
             scope=scope_to_json(scope),
             guards=_logged_guards(task),
             step_up=task.step_up,

@@ -8,16 +8,18 @@ the seal that an approval rests on, and kept by a rerun, without any other chang
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import MISSING, dataclass, field, fields
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     ConfigDict,
     Field,
     StringConstraints,
     with_config,
 )
+from pydantic_core import to_jsonable_python
 
 from exportgate.formats import FORMATS, CsvProfile
 
@@ -42,6 +44,18 @@ def _split_at_commas(value: object) -> object:
     return [key for key in re.split("[,，]", value) if key.strip()]
 
 
+def _as_json(filters: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A Python caller may give a date, a Decimal, a UUID or a set where HTTP has text or a list."""
+    try:
+        json.dumps(filters)
+    except TypeError:
+        converted: dict[str, Any] = to_jsonable_python(dict(filters))
+        return converted
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    return filters
+
+
 @with_config(ConfigDict(revalidate_instances="always"))
 @dataclass(frozen=True)
 class ExportRequest:
@@ -52,7 +66,7 @@ class ExportRequest:
 
     scene: str
     format: Annotated[FormatName, BeforeValidator(_in_lower_case)]
-    filters: Mapping[str, Any] = field(default_factory=dict)
+    filters: Annotated[Mapping[str, Any], AfterValidator(_as_json)] = field(default_factory=dict)
     csv_profile: Annotated[CsvProfile, BeforeValidator(_in_lower_case)] = "excel"
     reason: Note | None = None
     encrypt: bool | None = None
@@ -60,10 +74,31 @@ class ExportRequest:
     plain: bool = False
 
     def to_json(self) -> str:
-        """Two requests that ask for the same give the same text."""
-        return json.dumps(asdict(self) | {"filters": dict(sorted(self.filters.items()))})
+        """Two requests that ask for the same give the same text.
+
+        Options at their default are left out. So a release that lacks an option can still run the
+        tasks that did not use it.
+        """
+        filters = dict(sorted(self.filters.items()))
+        always = {"scene": self.scene, "format": self.format, "filters": filters}
+        return json.dumps(always | {"reason": self.reason, "order": self.order} | self.options)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The optional members that are set, beyond those that tasks and events show anyway."""
+        optional = [one for one in fields(self) if one.default is not MISSING]
+        values = {one.name: getattr(self, one.name) for one in optional}
+        changed = [one.name for one in optional if values[one.name] != one.default]
+        return {name: values[name] for name in changed if name not in ("reason", "order")}
 
 
 def request_from_json(text: str) -> ExportRequest:
     """It is not validated again: a task must stay readable after a format has been removed."""
-    return ExportRequest(**json.loads(text))
+    members = json.loads(text)
+    unknown = unknown_members(text)
+    return ExportRequest(**{name: members[name] for name in members if name not in unknown})
+
+
+def unknown_members(text: str) -> set[str]:
+    """Those that a later release has stored. Such a task can be shown, but must not run."""
+    return set(json.loads(text)) - {member.name for member in fields(ExportRequest)}

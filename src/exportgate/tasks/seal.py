@@ -12,13 +12,14 @@ from exportgate.clock import timestamp
 from exportgate.errors import ProblemError, failures
 from exportgate.keys import Keys
 from exportgate.scenes.query.plan import ExportPlan
+from exportgate.tasks.request import unknown_members
 from exportgate.tasks.status import Status
 from exportgate.tasks.task import DAY, Approval, Task
 
 _PURPOSE = "task"
 _PURPOSE_IN_FIRST_RELEASE = "snapshot"
 
-# The requirements name the column `query_json` for these members of the plan.
+# These members of the plan have a column of their own, `query_json`, which is easy to read by hand.
 _IN_QUERY_JSON = {"filters", "resolved_fields", "resolved_headers"}
 
 
@@ -39,8 +40,11 @@ def unsealed(keys: Keys, task: Task) -> ExportPlan:
     try:
         members = json.loads(task.query_json) | json.loads(task.snapshot_json)
         plan = ExportPlan.model_validate(members)
-    except ValueError:  # As when it names a time zone that this machine does not have.
+        is_of_later_release = bool(unknown_members(task.request_json))
+    except (ValueError, TypeError):  # As when it names a time zone that this machine does not have.
         raise failures.SNAPSHOT_DAMAGED() from None
+    if is_of_later_release:
+        raise failures.SNAPSHOT_DAMAGED()
     planned_for = (plan.viewer.id, plan.viewer.tenant or "", plan.scene)
     if planned_for != (task.owner_id, task.tenant, task.scene):
         raise failures.SNAPSHOT_DAMAGED()

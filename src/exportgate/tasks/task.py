@@ -209,5 +209,5 @@ def ledger_folder_of(task_id: str) -> str:
     return f"ledger/{task_id}"
 
 
-def is_task_id(text: str) -> bool:
-    return re.fullmatch("[0-9a-f]{32}", text) is not None
+def is_task_id(text: object) -> bool:
+    return isinstance(text, str) and re.fullmatch("[0-9a-f]{32}", text) is not None

@@ -47,6 +47,7 @@ class TaskView(BaseModel):
     progress: int
     filters: dict[str, Any]
     order: list[str]
+    options: dict[str, Any]
     columns: list[str]
     fields: list[str]
     requester: Requester
@@ -81,6 +82,7 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
         progress=task.progress,
         filters=dict(task.request.filters),
         order=list(task.request.order),
+        options=task.request.options,
         columns=task.headers,
         fields=task.field_keys,
         requester=Requester(id=task.owner_id, name=task.owner_name),

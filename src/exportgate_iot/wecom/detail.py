@@ -76,7 +76,7 @@ def read_detail(info: Any) -> Detail:
         _read_form(detail, _list(info.get("apply_data"), "contents"), place="form")
         _read_nodes(detail, info)
         _read_comments(detail, info)
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError, OSError):
         raise WeComError(
             "WeCom's detail of the approval is not in the form that it documents"
         ) from None

@@ -170,7 +170,8 @@ def _imports_for(scenes: Sequence[_SceneView]) -> list[str]:
 
 def _table_variable(draft: Draft) -> str:
     """Name the table's variable. A draft's name has only letters, digits and underscores."""
-    if draft.name in _RESERVED_NAMES:
+    # The second test keeps the tables `class` and `class_table` apart.
+    if draft.name in _RESERVED_NAMES or draft.name.endswith("_table"):
         return f"{draft.name}_table"
     return draft.name
 

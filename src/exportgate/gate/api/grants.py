@@ -26,7 +26,12 @@ class GrantsApi:
 
     def replace(self, caller: Caller, role_id: str, scene: str, field_keys: Iterable[str]) -> None:
         """Make these the role's only fields in the scene."""
-        self.save(caller, GrantChange(role_id=role_id, scene=scene, field_keys=list(field_keys)))
+        with self._rules.applied(caller, "grants.replace", scene=scene):
+            if isinstance(field_keys, Iterable) and not isinstance(field_keys, str):
+                field_keys = list(field_keys)
+            keys = list(validate(list[str], field_keys, "field_keys"))
+            change = GrantChange(role_id=role_id, scene=scene, field_keys=keys)
+            self._grants.save(caller, validate(GrantChange, change))
 
     def save(
         self, caller: Caller, change: GrantChange, versions: Collection[str] | None = None

@@ -25,7 +25,7 @@ class IntakeApi:
 
     def submit(self, caller: Caller, request: ExportRequest, proof: str | None = None) -> TaskView:
         """Raises `step_up_required` if a `proof` from `verify` is needed."""
-        subject = {"scene": request.scene, "filters": request.filters}
+        subject = {name: getattr(request, name, None) for name in ("scene", "filters")}
         with self._rules.applied(caller, "intake.submit", **subject):
             return self._submit(caller, request, Authorisation(step_up_proof=proof))
 
@@ -42,12 +42,14 @@ class IntakeApi:
     def send_code(self, caller: Caller, challenge_id: str, method: CodeMethod) -> datetime:
         """Send a step-up code to the account's own address. Gives the time when it expires."""
         with self._rules.applied(caller, "intake.send_code"):
+            challenge_id = validate(str, challenge_id, "challenge_id")
             method = validate(CodeMethod, method, "method")
             return self._parts.step_ups.send_code(caller, challenge_id, method)
 
     def verify(self, caller: Caller, challenge_id: str, method: Method, secret: str) -> str:
         """Check the password or the code. Gives the proof to repeat the request with."""
         with self._rules.applied(caller, "intake.verify"):
+            challenge_id = validate(str, challenge_id, "challenge_id")
             method = validate(Method, method, "method")
             secret = validate(Secret, secret, "secret")
             return self._parts.step_ups.verify(caller, challenge_id, method, secret)
@@ -64,6 +66,7 @@ class IntakeApi:
             return bool(proof and self._parts.step_ups.is_live(caller, proof, assessment.digest))
 
         request = validate(ExportRequest, request)
+        validate(str | None, authorisation.step_up_proof, "proof")
         assessor = self._parts.assessor
         assessment = assessor.assess(caller, request, rerun_of=rerun_of, may_count=has_step_up)
         task = self._parts.committer.commit(assessment, authorisation)

@@ -7,8 +7,10 @@ from typing import Annotated
 from pydantic import Field
 
 from exportgate.access.lists import Listing, Lists
+from exportgate.errors import problems
 from exportgate.errors.validation import validate
 from exportgate.gate.api.rules import Rules
+from exportgate.i18n import Message
 from exportgate.identity import Caller
 
 ListPageSize = Annotated[int, Field(ge=1, le=100)]
@@ -34,4 +36,8 @@ class ListsApi:
     def can_see(self, caller: Caller, scene: str, key: Sequence[int | str]) -> bool:
         """Whether the row with this key is in the caller's scope now."""
         with self._rules.applied(caller, "lists.can_see", scene=scene):
+            key = validate(list[object], key, "key")
+            parts = len(self._rules.scenes[scene].key_parts)
+            if len(key) != parts:
+                raise problems.INVALID_REQUEST(faults=Message("request.key_length", count=parts))
             return self._lists.can_see(caller.account, scene, key)

@@ -58,8 +58,21 @@ function requestCard(shell, task) {
     [text("console.label.filters"), describeFilters(task.filters, scene)],
     [text("console.label.columns"), chips(task.columns)],
     [text("console.approvals.encrypted"), text(task.encrypted ? "console.yes" : "console.no")],
+    [text("console.approvals.options"), otherOptions(task)],
   ]);
   return h("article", { class: "card" }, header, details, decisionControls(shell, task));
+}
+
+/** The reasons and the other lines of a request's card say what these come to. */
+const OPTIONS_SHOWN_IN_WORDS = ["plain", "encrypt"];
+
+/**
+ * An approver must see all that is approved, also an option that has no words here.
+ * @param {Task} task
+ */
+function otherOptions({ options }) {
+  const names = Object.keys(options).filter((name) => !OPTIONS_SHOWN_IN_WORDS.includes(name));
+  return names.length > 0 && chips(names.map((name) => `${name}: ${options[name]}`));
 }
 
 /**

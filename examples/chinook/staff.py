@@ -96,6 +96,7 @@ def _account_of(person: Any) -> Account:
     return Account(
         person.EmployeeId,
         f"{person.FirstName} {person.LastName}",
+        login=login,
         roles=[person.Title],
         permissions=permissions,
         super_admin=login == "andrew",

@@ -23,6 +23,7 @@ class Permission(StrEnum):
     APPROVE = "exportgate:approve"
     INQUIRE = "exportgate:inquire"
     READ_AUDIT = "exportgate:audit"
+    RESPOND = "exportgate:respond"
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,14 @@ class _AccountMembers(BaseModel):
 class Account:
     """An active account.
 
-    `roles` are the ids of its effective roles. `name` is the person's real name.
+    `roles` are the ids of its effective roles. `name` is the person's real name. `login`
+    is what they type to log in. It goes into the audit log, so that a search can find them by it.
     """
 
     id: str
     name: str
     _: KW_ONLY
+    login: str | None = None
     roles: Collection[str] = ()
     permissions: Collection[str] = ()
     super_admin: bool = False
@@ -95,6 +98,7 @@ class Account:
         _as_stored(self.attributes)  # Fails here, in the host's code, if JSON cannot hold one.
         object.__setattr__(self, "id", valid.id)
         object.__setattr__(self, "name", str(self.name or valid.id))
+        object.__setattr__(self, "login", _text_or_none(self.login))
         object.__setattr__(self, "roles", tuple(sorted({str(role) for role in valid.roles})))
         object.__setattr__(self, "permissions", valid.permissions)
         object.__setattr__(self, "tenant", valid.tenant)

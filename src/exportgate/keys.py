@@ -6,10 +6,12 @@ values. The old secrets are kept to verify and decrypt the values that they made
 
 import hmac
 import os
+import re
 import secrets
 import tempfile
 from base64 import urlsafe_b64encode
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from cryptography.fernet import Fernet, InvalidToken
@@ -28,10 +30,11 @@ class Key:
 
     def __init__(self, secret: str) -> None:
         self._secret = secret.encode()
+        self.derive = lru_cache(maxsize=64)(self._derive)  # Checking a log derives one key often.
         self.id = self.derive("key id")[:4].hex()
         self.prefix = f"{_VERSION}.{self.id}."
 
-    def derive(self, purpose: str) -> bytes:
+    def _derive(self, purpose: str) -> bytes:
         """A 256-bit key that serves one purpose only."""
         info = f"exportgate/{_VERSION}/{purpose}".encode()
         return HKDF(SHA256(), length=32, salt=None, info=info).derive(self._secret)
@@ -58,6 +61,12 @@ class Keys:
         if not value:
             return None
         return next((key for key in self.all if value.startswith(key.prefix)), None)
+
+    def is_of_unknown_key(self, value: object) -> bool:
+        """Whether the value has the prefix of a key, but of none of these."""
+        if not isinstance(value, str) or self.key_for(value):
+            return False
+        return re.match(rf"{_VERSION}\.[0-9a-f]{{8}}\.", value) is not None
 
     def sign(self, purpose: str, message: str) -> str:
         return self.current.sign(purpose, message)

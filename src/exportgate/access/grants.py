@@ -9,6 +9,7 @@ import json
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 import sqlalchemy as sa
 
@@ -101,6 +102,15 @@ class Grants:
         with self.state.reading() as connection:
             grants, _ = self._read(connection, tenant, roles=None)
         return grants
+
+    def role_names(self, tenant: str | None) -> dict[str, str]:
+        """By id, each role's name as it was when its grants were last saved."""
+        with self.state.reading() as connection:
+            logged = self.grant_log.read(connection, tenant_key(tenant))
+        saves = sorted(
+            (grant.last_event for grant in logged.by_role.values()), key=itemgetter("seq")
+        )
+        return {event["role_id"]: event["role_name"] for event in saves}
 
     def manageable_roles(self, account: Account) -> Sequence[Role]:
         account.require(Permission.MANAGE_GRANTS)

@@ -17,6 +17,7 @@ import sqlalchemy as sa
 from exportgate.access.list_usage import ListUsage
 from exportgate.access.planner import Planner
 from exportgate.access.policy import Policy
+from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.audit.events import Actor, ListRead
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
@@ -71,6 +72,7 @@ class Lists:
         usage = ListUsage(account.tenant, account.id)
         budget = self.policy.of(scene).list_rows
         with self.state.reading() as connection:  # Past the budget, not even a count is given.
+            refuse_if_suspended(connection, self.keys, account)
             usage.require_room(connection, scene, rows=1, budget=budget, now=self.clock())
         listing = self._page(query, filters, cursor, limit)
         row_count = len(listing.items)

@@ -27,6 +27,13 @@ from exportgate.settings import Settings
 
 
 @dataclass(frozen=True)
+class PlannedExport:
+    query: Query
+    roles_by_key: Mapping[str, set[str]]
+    """For each field of the export, the roles that grant just that key."""
+
+
+@dataclass(frozen=True)
 class Planner:
     scenes: Registry
     grants: Grants
@@ -49,7 +56,7 @@ class Planner:
         order: Sequence[str],
         *,
         plain: bool,
-    ) -> Query:
+    ) -> PlannedExport:
         """Build the export's query, or refuse. The business database is not read yet."""
         scene = self.scene_for(account, scene_name)
         valid_filters = scene.read_filters(filters)
@@ -75,7 +82,8 @@ class Planner:
             needed = ", ".join(field.plain_key for field in query.masked_fields)
             raise problems.PLAIN_FORBIDDEN(keys=needed)
         ordered = query.plan.model_copy(update={"order": read_order(query, order)})
-        return Query(scene, ordered)
+        granting = {key: holdings.roles_by_key.get(key, set()) for key in keys}
+        return PlannedExport(Query(scene, ordered), granting)
 
     def count(
         self, query: Query, filters: Mapping[str, object], connection: sa.Connection

@@ -18,7 +18,7 @@ from exportgate.audit.log import audit_checkpoint, head_of, is_sealed, stored_ev
 from exportgate.audit.records import BEFORE_FIRST, Checkpoint, hash_of, public_pem, read_public_keys
 from exportgate.audit.verify import Chain, TamperedError
 from exportgate.clock import Clock, timestamp
-from exportgate.errors import SetupError, causes_of
+from exportgate.errors import ExportGateError, SetupError, causes_of
 from exportgate.keys import Keys
 from exportgate.state import State, lock
 
@@ -44,10 +44,25 @@ class Signer:
         self._clock = clock
         self._next_stamp = datetime.min.replace(tzinfo=UTC)
         self._unknown_key_since: datetime | None = None
+        self._reported_bad: int | None = None
         self.latest: Checkpoint | None = None
         self.stamps_failing = False
         if stamp_url:
             time_stamps.library()  # Fail at start-up if the extra is not installed.
+
+    @property
+    def first_bad(self) -> int | None:
+        """The earliest event that anyone has found to be tampered with."""
+        return _earliest(self._reported_bad, self.latest.first_bad if self.latest else None)
+
+    def report_tampering(self, seq: int) -> None:
+        """Put on record what a reader of the log has found. It then stays in every checkpoint."""
+        if self.first_bad and self.first_bad <= seq:
+            return
+        logger.critical("the audit log was tampered with", extra={"seq": seq})
+        self._reported_bad = seq
+        with suppress(ExportGateError, OSError):  # The periodic signing tries again.
+            self.sign()
 
     def sign(self) -> None:
         """Make a checkpoint if there is a new event, or if an hour has passed.
@@ -60,8 +75,11 @@ class Signer:
             now = self._clock()
             # A new machine continues from what the others have signed, so that it need not read
             # years of events.
-            start = last or newest_copy(self._state, self._keys)
-            new = self._examine(start, now).signed(self._keys.all)
+            copy = newest_copy(self._state, self._keys)
+            new = self._examine(last or copy, now)
+            # Through the copy, what one machine has found reaches the others.
+            first_bad = _earliest(new.first_bad, copy.first_bad, self._reported_bad)
+            new = replace(new, first_bad=first_bad).signed(self._keys.all)
 
             is_redundant = last is not None and _is_redundant(new, last, now)
             has_stamp = last is not None and bool(last.time_stamp)
@@ -169,6 +187,10 @@ def newest_copy(state: State, keys: Keys) -> Checkpoint:
         if copy.is_signed_by(read_public_keys(public_pem(keys.all))):
             return copy
     return Checkpoint(seq=0, hash=BEFORE_FIRST, at="")
+
+
+def _earliest(*seqs: int | None) -> int | None:
+    return min(filter(None, seqs), default=None)
 
 
 def _last_checkpoint(journal: Journal) -> Checkpoint | None:

@@ -23,6 +23,14 @@ class Actor:
     account_name: str | None = None
     ip: str | None = None
     user_agent: str | None = None
+    account_login: str | None = None
+
+    def members(self) -> dict[str, Any]:
+        """An event has `account_login` only if the host has told us one."""
+        members = asdict(self)
+        if self.account_login is None:
+            del members["account_login"]
+        return members
 
     @classmethod
     def at(cls, origin: Origin, account: Account | None) -> "Actor":
@@ -33,6 +41,7 @@ class Actor:
             tenant=account.tenant,
             account_id=account.id,
             account_name=account.name,
+            account_login=account.login,
             ip=origin.ip,
             user_agent=origin.user_agent,
         )
@@ -150,6 +159,7 @@ class ExportDownloaded(ExportEvent):
     type = "export.downloaded"
     first_byte: int
     last_byte: int
+    file_size: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,6 +178,14 @@ class ExportCancelled(ExportEvent):
     """The task was stopped before it had a file."""
 
     type = "export.cancelled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportWithdrawn(ExportEvent):
+    """The file was taken off offer, because its owner was suspended. Its actor is the officer."""
+
+    type = "export.withdrawn"
+    downloaded: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -308,8 +326,52 @@ class SignalRaised(Event):
     detail: str
     message: dict[str, Any]
     cause: int | None
+    evidence: list[int]
+    """The numbers of all the events behind it."""
     scene: str | None
     task_id: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SignalClosed(Event):
+    """An officer has looked into a signal."""
+
+    type = "signal.closed"
+    signal: str
+    signal_id: str
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccountSuspended(Event):
+    """An officer stopped the exports of the account `subject_id`."""
+
+    type = "account.suspended"
+    subject_id: str
+    subject_name: str
+    note: str
+    cancelled_tasks: int
+    withdrawn_files: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class AccountReinstated(Event):
+    """An officer lifted the suspension of the account `subject_id`."""
+
+    type = "account.reinstated"
+    subject_id: str
+    subject_name: str
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LookupMade(Event):
+    """Someone asked which exports held a value. The value is not recorded."""
+
+    type = "lookup.made"
+    scene: str | None
+    total: int
+    task_ids: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,6 @@ which shows the signer of checkpoints that the service wrote it.
 
 import json
 from collections.abc import Generator, Mapping
-from dataclasses import asdict
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,6 +34,7 @@ audit_event = sa.Table(
     tenant_column(),
     *(sa.Column(name, sa.Text) for name in COPIED),
     *(sa.Index(f"ix_audit_event_{name}", "tenant", name, "seq") for name in COPIED),
+    sa.Index("ix_audit_event_tenant", "tenant", "seq"),
 )
 
 audit_checkpoint = sa.Table(
@@ -65,7 +65,7 @@ class AuditLog:
 
     def append(self, connection: sa.Connection, actor: Actor, event: Event) -> None:
         """Write an event. Call it last in the transaction of the action that it records."""
-        self._append(connection, {"type": event.type, **asdict(actor), **event.members()})
+        self._append(connection, {"type": event.type, **actor.members(), **event.members()})
 
     def append_copy(
         self, connection: sa.Connection, event: Mapping[str, Any], origin: Mapping[str, Any]

@@ -77,22 +77,10 @@ class Checkpoint:
         ).encode()
 
     def signed(self, keys: Iterable[Key]) -> "Checkpoint":
-        """Sign with every key, so that an auditor's public key still works after a rotation."""
-        signatures = {}
-        for key in keys:
-            signer = signing_key(key)
-            signature = signer.sign(self.message())
-            signatures[name_of(signer.public_key())] = b64encode(signature).decode()
-        return replace(self, signatures=signatures)
+        return replace(self, signatures=signatures_of(self.message(), keys))
 
     def is_signed_by(self, keys: PublicKeys) -> bool:
-        for name in self.signatures.keys() & keys.keys():
-            try:
-                keys[name].verify(b64decode(self.signatures[name]), self.message())
-            except (InvalidSignature, ValueError, TypeError):
-                continue
-            return True
-        return False
+        return is_signed(self.message(), self.signatures, keys)
 
     def line(self) -> bytes:
         return json.dumps({"checkpoint": asdict(self)}, separators=(",", ":")).encode() + b"\n"
@@ -116,6 +104,25 @@ class Checkpoint:
 
 def is_checkpoint(line: bytes) -> bool:
     return line.startswith(b'{"checkpoint":')
+
+
+def signatures_of(message: bytes, keys: Iterable[Key]) -> dict[str, str]:
+    """Sign with every key, so that an auditor's public key still works after a rotation."""
+    signatures = {}
+    for key in keys:
+        signer = signing_key(key)
+        signatures[name_of(signer.public_key())] = b64encode(signer.sign(message)).decode()
+    return signatures
+
+
+def is_signed(message: bytes, signatures: Mapping[str, str], keys: PublicKeys) -> bool:
+    for name in signatures.keys() & keys.keys():
+        try:
+            keys[name].verify(b64decode(signatures[name]), message)
+        except (InvalidSignature, ValueError, TypeError):
+            continue
+        return True
+    return False
 
 
 def signing_key(key: Key) -> Ed25519PrivateKey:

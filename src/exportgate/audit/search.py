@@ -1,153 +1,165 @@
-"""Searching the audit log.
-
-The log holds personal data, so reading it needs a permission and is itself recorded.
-"""
+"""Searching the audit log. Every event that is found is checked before it is given out."""
 
 import json
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from itertools import product
 from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.audit.checked import CheckedEvent, events_numbered, first_bad_among
 from exportgate.audit.events import Actor, AuditRead
 from exportgate.audit.log import AuditLog, audit_event
-from exportgate.clock import timestamp
-from exportgate.errors import problems
 from exportgate.identity import Caller, Permission
+from exportgate.keys import Keys
 from exportgate.state import State, tenant_key
 
 _MAX_STORY_EVENTS = 2_000
+
+# A search walks the index of the first of these columns that it names. SQLite has no statistics
+# here, so left to itself it might walk a quarter of the log to find one task.
+_MOST_SELECTIVE_FIRST = (
+    "seq",
+    "task_id",
+    "trace_id",
+    "sha256",
+    "content_sha256",
+    "account_id",
+    "type",
+    "scene",
+)
 
 _events = audit_event.c
 
 
 @dataclass(frozen=True)
+class Match:
+    """Conditions that an event must all meet."""
+
+    equal: Mapping[str, str | int | None]
+    """By column."""
+    in_text: tuple[str, str] | None = None
+    """A member that has no column, and its value in lower case."""
+    between: tuple[int, int] | None = None
+    """The first and the last number that the event can have."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Search:
-    """A search for events whose members equal those in `equal`.
-
-    `since` is inclusive and `until` is exclusive. The page begins after event number `cursor`.
-    """
-
-    equal: dict[str, str]
-    since: datetime | None = None
-    until: datetime | None = None
+    all_of: Sequence[Sequence[Match]] = ()
+    """An event must fit one match of each list."""
+    since: str | None = None
+    until: str | None = None
+    """Events at this time and later are left out."""
     cursor: int | None = None
+    """The page begins after the event with this number."""
     newest_first: bool = False
     limit: int = 100
-
-    def statement(self, tenant: str | None) -> sa.Select[Any]:
-        query = _of_tenant(tenant)
-        for name, value in self.equal.items():
-            query = query.where(_member_equals(tenant, name, value))
-        if self.since:
-            query = query.where(_events.at >= timestamp(self.since))
-        if self.until:
-            query = query.where(_events.at < timestamp(self.until))
-        order = self._order()
-        if self.cursor is not None:
-            query = query.where(self._is_past_cursor(order))
-        if self.newest_first:
-            order = [column.desc() for column in order]
-        return query.order_by(*order).limit(self.limit)
-
-    def described(self) -> dict[str, Any]:
-        """The search as the audit log records it."""
-        described: dict[str, Any] = dict(self.equal)
-        if self.since:
-            described["since"] = timestamp(self.since)
-        if self.until:
-            described["until"] = timestamp(self.until)
-        described["cursor"] = self.cursor
-        return described
-
-    def _order(self) -> list[sa.ColumnElement[Any]]:
-        """The order of the one index that the search walks: that of the time, or of a member."""
-        if (self.since or self.until) and not self.equal:
-            return [_events.at, _events.seq]
-        return [_events.seq]
-
-    def _is_past_cursor(self, order: list[sa.ColumnElement[Any]]) -> sa.ColumnElement[bool]:
-        last = audit_event.alias()
-        at_cursor = [
-            sa.select(last.c[column.name]).filter_by(seq=self.cursor).scalar_subquery()
-            for column in order
-        ]
-        if self.newest_first:
-            return sa.tuple_(*order) < sa.tuple_(*at_cursor)
-        return sa.tuple_(*order) > sa.tuple_(*at_cursor)
+    except_trace_id: str | None = None
+    """That of the search's own event. Otherwise paging through the log would never end."""
 
 
-@dataclass(frozen=True)
+def matches_of_hash(sha256: str) -> list[Match]:
+    """An encrypted file is also found by the hash of its content."""
+    return [Match({"sha256": sha256}), Match({"content_sha256": sha256})]
+
+
+@dataclass(frozen=True, kw_only=True)
 class AuditReader:
     state: State
     log: AuditLog
-
-    def search(self, caller: Caller, search: Search) -> list[dict[str, Any]]:
-        self.record_reading(caller, search.described())
-        return self._read(search.statement(caller.account.tenant), reader=caller)
-
-    def timeline(self, caller: Caller, trace_or_task_id: str) -> list[dict[str, Any]]:
-        self.record_reading(caller, {"timeline": trace_or_task_id})
-        story = self.story(caller.account.tenant, trace_or_task_id)
-        if not story:
-            raise problems.STORY_NOT_FOUND()
-        return story
-
-    def story(self, tenant: str | None, trace_or_task_id: str) -> list[dict[str, Any]]:
-        """All events about one export: its step-up, its own, and others' attempts on its task."""
-        matching = _any_of(tenant, ["trace_id", "task_id"], trace_or_task_id)
-        found = self._read(_in_order(tenant, matching).limit(1))
-        if not found:
-            return []
-        first = found[0]
-        related = [_events.trace_id == first["trace_id"]]
-        if first.get("task_id"):
-            related.append(_events.task_id == first["task_id"])
-        if first.get("step_up"):
-            related.append(_events.trace_id == first["step_up"]["trace_id"])
-        seqs = sa.union(*(_seqs(tenant).where(condition) for condition in related))
-        return self._read(_in_order(tenant, seqs).limit(_MAX_STORY_EVENTS))
+    keys: Keys
+    report_tampering: Callable[[int], None]
 
     def record_reading(self, caller: Caller, what: dict[str, Any]) -> None:
+        """The log holds personal data, so reading it needs a permission and is itself recorded."""
         caller.account.require(Permission.READ_AUDIT)
         with self.state.writing() as connection:
             self.log.append(connection, Actor.of(caller), AuditRead(search=what))
 
-    def _read(
-        self, statement: sa.Select[Any], reader: Caller | None = None
-    ) -> list[dict[str, Any]]:
-        if reader is not None:
-            # Leave out the record of this very search, or paging through the log would never end.
-            statement = statement.where(_events.trace_id != reader.origin.trace_id)
+    def search(self, tenant: str | None, search: Search) -> list[CheckedEvent]:
         with self.state.reading() as connection:
-            rows = connection.execute(statement)
-            return [{**json.loads(row.body), "hash": row.hash} for row in rows]
+            seqs = _find(connection, tenant_key(tenant), search)
+        events = self.numbered(tenant, seqs)
+        return events[::-1] if search.newest_first else events
+
+    def story(self, tenant: str | None, trace_or_task_id: str) -> list[CheckedEvent]:
+        """All events about one export: its step-up, its own, and others' attempts on its task."""
+        related = [Match({"trace_id": trace_or_task_id}), Match({"task_id": trace_or_task_id})]
+        found = self.search(tenant, Search(all_of=[related], limit=_MAX_STORY_EVENTS))
+        first = next((event.members for event in found if event.is_intact), None)
+        if first is None:
+            return found
+        related.append(Match({"trace_id": first["trace_id"]}))
+        if first.get("task_id"):
+            related.append(Match({"task_id": first["task_id"]}))
+        if first.get("step_up"):
+            related.append(Match({"trace_id": first["step_up"]["trace_id"]}))
+        return self.search(tenant, Search(all_of=[related], limit=_MAX_STORY_EVENTS))
+
+    def numbered(self, tenant: str | None, seqs: Collection[int]) -> list[CheckedEvent]:
+        """The tenant's events among these, oldest first."""
+        with self.state.reading() as connection:
+            found = events_numbered(connection, self.keys, seqs)
+            events = [event for event in found if event.row.tenant == tenant_key(tenant)]
+            first_bad = first_bad_among(connection, events)
+        if first_bad:
+            self.report_tampering(first_bad)
+        return events
 
 
-def _of_tenant(tenant: str | None) -> sa.Select[Any]:
-    return sa.select(_events.body, _events.hash).filter_by(tenant=tenant_key(tenant))
+def _find(connection: sa.Connection, tenant: str, search: Search) -> list[int]:
+    """The numbers of one page. Each combination of matches is a statement with its own index."""
+    page = sa.select(_events.seq).where(_events.tenant == tenant)
+    page = page.where(*_in_period(connection, tenant, search))
+    if search.except_trace_id:
+        page = page.where(_events.trace_id.is_distinct_from(search.except_trace_id))
+    if search.cursor is not None:
+        is_past = (
+            _events.seq < search.cursor if search.newest_first else _events.seq > search.cursor
+        )
+        page = page.where(is_past)
+    page = page.order_by(_events.seq.desc() if search.newest_first else _events.seq)
+    seqs: set[int] = set()
+    for matches in product(*search.all_of):
+        seqs.update(connection.scalars(page.where(*_conditions(matches)).limit(search.limit)))
+    return sorted(seqs, reverse=search.newest_first)[: search.limit]
 
 
-def _seqs(tenant: str | None) -> sa.Select[Any]:
-    return sa.select(_events.seq).filter_by(tenant=tenant_key(tenant)).correlate(None)
+def _in_period(connection: sa.Connection, tenant: str, search: Search) -> list[Any]:
+    """Times mostly rise with numbers. So the period's range of numbers narrows any other index."""
+
+    def bounds(at: sa.ColumnElement[str]) -> list[sa.ColumnElement[bool]]:
+        since = [at >= search.since] if search.since else []
+        until = [at < search.until] if search.until else []
+        return since + until
+
+    if not (search.since or search.until):
+        return []
+    seq = _events.seq + 0  # This keeps the database on the index of times.
+    ends = sa.select(sa.func.min(seq), sa.func.max(seq)).where(_events.tenant == tenant)
+    first, last = connection.execute(ends.where(*bounds(_events.at))).one()
+    return [_events.seq.between(first or 1, last or 0), *bounds(_unindexed(_events.at))]
 
 
-def _in_order(tenant: str | None, seqs: sa.CompoundSelect[Any]) -> sa.Select[Any]:
-    return _of_tenant(tenant).where(_events.seq.in_(seqs)).order_by(_events.seq)
+def _conditions(matches: Iterable[Match]) -> list[sa.ColumnElement[bool]]:
+    conditions: list[sa.ColumnElement[bool]] = []
+    pairs: list[tuple[str, Any]] = []
+    for match in matches:
+        pairs += match.equal.items()
+        if match.between:
+            conditions.append(_events.seq.between(*match.between))
+        if match.in_text:
+            member, value = match.in_text
+            as_stored = f'"{member}":{json.dumps(value, ensure_ascii=False)}'
+            conditions.append(sa.func.lower(_events.body).contains(as_stored, autoescape=True))
+    pairs.sort(key=lambda pair: _MOST_SELECTIVE_FIRST.index(pair[0]))
+    for place, (name, value) in enumerate(pairs):
+        column = _events[name] if place == 0 else _unindexed(_events[name])
+        conditions.append(column == value)
+    return conditions
 
 
-def _member_equals(tenant: str | None, name: str, value: str) -> sa.ColumnElement[bool]:
-    if name == "sha256":
-        # An encrypted file is also found by the hash of its content.
-        return _events.seq.in_(_any_of(tenant, ["sha256", "content_sha256"], value))
-    return _events[name] == value
-
-
-def _any_of(tenant: str | None, names: list[str], value: str) -> sa.CompoundSelect[Any]:
-    """The numbers of the events in which any of these members has the value.
-
-    It is a union and not an OR, so that each part uses its own index on every database.
-    """
-    parts = [_seqs(tenant).where(_events[name] == value) for name in names]
-    return sa.union(*parts)
+def _unindexed(column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
+    return column.concat(sa.literal_column("''"))

@@ -131,7 +131,7 @@ class Shipping:
         for event in events:
             if size >= _BATCH_BYTES:
                 break
-            line = Stored(event.body.encode(), event.hash).line()
+            line = Stored(str(event.body).encode(), str(event.hash)).line()
             lines.append(line)
             size += len(line)
             position = position._replace(seq=event.seq, hash=event.hash)

@@ -17,6 +17,7 @@ from exportgate.cli import (
     doctor,
     export,
     grants,
+    lookup,
     operate,
     serve,
     trace,
@@ -49,6 +50,7 @@ _COMMANDS = (
     export.export,
     approvals.approvals,
     trace.trace,
+    lookup.lookup,
     # For an operator.
     operate.migrate,
     operate.pause,

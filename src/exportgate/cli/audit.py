@@ -21,23 +21,14 @@ _AsJson = Annotated[
     bool, typer.Option("--json", help="Print whole events, one JSON object a line.")
 ]
 _MAX_PAGE_SIZE = 1000
-# The members of an event that its line shows, if it has them.
-_SHOWN_MEMBERS = (
-    "scene",
-    "signal",
-    "code",
-    "row_count",
-    "filters",
-    "role_name",
-    "after",
-    "method",
-    "comment",
-    "sha256",
-)
 
 
 @audit.command()
 def search(
+    text: Annotated[
+        str,
+        typer.Argument(help="A name, a login, an IP, a task id, a trace id or code, or a hash."),
+    ] = "",
     url: Url = "http://127.0.0.1:8000",
     account: Annotated[str, typer.Option(help="An account's id.")] = "",
     scene: str = "",
@@ -58,6 +49,7 @@ def search(
 ) -> None:
     """Print the matching events, oldest first."""
     query = {
+        "q": text,
         "account": account,
         "scene": scene,
         "type": type_,
@@ -128,12 +120,12 @@ def _print_events(events: Iterable[dict[str, Any]], *, as_json: bool) -> None:
 
 
 def _event_line(event: dict[str, Any]) -> str:
-    account = "-"
-    if event["account_id"]:
-        account = f"{event['account_name']} ({event['account_id']})"
-    parts = [event["at"], f"{event['type']:18}", account, event["ip"] or "-"]
-    for name in _SHOWN_MEMBERS:
-        if event.get(name) is not None:
-            parts.append(f"{name}={json.dumps(event[name], ensure_ascii=False)}")
-    parts.append(event["trace_id"])
-    return "  ".join(parts)
+    display = event["display"]
+    if event["integrity"] == "tampered":
+        return f"TAMPERED  {display['summary']}"
+    parts = [event["at"], f"{event['type']:18}", display["actor"], event["ip"] or "-"]
+    parts += [event.get("scene"), event.get("signal"), event.get("code"), display["summary"]]
+    parts += [event.get("sha256"), event["trace_id"]]
+    if event["integrity"] != "intact":
+        parts.insert(0, "NOT CHECKED")
+    return "  ".join(filter(None, parts))

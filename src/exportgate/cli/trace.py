@@ -72,24 +72,31 @@ def _answer_lines(answer: dict[str, Any]) -> Iterator[str]:
     yield from answer["notes"]
     for match in answer["matches"][:_MAX_MATCHES_SHOWN]:
         yield ""
-        yield from _match_lines(match)
+        evidence = [f"  Evidence:   {one['detail']}" for one in match["evidence"]]
+        yield from export_lines(match, evidence)
     not_shown = answer["total"] - _MAX_MATCHES_SHOWN
     if not_shown > 0:
         yield f"… and {not_shown:,} more, which --json lists."
 
 
-def _match_lines(match: dict[str, Any]) -> Iterator[str]:
-    content = f"{match['row_count']:,} rows of {match['scene']}"
-    yield f"{match['file_name']}: {content} (task {match['task_id']})"
-    for evidence in match["evidence"]:
-        yield f"  Evidence:   {evidence['detail']}"
+def export_lines(match: dict[str, Any], why: list[str]) -> Iterator[str]:
+    """An export that an inquiry or a lookup has found. `why` are the lines that say how."""
     account = match["account"]
-    yield f"  Requested:  {match['requested_at']} by {account['name']} ({account['id']})"
-    yield f"  Filters:    {json.dumps(match['filters'], ensure_ascii=False)}"
+    if account is None:
+        yield f"Task {match['task_id']}: no audit event about it passed its check."
+        yield from why
+    else:
+        content = f"{match['row_count']:,} rows of {match['scene']}"
+        yield f"{match['file_name']}: {content} (task {match['task_id']})"
+        yield from why
+        yield f"  Requested:  {match['requested_at'] or '?'} by {account['name']} ({account['id']})"
+        yield f"  Filters:    {json.dumps(match['filters'], ensure_ascii=False)}"
     approval = match["approval"]
     if approval:
         yield f"  Approved:   {approval['at']} by {approval['name']} ({approval['account_id']})"
     for download in match["downloads"]:
         yield f"  Downloaded: {download['at']} by {download['account_name']} from {download['ip']}"
-    if not match["downloads"]:
+    if not match["is_complete"]:
+        yield "  Incomplete: some of its audit events are missing or failed their check."
+    elif not match["downloads"]:
         yield "  Downloaded: never"

@@ -11,6 +11,7 @@ import typer
 
 from exportgate import keys
 from exportgate.audit import time_stamps
+from exportgate.audit.bundle import BadBundleError, is_bundle, prove_bundle
 from exportgate.audit.checkpoints import CHECKPOINTS_FILE, PUBLIC_KEYS_FILE
 from exportgate.audit.evidence import verify_database, verify_file
 from exportgate.audit.journal import lines_of
@@ -33,7 +34,7 @@ def _file_option(about: str) -> Any:
 def verify(
     data_dir: DataDir = None,
     file: Annotated[
-        Path | None, _file_option("A shipped JSON Lines file, to verify in place of the database.")
+        Path | None, _file_option("A bundle or a shipped file, to verify in place of the database.")
     ] = None,
     database: Annotated[
         str | None,
@@ -58,6 +59,10 @@ def verify(
     """
     use_data_dir(data_dir)
     try:
+        if file and is_bundle(file):
+            if database or checkpoints or tsa_certificate:
+                raise CommandError("A bundle is proved by --public-key alone. Leave the rest out.")
+            raise typer.Exit(0 if _verify_bundle(file, public_key or []) else 1)
         verdict = _verify_log(
             file=file,
             database=database,
@@ -65,6 +70,8 @@ def verify(
             checkpoint_files=checkpoints or [],
         )
         _print_verdict(verdict)
+        if file and verdict.fault and verdict.events == 0:
+            typer.echo("A part cut from a log cannot be proved. For a period, ask for a bundle.")
         time_stamp_ok = tsa_certificate is None or _check_time_stamp(verdict, tsa_certificate)
     except (ExportGateError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
@@ -73,6 +80,30 @@ def verify(
         raise typer.Exit(1)
     if strict and _unproved_events(verdict):
         raise typer.Exit(1)
+
+
+def _verify_bundle(file: Path, key_files: list[Path]) -> bool:
+    settings = Settings()
+    master_keys = None if key_files else keys.find_keys(settings)
+    try:
+        bundle = prove_bundle(file, _find_public_keys(key_files, settings, master_keys))
+    except BadBundleError as fault:
+        typer.echo(f"NOT INTACT. This bundle is not as the service made it: {fault}.")
+        return False
+    header, manifest = bundle.header, bundle.manifest
+    until = min(header.until or header.made_at, header.made_at)
+    period = f"from {header.since or 'the start of the log'} until {until}"
+    if header.tenant:
+        period += f", of the tenant {header.tenant!r}"
+    if manifest.first_bad:
+        typer.echo(
+            f"NOT COMPLETE. The {manifest.events:,} events here are genuine. But event "
+            f"{manifest.first_bad} of the log failed its check, so others may be missing {period}."
+        )
+        return False
+    typer.echo(f"Intact and complete: all {manifest.events:,} events {period}.")
+    typer.echo(f"The service signed this at {header.made_at}.")
+    return True
 
 
 def _verify_log(

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from io import BufferedIOBase
 
 from exportgate.access.planner import Planner
+from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.audit.events import Actor, ExportDownloaded
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
@@ -80,7 +81,7 @@ class Downloads:
             entity_tag=entity_tag,
             size=record.size,
             span=span,
-            chunks=self._stream(caller, task, file, len(span)),
+            chunks=self._stream(caller, task, file, len(span), checked_at=self.clock()),
         )
 
     def _record(self, caller: Caller, task_id: str, span: range) -> None:
@@ -88,7 +89,12 @@ class Downloads:
             task = find_own_task(connection, caller.account, task_id, lock=True)
             _, record = self._downloadable_file(caller.account, task)
             save_part(connection, task, replace(record, downloaded=True))
-            event = task.event(ExportDownloaded, first_byte=span.start, last_byte=span.stop - 1)
+            event = task.event(
+                ExportDownloaded,
+                first_byte=span.start,
+                last_byte=span.stop - 1,
+                file_size=record.size,
+            )
             self.log.append(connection, replace(Actor.of(caller), trace_id=task.trace_id), event)
 
     def _open(self, key: str, start: int) -> BufferedIOBase:
@@ -113,15 +119,16 @@ class Downloads:
         return task.file_key, task.file
 
     def _stream(
-        self, caller: Caller, task: Task, file: BufferedIOBase, length: int
+        self, caller: Caller, task: Task, file: BufferedIOBase, length: int, *, checked_at: datetime
     ) -> Iterator[bytes]:
-        """Stream the file. It stops within seconds if the login ends or loses the scene."""
-        checked_at = self.clock()
+        """Stream the file. It stops within seconds if its owner may no longer have it."""
         with file:
             while length:
                 if self.clock() - checked_at >= _RECHECK_INTERVAL:
                     current = identify(self.identity, caller.token, caller.origin)
                     self.planner.scene_for(current.account, task.scene)
+                    with self.state.reading() as connection:
+                        refuse_if_suspended(connection, self.keys, current.account)
                     checked_at = self.clock()
                 chunk = file.read(min(length, CHUNK_BYTES))
                 if not chunk:

@@ -26,11 +26,22 @@ STEP_UP_LOCKED = Problem("step_up_locked", 429)
 CODE_TOO_SOON = Problem("code_too_soon", 429)
 NO_APPROVER = Problem("no_approver", 403)
 OWN_REQUEST = Problem("own_request", 403)
+ACCOUNT_SUSPENDED = Problem("account_suspended", 403)
 OWNER_INACTIVE = Problem("owner_inactive", 409)
 OVER_CAP = Problem("over_cap", 403)
 LIST_BUDGET_SPENT = Problem("list_budget_spent", 429)
 ENCRYPTION_REQUIRED = Problem("encryption_required", 422)
 NO_PASSWORD_CHANNEL = Problem("no_password_channel", 422)
+
+# Signals, suspensions and evidence
+
+SIGNAL_NOT_FOUND = Problem("signal_not_found", 404)
+SIGNAL_CLOSED = Problem("signal_closed", 409)
+OWN_CASE = Problem("own_case", 403)
+ACCOUNT_NOT_FOUND = Problem("account_not_found", 404)
+ALREADY_SUSPENDED = Problem("already_suspended", 409)
+NOT_SUSPENDED = Problem("not_suspended", 409)
+TOO_MANY_EVENTS = Problem("too_many_events", 422)
 
 # What is asked
 

@@ -28,7 +28,7 @@ class Health:
         warnings = self._jobs.warnings()
         if self._signer.stamps_failing:
             warnings.append("time stamps: failing")
-        if self._signer.latest and self._signer.latest.first_bad:
+        if self._signer.first_bad:
             warnings.append("audit log: tampered with")
         return warnings + self._queue_warnings
 

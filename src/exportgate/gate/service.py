@@ -17,7 +17,9 @@ from exportgate.gate.api.grants import GrantsApi
 from exportgate.gate.api.intake import IntakeApi
 from exportgate.gate.api.lists import ListsApi
 from exportgate.gate.api.rules import Call, Rules
+from exportgate.gate.api.signals import SignalsApi
 from exportgate.gate.api.tasks import TasksApi, TaskViews
+from exportgate.gate.api.tracing import TracingApi
 from exportgate.gate.health import Health
 from exportgate.gate.jobs import Job, Jobs
 from exportgate.gate.wiring import Parts
@@ -90,6 +92,8 @@ class Service:
         self.lists = ListsApi(_lists=parts.lists, _rules=rules)
         self.grants = GrantsApi(_grants=parts.grants, _rules=rules)
         self.audit = AuditApi(_parts=parts, _health=self.health, _rules=rules)
+        self.signals = SignalsApi(_parts=parts, _rules=rules)
+        self.tracing = TracingApi(_parts=parts, _rules=rules)
         self.attachment_store = parts.attachment_store
 
     def log_in(self, token: str | None, origin: Origin) -> Caller:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from exportgate.access.list_usage import forget_old_list_usage
+from exportgate.audit.actors import index_new_actors
 from exportgate.audit.shipping import Shipping
 from exportgate.audit.sinks import name_of_sink, remote_sink
 from exportgate.gate.health import Health
@@ -38,6 +39,7 @@ def engine_jobs(parts: Parts, health: Health) -> Iterator[Job]:
     for medium in core.outbox.channels:
         yield Job(f"messages by {medium}", 0.5, partial(core.outbox.deliver, medium))
     yield Job("proxies", 1, core.proxies.store, at_close=True)
+    yield Job("ledger index", 30, parts.ledger_index.catch_up)
     yield Job("counters", 10, partial(count_new_events, core.state))
     yield Job("state database", 1, health.check_queues, patience=10)
     yield Job("storage", 15, core.storage.check, patience=10)
@@ -69,6 +71,8 @@ def _audit_jobs(parts: Parts) -> Iterator[Job]:
     shipping = Shipping(parts.core.state, parts.core.clock)
     yield Job("audit checkpoints", 1, partial(_sign_checkpoint, parts), at_close=True)
     yield Job("audit file", 1, partial(shipping.to_file, settings.shipped_file), at_close=True)
+    yield Job("audit check", 0.5, parts.full_check.work)
+    yield Job("audit index", 10, partial(index_new_actors, parts.core.state))
     if settings.audit_sink_url:
         url = settings.audit_sink_url.get_secret_value()
         yield Job("audit sink", 2, partial(shipping.to_remote, name_of_sink(url), remote_sink(url)))

@@ -8,6 +8,7 @@ from exportgate.access.policy import Policy
 from exportgate.access.report import AccessReport
 from exportgate.audit.checkpoints import Signer
 from exportgate.audit.denials import Denials
+from exportgate.audit.full_check import FullCheck
 from exportgate.audit.search import AuditReader
 from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
 from exportgate.delivery.downloads import Downloads
@@ -23,10 +24,15 @@ from exportgate.monitoring.signals import SignalWatcher
 from exportgate.monitoring.volume import Volume
 from exportgate.notify.alerts import Alerts
 from exportgate.operations.explanation import Explainer
+from exportgate.review.evidence import Evidence
+from exportgate.review.signals import Signals
+from exportgate.review.suspending import Suspender
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.registry import Registry
 from exportgate.tasks.steps import Wake
 from exportgate.tracing.inquiries import Inquiries
+from exportgate.tracing.ledger_index import LedgerIndex
+from exportgate.tracing.lookups import Lookups
 
 
 class Parts:
@@ -51,7 +57,8 @@ class Parts:
         self._build_access(policy)
         self._build_intake(policy, wake_workers)
         self._build_delivery()
-        self._build_oversight()
+        self._build_audit()
+        self._build_review()
 
     def _build_access(self, policy: Policy) -> None:
         core = self.core
@@ -107,6 +114,7 @@ class Parts:
             state=core.state,
             planner=self.planner,
             policy=policy,
+            keys=core.keys,
             settings=core.settings,
             clock=core.clock,
         )
@@ -146,7 +154,7 @@ class Parts:
             clock=core.clock,
         )
 
-    def _build_oversight(self) -> None:
+    def _build_audit(self) -> None:
         core = self.core
         settings = core.settings
         self.signer = Signer(
@@ -156,19 +164,65 @@ class Parts:
             stamp_url=str(settings.time_stamp_url or ""),
             clock=core.clock,
         )
-        self.audit_reader = AuditReader(state=core.state, log=core.log)
+        self.full_check = FullCheck(
+            state=core.state,
+            keys=core.keys,
+            clock=core.clock,
+            report_tampering=self.signer.report_tampering,
+        )
+        self.audit_reader = AuditReader(
+            state=core.state, log=core.log, keys=core.keys, report_tampering=self._report_tampering
+        )
         self.denials = Denials(state=core.state, log=core.log, clock=core.clock, settings=settings)
         self.signals = SignalWatcher(
-            state=core.state, log=core.log, alerts=self.alerts, clock=core.clock
+            state=core.state, log=core.log, alerts=self.alerts, keys=core.keys, clock=core.clock
+        )
+
+    def _report_tampering(self, seq: int) -> None:
+        """A reader meets some bad event. Only a check of the whole log finds the first."""
+        is_news = self.signer.first_bad is None or seq < self.signer.first_bad
+        self.signer.report_tampering(seq)
+        if is_news:
+            self.full_check.start()
+
+    def _build_review(self) -> None:
+        core = self.core
+        settings = core.settings
+        self.raised_signals = Signals(
+            state=core.state, reader=self.audit_reader, log=core.log, keys=core.keys
+        )
+        self.suspender = Suspender(
+            state=core.state,
+            identity=self.identity,
+            lifecycle=core.lifecycle,
+            sweeper=core.sweeper,
+            log=core.log,
+            keys=core.keys,
+        )
+        self.evidence = Evidence(
+            state=core.state, keys=core.keys, signer=self.signer, storage=core.storage
+        )
+        self.ledger_index = LedgerIndex(state=core.state, storage=core.storage, keys=core.keys)
+        self.lookups = Lookups(
+            state=core.state,
+            storage=core.storage,
+            index=self.ledger_index,
+            report_tampering=self._report_tampering,
+            log=core.log,
+            keys=core.keys,
         )
         self.access_report = AccessReport(
-            grants=self.grants, scenes=self.scenes, identity=self.identity
+            state=core.state, grants=self.grants, scenes=self.scenes, identity=self.identity
         )
         self.volume = Volume(
             state=core.state, scenes=self.scenes, zone=settings.timezone, clock=core.clock
         )
         self.inquiries = Inquiries(
-            state=core.state, storage=core.storage, log=core.log, keys=core.keys
+            state=core.state,
+            storage=core.storage,
+            log=core.log,
+            keys=core.keys,
+            report_tampering=self._report_tampering,
         )
         self.explainer = Explainer(
             state=core.state,

@@ -176,6 +176,6 @@ class AccountsFile(Identity):
     def _accounts(self) -> dict[str, Account]:
         members = {"roles", "permissions", "super_admin", "tenant", "email"}
         return {
-            login: Account(login, entry.name, **entry.model_dump(include=members))
+            login: Account(login, entry.name, login=login, **entry.model_dump(include=members))
             for login, entry in self._entries().items()
         }

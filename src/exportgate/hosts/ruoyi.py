@@ -182,6 +182,7 @@ class RuoYi(Identity):
             account = Account(
                 id=user.user_id,
                 name=f"{user.nick_name} ({user.user_name})",
+                login=user.user_name,
                 roles=[str(role) for role in roles],
                 permissions={permission for role in roles for permission in permissions[role]},
                 super_admin=user.user_id == _SUPER_ADMIN,

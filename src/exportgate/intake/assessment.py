@@ -6,17 +6,19 @@ Nothing is stored here. `commit.py` is the second step.
 import hashlib
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
 from exportgate.access.planner import Planner
 from exportgate.access.policy import Decision, Facts, History, Policy, decide
+from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.clock import Clock
 from exportgate.errors import problems
 from exportgate.identity import Account, Caller
 from exportgate.intake.usage import usage_of
+from exportgate.keys import Keys
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.query.query import Query
 from exportgate.scope import ALL
@@ -37,6 +39,7 @@ class Assessment:
     """Without paging keys, and with its order in the clean form."""
     rerun_of: str | None
     query: Query
+    roles_by_key: Mapping[str, set[str]]
     policy: Policy
     """The scene's."""
     history: History
@@ -80,6 +83,7 @@ class Assessor:
     state: State
     planner: Planner
     policy: Policy
+    keys: Keys
     settings: Settings
     clock: Clock
 
@@ -108,11 +112,13 @@ class Assessor:
     def preview(self, caller: Caller, request: ExportRequest) -> Assessment:
         """For an operator: as `assess`, but always counted, and also while intake is paused."""
         with self.state.reading() as connection:
+            refuse_if_suspended(connection, self.keys, caller.account)
             usage = usage_of(connection, caller.account, request.scene, self.clock())
         return self._count(self._plan(caller, request, None, usage.history))
 
     def require_room(self, connection: sa.Connection, account: Account, scene: str) -> History:
         """Refuse if the account may start no export now. Gives what it has exported lately."""
+        refuse_if_suspended(connection, self.keys, account)
         refuse_if_paused(connection, account.id)
         usage = usage_of(connection, account, scene, self.clock())
         if usage.unfinished_tasks >= self.settings.max_unfinished_tasks:
@@ -122,9 +128,10 @@ class Assessor:
     def _plan(
         self, caller: Caller, request: ExportRequest, rerun_of: str | None, history: History
     ) -> Assessment:
-        query = self.planner.plan_export(
+        planned = self.planner.plan_export(
             caller.account, request.scene, request.filters, request.order, plain=request.plain
         )
+        query = planned.query
         clean_request = replace(
             request,
             filters=query.scene.without_paging(request.filters),
@@ -136,6 +143,7 @@ class Assessor:
             request=clean_request,
             rerun_of=rerun_of,
             query=query,
+            roles_by_key=planned.roles_by_key,
             policy=self.policy.of(request.scene),
             history=history,
         )

@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
+from exportgate.access.grant_use import note_use
 from exportgate.access.planner import require_within_limit
+from exportgate.audit.events import Actor
 from exportgate.errors import ProblemError, problems
 from exportgate.intake.approvals import Approvals
 from exportgate.intake.assessment import Assessment, Assessor
@@ -134,7 +136,17 @@ class Committer:
             task = new_task(self.keys, current, step_up=step_up, earlier_approval=earlier_approval)
             if task.status == Status.AWAITING_APPROVAL:
                 self._ask_approvers(connection, task, current, route.approvers)
-            self.lifecycle.create(connection, task, current.query.plan.scope)
+            note_use(
+                connection,
+                tenant=task.tenant,
+                account_id=task.owner_id,
+                scene=task.scene,
+                roles_by_key=current.roles_by_key,
+                at=task.created_at,
+            )
+            self.lifecycle.create(
+                connection, task, Actor.of(current.caller), current.query.plan.scope
+            )
         return task
 
     def _use_proof(

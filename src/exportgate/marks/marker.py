@@ -9,6 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from exportgate.keys import Key
+from exportgate.marks.ledger import FieldFingerprints, LedgerField
 from exportgate.marks.rows import (
     Hasher,
     as_words,
@@ -35,6 +36,8 @@ class Marker:
     task_id: str
     plan: ExportPlan
     field: MarkedField | None
+    ledger_fields: tuple[LedgerField, ...]
+    """The marked field is among them."""
 
     @cached_property
     def code(self) -> str:
@@ -53,7 +56,7 @@ class Marker:
         The bits are null for a row that has no identifying value.
         """
         if self.field is None:
-            return None, b""
+            return None, self._other_fingerprints(cells)
         values = normalised(cells.to_series(self.field.column))
         hasher = Hasher(self.key, self.plan.viewer.tenant, self.plan.scene, self.field.key)
         hashes = hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list())
@@ -62,4 +65,18 @@ class Marker:
             # Only the rows with a value were hashed. Put each word back at its own row.
             rows_with_value = values.is_not_null().arg_true()
             words = words.clear(len(values)).scatter(rows_with_value, words)
-        return words, fingerprints(hashes)
+        return words, fingerprints(hashes) + self._other_fingerprints(cells)
+
+    def _other_fingerprints(self, cells: pl.DataFrame) -> bytes:
+        """All but the exact ones of the marked field, which come from the hashes of its marks."""
+        runs = []
+        for field in self.ledger_fields:
+            of_field = FieldFingerprints(
+                self.key, self.plan.viewer.tenant, self.plan.scene, field.key
+            )
+            for column in field.columns:
+                values = cells.to_series(column)
+                if self.field is None or column != self.field.column:
+                    runs.append(of_field.exact(values))
+                runs.append(of_field.loose(values))
+        return b"".join(runs)

@@ -1,9 +1,8 @@
 """The rules for risk signals. Each looks at one audit event, and may look at earlier ones."""
 
-import json
 import statistics
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
@@ -13,13 +12,14 @@ import sqlalchemy as sa
 
 from exportgate.access.list_usage import ListUsage
 from exportgate.audit import events
+from exportgate.audit.checked import SELECT_EVENTS, intact_events
 from exportgate.audit.denials import subject_of
 from exportgate.audit.log import audit_event
 from exportgate.clock import timestamp
 from exportgate.errors import problems
 from exportgate.i18n import Message
+from exportgate.keys import Keys
 from exportgate.state import tenant_key
-from exportgate.tasks.store import find_task
 from exportgate.tasks.tables import task_table
 from exportgate.tasks.task import DAY
 
@@ -34,7 +34,39 @@ class Signal:
     kind: str
     subject: str
     what: Message
+    evidence: list[int]
+    """The numbers of the events behind it."""
     quiet_for: timedelta = DAY
+
+
+@dataclass(frozen=True)
+class EarlierEvents:
+    """What a rule may look back at. Only events that pass their check count."""
+
+    connection: sa.Connection
+    keys: Keys
+
+    def alike(self, event: LoggedEvent, within: timedelta) -> list[LoggedEvent]:
+        """The account's events of this type, from this one backwards."""
+        log = audit_event.c
+        since = timestamp(datetime.fromisoformat(event["at"]) - within)
+        query = (
+            SELECT_EVENTS.filter_by(tenant=tenant_key(event["tenant"]))
+            .filter_by(account_id=event["account_id"], type=event["type"])
+            .where(log.at > since, log.at <= event["at"], log.seq <= event["seq"])
+            .order_by(log.at.desc(), log.seq.desc())
+            .limit(_LOOK_BACK_EVENTS)
+        )
+        return intact_events(self.connection, self.keys, query)
+
+    def of_task(self, event: LoggedEvent) -> list[LoggedEvent]:
+        """The events of the same export, up to this one."""
+        log = audit_event.c
+        query = SELECT_EVENTS.filter_by(
+            tenant=tenant_key(event["tenant"]), task_id=event["task_id"]
+        )
+        query = query.where(log.seq <= event["seq"]).order_by(log.task_id, log.seq)
+        return intact_events(self.connection, self.keys, query.limit(_LOOK_BACK_EVENTS))
 
 
 _BURST_WINDOW = timedelta(minutes=10)
@@ -68,9 +100,9 @@ _REQUESTED_ROWS = (
 )
 
 
-def signals_in(connection: sa.Connection, event: LoggedEvent) -> Iterator[Signal]:
+def signals_in(earlier: EarlierEvents, event: LoggedEvent) -> Iterator[Signal]:
     for rule in _RULES:
-        signal = rule(connection, event)
+        signal = rule(earlier, event)
         if signal:
             yield signal
 
@@ -93,85 +125,79 @@ def _subject(event: LoggedEvent) -> str:
     return subject_of(event["tenant"], event["account_id"], event["ip"])
 
 
-def _recent_of_same_type(connection: sa.Connection, event: LoggedEvent) -> Iterator[LoggedEvent]:
-    """The account's events of this type in the burst window, from this one backwards."""
-    log = audit_event.c
-    since = timestamp(datetime.fromisoformat(event["at"]) - _BURST_WINDOW)
-    query = (
-        sa.select(log.body)
-        .filter_by(tenant=tenant_key(event["tenant"]))
-        .filter_by(account_id=event["account_id"], type=event["type"])
-        .where(log.at > since, log.at <= event["at"], log.seq <= event["seq"])
-        .order_by(log.at.desc())
-        .limit(_LOOK_BACK_EVENTS)
-    )
-    return map(json.loads, connection.scalars(query).all())
+def _seqs(found: Iterable[LoggedEvent]) -> list[int]:
+    return [event["seq"] for event in found]
 
 
-def _paging_through(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _paging_through(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.ListRead.type:
         return None
     at = datetime.fromisoformat(event["at"])
     usage = ListUsage(event["tenant"], event["account_id"])
-    rows = usage.rows_between(connection, at - _PAGING_WINDOW, at)
+    rows = usage.rows_between(earlier.connection, at - _PAGING_WINDOW, at)
     if rows <= _MAX_LISTED_ROWS:
         return None
-    return Signal("paging_through", _subject(event), Message("signal.paging_through", rows=rows))
+    message = Message("signal.paging_through", rows=rows)
+    pages = earlier.alike(event, _PAGING_WINDOW)
+    return Signal("paging_through", _subject(event), message, _seqs(pages))
 
 
-def _burst(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _burst(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     kind = _burst_kind(event)
     if kind is None:
         return None
-    recent = _recent_of_same_type(connection, event)
+    recent = earlier.alike(event, _BURST_WINDOW)
     subject = _subject(event)
     threshold = _BURST_THRESHOLDS[kind]
     same = (one for one in recent if _burst_kind(one) == kind and _subject(one) == subject)
-    count = len(list(islice(same, threshold)))
-    if count < threshold:
+    evidence = _seqs(islice(same, threshold))
+    if len(evidence) < threshold:
         return None
-    return Signal(kind, subject, Message(f"signal.{kind}", count=count), quiet_for=_BURST_QUIET)
+    message = Message(f"signal.{kind}", count=threshold)
+    return Signal(kind, subject, message, evidence, quiet_for=_BURST_QUIET)
 
 
-def _flood(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _flood(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.DenialsSummed.type:
         return None
     message = Message("signal.flood", count=event["count"])
-    return Signal("flood", _subject(event), message, quiet_for=_BURST_QUIET)
+    return Signal("flood", _subject(event), message, [event["seq"]], quiet_for=_BURST_QUIET)
 
 
-def _never_downloaded(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _never_downloaded(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.ExportExpired.type or event["downloaded"] or not event["sha256"]:
         return None
     message = Message("signal.never_downloaded", file=event["file_name"], rows=event["row_count"])
-    return Signal("never_downloaded", event["task_id"], message)
+    return Signal("never_downloaded", event["task_id"], message, _seqs(earlier.of_task(event)))
 
 
-def _own_role(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _own_role(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if not event.get("own_role") or event["before"] == event["after"]:
         return None
     message = Message("signal.own_role_changed", role=event["role_name"], scene=event["scene"])
-    return Signal("own_role_changed", str(event["seq"]), message)
+    return Signal("own_role_changed", str(event["seq"]), message, [event["seq"]])
 
 
-def _other_address(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _other_address(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.ExportDownloaded.type:
         return None
-    task = find_task(connection, event["task_id"])
-    if task is None or task.ip == event["ip"]:
+    requests = [one for one in earlier.of_task(event) if one["type"] == events.ExportRequested.type]
+    if not requests or requests[0]["ip"] == event["ip"]:
         return None
-    message = Message("signal.other_address", file=task.file_name, asked=task.ip, got=event["ip"])
-    return Signal("other_address", f"{task.id} {event['ip']}", message)
+    asked = requests[0]["ip"]
+    message = Message("signal.other_address", file=event["file_name"], asked=asked, got=event["ip"])
+    subject = f"{event['task_id']} {event['ip']}"
+    return Signal("other_address", subject, message, _seqs([*requests, event]))
 
 
-def _unusual_volume(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _unusual_volume(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     """Compare the account's rows in the last 24 hours with its baseline.
 
     The baseline is the median of its other days with exports. It takes a few such days to have one.
     """
     if event["type"] != events.ExportRequested.type:
         return None
-    by_day = _rows_by_days_ago(connection, event)
+    by_day = _rows_by_days_ago(earlier.connection, event)
     today = by_day.pop(0, 0)
     if len(by_day) < _MIN_BASELINE_DAYS or today < _MIN_UNUSUAL_ROWS:
         return None
@@ -179,7 +205,7 @@ def _unusual_volume(connection: sa.Connection, event: LoggedEvent) -> Signal | N
     if today <= _UNUSUAL_FACTOR * baseline:
         return None
     message = Message("signal.unusual_volume", rows=today, habit=round(baseline))
-    return Signal("unusual_volume", _subject(event), message)
+    return Signal("unusual_volume", _subject(event), message, _seqs(earlier.alike(event, DAY)))
 
 
 def _rows_by_days_ago(connection: sa.Connection, event: LoggedEvent) -> Counter[int]:
@@ -197,14 +223,14 @@ def _rows_by_days_ago(connection: sa.Connection, event: LoggedEvent) -> Counter[
     return by_day
 
 
-def _log_restored(connection: sa.Connection, event: LoggedEvent) -> Signal | None:
+def _log_restored(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.LogRestored.type:
         return None
     message = Message("signal.log_restored", reason=event["reason"])
-    return Signal("log_restored", event["trace_id"], message)
+    return Signal("log_restored", event["trace_id"], message, [event["seq"]])
 
 
-_RULES: list[Callable[[sa.Connection, LoggedEvent], Signal | None]] = [
+_RULES: list[Callable[[EarlierEvents, LoggedEvent], Signal | None]] = [
     _burst,
     _paging_through,
     _flood,

@@ -3,7 +3,6 @@
 No request waits for this.
 """
 
-import json
 import logging
 import secrets
 from dataclasses import dataclass, fields
@@ -11,12 +10,14 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from exportgate.audit.checked import SELECT_EVENTS, CheckedEvent, check_events
 from exportgate.audit.events import Actor, SignalRaised
 from exportgate.audit.log import AuditLog, audit_event
 from exportgate.audit.shipping import reader_row, reader_table
 from exportgate.clock import LARGEST_ORDINARY_GAP, Clock
 from exportgate.i18n import Message
-from exportgate.monitoring.signal_rules import LoggedEvent, Signal, signals_in
+from exportgate.keys import Keys
+from exportgate.monitoring.signal_rules import EarlierEvents, LoggedEvent, Signal, signals_in
 from exportgate.notify.alerts import Alerts
 from exportgate.state import Instant, State, lock, metadata
 
@@ -41,6 +42,7 @@ class SignalWatcher:
     state: State
     log: AuditLog
     alerts: Alerts
+    keys: Keys
     clock: Clock
 
     def catch_up(self) -> None:
@@ -50,12 +52,12 @@ class SignalWatcher:
         each signal.
         """
         while events := self._new_events():
-            for seq, body in events:
+            for event in events:
                 try:
-                    self._apply_rules(json.loads(body))
+                    self._apply_rules(event.members)
                 except (ValueError, LookupError, TypeError, AttributeError):
-                    # Go on, so that a malformed event cannot hide later ones.
-                    logger.error("an audit event is malformed", extra={"seq": seq})
+                    # Go on, so that a malformed or changed event cannot hide later ones.
+                    logger.error("an audit event is malformed", extra={"seq": event.seq})
             with self.state.writing() as connection:
                 _save_position(connection, events[-1].seq)
                 is_old = signal_table.c.quiet_until < self.clock() - _KEPT_AFTER_QUIET
@@ -63,23 +65,25 @@ class SignalWatcher:
 
     def report_tampering(self, first_bad: int) -> None:
         message = Message("signal.log_tampered", seq=str(first_bad))
-        signal = Signal("log_tampered", str(first_bad), message, quiet_for=_FOREVER)
+        signal = Signal("log_tampered", str(first_bad), message, [first_bad], quiet_for=_FOREVER)
         self._raise(signal, Actor(trace_id=secrets.token_hex(16)), cause={})
 
-    def _new_events(self) -> list[sa.Row[int, str]]:
+    def _new_events(self) -> list[CheckedEvent]:
         log = audit_event.c
         position = sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery()
-        query = sa.select(log.seq, log.body).where(log.seq > sa.func.coalesce(position, 0))
+        query = SELECT_EVENTS.where(log.seq > sa.func.coalesce(position, 0))
         with self.state.reading() as connection:
-            return list(connection.execute(query.order_by(log.seq).limit(_BATCH_SIZE)))
+            rows = connection.execute(query.order_by(log.seq).limit(_BATCH_SIZE))
+            return check_events(self.keys, rows)
 
     def _apply_rules(self, event: LoggedEvent) -> None:
         if "carried_from" in event:
             return  # Its signals were raised before the restore.
         with self.state.reading() as connection:
-            signals = list(signals_in(connection, event))
+            signals = list(signals_in(EarlierEvents(connection, self.keys), event))
         for signal in signals:
-            actor = Actor(**{member.name: event[member.name] for member in fields(Actor)})
+            names = [member.name for member in fields(Actor)]
+            actor = Actor(**{name: event[name] for name in names if name in event})
             self._raise(signal, actor, cause=event)
 
     def _raise(self, signal: Signal, about: Actor, cause: LoggedEvent) -> None:
@@ -117,6 +121,7 @@ def _event_of(signal: Signal, cause: LoggedEvent) -> SignalRaised:
         detail=signal.what.render("en"),
         message=signal.what.to_json(),
         cause=cause.get("seq"),
+        evidence=sorted(signal.evidence),
         scene=cause.get("scene"),
         task_id=cause.get("task_id"),
     )

@@ -11,6 +11,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.access.grant_use import note_use
 from exportgate.audit import events
 from exportgate.audit.lost_events import LostEvents
 from exportgate.formats import FORMATS
@@ -47,6 +48,14 @@ class CarriedTasks:
         match event["type"]:
             case events.ExportRequested.type:
                 self._requests[event["task_id"]] = event
+                note_use(
+                    self.connection,
+                    tenant=tenant_key(event["tenant"]),
+                    account_id=event["account_id"],
+                    scene=event["scene"],
+                    roles_by_key=dict.fromkeys(event["fields"], ()),
+                    at=time_of(event),
+                )
                 if event["approval"]:
                     self._decisions[event["task_id"]] = event["approval"]
             case events.ExportApproved.type:

@@ -10,7 +10,7 @@ from exportgate.clock import Clock
 from exportgate.errors import failures
 from exportgate.formats.encryption import password_of
 from exportgate.keys import Key, Keys
-from exportgate.marks.marked_field import marked_field
+from exportgate.marks.marked_field import ledger_fields, marked_field
 from exportgate.marks.marker import MarkedField
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
@@ -147,7 +147,11 @@ class Attempt:
             ledger_days=settings.ledger_days,
         )
         return FileLayout(
-            title=query.scene.label, shape=query.shape, marked_field=marked, terms=terms
+            title=query.scene.label,
+            shape=query.shape,
+            marked_field=marked,
+            ledger_fields=ledger_fields(query, marked.key if marked else None),
+            terms=terms,
         )
 
     def _marked_field(self, query: Query, first_rows: Chunk) -> MarkedField | None:

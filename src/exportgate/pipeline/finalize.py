@@ -60,7 +60,8 @@ def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
     bits = statistics.fmean(samples) if samples else 0.0
     # Rows with an identifying value may lie in shards that were not sampled.
     unsampled = [part for part in parts if part.mark_bits is None]
-    has_row_marks = bits > 0 or any(part.fingerprints for part in unsampled)
+    may_be_marked = work.marker.field is not None and any(part.fingerprints for part in unsampled)
+    has_row_marks = bits > 0 or may_be_marked
 
     layers = list(work.format.file_layers)
     if has_row_marks and work.format.row_layer:
@@ -73,12 +74,15 @@ def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
         layers.append("ledger")
 
     field_key = None
-    if work.marker.field and "ledger" in layers:
-        field_key = work.marker.field.key
+    covered = []
+    if "ledger" in layers:
+        field_key = work.marker.field.key if work.marker.field else None
+        covered = [field.key for field in work.marker.ledger_fields]
     marks["description"] = {
         "v": 1,
         "layers": layers,
         "field": field_key,
+        "fields": covered,
         "bits_per_row": round(bits, 1),
     }
     return marks

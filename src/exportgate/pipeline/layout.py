@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict
 
 from exportgate.errors import failures
 from exportgate.keys import Keys
+from exportgate.marks.ledger import LedgerField
 from exportgate.marks.marker import MarkedField
 from exportgate.scenes.cells import RowShape
 from exportgate.tasks.lifecycle import CompletionTerms
@@ -24,6 +25,7 @@ class FileLayout(BaseModel):
     title: str
     shape: RowShape
     marked_field: MarkedField | None
+    ledger_fields: tuple[LedgerField, ...]
     terms: CompletionTerms
 
     def seal(self, keys: Keys, task: Task) -> dict[str, Any]:

@@ -29,7 +29,13 @@ class Work:
     def marker(self) -> Marker | None:
         if not self.plan.marked:
             return None
-        return Marker(self.key, self.task.id, self.plan, self.layout.marked_field)
+        return Marker(
+            self.key,
+            self.task.id,
+            self.plan,
+            self.layout.marked_field,
+            ledger_fields=self.layout.ledger_fields,
+        )
 
     @cached_property
     def format(self) -> FileFormat:

@@ -22,7 +22,7 @@ class Storage(ABC):
     """Any failure is raised as the problem `storage_unavailable`."""
 
     def __init__(self, scratch_folder: Path) -> None:
-        self._scratch_folder = scratch_folder
+        self.scratch_folder = scratch_folder
 
     @abstractmethod
     def writing(self, key: str, *, durable: bool = True) -> AbstractContextManager[BufferedIOBase]:
@@ -54,7 +54,7 @@ class Storage(ABC):
     def scratch(self) -> BufferedIOBase:
         """A local file without a name, which is gone when it is closed or its process dies."""
         with reporting(OSError):
-            return tempfile.TemporaryFile(dir=self._scratch_folder)
+            return tempfile.TemporaryFile(dir=self.scratch_folder)
 
     @abstractmethod
     def check(self) -> None:

@@ -61,7 +61,7 @@ class Lifecycle:
     clock: Clock
     settings: Settings
 
-    def create(self, connection: sa.Connection, task: Task, scope: Scope) -> None:
+    def create(self, connection: sa.Connection, task: Task, by: Actor, scope: Scope) -> None:
         add_task(connection, task)
         if task.status == Status.PENDING:
             self._add_read(connection, task)
@@ -76,7 +76,7 @@ class Lifecycle:
             rerun_of=task.rerun_of,
             approval=task.decision,
         )
-        self.log.append(connection, task.owner, event)
+        self.log.append(connection, by, event)
 
     def approve(
         self, connection: sa.Connection, task: Task, by: Actor, comment: str | None
@@ -157,6 +157,17 @@ class Lifecycle:
             task = change_status(connection, task, Status.EXPIRED, file_key=None)
         event = task.event(events.ExportExpired, downloaded=task.downloaded)
         self.log.append(connection, task.owner, event)
+        return task
+
+    def withdraw(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
+        """End a file's time now. Its approval then covers no rerun."""
+        task = change_status(
+            connection, task, Status.EXPIRED, file_key=None, expires_at=self.clock()
+        )
+        if task.approval and task.approval.approved_at:
+            task = save_part(connection, task, replace(task.approval, is_spent=True))
+        event = task.event(events.ExportWithdrawn, downloaded=task.downloaded)
+        self.log.append(connection, replace(by, trace_id=task.trace_id), event)
         return task
 
     def expire_ledger(self, connection: sa.Connection, task: Task, marks: Marks) -> None:

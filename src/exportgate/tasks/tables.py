@@ -62,6 +62,7 @@ task_table = sa.Table(
     sa.CheckConstraint("counted_rows >= 0 AND row_count >= 0", name="ck_task_rows"),
     sa.Index("ix_task_owner", "tenant", "owner_id", "created_at", "id"),
     sa.Index("ix_task_owner_status", "tenant", "owner_id", "status"),
+    sa.Index("ix_task_finished", "tenant", "finished_at", "id"),
     sa.Index("ix_task_status", "status", "expires_at"),
 )
 
@@ -107,5 +108,6 @@ marks_table = sa.Table(
         " AND (ledger_key IS NULL OR ledger_sha256 IS NOT NULL)",
         name="ck_marks_ledger",
     ),
+    sa.Index("ix_marks_trace_code", "trace_code"),
     sa.Index("ix_marks_ledger", "ledger_expires_at"),
 )

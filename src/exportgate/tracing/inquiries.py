@@ -4,17 +4,17 @@ The upload is not kept.
 """
 
 import hashlib
-import json
 import re
 import threading
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, BinaryIO, Literal
+from typing import BinaryIO, Literal
 
 import sqlalchemy as sa
 
-from exportgate.audit.events import Actor, ExportDownloaded, InquiryMade
-from exportgate.audit.log import AuditLog, audit_event
+from exportgate.audit.events import Actor, InquiryMade
+from exportgate.audit.log import AuditLog
 from exportgate.errors import problems
 from exportgate.i18n import Message
 from exportgate.identity import Caller, Permission
@@ -22,10 +22,9 @@ from exportgate.keys import Keys
 from exportgate.marks import trace_code
 from exportgate.state import State, tenant_key
 from exportgate.storage import Storage
-from exportgate.tasks.store import SELECT_TASKS, read_tasks
 from exportgate.tasks.tables import file_table, marks_table, task_table
-from exportgate.tasks.task import Task
 from exportgate.tracing.evidence import column_evidence, has_rounded_ids, rows_tried
+from exportgate.tracing.history import ExportHistory, histories, report_bad_events
 from exportgate.tracing.layers import Export, Finding, Layers
 from exportgate.tracing.leak import Leak
 from exportgate.tracing.reading import read_upload
@@ -40,9 +39,8 @@ _TYPED_HASH = re.compile(r"(?i)(?:sha-?256\W*)?([0-9a-f]{64})(?:\s[^\n]*)?$")
 
 @dataclass(frozen=True)
 class Suspect:
-    task: Task
+    history: ExportHistory
     findings: list[Finding]
-    downloads: list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,7 @@ class Inquiries:
     storage: Storage
     log: AuditLog
     keys: Keys
+    report_tampering: Callable[[int], None]
     _one_at_a_time: threading.Lock = field(default_factory=threading.Lock)
     """An inquiry takes a core and some memory, in the process that serves everyone's requests."""
 
@@ -122,7 +121,7 @@ class Inquiries:
         by_code = [
             Finding(export.id, "trace_code", Message("trace.code", code=export.trace_code))
             for export in exports
-            if export.trace_code in leak.codes
+            if export.trace_code in leak.codes and self._has_own_code(export)
         ]
         layers = Layers(
             exports=exports,
@@ -135,7 +134,7 @@ class Inquiries:
         by_mark = layers.marks()
         if by_mark:
             return _outcome_of_watermarks(by_mark, by_code)
-        by_ledger = layers.ledger()
+        by_ledger = self._confirmed_by_log(tenant, layers.ledger(), exports)
         if not by_ledger and has_rounded_ids(leak):
             notes.append(Message("trace.rounded"))
         return _outcome_without_watermarks(by_code, by_ledger, exports)
@@ -147,7 +146,35 @@ class Inquiries:
         has_hash = (file.sha256 == digest) | (file.content_sha256 == digest)
         found = sa.select(task.id).join(file_table).where(task.tenant == tenant, has_hash)
         with self.state.reading() as connection:
-            return list(connection.scalars(found.order_by(task.created_at.desc())))
+            task_ids = list(connection.scalars(found.order_by(task.created_at.desc())))
+            by_task = histories(connection, self.keys, tenant, task_ids)
+        return [
+            task_id
+            for task_id, history in by_task.items()
+            if not (
+                history.contradicts(sha256=digest) and history.contradicts(content_sha256=digest)
+            )
+        ]
+
+    def _has_own_code(self, export: Export) -> bool:
+        """A code that was copied into another task's row must not name that task."""
+        key = self.keys.with_id(export.key_id)
+        if key is None:  # Its secret is gone, and so are the seals that would name anyone.
+            return True
+        return export.trace_code == trace_code.trace_code(key, export.id)
+
+    def _confirmed_by_log(
+        self, tenant: str, findings: list[Finding], exports: list[Export]
+    ) -> list[Finding]:
+        """Nor must a ledger that was given to another task."""
+        hashes = {export.id: export.ledger_sha256 for export in exports}
+        with self.state.reading() as connection:
+            by_task = histories(connection, self.keys, tenant, _task_ids(findings))
+        return [
+            finding
+            for finding in findings
+            if not by_task[finding.task_id].contradicts(ledger_sha256=hashes[finding.task_id])
+        ]
 
     def _marked_exports(self, tenant: str) -> list[Export]:
         """The tenant's exports that have watermarks, newest first."""
@@ -166,28 +193,15 @@ class Inquiries:
             return [Export._make(row) for row in connection.execute(found)]
 
     def _suspects(self, tenant: str, findings: dict[str, list[Finding]]) -> list[Suspect]:
-        """Add each export's task and downloads.
+        """Add each export's history.
 
         A watermark identifies a copy, not the person who leaked it. So the answer says who
         downloaded that copy.
         """
-        log = audit_event.c
-        events = (
-            sa.select(log.task_id, log.type, log.body)
-            .where(log.tenant == tenant, log.task_id.in_(findings))
-            .order_by("task_id", "seq")
-        )
-        downloads = defaultdict(list)
         with self.state.reading() as connection:
-            named = SELECT_TASKS.where(task_table.c.id.in_(findings))
-            tasks = {task.id: task for task in read_tasks(connection, named)}
-            for event in connection.execute(events):
-                if event.type == ExportDownloaded.type:
-                    downloads[event.task_id].append(json.loads(event.body))
-        return [
-            Suspect(tasks[task_id], found, downloads[task_id])
-            for task_id, found in findings.items()
-        ]
+            by_task = histories(connection, self.keys, tenant, findings)
+        report_bad_events(by_task.values(), self.report_tampering)
+        return [Suspect(by_task[task_id], found) for task_id, found in findings.items()]
 
 
 def _short_text(file: BinaryIO) -> str:

@@ -1,13 +1,15 @@
-"""An inquiry's answer, as the person who asked sees it."""
+"""The answers to an inquiry and to a lookup, as the person who asked sees them."""
 
 from typing import Any
 
 from pydantic import BaseModel
 
-from exportgate.clock import Time
 from exportgate.i18n import Language
+from exportgate.scenes.registry import Registry
 from exportgate.tasks.view import DecisionView, Requester
+from exportgate.tracing.history import ExportHistory
 from exportgate.tracing.inquiries import Answer, Suspect, Verdict
+from exportgate.tracing.lookups import LookupResult
 
 
 class EvidenceView(BaseModel):
@@ -24,21 +26,29 @@ class DownloadView(BaseModel):
     user_agent: str | None
 
 
-class MatchView(BaseModel):
+class ExportView(BaseModel):
+    """An export, as its checked audit events tell it. What none of them says is null."""
+
     task_id: str
-    account: Requester
-    evidence: list[EvidenceView]
-    trace_id: str
-    scene: str
-    filters: dict[str, Any]
-    columns: list[str]
-    row_count: int
-    file_name: str
+    account: Requester | None
+    trace_id: str | None
+    scene: str | None
+    filters: dict[str, Any] | None
+    columns: list[str] | None
+    row_count: int | None
+    file_name: str | None
     reason: str | None
-    requested_at: Time
+    requested_at: str | None
     requested_from: str | None
     approval: DecisionView | None
     downloads: list[DownloadView]
+    is_complete: bool
+    """False if some of its events are missing, or failed their check and are left out."""
+    failed_events: list[int]
+
+
+class MatchView(ExportView):
+    evidence: list[EvidenceView]
 
 
 class AnswerView(BaseModel):
@@ -47,6 +57,20 @@ class AnswerView(BaseModel):
     notes: list[str]
     total: int
     matches: list[MatchView]
+
+
+class HolderView(ExportView):
+    field: str
+    field_label: str
+    is_exact: bool
+    """False if the export held the value in another spelling, such as a number with spaces."""
+
+
+class LookupView(BaseModel):
+    items: list[HolderView]
+    next: str | None
+    searched: int
+    notes: list[str]
 
 
 def answer_view(answer: Answer, language: Language) -> AnswerView:
@@ -59,25 +83,48 @@ def answer_view(answer: Answer, language: Language) -> AnswerView:
     )
 
 
+def lookup_view(result: LookupResult, scenes: Registry, language: Language) -> LookupView:
+    items = []
+    for holder in result.holders:
+        export = _export_view(holder.history)
+        fields = scenes[export.scene].catalogue if export.scene and export.scene in scenes else {}
+        for found in holder.found:
+            # A group's member has the key "<group>.<member>".
+            field = fields.get(found.field) or fields.get(found.field.rpartition(".")[0])
+            label = field.label if field else found.field
+            item = HolderView(
+                **dict(export), field=found.field, field_label=label, is_exact=found.is_exact
+            )
+            items.append(item)
+    notes = [note.render(language) for note in result.notes]
+    return LookupView(items=items, next=result.next, searched=result.searched, notes=notes)
+
+
 def _match_view(suspect: Suspect, language: Language) -> MatchView:
-    task = suspect.task
     evidence = [
         EvidenceView(layer=one.layer, detail=one.detail.render(language), chance=one.chance)
         for one in suspect.findings
     ]
-    return MatchView(
-        task_id=task.id,
-        account=Requester(id=task.owner_id, name=task.owner_name),
-        evidence=evidence,
-        trace_id=task.trace_id,
-        scene=task.scene,
-        filters=dict(task.request.filters),
-        columns=task.headers,
-        row_count=task.row_count,
-        file_name=task.file_name,
-        reason=task.request.reason,
-        requested_at=task.created_at,
-        requested_from=task.ip,
-        approval=DecisionView(**task.decision) if task.decision else None,
-        downloads=[DownloadView.model_validate(event) for event in suspect.downloads],
+    return MatchView(**dict(_export_view(suspect.history)), evidence=evidence)
+
+
+def _export_view(history: ExportHistory) -> ExportView:
+    about = history.about or {}
+    requested = history.requested or {}
+    return ExportView(
+        task_id=history.task_id,
+        account=Requester(id=about["account_id"], name=about["account_name"]) if about else None,
+        trace_id=about.get("trace_id"),
+        scene=about.get("scene"),
+        filters=about.get("filters"),
+        columns=about.get("columns"),
+        row_count=about.get("row_count"),
+        file_name=about.get("file_name"),
+        reason=requested.get("reason"),
+        requested_at=requested.get("at"),
+        requested_from=requested.get("ip"),
+        approval=DecisionView(**history.approval) if history.approval else None,
+        downloads=[DownloadView.model_validate(event) for event in history.downloads],
+        is_complete=history.is_complete,
+        failed_events=[event.seq for event in history.failed_events],
     )

@@ -21,8 +21,10 @@ from exportgate.web.routes import (
     downloads,
     health,
     inquiries,
+    lookups,
     roles,
     scenes,
+    signals,
     step_ups,
     tasks,
 )
@@ -30,7 +32,19 @@ from exportgate.web.strictness import refuse_unread_input
 
 API_PREFIX = "/api/admin"
 
-_API_MODULES = (scenes, roles, tasks, step_ups, approvals, downloads, attachments, audit, inquiries)
+_API_MODULES = (
+    scenes,
+    roles,
+    tasks,
+    step_ups,
+    approvals,
+    downloads,
+    attachments,
+    audit,
+    signals,
+    inquiries,
+    lookups,
+)
 
 _PROBLEMS: dict[int | str, dict[str, Any]] = {
     "default": {

@@ -68,6 +68,7 @@ class PlatformIdentity(Identity):
         return Account(
             str(found.id),
             found.real_name,
+            login=found.username,
             roles=[str(role_id) for role_id in roles],
             permissions=permissions,
             super_admin=found.kind == AccountKind.SUPER_ADMIN,

@@ -10,9 +10,9 @@ import typer
 
 from exportgate import SetupError
 from exportgate.cli import listen, serve_on, url_of, use_data_dir
-from exportgate_iot.demo.first_exports import make_first_exports
+from exportgate_iot.demo.history import make_history
 from exportgate_iot.demo.people import PERSONAS, set_password
-from exportgate_iot.demo.seed import seed
+from exportgate_iot.demo.seed import fill
 from exportgate_iot.platform import Platform
 
 DEFAULT_CARDS = 8_000
@@ -77,11 +77,11 @@ def _prepare(platform: Platform, marker: Path, password: str | None, cards: int)
     platform.migrate()
     is_new = "cards" not in saved
     if is_new:
-        saved["cards"] = seed(platform, cards)
+        saved["cards"] = fill(platform, cards)
     saved["password"] = password or saved.get("password") or secrets.token_hex(5)
     set_password(platform.database, saved["password"])
     if is_new:
-        make_first_exports(platform, saved["password"])
+        make_history(saved["password"])
     # Write and rename, so that an interruption never leaves half a marker.
     draft = marker.with_suffix(".draft")
     draft.touch(0o600)

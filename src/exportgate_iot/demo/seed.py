@@ -34,22 +34,24 @@ _BATCH_SIZE = 2_000
 _TRADING_DAYS = 180
 
 
-def seed(platform: Platform, cards: int) -> int:
-    """Seed the platform, and return the number of cards that it has.
-
-    After an interruption, another call adds what is missing.
-    """
-    count_cards = sa.select(sa.func.count()).select_from(card)
+def seed(platform: Platform, cards: int) -> None:
+    """Sample data and grants, without a history of exports."""
+    fill(platform, cards)
     with demo_gate(platform).open() as service:
-        with platform.database.writing() as connection:
-            existing = connection.execute(count_cards).scalar_one()
-            if not existing:
-                _fill(connection, service, cards)
-        _grant(platform, service)
+        grant_fields(platform, service)
+
+
+def fill(platform: Platform, cards: int) -> int:
+    """Add the sample data unless it is there, and return the number of cards."""
+    count_cards = sa.select(sa.func.count()).select_from(card)
+    with demo_gate(platform).open() as service, platform.database.writing() as connection:
+        existing = connection.execute(count_cards).scalar_one()
+        if not existing:
+            _insert_rows(connection, service, cards)
     return existing or cards
 
 
-def _fill(connection: sa.Connection, service: Service, cards: int) -> None:
+def _insert_rows(connection: sa.Connection, service: Service, cards: int) -> None:
     now = service.clock()
     paperwork = Paperwork(service.attachment_store)
     view_permissions = sorted({scene.permission for scene in service.scenes})
@@ -111,7 +113,7 @@ def _business_rows(
     yield from commerce.wallets()
 
 
-def _grant(platform: Platform, service: Service) -> None:
+def grant_fields(platform: Platform, service: Service) -> None:
     """Grant fields as the super admin, so that the grants are audited. Migrations grant nothing."""
     admin = platform.identity.account(str(ACCOUNT_IDS["admin"]), tenant=None)
     assert admin is not None  # noqa: S101

@@ -27,7 +27,7 @@ def exchanges(source: Source) -> Scene:
             Text("old_asset_identifier", "原资产标识", exchange.c.old_asset_identifier),
             Text("new_asset_identifier", "新资产标识", exchange.c.new_asset_identifier),
             Text("receiver_name", "收货人", exchange.c.receiver_name),
-            Text("receiver_phone", "收货电话", exchange.c.receiver_phone),
+            Text("receiver_phone", "收货电话", exchange.c.receiver_phone, identifying=True),
             Text("receiver_address", "收货地址", exchange.c.receiver_address),
             Text("express_company", "快递公司", exchange.c.express_company),
             Text("tracking_no", "快递单号", exchange.c.tracking_no),

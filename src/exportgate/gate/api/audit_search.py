@@ -1,57 +1,61 @@
-"""A search of the audit log, as a person types it."""
+"""What a person asks of the audit log, as they type it."""
 
-from contextlib import suppress
-from datetime import date, datetime, time, timedelta
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from exportgate.audit.search import Search
+from exportgate.audit.search import Match, matches_of_hash
 from exportgate.gate.api.paging import PageSize
-from exportgate.scenes import filter_values
+from exportgate.review.period import Period
 from exportgate.tasks.request import Note
 
 _BOUND = "A day in the deployment's time zone, which is included; or an ISO 8601 time."
+_COLUMNS = {"trace_id", "task_id", "account_id", "scene", "type"}
+
+EventNumber = Field("", pattern=r"^[0-9]{0,18}$")
 
 
-class AuditSearch(BaseModel):
+class TypedPeriod(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
+    since: Note = Field("", alias="from", description=_BOUND)
+    until: Note = Field("", alias="to", description=_BOUND)
+
+    def period(self, zone: ZoneInfo) -> Period:
+        return Period.typed(self.since, self.until, zone)
+
+
+class EvidenceRequest(TypedPeriod):
+    format: Literal["jsonl", "xlsx"] = "jsonl"
+
+
+class AuditSearch(TypedPeriod):
+    q: Note = Field(
+        "", description="A name, a login, an IP, a task id, a trace id, a trace code or a hash."
+    )
     trace_id: Note = ""
     task_id: Note = ""
     account_id: Note = Field("", alias="account")
     scene: Note = ""
     type: Note = ""
     sha256: Note = ""
-    since: Note = Field("", alias="from", description=_BOUND)
-    until: Note = Field("", alias="to", description=_BOUND)
-    cursor: str = Field("", pattern=r"^[0-9]{0,18}$")
+    seq: str = EventNumber
+    cursor: str = EventNumber
     order: Literal["oldest", "newest"] = "oldest"
     limit: PageSize = 100
 
-    def resolved(self, zone: ZoneInfo) -> Search:
-        """It asks for one event more than `limit`, to see whether a page follows."""
-        equal = self.model_dump(exclude={"since", "until", "cursor", "order", "limit"})
-        equal["sha256"] = self.sha256.lower()
-        return Search(
-            equal={name: value for name, value in equal.items() if value},
-            since=_span("from", self.since, zone)[0] if self.since else None,
-            until=_span("to", self.until, zone)[1] if self.until else None,
-            cursor=int(self.cursor) if self.cursor else None,
-            newest_first=self.order == "newest",
-            limit=self.limit + 1,
+    def matches(self) -> list[list[Match]]:
+        """For all members but `q` and the period."""
+        equal: dict[str, Any] = self.model_dump(include=_COLUMNS, exclude_defaults=True)
+        if self.seq:
+            equal["seq"] = int(self.seq)
+        by_hash = [matches_of_hash(self.sha256.lower())] if self.sha256 else []
+        return [[Match(equal)], *by_hash]
+
+    def described(self) -> dict[str, Any]:
+        """As the audit log records it, without its period."""
+        described = self.model_dump(
+            include={*_COLUMNS, "q", "sha256", "seq"}, exclude_defaults=True
         )
-
-
-def _span(name: str, text: str, zone: ZoneInfo) -> tuple[datetime, datetime]:
-    """The start and end of what was typed: a millisecond, or a whole day."""
-    if ":" in text:
-        with suppress(ValueError):
-            moment = datetime.fromisoformat(text)
-            if moment.year in range(1000, 9999):
-                moment = moment.replace(tzinfo=moment.tzinfo or zone)
-                return moment, moment + timedelta(milliseconds=1)
-    day = date.fromisoformat(filter_values.day(name, text))
-    start = datetime.combine(max(day, date(1970, 1, 1)), time(), zone)
-    return start, start + timedelta(days=1)
+        return described | {"cursor": int(self.cursor) if self.cursor else None}

@@ -1,12 +1,11 @@
 """`service.downloads`: getting a task's file, or an attachment that a file links to."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from exportgate.delivery.attachments import AttachmentFile, SignedAddress
 from exportgate.delivery.downloads import Download
 from exportgate.delivery.tickets import Ticket
-from exportgate.gate.api.rules import Call, Rules
+from exportgate.gate.api.rules import Rules
 from exportgate.gate.wiring import Parts
 from exportgate.identity import Caller
 
@@ -27,7 +26,7 @@ class DownloadsApi:
         """Use a ticket's `code`. The last two arguments are as in the HTTP headers."""
         with self._rules.applied(caller, "downloads.begin") as call:
             download = self._parts.downloads.begin(caller, code, byte_range, if_range)
-            return replace(download, chunks=self._recording_errors(call, download.chunks))
+            return replace(download, chunks=self._rules.recording_errors(call, download.chunks))
 
     def attachment_address(self, caller: Caller, ref: str) -> SignedAddress:
         with self._rules.applied(caller, "downloads.attachment_address"):
@@ -36,7 +35,7 @@ class DownloadsApi:
     def attachment(self, caller: Caller, token: str) -> AttachmentFile:
         with self._rules.applied(caller, "downloads.attachment") as call:
             file = self._parts.attachment_links.open(caller, token)
-            return replace(file, chunks=self._recording_errors(call, file.chunks))
+            return replace(file, chunks=self._rules.recording_errors(call, file.chunks))
 
     def cookie_for(self, caller: Caller, code: str) -> str:
         """The caller's login, encrypted for the one address that has this code."""
@@ -45,7 +44,3 @@ class DownloadsApi:
     def token_in(self, cookie: str, code: str) -> str | None:
         """The login's token in a cookie from `cookie_for`, if it was made for this code."""
         return self._parts.tickets.token_in(code, cookie)
-
-    def _recording_errors(self, call: Call, chunks: Iterator[bytes]) -> Iterator[bytes]:
-        with self._rules.recording(call):
-            yield from chunks

@@ -11,6 +11,7 @@ from exportgate.audit.events import Actor, Denied
 from exportgate.errors import ProblemError, SetupError, causes_of, problems
 from exportgate.i18n import Language
 from exportgate.identity import Account, Caller, Origin
+from exportgate.review.wording import Wording
 from exportgate.scenes.registry import Registry
 from exportgate.settings import Settings
 from exportgate.tasks.task import is_task_id
@@ -76,6 +77,11 @@ class Rules:
             self.record(call, fault)
             raise fault from error
 
+    def recording_errors(self, call: Call, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        """For a file that is still being sent after its call has returned."""
+        with self.recording(call):
+            yield from chunks
+
     def record(self, call: Call, refusal: ProblemError) -> None:
         """Write the refusal's event, once.
 
@@ -94,6 +100,10 @@ class Rules:
 
     def language_of(self, caller: Caller) -> Language:
         return caller.origin.language or self.settings.language
+
+    def wording_for(self, caller: Caller) -> Wording:
+        language = self.language_of(caller)
+        return Wording(scenes=self.scenes, language=language, zone=self.settings.timezone)
 
     def _event(self, call: Call, refusal: ProblemError) -> Denied:
         return Denied(

@@ -1,12 +1,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
 
 from exportgate.access.report import SceneAccess
-from exportgate.gate.api.audit import EventView, LogStatus
-from exportgate.gate.api.audit_search import AuditSearch
+from exportgate.gate.api.audit import LogStatus
+from exportgate.gate.api.audit_search import AuditSearch, EvidenceRequest, TypedPeriod
 from exportgate.gate.api.paging import Page
 from exportgate.monitoring.volume import Sums
+from exportgate.review.event_view import EventView
+from exportgate.storage import as_attachment
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 
 router = APIRouter(tags=["Audit"])
@@ -35,12 +38,30 @@ def read_access_report(caller: CurrentCaller, service: CurrentService) -> Page[S
 
 
 @router.get("/export-audit/volume")
-def read_volume(caller: CurrentCaller, service: CurrentService) -> Sums:
-    """Rows exported in the last 30 days."""
-    return service.audit.volume(caller)
+def read_volume(
+    asked: Annotated[TypedPeriod, Query()], caller: CurrentCaller, service: CurrentService
+) -> Sums:
+    """Rows exported in a period. By default, that is the last 30 days."""
+    return service.audit.volume(caller, asked)
+
+
+@router.get("/export-audit/bundle", response_class=StreamingResponse)
+def read_bundle(
+    asked: Annotated[EvidenceRequest, Query()], caller: CurrentCaller, service: CurrentService
+) -> StreamingResponse:
+    """A period's events, as a file that `exportgate audit verify` proves, or as a workbook."""
+    file = service.audit.evidence(caller, asked)
+    headers = {"Content-Disposition": as_attachment(file.name)}
+    return StreamingResponse(file.chunks, headers=headers, media_type=file.media_type)
 
 
 @router.get("/export-audit/status")
 def read_status(caller: CurrentCaller, service: CurrentService) -> LogStatus:
-    """What the signer of checkpoints has seen. For proof, run `exportgate audit verify`."""
+    """When the whole log was last checked, and the first bad event if one was found."""
     return service.audit.status(caller)
+
+
+@router.post("/export-audit/verify", status_code=202)
+def verify_log(caller: CurrentCaller, service: CurrentService) -> LogStatus:
+    """Start a check of the whole log. Its progress is in the status."""
+    return service.audit.verify(caller)

@@ -51,4 +51,4 @@ def inquire(
     A file is XLSX or CSV. A text is pasted rows, a SHA-256 or a trace code.
     """
     leak, encoding = upload
-    return service.audit.inquire(caller, leak, encoding)
+    return service.tracing.inquire(caller, leak, encoding)

@@ -1,16 +1,21 @@
 /** The console's frame: the login, the navigation, and the page that the address names. */
 
+import { currentAddress } from "./lib/address.js";
 import { Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { button, empty, failure, load, pageCard } from "./lib/parts.js";
 import { LANGUAGE_KEY, openSession } from "./lib/session.js";
 import { language, text } from "./lib/words.js";
+import { accessPage } from "./pages/access.js";
 import { approvalsPage } from "./pages/approvals.js";
 import { auditPage } from "./pages/audit.js";
 import { exportsPage } from "./pages/exports.js";
 import { listPage } from "./pages/list.js";
+import { lookupPage } from "./pages/lookup.js";
 import { rolesPage } from "./pages/roles.js";
+import { signalsPage } from "./pages/signals.js";
 import { tracePage } from "./pages/trace.js";
+import { volumePage } from "./pages/volume.js";
 
 /** @import { Api } from "./lib/api.js" */
 /** @import { Child } from "./lib/dom.js" */
@@ -19,10 +24,10 @@ import { tracePage } from "./pages/trace.js";
 
 /**
  * @typedef {object} Page
- * @property {string} path The address is `#/<path>` or `#/<path>/<rest>`.
+ * @property {string} path The address is `#/<path>` or `#/<path>/<rest>`, and may have a query.
  * @property {string} title
  * @property {string} [group] Its heading in the navigation.
- * @property {(rest: string) => Promise<Child | Child[]>} build
+ * @property {(rest: string, query: Record<string, string>) => Promise<Child | Child[]>} build
  */
 
 /**
@@ -71,7 +76,31 @@ function ownPages(shell) {
       allowed: can("exportgate:audit"),
       path: "audit",
       title: text("console.audit.title"),
-      build: (rest) => auditPage(shell, rest),
+      build: (rest, query) => auditPage(shell, rest, query),
+    },
+    {
+      allowed: can("exportgate:audit"),
+      path: "signals",
+      title: text("console.signals.title"),
+      build: (rest, query) => signalsPage(shell, rest, query),
+    },
+    {
+      allowed: can("exportgate:audit"),
+      path: "volume",
+      title: text("console.charts.title"),
+      build: (_, query) => volumePage(shell, query),
+    },
+    {
+      allowed: can("exportgate:audit"),
+      path: "access",
+      title: text("console.access.title"),
+      build: (_, query) => accessPage(shell, query),
+    },
+    {
+      allowed: can("exportgate:inquire"),
+      path: "lookup",
+      title: text("console.lookup.title"),
+      build: () => lookupPage(shell),
     },
     {
       allowed: can("exportgate:inquire"),
@@ -152,9 +181,9 @@ function showLinks(nav, pages, current) {
 /**
  * @param {HTMLElement} main
  * @param {Page | undefined} page There is none if the account may use no page.
- * @param {string} rest
  */
-function showPage(main, page, rest) {
+function showPage(main, page) {
+  const { rest, query } = currentAddress();
   const { title } = session.config;
   if (!page) {
     document.title = title;
@@ -162,7 +191,7 @@ function showPage(main, page, rest) {
     return;
   }
   document.title = `${page.title} · ${title}`;
-  const content = load(h("div", { class: "stack" }), () => page.build(rest));
+  const content = load(h("div", { class: "stack" }), () => page.build(rest, query));
   fill(main, h("h1", {}, page.title), content);
 }
 
@@ -173,10 +202,10 @@ function showFrame(shell) {
   fill(root, h("div", { class: "frame" }, header(shell, main), nav, main));
 
   function route() {
-    const [path, rest = ""] = location.hash.slice("#/".length).split("/");
+    const { path } = currentAddress();
     const page = shell.pages.find((one) => one.path === path) ?? shell.pages[0];
     showLinks(nav, shell.pages, page);
-    showPage(main, page, rest);
+    showPage(main, page);
   }
 
   window.onhashchange = () => {

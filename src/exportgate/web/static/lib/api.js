@@ -38,11 +38,7 @@ export class Api {
    * @returns {Promise<Answer<"get", Path>>}
    */
   async get(path, query = {}) {
-    const parameters = new URLSearchParams();
-    for (const [name, value] of Object.entries(query)) {
-      if (value != null && value !== "") parameters.set(name, String(value));
-    }
-    const { answer } = await this.#fetch("GET", `${path}?${parameters}`);
+    const { answer } = await this.#fetch("GET", withQuery(path, query));
     return answer;
   }
 
@@ -97,12 +93,40 @@ export class Api {
   }
 
   /**
+   * Save the file that a route answers with. Nothing is saved if the answer breaks off.
+   * @param {string} path
+   * @param {Record<string, unknown>} query
+   */
+  async saveAnswer(path, query) {
+    const response = await this.#request("GET", withQuery(path, query));
+    const file = await response.blob().catch(() => null);
+    if (!file) throw new Problem(0, null);
+    const name = response.headers.get("Content-Disposition")?.match(/filename="(.+?)"/)?.[1];
+    const address = URL.createObjectURL(file);
+    save(address, name);
+    setTimeout(() => URL.revokeObjectURL(address), 60_000);
+  }
+
+  /**
    * @param {string} method
    * @param {string} path
    * @param {unknown} [body]
    * @param {Headers} [moreHeaders]
    */
-  async #fetch(method, path, body, moreHeaders = {}) {
+  async #fetch(method, path, body, moreHeaders) {
+    const response = await this.#request(method, path, body, moreHeaders);
+    const answer = await response.json().catch(() => null); // A 204 has no body.
+    return { answer, tag: response.headers.get("ETag") ?? "" };
+  }
+
+  /**
+   * Throws a `Problem` unless the answer is a success.
+   * @param {string} method
+   * @param {string} path
+   * @param {unknown} [body]
+   * @param {Headers} [moreHeaders]
+   */
+  async #request(method, path, body, moreHeaders = {}) {
     /** @type {Headers} */
     const headers = { "Accept-Language": language(), ...(await this.headers()), ...moreHeaders };
     /** @type {RequestInit} */
@@ -115,22 +139,34 @@ export class Api {
     }
     const response = await fetch(new URL(path, this.base), request).catch(() => null);
     if (!response) throw new Problem(0, null);
-    // A 204 has no body, and a proxy's error page is not JSON.
-    const answer = await response.json().catch(() => null);
-    if (response.ok) return { answer, tag: response.headers.get("ETag") ?? "" };
+    if (response.ok) return response;
+    const answer = await response.json().catch(() => null); // A proxy's error page is not JSON.
     if (answer?.code === "unauthenticated") this.loggedOut();
     throw new Problem(response.status, answer);
   }
 }
 
 /**
+ * @param {string} path
+ * @param {Record<string, unknown>} query Empty values are left out.
+ */
+export function withQuery(path, query) {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    if (value != null && value !== "") parameters.set(name, String(value));
+  }
+  return parameters.size > 0 ? `${path}?${parameters}` : path;
+}
+
+/**
  * Make the browser download an address.
  * @param {string} href
+ * @param {string} name Without one, the server's answer names the file.
  */
-export function save(href) {
+export function save(href, name = "") {
   const link = document.createElement("a");
   link.href = href;
-  link.download = "";
+  link.download = name;
   link.click();
 }
 

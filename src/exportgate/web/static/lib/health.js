@@ -4,6 +4,8 @@ import { text } from "./words.js";
 
 const CODES_BY_PHRASE = new Map([
   ["audit checkpoints", "console.health.audit_checkpoints"],
+  ["audit check", "console.health.audit_check"],
+  ["audit index", "console.health.audit_index"],
   ["audit file", "console.health.audit_file"],
   ["audit log", "console.health.audit_log"],
   ["audit sink", "console.health.audit_sink"],
@@ -12,6 +14,7 @@ const CODES_BY_PHRASE = new Map([
   ["counters", "console.health.counters"],
   ["file passwords", "console.health.file_passwords"],
   ["intake", "console.health.intake"],
+  ["ledger index", "console.health.ledger_index"],
   ["messages by email", "console.health.messages_by_email"],
   ["messages by sms", "console.health.messages_by_sms"],
   ["proxies", "console.health.proxies"],

@@ -119,6 +119,38 @@ export const field = (label, control) =>
   h("label", { class: "field" }, h("span", {}, label), control);
 
 /**
+ * The first and the last day of a period.
+ * @param {Record<string, string>} values
+ */
+export const periodFields = ({ from, to } = {}) => [
+  field(text("console.from"), h("input", { name: "from", type: "date", value: from })),
+  field(text("console.to"), h("input", { name: "to", type: "date", value: to })),
+];
+
+/**
+ * A form for an action that must be explained.
+ * @param {string} label Of the note.
+ * @param {string} action Of the button.
+ * @param {(note: string) => Promise<unknown>} send
+ * @param {string} tone
+ */
+export function noteForm(label, action, send, tone = "primary") {
+  const note = h("textarea", { rows: 2, required: true, maxlength: 1000 });
+  const outlet = h("div");
+  const submit = attempt(outlet, () => send(note.value));
+  const buttons = actions(h("button", { class: tone }, action));
+  return h("form", { submit }, field(label, note), outlet, buttons);
+}
+
+/** @param {[label: string, href: string, isCurrent: boolean][]} choices */
+export function tabs(choices) {
+  const links = choices.map(([label, href, isCurrent]) =>
+    h("a", { href, "aria-current": isCurrent && "true" }, label),
+  );
+  return h("div", { class: "tabs" }, links);
+}
+
+/**
  * A checkbox or a radio button with its label.
  * @param {HTMLInputElement} input
  * @param {string} label

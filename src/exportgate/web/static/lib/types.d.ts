@@ -5,6 +5,10 @@ import type { components, paths } from "#openapi";
 type Schemas = components["schemas"];
 
 export type Account = Schemas["AccountView"];
+/** Beside these members, an event has those of its type. See docs/audit.md. */
+// biome-ignore lint/suspicious/noExplicitAny: OpenAPI does not describe them.
+export type AuditEvent = Pick<EventView, "seq" | "integrity" | "display"> & Record<string, any>;
+type EventView = Schemas["EventView"];
 export type Decision = Schemas["DecisionView"];
 export type ExportBody = Schemas["ExportBody"];
 export type ExportQuery = Schemas["ExportQuery"];
@@ -13,15 +17,20 @@ export type Filter = Schemas["FilterView"];
 export type Format = Schemas["FormatView"];
 export type Grant = Schemas["GrantOut"];
 export type GrantChange = Schemas["GrantIn"];
+export type Holder = Schemas["HolderView"];
 export type InquiryAnswer = Schemas["AnswerView"];
 export type LogStatus = Schemas["LogStatus"];
+export type Lookup = Schemas["LookupView"];
 export type Match = Schemas["MatchView"];
 export type Permission = Schemas["Permission"];
 export type Scene = Schemas["SceneView"];
+export type SceneAccess = Schemas["SceneAccess"];
 export type SceneGrant = Schemas["SceneGrantOut"];
+export type Signal = Schemas["SignalView"];
 export type StepUpMethod = Schemas["Answer"]["method"];
 export type Sum = Schemas["Sum"];
 export type Sums = Schemas["Sums"];
+export type Suspension = Schemas["Suspension"];
 export type Task = Schemas["TaskView"];
 export type Verdict = InquiryAnswer["verdict"];
 

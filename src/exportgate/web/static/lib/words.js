@@ -93,6 +93,9 @@ export function showTimesIn(zone) {
 export const time = (instant) => new Date(instant).toLocaleString("sv", { timeZone });
 
 /** @param {string} instant */
+export const day = (instant) => new Date(instant).toLocaleDateString("sv", { timeZone });
+
+/** @param {string} instant */
 export function timeLeft(instant) {
   const minutes = Math.max(1, Math.round((Date.parse(instant) - Date.now()) / 60_000));
   if (minutes < 90) return text("console.minutes_left", { count: minutes });

@@ -1,98 +1,148 @@
+/** The audit log: its state, the search, one export's timeline, and evidence to take away. */
+
+import { addressOf, keepInAddress } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
-import { valuesOf } from "../lib/filters.js";
-import { describeWarning } from "../lib/health.js";
-import { empty, field, load, paged, select } from "../lib/parts.js";
-import { text, time } from "../lib/words.js";
-import { charts } from "./charts.js";
-import { eventNames, eventTable, timeline } from "./events.js";
+import {
+  actions,
+  attempt,
+  button,
+  card,
+  empty,
+  failure,
+  field,
+  loading,
+  periodFields,
+  select,
+  submitButton,
+} from "../lib/parts.js";
+import { namesOf, text } from "../lib/words.js";
+import { eventList, timeline } from "./events.js";
+import { logStatus } from "./log-status.js";
 
-/** @typedef {import("../console.js").Shell} Shell */
+/** @import { Shell } from "../console.js" */
 
-/** @param {Shell} shell @param {string} exportId */
-export async function auditPage(shell, exportId) {
-  const { api } = shell;
-  if (exportId) {
-    const { items } = await api.get(`export-audit/timeline/${encodeURIComponent(exportId)}`);
-    return [
-      h("p", {}, h("a", { href: "#/audit" }, text("console.audit.all_events"))),
-      ...timeline(shell, items),
-    ];
-  }
-  /** @param {string} title @param {...Node} content */
-  const card = (title, ...content) => h("section", { class: "card" }, h("h2", {}, title), content);
+const PAGE_SIZE = 25;
+/** Links from other pages narrow a search by these. The form has no box for them. */
+const FROM_LINKS = ["account", "task_id", "trace_id", "sha256", "seq"];
+
+/**
+ * @param {Shell} shell
+ * @param {string} exportId
+ * @param {Record<string, string>} query
+ */
+export async function auditPage(shell, exportId, query) {
+  if (exportId) return timelinePage(shell, exportId);
+  const results = h("div", {}, loading());
+  const shown = findEvents(shell, query)
+    .catch((error) => failure(error))
+    .then((content) => fill(results, content));
   return [
-    load(h("div"), async () => logState(await api.get("export-audit/status"))),
-    card(
-      text("console.audit.volume"),
-      load(h("div"), async () => charts(await api.get("export-audit/volume"))),
-    ),
-    card(
-      text("console.audit.signals"),
-      events(shell, { type: "signal.raised", limit: 5 }, text("console.audit.no_signals")),
-    ),
-    card(text("console.audit.events"), ...search(shell)),
+    ...logStatus(shell.api, shown),
+    card(text("console.audit.events"), searchForm(shell, query), results),
+    evidenceCard(shell, query),
   ];
 }
 
-/** @param {import("../lib/types.js").LogStatus} status */
-function logState({ signed_at, first_bad, warnings }) {
-  const signed = signed_at
-    ? text("console.audit.signed", { time: time(signed_at) })
-    : text("console.audit.not_signed");
-  return h(
-    "div",
-    { class: `notice ${first_bad ? "bad" : warnings.length || !signed_at ? "warn" : "good"}` },
-    h(
-      "strong",
-      {},
-      first_bad ? text("console.audit.tampered", { seq: String(first_bad) }) : signed,
-    ),
-    warnings.map((warning) => h("p", {}, describeWarning(warning))),
-    h(
-      "p",
-      { class: "small" },
-      text("console.audit.how_to_verify"),
-      " ",
-      h("code", {}, "exportgate audit verify --data-dir …"),
-    ),
-  );
+/**
+ * @param {Shell} shell
+ * @param {string} exportId
+ */
+async function timelinePage(shell, exportId) {
+  const story = shell.api.get(`export-audit/timeline/${encodeURIComponent(exportId)}`);
+  const { items } = await story;
+  return [
+    h("p", {}, h("a", { href: "#/audit" }, text("console.audit.all_events"))),
+    ...logStatus(shell.api, story),
+    ...timeline(shell, items),
+  ];
 }
 
-/** @param {Shell} shell @param {Record<string, unknown>} query @param {string} none */
-const events = (shell, query, none) =>
-  paged(
-    (cursor) => shell.api.get("export-audit", { order: "newest", limit: 20, ...query, cursor }),
-    ({ items }) => (items.length ? eventTable(shell, items) : empty(none)),
+/**
+ * @param {Shell} shell
+ * @param {Record<string, string>} query
+ */
+async function findEvents({ api }, query) {
+  const page = await api.get("export-audit", { order: "newest", limit: PAGE_SIZE, ...query });
+  if (page.items.length === 0) return empty(text("console.audit.no_events"));
+  const first = addressOf("audit", { ...query, cursor: null });
+  const next = addressOf("audit", { ...query, cursor: page.next });
+  const links = actions(
+    query.cursor && h("a", { class: "button", href: first }, text("console.audit.first_page")),
+    page.next && h("a", { class: "button", href: next }, text("console.next")),
   );
+  return [eventList(page.items), links];
+}
 
-/** @param {Shell} shell */
-function search(shell) {
-  const scenes = Object.values(shell.me.scenes).map(({ scene, label }) => [scene, label]);
-  const results = h("div");
-  /** @param {string} name @param {Record<string, string>} options */
-  const anyOf = (name, options) =>
-    select([["", text("console.any")], ...Object.entries(options)], { name });
-  const submit = (/** @type {Event} */ event) => {
-    event.preventDefault();
-    show();
-  };
+/**
+ * @param {Shell} shell
+ * @param {Record<string, string>} query
+ */
+function searchForm({ me }, query) {
+  /** @type {[string, string]} */
+  const any = ["", text("console.any")];
+  /** @type {[string, string][]} */
+  const scenes = Object.values(me.scenes).map(({ scene, label }) => [scene, label]);
+  const types = Object.entries(namesOf("console.event"));
+  const box = h("input", { name: "q", type: "search", autocomplete: "off", spellcheck: "false" });
+  const fromLinks = FROM_LINKS.filter((name) => query[name]);
   const form = h(
     "form",
-    { submit },
+    { role: "search" },
+    field(text("console.audit.search_box"), box),
     h(
       "div",
       { class: "grid" },
-      field(text("console.audit.event"), anyOf("type", eventNames())),
-      field(text("console.label.scene"), anyOf("scene", Object.fromEntries(scenes))),
-      field(text("console.audit.account_id"), h("input", { name: "account" })),
-      field(text("console.audit.from"), h("input", { name: "from", type: "date" })),
-      field(text("console.audit.to"), h("input", { name: "to", type: "date" })),
-      field(text("console.label.trace_id"), h("input", { name: "trace_id" })),
-      field(text("console.audit.sha256"), h("input", { name: "sha256" })),
+      field(text("console.audit.event"), select([any, ...types], { name: "type" })),
+      field(text("console.label.scene"), select([any, ...scenes], { name: "scene" })),
+      periodFields(),
     ),
-    h("div", { class: "actions" }, h("button", {}, text("console.search"))),
+    fromLinks.map((name) => h("input", { type: "hidden", name })),
+    fromLinks.map((name) => narrowedBy(name, query)),
+    actions(submitButton(text("console.search"))),
   );
-  const show = () => fill(results, events(shell, valuesOf(form), text("console.audit.no_events")));
-  show();
-  return [form, results];
+  return keepInAddress(form, "audit", query);
+}
+
+/**
+ * @param {string} name
+ * @param {Record<string, string>} query
+ */
+function narrowedBy(name, query) {
+  const value = query[name];
+  const label =
+    name === "account"
+      ? text("console.audit.only_account", { id: value })
+      : text("console.audit.only", { value });
+  const href = addressOf("audit", { ...query, [name]: null, cursor: null });
+  return h("p", {}, label, " ", h("a", { href }, text("console.audit.remove")));
+}
+
+/**
+ * @param {Shell} shell
+ * @param {Record<string, string>} query
+ */
+function evidenceCard({ api }, query) {
+  const outlet = h("div");
+  const form = h("form", {}, h("div", { class: "grid" }, periodFields(query)));
+
+  /** @param {string} format */
+  const saveAs = (format) =>
+    attempt(outlet, () => {
+      const period = Object.fromEntries(new FormData(form));
+      return api.saveAnswer("export-audit/bundle", { ...period, format });
+    });
+
+  const command = "exportgate audit verify --public-key … --file …";
+  form.append(
+    actions(
+      button(text("console.audit.save_workbook"), saveAs("xlsx")),
+      button(text("console.audit.save_bundle"), saveAs("jsonl"), { class: "primary" }),
+    ),
+  );
+  return card(
+    text("console.audit.evidence"),
+    h("p", { class: "muted" }, text("console.audit.about_evidence"), " ", h("code", {}, command)),
+    form,
+    outlet,
+  );
 }

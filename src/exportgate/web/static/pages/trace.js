@@ -1,9 +1,9 @@
 /** The page that names the export behind a leaked file or pasted text. */
 
 import { h } from "../lib/dom.js";
-import { describeFilters } from "../lib/filters.js";
-import { actions, facts, field, load, paragraphs, select, submitButton } from "../lib/parts.js";
-import { nameOf, rows, text, time } from "../lib/words.js";
+import { actions, field, load, paragraphs, select, submitButton } from "../lib/parts.js";
+import { nameOf, text } from "../lib/words.js";
+import { exportCard } from "./export-card.js";
 
 /** @import { Shell } from "../console.js" */
 /** @import { InquiryAnswer, Match, Verdict } from "../lib/types.js" */
@@ -112,34 +112,11 @@ function describeAnswer(shell, answer, fileName) {
   return content;
 }
 
-/** @param {...(string | null)} parts Empty ones are left out. */
-const line = (...parts) => h("p", {}, parts.filter(Boolean).join(" · "));
-
 /**
  * @param {Shell} shell
  * @param {Match} match
  */
-function matchCard({ me }, match) {
-  const header = h("header", {}, h("h3", {}, `${match.file_name} · ${rows(match.row_count)}`));
-  if (me.permissions.includes("exportgate:audit")) {
-    header.append(h("a", { href: `#/audit/${match.task_id}` }, text("console.label.timeline")));
-  }
-  const { account, approval } = match;
-  const requester = `${account.name} (${account.id})`;
-  const requested = line(requester, time(match.requested_at), match.requested_from, match.reason);
-  const approved = approval && line(approval.name, time(approval.at), approval.comment);
-  const details = facts([
-    [text("console.trace.evidence"), paragraphs(match.evidence.map((one) => one.detail))],
-    [text("console.trace.requested"), requested],
-    [text("console.trace.approved"), approved],
-    [text("console.trace.downloaded"), describeDownloads(match)],
-    [text("console.label.filters"), describeFilters(match.filters, me.scenes[match.scene])],
-  ]);
-  return h("article", { class: "card" }, header, details);
-}
-
-/** @param {Match} match */
-function describeDownloads({ downloads }) {
-  if (downloads.length === 0) return text("console.trace.never");
-  return downloads.map((one) => line(one.account_name, time(one.at), one.ip));
+function matchCard(shell, match) {
+  const evidence = paragraphs(match.evidence.map((one) => one.detail));
+  return exportCard(shell, match, [text("console.trace.evidence"), evidence]);
 }

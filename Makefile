@@ -44,6 +44,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.scale
 	$(BIN)/python -m benchmarks.scenes
 	$(BIN)/python -m benchmarks.history
+	$(BIN)/python -m benchmarks.lookups
 	$(BIN)/python -m benchmarks.audit_log
 	$(BIN)/python -m benchmarks.tracing
 

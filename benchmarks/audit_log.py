@@ -4,11 +4,12 @@ import argparse
 import hashlib
 import json
 import os
-import re
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -17,11 +18,11 @@ import sqlalchemy as sa
 from benchmarks.timing import peak_mib_of
 from exportgate.audit.log import audit_checkpoint, audit_event
 from exportgate.audit.records import BEFORE_FIRST, COPIED, Checkpoint, Stored, hash_of
-from exportgate.audit.search import Search
 from exportgate.clock import timestamp
 from exportgate.keys import Keys
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import COMMAND
+from tests.support.site import Site, build_gate, ok
 
 SECRET = "sample-master-secret-of-32-chars"
 START = datetime(2026, 1, 1, tzinfo=UTC)
@@ -42,8 +43,9 @@ def sample_event(seq, previous_hash):
         "trace_id": name[:32],
         "tenant": None,
         "account_id": str(export % 500),
-        "account_name": "示例账号",
-        "ip": "192.0.2.1",
+        "account_name": f"示例账号 {export % 500}号",
+        "account_login": f"sample{export % 500}",
+        "ip": f"192.0.2.{export % 250}",
         "user_agent": "Mozilla/5.0 (sample)",
         "task_id": name[32:],
         "scene": f"scene{export % 9}",
@@ -54,6 +56,8 @@ def sample_event(seq, previous_hash):
         "row_count": export,
         "file_name": f"示例-{name[:12]}.xlsx",
         "sha256": name if has_file else None,
+        "first_byte": 0,
+        "last_byte": 99,
     }
 
 
@@ -72,7 +76,8 @@ def fill(engine, shipped, count):
             body = json.dumps(event, ensure_ascii=False, separators=(",", ":"))
             last_hash = hash_of(body.encode())
             searchable = {name: event.get(name) for name in COPIED}
-            events.append({"seq": seq, "hash": last_hash, "body": body, **searchable})
+            seal = keys.sign("audit event", last_hash)
+            events.append({"seq": seq, "hash": last_hash, "body": body, "seal": seal, **searchable})
             file.write(Stored(body.encode(), last_hash).line())
             if seq % len(TYPES) == 0:
                 line = Checkpoint(seq, last_hash, event["at"]).signed(keys.all).line()
@@ -83,7 +88,8 @@ def fill(engine, shipped, count):
                 connection.execute(audit_checkpoint.insert(), checkpoints)
                 events.clear()
                 checkpoints.clear()
-        connection.exec_driver_sql("ANALYZE")
+        if engine.name == "postgresql":  # Its autovacuum does this. On SQLite, nothing does.
+            connection.exec_driver_sql("ANALYZE")
 
 
 def time_command(environment, *arguments):
@@ -120,35 +126,57 @@ def read_parse_and_hash(bodies):
     return time.perf_counter() - began
 
 
-def time_searches(engine, count):
-    name = hash_of(b"%d" % (count // 8))
-    middle = START + timedelta(seconds=count // 2)
-    searches = {
-        "account": Search({"account_id": "7"}),
-        "scene": Search({"scene": "scene3"}),
-        "type": Search({"type": "signal.raised"}),
-        "time": Search({}, middle, middle + timedelta(days=1)),
-        "account and time": Search({"account_id": "7"}, middle, middle + timedelta(days=1)),
-        "trace id": Search({"trace_id": name[:32]}),
-        "file hash": Search({"sha256": name}),
-        "newest": Search({}, newest_first=True),
-    }
-    for title, search in searches.items():
-        time_search(engine, title, search)
-
-
-def time_search(engine, title, search):
-    sql = str(search.statement(None).compile(engine, compile_kwargs={"literal_binds": True}))
-    explain = "EXPLAIN QUERY PLAN " if engine.name == "sqlite" else "EXPLAIN "
-    with engine.connect() as connection:
-        plan = " ".join(str(row[-1]) for row in connection.exec_driver_sql(explain + sql))
+def time_service(url, folder, count):
+    """What a security officer waits for, over HTTP. The site's clock is after the last event."""
+    place = {"data_dir": folder, "state_url": url, "master_secret": SECRET}
+    with closing(Site(build_gate([], place))) as site:
+        for job in ("audit index", "audit check"):
+            began = time.perf_counter()
+            site.do_chore(job)
+            while ok(site.security.get("/export-audit/status"))["progress"] is not None:
+                site.do_chore(job)
+            print(f"  {job:22} {time.perf_counter() - began:7.1f} s")
+        assert ok(site.security.get("/export-audit/status"))["first_bad"] is None
+        for title, query in searches(count).items():
+            time_search(site, title, query)
         began = time.perf_counter()
-        found = len(connection.exec_driver_sql(sql).all())
-        ms = (time.perf_counter() - began) * 1000
-    assert "Seq Scan" not in plan, plan
-    indexes = set(re.findall(r"(?:ix|pk)_\w+|INTEGER PRIMARY KEY", plan))
-    used = ", ".join(sorted(indexes)) or "the table's own order"
-    print(f"  {title:17} {ms:7.1f} ms {found:4} found  {used}")
+        last_day = f"{START + timedelta(seconds=count, days=-1):%Y-%m-%dT%H:%M}"
+        bundle = site.security.get("/export-audit/bundle", **{"from": last_day}).content
+        events = bundle.count(b"\n") - 2
+        print(f"  {'bundle':22} {time.perf_counter() - began:7.1f} s {events:,} events")
+
+
+def searches(count):
+    name = hash_of(b"%d" % (count // 8))
+    middle = f"{START + timedelta(seconds=count // 2):%Y-%m-%d}"
+    day = {"from": middle, "to": middle}
+    return {
+        "everything": {},
+        "account": {"account": "7"},
+        "scene": {"scene": "scene3"},
+        "a rare type": {"type": "signal.raised"},
+        "a day": day,
+        "a day and a type": {"type": "export.completed", **day},
+        "all days and a type": {"type": "export.completed", "from": f"{START:%Y-%m-%d}"},
+        "account and type": {"account": "7", "type": "export.completed"},
+        "login": {"q": "sample7"},
+        "name": {"q": " 17号"},
+        "address": {"q": "192.0.2.7"},
+        "trace id": {"q": name[:32]},
+        "file hash": {"q": name},
+        "nothing": {"q": "nobody"},
+    }
+
+
+def time_search(site, title, query):
+    """A page as the console asks for it. The time includes writing the search's own event."""
+    times = []
+    for _ in range(5):
+        began = time.perf_counter()
+        page = ok(site.security.get("/export-audit", order="newest", limit=25, **query))
+        times.append(time.perf_counter() - began)
+    assert {event["integrity"] for event in page["items"]} <= {"intact"}
+    print(f"  {title:22} {statistics.median(times) * 1000:7.1f} ms {len(page['items']):3} found")
 
 
 def measure(url, folder, count):
@@ -170,8 +198,8 @@ def measure(url, folder, count):
         with shipped.open("rb") as file:
             lines = (line for line in file if line.startswith(b'{"hash"'))
             compare_verify(f"file, {count:,} events", lines, environment, "--file", shipped)
-    time_searches(engine, count)
     engine.dispose()
+    time_service(url, folder, count)
     sys.stdout.flush()
 
 

@@ -51,6 +51,11 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
         "ticket": own.ticket(done).rpartition("/")[2],
         "challenge_id": own.request("people").json()["challenge_id"],
     }
+    for _ in range(5):
+        site.user("deputy10").get(f"/export-tasks/{done['id']}")
+    site.do_chore("signals")
+    named["signal_id"] = ok(own.get("/export-signals"))["items"][0]["id"]
+    ok(own.post("/export-suspensions", {"account_id": "8", "note": "their reason"}))
     site.http.cookies.clear()
 
     bodies = {
@@ -61,6 +66,10 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
         "PATCH /export-grants": {
             "json": {"changes": [{"role_id": "sales", "scene": "people", "field_keys": ["id"]}]}
         },
+        "POST /export-lookups": {"json": {"value": "1"}},
+        "POST /export-signals/{signal_id}/close": {"json": {"note": "seen"}},
+        "POST /export-suspensions": {"json": {"account_id": "8", "note": "ours"}},
+        "POST /export-suspensions/lift": {"json": {"account_id": "8", "note": "ours"}},
         "POST /export-inquiries": {"files": {"file": content}},
         "POST /export-step-ups/{challenge_id}/code": {"json": {"method": "email"}},
         "POST /export-step-ups/{challenge_id}/verify": {
@@ -86,7 +95,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
     for name in sorted(
         routes
     ):  # Reading comes first, before the stranger's own refusals name the ids.
-        for task in (done, waiting):
+        for task in (done, waiting) if "{task_id}" in name else (done,):
             path = routes[name].format(**named, task_id=task["id"])
             answers[name] = answer = stranger.call(name.split()[0], path, **bodies.get(name, {}))
             if "{" in name and "{role_id}" not in name:
@@ -94,7 +103,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
             else:
                 assert answer.is_success, (name, answer.text)
             assert [secret for secret in theirs if secret in answer.text] == [], name
-    assert len(answers) == 31
+    assert len(answers) == 40
     assert answers["POST /export-inquiries"].json()["verdict"] == "no_match"
     assert answers["POST /export-tasks"].json()["row_count"] == 0
     assert answers["GET /export-audit/volume"].json()["scenes"] == []
@@ -102,4 +111,5 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
     assert ok(own.get("/roles/sales/export-fields"))["scenes"][0]["field_keys"] == ["phone"]
     assert ok(own.get("/roles/sales/export-limits", scene="people"))["max_rows"] == 424_242_424_242
     assert own.get(f"/export-downloads/{named['ticket']}").content == content
+    assert len(ok(own.get("/export-suspensions"))["items"]) == 1
     ok(own.get("/attachments/any/download-url"))

@@ -17,8 +17,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from exportgate import Caller, Origin, SetupError
 from tests.support.server import environment_of
 from tests.support.site import ok
-
-LOG, COPIES = "tb_export_audit_event", "tb_export_audit_checkpoint"
+from tests.support.tampering import COPIES, LOG, drop_triggers
 
 
 @pytest.fixture
@@ -35,14 +34,6 @@ def site(site):
 def public_key(command, site, tmp_path):
     (path := tmp_path / "auditor.pem").write_text(command("audit", "key").stdout)
     return path
-
-
-def drop_triggers(site):
-    for table in (LOG, COPIES):
-        if site.state.name == "postgresql":
-            site.sql(f"DROP TRIGGER insert_only ON {table}")
-        for action in ("update", "delete", "insert") if site.state.name == "sqlite" else ():
-            site.sql(f"DROP TRIGGER {table}_{action}")
 
 
 def rewrite(site, change, relink):

@@ -12,7 +12,7 @@ from tests.support.site import refused
 
 # Product names, a command, and the values of ids and hashes.
 SAME_IN_ANY_LANGUAGE = re.compile(
-    r"exportgate audit verify --data-dir|SHA-256|XLSX|CSV|\bIP\b|\bID\b"
+    r"exportgate audit verify --public-key … --file|SHA-256|XLSX|CSV|\bIP\b|\bID\b"
     r"|\S+\.csv|[0-9a-f]{32,}"
 )
 

@@ -56,7 +56,7 @@ def test_from_a_grant_to_the_source_of_a_leak(new_page, tmp_path):
         source = re.compile("示例·新员工.*Stock-taking.*Approved")
         expect(officer.get_by_role("article")).to_contain_text(source)
         officer.get_by_role("link", name="Timeline").click()
-        timeline = re.compile("Step-up passed.*Approved.*Downloaded")
+        timeline = re.compile("Step-up passed.*Approved.*Downloaded", re.DOTALL)
         expect(officer.get_by_role("main")).to_contain_text(timeline)
 
         officer.get_by_role("link", name="Tour").click()

@@ -186,7 +186,9 @@ def test_the_report_of_who_can_export_what(site):
     site.host.add("bob", roles=["sales", "support"], permissions=["clients"])
     site.host.add("outsider", roles=["sales"])
     clients = ok(site.security.get("/export-audit/access-report"))["items"][0]
-    assert [tuple(role.values()) for role in clients["roles"]] == [
+    assert [
+        (role["role_id"], role["field_keys"], role["max_rows"]) for role in clients["roles"]
+    ] == [
         ("sales", ["id", "phone"], None),
         ("support", ["phone.full"], 9),
     ]

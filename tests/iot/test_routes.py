@@ -22,6 +22,7 @@ _ROLE_MANAGERS = "401 403 403 403 200 403 200 403"
 _SECURITY = "401 403 403 403 403 200 200 403"
 _OWNER = "401 404 404 404 404 404 404 "
 _FILE = {"files": {"file": ("a.png", b"a")}}
+_ROLE_ADMIN = {"json": {"account_id": "11", "note": "a test"}}
 
 ROUTES = {
     "GET /healthz": _ANYONE,
@@ -29,6 +30,7 @@ ROUTES = {
     "GET /metrics": "401 401 401 401 401 401 401 401",
     "GET /": _ANYONE,
     "GET /console": _ANYONE,
+    "GET /console/catalogues.js": _ANYONE,
     "GET /console/config.json": _ANYONE,
     "GET /export-account": _LOGGED_IN,
     "GET /export-audit/volume": _SECURITY,
@@ -63,6 +65,18 @@ ROUTES = {
     "GET /export-audit/status": _SECURITY,
     "GET /export-audit/timeline/{export_id}": _SECURITY,
     "POST /export-inquiries": (_SECURITY, {"data": {"text": "1"}}),
+    "GET /export-audit/bundle": _SECURITY,
+    "POST /export-audit/verify": _SECURITY.replace("200", "202"),
+    "POST /export-lookups": (_SECURITY, {"json": {"value": "1"}}),
+    "GET /export-signals": _SECURITY,
+    "GET /export-signals/{signal_id}": _SECURITY.replace("200", "404"),
+    "POST /export-signals/{signal_id}/close": (
+        _SECURITY.replace("200", "404"),
+        {"json": {"note": "seen"}},
+    ),
+    "POST /export-suspensions": ("401 403 403 403 403 200 409 403", _ROLE_ADMIN),
+    "GET /export-suspensions": _SECURITY,
+    "POST /export-suspensions/lift": ("401 403 403 403 403 204 409 403", _ROLE_ADMIN),
     "GET /export-grants": _ROLE_MANAGERS,
     "PATCH /export-grants": (_ROLE_MANAGERS.replace("200", "204"), {"json": {"changes": []}}),
     "GET /export-roles": _ROLE_MANAGERS,
@@ -130,6 +144,7 @@ def test_every_route_as_every_kind_of_account(start):
         "export_id": done["id"],
         "role_id": STAFF_ROLE,
         "record_id": 1,
+        "signal_id": 1,
         "ref": "voucher1",
     }
     named["challenge_id"] = agent.request("exchange").json()["challenge_id"]

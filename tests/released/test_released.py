@@ -264,6 +264,22 @@ def test_old_files_are_offered_until_they_expire_and_stay_traceable(site, record
     )
 
 
+def test_old_events_ledgers_and_grants_answer_an_officers_questions(site, recorded):
+    for language in ("en", "zh"):
+        headers = {"Accept-Language": language}
+        events = ok(site.security.call("GET", "/export-audit?limit=1000", headers=headers))["items"]
+        assert {event["integrity"] for event in events} == {"intact"}
+    task = recorded["tasks"]["expired"]
+    number = expected_rows(task)[1][0]
+    site.do_chore("ledger index")
+    answer = ok(site.security.post("/export-lookups", {"value": number}))
+    assert task["id"] in [item["task_id"] for item in answer["items"]]
+    assert any("earlier release" in note for note in answer["notes"])
+    assert ok(site.security.get("/export-audit", q="sample ann"))["items"]
+    (scene,) = ok(site.security.get("/export-audit/access-report"))["items"]
+    assert all(role["last_used"] for role in scene["roles"])
+
+
 def test_unfinished_tasks_complete_with_the_right_rows_and_marks(site, recorded):
     for name in UNFINISHED:
         task = recorded["tasks"][name]

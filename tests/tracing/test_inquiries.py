@@ -193,7 +193,13 @@ def test_a_task_records_which_marks_it_could_carry(site):
     ]
     assert ledgers == [event["ledger_sha256"] for event in site.events("export.completed")]
     site.admin.grant("sales", "things", ["code"])
-    assert marks("csv") == {"v": 1, "layers": ["ledger"], "field": "code", "bits_per_row": 0}
+    assert marks("csv") == {
+        "v": 1,
+        "layers": ["ledger"],
+        "field": "code",
+        "fields": ["code"],
+        "bits_per_row": 0,
+    }
     site.admin.grant("sales", "things", ["secret", "note"])
     assert (marks("csv")["layers"], marks("xlsx")["layers"]) == ([], whole)
 

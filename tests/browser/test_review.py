@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests.browser.steps import assert_accessible, button, downloaded, settled, visit
 from tests.review.conftest import public_key, start  # noqa: F401
 from tests.support.site import refused
-from tests.support.tampering import blame_on_bob, delete_event
+from tests.support.tampering import blame_on_bob, change_event, delete_event
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def test_a_tampered_log_is_never_green(page, site):
 
 def test_the_button_checks_the_whole_log(page, site):
     visit(page, site, "security", "audit?q=nobody")
-    delete_event(site, 4)
+    change_event(site, 4, "seal = NULL")
     button(page, "Check the whole log now").click()
     expect(page.get_by_text("Checking the whole log: 0%")).to_be_visible()
     site.do_chore("audit check")
@@ -87,7 +87,7 @@ def test_a_search_lives_in_the_address_and_an_event_opens(page, site):
     visit(page, site, "security", "audit")
     search(page, "a.smith")
     expect(rows(page).filter(has_not_text="Sample ann")).to_have_count(0)
-    download = rows(page).filter(has_text="The whole file, 2 rows")
+    download = rows(page).filter(has_text="the whole file, 2 rows")
     download.locator("summary").click()
     expect(download).to_contain_text("IP203.0.113.7")
     assert_accessible(page)

@@ -75,7 +75,9 @@ def test_it_can_be_proved_by_the_format_alone(site, public_key):
     assert manifest["sha256"] == digest
 
 
-@pytest.mark.parametrize("query", [{}, {"from": "2030-01-01"}, {"to": "2020-01-01"}], ids=str)
+@pytest.mark.parametrize(
+    "query", [{}, {"from": "2026-03-03", "to": "2030-01-01"}, {"to": "2020-01-01"}], ids=str
+)
 def test_an_open_or_empty_period_is_proved_too(site, prove, query):
     assert prove(take(site, **query))[0] == 0
 

@@ -39,6 +39,7 @@ def test_every_identifying_field_and_every_plain_masked_field_is_covered(site):
     assert (item["scene"], item["field_label"], item["is_exact"]) == ("people", "Phone", True)
     assert [download["account_id"] for download in item["downloads"]] == ["bob"]
     assert (answer["searched"], answer["notes"]) == (2, [])
+    assert answer["searched_fields"] == ["Staff · Id", "Staff · Name", "Staff · Phone"]
 
 
 def test_a_phone_is_found_as_people_type_it(site):
@@ -46,6 +47,8 @@ def test_a_phone_is_found_as_people_type_it(site):
         "138 0000 0001",
         "+86 138-0000-0001",
         "+8613800000001",
+        "8613800000001",
+        "0086 138–0000–0001",
         "\u202d１３８００００００01 ",
     ]:
         assert holders(site, typed) == [("bob", "phone")], typed
@@ -57,6 +60,7 @@ def test_the_value_is_not_written_down(site, caplog):
     site.ann.post("/export-lookups", {"value": "13800000003"})
     site.security.post("/export-lookups", {"value": "13800000003", "scene": "none"})
     site.security.post("/export-lookups", {"value": ["13800000003"]})
+    site.security.post("/export-lookups", {"13800000003": 1})
     assert [event["total"] for event in site.events("lookup.made")] == [1]
     assert len(site.events("export.denied")) >= 3
     assert "13800000003" not in site.everything_stored() + repr(caplog.records)
@@ -93,7 +97,18 @@ def test_another_tenant_finds_nothing(site):
 
 
 def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
-    stored = ["+55 (12) 3923-5555", "(514) 721-4711", "Ann.Lee@Example.com", "A-17", "0571-8888888"]
+    stored = [
+        "+55 (12) 3923-5555",
+        "(514) 721-4711",
+        "Ann.Lee@Example.com",
+        "A-17",
+        "0571-8888888",
+        "8613800000014",
+        "+14155550110",
+        "13800000016 / 13800000017",
+        "0755-86012345 ext 12",
+        "11010119900000001X",
+    ]
     site = deploy(values(sa.Text, stored, Text, identifying=True))
     site.admin.file("values")
     for typed, is_exact in {
@@ -104,6 +119,11 @@ def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
         "ann.lee@example.com": False,
         "a-17": False,
         "05718888888": False,
+        "13800000014": False,
+        "415 555 0110": False,
+        "13800000017": False,
+        "075586012345": False,
+        "110101 1990 0000 001x": False,
     }.items():
         assert [item["is_exact"] for item in look_up(site, typed)["items"]] == [is_exact], typed
     assert holders(site, "17") == holders(site, "3923-5555") == []

@@ -1,5 +1,7 @@
 """A changed log never passes for a good one, and never names the wrong person."""
 
+import hashlib
+
 import pytest
 
 from exportgate.audit import full_check
@@ -100,8 +102,46 @@ def test_an_event_that_is_not_even_text_is_marked_too(site, content, value):
     assert check_whole_log(site)["first_bad"] == 6
 
 
-def test_the_daily_check_finds_what_nobody_looked_at(site, content):
+@pytest.mark.backends("sqlite")
+def test_a_garbled_last_event_stops_nothing_and_is_named(site, content, command):
+    change_event(site, 10, "hash = x'ff', body = CAST(x'ff41' AS TEXT)")
+    assert site.bob.column("people")
+    site.do_chores()
+    assert status(site)["first_bad"] == 10
+    verified = command("audit", "verify")
+    assert (verified.exit_code, "event 10" in verified.stdout) == (1, True)
+
+
+def test_a_made_up_key_does_not_excuse_a_forgery(site, content):
+    blame_on_bob(site, 6)
+    ((body,),) = site.sql("SELECT body FROM tb_export_audit_event WHERE seq = 6")
+    digest = hashlib.sha256(body.encode()).hexdigest()
+    change_event(site, 6, f"hash = '{digest}', seal = '1.deadbeef.00'")
+    (event,) = site.find(seq=6)
+    assert (event["integrity"], "bob" in str(event)) == ("tampered", False)
+    assert status(site)["first_bad"] == 6
+
+
+def test_a_look_at_the_status_notices_a_deleted_event(site, content):
     delete_event(site, 4)
+    assert status(site)["progress"] == 0
+    site.do_chore("audit check")
+    assert status(site)["first_bad"] == 4
+
+
+def test_every_tenants_officers_are_told(site, content):
+    site.host.add("other", super_admin=True, tenant="elsewhere")
+    ok(site.user("other").get("/export-signals"))
+    delete_event(site, 4)
+    check_whole_log(site)
+    site.do_chores()
+    site.do_chores()
+    (signal,) = ok(site.user("other").get("/export-signals"))["items"]
+    assert signal["kind"] == "Log tampered with"
+
+
+def test_the_daily_check_finds_what_nobody_looked_at(site, content):
+    change_event(site, 4, "seal = NULL")
     site.clock.advance(hours=23)
     site.do_chores()
     assert status(site)["first_bad"] is None

@@ -91,7 +91,7 @@ def test_a_suspension_ends_tasks_and_files_until_it_is_lifted(site):
     site.work()
     assert [path.parent.name for path in site.stored_files()] == [others["id"]]
     assert ok(site.ann.get(f"/export-tasks/{running['id']}"))["status"] == "cancelled"
-    refused(site.ann.get(ticket), 410, "file_expired")
+    refused(site.ann.get(ticket), 403, "account_suspended")
     refused(site.ann.request("people"), 403, "account_suspended")
     refused(site.ann.post(f"/export-tasks/{done['id']}/rerun"), 403, "account_suspended")
     with pytest.raises(Exception, match="suspended"):
@@ -104,6 +104,7 @@ def test_a_suspension_ends_tasks_and_files_until_it_is_lifted(site):
 
     assert lift(site).status_code == 204
     refused(lift(site), 409, "not_suspended")
+    refused(site.ann.post(f"/export-tasks/{done['id']}/download-ticket"), 410, "file_expired")
     assert site.ann.column("people") == ["1", "2"]
     by_officer = [event["type"] for event in site.events() if event["account_id"] == "security"]
     assert {
@@ -119,7 +120,15 @@ def test_nobody_lifts_their_own_and_not_everybody_suspends(site):
     refused(suspend(site, "nobody"), 404, "account_not_found")
     site.host.add("ann", super_admin=True)
     ok(suspend(site))
-    refused(lift(site, by="ann"), 403, "own_case")
+    for attempt in [
+        lift(site, by="ann"),
+        suspend(site, "bob", by="ann"),
+        site.ann.get("/export-audit"),
+    ]:
+        refused(attempt, 403, "account_suspended")
+    refused(site.ann.get("/export-approvals"), 403, "account_suspended")
+    ok(site.ann.get("/export-account"))
+    refused(suspend(site, "security"), 403, "own_case")
 
 
 def test_a_suspension_that_cannot_be_recorded_changes_nothing(site):
@@ -149,3 +158,4 @@ def test_a_download_under_way_breaks_off(site):
     site.clock.advance(seconds=3)
     with pytest.raises(Exception, match="suspended"):
         next(download.chunks)
+    assert site.events("export.denied")[-1]["task_id"] == task["id"]

@@ -8,8 +8,10 @@ from exportgate.access.grant_log import Grant
 from exportgate.access.grant_use import GrantUse, uses_of_tenant
 from exportgate.access.grants import Grants
 from exportgate.access.planner import can_access
+from exportgate.access.suspensions import suspensions
 from exportgate.i18n import Language
 from exportgate.identity import Account, Identity, asking_host
+from exportgate.keys import Keys
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
 from exportgate.state import State
@@ -41,6 +43,7 @@ class AccountAccess:
     name: str
     login: str | None
     super_admin: bool
+    is_suspended: bool
     field_keys: list[str]
     roles: dict[str, list[str]]
     """By field key, the ids of the account's roles that grant it."""
@@ -60,6 +63,7 @@ class SceneAccess:
 @dataclass(frozen=True, kw_only=True)
 class AccessReport:
     state: State
+    keys: Keys
     grants: Grants
     scenes: Registry
     identity: Identity
@@ -98,6 +102,8 @@ class AccessReport:
             holders = self.identity.holders(scene.permission, tenant)
         if holders is None:
             return None
+        with self.state.reading() as connection:
+            suspended = suspensions(connection, self.keys, tenant)
         uses_by_account = defaultdict(list)
         for use in uses:
             uses_by_account[use.account_id].append(use)
@@ -113,6 +119,7 @@ class AccessReport:
                     name=account.name,
                     login=account.login,
                     super_admin=bool(account.super_admin),
+                    is_suspended=account.id in suspended,
                     field_keys=list(scene.resolve(roles_by_key)),
                     roles=roles_by_key,
                     last_used=_last_used(uses_by_account[account.id]),

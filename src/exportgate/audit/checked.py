@@ -6,7 +6,7 @@ event, or uses one as evidence, reads it through `check_events`.
 
 import json
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -73,7 +73,17 @@ def events_numbered(
         is_wanted = audit_event.c.seq.in_(ordered[start : start + _SEQS_AT_ONCE])
         rows = connection.execute(SELECT_EVENTS.where(is_wanted).order_by(audit_event.c.seq))
         events += check_events(keys, rows)
-    return events
+    return [_checked_by_link(connection, event) for event in events]
+
+
+def _checked_by_link(connection: sa.Connection, event: CheckedEvent) -> CheckedEvent:
+    """Anyone can make up a seal of an unknown key. But the next event still has the true hash."""
+    if event.integrity is not Integrity.UNKNOWN_KEY:
+        return event
+    following = connection.scalar(sa.select(audit_event.c.body).filter_by(seq=event.seq + 1))
+    if following is None or f'"prev":"{event.row.hash}"' in str(following):
+        return event
+    return replace(event, integrity=Integrity.TAMPERED, members={})
 
 
 def first_bad_among(connection: sa.Connection, events: Collection[CheckedEvent]) -> int | None:

@@ -151,7 +151,7 @@ class Signer:
 
     def _wait_for_key(self, seal: str | None, now: datetime) -> None:
         """For a while, treat a seal by an unknown key as a setup error and not as tampering."""
-        if seal and self._keys.key_for(seal) is None:
+        if self._keys.is_of_unknown_key(seal):
             self._unknown_key_since = self._unknown_key_since or now
             if now - self._unknown_key_since < _UNKNOWN_KEY_GRACE:
                 raise SetupError(
@@ -209,7 +209,7 @@ def _is_redundant(new: Checkpoint, last: Checkpoint, now: datetime) -> bool:
 def _check_signed_event(connection: sa.Connection, last: Checkpoint) -> None:
     """Raise unless the log still has the event that `last` signed."""
     found = stored_events(connection, after=last.seq - 1, limit=1)
-    hashes = [hash_of(stored.body) for stored in found]
-    if last.seq and hashes != [last.hash]:
+    hashes = [(hash_of(stored.body), stored.hash) for stored in found]
+    if last.seq and hashes != [(last.hash, last.hash)]:
         head_seq, _ = head_of(connection)
         raise TamperedError.at(min(last.seq, head_seq + 1), "it is gone or changed")

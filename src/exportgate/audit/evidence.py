@@ -16,6 +16,7 @@ from exportgate.audit.log import audit_checkpoint, is_sealed, stored_events
 from exportgate.audit.records import Checkpoint, PublicKeys, Stored, is_checkpoint
 from exportgate.audit.verify import TamperedError, Verdict, check_seals, verify
 from exportgate.keys import Keys
+from exportgate.state.database import read_damaged_text
 
 
 def verify_database(
@@ -26,6 +27,8 @@ def verify_database(
     We fix the set of checkpoints before we read any event. Otherwise a new checkpoint could name
     an event that came too late for us to see.
     """
+    if connection.dialect.name == "sqlite":
+        read_damaged_text(connection.connection.driver_connection)
     sources = [_checkpoints_in(path, path.stat().st_size) for path in outside]
     copies = audit_checkpoint.c
     newest = connection.scalar(sa.select(sa.func.max(copies.id))) or 0

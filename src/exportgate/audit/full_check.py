@@ -22,6 +22,9 @@ _PURPOSE = "log check"
 _BETWEEN_CHECKS = timedelta(days=1)
 _CLOCKS_MAY_DIFFER_BY = timedelta(minutes=5)
 _TAKE_OVER_AFTER = timedelta(seconds=10)
+_BETWEEN_CHECKS_ON_DOUBT = timedelta(hours=1)
+# Counting the events may take up this share of the time, at most.
+_SHARE_FOR_COUNTING = 0.05
 _EVENTS_AT_ONCE = 200
 _SLICE_SECONDS = 1.0
 
@@ -61,6 +64,7 @@ class FullCheck:
         self._clock = clock
         self._report_tampering = report_tampering
         self._last_written: CheckRecord | None = None
+        self._next_count = 0.0
 
     def record(self) -> CheckRecord:
         with self._state.reading() as connection:
@@ -75,6 +79,27 @@ class FullCheck:
                 last_seq, _ = head_of(connection)
                 record.running = RunningCheck(last_seq=last_seq)
                 self._write(connection, record)
+
+    def start_unless_recent(self) -> None:
+        """For a doubt that an honest log can give too, and then gives at every reading."""
+        finished = self.record().finished
+        if finished is None or abs(self._clock() - finished.at) > _BETWEEN_CHECKS_ON_DOUBT:
+            self.start()
+
+    def start_if_events_are_missing(self) -> None:
+        """Counting is far quicker than checking. On a very large log it is done less often."""
+        began = time.monotonic()
+        if began < self._next_count:
+            return
+        newest = sa.select(sa.func.max(audit_event.c.seq)).scalar_subquery()
+        count = sa.select(sa.func.count()).select_from(audit_event).scalar_subquery()
+        with self._state.reading() as connection:
+            missing = connection.scalar(sa.select(newest - count))
+        seconds = time.monotonic() - began
+        if seconds > _SHARE_FOR_COUNTING:
+            self._next_count = began + seconds / _SHARE_FOR_COUNTING
+        if missing:
+            self.start()
 
     def work(self) -> None:
         """Start a check if one is due, and do a slice of it."""

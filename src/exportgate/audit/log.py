@@ -96,7 +96,7 @@ class AuditLog:
 def head_of(connection: sa.Connection) -> tuple[int, str]:
     """The number and the hash of the newest event."""
     seq, digest = connection.execute(_NEWEST).first() or (0, BEFORE_FIRST)
-    return seq, digest
+    return seq, str(digest)  # On SQLite, a damaged row can hold any type.
 
 
 def stored_events(
@@ -111,7 +111,9 @@ def stored_events(
         query = query.where(events.seq > after)
     with connection.execute(query, execution_options={"yield_per": 200}) as rows:
         for row in rows:
-            yield Stored(body=str(row[0]).encode(), hash=row[1], seal=row[2], columns=row[3:])
+            yield Stored(
+                body=str(row[0]).encode(), hash=str(row[1]), seal=str(row[2]), columns=row[3:]
+            )
 
 
 def is_sealed(keys: Keys, stored: Stored) -> bool:

@@ -71,6 +71,7 @@ class AuditReader:
     log: AuditLog
     keys: Keys
     report_tampering: Callable[[int], None]
+    report_unknown_key: Callable[[], None]
 
     def record_reading(self, caller: Caller, what: dict[str, Any]) -> None:
         """The log holds personal data, so reading it needs a permission and is itself recorded."""
@@ -106,6 +107,8 @@ class AuditReader:
             first_bad = first_bad_among(connection, events)
         if first_bad:
             self.report_tampering(first_bad)
+        elif not all(event.is_intact for event in events):
+            self.report_unknown_key()
         return events
 
 

@@ -44,6 +44,8 @@ def lookup(
     found = len({item["task_id"] for item in items})
     searched = sum(page["searched"] for page in pages)
     typer.echo(f"{found:,} of {searched:,} searched exports held it.", err=as_json)
+    fields = dict.fromkeys(field for page in pages for field in page["searched_fields"])
+    typer.echo(printable(f"Only these were searched: {', '.join(fields) or '-'}."), err=as_json)
     for page in pages:
         for note in page["notes"]:
             typer.echo(note, err=as_json)

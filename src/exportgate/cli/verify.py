@@ -63,6 +63,8 @@ def verify(
             if database or checkpoints or tsa_certificate:
                 raise CommandError("A bundle is proved by --public-key alone. Leave the rest out.")
             raise typer.Exit(0 if _verify_bundle(file, public_key or []) else 1)
+        if file:
+            _require_shipped_file(file)
         verdict = _verify_log(
             file=file,
             database=database,
@@ -82,6 +84,12 @@ def verify(
         raise typer.Exit(1)
 
 
+def _require_shipped_file(file: Path) -> None:
+    with file.open("rb") as opened:
+        if opened.read(2) == b"PK":
+            raise CommandError(f"{file} is a workbook or a zip. Only a bundle can be proved.")
+
+
 def _verify_bundle(file: Path, key_files: list[Path]) -> bool:
     settings = Settings()
     master_keys = None if key_files else keys.find_keys(settings)
@@ -93,6 +101,9 @@ def _verify_bundle(file: Path, key_files: list[Path]) -> bool:
     header, manifest = bundle.header, bundle.manifest
     until = min(header.until or header.made_at, header.made_at)
     period = f"from {header.since or 'the start of the log'} until {until}"
+    if header.since and header.since > until:
+        typer.echo(f"NOTHING PROVED. It was made at {header.made_at}, before its period began.")
+        return False
     if header.tenant:
         period += f", of the tenant {header.tenant!r}"
     if manifest.first_bad:

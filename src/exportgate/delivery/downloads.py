@@ -29,6 +29,7 @@ _RECHECK_INTERVAL = timedelta(seconds=3)
 
 @dataclass(frozen=True, kw_only=True)
 class Download:
+    task_id: str
     file_name: str
     media_type: str
     entity_tag: str
@@ -52,6 +53,7 @@ class Downloads:
 
     def ticket(self, caller: Caller, task_id: str) -> Ticket:
         with self.state.reading() as connection:
+            refuse_if_suspended(connection, self.keys, caller.account)
             task = find_own_task(connection, caller.account, task_id)
         self._downloadable_file(caller.account, task)
         return self.tickets.issue(caller, task)
@@ -65,6 +67,7 @@ class Downloads:
         """
         task_id = self.tickets.claim(caller, code)
         with self.state.reading() as connection:
+            refuse_if_suspended(connection, self.keys, caller.account)
             task = find_own_task(connection, caller.account, task_id)
         key, record = self._downloadable_file(caller.account, task)
         entity_tag = f'"{record.sha256}"'
@@ -76,6 +79,7 @@ class Downloads:
             self._record(caller, task_id, span)
             on_error.pop_all()
         return Download(
+            task_id=task.id,
             file_name=task.file_name,
             media_type=media_type_of(task.file_name),
             entity_tag=entity_tag,

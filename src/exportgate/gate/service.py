@@ -63,7 +63,11 @@ class Service:
         core = parts.core
         self._parts = parts
         self._rules = rules = Rules(
-            denials=parts.denials, scenes=parts.scenes, settings=core.settings
+            state=core.state,
+            keys=core.keys,
+            denials=parts.denials,
+            scenes=parts.scenes,
+            settings=core.settings,
         )
 
         # What the application declared.

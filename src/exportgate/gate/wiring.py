@@ -171,7 +171,11 @@ class Parts:
             report_tampering=self.signer.report_tampering,
         )
         self.audit_reader = AuditReader(
-            state=core.state, log=core.log, keys=core.keys, report_tampering=self._report_tampering
+            state=core.state,
+            log=core.log,
+            keys=core.keys,
+            report_tampering=self._report_tampering,
+            report_unknown_key=self.full_check.start_unless_recent,
         )
         self.denials = Denials(state=core.state, log=core.log, clock=core.clock, settings=settings)
         self.signals = SignalWatcher(
@@ -184,6 +188,11 @@ class Parts:
         self.signer.report_tampering(seq)
         if is_news:
             self.full_check.start()
+
+    def look_for_missing_events(self) -> None:
+        """Call it before saying anything about the log's state."""
+        if self.signer.first_bad is None:
+            self.full_check.start_if_events_are_missing()
 
     def _build_review(self) -> None:
         core = self.core
@@ -212,7 +221,11 @@ class Parts:
             keys=core.keys,
         )
         self.access_report = AccessReport(
-            state=core.state, grants=self.grants, scenes=self.scenes, identity=self.identity
+            state=core.state,
+            keys=core.keys,
+            grants=self.grants,
+            scenes=self.scenes,
+            identity=self.identity,
         )
         self.volume = Volume(
             state=core.state, scenes=self.scenes, zone=settings.timezone, clock=core.clock

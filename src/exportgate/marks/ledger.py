@@ -12,13 +12,9 @@ import polars as pl
 
 from exportgate.keys import Key
 from exportgate.marks.rows import Hasher, fingerprints, normalised
+from exportgate.marks.spellings import loose_forms
 
 FINGERPRINT_BYTES = 8
-
-# A phone number has from 7 to 15 digits.
-_PHONE = r"^\+?(?:[ ().-]*[0-9]){7,15}[ )]*$"
-_COUNTRY_CODE = r"^(?:\+ ?86|\+ ?[0-9]{1,3}[ (.-]|\(\+[0-9]{1,3}\))"
-_NOT_PLAIN = r"[ ().+@-]"
 
 
 @dataclass(frozen=True)
@@ -43,13 +39,15 @@ class FieldFingerprints:
 
     def loose(self, values: pl.Series) -> bytes:
         """Of those values that people write in several ways: phone numbers and e-mail addresses."""
-        return self._of(f"{self.field} (loose)", _loose_forms(values))
+        return self._of(f"{self.field} (loose)", loose_forms(values)["form"])
 
     def sought(self, typed: str) -> dict[bytes, bool]:
         """The fingerprints that a typed value may have left, and for each whether it is exact."""
         value = pl.Series([typed]).str.normalize("NFKC").str.strip_chars()
-        forms = pl.concat([value, _loose_forms(value)])
-        cases = pl.concat([value.str.to_lowercase(), value.str.to_uppercase()])
+        forms = pl.concat([value, loose_forms(value)["form"]])
+        unspaced = value.str.replace_all(" ", "", literal=True)
+        cases = pl.concat([value, unspaced])
+        cases = pl.concat([cases, cases.str.to_lowercase(), cases.str.to_uppercase()])
         similar = self.exact(pl.concat([forms, cases]))
         similar += self._of(f"{self.field} (loose)", normalised(forms))
         return dict.fromkeys(_split(similar), False) | dict.fromkeys(
@@ -66,18 +64,6 @@ def covered_fields(description: Mapping[str, Any]) -> list[str]:
     if "fields" in description:
         return list(description["fields"])
     return [description["field"]] if description["field"] else []
-
-
-def _loose_forms(values: pl.Series) -> pl.Series:
-    """A phone number's digits, with and without its country code; an address in lower case."""
-    values = values.filter(values.str.contains(_NOT_PLAIN)).str.strip_chars()
-    if values.is_empty():
-        return values
-    addresses = values.filter(values.str.contains("@", literal=True)).str.to_lowercase()
-    phones = values.filter(values.str.replace(r"^\(\+", "+(").str.contains(_PHONE))
-    national = phones.filter(phones.str.contains(_COUNTRY_CODE)).str.replace(_COUNTRY_CODE, "")
-    digits = pl.concat([phones, national]).str.replace_all("[^0-9]", "")
-    return normalised(pl.concat([digits, addresses]))
 
 
 def _split(run: bytes) -> list[bytes]:

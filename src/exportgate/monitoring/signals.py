@@ -5,13 +5,14 @@ No request waits for this.
 
 import logging
 import secrets
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from exportgate.audit.checked import SELECT_EVENTS, CheckedEvent, check_events
-from exportgate.audit.events import Actor, SignalRaised
+from exportgate.audit.events import Actor, LogRestored, SignalRaised
 from exportgate.audit.log import AuditLog, audit_event
 from exportgate.audit.shipping import reader_row, reader_table
 from exportgate.clock import LARGEST_ORDINARY_GAP, Clock
@@ -66,7 +67,7 @@ class SignalWatcher:
     def report_tampering(self, first_bad: int) -> None:
         message = Message("signal.log_tampered", seq=str(first_bad))
         signal = Signal("log_tampered", str(first_bad), message, [first_bad], quiet_for=_FOREVER)
-        self._raise(signal, Actor(trace_id=secrets.token_hex(16)), cause={})
+        self._raise_everywhere(signal, Actor(trace_id=secrets.token_hex(16)), cause={})
 
     def _new_events(self) -> list[CheckedEvent]:
         log = audit_event.c
@@ -84,9 +85,33 @@ class SignalWatcher:
         for signal in signals:
             names = [member.name for member in fields(Actor)]
             actor = Actor(**{name: event[name] for name in names if name in event})
-            self._raise(signal, actor, cause=event)
+            if event["type"] == LogRestored.type:
+                self._raise_everywhere(signal, actor, cause=event)
+            else:
+                self._raise(signal, actor, cause=event)
 
-    def _raise(self, signal: Signal, about: Actor, cause: LoggedEvent) -> None:
+    def _raise_everywhere(self, signal: Signal, about: Actor, cause: LoggedEvent) -> None:
+        """All tenants share the log, so what happens to it concerns the officers of each."""
+        self._raise(signal, about, cause)
+        for tenant in self._tenants():
+            own_signal = replace(signal, subject=f"{signal.subject} {tenant}")
+            self._raise(own_signal, replace(about, tenant=tenant), cause, shared=False)
+
+    def _tenants(self) -> Iterator[str]:
+        """One step in the index for each, so that a large log is not read."""
+        column = audit_event.c.tenant
+        following = sa.select(sa.func.min(column)).where(column > sa.bindparam("tenant"))
+        tenant: object = ""
+        while True:
+            with self.state.reading() as connection:
+                tenant = connection.scalar(following, {"tenant": tenant})
+            if not isinstance(tenant, str):
+                return
+            yield tenant
+
+    def _raise(
+        self, signal: Signal, about: Actor, cause: LoggedEvent, *, shared: bool = True
+    ) -> None:
         at = datetime.fromisoformat(cause["at"]) if cause else self.clock()
         quiet_until = at + signal.quiet_for
         key = {"kind": signal.kind, "subject": signal.subject}
@@ -98,7 +123,7 @@ class SignalWatcher:
         with self.state.reading() as connection:
             if connection.execute(earlier).first():
                 return
-        alert = self.alerts.prepare(about, signal.what)
+        alert = self.alerts.prepare(about, signal.what, shared=shared)
         with self.state.writing() as connection:
             lock(connection, "signal", signal.kind, signal.subject)
             if connection.execute(earlier).first():

@@ -22,7 +22,9 @@ class Alerts:
     identity: Identity
     outbox: Outbox
 
-    def prepare(self, about: Actor, what: Message) -> Callable[[sa.Connection], None]:
+    def prepare(
+        self, about: Actor, what: Message, *, shared: bool = True
+    ) -> Callable[[sa.Connection], None]:
         """Look up the recipients, and return a function that queues the alert for them.
 
         The lookup asks the host, which must not hold up a transaction. So call this outside a
@@ -35,7 +37,7 @@ class Alerts:
             account_id=about.account_id or "-",
             trace_id=about.trace_id,
         )
-        return lambda connection: self.outbox.post(connection, contacts, mail, shared=True)
+        return lambda connection: self.outbox.post(connection, contacts, mail, shared=shared)
 
     def _contacts(self, tenant: str | None) -> list[Contact]:
         try:

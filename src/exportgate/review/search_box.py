@@ -61,7 +61,7 @@ def _of_address(connection: sa.Connection, tenant: str, text: str) -> list[Match
 
 
 def _of_trace_code(connection: sa.Connection, tenant: str, text: str) -> list[Match]:
-    code = trace_code.as_typed(text)
+    code = trace_code.as_typed(re.sub(r"(?i)^(trace|追踪码)\W*", "", text))
     if not code or not trace_code.is_valid(code):
         return []
     marks = marks_table.c

@@ -51,6 +51,8 @@ class Suspender:
     def suspend(self, caller: Caller, account_id: str, note: str) -> SuspensionResult:
         """The suspension, and the end of the account's tasks and files, are one transaction."""
         caller.account.require(Permission.RESPOND)
+        if account_id == caller.account.id:  # They could not lift it again.
+            raise problems.OWN_CASE()
         tenant = caller.account.tenant
         name = self._name_of(account_id, tenant)
         officer = Actor.of(caller)
@@ -72,8 +74,6 @@ class Suspender:
 
     def lift(self, caller: Caller, account_id: str, note: str) -> None:
         caller.account.require(Permission.RESPOND)
-        if account_id == caller.account.id:
-            raise problems.OWN_CASE()
         tenant = caller.account.tenant
         with self.state.writing() as connection:
             lock(connection, "intake", tenant_key(tenant), account_id)

@@ -102,14 +102,18 @@ def _parse(text: str) -> sa.URL:
     return url
 
 
+def read_damaged_text(sqlite_connection: Any) -> None:
+    """A row that is not valid UTF-8 must be readable, so that it can be reported as damaged."""
+    sqlite_connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+
+
 def _sqlite(url: sa.URL) -> sa.Engine:
     arguments = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
     engine = sa.create_engine(url, connect_args=arguments, hide_parameters=True, max_overflow=-1)
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: sqlite3.Connection, _: Any) -> None:
-        # A damaged row must be readable, so that it can be reported as damaged.
-        connection.text_factory = partial(str, encoding="utf-8", errors="replace")
+        read_damaged_text(connection)
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA foreign_keys = ON")
 

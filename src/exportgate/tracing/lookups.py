@@ -48,6 +48,8 @@ class LookupResult:
     holders: list[Holder]
     next: str | None
     searched: int
+    searched_fields: list[tuple[str, str]]
+    """Each scene and field that some searched ledger covers."""
     notes: list[Message]
     """What could not be searched. Without these, "none" would say too much."""
 
@@ -96,7 +98,11 @@ class Lookups:
                 holders.append(Holder(history=by_task[task_id], found=in_export))
         notes = [Message(f"lookup.{why}", count=count) for why, count in search.unsearched.items()]
         return LookupResult(
-            holders=holders, next=next_cursor, searched=search.searched, notes=notes
+            holders=holders,
+            next=next_cursor,
+            searched=search.searched,
+            searched_fields=search.fields,
+            notes=notes,
         )
 
     def _exports(self, tenant: str, scene: str | None, after: str | None) -> Iterator[_Export]:
@@ -172,6 +178,10 @@ class _Search:
         # An exact match comes last, and so replaces a loose one in the same field.
         by_field = {one.field: one for one in sorted(present, key=lambda one: one.is_exact)}
         return list(by_field.values())
+
+    @property
+    def fields(self) -> list[tuple[str, str]]:
+        return sorted({(scene, name) for _, scene, *names in self._sought for name in names})
 
     def uncount(self, export: _Export) -> None:
         """The export was searched, but belongs to the next page."""

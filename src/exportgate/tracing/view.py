@@ -70,6 +70,8 @@ class LookupView(BaseModel):
     items: list[HolderView]
     next: str | None
     searched: int
+    searched_fields: list[str]
+    """In words. A value in any other field is not found."""
     notes: list[str]
 
 
@@ -87,17 +89,27 @@ def lookup_view(result: LookupResult, scenes: Registry, language: Language) -> L
     items = []
     for holder in result.holders:
         export = _export_view(holder.history)
-        fields = scenes[export.scene].catalogue if export.scene and export.scene in scenes else {}
         for found in holder.found:
-            # A group's member has the key "<group>.<member>".
-            field = fields.get(found.field) or fields.get(found.field.rpartition(".")[0])
-            label = field.label if field else found.field
+            label = _label_of(scenes, export.scene or "", found.field)
             item = HolderView(
                 **dict(export), field=found.field, field_label=label, is_exact=found.is_exact
             )
             items.append(item)
     notes = [note.render(language) for note in result.notes]
-    return LookupView(items=items, next=result.next, searched=result.searched, notes=notes)
+    fields = [
+        f"{scenes[scene].label if scene in scenes else scene} · {_label_of(scenes, scene, key)}"
+        for scene, key in result.searched_fields
+    ]
+    return LookupView(
+        items=items, searched_fields=fields, next=result.next, searched=result.searched, notes=notes
+    )
+
+
+def _label_of(scenes: Registry, scene: str, key: str) -> str:
+    fields = scenes[scene].catalogue if scene in scenes else {}
+    # A group's member has the key "<group>.<member>".
+    field = fields.get(key) or fields.get(key.rpartition(".")[0])
+    return field.label if field else key
 
 
 def _match_view(suspect: Suspect, language: Language) -> MatchView:

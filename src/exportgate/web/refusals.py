@@ -107,6 +107,9 @@ def _invalid_request(error: RequestValidationError, request: Request) -> Problem
     # The first part of each place is "body", "query" or the like.
     faults = [{**fault, "loc": fault["loc"][1:]} for fault in error.errors()]
     has_unknown_member = any(fault["type"] == "extra_forbidden" for fault in faults)
+    if has_unknown_member and route_of(request).endswith("/export-lookups"):
+        # Its name may be the value that was sought, which must stay out of the log.
+        return problems.INVALID_REQUEST(faults=Message("request.lookup_members"))
     is_export_request = request.method == "POST" and route_of(request).endswith("/export-tasks")
     if has_unknown_member and is_export_request:
         return invalid_request(faults, hint=Message("request.members", members=MEMBERS))

@@ -106,6 +106,7 @@ class AuditApi:
     def status(self, caller: Caller) -> LogStatus:
         with self._rules.applied(caller, "audit.status"):
             caller.account.require(Permission.READ_AUDIT)
+            self._parts.look_for_missing_events()
             return self._status()
 
     def verify(self, caller: Caller) -> LogStatus:

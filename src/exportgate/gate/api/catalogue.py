@@ -70,19 +70,19 @@ class CatalogueApi:
     def account(self, caller: Caller) -> AccountView:
         """Approvers and auditors meet other people's exports, so they get every scene's labels."""
         account = caller.account
-        with self._rules.applied(caller, "catalogue.account"):
+        with self._rules.applied(caller, "catalogue.account", while_suspended=True):
             held = [permission for permission in Permission if account.can(permission)]
             met = [scene for scene in self._scenes if held or can_access(account, scene)]
             scenes = {scene.name: _scene_view(scene) for scene in met}
             return AccountView(id=account.id, name=account.name, permissions=held, scenes=scenes)
 
     def scenes(self, caller: Caller) -> list[SceneView]:
-        with self._rules.applied(caller, "catalogue.scenes"):
+        with self._rules.applied(caller, "catalogue.scenes", while_suspended=True):
             return [_scene_view(one) for one in self._scenes if can_access(caller.account, one)]
 
     def fields(self, caller: Caller, scene: str) -> FieldsView:
         """The fields that the caller's export of the scene would have."""
-        with self._rules.applied(caller, "catalogue.fields", scene=scene):
+        with self._rules.applied(caller, "catalogue.fields", scene=scene, while_suspended=True):
             declared = self._scenes[scene]
             granted: Container[str] = ()
             if can_access(caller.account, declared):
@@ -98,7 +98,7 @@ class CatalogueApi:
 
     def formats(self, caller: Caller) -> list[FormatView]:
         """The first is the one to suggest."""
-        with self._rules.applied(caller, "catalogue.formats"):
+        with self._rules.applied(caller, "catalogue.formats", while_suspended=True):
             return [FormatView(name=one.name, label=one.label) for one in FORMATS.values()]
 
 

@@ -26,6 +26,7 @@ class DownloadsApi:
         """Use a ticket's `code`. The last two arguments are as in the HTTP headers."""
         with self._rules.applied(caller, "downloads.begin") as call:
             download = self._parts.downloads.begin(caller, code, byte_range, if_range)
+            call = replace(call, task_id=download.task_id)  # So its timeline shows a break.
             return replace(download, chunks=self._rules.recording_errors(call, download.chunks))
 
     def attachment_address(self, caller: Caller, ref: str) -> SignedAddress:

@@ -25,8 +25,8 @@ class IntakeApi:
 
     def submit(self, caller: Caller, request: ExportRequest, proof: str | None = None) -> TaskView:
         """Raises `step_up_required` if a `proof` from `verify` is needed."""
-        subject = {name: getattr(request, name, None) for name in ("scene", "filters")}
-        with self._rules.applied(caller, "intake.submit", **subject):
+        scene, filters = getattr(request, "scene", None), getattr(request, "filters", None)
+        with self._rules.applied(caller, "intake.submit", scene=scene, filters=filters):
             return self._submit(caller, request, Authorisation(step_up_proof=proof))
 
     def rerun(self, caller: Caller, task_id: str, proof: str | None = None) -> TaskView:

@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
 
+from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.audit.denials import Denials, keepable
 from exportgate.audit.events import Actor, Denied
 from exportgate.errors import ProblemError, SetupError, causes_of, problems
 from exportgate.i18n import Language
-from exportgate.identity import Account, Caller, Origin
+from exportgate.identity import Account, Caller, Origin, Permission
+from exportgate.keys import Keys
 from exportgate.review.wording import Wording
 from exportgate.scenes.registry import Registry
 from exportgate.settings import Settings
+from exportgate.state import State
 from exportgate.tasks.task import is_task_id
 
 logger = logging.getLogger(__name__)
@@ -33,6 +36,8 @@ class Call:
 
 @dataclass(frozen=True, kw_only=True)
 class Rules:
+    state: State
+    keys: Keys
     denials: Denials
     scenes: Registry
     settings: Settings
@@ -46,6 +51,7 @@ class Rules:
         scene: object = None,
         filters: object = None,
         task_id: object = None,
+        while_suspended: bool = False,
     ) -> Iterator[Call]:
         """Refuse a caller who is over the rate limit, and record any refusal from the block."""
         call = Call(
@@ -58,6 +64,8 @@ class Rules:
         )
         with self.recording(call):
             self.denials.refuse_flood(caller.account)
+            if not while_suspended:
+                self._refuse_suspended_officer(caller.account)
             yield call
 
     @contextmanager
@@ -104,6 +112,12 @@ class Rules:
     def wording_for(self, caller: Caller) -> Wording:
         language = self.language_of(caller)
         return Wording(scenes=self.scenes, language=language, zone=self.settings.timezone)
+
+    def _refuse_suspended_officer(self, account: Account) -> None:
+        """They lose the engine's permissions too. Exports and lists check every account."""
+        if any(account.can(permission) for permission in Permission):
+            with self.state.reading() as connection:
+                refuse_if_suspended(connection, self.keys, account)
 
     def _event(self, call: Call, refusal: ProblemError) -> Denied:
         return Denied(

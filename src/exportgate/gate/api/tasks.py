@@ -39,14 +39,14 @@ class TasksApi:
     _views: TaskViews
 
     def get(self, caller: Caller, task_id: str) -> TaskView:
-        with self._rules.applied(caller, "tasks.get", task_id=task_id):
+        with self._rules.applied(caller, "tasks.get", task_id=task_id, while_suspended=True):
             with self._core.state.reading() as connection:
                 task = find_own_task(connection, caller.account, task_id)
             return self._views.of(task, caller)
 
     def page(self, caller: Caller, cursor: str | None = None, limit: int = 50) -> Page[TaskView]:
         """Newest first."""
-        with self._rules.applied(caller, "tasks.page"):
+        with self._rules.applied(caller, "tasks.page", while_suspended=True):
             limit = validate(PageSize, limit, "limit")
             with self._core.state.reading() as connection:
                 found = own_tasks(connection, caller.account, after=cursor, limit=limit + 1)
@@ -54,7 +54,7 @@ class TasksApi:
 
     def cancel(self, caller: Caller, task_id: str) -> TaskView:
         core = self._core
-        with self._rules.applied(caller, "tasks.cancel", task_id=task_id):
+        with self._rules.applied(caller, "tasks.cancel", task_id=task_id, while_suspended=True):
             with core.state.writing() as connection:
                 task = find_own_task(connection, caller.account, task_id, lock=True)
                 if task.status != Status.CANCELLED:

@@ -64,5 +64,6 @@ class TracingApi:
             return lookup_view(result, scenes, self._rules.language_of(caller))
 
     def _notes_on_log(self) -> list[Message]:
+        self._parts.look_for_missing_events()
         first_bad = self._parts.signer.first_bad
         return [Message("trace.log_tampered", seq=str(first_bad))] if first_bad else []

@@ -95,7 +95,10 @@ function holdingsOf(scene) {
     for (const account of scene.accounts ?? []) {
       if (!account.field_keys.includes(field.key)) continue;
       const id = account.account_id;
-      const name = `${account.name} (${id})`;
+      const plainName = `${account.name} (${id})`;
+      const name = account.is_suspended
+        ? text("console.access.suspended", { name: plainName })
+        : plainName;
       const roles = account.roles[field.key].map((role) => roleNames.get(role) ?? role);
       const note = account.super_admin
         ? text("console.access.super_admin")

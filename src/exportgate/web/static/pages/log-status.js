@@ -76,10 +76,10 @@ function describe(status, checkNow) {
  * @param {LogStatus} status
  * @param {string[]} warnings
  */
-function toneOf({ first_bad, checked_at }, warnings) {
+function toneOf({ first_bad, checked_at, progress }, warnings) {
   if (first_bad) return "bad";
   const isRecent = checked_at && Date.now() - Date.parse(checked_at) < STALE_MILLISECONDS;
-  return isRecent && warnings.length === 0 ? "good" : "warn";
+  return isRecent && progress === null && warnings.length === 0 ? "good" : "warn";
 }
 
 /** @param {LogStatus} status */

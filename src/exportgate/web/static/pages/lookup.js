@@ -42,10 +42,14 @@ export async function lookupPage(shell) {
  * @param {Shell} shell
  * @param {Lookup} answer
  */
-function describeAnswer(shell, { items, next, searched, notes }) {
+function describeAnswer(shell, { items, next, searched, searched_fields, notes }) {
   const taskIds = [...new Set(items.map((item) => item.task_id))];
   const headline = text("console.lookup.found", { found: taskIds.length, count: searched });
-  const lines = next ? [text("console.lookup.more"), ...notes] : notes;
+  const lines = [...notes];
+  if (next) lines.unshift(text("console.lookup.more"));
+  if (searched_fields.length > 0) {
+    lines.push(text("console.lookup.searched_fields", { fields: searched_fields }));
+  }
   const tone = notes.length > 0 ? "warn" : "";
   const notice = h("div", { class: `notice ${tone}` }, h("h2", {}, headline), paragraphs(lines));
   const cards = taskIds.map((taskId) => {

@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--constraint constraints.txt
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: demo install test lint lint-js check-install swift bench drill pins
+.PHONY: demo install test test-fast lint lint-js check-install swift bench drill pins
 
 demo: install
 	$(BIN)/exportgate demo $(ARGS)
@@ -11,7 +13,13 @@ install: .venv/.installed
 
 test: lint
 	$(BIN)/python -m compileall -q src tests benchmarks
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(PYTEST)
+
+# For the edit loop. tests/conftest.py says which tests are slow.
+# Where Linux offers a RAM disk, the tests keep their files there, and do not wait for fsync.
+test-fast: .venv/.installed-dev
+	$(if $(wildcard /dev/shm),TMPDIR=/dev/shm) TESTS_ALLOW_NO_SKIP=1 \
+		$(PYTEST) -m "not slow" -o tmp_path_retention_policy=failed
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -50,8 +58,8 @@ bench: .venv/.installed-dev
 
 # Needs uv. Add UPGRADE=--upgrade to move every pin to its newest version.
 pins:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate \
-		--quiet $(UPGRADE) --output-file constraints.txt
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet $(UPGRADE) --output-file constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,17 +1,27 @@
-"""The fixtures that all tests share."""
+"""The fixtures that all tests share, and the rule that sorts the tests into two tiers.
+
+`make test` runs every test. `make test-fast` leaves out the slow ones. A test is slow if:
+
+- its `backend` is not SQLite, or
+- it uses one of SLOW_FIXTURES, or
+- it is marked `slow`.
+
+Mark a test `slow` if it starts another process, or if it takes over a second. A few longer tests
+are unmarked on purpose, so that the fast tier covers every package.
+"""
 
 import gc
 import os
 import shutil
 import sqlite3
 from contextlib import ExitStack, closing
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 from exportgate.cli import build_command
+from tests.support import chinook
 from tests.support.business import Business
 from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
@@ -20,7 +30,10 @@ from tests.support.site import Site, build_gate
 from tests.support.swift import CREDENTIALS, running_swift
 from tests.support.swift import PYTHON as SWIFT_PYTHON
 
-pytest_plugins = ["tests.support.people"]
+pytest_plugins = ["tests.support.people", "tests.support.skips"]
+
+# These need a server, a browser, or a file from outside the repository.
+SLOW_FIXTURES = {"postgres", "mariadb", "swift", "browser", "chinook_file"}
 
 settings.register_profile(
     "seeded",
@@ -32,8 +45,19 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def needs_more_than_python(test):
+    parameters = test.callspec.params if hasattr(test, "callspec") else {}
+    if parameters.get("backend", "sqlite") != "sqlite":
+        return True
+    return not SLOW_FIXTURES.isdisjoint(test.fixturenames)
+
+
+@pytest.hookimpl(tryfirst=True)  # Before `-m` selects tests by their markers.
 def pytest_collection_modifyitems(items):
-    """The longest go first, so that no core is idle at the end."""
+    for test in items:
+        if needs_more_than_python(test):
+            test.add_marker(pytest.mark.slow)
+    # The longest go first, so that no core is idle at the end.
     items.sort(key=lambda item: item.path.name not in ("test_cluster.py", "test_serve.py"))
 
 
@@ -41,14 +65,6 @@ def pytest_collection_finish():
     """Keep the garbage collector off the imported modules. That saves a tenth of the run."""
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
-
-
-def pytest_sessionfinish(session):
-    """CI installs every program, so a skip there is a test that silently did not run."""
-    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-    if os.environ.get("TESTS_ALLOW_NO_SKIP") and reporter and reporter.stats.get("skipped"):
-        reporter.write_line("\nTests were skipped, and TESTS_ALLOW_NO_SKIP is set.", red=True)
-        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(autouse=True)
@@ -189,13 +205,9 @@ def format(request):
 
 @pytest.fixture(scope="session")
 def chinook_file():
-    beside = Path(__file__).parents[2] / "shared" / "data" / "chinook" / "chinook.sqlite"
-    path = Path(os.environ.get("CHINOOK_SQLITE", beside))
-    if not path.is_file():
-        pytest.skip(
-            "the Chinook database is missing: set CHINOOK_SQLITE (see examples/chinook/README.md)"
-        )
-    return path
+    if not chinook.PATH.is_file():
+        pytest.skip(chinook.MISSING)
+    return chinook.PATH
 
 
 @pytest.fixture

@@ -118,6 +118,7 @@ def test_the_file_survives_a_full_disk_a_torn_line_and_its_removal(site, command
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_serving_process_signs_and_ships_by_itself_and_the_commands_search(db, place, command):
     db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])
@@ -194,6 +195,7 @@ def make_authority(folder):
     return http(stamp)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("openssl"), reason="OpenSSL is not installed")
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_checkpoints_are_time_stamped_once_the_authority_answers(deploy, people, command, tmp_path):

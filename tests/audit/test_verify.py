@@ -241,6 +241,7 @@ def test_after_a_rotation_old_events_old_tasks_and_the_auditors_key_still_serve(
         assert (result.exit_code, "Proved up to event 13" in result.stdout) == (0, True)
 
 
+@pytest.mark.slow
 def test_an_honest_log_of_four_processes_with_one_killed_is_intact(place, command):
     def start(events):
         arguments = [sys.executable, "-m", "tests.audit.writer", str(events)]

@@ -153,6 +153,7 @@ def test_endless_times_are_shown_as_they_are(db, deploy, values, format):
     assert str(rows[3][1]).startswith("2024-01-01")
 
 
+@pytest.mark.slow
 def test_a_column_that_is_null_throughout_the_first_shard(deploy, values, format):
     for type_, value, field, options, text in [
         (sa.Integer, 150, Money, {"cents": True}, "1.5"),

@@ -182,6 +182,7 @@ def test_a_workbook_is_ready_to_work_with(db, deploy, every_kind):
     assert len(list(openpyxl.load_workbook(io.BytesIO(content), read_only=True).active.rows)) == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_libreoffice_shows_in_the_workbook_what_the_csv_holds(db, deploy, every_kind, tmp_path):
     table, declare = every_kind
@@ -199,6 +200,7 @@ def test_libreoffice_shows_in_the_workbook_what_the_csv_holds(db, deploy, every_
     ) == site.admin.export("kinds")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_libreoffice_neither_runs_nor_changes_text_in_the_csv(deploy, values, tmp_path):
     cells = [text for text in FORMULAS + CONVERTED + HARMLESS if "\r" not in text]
@@ -255,6 +257,7 @@ def test_a_value_too_long_for_a_cell_fails_with_its_place_and_advice(db, deploy,
     assert site.admin.export("values", "xlsx")[1][1] == cells[0]
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "postgresql")
 def test_one_row_more_than_a_sheet_holds_starts_a_second(db, deploy):
     table = db.table("many", {"id": sa.Integer})
@@ -269,6 +272,7 @@ def test_one_row_more_than_a_sheet_holds_starts_a_second(db, deploy):
     assert second == [["Id"], [1_048_576]]
 
 
+@pytest.mark.slow
 def test_a_sheet_of_over_four_gibibytes_is_a_valid_zip_entry():
     """An export of this size would take too long, so this test calls the zip writer directly."""
     block, out = Block.deflated(0, 0, [bytes(1 << 24)]), io.BytesIO()
@@ -336,6 +340,7 @@ _ROW = st.tuples(
 )
 
 
+@pytest.mark.slow
 def test_any_text_and_any_number_reads_back(db, deploy, every_kind):
     table, declare = every_kind
     site = deploy(declare(), shard_rows=25)

@@ -278,6 +278,7 @@ def writing_all_along(db, write, threads=1):
         writer.result()
 
 
+@pytest.mark.slow
 def test_money_that_moves_between_the_first_and_the_last_row_keeps_its_total(db, deploy):
     o = amounts(db, "o", 300_000, amount="100")
     db.execute("CREATE UNIQUE INDEX o_id ON o (id)")
@@ -297,6 +298,7 @@ def test_money_that_moves_between_the_first_and_the_last_row_keeps_its_total(db,
     assert balances[0] < 100
 
 
+@pytest.mark.slow
 def test_rows_groups_and_loaded_values_are_of_one_state_under_concurrent_writers(db, deploy):
     count = 300
     own, held, lent = tables = [
@@ -557,6 +559,7 @@ def test_cancelling_stops_a_statement_that_has_given_no_row_yet(db, deploy):
     assert site.events("export.failed") == []
 
 
+@pytest.mark.slow
 def test_a_read_has_a_time_limit_of_its_own(db, deploy):
     o = amounts(db, "o", 8)
     slow = loaded_from(o, o.c.id, lambda wanted: threading.Event().wait(0.4))
@@ -567,6 +570,7 @@ def test_a_read_has_a_time_limit_of_its_own(db, deploy):
         assert strict.admin.failure("s")["code"] == "read_timeout"
 
 
+@pytest.mark.slow
 def test_a_slow_store_does_not_keep_the_transaction_open(db, deploy):
     o = db.table("o", {"id": sa.Integer, "v": sa.Text})
     db.fill("o", 300, f"n, {long_text(db, 100_000)}")

@@ -111,6 +111,7 @@ def test_what_can_be_read_in_two_ways_is_refused_with_the_cause(site):
         )
 
 
+@pytest.mark.slow
 def test_rows_outside_the_scope_have_no_say(site):
     site.host.add("ann", In("n", [8, 9]), roles=["sales"], permissions=["export:items"])
     site.admin.grant("sales", "items", ["n", "code"])

@@ -126,6 +126,7 @@ def test_a_join_that_multiplies_rows_fails_and_names_the_key(db, deploy, people,
     assert "key '2'" in error["detail"]
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 def test_a_key_that_repeats_over_a_million_rows_later_is_found(db, deploy):
     table = db.table("many", {"id": sa.Integer, "place": sa.Integer})

@@ -15,6 +15,8 @@ from tests.support.files import read
 from tests.support.server import environment_of, eventually, run, serving
 from tests.support.site import ok
 
+pytestmark = pytest.mark.slow
+
 APP = "tests.engine.served_app"
 
 

@@ -208,6 +208,7 @@ class TestRerun:
             "awaiting_approval"
         ] * 2
 
+    @pytest.mark.slow
     def test_of_twenty_reruns_at_once_one_is_covered(self, guarded, missed, at_once):
         site = guarded(max_unfinished_tasks=50)
         site.clock.advance(hours=1)

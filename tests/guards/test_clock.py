@@ -93,6 +93,7 @@ def test_nor_one_whose_worker_died_just_before(guarded):
     assert site.bob.finish(task)["status"] == "completed"
 
 
+@pytest.mark.slow
 def test_what_happened_under_a_clock_years_ahead_does_not_hold_for_years(guarded):
     site = guarded(max_events_per_minute=40, max_refusals_per_minute=10)
     site.clock.now += YEARS

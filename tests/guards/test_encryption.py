@@ -81,6 +81,7 @@ def unlocked(content, password):
     return None, plain.getvalue()
 
 
+@pytest.mark.slow
 def test_on_request_and_the_password_is_nowhere_else(site, mail, format, caplog):
     caplog.set_level("DEBUG", "exportgate")
     task = site.ann.finish(site.ann.submit("clients", format, FEW, encrypt=True))
@@ -187,6 +188,7 @@ def test_a_password_never_goes_to_a_shared_channel_or_a_list_of_addresses(guarde
     refused(site.bob.request("clients", filters=FEW, encrypt=True), 422, "no_password_channel")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_workbook_too_large_to_encrypt_in_memory_goes_in_a_zip(db, deploy, mail):
     chance = random.Random(0)
@@ -206,6 +208,7 @@ def test_a_workbook_too_large_to_encrypt_in_memory_goes_in_a_zip(db, deploy, mai
     assert [row[0] for row in read(plain, "xlsx")[1:]] == cells
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_libreoffice_opens_the_workbook_with_its_password_a_header_only_one_too(
     site, mail, tmp_path
@@ -236,6 +239,7 @@ def test_libreoffice_opens_the_workbook_with_its_password_a_header_only_one_too(
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_mail_server_that_hangs_holds_up_no_worker(db, place):
     db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])

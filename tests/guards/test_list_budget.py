@@ -39,6 +39,7 @@ def test_pages_asked_for_at_once_do_not_pass_it_together(start, at_once):
     assert sum(event["row_count"] for event in site.events("list.read")) == 30
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 def test_small_pages_raise_the_signal_too(start):
     site = start()
@@ -48,6 +49,7 @@ def test_small_pages_raise_the_signal_too(start):
     assert [event["signal"] for event in site.events("signal.raised")] == ["paging_through"]
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite")
 def test_pages_between_refusals_do_not_hide_those(start):
     site = start()

@@ -32,6 +32,7 @@ def raised(site, mail):
     return signals
 
 
+@pytest.mark.slow
 def test_ordinary_work_raises_nothing(site, raised):
     for _ in range(6):
         site.bob.file("clients", filters=FEW)
@@ -93,6 +94,7 @@ def test_a_change_to_ones_own_role(site, raised):
     assert raised() == [("own_role_changed", "hr")]
 
 
+@pytest.mark.slow
 def test_volume_far_above_the_habit(site, raised):
     for rows in (150, 100, 4000):
         site.bob.file("clients", filters={"max": rows})

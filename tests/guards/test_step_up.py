@@ -64,6 +64,7 @@ def test_full_is_over_a_hundred_rows_and_nine_tenths_of_the_scope(site):
         assert asks(site.bob, {}) == needed
 
 
+@pytest.mark.slow
 def test_two_halves_are_a_whole_for_twenty_four_hours(site):
     assert not asks(site.ann, {"max": 100})
     assert not asks(site.ann, {"min": 101}, "leads")
@@ -144,6 +145,7 @@ def test_challenges_and_proofs_are_short_lived(site):
     refused(verify(site.ann, asked), 404, "challenge_not_found")
 
 
+@pytest.mark.slow
 def test_of_twenty_uses_at_once_one_wins(site, at_once):
     asked = challenge(site.ann)
     (proof,) = [

@@ -38,6 +38,7 @@ def site(db, deploy):
     )
 
 
+@pytest.mark.slow
 def test_a_broken_download_resumes_to_the_right_hash_and_each_part_is_recorded_first(site):
     task = site.admin.finish(site.admin.submit("long"))
     with on_loopback(site.app) as http:
@@ -54,6 +55,7 @@ def test_a_broken_download_resumes_to_the_right_hash_and_each_part_is_recorded_f
     assert [event["first_byte"] for event in site.events("export.downloaded")] == [0, len(start)]
 
 
+@pytest.mark.slow
 def test_a_long_stream_breaks_off_when_the_login_or_the_access_ends(site):
     task = site.admin.finish(site.admin.submit("long"))
     with on_loopback(site.app) as http:

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -28,6 +29,7 @@ def test_a_token_ends_at_logout_in_time_and_with_its_account(site):
     refused(second.get("/me"), 401, "unauthenticated")
 
 
+@pytest.mark.slow
 def test_five_wrong_passwords_lock_any_name_even_when_sent_at_once(site):
     for name in ("ops", "nobody"):
         with ThreadPoolExecutor(8) as pool:
@@ -39,6 +41,7 @@ def test_five_wrong_passwords_lock_any_name_even_when_sent_at_once(site):
     ok(attempt(site, "ops", PASSWORD))
 
 
+@pytest.mark.slow
 def test_menus_and_exports_go_by_the_same_roles(site):
     site.admin.grant(AGENT_ROLE, "order", ["order_no"])
     site.admin.grant(SPARE_ROLE, "order", ["quantity"])
@@ -78,6 +81,7 @@ def test_staff_never_inherit_a_shops_roles(site):
     assert ok(site.log_in("ops").get("/me"))["roles"] == []
 
 
+@pytest.mark.slow
 def test_an_enterprise_account_exports_nothing_whatever_its_roles(site):
     site.grant_everything()
     enterprise = site.log_in("enterprise")
@@ -86,6 +90,7 @@ def test_an_enterprise_account_exports_nothing_whatever_its_roles(site):
         refused(enterprise.get(path), 403, "scene_forbidden")
 
 
+@pytest.mark.slow
 def test_an_agent_without_a_standing_shop_gets_nothing(site):
     site.grant_everything("order")
     site.world.add(people.account_role, account_id=3, role_id=AGENT_ROLE)
@@ -98,6 +103,7 @@ def test_an_agent_without_a_standing_shop_gets_nothing(site):
     refused(agent.request("order"), 403, "agent_without_shop")
 
 
+@pytest.mark.slow
 def test_no_role_lets_an_agent_manage_grants_or_read_the_audit(site):
     for role in (STAFF_ROLE, AGENT_ROLE):
         for permission in ("exportgate:grants", "exportgate:audit"):

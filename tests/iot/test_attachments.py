@@ -64,6 +64,7 @@ def test_files_of_any_kind_and_name_are_listed_in_order_and_only_ever_downloaded
     assert [event["ref"] for event in site.events("attachment.opened")] == refs
 
 
+@pytest.mark.slow
 def test_no_export_and_no_address_holds_an_object_key(site, format):
     keys = [row.file_key for row in site.world.rows(approvals.attachment)]
     seen = "".join(
@@ -95,6 +96,7 @@ def test_forbidden_and_unknown_are_the_same_404(site):
     refused(resolve(site.user(None), "voucher1"), 401, "unauthenticated")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("withdrawn", ["role", "record", "shop"])
 def test_access_withdrawn_after_the_export_closes_its_links(site, withdrawn):
     site.grant_everything("refund")
@@ -120,6 +122,7 @@ def test_a_signed_address_lasts_five_minutes_and_cannot_be_altered(site):
     refused(site.http.get(url), 404, "attachment_not_found")
 
 
+@pytest.mark.slow
 def test_an_address_works_only_for_its_login_and_while_the_record_is_in_sight(site):
     agent = site.log_in("agent")
     url = ok(resolve(agent, "voucher1"))["download_url"]
@@ -136,6 +139,7 @@ def test_an_address_works_only_for_its_login_and_while_the_record_is_in_sight(si
     refused(site.http.get(url), 401, "unauthenticated")
 
 
+@pytest.mark.slow
 def test_a_missing_object_is_reported_only_to_those_who_may_see_it(site):
     key = site.world.rows(approvals.attachment, ref="voucher1")[0].file_key
     stored_path(site, key).unlink()
@@ -143,6 +147,7 @@ def test_a_missing_object_is_reported_only_to_those_who_may_see_it(site):
     refused(resolve(site.log_in("other_agent"), "voucher1"), 404, "attachment_not_found")
 
 
+@pytest.mark.slow
 def test_replacing_a_voucher_leaves_old_links_on_the_old_file(site):
     agent = site.log_in("agent")
     new = ok(upload(agent, "C:\\scans\\新.png", b"newer", 1, replacing="voucher1"))["ref"]
@@ -159,6 +164,7 @@ def test_replacing_a_voucher_leaves_old_links_on_the_old_file(site):
         )
 
 
+@pytest.mark.slow
 def test_a_refused_upload_changes_nothing(site):
     agent, before = site.log_in("agent"), site.world.rows(approvals.attachment)
     refused(upload(agent, "a", b"x", record=3), 404, "record_not_found")
@@ -182,6 +188,7 @@ def test_a_refused_upload_changes_nothing(site):
     ok(upload(agent, "large", bytes(20 << 20)), 201)
 
 
+@pytest.mark.slow
 def test_a_pending_attachment_fails_only_an_export_that_would_have_its_link(site):
     site.grant_everything("refund")
     usual = {"biz_type": "refund", "biz_id": 1, "kind": "approval", "approval_id": 101}
@@ -200,6 +207,7 @@ def test_a_pending_attachment_fails_only_an_export_that_would_have_its_link(site
     assert links(site, 1, "approval_attachment_links")[1:] == ["微盘 文件: 附件不可用"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_a_missing_or_invalid_base_url_refuses_exports_with_links(start):
     for url in (
@@ -223,6 +231,7 @@ def test_a_missing_or_invalid_base_url_refuses_exports_with_links(start):
     assert links(site, 1)[0] == "转账截图.png: https://example.com/后台/export-attachments/voucher1"
 
 
+@pytest.mark.slow
 def test_the_backfill_can_be_run_again(site):
     def backfill():
         return backfill_vouchers(

@@ -3,11 +3,14 @@
 import io
 import re
 
+import pytest
 from PIL import Image
 
 from tests.iot.expected import LISTS
 from tests.support.server import run, serving
 from tests.support.site import ok, refused
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_is_seeded_once_and_every_account_does_what_it_says(tmp_path):

@@ -123,6 +123,7 @@ def test_the_final_expiry_walks_the_queue_in_order(site, card):
     }
 
 
+@pytest.mark.slow
 def test_expiring_assets_at_each_boundary_in_a_stable_order(start, card):
     site = start(shard_rows=2)
     for days in (16, 15, 8, 7, 4, 3, 0):
@@ -166,12 +167,14 @@ def test_expiring_assets_at_each_boundary_in_a_stable_order(start, card):
     assert summary(first["items"] + rest["items"]) == expected
 
 
+@pytest.mark.slow
 def test_days_are_counted_from_the_request_however_late_the_worker(site):
     task = site.admin.submit("expiring_asset", filters={"ids": ["card:1"]})
     site.clock.advance(days=4)
     assert read_csv(site.log_in("admin").download(task))[1][5:7] == ["2", "紧急"]
 
 
+@pytest.mark.slow
 def test_a_package_that_is_used_up_is_current_until_it_expires(site, card):
     site.world.hold(
         card("used up"),

@@ -5,6 +5,7 @@ None of them scans a table again for each row.
 
 from contextlib import closing
 
+import pytest
 import sqlalchemy as sa
 
 from exportgate_iot.demo.people import set_password
@@ -38,6 +39,7 @@ def read_of(site, scene, filters):
     return statements, task["row_count"]
 
 
+@pytest.mark.slow
 def test_reads_at_a_hundred_thousand_cards(backend, new_database, place):
     own = PlatformSettings(database_url=new_database("platform"), frontend_admin_base_url=BASE_URL)
     with closing(Platform(own, Clock(), **place)) as platform:

@@ -3,6 +3,7 @@
 A new route fails here until its row says who may use it.
 """
 
+import pytest
 from fastapi.routing import iter_route_contexts
 
 from exportgate import Permission
@@ -116,6 +117,7 @@ def served_routes(app):
     }
 
 
+@pytest.mark.slow
 def test_every_route_as_every_kind_of_account(start):
     site = start(max_refusals_per_minute=1000)
     paths = served_routes(site.app)

@@ -3,6 +3,8 @@
 import re
 from datetime import date, datetime
 
+import pytest
+
 from exportgate_iot.tables import approvals, assets, trade
 from tests.iot.expected import FIRST_ROWS, LISTS, cells
 from tests.iot.world import SCENES, STAFF_ROLE, at
@@ -43,6 +45,7 @@ def test_every_cell_of_every_scene_is_right_and_the_same_in_both_formats(site):
             assert all(agrees(*pair) for pair in zip(row, texts, strict=True)), (row, texts)
 
 
+@pytest.mark.slow
 def test_one_field_or_scattered_fields_stay_under_their_own_headers(site):
     ops = site.log_in("ops")
     for scene, row in FIRST_ROWS.items():
@@ -63,6 +66,7 @@ def test_one_field_or_scattered_fields_stay_under_their_own_headers(site):
     assert site.admin.export("order")[0][-2:] == ["卡1-接入号", "卡1-ICCID"]
 
 
+@pytest.mark.slow
 def test_each_account_exports_exactly_the_rows_of_its_list(start):
     site = start(shard_rows=2)
     site.grant_everything()
@@ -105,6 +109,7 @@ def as_exported(item):
     return [cell for cell in flat if cell]
 
 
+@pytest.mark.slow
 def test_a_shop_filter_narrows_and_never_widens(site):
     site.grant_everything()
     agent = site.log_in("agent")
@@ -118,6 +123,7 @@ def test_a_shop_filter_narrows_and_never_widens(site):
     refused(agent.get("/orders", shop=3), 422, "unknown_filter")
 
 
+@pytest.mark.slow
 def test_every_filter_finds_its_row_in_the_list_and_the_export(site):
     day = {"created_from": "2026/1/1", "created_to": "2026/1/1"}
     matching = {
@@ -207,6 +213,7 @@ def test_every_filter_finds_its_row_in_the_list_and_the_export(site):
         assert [item["id"][-1] for item in listed(site.admin, scene, **filters)] == ["1"]
 
 
+@pytest.mark.slow
 def test_agents_get_the_conclusion_and_nothing_of_the_approvers(site, format):
     site.grant_everything("refund", "agent_recharge")
     agent = site.log_in("agent")
@@ -220,6 +227,7 @@ def test_agents_get_the_conclusion_and_nothing_of_the_approvers(site, format):
         assert not re.search("内部|第.级审批|/internal|hidden-channel", seen)
 
 
+@pytest.mark.slow
 def test_an_agent_has_its_own_packages_at_its_own_cost(site):
     site.grant_everything("package")
     site.world.add(assets.allocation, shop_id=2, package_id=1, cost_price=700)
@@ -234,6 +242,7 @@ def test_an_agent_has_its_own_packages_at_its_own_cost(site):
         ] == costs
 
 
+@pytest.mark.slow
 def test_a_transactions_package_name_is_the_snapshot_then_the_metadata_and_never_the_package(site):
     site.world.add(trade.order_item, order_id=2, package_id=1, package_name=None)
     site.world.add(trade.order_item, order_id=3, package_id=1, package_name=None)
@@ -266,6 +275,7 @@ def test_the_refundable_amount_is_what_other_completed_refunds_leave(site):
     assert [row["refundable_amount"] for row in rows] == ["4.00", "20.00", "0.00", "0.00"]
 
 
+@pytest.mark.slow
 def test_an_online_recharge_has_no_approval(site):
     site.world.add(
         approvals.approval, biz_type="agent_recharge", biz_id=2, source="wecom", status=2
@@ -278,12 +288,14 @@ def test_an_online_recharge_has_no_approval(site):
     )
 
 
+@pytest.mark.slow
 def test_a_device_that_gains_a_slot_after_the_request_fails_the_task(site):
     task = site.admin.submit("device")
     site.world.add(assets.device_card, device_id=3, slot=3, card_id=3)
     assert "请重新导出" in site.admin.finish(task)["error"]["detail"]
 
 
+@pytest.mark.slow
 def test_a_bound_asset_of_another_shop_is_not_shown_to_an_agent(site):
     site.grant_everything("device", "order", "iot_card")
     agent, other = site.log_in("agent"), site.log_in("other_agent")
@@ -302,6 +314,7 @@ def test_a_bound_asset_of_another_shop_is_not_shown_to_an_agent(site):
     assert other.column("iot_card", {"device_virtual_no": device.virtual_no}) == []
 
 
+@pytest.mark.slow
 def test_an_order_item_without_its_name_is_not_dropped(site):
     site.world.change(trade.order_item, site.world.rows(trade.order_item)[1].id, package_name=None)
     assert site.records("agent_wallet_transaction", {"ids": [1]})[0]["package_name"] == "季包、旧名"

@@ -140,6 +140,7 @@ def test_an_approval_is_found_and_copied_with_each_file_once(site, wecom, caplog
     assert not any(secret in kept for secret in (SECRET, "sample-access-token", "sample-media-id"))
 
 
+@pytest.mark.slow
 def test_an_approval_in_the_older_form_has_its_steps_too(site, wecom):
     del wecom.approvals["sp-1"]["process_list"]
     assert sync(site) == []
@@ -147,6 +148,7 @@ def test_an_approval_in_the_older_form_has_its_steps_too(site, wecom):
     assert "第1级审批 u1 转审" in row(site)["approval_records"]
 
 
+@pytest.mark.slow
 def test_approved_is_not_final(site, wecom):
     sync(site)
     wecom.approvals["sp-1"]["sp_status"] = 2
@@ -170,6 +172,7 @@ def test_approved_is_not_final(site, wecom):
     assert files(site) == ALL_THREE | {"补充.png": b"late"}
 
 
+@pytest.mark.slow
 def test_large_files_come_in_ranges_and_unreachable_ones_are_said_to_be(site, wecom):
     large = File("录像.mp4", os.urandom(RANGE_LIMIT + 5))
     wecom.approvals["sp-1"] = detail(files=[File("微盘", None), large])
@@ -182,6 +185,7 @@ def test_large_files_come_in_ranges_and_unreachable_ones_are_said_to_be(site, we
     }
 
 
+@pytest.mark.slow
 def test_temporary_faults_are_retried(site, wecom):
     wecom.faults["getapprovalinfo"] = [-1, 45009, "http", None, 40014]
     wecom.faults["getapprovaldetail"] = [wecom.tokens.clear, 45033]
@@ -190,6 +194,7 @@ def test_temporary_faults_are_retried(site, wecom):
     assert (files(site), wecom.calls.count("gettoken")) == (ALL_THREE, 4)
 
 
+@pytest.mark.slow
 def test_an_uncopied_file_fails_the_export_until_a_later_sync_copies_it(site, wecom):
     wecom.faults["get"] = ["cut"] * 5
     (fault,) = sync(site)
@@ -206,6 +211,7 @@ def test_an_uncopied_file_fails_the_export_until_a_later_sync_copies_it(site, we
     assert ok(site.admin.get("/wecom-sync"))["error"] is None
 
 
+@pytest.mark.slow
 def test_an_approval_that_was_never_read_is_not_exported_as_having_no_files(site, wecom):
     site.world.add(approvals.approval, biz_type="refund", biz_id=2, source="wecom", sp_no="later")
     wecom.approvals = {"broken": detail("refund-4", sp_record=[{"details": [{}]}])}
@@ -221,6 +227,7 @@ def test_an_approval_that_was_never_read_is_not_exported_as_having_no_files(site
     assert files(site) == ALL_THREE
 
 
+@pytest.mark.slow
 def test_an_approval_without_its_record_is_shown_and_tied_once_that_exists(site, wecom):
     wecom.approvals["sp-1"] = detail("退款单号：RFD-7。")
     assert len(sync(site)) == 1
@@ -229,18 +236,21 @@ def test_an_approval_without_its_record_is_shown_and_tied_once_that_exists(site,
     assert (sync(site), files(site)) == ([], ALL_THREE)
 
 
+@pytest.mark.slow
 def test_a_corrected_template_gets_its_own_look_back(start, own):
     sync(start(own | {"wecom_refund_template": "typo"}))
     site = start(own)
     assert (sync(site), files(site)) == ([], ALL_THREE)
 
 
+@pytest.mark.slow
 def test_a_file_put_before_a_copied_one_is_copied_too(site, wecom):
     sync(site)
     wecom.approvals["sp-1"] = detail(files=[File("新.txt", b"new"), FORM])
     assert (sync(site), files(site)) == ([], ALL_THREE | {"新.txt": b"new"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 @pytest.mark.parametrize(
     ("path", "faults", "said"),
@@ -262,6 +272,7 @@ def test_a_permanent_fault_is_named_and_loses_nothing(site, wecom, path, faults,
     assert files(site) == ALL_THREE
 
 
+@pytest.mark.slow
 def test_the_command_can_be_killed_and_the_schedule_finishes_its_work(site, wecom, own, place):
     site.world.add(approvals.approval, biz_type="refund", biz_id=2, source="wecom", sp_no="sp-1")
     settings = own | {"database_url": site.platform.database.url}

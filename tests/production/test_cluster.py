@@ -20,6 +20,8 @@ from tests.support.files import read
 from tests.support.postgres import running_postgres
 from tests.support.server import eventually
 
+pytestmark = pytest.mark.slow
+
 needs_redis = pytest.mark.skipif(not shutil.which("redis-server"), reason="Redis is not installed")
 
 

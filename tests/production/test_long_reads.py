@@ -82,6 +82,7 @@ def test_a_read_of_few_rows_that_turns_out_slow_gives_the_last_worker_back(held)
     assert [site.admin.finish(task)["status"] for task in tasks] == ["completed"] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("other_workers", [0, 1])
 def test_a_worker_in_a_long_read_takes_the_small_exports_that_no_other_takes(held, other_workers):
     start, reads, go_on = held

@@ -287,6 +287,7 @@ def test_unfinished_tasks_complete_with_the_right_rows_and_marks(site, recorded)
         assert_traceable(site, task, content)
 
 
+@pytest.mark.slow
 def test_the_waiting_task_can_be_approved(site, recorded):
     task = recorded["tasks"]["awaiting_approval"]
     waiting = ok(site.security.get("/export-approvals"))["items"]
@@ -295,6 +296,7 @@ def test_the_waiting_task_can_be_approved(site, recorded):
     download_and_check(site, task)
 
 
+@pytest.mark.slow
 def test_the_failed_task_can_be_rerun(site, recorded):
     failed = recorded["tasks"]["failed"]
     owner = owner_of(site, failed)

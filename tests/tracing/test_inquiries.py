@@ -412,6 +412,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(site):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_the_command_tells_the_answer(db, place, tmp_path):
     db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])

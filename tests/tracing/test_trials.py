@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.tracing_trials import Trials, chinook_invoices, iot_cards
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(
     not all(map(shutil.which, ["soffice", "pdftoppm", "tesseract"])),

@@ -28,7 +28,7 @@ lint: .venv/.installed-dev
 	$(BIN)/lint-imports
 
 # Needs Node. The package does not.
-lint-js:
+lint-js: .venv/.installed-dev
 	npm install --silent --no-audit --no-fund
 	npm run --silent check
 

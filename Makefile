@@ -54,7 +54,10 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.lookups
 	$(BIN)/python -m benchmarks.audit_log
+	$(BIN)/python -m benchmarks.pdf
+	$(BIN)/python -m benchmarks.uploads
 	$(BIN)/python -m benchmarks.tracing
+	$(BIN)/python -m benchmarks.pictures
 
 # Needs uv. Add UPGRADE=--upgrade to move every pin to its newest version.
 pins:
@@ -65,7 +68,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) --editable .
+	$(INSTALL) --editable '.[pdf,pictures]'
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python

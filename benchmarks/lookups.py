@@ -1,15 +1,23 @@
-"""Times lookups among many real exports, over HTTP: `python -m benchmarks.lookups`."""
+"""Times lookups among many exports, over HTTP: `python -m benchmarks.lookups`.
+
+A hundred exports are really made. The others are copies of the first one's rows in the state
+database, each with a ledger file of its own that has as many random fingerprints.
+"""
 
 import argparse
+import hashlib
+import random
 import statistics
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from datetime import timedelta
 from pathlib import Path
 
 import sqlalchemy as sa
 
 from exportgate import UNSCOPED, AtLeast, AtMost, ExportRequest, Policy, Scene, Text
+from exportgate.tasks.tables import file_table, marks_table, task_table
 from tests.support.business import Business
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import environment_of, run
@@ -20,6 +28,7 @@ ROWS = 1000
 STEP = 100
 FIRST_PHONE = 13_800_000_000
 ROUNDS = 5
+REAL_EXPORTS = 100
 
 
 def declare_scene(folder, customers):
@@ -48,12 +57,33 @@ def make_exports(site, count):
         while site.service.work():
             pass
         site.clock.advance(minutes=5)
-        if number % 100 == 0:
-            site.service.sweep()
+
+
+def copy_first_export(site, count):
+    files = site.gate.settings.data_dir / "files"
+    with site.state.begin() as connection:
+        oldest = task_table.select().order_by(task_table.c.created_at)
+        task = connection.execute(oldest).mappings().first()
+        file, marks = (
+            connection.execute(table.select().filter_by(task_id=task["id"])).mappings().one()
+            for table in (file_table, marks_table)
+        )
+        size = (files / marks["ledger_key"]).stat().st_size
+        for number in range(count):
+            task_id = f"{number:032x}"
+            ledger = random.Random(number).randbytes(size)
+            key = marks["ledger_key"].replace(task["id"], task_id)
+            (files / key).parent.mkdir()
+            (files / key).write_bytes(ledger)
+            at = task["finished_at"] - timedelta(minutes=1 + number)
+            of_ledger = {"ledger_key": key, "ledger_sha256": hashlib.sha256(ledger).hexdigest()}
+            connection.execute(task_table.insert(), {**task, "id": task_id, "finished_at": at})
+            connection.execute(file_table.insert(), {**file, "task_id": task_id})
+            connection.execute(marks_table.insert(), {**marks, "task_id": task_id, **of_ledger})
 
 
 def time_lookups(title, site, count):
-    phone = FIRST_PHONE + count * STEP // 2
+    phone = FIRST_PHONE + REAL_EXPORTS * STEP // 2
     for about, value in {
         "a phone": phone,
         "typed with +86": f"+86 {phone}",
@@ -76,10 +106,11 @@ def measure(title, count, postgres=None):
         if postgres:
             place["state_url"] = stack.enter_context(postgres.database())
         assert run("migrate", **environment_of(place)).returncode == 0
-        scenes = [declare_scene(folder, count * STEP + ROWS)]
+        scenes = [declare_scene(folder, REAL_EXPORTS * STEP + ROWS)]
         policy = Policy(full_rows=None, daily_rows=None)
         site = stack.enter_context(closing(Site(build_gate(scenes, place, policy=policy))))
-        make_exports(site, count)
+        make_exports(site, REAL_EXPORTS)
+        copy_first_export(site, count - REAL_EXPORTS)
         time_lookups(f"{title}, every ledger read", site, count)
         site.do_chore("ledger index")
         time_lookups(f"{title}, indexed", site, count)

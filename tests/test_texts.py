@@ -13,7 +13,7 @@ from exportgate.errors import failures, problems
 from exportgate.i18n import LANGUAGES, catalogue
 from exportgate.intake.step_up import Method
 from exportgate.tasks.status import Status
-from exportgate.tracing.inquiries import Verdict
+from exportgate.tracing.verdicts import Verdict
 
 PACKAGE = Path(exportgate.__file__).parent
 SOURCE = "\n".join(path.read_text() for path in PACKAGE.rglob("*.py"))

@@ -66,6 +66,7 @@ class Settings(BaseSettings):
     marks: bool = True
     ledger_days: int = Field(1827, ge=1, le=36_500)
     file_minutes: float = Field(30, gt=0)
+    pdf_fonts: Annotated[tuple[Path, ...], NoDecode] = ()
 
     def __init__(self, **defaults: Any) -> None:
         _refuse_misspelt([name.upper() for name in type(self).model_fields])
@@ -91,6 +92,13 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: object) -> object:
         return value.replace(",", " ").split() if isinstance(value, str) else value
+
+    @field_validator("pdf_fonts", mode="before")
+    @classmethod
+    def _split_paths(cls, value: object) -> object:
+        if isinstance(value, str | Path):
+            return [path.strip() for path in str(value).split(",") if path.strip()]
+        return value
 
     @field_validator("master_secret")
     @classmethod

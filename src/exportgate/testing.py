@@ -43,9 +43,9 @@ def export(
     Each row is a dictionary by field key. A group's columns go by their headers.
 
     It runs the same code as any export, with a temporary state database and store. Step-up is
-    passed and approval is given. `grants` are field keys by role id. Without them, each of the
-    account's roles has every field, masked unless `plain`. A refusal or a failure raises
-    `ProblemError`.
+    passed and approval is given, and CSV is allowed whatever the policy's `formats`. `grants` are
+    field keys by role id. Without them, each of the account's roles has every field, masked unless
+    `plain`. A refusal or a failure raises `ProblemError`.
     """
     account = gate.identity.account(str(account_id), tenant)
     if account is None:
@@ -142,7 +142,7 @@ def _isolated_gate(
     isolated.settings = Settings.model_construct(data_dir=folder, max_attempts=1, **kept)
     isolated.channels = []
     isolated.chores = ()
-    isolated.policy = replace(gate.policy.of(scene), encryption="on_request")
+    isolated.policy = replace(gate.policy.of(scene), encryption="on_request", formats=None)
     isolated.identity = Hosted(
         login=str,
         find=lambda *_: account,

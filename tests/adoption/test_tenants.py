@@ -70,6 +70,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
         "POST /export-signals/{signal_id}/close": {"json": {"note": "seen"}},
         "POST /export-suspensions": {"json": {"account_id": "8", "note": "ours"}},
         "POST /export-suspensions/lift": {"json": {"account_id": "8", "note": "ours"}},
+        "POST /export-inquiries/case-file": {"files": {"file": content}},
         "POST /export-inquiries": {"files": {"file": content}},
         "POST /export-step-ups/{challenge_id}/code": {"json": {"method": "email"}},
         "POST /export-step-ups/{challenge_id}/verify": {
@@ -103,7 +104,7 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
             else:
                 assert answer.is_success, (name, answer.text)
             assert [secret for secret in theirs if secret in answer.text] == [], name
-    assert len(answers) == 40
+    assert len(answers) == 41
     assert answers["POST /export-inquiries"].json()["verdict"] == "no_match"
     assert answers["POST /export-tasks"].json()["row_count"] == 0
     assert answers["GET /export-audit/volume"].json()["scenes"] == []

@@ -147,7 +147,7 @@ def test_the_excel_profile_guards_text_and_only_text_that_needs_it(deploy, value
 def test_numbers_stay_numbers(db, deploy, every_kind):
     table, declare = every_kind
     db.insert(table, SAMPLE)
-    site = deploy(declare(), timezone="Asia/Shanghai")
+    site = deploy(declare(), timezone="Asia/Shanghai", marks=False)  # Marks would add quotes.
     assert b",1,-42.00,0.500,2024-02-01,2024-02-01 00:30:01,yes," in site.admin.file("kinds")
     assert b',"\t9223372036854775807",-0.02,' in site.admin.file("kinds")
     first, second, _ = read_xlsx(site.admin.file("kinds", "xlsx"))[1:]
@@ -229,7 +229,8 @@ def test_headers_and_names_are_text_too(deploy, people, person, format):
 
 
 def test_one_bom_and_one_header_over_three_shards(deploy, values):
-    content = deploy(values(sa.Text, ["张三😀"] * 5), shard_rows=2).admin.file("values")
+    site = deploy(values(sa.Text, ["张三😀"] * 5), shard_rows=2)
+    content = site.admin.file("values").replace(b'"', b"")  # The quotes are its mark.
     assert (
         content
         == codecs.BOM_UTF8 + ("Id,V\r\n" + "".join(f"{n},张三😀\r\n" for n in range(1, 6))).encode()

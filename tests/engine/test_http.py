@@ -21,7 +21,7 @@ BAD_BODIES = [
     (b"\xff\xfe\xfd", "invalid_request", "UTF-8"),
     (b"[" * 100_000, "invalid_request", "JSON object"),
     (b'{"scene": "people"}', "invalid_request", "'format' is missing"),
-    (b'{"scene": "people", "format": "pdf"}', "invalid_request", "must be 'xlsx'"),
+    (b'{"scene": "people", "format": "docx"}', "invalid_request", "must be 'xlsx'"),
     (b'{"scene": "people", "format": "csv", "reason": "\\u0000"}', "invalid_request", "'reason'"),
     (b'{"scene": "people", "format": "csv", "reason": "\\ud800"}', "invalid_request", "'reason'"),
     (b'{"scene": "\\u0000{x}", "format": "csv"}', "unknown_scene", "/export-scenes"),
@@ -44,7 +44,7 @@ def test_bad_bodies(site):
     assert site.sql("SELECT id FROM tb_export_task") == []
     denials = ok(site.admin.get("/export-audit", type="export.denied"))["items"]
     assert len(denials) == len(BAD_BODIES)
-    assert max(len(json.dumps(event)) for event in denials) < 10_000
+    assert max(len(json.dumps(event)) for event in site.events("export.denied")) < 10_000
 
 
 @pytest.mark.parametrize("chunked", [False, True])

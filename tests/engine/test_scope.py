@@ -17,6 +17,7 @@ from exportgate import (
     any_of,
     given,
 )
+from tests.support.files import read_csv
 from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.backends("sqlite", "postgresql", "mariadb")
@@ -117,9 +118,9 @@ def test_given_values_come_from_the_viewer_as_they_were_at_the_request(deploy, p
     task = site.user("ten").submit("people")
     site.clock.advance(days=1)
     site.host.add("ten", super_admin=True, attributes={"dept": 20})
-    assert site.user("ten").download(task).decode().split("\r\n")[1:3] == [
-        "Ann 2026-03-01",
-        "Bob 2026-03-01",
+    assert read_csv(site.user("ten").download(task))[1:3] == [
+        ["Ann 2026-03-01"],
+        ["Bob 2026-03-01"],
     ]
     assert site.admin.column("people") == []
 

@@ -40,7 +40,8 @@ def test_fields_and_paging_keys_are_ignored(site):
 
 def test_on_every_route(site):
     named = dict.fromkeys(
-        ["role_id", "task_id", "challenge_id", "export_id", "ref", "ticket", "token"], "sales"
+        ["role_id", "signal_id", "task_id", "challenge_id", "export_id", "ref", "ticket", "token"],
+        "sales",
     )
     routes = {
         name: path for name, path in served_routes(site.app).items() if path.startswith("/api/")
@@ -53,4 +54,7 @@ def test_on_every_route(site):
             ways.append({"data" if "inquiries" in name else "json": {"surprise": 1}})
         for way in ways:
             answer = site.admin.call(method, path.format(**named), **way)
-            assert "surprise" in refused(answer, 422, "invalid_request")["detail"], name
+            detail = refused(answer, 422, "invalid_request")["detail"]
+            # In a lookup's body, the name may be the value that was sought. It is never repeated.
+            is_secret = name == "POST /export-lookups" and "json" in way
+            assert ("surprise" in detail) is not is_secret, name

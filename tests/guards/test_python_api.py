@@ -9,6 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from exportgate import Equals, ExportGate, ExportRequest, ProblemError, Scene, Text
+from exportgate.gate.api.audit_search import TypedPeriod
 from tests.support.files import read
 from tests.support.host import PASSWORD
 from tests.support.site import ok
@@ -83,7 +84,7 @@ def test_every_part_records_its_refusals(site):
         "downloads.ticket": (service.downloads.ticket, task["id"]),
         "downloads.begin": (service.downloads.begin, "none"),
         "grants.replace": (service.grants.replace, "sales", "clients", ["salary"]),
-        "audit.volume": (service.audit.volume,),
+        "audit.volume": (service.audit.volume, TypedPeriod()),
     }
     for call, *arguments in calls.values():
         refusal_of(call, site.bob.caller, *arguments)
@@ -125,7 +126,7 @@ def test_a_format_and_a_profile_are_read_in_any_case(orders):
 @pytest.mark.parametrize(
     ("members", "named"),
     [
-        ({"format": "pdf"}, "'format' must be 'xlsx'"),
+        ({"format": "docx"}, "'format' must be 'xlsx'"),
         ({"csv_profile": "safe"}, "csv_profile"),
         ({"reason": "x" * 1001}, "reason"),
         ({"encrypt": "maybe"}, "encrypt"),

@@ -66,6 +66,7 @@ ROUTES = {
     "GET /export-audit/status": _SECURITY,
     "GET /export-audit/timeline/{export_id}": _SECURITY,
     "POST /export-inquiries": (_SECURITY, {"data": {"text": "1"}}),
+    "POST /export-inquiries/case-file": (_SECURITY, {"data": {"text": "1"}}),
     "GET /export-audit/bundle": _SECURITY,
     "POST /export-audit/verify": _SECURITY.replace("200", "202"),
     "POST /export-lookups": (_SECURITY, {"json": {"value": "1"}}),

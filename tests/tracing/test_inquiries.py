@@ -4,6 +4,7 @@ An inquiry names the right export, says how sure it is, and never names a wrong 
 """
 
 import csv
+import gzip
 import hashlib
 import io
 import zipfile
@@ -181,7 +182,7 @@ def test_a_task_records_which_marks_it_could_carry(site):
     def marks(format):
         return site.user("ann").finish(site.user("ann").submit("things", format))["marks"]
 
-    whole = ["property", "defined_name", "style_name", "note", "footer", "background"]
+    whole = ["property", "defined_name", "style_name", "note", "footer", "background", "height"]
     assert (marks("xlsx")["layers"], marks("csv")["layers"]) == (
         [*whole, "colour", "ledger"],
         ["quoting", "ledger"],
@@ -198,10 +199,11 @@ def test_a_task_records_which_marks_it_could_carry(site):
         "layers": ["ledger"],
         "field": "code",
         "fields": ["code"],
+        "companions": 0,
         "bits_per_row": 0,
     }
     site.admin.grant("sales", "things", ["secret", "note"])
-    assert (marks("csv")["layers"], marks("xlsx")["layers"]) == ([], whole)
+    assert (marks("csv")["layers"], marks("xlsx")["layers"]) == (["quoting"], whole)
 
 
 def test_the_answer_says_why_and_who(start, format):
@@ -256,7 +258,7 @@ def test_a_csv_as_people_handle_it_gives_the_same_answer(site):
         ]
     for encoding in ("GB18030", "UTF-16"):
         recoded = content.decode("utf-8-sig").encode(encoding)
-        assert "Name its encoding" in refused(inquire(site, recoded), 422, "undecodable")["detail"]
+        assert named(site, recoded) == ("marked", [task_id])
         assert named(site, recoded, encoding=encoding) == ("marked", [task_id])
 
 
@@ -385,21 +387,24 @@ def test_an_inquiry_needs_its_permission_and_stays_in_its_tenant(site):
 
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_what_cannot_be_read_is_refused_with_its_cause(site):
-    def zipped(name, size):
+    def zipped(sizes):
         with zipfile.ZipFile(
             file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED, compresslevel=1
         ) as archive:
-            archive.writestr(name, bytes(size))
+            for name, size in sizes.items():
+                archive.writestr(name, bytes(size))
         return file.getvalue()
 
     _, content = export(site, "xlsx")
+    too_large = zipped({"xl/workbook.xml": 9, "xl/sharedStrings.xml": 201 << 20})
     for upload, status, code in [
-        (b"%PDF-1.7", 422, "upload_kind_unsupported"),
-        (b"\xd0\xcf\x11\xe0 encrypted", 422, "upload_kind_unsupported"),
-        (zipped("rows.csv", 1), 422, "upload_kind_unsupported"),
+        (b"%PDF-1.7", 422, "upload_unreadable"),
+        (b"\xd0\xcf\x11\xe0 cut off", 422, "upload_unreadable"),
+        (b"Rar!\x1a\x07", 422, "upload_kind_unsupported"),
+        (gzip.compress(content)[:-200], 422, "upload_unreadable"),
         (content[:-200], 422, "upload_unreadable"),
-        (zipped("xl/workbook.xml", 9), 422, "upload_unreadable"),
-        (zipped("xl/sharedStrings.xml", 201 << 20), 413, "upload_unpacks_too_large"),
+        (zipped({"xl/workbook.xml": 9}), 422, "upload_unreadable"),
+        (too_large, 413, "upload_unpacks_too_large"),
         (None, 422, "invalid_request"),
     ]:
         refused(inquire(site, upload), status, code)

@@ -23,6 +23,7 @@ from pydantic import (
 )
 
 from exportgate.errors import SetupError
+from exportgate.formats import FORMATS
 from exportgate.i18n import Language, Message
 
 Guard = Literal["step_up", "approval", "encryption"]
@@ -48,6 +49,16 @@ def _require_share(share: object) -> object:
     return share
 
 
+def _require_formats(names: object) -> object:
+    if names is None:
+        return None
+    if not isinstance(names, list | tuple) or not names:
+        raise ValueError("not a list, or empty")
+    if not all(isinstance(name, str) and name in FORMATS for name in names):
+        raise ValueError("not a format")
+    return names
+
+
 # A description completes the sentence "The policy's … must be".
 Rows = Annotated[
     int | None,
@@ -57,6 +68,11 @@ Rows = Annotated[
 Share = Annotated[float, Field(description="above 0 and at most 1"), PlainValidator(_require_share)]
 Flag = Annotated[bool, Field(description="True or False")]
 Encryption = Literal["on_request", "plain_text", "always"]
+Formats = Annotated[
+    Sequence[str] | None,
+    Field(description=f"a list of one or more of {', '.join(FORMATS)}, or None for all"),
+    PlainValidator(_require_formats),
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +91,7 @@ class Policy:
     approve_plain_text: Flag = True
     self_approval: Flag = False
     encryption: Encryption = "plain_text"
+    formats: Formats = None
     scenes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -95,6 +112,11 @@ class Policy:
 
     def of(self, scene: str) -> "Policy":
         return replace(self, scenes={}, **self.scenes.get(scene, {}))
+
+    @property
+    def allowed_formats(self) -> tuple[str, ...]:
+        """The first is the one to suggest."""
+        return tuple(dict.fromkeys(self.formats or FORMATS))
 
 
 @cache

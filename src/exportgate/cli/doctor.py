@@ -12,6 +12,7 @@ import typer
 from exportgate.cli.loading import DEFAULT_APP, App, DataDir, load_gate, use_data_dir
 from exportgate.cli.scaffold.risks import risks_of
 from exportgate.errors import ProblemError, SetupError
+from exportgate.formats import FORMATS
 from exportgate.gate import Core, ExportGate
 from exportgate.gate.diagnosis import grant_and_key_warnings, proxy_warnings
 from exportgate.identity import Permission
@@ -86,6 +87,7 @@ def _check_application(
     )
     check("approvers", partial(_approvers, gate, tenant), fix="Fix `Identity.holders`.")
     check("channels", partial(_channels, gate), fix="Check EXPORTGATE_SMTP_URL.")
+    check("formats", partial(_formats, gate), fix="Check EXPORTGATE_PDF_FONTS.")
 
 
 def _check_deployment(report: _Report, gate: ExportGate) -> None:
@@ -201,6 +203,25 @@ def _channels(gate: ExportGate) -> Iterator[str]:
             "no code, file password or notice can be sent, so plain values cannot be exported. "
             "Set EXPORTGATE_SMTP_URL and EXPORTGATE_MAIL_FROM."
         )
+
+
+def _formats(gate: ExportGate) -> Iterator[str]:
+    """A format that cannot be written is a warning, unless a scene has no other."""
+    allowed = {scene.name: gate.policy.of(scene.name).allowed_formats for scene in gate.scenes}
+    refusals = {}
+    for name, format_ in FORMATS.items():
+        if not any(name in names for names in allowed.values()):
+            continue
+        try:
+            format_.require_available(gate.settings)
+        except ProblemError as refusal:
+            refusals[name] = refusal
+            yield f"{name} is not offered. {refusal}"
+        else:
+            yield from format_.setup_warnings(gate.settings)
+    for scene, names in allowed.items():
+        if all(name in refusals for name in names):
+            raise SetupError(f"{scene!r} has no format that can be written. {refusals[names[0]]}")
 
 
 def _workers(core: Core) -> Iterator[str]:

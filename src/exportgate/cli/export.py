@@ -21,6 +21,7 @@ from exportgate.cli.client import (
 )
 from exportgate.cli.download import download, draft_for, target_path
 from exportgate.cli.step_up import post_with_step_up
+from exportgate.formats import FORMATS
 from exportgate.tasks.status import UNFINISHED, Status
 
 Filters = Annotated[
@@ -39,7 +40,9 @@ def export(
     url: Url = "http://127.0.0.1:8000",
     format_: Annotated[
         str | None,
-        typer.Option("--format", help="Such as xlsx or csv. By default that of --out, or xlsx."),
+        typer.Option(
+            "--format", help="xlsx, csv or pdf. By default that of --out, or the scene's first."
+        ),
     ] = None,
     filters: Filters = None,
     order: Annotated[
@@ -93,14 +96,14 @@ def export(
     }
     # The draft is opened first, so that no export is made for a path that cannot be written to.
     with draft_for(out) as draft, connect(url, user, password, token) as client:
-        formats = [one["name"] for one in client.items("/export-formats")]
         if task_id:
             task = _get_task(client, task_id, scene)
-            _choose_format(task["format"], out, formats)  # Refuses an --out of another format.
+            _choose_format(task["format"], out, [task["format"]])  # Refuses an --out of another.
             if task["status"] in (Status.FAILED, Status.EXPIRED):
                 path = f"/export-tasks/{task_id.strip()}/rerun"
                 task = post_with_step_up(client, path, body=None, method=step_up)
         else:
+            formats = [one["name"] for one in client.items("/export-formats", scene=scene)]
             body["format"] = _choose_format(format_, out, formats)
             task = post_with_step_up(client, "/export-tasks", body=body, method=step_up)
         task = _wait_for_approval(client, task)
@@ -128,16 +131,20 @@ def _print_summary(task: dict[str, Any], target: Path) -> None:
 
 
 def _choose_format(asked: str | None, out: Path, formats: list[str]) -> str:
-    """Choose one of the service's `formats`. The option and the extension must agree."""
+    """Choose a format. The option and the extension must agree.
+
+    One that is not among the scene's `formats` is still asked for, so that the service says why.
+    """
+    known = {*formats, *FORMATS}
     extension = out.suffix.lower().removeprefix(".")
     if extension == "xls":
         raise CommandError("Excel will not open an XLSX workbook as .xls. Let --out end in .xlsx.")
     if asked is None:
-        return extension if extension in formats else formats[0]
+        return extension if extension in known else formats[0]
     name = asked.strip().lower()
-    if name not in formats:
-        raise CommandError(f"There is no format {asked!r}. The service has {', '.join(formats)}.")
-    if extension in formats and extension != name:
+    if name not in known:
+        raise CommandError(f"There is no format {asked!r}. The scene has {', '.join(formats)}.")
+    if extension in known and extension != name:
         raise CommandError(
             f"The format is {name} but --out ends in {out.suffix}. Change one of them."
         )

@@ -21,22 +21,19 @@ from exportgate.cli.client import (
     printable,
 )
 
-_MAX_MATCHES_SHOWN = 10
 _HASH_OR_TRACE_CODE = re.compile(r"[\w :：-]{12,}")
 
 
 def trace(
     leak: Annotated[
         str,
-        typer.Argument(help="An XLSX or CSV file, a SHA-256, a trace code, or - for pasted rows."),
+        typer.Argument(help="A file or a picture, a SHA-256, a trace code, or - for pasted text."),
     ],
     url: Url = "http://127.0.0.1:8000",
     encoding: Annotated[
-        str, typer.Option(help="Of a text file that is not UTF-8, such as GB18030.")
+        str, typer.Option(help="Of a text file, if it is not recognised, such as Big5.")
     ] = "",
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print the whole answer, with every match.")
-    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole answer.")] = False,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -70,13 +67,13 @@ def _send_inquiry(client: Client, leak: str, encoding: str) -> Any:
 def _answer_lines(answer: dict[str, Any]) -> Iterator[str]:
     yield f"{answer['verdict']}: {answer['detail']}"
     yield from answer["notes"]
-    for match in answer["matches"][:_MAX_MATCHES_SHOWN]:
+    for match in answer["matches"]:
         yield ""
         evidence = [f"  Evidence:   {one['detail']}" for one in match["evidence"]]
         yield from export_lines(match, evidence)
-    not_shown = answer["total"] - _MAX_MATCHES_SHOWN
+    not_shown = answer["total"] - len(answer["matches"])
     if not_shown > 0:
-        yield f"… and {not_shown:,} more, which --json lists."
+        yield f"… and {not_shown:,} more, which explain less of it."
 
 
 def export_lines(match: dict[str, Any], why: list[str]) -> Iterator[str]:

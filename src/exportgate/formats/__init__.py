@@ -10,11 +10,12 @@ from collections.abc import Mapping
 
 from exportgate.formats.base import CsvProfile, FileFormat, FileSpec
 from exportgate.formats.csv import Csv
+from exportgate.formats.pdf import Pdf
 from exportgate.formats.xlsx import Xlsx
 
 __all__ = ["FORMATS", "CsvProfile", "FileFormat", "FileSpec", "media_type_of"]
 
-FORMATS: Mapping[str, type[FileFormat]] = {format_.name: format_ for format_ in (Xlsx, Csv)}
+FORMATS: Mapping[str, type[FileFormat]] = {format_.name: format_ for format_ in (Xlsx, Csv, Pdf)}
 """By name. The first is the one that the console and the command suggest."""
 
 

@@ -6,13 +6,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from io import BufferedIOBase
+from pathlib import Path
 from typing import ClassVar, Literal
 
 import polars as pl
 
+from exportgate.errors import problems
 from exportgate.formats.blocks import Block
 from exportgate.marks.marker import Marker
 from exportgate.scenes.cells import Column, Rows
+from exportgate.settings import Settings
 
 CsvProfile = Literal["excel", "raw"]
 
@@ -29,6 +32,8 @@ class FileSpec:
     csv_profile: CsvProfile
     marker: Marker | None
     """None if watermarks are turned off."""
+    pdf_fonts: Sequence[Path] = ()
+    """The setting of that name."""
 
 
 class FileFormat(ABC):
@@ -45,9 +50,12 @@ class FileFormat(ABC):
     media_type: ClassVar[str]
 
     file_layers: ClassVar[Sequence[str]] = ()
-    """The watermarks that hold the trace code, whatever the file's rows."""
+    """The watermarks that every file has, whatever its values. Some hold the trace code."""
     row_layer: ClassVar[str | None] = None
     """The watermark on each row. Without one, a file is traced by its hash and the ledger."""
+
+    max_rows: ClassVar[int | None] = None
+    """The most rows that a file may have, if the format has a limit of its own."""
 
     block_cells: ClassVar[int] = 100_000
     block_bytes: ClassVar[int] = 2 << 20
@@ -57,6 +65,25 @@ class FileFormat(ABC):
 
     def __init__(self, spec: FileSpec) -> None:
         self.spec = spec
+
+    @classmethod  # noqa: B027
+    def require_available(cls, settings: Settings) -> None:
+        """Raise a refusal that says what to install, if the format cannot be written here."""
+
+    @classmethod
+    def setup_warnings(cls, settings: Settings) -> list[str]:
+        """What `exportgate doctor` says of a format that is available."""
+        return []
+
+    @classmethod
+    def require_within_limit(cls, row_count: int) -> None:
+        if cls.max_rows is not None and row_count > cls.max_rows:
+            raise problems.TOO_MANY_ROWS_FOR_FORMAT(limit=cls.max_rows, format=cls.label)
+
+    @classmethod
+    def capped(cls, row_limit: int) -> int:
+        """The lower of this limit and the format's own."""
+        return row_limit if cls.max_rows is None else min(row_limit, cls.max_rows)
 
     @abstractmethod
     def render(self, rows: Rows, first_row: int) -> list[Block]:

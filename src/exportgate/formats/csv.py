@@ -68,13 +68,14 @@ class Csv(FileFormat):
         self._guarded = spec.csv_profile != "raw"
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
-        lines = self._lines(rows.cells, self._kinds, rows.marks)
+        lines = self._lines(rows.cells, self._kinds, self._marks_of(rows))
         return [Block(first_row, rows.cells.height, lines)]
 
     def mark_bits(self, rows: Rows) -> int:
-        if rows.marks is None:
+        marks = self._marks_of(rows)
+        if marks is None:
             return 0
-        marked_rows = rows.cells.filter(rows.marks.is_not_null()).with_row_index()
+        marked_rows = rows.cells.filter(marks.is_not_null()).with_row_index()
         columns = list(zip(rows.cells.columns, self._kinds, strict=True))
         cell = pl.col("value")
         carriers = []
@@ -97,6 +98,11 @@ class Csv(FileFormat):
         out.write(self._lines(header, [Kind.TEXT] * header.width))
         for block in blocks:
             out.write(block.data)
+
+    def _marks_of(self, rows: Rows) -> pl.Series | None:
+        """Quotes are a CSV file's only watermark, so a row without an id gets them too."""
+        marker = self.spec.marker
+        return marker.for_every_row(rows.cells, rows.marks) if marker else None
 
     def _lines(
         self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None

@@ -88,7 +88,9 @@ class Service:
 
         # The application API.
         views = TaskViews(rules=rules, clock=core.clock)
-        self.catalogue = CatalogueApi(_scenes=parts.scenes, _grants=parts.grants, _rules=rules)
+        self.catalogue = CatalogueApi(
+            _scenes=parts.scenes, _grants=parts.grants, _policy=parts.assessor.policy, _rules=rules
+        )
         self.intake = IntakeApi(_parts=parts, _rules=rules, _views=views)
         self.tasks = TasksApi(_core=core, _rules=rules, _views=views)
         self.approvals = ApprovalsApi(_approvals=parts.approvals, _rules=rules, _views=views)

@@ -16,7 +16,9 @@ from exportgate.access.policy import Decision, Facts, History, Policy, decide
 from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.clock import Clock
 from exportgate.errors import problems
+from exportgate.formats import FORMATS, FileFormat
 from exportgate.identity import Account, Caller
+from exportgate.intake.formats import require_offered
 from exportgate.intake.usage import usage_of
 from exportgate.keys import Keys
 from exportgate.scenes.hand_written import Parameter
@@ -48,6 +50,10 @@ class Assessment:
     scope_rows: int = 0
 
     @property
+    def format(self) -> type[FileFormat]:
+        return FORMATS[self.request.format]
+
+    @property
     def decision(self) -> Decision:
         return decide(self.policy, self._facts(), self.history)
 
@@ -74,7 +80,7 @@ class Assessment:
             probing=plan.probing,
             masked_filters=[query.scene.catalogue[key].label for key in plan.masked_filters],
             encrypt=self.request.encrypt,
-            row_limit=plan.row_limit,
+            row_limit=self.format.capped(plan.row_limit),
         )
 
 
@@ -101,6 +107,8 @@ class Assessor:
         Such a request is left uncounted unless `may_count` allows it.
         """
         scene = self.planner.scene_for(caller.account, request.scene)
+        policy = self.policy.of(scene.name)
+        require_offered(request.format, scene=scene.name, policy=policy, settings=self.settings)
         # This comes first, to spare the business database a count that would be in vain.
         with self.state.reading() as connection:
             history = self.require_room(connection, caller.account, scene.name)
@@ -153,6 +161,8 @@ class Assessor:
 
         def count(connection: sa.Connection) -> Assessment:
             query, rows = self.planner.count(uncounted.query, uncounted.request.filters, connection)
+            if not query.plan.probing:  # As for the other limits, a guarded count must wait.
+                uncounted.format.require_within_limit(rows)
             counted = replace(uncounted, query=query, row_count=rows, is_counted=True)
             return replace(counted, scope_rows=_count_scope(counted, connection))
 

@@ -102,6 +102,7 @@ class Committer:
             return _ApprovalRoute(approvers=approvers or ())
         # No approval is awaited, so even a guarded count may now lead to a refusal.
         require_within_limit(assessment.row_count, assessment.query.plan.row_limit, self.settings)
+        assessment.format.require_within_limit(assessment.row_count)
         return _ApprovalRoute(is_covered=needs_approval)
 
     def _is_covered(self, assessment: Assessment, authorisation: Authorisation) -> bool:

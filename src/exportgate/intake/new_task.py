@@ -67,7 +67,8 @@ def new_task(
 def _row_limit(assessment: Assessment, task: Task) -> int:
     """The most rows that the task may read.
 
-    The rows may grow after the request, but not past the threshold of a guard that it did not pass.
+    The rows may grow after the request, but not past the threshold of a guard that it did not pass,
+    nor past the limit of its format.
     """
     decision = assessment.decision
     if task.approval:
@@ -76,7 +77,9 @@ def _row_limit(assessment: Assessment, task: Task) -> int:
         allowed = decision.rows_without_approval
     if task.step_up is None:
         allowed = min(allowed, decision.rows_without_step_up)
-    return int(min(assessment.query.plan.row_limit, max(assessment.row_count, allowed)))
+    row_limit = assessment.query.plan.row_limit
+    allowed = min(allowed, assessment.format.capped(row_limit))
+    return int(min(row_limit, max(assessment.row_count, allowed)))
 
 
 def _file_name(label: str, extension: str) -> str:

@@ -33,7 +33,11 @@ class Match:
 
     def counts(self, tests: int) -> bool:
         """Whether the match is significant, given that this many tests were made in all."""
-        return self.log10_chance + math.log10(tests) <= math.log10(MAX_CHANCE)
+        return is_significant(self.log10_chance, tests)
+
+
+def is_significant(log10_chance: float, tests: int) -> bool:
+    return log10_chance + math.log10(tests) <= math.log10(MAX_CHANCE)
 
 
 class Evidence:

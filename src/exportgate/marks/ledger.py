@@ -4,7 +4,7 @@ A ledger is a plain run of 8-byte fingerprints. Each is keyed for its field, so 
 several fields can share one file, and the file of a release that covered one field reads the same.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,10 @@ from exportgate.marks.rows import Hasher, fingerprints, normalised
 from exportgate.marks.spellings import loose_forms
 
 FINGERPRINT_BYTES = 8
+_PAIR_SEPARATOR = "\x1f"
+# A companion is common if more of a shard's rows have it than both of these.
+_MOST_REPEATS = 2
+_COMMON_SHARE = 0.02
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class LedgerField:
 
     key: str
     columns: tuple[int, ...]
+    companions: tuple[int, ...] = ()
+    """Columns whose cells are fingerprinted in pairs with this field's. A short id needs them."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,30 @@ class FieldFingerprints:
     def loose(self, values: pl.Series) -> bytes:
         """Of those values that people write in several ways: phone numbers and e-mail addresses."""
         return self._of(f"{self.field} (loose)", loose_forms(values)["form"])
+
+    def pairs(self, values: pl.Series, companions: pl.Series) -> bytes:
+        """Of each value with its companion, and of the companions that many rows have."""
+        companions = normalised(companions).alias("value")
+        joined = normalised(values) + _PAIR_SEPARATOR + companions
+        most = max(_MOST_REPEATS, _COMMON_SHARE * len(companions))
+        common = companions.value_counts().filter(pl.col("count") > most)["value"]
+        of_common = self.of_common(common.drop_nulls().sort().to_list())
+        return self._of(f"{self.field} (pair)", joined) + of_common
+
+    # These four take normalised texts, and give one fingerprint for each.
+
+    def of_exact(self, texts: list[str]) -> bytes:
+        return self._of(self.field, pl.Series(texts, dtype=pl.String))
+
+    def of_loose(self, texts: list[str]) -> bytes:
+        return self._of(f"{self.field} (loose)", pl.Series(texts, dtype=pl.String))
+
+    def of_common(self, texts: list[str]) -> bytes:
+        return self._of(f"{self.field} (common)", pl.Series(texts, dtype=pl.String))
+
+    def of_pairs(self, pairs: Iterable[tuple[str, str]]) -> bytes:
+        joined = [_PAIR_SEPARATOR.join(pair) for pair in pairs]
+        return self._of(f"{self.field} (pair)", pl.Series(joined, dtype=pl.String))
 
     def sought(self, typed: str) -> dict[bytes, bool]:
         """The fingerprints that a typed value may have left, and for each whether it is exact."""

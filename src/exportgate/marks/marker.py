@@ -9,6 +9,7 @@ from functools import cached_property
 import polars as pl
 
 from exportgate.keys import Key
+from exportgate.marks.heights import height_levels
 from exportgate.marks.ledger import FieldFingerprints, LedgerField
 from exportgate.marks.rows import (
     Hasher,
@@ -17,9 +18,13 @@ from exportgate.marks.rows import (
     mark_words,
     marking_secret,
     normalised,
+    whole_rows,
 )
 from exportgate.marks.trace_code import trace_code
 from exportgate.scenes.query.plan import ExportPlan
+
+WHOLE_ROW = "(whole row)"
+"""In place of a field's key, for watermarks that rest on all of a row's values."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,10 @@ class Marker:
     def code(self) -> str:
         return trace_code(self.key, self.task_id)
 
+    @cached_property
+    def height_levels(self) -> bytes:
+        return height_levels(self.key, self.task_id)
+
     @property
     def caption(self) -> str:
         """The text of the visible watermark: who exported the file, and when."""
@@ -58,14 +67,28 @@ class Marker:
         if self.field is None:
             return None, self._other_fingerprints(cells)
         values = normalised(cells.to_series(self.field.column))
-        hasher = Hasher(self.key, self.plan.viewer.tenant, self.plan.scene, self.field.key)
+        words, hashes = self._words(values, self.field.key)
+        return words, fingerprints(hashes) + self._other_fingerprints(cells)
+
+    def for_every_row(self, cells: pl.DataFrame, marks: pl.Series | None) -> pl.Series:
+        """`marks`, with bits from the whole row where it has no identifying value."""
+        if marks is None:
+            return self._words(whole_rows(cells), WHOLE_ROW)[0]
+        if not marks.has_nulls():
+            return marks
+        words, _ = self._words(whole_rows(cells.filter(marks.is_null())), WHOLE_ROW)
+        return marks.clone().scatter(marks.is_null().arg_true(), words)
+
+    def _words(self, values: pl.Series, field_key: str) -> tuple[pl.Series, bytes]:
+        """The watermark bits of each normalised value, and the hashes of those not null."""
+        hasher = Hasher(self.key, self.plan.viewer.tenant, self.plan.scene, field_key)
         hashes = hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list())
         words = as_words(mark_words(marking_secret(self.key), self.task_id, hashes))
         if values.has_nulls():
             # Only the rows with a value were hashed. Put each word back at its own row.
             rows_with_value = values.is_not_null().arg_true()
             words = words.clear(len(values)).scatter(rows_with_value, words)
-        return words, fingerprints(hashes) + self._other_fingerprints(cells)
+        return words, hashes
 
     def _other_fingerprints(self, cells: pl.DataFrame) -> bytes:
         """All but the exact ones of the marked field, which come from the hashes of its marks."""
@@ -79,4 +102,6 @@ class Marker:
                 if self.field is None or column != self.field.column:
                     runs.append(of_field.exact(values))
                 runs.append(of_field.loose(values))
+                for companion in field.companions:
+                    runs.append(of_field.pairs(values, cells.to_series(companion)))
         return b"".join(runs)

@@ -43,6 +43,13 @@ def normalised(values: pl.Series) -> pl.Series:
     return values.replace("", None)
 
 
+def whole_rows(cells: pl.DataFrame) -> pl.Series:
+    """For rows without an identifying value: one text of all their values, in any column order."""
+    columns = pl.DataFrame([normalised(column) for column in cells])
+    joined = pl.concat_list(pl.all()).list.drop_nulls().list.sort().list.join("\x1f")
+    return columns.select(joined).to_series().replace("", None)
+
+
 class Hasher:
     def __init__(self, key: Key, tenant: str | None, scene: str, field: str) -> None:
         secret = key.derive(f"fingerprint/{json.dumps([tenant or '', scene, field])}")

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from exportgate.clock import Clock
 from exportgate.errors import failures
+from exportgate.formats import FORMATS
 from exportgate.formats.encryption import password_of
 from exportgate.keys import Key, Keys
 from exportgate.marks.marked_field import ledger_fields, marked_field
@@ -83,6 +84,8 @@ class Attempt:
         pipeline = self.pipeline
         if pipeline.scenes is None:
             raise RuntimeError("A worker without the application has taken a read.")
+        # Checked here too, since a request that needs approval must not reveal its count earlier.
+        FORMATS[self.task.request.format].require_within_limit(self.task.counted_rows)
         query = pipeline.scenes.query(self.plan)
         if self.task.status == Status.PENDING:
             self.change_status(pipeline.lifecycle.start)
@@ -150,7 +153,7 @@ class Attempt:
             title=query.scene.label,
             shape=query.shape,
             marked_field=marked,
-            ledger_fields=ledger_fields(query, marked.key if marked else None),
+            ledger_fields=ledger_fields(query, marked.key if marked else None, first_rows),
             terms=terms,
         )
 
@@ -235,6 +238,7 @@ class Attempt:
             storage=self.pipeline.storage,
             folder=self.lease.folder(task),
             check=self.check,
+            pdf_fonts=self.pipeline.settings.pdf_fonts,
         )
 
     def _key(self) -> Key:

@@ -83,6 +83,7 @@ def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
         "layers": layers,
         "field": field_key,
         "fields": covered,
+        "companions": sum(len(field.companions) for field in work.marker.ledger_fields),
         "bits_per_row": round(bits, 1),
     }
     return marks

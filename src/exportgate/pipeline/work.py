@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from exportgate.formats import FORMATS, FileFormat, FileSpec
 from exportgate.keys import Key
@@ -24,6 +25,7 @@ class Work:
     """Where in the storage this attempt writes. No other attempt writes there."""
     check: Callable[[], None]
     """Raises once the lease is lost. Long steps call it often, so a cancelled task stops soon."""
+    pdf_fonts: tuple[Path, ...] = ()
 
     @cached_property
     def marker(self) -> Marker | None:
@@ -46,5 +48,6 @@ class Work:
             created_at=self.plan.as_of,
             csv_profile=request.csv_profile,
             marker=self.marker,
+            pdf_fonts=self.pdf_fonts,
         )
         return FORMATS[request.format](spec)

@@ -7,17 +7,17 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
 from exportgate.marks.detection import Evidence, Sighting
-from exportgate.marks.rows import SHADE_BITS, WORD_BITS, normalised
+from exportgate.marks.rows import SHADE_BITS, WORD_BITS, normalised, whole_rows
 from exportgate.tracing.leak import Cell, Leak, Table
 
-LONG_ID = 12
-"""A value of this length is unlikely to be in a ledger by chance."""
 _MAX_SAMPLE_ROWS = 2_000
+_MAX_LEDGER_CELLS = 40_000
 _SHADE_MASK = (1 << SHADE_BITS) - 1
 _RESAVED_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?: (\d\d?):(\d\d)(?::(\d\d))?)?")
 _ROUNDED = re.compile(r"\d(\.\d+)?E\+\d\d")
@@ -34,18 +34,13 @@ class _Bits(NamedTuple):
 class ColumnEvidence:
     column: int
     """Counted from 1."""
-    values: list[bytes]
-    """Its distinct values, to look up in ledgers.
-
-    Empty if they are short and often repeated, as codes and counts are.
-    """
     quoting: Evidence
     colour: Evidence
 
 
 def column_evidence(leak: Leak) -> Iterator[ColumnEvidence]:
     """The evidence of every column that has a value, in every table of the leak."""
-    for table in map(_sample, leak.tables):
+    for table in map(_sample, filter(_may_have_watermarks, leak.tables)):
         quoting_bits = [_quoting_bits(row) for row in table]
         for column in range(max(map(len, table))):
             evidence = _evidence_of(table, column, quoting_bits)
@@ -53,10 +48,38 @@ def column_evidence(leak: Leak) -> Iterator[ColumnEvidence]:
                 yield evidence
 
 
+def whole_row_evidence(leak: Leak) -> Iterator[Evidence]:
+    """The quotes of each table, as the watermark of rows that have no identifying value."""
+    for table in map(_sample, filter(_may_have_watermarks, leak.tables)):
+        width = max(map(len, table))
+        texts = [[cell.text for cell in row] + [""] * (width - len(row)) for row in table]
+        values = whole_rows(pl.DataFrame(texts, orient="row"))
+        quotes = map(_quoting_bits, table)
+        yield Evidence(
+            Sighting(value, mask=read.mask, bits=read.bits)
+            for value, read in zip(values, quotes, strict=True)
+            if value
+        )
+
+
+def rows_of_values(leak: Leak) -> list[frozenset[str]]:
+    """The distinct rows of the samples, each as its normalised values."""
+    samples = list(map(_sample, leak.tables))
+    cells = sum(len(row) for table in samples for row in table)
+    step = max(1, math.ceil(cells / _MAX_LEDGER_CELLS))
+    rows = []
+    for sample in samples:
+        table = sample[::step]
+        texts = [_as_exported(cell.text) for row in table for cell in row]
+        values = iter(normalised(pl.Series(texts, dtype=pl.String)))
+        rows += [frozenset(filter(None, islice(values, len(row)))) for row in table]
+    return list(filter(None, dict.fromkeys(rows)))
+
+
 def rows_tried(leak: Leak) -> int:
     """The number of distinct rows in the samples."""
     total = 0
-    for table in leak.tables:
+    for table in filter(_may_have_watermarks, leak.tables):
         total += len({tuple(row) for row in _sample(table)})
     return total
 
@@ -84,18 +107,14 @@ def _evidence_of(table: Table, column: int, quoting_bits: list[_Bits]) -> Column
         return None
     return ColumnEvidence(
         column=column + 1,
-        values=_ledger_values(values),
         quoting=Evidence(quoting),
         colour=Evidence(colour),
     )
 
 
-def _ledger_values(values: list[str]) -> list[bytes]:
-    distinct = dict.fromkeys(values)
-    is_varied = 4 * len(distinct) >= len(values)
-    if is_varied or max(map(len, distinct)) >= LONG_ID:
-        return [value.encode() for value in distinct]
-    return []
+def _may_have_watermarks(table: Table) -> bool:
+    """A table that was read from prose or from JSON has neither quotes nor colours."""
+    return any(cell.quoted is not None or cell.shade is not None for row in table for cell in row)
 
 
 def _sample(table: Table) -> Table:

@@ -9,7 +9,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import BinaryIO, Literal
+from typing import BinaryIO
 
 import sqlalchemy as sa
 
@@ -23,13 +23,21 @@ from exportgate.marks import trace_code
 from exportgate.state import State, tenant_key
 from exportgate.storage import Storage
 from exportgate.tasks.tables import file_table, marks_table, task_table
-from exportgate.tracing.evidence import column_evidence, has_rounded_ids, rows_tried
+from exportgate.tracing.evidence import has_rounded_ids, rows_of_values
+from exportgate.tracing.findings import Export, Finding
 from exportgate.tracing.history import ExportHistory, histories, report_bad_events
-from exportgate.tracing.layers import Export, Finding, Layers
-from exportgate.tracing.leak import Leak
+from exportgate.tracing.leak import Leak, Picture
+from exportgate.tracing.ledger_evidence import LedgerEvidence
 from exportgate.tracing.reading import read_upload
-
-Verdict = Literal["exact_file", "marked", "candidates", "conflict", "no_match"]
+from exportgate.tracing.verdicts import (
+    Outcome,
+    Verdict,
+    outcome_of_hash,
+    outcome_of_watermarks,
+    outcome_without_watermarks,
+    task_ids_of,
+)
+from exportgate.tracing.watermark_evidence import WatermarkEvidence
 
 _MAX_SUSPECTS = 2_000
 _MAX_LOGGED_TASKS = 100
@@ -44,19 +52,14 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class _Outcome:
-    verdict: Verdict
-    detail: Message
-    findings: list[Finding]
-
-
-@dataclass(frozen=True)
 class Answer:
     verdict: Verdict
     detail: Message
     notes: list[Message]
     total: int
     suspects: list[Suspect]
+    pictures: list[Picture]
+    upload_sha256: str
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,9 @@ class Inquiries:
         notes: list[Message] = []
         digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
         with self._one_at_a_time:
-            outcome = self._examine(tenant, file, digest=digest, encoding=encoding, notes=notes)
+            outcome, pictures = self._examine(
+                tenant, file, digest=digest, encoding=encoding, notes=notes
+            )
         by_task: dict[str, list[Finding]] = defaultdict(list)
         for finding in outcome.findings:
             by_task[finding.task_id].append(finding)
@@ -95,11 +100,13 @@ class Inquiries:
             notes=notes,
             total=len(task_ids),
             suspects=self._suspects(tenant, listed),
+            pictures=pictures,
+            upload_sha256=digest,
         )
 
     def _examine(
         self, tenant: str, file: BinaryIO, digest: str, encoding: str | None, notes: list[Message]
-    ) -> _Outcome:
+    ) -> tuple[Outcome, list[Picture]]:
         """The upload may be a file, pasted rows, a typed SHA-256 or a typed trace code."""
         short_text = _short_text(file)
         typed_hash = _TYPED_HASH.match(short_text)
@@ -107,37 +114,51 @@ class Inquiries:
             digest = typed_hash[1].lower()
         task_ids = self._tasks_with_hash(tenant, digest)
         if task_ids or typed_hash:
-            return _outcome_of_hash(task_ids)
+            return outcome_of_hash(task_ids), []
 
         leak = _typed_code(short_text) or read_upload(file, encoding)
         notes += leak.notes
+        if len(leak.file_hashes) == 1:  # An archive of one file is that file.
+            task_ids = self._tasks_with_hash(tenant, leak.file_hashes[0])
+            if task_ids:
+                return outcome_of_hash(task_ids), []
         outcome = self._examine_leak(tenant, leak, notes)
         if not outcome.findings and short_text and "\n" not in short_text:
             notes.append(Message("trace.one_line"))
-        return outcome
+        return outcome, leak.pictures
 
-    def _examine_leak(self, tenant: str, leak: Leak, notes: list[Message]) -> _Outcome:
+    def _examine_leak(self, tenant: str, leak: Leak, notes: list[Message]) -> Outcome:
         exports = self._marked_exports(tenant)
         by_code = [
             Finding(export.id, "trace_code", Message("trace.code", code=export.trace_code))
             for export in exports
             if export.trace_code in leak.codes and self._has_own_code(export)
         ]
-        layers = Layers(
-            exports=exports,
-            columns=list(column_evidence(leak)),
-            rows=rows_tried(leak),
-            keys=self.keys,
-            storage=self.storage,
-            notes=notes,
-        )
-        by_mark = layers.marks()
+        by_mark = WatermarkEvidence(
+            leak=leak, exports=exports, keys=self.keys, notes=notes
+        ).findings()
+        by_mark += self._by_packed_files(tenant, leak)
         if by_mark:
-            return _outcome_of_watermarks(by_mark, by_code)
-        by_ledger = self._confirmed_by_log(tenant, layers.ledger(), exports)
+            return outcome_of_watermarks(by_mark, by_code)
+        ledgers = LedgerEvidence(
+            rows=rows_of_values(leak), keys=self.keys, storage=self.storage, notes=notes
+        )
+        by_ledger = self._confirmed_by_log(tenant, ledgers.candidates(exports), exports)
         if not by_ledger and has_rounded_ids(leak):
             notes.append(Message("trace.rounded"))
-        return _outcome_without_watermarks(by_code, by_ledger, exports)
+        if leak.pictures and not (by_code or by_ledger):
+            has_rows = any(picture.measured.tracks for picture in leak.pictures)
+            notes.append(Message("trace.rows_unmarked" if has_rows else "trace.no_table"))
+        return outcome_without_watermarks(by_code, by_ledger, exports)
+
+    def _by_packed_files(self, tenant: str, leak: Leak) -> list[Finding]:
+        """The files in an archive that are exactly one export's, even if they are encrypted."""
+        findings = []
+        for digest in leak.file_hashes:
+            task_ids = self._tasks_with_hash(tenant, digest)
+            if len(task_ids) == 1:
+                findings.append(Finding(task_ids[0], "sha256", Message("trace.packed_hash")))
+        return findings
 
     def _tasks_with_hash(self, tenant: str, digest: str) -> list[str]:
         """The ids of the tasks whose file has this hash, newest first."""
@@ -169,7 +190,7 @@ class Inquiries:
         """Nor must a ledger that was given to another task."""
         hashes = {export.id: export.ledger_sha256 for export in exports}
         with self.state.reading() as connection:
-            by_task = histories(connection, self.keys, tenant, _task_ids(findings))
+            by_task = histories(connection, self.keys, tenant, task_ids_of(findings))
         return [
             finding
             for finding in findings
@@ -228,52 +249,3 @@ def _typed_code(text: str) -> Leak | None:
     if not typed.isalnum() and re.search("[A-Za-z]", typed):
         raise problems.CODE_MISTYPED()
     return None
-
-
-def _outcome_of_hash(task_ids: list[str]) -> _Outcome:
-    findings = [Finding(task_id, "sha256", Message("trace.same_hash")) for task_id in task_ids]
-    if not findings:
-        return _Outcome("no_match", Message("trace.unknown_hash"), [])
-    if len(findings) == 1:
-        return _Outcome("exact_file", Message("trace.exact"), findings)
-    return _Outcome("candidates", Message("trace.twins"), findings)
-
-
-def _outcome_of_watermarks(by_mark: list[Finding], by_code: list[Finding]) -> _Outcome:
-    findings = by_mark + by_code
-    marked_ids = _task_ids(by_mark)
-    if _task_ids(by_code) - marked_ids:
-        return _Outcome("conflict", Message("trace.conflict"), findings)
-    if len(marked_ids) == 1:
-        return _Outcome("marked", Message("trace.marked"), findings)
-    return _Outcome("marked", Message("trace.merged"), findings)
-
-
-def _outcome_without_watermarks(
-    by_code: list[Finding], by_ledger: list[Finding], exports: list[Export]
-) -> _Outcome:
-    findings = by_code + by_ledger
-    coded_ids = _task_ids(by_code)
-    if len(coded_ids) > 1 or coded_ids & _ruled_out(exports, by_ledger):
-        return _Outcome("conflict", Message("trace.conflict"), findings)
-    if by_code:
-        return _Outcome("candidates", Message("trace.code_alone"), findings)
-    if by_ledger:
-        return _Outcome("candidates", Message("trace.ledger_alone"), findings)
-    return _Outcome("no_match", Message("trace.no_match"), [])
-
-
-def _ruled_out(exports: list[Export], by_ledger: list[Finding]) -> set[str]:
-    """The exports whose ledger did not match, although another ledger of the same field did.
-
-    A match in another field rules nothing out, because that column may hold another scene's ids.
-    """
-    fields = {one.id: (one.scene, one.marks["field"]) for one in exports if one.ledger_key}
-    matched_ids = _task_ids(by_ledger)
-    matched_fields = {fields[task_id] for task_id in matched_ids}
-    comparable_ids = {task_id for task_id in fields if fields[task_id] in matched_fields}
-    return comparable_ids - matched_ids
-
-
-def _task_ids(findings: list[Finding]) -> set[str]:
-    return {finding.task_id for finding in findings}

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from exportgate.i18n import Message
-
-MAX_ROWS = 20_000
-MAX_COLUMNS = 200
-MAX_CELLS = 500_000
+from exportgate.tracing.pictures.measured import MeasuredPicture
+from exportgate.tracing.uploads.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +19,22 @@ class Cell:
 Table = list[list[Cell]]
 
 
+@dataclass(frozen=True)
+class Picture:
+    """An uploaded picture, or a page of an uploaded PDF."""
+
+    measured: MeasuredPicture
+    preview: str
+    """A JPEG of it in base64, to show the measured rows on."""
+
+
 @dataclass
 class Leak:
     tables: list[Table] = field(default_factory=list)
+    """For text that is no table, a row is one record or line, and its cells are its values."""
+    pictures: list[Picture] = field(default_factory=list)
+    file_hashes: list[str] = field(default_factory=list)
+    """The SHA-256 of each file that was packed inside the upload."""
     codes: set[str] = field(default_factory=set)
     cells: int = 0
     notes: list[Message] = field(default_factory=list)

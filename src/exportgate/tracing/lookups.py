@@ -164,6 +164,9 @@ class _Search:
         if export.ledger_key is None:
             self.unsearched["expired" if export.ledger_sha256 else "no_ledger"] += 1
             return []
+        if not covered_fields(export.description):
+            self.unsearched["no_ledger"] += 1
+            return []
         sought = self._fingerprints_for(export)
         if sought is None:
             self.unsearched["key_gone"] += 1

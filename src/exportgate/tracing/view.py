@@ -8,14 +8,19 @@ from exportgate.i18n import Language
 from exportgate.scenes.registry import Registry
 from exportgate.tasks.view import DecisionView, Requester
 from exportgate.tracing.history import ExportHistory
-from exportgate.tracing.inquiries import Answer, Suspect, Verdict
+from exportgate.tracing.inquiries import Answer, Suspect
 from exportgate.tracing.lookups import LookupResult
+from exportgate.tracing.pictures.measured import Line
+from exportgate.tracing.verdicts import Verdict
 
 
 class EvidenceView(BaseModel):
     layer: str
     detail: str
     chance: float | None
+    explained_rows: int | None
+    tried_rows: int | None
+    """How much of the leak this explains."""
 
 
 class DownloadView(BaseModel):
@@ -51,12 +56,22 @@ class MatchView(ExportView):
     evidence: list[EvidenceView]
 
 
+class PictureView(BaseModel):
+    jpeg: str
+    """In base64."""
+    lines: list[Line]
+    """The rows that were measured: those of the match, or else the longest reading."""
+    task_id: str | None
+
+
 class AnswerView(BaseModel):
     verdict: Verdict
     detail: str
     notes: list[str]
     total: int
     matches: list[MatchView]
+    pictures: list[PictureView]
+    upload_sha256: str
 
 
 class HolderView(ExportView):
@@ -82,6 +97,8 @@ def answer_view(answer: Answer, language: Language) -> AnswerView:
         notes=[note.render(language) for note in answer.notes],
         total=answer.total,
         matches=[_match_view(suspect, language) for suspect in answer.suspects],
+        pictures=[_picture_view(answer, number) for number in range(len(answer.pictures))],
+        upload_sha256=answer.upload_sha256,
     )
 
 
@@ -112,9 +129,26 @@ def _label_of(scenes: Registry, scene: str, key: str) -> str:
     return field.label if field else key
 
 
+def _picture_view(answer: Answer, number: int) -> PictureView:
+    picture = answer.pictures[number]
+    for suspect in answer.suspects:
+        for finding in suspect.findings:
+            if finding.picture == number:
+                lines = list(finding.lines)
+                return PictureView(jpeg=picture.preview, lines=lines, task_id=finding.task_id)
+    longest = max((track.lines for track in picture.measured.tracks), key=len, default=[])
+    return PictureView(jpeg=picture.preview, lines=longest, task_id=None)
+
+
 def _match_view(suspect: Suspect, language: Language) -> MatchView:
     evidence = [
-        EvidenceView(layer=one.layer, detail=one.detail.render(language), chance=one.chance)
+        EvidenceView(
+            layer=one.layer,
+            detail=one.detail.render(language),
+            chance=one.chance,
+            explained_rows=one.explained_rows,
+            tried_rows=one.tried_rows,
+        )
         for one in suspect.findings
     ]
     return MatchView(**dict(_export_view(suspect.history)), evidence=evidence)

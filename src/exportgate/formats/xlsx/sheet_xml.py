@@ -12,6 +12,7 @@ import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
 from exportgate.formats.base import concatenate, too_precise
+from exportgate.formats.xlsx.row_heights import height_attributes
 from exportgate.formats.xlsx.skeleton import Layout, Styles, styles_of
 from exportgate.marks.rows import SHADES
 from exportgate.scenes.cells import Column, Kind, Rows
@@ -37,9 +38,11 @@ _OPEN = '" t="inlineStr"><is><t>'
 _OPEN_SPACED = '" t="inlineStr"><is><t xml:space="preserve">'
 
 
-def render_rows(rows: Rows, layout: Layout, first_row: int) -> Iterator[bytes]:
-    """The XML, in one or more pieces."""
-    groups = _row_pieces(rows, layout, first_row)
+def render_rows(
+    rows: Rows, layout: Layout, first_row: int, height_levels: bytes | None
+) -> Iterator[bytes]:
+    """The XML, in one or more pieces. Without `height_levels`, all rows have automatic height."""
+    groups = _row_pieces(rows, layout, first_row, height_levels)
     # Escaping can make a text seven times as long. A row that is alone in its block may be very
     # large, so it is rendered cell by cell.
     if rows.cells.height > 1:
@@ -48,11 +51,22 @@ def render_rows(rows: Rows, layout: Layout, first_row: int) -> Iterator[bytes]:
         yield concatenate(pl.select(pl.concat_str(pieces, ignore_nulls=True)))
 
 
-def _row_pieces(rows: Rows, layout: Layout, first_row: int) -> Iterator[list[pl.Expr]]:
+def _row_pieces(
+    rows: Rows, layout: Layout, first_row: int, height_levels: bytes | None
+) -> Iterator[list[pl.Expr]]:
     """Yield the pieces of the row's opening tag, of each column, and of the closing tag."""
     row_number = pl.lit(_row_numbers(first_row, rows.cells.height))
     styles = styles_of(layout)
-    yield [pl.lit('<row r="'), row_number, pl.lit('">')]
+    special = {
+        index: _special_positions(rows.cells.to_series(index))
+        for index, column in enumerate(layout.columns)
+        if column.kind is Kind.TEXT
+    }
+    tag_end = pl.lit('">')
+    if height_levels is not None:
+        texts = [(rows.cells.to_series(index), positions) for index, positions in special.items()]
+        tag_end = pl.lit(height_attributes(first_row, rows.cells.height, height_levels, texts))
+    yield [pl.lit('<row r="'), row_number, tag_end]
     columns = zip(rows.cells, layout.columns, styles.by_column, strict=True)
     for index, (values, column, style) in enumerate(columns):
         if values.null_count() == len(values):
@@ -60,7 +74,7 @@ def _row_pieces(rows: Rows, layout: Layout, first_row: int) -> Iterator[list[pl.
         start = [pl.lit(f'<c r="{xl_col_to_name(index)}'), row_number]
         shade = _shade(rows, layout, styles, index)
         if column.kind is Kind.TEXT:
-            yield _text_cell(start, values, wrapped_style=style, shade=shade)
+            yield _text_cell(start, values, special[index], wrapped_style=style, shade=shade)
         else:
             yield _number_cell(start, values, column=column, style=style, shade=shade)
     yield [pl.lit("</row>")]
@@ -83,17 +97,26 @@ def _shade(rows: Rows, layout: Layout, styles: Styles, index: int) -> pl.Series 
     return attributes.gather(digits)
 
 
+def _special_positions(values: pl.Series) -> pl.Series:
+    """Most texts are written as they are. One pass finds the few that need more."""
+    return values.str.contains(_NEEDS_CARE).arg_true()
+
+
 def _text_cell(
-    start: list[pl.Expr], values: pl.Series, *, wrapped_style: int, shade: pl.Series | None = None
+    start: list[pl.Expr],
+    values: pl.Series,
+    positions: pl.Series,
+    *,
+    wrapped_style: int,
+    shade: pl.Series | None = None,
 ) -> list[pl.Expr]:
     """A string cell, which no spreadsheet runs as a formula.
 
-    A cell with line breaks gets `wrapped_style`, and no shade.
+    `positions` come from `_special_positions`. A cell with line breaks gets `wrapped_style`, and
+    no shade.
     """
     style = [] if shade is None else [pl.lit(shade.fill_null(""))]
     opening: pl.Expr = pl.lit(_OPEN)
-    # Most values are written as they are, so one pass finds the few that need more.
-    positions = values.str.contains(_NEEDS_CARE).arg_true()
     if len(positions):
         special = values.gather(positions)
         is_multiline = special.str.contains("\n", literal=True)
@@ -144,7 +167,8 @@ def _number_cell(
         opening = pl.lit(shade.fill_null(f'" s="{style}') + '"><v>')
     pieces = [*start, opening, pl.lit(numbers), pl.lit("</v></c>")]
     if numbers.null_count() > values.null_count():
-        fallback = pl.concat_str(_text_cell(start, values, wrapped_style=style))
+        as_text = _text_cell(start, values, _special_positions(values), wrapped_style=style)
+        fallback = pl.concat_str(as_text)
         return [pl.concat_str(pieces).fill_null(fallback)]
     return _skipping_nulls(pieces, numbers)
 

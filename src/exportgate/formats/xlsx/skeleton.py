@@ -10,6 +10,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any
 
+import polars as pl
 import xlsxwriter
 from xlsxwriter.utility import xl_col_to_name
 
@@ -19,7 +20,7 @@ from exportgate.scenes.cells import Column, Kind
 
 # Widths are in letters.
 _MIN_WIDTH = 8
-_MAX_WIDTH = 60
+MAX_WIDTH = 60
 _FILTER_BUTTON_WIDTH = 3
 _TITLE_LENGTH = 12  # A sheet's name has 31 UTF-16 units at most, and a character may take two.
 
@@ -108,6 +109,11 @@ def build_skeleton(
     return Skeleton(sheets, files, _read_styles(layout, sample_row))
 
 
+def text_width(text: pl.Expr) -> pl.Expr:
+    """In letters. A Chinese character is one character, three bytes and two letters wide."""
+    return (text.str.len_chars() + text.str.len_bytes()) // 2
+
+
 def _write_workbook(
     layout: Layout,
     *,
@@ -188,7 +194,7 @@ def _style(column: Column) -> dict[str, Any]:
 def _width(header: str, widest_cell: int) -> int:
     # A Chinese character is one character, three bytes and two letters wide.
     header_width = (len(header) + len(header.encode())) // 2 + _FILTER_BUTTON_WIDTH
-    return min(max(_MIN_WIDTH, header_width, widest_cell) + 1, _MAX_WIDTH)
+    return min(max(_MIN_WIDTH, header_width, widest_cell) + 1, MAX_WIDTH)
 
 
 def _sheet_name(title: str, number: int) -> str:

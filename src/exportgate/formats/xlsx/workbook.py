@@ -11,8 +11,9 @@ from exportgate.formats.base import FileFormat, FileSpec
 from exportgate.formats.blocks import Block
 from exportgate.formats.xlsx.archive import Archive
 from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, render_rows
-from exportgate.formats.xlsx.skeleton import Layout, build_skeleton
+from exportgate.formats.xlsx.skeleton import Layout, build_skeleton, text_width
 from exportgate.formats.xlsx.stamp import LAYERS, Stamp
+from exportgate.marks.heights import HEIGHT_LAYER
 from exportgate.marks.rows import SHADE_BITS
 from exportgate.scenes.cells import Rows, name_key
 
@@ -25,7 +26,7 @@ class Xlsx(FileFormat):
     name = "xlsx"
     label = "Excel (XLSX)"
     media_type = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-    file_layers = LAYERS
+    file_layers = (*LAYERS, HEIGHT_LAYER)
     row_layer = "colour"
     block_cells = 110_000
     seeks = True
@@ -33,9 +34,11 @@ class Xlsx(FileFormat):
     def __init__(self, spec: FileSpec) -> None:
         super().__init__(spec)
         self._stamp: Stamp | None = None
+        self._height_levels: bytes | None = None
         marked_column = None
         if spec.marker:
             self._stamp = Stamp(spec.marker.code, spec.marker.caption)
+            self._height_levels = spec.marker.height_levels
             if spec.marker.field:
                 marked_column = spec.marker.field.column
         self._layout = Layout.of(spec.columns, marked_column)
@@ -48,7 +51,7 @@ class Xlsx(FileFormat):
             rest = rows.slice(room, rows.cells.height - room)
             return self.render(rows.slice(0, room), first_row) + self.render(rest, first_row + room)
         self._refuse_long_cells(rows, first_row)
-        xml = render_rows(rows, self._layout, first_row)
+        xml = render_rows(rows, self._layout, first_row, self._height_levels)
         return [Block.deflated(first_row, rows.cells.height, xml)]
 
     def mark_bits(self, rows: Rows) -> int:
@@ -61,9 +64,7 @@ class Xlsx(FileFormat):
         return SHADE_BITS * shaded_cells
 
     def widths(self, rows: Rows) -> list[int]:
-        # A Chinese character is one character, three bytes and two letters wide.
-        width = (pl.all().str.len_chars() + pl.all().str.len_bytes()) // 2
-        return list(rows.cells.select(width.max().fill_null(0)).row(0))
+        return list(rows.cells.select(text_width(pl.all()).max().fill_null(0)).row(0))
 
     def join(
         self, blocks: Iterable[Block], row_count: int, widths: Sequence[int], out: BufferedIOBase

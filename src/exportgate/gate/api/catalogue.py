@@ -7,10 +7,11 @@ from pydantic import BaseModel, Field
 
 from exportgate.access.grants import Grants
 from exportgate.access.planner import can_access
-from exportgate.formats import FORMATS
+from exportgate.access.policy import Policy
 from exportgate.gate.api.rules import Rules
 from exportgate.i18n import Language
 from exportgate.identity import Caller, Permission
+from exportgate.intake.formats import offered_formats
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
@@ -65,6 +66,7 @@ class AccountView(BaseModel):
 class CatalogueApi:
     _scenes: Registry
     _grants: Grants
+    _policy: Policy
     _rules: Rules
 
     def account(self, caller: Caller) -> AccountView:
@@ -96,10 +98,17 @@ class CatalogueApi:
                 plain_fields=field_views(declared, plain_keys, language),
             )
 
-    def formats(self, caller: Caller) -> list[FormatView]:
-        """The first is the one to suggest."""
-        with self._rules.applied(caller, "catalogue.formats", while_suspended=True):
-            return [FormatView(name=one.name, label=one.label) for one in FORMATS.values()]
+    def formats(self, caller: Caller, scene: str | None = None) -> list[FormatView]:
+        """Those that the policy allows and that can be written here. The first is to be suggested.
+
+        Without a scene, they are those of a scene that has no policy of its own.
+        """
+        with self._rules.applied(caller, "catalogue.formats", scene=scene, while_suspended=True):
+            policy = self._policy
+            if scene is not None:
+                policy = policy.of(self._scenes[scene].name)
+            offered = offered_formats(policy, self._rules.settings)
+            return [FormatView(name=one.name, label=one.label) for one in offered]
 
 
 def field_views(scene: Scene, keys: Iterable[str], language: Language) -> list[FieldView]:

@@ -5,12 +5,14 @@ from typing import Annotated, BinaryIO
 
 from pydantic import BeforeValidator, StringConstraints
 
+from exportgate.clock import timestamp
 from exportgate.errors.validation import validate
 from exportgate.gate.api.paging import PageSize
 from exportgate.gate.api.rules import Rules
 from exportgate.gate.wiring import Parts
 from exportgate.i18n import Message
 from exportgate.identity import Caller, Permission
+from exportgate.review.case_file import case_file
 from exportgate.tracing.view import AnswerView, LookupView, answer_view, lookup_view
 
 
@@ -36,9 +38,21 @@ class TracingApi:
     def inquire(self, caller: Caller, leak: BinaryIO, encoding: str | None = None) -> AnswerView:
         """Name the export that a leaked file or text came from."""
         with self._rules.applied(caller, "tracing.inquire"):
-            answer = self._parts.inquiries.make(caller, leak, encoding)
-            answer = replace(answer, notes=answer.notes + self._notes_on_log())
-            return answer_view(answer, self._rules.language_of(caller))
+            return self._inquire(caller, leak, encoding)
+
+    def case_file(self, caller: Caller, leak: BinaryIO, encoding: str | None = None) -> bytes:
+        """The same answer as a PDF. The inquiry is made anew, since no answer is kept."""
+        core = self._parts.core
+        words = self._rules.wording_for(caller)
+        with self._rules.applied(caller, "tracing.case_file"):
+            answer = self._inquire(caller, leak, encoding)
+            now = f"{words.time(timestamp(core.clock()))} ({words.zone.key})"
+            asked = [
+                (words.say("case.asked_by"), f"{caller.account.name} ({caller.account.id})"),
+                (words.say("member.at"), now),
+                (words.say("member.trace_id"), caller.origin.trace_id),
+            ]
+            return case_file(answer, asked, words, core.settings)
 
     def look_up(
         self,
@@ -62,6 +76,11 @@ class TracingApi:
             )
             result = replace(result, notes=result.notes + self._notes_on_log())
             return lookup_view(result, scenes, self._rules.language_of(caller))
+
+    def _inquire(self, caller: Caller, leak: BinaryIO, encoding: str | None) -> AnswerView:
+        answer = self._parts.inquiries.make(caller, leak, encoding)
+        answer = replace(answer, notes=answer.notes + self._notes_on_log())
+        return answer_view(answer, self._rules.language_of(caller))
 
     def _notes_on_log(self) -> list[Message]:
         self._parts.look_for_missing_events()

@@ -2,12 +2,13 @@ import io
 from collections.abc import AsyncIterator
 from typing import Annotated, BinaryIO
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Request, Response
 from starlette.datastructures import UploadFile
 
 from exportgate.errors import problems
 from exportgate.i18n import Message
 from exportgate.identity import Permission
+from exportgate.storage import as_attachment
 from exportgate.tracing.view import AnswerView
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.strictness import refuse_unknown
@@ -30,7 +31,7 @@ async def _upload(
         for name in _TEXTS:
             text = form.get(name)
             if isinstance(text, str) and text.strip():
-                given.append((io.BytesIO(text.encode()), None))
+                given.append((io.BytesIO(text.encode()), "utf-8"))
         file = form.get("file")
         if isinstance(file, UploadFile) and file.size:
             encoding = str(form.get("encoding") or "").strip()
@@ -48,7 +49,25 @@ def inquire(
 ) -> AnswerView:
     """Name the export that a `file` or a `text` came from.
 
-    A file is XLSX or CSV. A text is pasted rows, a SHA-256 or a trace code.
+    docs/tracing.md lists the kinds of file. A text is rows, a message, a SHA-256 or a trace code.
     """
     leak, encoding = upload
     return service.tracing.inquire(caller, leak, encoding)
+
+
+@router.post(
+    "/export-inquiries/case-file",
+    openapi_extra=form_schema("text", "encoding"),
+    response_class=Response,
+)
+def save_inquiry(
+    upload: Annotated[tuple[BinaryIO, str | None], Depends(_upload)],
+    caller: CurrentCaller,
+    service: CurrentService,
+) -> Response:
+    """Make the same inquiry, and give its answer as a short PDF."""
+    leak, encoding = upload
+    document = service.tracing.case_file(caller, leak, encoding)
+    name = f"inquiry-{caller.origin.trace_id[:12]}.pdf"
+    headers = {"Content-Disposition": as_attachment(name)}
+    return Response(document, headers=headers, media_type="application/pdf")

@@ -26,6 +26,8 @@ def list_fields(scene: str, caller: CurrentCaller, service: CurrentService) -> F
 
 
 @router.get("/export-formats")
-def list_formats(caller: CurrentCaller, service: CurrentService) -> Page[FormatView]:
-    """The formats that a request can ask for. The first is the one to suggest."""
-    return Page(items=service.catalogue.formats(caller))
+def list_formats(
+    caller: CurrentCaller, service: CurrentService, scene: str | None = None
+) -> Page[FormatView]:
+    """The formats that a request of the scene can ask for. The first is the one to suggest."""
+    return Page(items=service.catalogue.formats(caller, scene))

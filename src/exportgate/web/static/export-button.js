@@ -125,7 +125,7 @@ export class ExportButton extends HTMLElement {
     if (this.filters === undefined) throw new Error(text("console.button.filters_not_set"));
     if (granted.fields.length === 0) return;
     const query = { filters: await read(this.filters), order: await read(this.order) };
-    const formats = await this.#api.get("export-formats");
+    const formats = await this.#api.get("export-formats", { scene: this.#scene });
     this.#dialog.start({ scene: this.#scene, query, granted, formats: formats.items });
     this.#track(null);
   }

@@ -96,9 +96,10 @@ export class Api {
    * Save the file that a route answers with. Nothing is saved if the answer breaks off.
    * @param {string} path
    * @param {Record<string, unknown>} query
+   * @param {FormData} [form] With it, the request is a POST.
    */
-  async saveAnswer(path, query) {
-    const response = await this.#request("GET", withQuery(path, query));
+  async saveAnswer(path, query, form) {
+    const response = await this.#request(form ? "POST" : "GET", withQuery(path, query), form);
     const file = await response.blob().catch(() => null);
     if (!file) throw new Problem(0, null);
     const name = response.headers.get("Content-Disposition")?.match(/filename="(.+?)"/)?.[1];

@@ -1,0 +1,176 @@
+"""Data that has nothing to do with us names nobody. Real rows still do, however they surface."""
+
+import json
+import random
+from calendar import month_name
+from datetime import date, timedelta
+
+import pytest
+import sqlalchemy as sa
+
+from exportgate import UNSCOPED, AtMost, Integer, Scene, Text
+from tests.support.files import read_csv
+from tests.support.site import ok
+from tests.tracing.test_inquiries import inquire, named, resaved
+
+pytestmark = pytest.mark.backends("sqlite")
+
+SYLLABLES = ["an", "bel", "cor", "dun", "el", "far", "gil", "hov", "is", "jun", "kar", "lom"]
+
+
+def sample_rows():
+    chance = random.Random(1)
+
+    def word():
+        return "".join(chance.choices(SYLLABLES, k=3)).title()
+
+    phones = chance.sample(range(13_000_000_000, 19_000_000_000), 300)
+    return [
+        (n, f"{word()} {word()}", word(), str(phones[n - 1]), n % 7, 4_000 + 17 * n)
+        for n in range(1, 301)
+    ]
+
+
+ROWS = sample_rows()
+
+
+@pytest.fixture
+def site(db, deploy):
+    """Customers with the ids 1 to 300. Ann gets everything but the phones, which bob gets."""
+    columns = {"id": sa.Integer, "name": sa.Text, "town": sa.Text, "phone": sa.Text}
+    table = db.table("customer", columns | {"orders": sa.Integer, "limit_": sa.Integer}, ROWS)
+    fields = [
+        Text("id", "Id", table.c.id, identifying=True),
+        Text("name", "Name", table.c.name),
+        Text("town", "Town", table.c.town),
+        Text("phone", "Phone", table.c.phone, identifying=True),
+        Integer("orders", "Orders", table.c.orders),
+        Integer("limit", "Limit", table.c.limit_, sensitive=True),
+    ]
+    parts = {"rows": table, "key": table.c.id, "filters": {"max": AtMost(table.c.id)}}
+    site = deploy(Scene("c", source=db.source(), scope=UNSCOPED, fields=fields, **parts))
+    site.admin.grant("sales", "c", ["id", "name", "town", "orders", "limit"])
+    site.admin.grant("support", "c", ["id", "phone"])
+    site.host.add("ann", roles=["sales"], permissions=["export:c"])
+    site.host.add("bob", roles=["support"], permissions=["export:c"])
+    site.task_of = {}
+    for name, login, most in [("all", "ann", 300), ("few", "ann", 20), ("phones", "bob", 300)]:
+        task = site.user(login).submit("c", filters={"max": most})
+        site.user(login).download(task)
+        site.task_of[name] = task["id"]
+    return site
+
+
+def strangers():
+    chance = random.Random(2)
+    yield "a,b,c\n1,2,3"
+    yield "1. eggs\n2. milk\n3. bread\n4. apples"
+    yield "I have 3 cats"
+    yield "\n".join(map(str, range(1, 2000)))
+    yield resaved([n, n % 7, chance.choice(["yes", "no"]), "2024-01-05"] for n in range(1, 301))
+    yield resaved([n, f"user{n}", "London", chance.randrange(10**11)] for n in range(1, 301))
+    yield resaved([chance.randrange(300) for _ in range(12)] for _ in range(500))
+    yield resaved([n + 1, name, town] for n, name, town, *_ in ROWS[:40])
+    yield json.dumps([{"id": n, "price": n * 0.99, "title": f"Item {n}"} for n in range(1, 99)])
+
+
+def test_unrelated_data_names_nobody(site):
+    for text in strangers():
+        assert named(site, text=text) == ("no_match", []), text[:80]
+
+
+def test_small_ids_count_when_their_other_cells_agree(site):
+    task_of = site.task_of
+    rows = [[town, n, name] for n, name, town, *_ in ROWS]
+    assert named(site, text=resaved(rows[4:6])) == ("candidates", [task_of["few"], task_of["all"]])
+    assert named(site, text=resaved(rows[100:103])) == ("candidates", [task_of["all"]])
+    answer = ok(inquire(site, text=resaved(rows[10:50])))
+    explained = [
+        (
+            match["task_id"],
+            match["evidence"][0]["explained_rows"],
+            match["evidence"][0]["tried_rows"],
+        )
+        for match in answer["matches"]
+    ]
+    assert explained == [(task_of["all"], 40, 40), (task_of["few"], 10, 40)]
+
+
+def test_an_inquiry_cannot_confirm_a_sensitive_value(site):
+    assert named(site, text=resaved([row[0], row[5]] for row in ROWS[::7])) == ("no_match", [])
+
+
+def test_phone_numbers_are_enough_without_the_ids(site):
+    phone = ROWS[8][3]
+    for text in [
+        "\n".join(row[3] for row in ROWS[50:60]),
+        f"{phone}\n",
+        f"+86 {phone[:3]} {phone[3:7]} {phone[7:]},call back\n+86 {ROWS[9][3]},no answer",
+    ]:
+        assert named(site, text=text) == ("candidates", [site.task_of["phones"]]), text
+
+
+def test_values_are_found_in_whatever_text_holds_them(site):
+    rows = [(n, name, town) for n, name, town, *_ in ROWS[30:36]]
+    for text in [
+        json.dumps({"data": [{"id": n, "name": name, "town": town} for n, name, town in rows]}),
+        "".join(f"<tr><td>{n}</td><td>{name}</td><td>{town}</td></tr>" for n, name, town in rows),
+        "\n".join(f"INSERT INTO t VALUES ({n}, '{name}', '{town}');" for n, name, town in rows),
+        "\n".join(f"{k:4}  {n},{name},{town}" for k, (n, name, town) in enumerate(rows, 1)),
+    ]:
+        assert named(site, text=text) == ("candidates", [site.task_of["all"]]), text
+    chat = f"[10:32] 小王：客户电话{ROWS[3][3]}，还有{ROWS[77][3]}。"
+    assert named(site, text=chat) == ("candidates", [site.task_of["phones"]])
+
+
+def test_a_csv_without_any_identifying_value_is_marked_by_its_whole_rows(site):
+    site.admin.grant("sales", "c", ["orders", "limit"])
+    _, task = (site.user("ann").submit("c") for _ in range(2))
+    content = site.user("ann").download(task)
+    assert site.user("ann").task(task)["marks"]["layers"] == ["quoting"]
+    lines = content.splitlines()[20:60]
+    assert named(site, b"\n".join(lines)) == ("marked", [task["id"]])
+    swapped = [b",".join(line.split(b",")[::-1]) for line in reversed(lines)]
+    assert named(site, b"\n".join(swapped)) == ("marked", [task["id"]])
+    assert named(site, text=resaved(read_csv(content))) == ("no_match", [])
+
+
+def test_what_many_tables_share_names_nobody(db, deploy):
+    chance = random.Random(3)
+    countries = ["United States"] * 14 + ["United Kingdom", "Canada", "Mexico"] * 2
+    days = [str(date(2024, 1, 1) + timedelta(n)) for n in range(366)]
+    tables = {
+        "members": [(row[0], row[1], chance.choice(countries), "Active") for row in ROWS],
+        "branches": [(n, month_name[n], ROWS[n][1], ROWS[n][2]) for n in range(1, 13)],
+        "takings": [(n, day, chance.randrange(10**6), "") for n, day in enumerate(days, 1)],
+    }
+    scenes = []
+    for name, rows in tables.items():
+        table = db.table(name, {"id": sa.Integer} | dict.fromkeys("abc", sa.Text), rows)
+        fields = [Text(key, key, table.c[key], identifying=key == "id") for key in table.c.keys()]  # noqa: SIM118
+        parts = {"rows": table, "key": table.c.id, "fields": fields}
+        scenes.append(Scene(name, source=db.source(), scope=UNSCOPED, **parts))
+    site = deploy(*scenes)
+    task_ids = {name: site.admin.finish(site.admin.submit(name))["id"] for name in tables}
+
+    for rows in [
+        [(1, "tea", "United States"), (2, "rice", "United States"), (3, "soap", "United States")],
+        *(
+            [(n, chance.choice(countries), "Active") for n in range(1, size)]
+            for size in (6, 21, 99)
+        ),
+        [(n, month_name[n]) for n in range(1, 13)],
+        [(n, month_name[n], chance.randrange(999)) for n in range(1, 13)],
+        [(n, day, chance.randrange(300) / 10) for n, day in enumerate(days, 1)],
+        list(enumerate(days, 1)),
+    ]:
+        assert named(site, text=resaved(rows)) == ("no_match", []), rows[:3]
+    for name, rows in tables.items():
+        assert named(site, text=resaved(rows[3:7])) == ("candidates", [task_ids[name]])
+
+
+def test_the_export_that_explains_more_of_each_row_comes_first(site):
+    site.admin.grant("sales", "c", ["id", "name", "town", "phone"])
+    whole = site.user("ann").finish(site.user("ann").submit("c"))
+    _, task_ids = named(site, text=resaved(row[:4] for row in ROWS[:10]))
+    assert (task_ids[0], set(task_ids[1:])) == (whole["id"], set(site.task_of.values()))

@@ -196,6 +196,14 @@ class Identity(ABC):
         """Override this where some accounts have none, such as those of a single sign-on."""
         return type(self).check_password is not Identity.check_password
 
+    def has_trusted_addresses(self, account: Account) -> bool:
+        """Return False if a session alone can change the account's e-mail address or phone.
+
+        Whoever steals a token could then have its messages sent to themselves. So no step-up code
+        is sent, and an encrypted export needs step-up by password.
+        """
+        return True
+
 
 @contextmanager
 def asking_host() -> Iterator[None]:

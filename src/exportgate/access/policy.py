@@ -150,6 +150,8 @@ class Facts:
     """The labels of the masked fields that are filtered on."""
     encrypt: bool | None
     row_limit: int
+    untrusted_addresses: Sequence[str]
+    """Where a file's password would go, if a session alone can change those addresses."""
 
 
 @dataclass(frozen=True)
@@ -214,9 +216,14 @@ def decide(policy: Policy, facts: Facts, history: History) -> Decision:
         step_up.append(Reason("step_up", "needs_approval", Message("guard.needs_approval")))
     step_up += _step_up_reasons(policy, facts, history)
 
+    encryption = list(_encryption_reasons(policy, facts))
+    if encryption and facts.untrusted_addresses:
+        detail = Message("guard.untrusted_address", addresses=list(facts.untrusted_addresses))
+        step_up.append(Reason("step_up", "untrusted_address", detail))
+
     left_today = _or_unlimited(policy.daily_rows) - history.without_approval
     return Decision(
-        reasons=(*step_up, *approval, *_encryption_reasons(policy, facts)),
+        reasons=(*step_up, *approval, *encryption),
         rows_without_step_up=_rows_below_full(policy, facts.scope_rows, history),
         rows_without_approval=min(_or_unlimited(policy.approval_rows), left_today),
     )

@@ -113,6 +113,8 @@ class Parts:
         self.assessor = Assessor(
             state=core.state,
             planner=self.planner,
+            identity=self.identity,
+            outbox=core.outbox,
             policy=policy,
             keys=core.keys,
             settings=core.settings,

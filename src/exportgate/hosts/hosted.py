@@ -53,6 +53,7 @@ class Hosted(Identity):
     roles: Callable[[Account], Sequence[Role]]
     holding: Callable[[str, str | None], Sequence[Account]] | None = None
     password: Callable[[Caller, str], bool] | None = None
+    trusted_addresses: bool = True
 
     def authenticate(self, token: str) -> Account | None:
         who = self.login(token)
@@ -85,6 +86,9 @@ class Hosted(Identity):
 
     def check_password(self, caller: Caller, password: str) -> bool:
         return self.password is not None and self.password(caller, password)
+
+    def has_trusted_addresses(self, account: Account) -> bool:
+        return self.trusted_addresses is True
 
     def check(self) -> None:
         check_login = getattr(self.login, "check", None)

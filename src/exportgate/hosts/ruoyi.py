@@ -56,14 +56,25 @@ class RuoYi(Identity):
     """RuoYi's users, roles and data scopes. Scenes map the scope dimensions `dept` and `user`.
 
     `database_url` must be the primary database. A replica could still show revoked rights.
+
+    RuoYi lets any session change its own e-mail address and phone. Set `trusted_addresses` only if
+    yours was changed so that it does not.
     """
 
     console = Console(title="数据导出", cookie="Admin-Token", login_url="/login?redirect={return}")
 
-    def __init__(self, database_url: str, api_url: str, *, timezone: str = "Asia/Shanghai") -> None:
+    def __init__(
+        self,
+        database_url: str,
+        api_url: str,
+        *,
+        timezone: str = "Asia/Shanghai",
+        trusted_addresses: bool = False,
+    ) -> None:
         self.source = Source(database_url, naive_timezone=timezone)
         self._api_url = api_url.strip().rstrip("/")
         self._login = WhoAmI(f"{self._api_url}/getInfo", id="user.userId", status="code", ok=_OK)
+        self._trusted_addresses = trusted_addresses
         self._scenes: dict[str, Scene] = {}
 
     def labelled(self, key: str, label: str, column: Any, dictionary: str) -> Text:
@@ -101,6 +112,9 @@ class RuoYi(Identity):
         if answer["code"] in _NO_SUCH_ROUTE:
             raise SetupError("This RuoYi has no POST /unlockscreen, so it cannot check a password.")
         return bool(answer["code"] == _OK)
+
+    def has_trusted_addresses(self, account: Account) -> bool:
+        return self._trusted_addresses is True
 
     def account(self, account_id: str, tenant: str | None) -> Account | None:
         if tenant is not None or not account_id.isdecimal():

@@ -6,7 +6,7 @@ Nothing is stored here. `commit.py` is the second step.
 import hashlib
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -17,10 +17,11 @@ from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.clock import Clock
 from exportgate.errors import problems
 from exportgate.formats import FORMATS, FileFormat
-from exportgate.identity import Account, Caller
+from exportgate.identity import Account, Caller, Identity, asking_host
 from exportgate.intake.formats import require_offered
 from exportgate.intake.usage import usage_of
 from exportgate.keys import Keys
+from exportgate.notify.outbox import Outbox
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.query.query import Query
 from exportgate.scope import ALL
@@ -45,6 +46,7 @@ class Assessment:
     policy: Policy
     """The scene's."""
     history: History
+    untrusted_addresses: Sequence[str]
     is_counted: bool = False
     row_count: int = 0
     scope_rows: int = 0
@@ -64,8 +66,12 @@ class Assessment:
 
     @property
     def digest(self) -> str:
-        """What a step-up proof is bound to: the whole request, and the fields that it gives."""
+        """What a step-up proof is bound to: the whole request, and the fields that it gives.
+
+        Also any untrusted addresses, so that the password goes where the challenge said.
+        """
         whole = [self.request.to_json(), self.rerun_of, self.query.plan.resolved_fields]
+        whole += self.untrusted_addresses
         return hashlib.sha256(json.dumps(whole).encode()).hexdigest()
 
     def _facts(self) -> Facts:
@@ -81,6 +87,7 @@ class Assessment:
             masked_filters=[query.scene.catalogue[key].label for key in plan.masked_filters],
             encrypt=self.request.encrypt,
             row_limit=self.format.capped(plan.row_limit),
+            untrusted_addresses=self.untrusted_addresses,
         )
 
 
@@ -88,6 +95,8 @@ class Assessment:
 class Assessor:
     state: State
     planner: Planner
+    identity: Identity
+    outbox: Outbox
     policy: Policy
     keys: Keys
     settings: Settings
@@ -154,7 +163,14 @@ class Assessor:
             roles_by_key=planned.roles_by_key,
             policy=self.policy.of(request.scene),
             history=history,
+            untrusted_addresses=self._untrusted_addresses(caller),
         )
+
+    def _untrusted_addresses(self, caller: Caller) -> list[str]:
+        with asking_host():
+            if self.identity.has_trusted_addresses(caller.account):
+                return []
+        return list(self.outbox.addresses(caller.contact).values())
 
     def _count(self, uncounted: Assessment) -> Assessment:
         """Both counts are taken in one transaction, so that the one is a share of the other."""

@@ -66,9 +66,13 @@ class StepUps:
     clock: Clock
 
     def methods(self, caller: Caller) -> list[str]:
+        methods = []
         with asking_host():
-            password = ["password"] if self.identity.has_password(caller.account) else []
-        return [*password, *map(str, self.outbox.addresses(caller.contact))]
+            if self.identity.has_password(caller.account):
+                methods.append("password")
+            if self.identity.has_trusted_addresses(caller.account):
+                methods += map(str, self.outbox.addresses(caller.contact))
+        return methods
 
     def challenge(self, caller: Caller, scene: str, request: str) -> str:
         """Open a challenge and return its id. `request` is the digest of the request."""

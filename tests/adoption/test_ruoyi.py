@@ -8,8 +8,11 @@ import runpy
 from contextlib import closing
 from pathlib import Path
 
+import bcrypt
 import pytest
 
+from exportgate import Caller, Origin, SetupError
+from exportgate.hosts import RuoYi
 from exportgate.testing import assert_same_rows, export
 from tests.support.host import PASSWORD
 from tests.support.outside import answering
@@ -60,6 +63,10 @@ sys_dict_data VALUES ('sys_user_sex', '0', '旧称', '1'), ('sys_user_sex', '0',
 sys_logininfor (info_id, user_name, status, login_time) VALUES (1, 'a', '1', '2024-01-31 23:59:59'),
     (2, '=b', '1', '2024-02-01 00:30:00')
 """
+WITHOUT_UNLOCKSCREEN = [
+    (404, {"status": 404, "error": "Not Found"}),
+    (200, {"code": 500, "msg": "No static resource unlockscreen."}),
+]
 
 
 @pytest.fixture
@@ -70,6 +77,8 @@ def site(db, place, monkeypatch):
         if request.token in logged_out or not request.token.startswith("user"):
             return 200, {"code": 401, "msg": "认证失败"}
         if request.path == "/prod-api/unlockscreen":
+            if site.unlock_answer:
+                return site.unlock_answer
             return 200, {"code": 200 if json.loads(request.body)["password"] == PASSWORD else 500}
         return 200, {
             "code": 200,
@@ -103,6 +112,7 @@ def site(db, place, monkeypatch):
                 return site.user(f"user{user}")
 
             site.admin, site.holding, site.logged_out = site.user("user1"), holding, logged_out
+            site.unlock_answer = None
             for role in range(1, 8):
                 site.admin.grant(role, "user", ["user_id"])
             yield site
@@ -191,3 +201,36 @@ def test_a_manager_has_the_roles_of_their_departments_and_approvers_are_found(si
     site.holding(2, user=6)
     assert [role["id"] for role in ok(site.holding(8).get("/export-roles"))["items"]] == ["3", "8"]
     assert [one.id for one in site.host.holders("exportgate:approve", None)] == ["1", "2"]
+
+
+def test_step_up_goes_by_the_stored_hash_where_there_is_no_unlockscreen(db, site):
+    def verify(secret):
+        challenge = user.request("user", filters={"phonenumber": "138"}).json()["challenge_id"]
+        answer = {"method": "password", "secret": secret}
+        return user.post(f"/export-step-ups/{challenge}/verify", answer)
+
+    # RuoYi's hashes have this prefix.
+    stored = bcrypt.hashpw("密码 one".encode(), bcrypt.gensalt(4, prefix=b"2a")).decode()
+    db.execute(f"UPDATE sys_user SET password = '{stored}' WHERE user_id = 2")
+    site.admin.grant(1, "user", ["phone.full"])
+    user = site.holding(1)
+    for site.unlock_answer in WITHOUT_UNLOCKSCREEN:
+        for wrong in (PASSWORD, stored, "长" * 100):
+            refused(verify(wrong), 403, "step_up_failed")
+        assert ok(verify("密码 one"))["proof"]
+
+
+def test_without_the_hash_the_server_is_asked_and_a_missing_route_is_named(db, site):
+    db.execute("ALTER TABLE sys_user DROP COLUMN password")
+    caller = Caller(site.host.account("2", None), Origin("trace"), "user2")
+    assert [site.host.check_password(caller, one) for one in (PASSWORD, "no")] == [True, False]
+    for site.unlock_answer in WITHOUT_UNLOCKSCREEN:
+        with pytest.raises(SetupError, match=r"read sys_user\.password"):
+            site.host.check_password(caller, PASSWORD)
+
+
+def test_addresses_are_not_trusted_unless_the_application_says_so(db, site):
+    account = site.host.account("2", None)
+    assert not site.host.has_trusted_addresses(account)
+    changed = RuoYi(db.url, "http://127.0.0.1:1", trusted_addresses=True)
+    assert changed.has_trusted_addresses(account)

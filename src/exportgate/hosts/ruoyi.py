@@ -5,13 +5,12 @@ Its server says who owns a token, and its tables say what that user may have.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from http import HTTPStatus
 from typing import Any
 
 import sqlalchemy as sa
 
 from exportgate.console import Console
-from exportgate.errors import SetupError
+from exportgate.hosts.ruoyi_passwords import RuoYiPasswords
 from exportgate.hosts.who_am_i import WhoAmI
 from exportgate.identity import Account, Caller, Identity, Permission, Role
 from exportgate.scenes.batches import Batch, Wanted
@@ -38,7 +37,6 @@ _SUPER_ADMIN = 1
 _ENABLED = "0"
 _NOT_DELETED = "0"
 _OK = 200
-_NO_SUCH_ROUTE = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED)
 
 # The values of `sys_role.data_scope`.
 _EVERY_ROW = "1"
@@ -72,8 +70,9 @@ class RuoYi(Identity):
         trusted_addresses: bool = False,
     ) -> None:
         self.source = Source(database_url, naive_timezone=timezone)
-        self._api_url = api_url.strip().rstrip("/")
-        self._login = WhoAmI(f"{self._api_url}/getInfo", id="user.userId", status="code", ok=_OK)
+        api_url = api_url.strip().rstrip("/")
+        self._login = WhoAmI(f"{api_url}/getInfo", id="user.userId", status="code", ok=_OK)
+        self._passwords = RuoYiPasswords(self.source, self._login, f"{api_url}/unlockscreen")
         self._trusted_addresses = trusted_addresses
         self._scenes: dict[str, Scene] = {}
 
@@ -105,13 +104,7 @@ class RuoYi(Identity):
         return self.account(who.id, None) if who else None
 
     def check_password(self, caller: Caller, password: str) -> bool:
-        url = f"{self._api_url}/unlockscreen"
-        answer = self._login.ask("POST", url, caller.token, body={"password": password})
-        if answer is None:
-            return False
-        if answer["code"] in _NO_SUCH_ROUTE:
-            raise SetupError("This RuoYi has no POST /unlockscreen, so it cannot check a password.")
-        return bool(answer["code"] == _OK)
+        return self._passwords.is_correct(caller, password)
 
     def has_trusted_addresses(self, account: Account) -> bool:
         return self._trusted_addresses is True

@@ -59,7 +59,8 @@ class RuoYi(Identity):
     yours was changed so that it does not.
     """
 
-    console = Console(title="数据导出", cookie="Admin-Token", login_url="/login?redirect={return}")
+    # No `{return}`: RuoYi follows `?redirect=` only inside its own router, which lacks our pages.
+    console = Console(title="数据导出", cookie="Admin-Token", login_url="/login")
 
     def __init__(
         self,

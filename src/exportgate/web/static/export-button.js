@@ -3,7 +3,7 @@
 import { ExportDialog } from "./flow/dialog.js";
 import { Api, isUnfinished } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
-import { statusName, text } from "./lib/words.js";
+import { followLanguageOf, statusName, text } from "./lib/words.js";
 
 /** @import { Headers } from "./lib/api.js" */
 /** @import { Task } from "./lib/types.js" */
@@ -54,6 +54,7 @@ export class ExportButton extends HTMLElement {
   }
 
   connectedCallback() {
+    followLanguageOf(this);
     const href = new URL("controls.css", import.meta.url).href;
     const styles = h("link", { rel: "stylesheet", href });
     fill(this.#root, styles, this.#button, this.#note, this.#dialog.element);

@@ -21,6 +21,7 @@ const APPROVAL_POLL_MS = 1500;
 const RETRY_MS = 2000;
 
 export class ExportDialog {
+  #header = h("header");
   #body = h("div", { class: "stack" });
   /** It goes up when the dialog turns to another export, which stops the earlier polling. */
   #generation = 0;
@@ -39,12 +40,8 @@ export class ExportDialog {
     this.#api = api;
     this.#onTask = onTask;
     this.#startAnother = startAnother;
-    const title = text("console.export");
-    const close = () => this.element.close();
-    const closeButton = button(text("console.dialog.close"), close, { class: "quiet" });
-    const header = h("header", {}, h("h2", {}, title), closeButton);
     /** @type {HTMLDialogElement} */
-    this.element = h("dialog", { "aria-label": title }, header, this.#body);
+    this.element = h("dialog", {}, this.#header, this.#body);
   }
 
   /** @param {{scene: string, query: ExportQuery, granted: Fields, formats: Format[]}} setup */
@@ -72,7 +69,14 @@ export class ExportDialog {
   }
 
   open() {
-    if (!this.element.open) this.element.showModal();
+    if (this.element.open) return;
+    // Not in the constructor: a button's language is known only once it is in the page.
+    const title = text("console.export");
+    const close = () => this.element.close();
+    const closeButton = button(text("console.dialog.close"), close, { class: "quiet" });
+    fill(this.#header, h("h2", {}, title), closeButton);
+    this.element.setAttribute("aria-label", title);
+    this.element.showModal();
   }
 
   /**

@@ -89,6 +89,23 @@ export class Session {
     const href = loginUrl.replace("{return}", encodeURIComponent(here));
     const message = h("p", {}, text("console.login.logged_out"));
     const link = h("a", { class: "button primary", href }, text("console.login.submit"));
+    if (!loginUrl.includes("{return}")) {
+      // This login cannot send the visitor back, so it gets another tab and this page waits.
+      link.target = "_blank";
+      const advice = h("p", {}, text("console.login.other_tab"));
+      fill(box, pageCard(this.config.title, message, advice, link));
+      const oldToken = this.token;
+      const watch = setInterval(() => {
+        if (!this.token || this.token === oldToken) return;
+        clearInterval(watch);
+        location.reload();
+      }, 500);
+      // Scripts cannot see every login, so also try again when the visitor comes back.
+      document.addEventListener("visibilitychange", () => {
+        if (!document.hidden) location.reload();
+      });
+      return;
+    }
     fill(box, pageCard(this.config.title, message, link));
     // If a token was refused, the host may send us straight back. A click prevents that loop.
     if (!this.token) location.assign(href);

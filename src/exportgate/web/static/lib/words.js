@@ -1,4 +1,4 @@
-/** Text, numbers and times in the page's language, which is that of its <html> element. */
+/** Text, numbers and times in the page's language. */
 
 import catalogues from "../catalogues.js";
 
@@ -7,9 +7,18 @@ import catalogues from "../catalogues.js";
 /** A doubled brace, `{name}` or `{name:style}`, as in Python's `str.format`. */
 const PLACEHOLDER = /\{\{|\}\}|\{(\w+)(?::(\w+))?\}/g;
 
+/** @type {Element} */
+let languageSource = document.documentElement;
+
+/** @param {Element} element Its `lang`, or the nearest around it, then counts for all texts. */
+export function followLanguageOf(element) {
+  languageSource = element;
+}
+
 export function language() {
-  const tag = document.documentElement.lang.toLowerCase();
-  return tag.startsWith("zh") ? "zh" : "en";
+  const nearest = languageSource.closest("[lang]")?.getAttribute("lang");
+  const tag = nearest || document.documentElement.lang || navigator.language;
+  return tag.toLowerCase().startsWith("zh") ? "zh" : "en";
 }
 
 /**

@@ -1,6 +1,7 @@
 """The adapters say whose a token is, and in doubt no one's."""
 
 import time
+from types import SimpleNamespace
 
 import jwt
 import pytest
@@ -110,6 +111,76 @@ def test_a_jwt_needs_the_issuers_key_this_audience_and_an_expiry(whose):
     assert whose(Jwt(url, audience="exports"))(token()) == DOWN
     with pytest.raises(SetupError, match="public-key"):
         Jwt(url, audience="exports", algorithms=["HS256"])
+
+
+@pytest.fixture
+def issuer():
+    """An issuer with one key, which has no id. Its firewall refuses Python's own user agents."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    keys = [jwt.algorithms.ECAlgorithm.to_jwk(key.public_key(), as_dict=True)]
+
+    def answer(request):
+        if request.headers["User-Agent"].lower().startswith("python"):
+            return 403, {}
+        if request.path == "/keys":
+            return 200, {"keys": keys}
+        return 200, {"issuer": url, "jwks_uri": f"{url}/keys"}
+
+    def token(header=None, key=key, **more):
+        claims = {"iss": url, "aud": "exports", "sub": "ann", "exp": time.time() + 600}
+        return jwt.encode(claims | more, key, "ES256", header)
+
+    with answering(answer) as url:
+        yield SimpleNamespace(url=url, keys=keys, token=token)
+
+
+def test_a_lone_key_needs_no_id(whose, issuer):
+    ask = whose(Jwt(issuer.url, audience="exports"))
+    assert ask(issuer.token()) == ask(issuer.token({"kid": "any"})) == "ann"
+    assert ask(issuer.token(key=ec.generate_private_key(ec.SECP256R1()))) == NO_ONE
+    Jwt(issuer.url, audience="exports").check()
+    issuer.keys.append(issuer.keys[0])
+    with pytest.raises(SetupError, match="no `kid`"):
+        Jwt(issuer.url, audience="exports").check()
+
+
+def test_only_an_access_token_logs_in(whose, issuer):
+    token = issuer.token
+    access = [
+        token({"typ": "application/at+JWT"}, nonce="n"),
+        token(typ="Bearer", nonce="n"),
+        token(token_use="access"),
+        token(scp=["exports"], nonce="n"),
+    ]
+    identifying = [
+        token(nonce="n"),
+        token(at_hash="h", scope="openid"),
+        token(c_hash="h"),
+        token(typ="ID"),
+        token(token_use="id"),
+        token({"typ": "id_token+jwt"}),
+    ]
+    others = [
+        token(events={"http://schemas.openid.net/event/backchannel-logout": {}}),
+        token({"typ": "logout+jwt"}),
+        token({"typ": "secevent+jwt"}),
+        token(typ="Refresh", scope="exports"),
+    ]
+    ask = whose(Jwt(issuer.url, audience="exports"))
+    assert {ask(one) for one in access} == {"ann"}
+    assert {ask(one) for one in identifying + others} == {NO_ONE}
+    ask = whose(Jwt(issuer.url, audience="exports", allow_id_tokens=True))
+    assert {ask(one) for one in access + identifying} == {"ann"}
+    assert {ask(one) for one in others} == {NO_ONE}
+
+
+def test_a_required_scope_keeps_out_a_token_that_names_no_kind(whose, issuer):
+    token = issuer.token
+    ask = whose(Jwt(issuer.url, audience="exports", scope="exports"))
+    assert ask(token(scope="openid exports")) == ask(token(scp=["exports"])) == "ann"
+    assert ask(token()) == ask(token(scope="exports:none")) == NO_ONE
+    with pytest.raises(SetupError, match="one scope"):
+        Jwt(issuer.url, audience="exports", scope=["exports"])
 
 
 def test_any_callable_is_a_login(whose):

@@ -158,7 +158,7 @@ def test_a_serving_process_signs_and_ships_by_itself_and_the_commands_search(db,
     assert "Proved up to event 7" in command(*shipped).stdout
 
 
-def make_authority(folder):
+def make_authority(folder, options=()):
     folder.mkdir()
     usage = [
         "-addext",
@@ -189,7 +189,7 @@ def make_authority(folder):
 
     def stamp(headers, query):
         (folder / "query").write_bytes(query)
-        reply = ["openssl", "ts", "-reply", "-config", "tsa.conf", "-queryfile", "query"]
+        reply = ["openssl", "ts", "-reply", "-config", "tsa.conf", "-queryfile", "query", *options]
         return 200, subprocess.run(reply, cwd=folder, check=True, capture_output=True).stdout
 
     return http(stamp)
@@ -198,13 +198,17 @@ def make_authority(folder):
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("openssl"), reason="OpenSSL is not installed")
 @pytest.mark.parametrize("backend", ["sqlite"])
-def test_checkpoints_are_time_stamped_once_the_authority_answers(deploy, people, command, tmp_path):
+# With the chain, the signer's certificate comes first. It is longer, so DER would put it last.
+@pytest.mark.parametrize("options", [[], ["-chain", "root.pem"]], ids=["alone", "chain order"])
+def test_checkpoints_are_time_stamped_once_the_authority_answers(
+    deploy, people, command, tmp_path, options
+):
     def verify(authority):
         return command(
             "audit", "verify", "--strict", "--tsa-certificate", tmp_path / authority / "root.pem"
         )
 
-    port, authority = free_port(), make_authority(tmp_path / "real")
+    port, authority = free_port(), make_authority(tmp_path / "real", options)
     make_authority(tmp_path / "other")
     site = deploy(people(), time_stamp_url=f"http://127.0.0.1:{port}")
     site.admin.grant("sales", "people", [])

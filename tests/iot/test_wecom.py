@@ -273,6 +273,42 @@ def test_a_permanent_fault_is_named_and_loses_nothing(site, wecom, path, faults,
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_forbidden_approval_holds_up_no_other(site, wecom):
+    site.world.add(approvals.approval, biz_type="refund", biz_id=3, source="wecom", sp_no="linked")
+    wecom.approvals = {"new": detail("refund-4"), "linked": detail("refund-3"), "sp-1": detail()}
+    wecom.forbidden = {"new", "linked"}
+    assert [fault.partition(":")[0] for fault in sync(site)] == ["Approval new", "Approval linked"]
+    assert files(site) == ALL_THREE
+    wecom.forbidden = set()
+    assert sync(site) == []
+    assert ok(site.admin.get("/wecom-sync"))["failing_approvals"] == {}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_forbidden_templates_stop_the_sync_only_if_all_are(start, own, wecom):
+    site = start(own | {"wecom_recharge_template": "recharges"})
+    wecom.forbidden = {"refunds", "recharges"}
+    assert sync(site)[0].startswith("The sync stopped: the application may not read approvals")
+    wecom.forbidden = {"recharges"}
+    (fault,) = sync(site)
+    assert "list of template recharges" in fault
+    assert files(site) == ALL_THREE
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", ["sqlite"])
+def test_a_period_that_is_too_long_is_narrowed_and_nothing_is_skipped(site, wecom):
+    wecom.longest_period = 0
+    (fault,) = sync(site)
+    assert "even one minute" in fault
+    assert wecom.calls.count("getapprovalinfo") < 20
+    wecom.longest_period = 8 * 86400
+    assert (sync(site), files(site)) == ([], ALL_THREE)
+
+
+@pytest.mark.slow
 def test_the_command_can_be_killed_and_the_schedule_finishes_its_work(site, wecom, own, place):
     site.world.add(approvals.approval, biz_type="refund", biz_id=2, source="wecom", sp_no="sp-1")
     settings = own | {"database_url": site.platform.database.url}

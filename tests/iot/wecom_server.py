@@ -27,6 +27,9 @@ class File:
 class FakeWeCom:
     def __init__(self):
         self.approvals = {}
+        self.forbidden = set()
+        """The approvals' numbers and the templates that the application may not read."""
+        self.longest_period = 31 * 86400
         self.calls = []
         self.tokens = set()
         self.media = {}
@@ -48,6 +51,10 @@ class FakeWeCom:
         if until - since > 31 * 86400 or body["size"] > 100:
             return {"errcode": 301025}
         templates = [wanted["value"] for wanted in body["filters"]]
+        if self.forbidden.intersection(templates):
+            return {"errcode": 301055}
+        if until - since > self.longest_period:
+            return {"errcode": 301112}
         found = [
             no
             for no, it in self.approvals.items()
@@ -59,6 +66,8 @@ class FakeWeCom:
         return {"sp_no_list": found[page - 1 : page] if page else [], **more}
 
     def getapprovaldetail(self, query, body, headers):
+        if body["sp_no"] in self.forbidden:
+            return {"errcode": 301055}
         return (
             {"info": self.approvals[body["sp_no"]]}
             if body["sp_no"] in self.approvals

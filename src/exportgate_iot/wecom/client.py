@@ -22,14 +22,17 @@ _CONFIGURATION_ERRORS = {
     40001: "the secret is wrong",
     40013: "the corp id is wrong",
     60020: "this server's address is not among the application's trusted IPs",
-    301055: "the application may not read approvals",
+    301056: "WeCom's approval application is turned off",
 }
+_FORBIDDEN = 301055
+_PERIOD_TOO_LONG = 301112
 _BAD_MEDIA_ID = 40007
 _NEEDS_RANGES = 830002
 
 _MAX_ATTEMPTS = 5
 _SECONDS_BETWEEN_CALLS = 60 / 600  # At most 600 calls a minute.
 _MAX_LIST_WINDOW = timedelta(days=30)
+_MIN_LIST_WINDOW = timedelta(minutes=1)
 _RANGE_BYTES = 20_000_000
 _MAX_FILE_BYTES = 200 << 20  # 200 MiB.
 
@@ -48,6 +51,10 @@ class WeComError(Exception):
 
 class UnreachableError(WeComError):
     """No call can succeed at present, so the sync stops and does not try each approval."""
+
+
+class ForbiddenError(WeComError):
+    """The application may not read this. The cause may be just one approval or one template."""
 
 
 class GoneError(WeComError):
@@ -90,6 +97,20 @@ class WeCom:
             since = end
 
     def _list_window(self, template: str, start: datetime, end: datetime) -> Iterator[str]:
+        """If WeCom finds the period too long, list each half. A number may then come twice."""
+        try:
+            yield from self._list_pages(template, start, end)
+            return
+        except WeComError as error:
+            if error.code != _PERIOD_TOO_LONG:
+                raise
+        if end - start <= _MIN_LIST_WINDOW:
+            raise WeComError("WeCom finds even one minute too long to list", _PERIOD_TOO_LONG)
+        middle = start + (end - start) / 2
+        yield from self._list_window(template, start, middle)
+        yield from self._list_window(template, middle, end)
+
+    def _list_pages(self, template: str, start: datetime, end: datetime) -> Iterator[str]:
         cursor = ""
         while True:
             body = {
@@ -225,6 +246,11 @@ def _read_json(response: httpx2.Response) -> dict[str, Any]:
     code = answer.get("errcode", 0)
     if code in _CONFIGURATION_ERRORS:
         raise UnreachableError(_CONFIGURATION_ERRORS[code], code)
+    if code == _FORBIDDEN:
+        raise ForbiddenError(
+            "the application may not read approvals, or not those of this applicant or template",
+            code,
+        )
     if code == _BAD_MEDIA_ID:
         raise GoneError("WeCom no longer has the file", code)
     if code:

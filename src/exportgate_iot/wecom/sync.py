@@ -20,7 +20,7 @@ from exportgate_iot.tables.approvals import (
     wecom_untied,
 )
 from exportgate_iot.tables.trade import recharge, refund
-from exportgate_iot.wecom.client import UnreachableError, WeCom, WeComError
+from exportgate_iot.wecom.client import ForbiddenError, UnreachableError, WeCom, WeComError
 from exportgate_iot.wecom.detail import Detail, read_detail
 from exportgate_iot.wecom.mirror import Mirror
 
@@ -54,9 +54,7 @@ class Sync:
         outcome = Synced()
         mirror = Mirror(self.database, store, self.wecom, self.clock)
         try:
-            for business, template in self.templates.items():
-                with self._recording_errors(outcome, f"list of template {template}"):
-                    self._list_new(business, template)
+            self._list_templates(outcome)
             for unlinked in self._unlinked_approvals():
                 with self._recording_errors(outcome, unlinked.sp_no):
                     detail = read_detail(self.wecom.detail(unlinked.sp_no))
@@ -94,6 +92,22 @@ class Sync:
                 for table in (approval, wecom_untied):
                     update = table.update().filter_by(sp_no=sp_no).values(sync_error=str(error))
                     connection.execute(update)
+
+    def _list_templates(self, outcome: Synced) -> None:
+        """Stop the sync if every template is forbidden, since the application is set up wrongly.
+
+        Going on would mark the files of all unread approvals as unavailable.
+        """
+        forbidden = 0
+        for business, template in self.templates.items():
+            with self._recording_errors(outcome, f"list of template {template}"):
+                try:
+                    self._list_new(business, template)
+                except ForbiddenError as error:
+                    forbidden += 1
+                    if forbidden == len(self.templates):
+                        raise UnreachableError(str(error)) from None
+                    raise
 
     def _list_new(self, business: Business, template: str) -> None:
         """Save the numbers of the approvals that were submitted since the last listing.

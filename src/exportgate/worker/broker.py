@@ -7,13 +7,15 @@ no harm.
 import logging
 import os
 import signal
+import ssl
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from urllib.parse import parse_qs
 
 from celery import Celery, signals
 
-from exportgate.errors import ProblemError, causes_of
+from exportgate.errors import ProblemError, SetupError, causes_of
 from exportgate.settings import Settings
 from exportgate.tasks.live_workers import worker_name
 from exportgate.tasks.scheduling import Scheduler
@@ -23,6 +25,7 @@ from exportgate.worker.loop import Worker
 logger = logging.getLogger(__name__)
 
 _TIMEOUT_SECONDS = 3
+_CERTIFICATE_MODES = {"required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE"}
 
 
 class Broker:
@@ -33,6 +36,7 @@ class Broker:
         self.app = Celery("exportgate", set_as_current=False, fixups=[])
         self.app.conf.update(
             broker_url=url,
+            broker_use_ssl=_tls_options(url),
             broker_transport_options={
                 "global_keyprefix": settings.broker_prefix,
                 "socket_connect_timeout": _TIMEOUT_SECONDS,
@@ -147,6 +151,21 @@ class Broker:
             self.wake()
 
         self.app.task(name=_task_name(stage), shared=False)(run_step)
+
+
+def _tls_options(url: str) -> dict[str, object] | None:
+    """Check the certificate of a `rediss://` server. Without options, Celery accepts any.
+
+    `ssl_` options in the URL replace these. Then the Redis client's defaults apply to the rest,
+    and they check the certificate too.
+    """
+    query = parse_qs(url.partition("?")[2])
+    # Celery takes a value that it does not know for "none".
+    if not _CERTIFICATE_MODES.issuperset(query.get("ssl_cert_reqs", ())):
+        raise SetupError("ssl_cert_reqs in EXPORTGATE_BROKER_URL must be `required` or `none`.")
+    if not url.startswith("rediss://"):
+        return None
+    return {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 
 
 def _task_name(stage: str) -> str:

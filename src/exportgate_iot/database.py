@@ -18,8 +18,13 @@ class Database:
     def __init__(self, url: str | sa.URL) -> None:
         try:
             self.url = sa.make_url(url)
+            if self.url.drivername == "postgres":  # SQLAlchemy knows only the long name.
+                self.url = self.url.set(drivername="postgresql")
             self._is_sqlite = self.url.get_backend_name() == "sqlite"
             arguments: dict[str, Any] = {"connect_timeout": 10}
+            if self.url.get_driver_name() == "psycopg":
+                # Prepared statements fail behind a pooler such as PgBouncer.
+                arguments["prepare_threshold"] = None
             if self._is_sqlite:
                 # The driver must not begin transactions, because `writing` does.
                 arguments = {"timeout": 30, "isolation_level": None}

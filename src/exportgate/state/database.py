@@ -14,13 +14,20 @@ from exportgate.errors import SetupError, problems
 from exportgate.settings import Settings
 
 _LOCK_WAIT_SECONDS = 30
+# A paused process must not hold the audit lock for long, since all exports wait for it.
+_IDLE_SECONDS = _LOCK_WAIT_SECONDS // 3
 
 # Neither driver begins transactions of its own, so a read is one round trip.
 _BEGIN = {
     # A deferred transaction that reads and then writes fails at once if another wrote in between.
     "sqlite": "BEGIN IMMEDIATE",
     # Each statement must see what the previous holder of a lock committed.
-    "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED",
+    # The settings end with the transaction, so a pooler does not pass them to its other clients.
+    "postgresql": (
+        "BEGIN ISOLATION LEVEL READ COMMITTED;"
+        f" SET LOCAL idle_in_transaction_session_timeout = '{_IDLE_SECONDS}s';"
+        f" SET LOCAL lock_timeout = '{_LOCK_WAIT_SECONDS}s'"
+    ),
 }
 
 
@@ -97,7 +104,7 @@ def _parse(text: str) -> sa.URL:
         raise SetupError(
             "EXPORTGATE_STATE_URL is not a URL such as postgresql://user@host/database."
         ) from None
-    if url.get_backend_name() not in ("sqlite", "postgresql"):
+    if url.get_backend_name() not in ("sqlite", "postgresql", "postgres"):
         raise SetupError("EXPORTGATE_STATE_URL must name a PostgreSQL or an SQLite database.")
     return url
 
@@ -125,9 +132,20 @@ def _postgresql(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def prepare(connection: Any, _: Any) -> None:
-        # A paused process must not hold the audit lock for long, since all exports wait for it.
-        idle_seconds = _LOCK_WAIT_SECONDS // 3
-        connection.execute(f"SET idle_in_transaction_session_timeout = '{idle_seconds}s'")
-        connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
+        if _is_pooled(connection):
+            # The next statement may reach another session, which lacks what we prepared.
+            connection.prepare_threshold = None
+        else:
+            # For the reads that run outside a transaction.
+            connection.execute(f"SET lock_timeout = '{_LOCK_WAIT_SECONDS}s'")
 
     return engine
+
+
+def _is_pooled(connection: Any) -> bool:
+    """Whether a pooler, such as PgBouncer, stands between us and the server.
+
+    A pooler greets its client with a made-up process id, since no one session is the client's.
+    """
+    (session_pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    return bool(session_pid != connection.info.backend_pid)

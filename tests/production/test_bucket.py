@@ -10,11 +10,13 @@ import httpx2
 import pytest
 
 from exportgate import Attachment, Attachments, SetupError
+from exportgate.cli import doctor
 from exportgate.delivery import attachments
 from exportgate.storage import bucket as bucket_module
 from tests.support.files import read
 from tests.support.outside import answering
-from tests.support.site import ok, refused
+from tests.support.postgres import free_port
+from tests.support.site import build_gate, ok, refused
 
 pytestmark = pytest.mark.backends("sqlite")
 
@@ -140,6 +142,7 @@ def test_a_file_too_large_for_one_request_goes_in_parts(site, swift, bucket, mon
         Bucket=bucket["storage_url"].split("/")[2], Key=f"gate/attachments/{key}"
     )
     assert stored["ETag"].endswith('-2"')
+    assert stored["ContentType"] == "application/octet-stream"
 
 
 def test_start_up_names_a_missing_bucket_and_refuses_a_public_one(deploy, people, place):
@@ -151,3 +154,29 @@ def test_start_up_names_a_missing_bucket_and_refuses_a_public_one(deploy, people
         pytest.raises(SetupError, match="bucket private"),
     ):
         deploy(people())
+
+
+def test_doctor_fetches_a_presigned_url(people, place, command, monkeypatch):
+    def verdict(**options):
+        gate = build_gate([people()], place, **options)
+        monkeypatch.setattr(doctor, "load_gate", lambda _: gate)
+        (line,) = [one for one in command("doctor").stdout.splitlines() if "attachment" in one]
+        assert "Signature=" not in line
+        return line
+
+    assert verdict(attachments=Files()) == "ok    attachment links"
+    closed = f"http://127.0.0.1:{free_port()}"
+    assert verdict(attachments=Files(), s3_public_endpoint=closed).startswith("WARN")
+
+    refusal = b"<Error><Code>InvalidRequest</Code></Error>"
+    for answer, fault in [
+        ((400, refusal), "400 InvalidRequest"),
+        ((200, b"a login page"), "other than the file"),
+        ((200, bucket_module._PROBE_TEXT), "as a download"),
+    ]:
+        with answering(lambda _, answer=answer: answer) as endpoint:
+            line = verdict(attachments=Files(), s3_public_endpoint=endpoint)
+        assert line.startswith("FAIL")
+        assert fault in line
+    with answering(lambda _: (400, refusal)) as endpoint:
+        assert verdict(s3_public_endpoint=endpoint).startswith("WARN")

@@ -103,6 +103,12 @@ def _check_deployment(report: _Report, gate: ExportGate) -> None:
             core.check_storage,
             fix="Check the folder or bucket, its credentials and its room.",
         )
+        if gate.settings.storage_url and "storage" not in report.failed:
+            check(
+                "attachment links",
+                partial(_presigned_urls, gate, core),
+                fix="Check the bucket's credentials.",
+            )
         check(
             "grants and keys",
             partial(grant_and_key_warnings, core, gate.scenes),
@@ -222,6 +228,18 @@ def _formats(gate: ExportGate) -> Iterator[str]:
     for scene, names in allowed.items():
         if all(name in refusals for name in names):
             raise SetupError(f"{scene!r} has no format that can be written. {refusals[names[0]]}")
+
+
+def _presigned_urls(gate: ExportGate, core: Core) -> Iterator[str]:
+    try:
+        core.storage.check_address()
+    except ConnectionError as error:
+        # The public endpoint may be open to browsers and closed to this machine.
+        yield f"none was tried. {str(error).rstrip('.')}. Make sure that browsers can reach it."
+    except SetupError as error:
+        if gate.attachments:
+            raise
+        yield f"the application has none yet, but they would fail. {error}"
 
 
 def _workers(core: Core) -> Iterator[str]:

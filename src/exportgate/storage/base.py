@@ -60,6 +60,12 @@ class Storage(ABC):
     def check(self) -> None:
         """Raises unless files can be stored here, and privately."""
 
+    def check_address(self) -> None:  # noqa: B027
+        """After `check`: fetch an `address` as a browser would.
+
+        Raises `SetupError` for a wrong answer, and `ConnectionError` for none.
+        """
+
 
 def is_key(text: str) -> bool:
     """Whether the text names a place inside the store."""

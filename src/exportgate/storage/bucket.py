@@ -1,11 +1,14 @@
 """A private S3 bucket. boto3 finds the credentials and the region in its usual places."""
 
 import io
+import os
+import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Any
+from urllib.parse import urlsplit
 
 import boto3
 from boto3.exceptions import Boto3Error
@@ -27,6 +30,11 @@ _PROBE_TEXT = (
     b"exportgate checks with this that the store takes files, and gives them to no stranger.\n"
 )
 _TIMEOUT_SECONDS = 5
+# Set when a file is stored. Aliyun OSS refuses a presigned URL that asks for a type.
+_CONTENT_TYPE = {"ContentType": "application/octet-stream"}
+# These need the bucket's name in the host. Aliyun OSS takes no other form. For AWS, boto3 would
+# otherwise presign for the global host, which the regions opened after March 2019 refuse.
+_VIRTUAL_HOSTS = re.compile(r"s3\.[a-z0-9-]+\.amazonaws\.com|.+\.aliyuncs\.com")
 
 
 class Bucket(Storage):
@@ -37,7 +45,7 @@ class Bucket(Storage):
         self._prefix = f"{prefix.strip('/')}/".lstrip("/")
         self._settings = settings
         try:
-            self._session = boto3.Session()
+            self._session = boto3.Session(region_name=_region())
             self._client = self._connect(settings.s3_endpoint, settings.s3_signature)
         except BotoCoreError as error:
             raise SetupError(f"The AWS settings are wrong: {error}") from None
@@ -53,10 +61,12 @@ class Bucket(Storage):
             size = draft.seek(0, io.SEEK_END)
             draft.seek(0)
             if size <= LARGEST_PUT:
-                self._client.put_object(**self._location(key), Body=draft)
+                self._client.put_object(**self._location(key), Body=draft, **_CONTENT_TYPE)
             else:
                 one_by_one = TransferConfig(use_threads=False)
-                self._client.upload_fileobj(draft, **self._location(key), Config=one_by_one)
+                self._client.upload_fileobj(
+                    draft, **self._location(key), ExtraArgs=dict(_CONTENT_TYPE), Config=one_by_one
+                )
 
     def open(self, key: str, start: int = 0) -> io.BufferedIOBase:
         request = self._location(key)
@@ -91,10 +101,7 @@ class Bucket(Storage):
                     self._client.delete_object(Bucket=self._bucket, Key=self._prefix + key)
 
     def address(self, key: str, file_name: str, lifetime: timedelta) -> str:
-        request = self._location(key) | {
-            "ResponseContentDisposition": as_attachment(file_name),
-            "ResponseContentType": "application/octet-stream",
-        }
+        request = self._location(key) | {"ResponseContentDisposition": as_attachment(file_name)}
         seconds = round(lifetime.total_seconds())
         with _reporting():
             return str(self._presigner.generate_presigned_url("get_object", request, seconds))
@@ -107,10 +114,43 @@ class Bucket(Storage):
             self._anonymous_client.get_object(**self._location(_PROBE))["Body"].close()
             raise SetupError(f"Anyone can read the files in {self._url}. Make the bucket private.")
 
+    def check_address(self) -> None:
+        import httpx2  # Slow to import, and workers do not need it.
+
+        url = self.address(_PROBE, _PROBE, timedelta(minutes=1))
+        host = urlsplit(url).netloc  # The rest of the URL is a credential.
+        try:
+            response = httpx2.get(url, timeout=_TIMEOUT_SECONDS)
+        except httpx2.TransportError as error:
+            raise ConnectionError(f"{host} cannot be reached from here: {error}") from None
+        if response.status_code != HTTPStatus.OK:
+            code = re.search(r"<Code>(\w+)</Code>", response.text)
+            reason = code[1] if code else response.reason_phrase
+            fault = f"refuses a presigned URL with {response.status_code} {reason}"
+        elif response.content != _PROBE_TEXT:
+            fault = "answers a presigned URL with something other than the file"
+        elif not response.headers.get("Content-Disposition", "").startswith("attachment"):
+            fault = "does not serve a presigned URL as a download"
+        else:
+            return
+        raise SetupError(
+            f"{host} {fault}. Check AWS_REGION, EXPORTGATE_S3_PUBLIC_ENDPOINT, "
+            "EXPORTGATE_S3_ADDRESSING and EXPORTGATE_S3_SIGNATURE."
+        )
+
     def _connect(self, endpoint: object, signature: object) -> Any:
+        addressing = self._settings.s3_addressing
+        client = self._new_client(endpoint, signature, addressing)
+        # Only a client knows its host, since AWS's own settings may name it.
+        host = urlsplit(client.meta.endpoint_url).hostname
+        if addressing == "auto" and _VIRTUAL_HOSTS.fullmatch(host):
+            return self._new_client(endpoint, signature, "virtual")
+        return client
+
+    def _new_client(self, endpoint: object, signature: object, addressing: str) -> Any:
         config = Config(
             signature_version=signature,
-            s3={"addressing_style": self._settings.s3_addressing},
+            s3={"addressing_style": addressing},
             # By default boto3 adds a trailer that several stores reject.
             request_checksum_calculation="when_required",
             response_checksum_validation="when_required",
@@ -148,6 +188,11 @@ class _Stream(io.RawIOBase):
     def close(self) -> None:
         self._body.close()
         super().close()
+
+
+def _region() -> str | None:
+    """boto3 reads only the first variable. Many platforms set only the second."""
+    return os.environ.get("AWS_DEFAULT_REGION") or os.environ.get("AWS_REGION") or None
 
 
 @contextmanager

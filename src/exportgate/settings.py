@@ -45,6 +45,7 @@ class Settings(BaseSettings):
     smtp_url: SecretStr | None = None
     mail_from: str | None = None
     sms_url: SecretStr | None = None
+    sms_country_code: str | None = None
     alert_url: SecretStr | None = None
 
     checkpoint_dir: Path | None = None
@@ -108,6 +109,16 @@ class Settings(BaseSettings):
                 "it cannot have spaces or commas, which separate the old secrets after a rotation"
             )
         return secret
+
+    @field_validator("sms_country_code", mode="before")
+    @classmethod
+    def _is_country_code(cls, value: object) -> str | None:
+        if value is None:
+            return None
+        code = str(value).removeprefix("+")
+        if not re.fullmatch(r"[1-9][0-9]{0,2}", code):
+            raise ValueError("it must be a calling code, such as 86 or 1")
+        return code
 
     @field_validator("storage_url")
     @classmethod

@@ -17,6 +17,7 @@ from exportgate.gate import Core, ExportGate
 from exportgate.gate.diagnosis import grant_and_key_warnings, proxy_warnings
 from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
+from exportgate.notify.phone_numbers import home_country_code
 from exportgate.scenes.fields import Single
 from exportgate.scenes.links import Links
 from exportgate.scenes.reveals import filters_needing_reveals
@@ -204,6 +205,11 @@ def _approvers(gate: ExportGate, tenant: str | None) -> Iterator[str]:
 def _channels(gate: ExportGate) -> Iterator[str]:
     for channel in gate.channels:
         channel.check()
+    if gate.settings.sms_url and not home_country_code(gate.settings):
+        yield (
+            "an SMS may not reach a number that is stored without + and its country code. "
+            "Set EXPORTGATE_SMS_COUNTRY_CODE."
+        )
     if all(channel.medium == Medium.SHARED for channel in gate.channels):
         yield (
             "no code, file password or notice can be sent, so plain values cannot be exported. "

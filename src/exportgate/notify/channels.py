@@ -1,7 +1,6 @@
 """The channels that deliver messages: e-mail, SMS, and a shared one for alerts."""
 
 import ipaddress
-import re
 import smtplib
 import ssl
 from abc import ABC, abstractmethod
@@ -13,6 +12,7 @@ from enum import StrEnum
 from urllib.parse import unquote, urlsplit
 
 from exportgate.errors import SetupError, needing_extra
+from exportgate.notify.phone_numbers import international_digits
 from exportgate.settings import Settings
 
 _TIMEOUT_SECONDS = 10
@@ -99,11 +99,12 @@ class Smtp(Channel):
 class Apprise(Channel):
     """Any service that Apprise knows. In an SMS gateway's URL, `{phone}` stands for the number."""
 
-    def __init__(self, medium: Medium, url: str, setting: str) -> None:
+    def __init__(self, medium: Medium, url: str, settings: Settings, *, setting: str) -> None:
         with needing_extra("apprise", setting):
             import apprise
         self.medium = medium
         self._url = url
+        self._settings = settings
         self._apprise = apprise.Apprise
         # Without the number in it, the URL would send everyone's codes and passwords to one place.
         if medium is Medium.SMS and "{phone}" not in url:
@@ -113,8 +114,10 @@ class Apprise(Channel):
 
     def send(self, address: str, subject: str, body: str) -> None:
         service = self._apprise()
-        digits = re.sub("[^0-9]", "", address)
-        service.add(self._url.replace("{phone}", digits))
+        url = self._url
+        if self.medium is Medium.SMS:
+            url = url.replace("{phone}", international_digits(address, self._settings))
+        service.add(url)
         if not service.notify(body=body, title=subject, body_format="text"):
             raise ConnectionError("Apprise could not deliver the message.")
 
@@ -125,10 +128,10 @@ def channels_from(settings: Settings) -> list[Channel]:
         channels.append(Smtp(settings.smtp_url.get_secret_value(), settings.mail_from))
     if settings.sms_url:
         url = settings.sms_url.get_secret_value()
-        channels.append(Apprise(Medium.SMS, url, setting="EXPORTGATE_SMS_URL"))
+        channels.append(Apprise(Medium.SMS, url, settings, setting="EXPORTGATE_SMS_URL"))
     if settings.alert_url:
         url = settings.alert_url.get_secret_value()
-        channels.append(Apprise(Medium.SHARED, url, setting="EXPORTGATE_ALERT_URL"))
+        channels.append(Apprise(Medium.SHARED, url, settings, setting="EXPORTGATE_ALERT_URL"))
     return channels
 
 

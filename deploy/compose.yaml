@@ -1,13 +1,19 @@
 # UNTESTED: this file has not been run. It needs, beside it:
 #   app/app.py  your application
-#   .env        POSTGRES_PASSWORD, EXPORTGATE_MASTER_SECRET, EXPORTGATE_STORAGE_URL, the AWS_ credentials,
-#               and whatever app.py reads
+#   .env        EXPORTGATE_MASTER_SECRET, EXPORTGATE_STORAGE_URL, the AWS_ credentials, whatever
+#               app.py reads, and three passwords, each from `openssl rand -hex 24`:
+#               POSTGRES_PASSWORD (the superuser's), STATE_OWNER_PASSWORD and STATE_PASSWORD
+x-environment: &environment
+  EXPORTGATE_STATE_URL: postgresql://exportgate:${STATE_PASSWORD:?}@postgres/exportgate
+  EXPORTGATE_BROKER_URL: redis://redis
+  # `env_file` would otherwise give the service the passwords of the stronger roles.
+  POSTGRES_PASSWORD: ""
+  STATE_OWNER_PASSWORD: ""
+
 x-exportgate: &exportgate
   build: {context: .., dockerfile: deploy/Dockerfile}
   env_file: .env
-  environment:
-    EXPORTGATE_STATE_URL: postgresql://exportgate:${POSTGRES_PASSWORD:?}@postgres/exportgate
-    EXPORTGATE_BROKER_URL: redis://redis
+  environment: *environment
   volumes: [./app:/app:ro]
   stop_grace_period: 30s
   restart: unless-stopped
@@ -27,7 +33,10 @@ services:
     command: [worker, app.py]
   migrate:
     <<: *exportgate
-    command: [migrate]
+    command: [migrate, --grant-to, exportgate]
+    environment:
+      <<: *environment
+      EXPORTGATE_STATE_URL: postgresql://exportgate_owner:${STATE_OWNER_PASSWORD:?}@postgres/exportgate
     restart: "no"
     depends_on:
       postgres: {condition: service_healthy}
@@ -35,9 +44,12 @@ services:
     image: postgres:15
     restart: unless-stopped
     environment:
-      POSTGRES_USER: exportgate
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
-    volumes: [state:/var/lib/postgresql/data]
+      STATE_OWNER_PASSWORD: ${STATE_OWNER_PASSWORD:?}
+      STATE_PASSWORD: ${STATE_PASSWORD:?}
+    volumes:
+      - state:/var/lib/postgresql/data
+      - ./roles.sql:/docker-entrypoint-initdb.d/roles.sql:ro
     healthcheck:
       test: [CMD, pg_isready, -h, 127.0.0.1, -U, exportgate]
       interval: 2s

@@ -12,7 +12,7 @@ from pathlib import Path
 from exportgate.errors import Problem, ProblemError, SetupError, problems
 from exportgate.gate import ExportGate, Service
 from exportgate.hosts import Hosted
-from exportgate.i18n import Message
+from exportgate.i18n import Language, Message
 from exportgate.identity import Account, Caller, Origin, Role
 from exportgate.scenes.fields import Group
 from exportgate.scenes.scene import Scene
@@ -25,6 +25,7 @@ __all__ = ["assert_same_rows", "export"]
 
 _KEPT_SETTINGS = ("timezone", "language", "shard_rows", "max_rows", "marks")
 _MAX_ROWS_SHOWN = 5
+_LANGUAGE: Language = "en"
 
 
 def export(
@@ -129,7 +130,7 @@ def _effective_grants(
 
 
 def _caller(account: Account) -> Caller:
-    return Caller(account, Origin("0" * 32, language="en"), account.id)
+    return Caller(account, Origin("0" * 32, language=_LANGUAGE), account.id)
 
 
 def _isolated_gate(
@@ -195,7 +196,7 @@ def _group_headers(group: Group, remaining: list[str]) -> list[str]:
     """
     slots = 1
     while True:
-        wider = [column.header for column in group.columns(slots + 1)]
+        wider = [column.header for column in group.columns(slots + 1, _LANGUAGE)]
         if remaining[: len(wider)] != wider:
-            return [column.header for column in group.columns(slots)]
+            return [column.header for column in group.columns(slots, _LANGUAGE)]
         slots += 1

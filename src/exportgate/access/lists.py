@@ -22,7 +22,7 @@ from exportgate.audit.events import Actor, ListRead
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, problems
-from exportgate.i18n import Message
+from exportgate.i18n import Language, Message
 from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
 from exportgate.scenes.fields import Group
@@ -65,6 +65,7 @@ class Lists:
         filters: Mapping[str, object],
         cursor: str | None,
         limit: int,
+        language: Language,
     ) -> Listing:
         """Read a page. Before it is returned, it is audited and taken from the account's budget."""
         account = caller.account
@@ -74,7 +75,7 @@ class Lists:
         with self.state.reading() as connection:  # Past the budget, not even a count is given.
             refuse_if_suspended(connection, self.keys, account)
             usage.require_room(connection, scene, rows=1, budget=budget, now=self.clock())
-        listing = self._page(query, filters, cursor, limit)
+        listing = self._page(query, filters, cursor, limit, language)
         row_count = len(listing.items)
         event = ListRead(
             scene=scene, filters=query.scene.without_paging(filters), row_count=row_count
@@ -85,13 +86,22 @@ class Lists:
         return listing
 
     def _page(
-        self, query: Query, filters: Mapping[str, object], cursor: str | None, limit: int
+        self,
+        query: Query,
+        filters: Mapping[str, object],
+        cursor: str | None,
+        limit: int,
+        language: Language,
     ) -> Listing:
         # With the digest in its purpose, a cursor is valid only while the scene is unchanged.
         purpose = f"list cursor/{query.plan.declaration}"
         after = self._decode_cursor(purpose, cursor)
         columns = [
-            {"key": one.key, "label": one.label, "links": isinstance(one, Links)}
+            {
+                "key": one.key,
+                "label": one.label_of(one.key, language),
+                "links": isinstance(one, Links),
+            }
             for one in query.fields
         ]
 

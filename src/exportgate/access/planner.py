@@ -11,6 +11,7 @@ from exportgate.access.grants import Grants, Holdings
 from exportgate.access.visibility import FieldVisibility
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, problems, shown
+from exportgate.i18n import Language
 from exportgate.identity import Account, Identity, asking_host
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.checks.declaration import require_sound_conditions
@@ -56,6 +57,7 @@ class Planner:
         order: Sequence[str],
         *,
         plain: bool,
+        language: Language | None = None,
     ) -> PlannedExport:
         """Build the export's query, or refuse. The business database is not read yet."""
         scene = self.scene_for(account, scene_name)
@@ -77,6 +79,7 @@ class Planner:
             link_base=link_base,
             row_limit=limit,
             marked=self.settings.marks,
+            language=language,
         )
         if plain and query.masked_fields and not query.unmasked_fields:
             needed = ", ".join(field.plain_key for field in query.masked_fields)
@@ -160,6 +163,7 @@ class Planner:
         row_limit: int,
         on_screen: bool = False,
         marked: bool = False,
+        language: Language | None = None,
     ) -> Query:
         context = Context(account.viewer, self.clock(), self.settings.timezone)
         scopes = self._scopes(account, scene, roles_by_key)
@@ -172,7 +176,7 @@ class Planner:
             viewer=context.viewer,
             as_of=context.as_of,
             timezone=context.timezone,
-            language=self.settings.language,
+            language=self._language_for(scene, language),
             filters=filters,
             scope=visibility.rows,
             blank_fields=visibility.blank_fields,
@@ -187,6 +191,12 @@ class Planner:
             marked=marked,
         )
         return Query(scene, plan)
+
+    def _language_for(self, scene: Scene, requested: Language | None) -> Language:
+        """A scene in one language keeps the deployment's, so that its files do not mix two."""
+        if requested and scene.is_translated:
+            return requested
+        return self.settings.language
 
     def _scopes(
         self, account: Account, scene: Scene, roles_by_key: Mapping[str, set[str]]

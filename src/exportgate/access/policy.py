@@ -24,7 +24,7 @@ from pydantic import (
 
 from exportgate.errors import SetupError
 from exportgate.formats import FORMATS
-from exportgate.i18n import Language, Message
+from exportgate.i18n import Label, Language, Message
 
 Guard = Literal["step_up", "approval", "encryption"]
 GUARDED_FILTER = "guarded_filter"
@@ -143,10 +143,10 @@ class Facts:
     rows: int
     scope_rows: int
     """The rows in the account's scope. For a very large scope, it is only a lower bound."""
-    sensitive: Sequence[str]
-    plain_text: Sequence[str]
+    sensitive: Sequence[Label]
+    plain_text: Sequence[Label]
     probing: bool
-    masked_filters: Sequence[str]
+    masked_filters: Sequence[Label]
     """The labels of the masked fields that are filtered on."""
     encrypt: bool | None
     row_limit: int

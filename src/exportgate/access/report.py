@@ -9,7 +9,7 @@ from exportgate.access.grant_use import GrantUse, uses_of_tenant
 from exportgate.access.grants import Grants
 from exportgate.access.planner import can_access
 from exportgate.access.suspensions import suspensions
-from exportgate.i18n import Language
+from exportgate.i18n import Language, in_language
 from exportgate.identity import Account, Identity, asking_host
 from exportgate.keys import Keys
 from exportgate.scenes.registry import Registry
@@ -85,7 +85,7 @@ class AccessReport:
             accounts = self._accounts_with_access(scene, tenant, by_role, uses)
             access = SceneAccess(
                 scene=scene.name,
-                label=scene.label,
+                label=in_language(scene.label, language),
                 fields=_fields_of(scene, language),
                 roles=_roles_with_access(
                     scene, by_role, role_names, self._with_roles(scene, tenant, uses)

@@ -5,6 +5,7 @@ The console's scripts use the entries that start with `console.`; see `web/stati
 """
 
 from exportgate.i18n.catalogues import LANGUAGES, Language, catalogue
+from exportgate.i18n.labels import Label, in_language, texts_of
 from exportgate.i18n.message import Message
 
-__all__ = ["LANGUAGES", "Language", "Message", "catalogue"]
+__all__ = ["LANGUAGES", "Label", "Language", "Message", "catalogue", "in_language", "texts_of"]

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from exportgate.i18n.catalogues import Language, catalogue
+from exportgate.i18n.labels import in_language
 
 
 class Message:
     """A code from the catalogues, with a value for each `{name}` in its text.
 
-    A value is text, a number, another message, or a list of those. Numbers are written as the
-    language does it, so pass an id as text. `{name:percent}` shows a share. The items of a list
-    are joined by the entry `separator.list`, or by another one as in `{name:sentences}`.
+    A value is text, a number, a `Label`, another message, or a list of those. Numbers are written
+    as the language does it, so pass an id as text. `{name:percent}` shows a share. The items of a
+    list are joined by the entry `separator.list`, or by another one as in `{name:sentences}`.
     """
 
     def __init__(self, code: str, /, **parameters: Any) -> None:
@@ -61,6 +62,8 @@ class _Value:
         value = self._value
         if isinstance(value, Message):
             return value.render(self._language)
+        if isinstance(value, dict):
+            return in_language(value, self._language)
         if isinstance(value, list):
             separator = Message(f"separator.{style or 'list'}").render(self._language)
             return separator.join(format(_Value(item, self._language)) for item in value)
@@ -74,6 +77,8 @@ class _Value:
 def _to_json(value: Any) -> Any:
     if isinstance(value, Message):
         return value.to_json()
+    if isinstance(value, dict):
+        return Message.literal(en=in_language(value, "en"), zh=in_language(value, "zh")).to_json()
     if isinstance(value, list):
         return [_to_json(item) for item in value]
     if isinstance(value, int | float):

@@ -146,7 +146,12 @@ class Assessor:
         self, caller: Caller, request: ExportRequest, rerun_of: str | None, history: History
     ) -> Assessment:
         planned = self.planner.plan_export(
-            caller.account, request.scene, request.filters, request.order, plain=request.plain
+            caller.account,
+            request.scene,
+            request.filters,
+            request.order,
+            plain=request.plain,
+            language=caller.origin.language,
         )
         query = planned.query
         clean_request = replace(

@@ -5,6 +5,7 @@ import secrets
 import uuid
 from dataclasses import replace
 
+from exportgate.i18n import in_language
 from exportgate.intake.approvals import with_growth
 from exportgate.intake.assessment import Assessment
 from exportgate.keys import Keys
@@ -25,6 +26,7 @@ def new_task(
     caller = assessment.caller
     decision = assessment.decision
     plan = assessment.query.plan
+    label = in_language(assessment.query.scene.label, plan.language)
     task = Task(
         id=uuid.uuid4().hex,
         trace_id=caller.origin.trace_id,
@@ -42,7 +44,7 @@ def new_task(
         counted_rows=assessment.row_count,
         row_count=assessment.row_count,
         status=Status.PENDING,
-        file_name=_file_name(assessment.query.scene.label, assessment.request.format),
+        file_name=_file_name(label, assessment.request.format),
     )
     if earlier_approval and earlier_approval.approved_at:
         # It keeps its time, so a rerun does not make an approval last longer.

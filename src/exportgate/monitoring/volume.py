@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from exportgate.clock import Clock
 from exportgate.errors import problems
-from exportgate.i18n import Message
+from exportgate.i18n import Language, Message, in_language
 from exportgate.scenes.registry import Registry
 from exportgate.state import State, tenant_key
 from exportgate.tasks.tables import file_table, task_table
@@ -53,7 +53,9 @@ class Volume:
     zone: ZoneInfo
     clock: Clock
 
-    def of(self, tenant: str | None, since: datetime | None, until: datetime | None) -> Sums:
+    def of(
+        self, tenant: str | None, since: datetime | None, until: datetime | None, language: Language
+    ) -> Sums:
         """The rows of every file that was completed, downloaded or not. By default, in 30 days."""
         first_day, last_day = self._days_of(since, until)
         task = task_table.c
@@ -75,11 +77,12 @@ class Volume:
                 by_account[row.owner_id] += row.row_count
                 by_scene[row.scene] += row.row_count
                 names[row.owner_id] = f"{row.owner_name} ({row.owner_id})"
+        labels = {scene: self._label_of(scene, language) for scene in by_scene}
         return Sums(
             total=by_day.total(),
             days=_over_time(by_day, first_day, last_day),
             accounts=[Sum(key, names[key], rows) for key, rows in by_account.most_common()],
-            scenes=[Sum(key, self._label_of(key), rows) for key, rows in by_scene.most_common()],
+            scenes=[Sum(key, labels[key], rows) for key, rows in by_scene.most_common()],
         )
 
     def _days_of(self, since: datetime | None, until: datetime | None) -> tuple[date, date]:
@@ -95,9 +98,11 @@ class Volume:
     def _start_of(self, day: date) -> datetime:
         return datetime.combine(day, time(), self.zone)
 
-    def _label_of(self, scene: str) -> str:
+    def _label_of(self, scene: str, language: Language) -> str:
         """A scene that is no longer declared is shown by its name."""
-        return self.scenes[scene].label if scene in self.scenes else scene
+        if scene not in self.scenes:
+            return scene
+        return in_language(self.scenes[scene].label, language)
 
 
 def _over_time(by_day: Counter[date], first_day: date, last_day: date) -> list[SumOfDays]:

@@ -26,6 +26,8 @@ class Template:
 
 def _on_one_line(value: Any) -> Any:
     """Remove line breaks, so that a user's text cannot look like a line that we wrote."""
+    if isinstance(value, dict):
+        return {language: _on_one_line(text) for language, text in value.items()}
     if isinstance(value, Message):
         flat = {name: _on_one_line(inner) for name, inner in value.parameters.items()}
         return Message(value.code, **flat)

@@ -10,6 +10,7 @@ from exportgate.clock import Clock
 from exportgate.errors import failures
 from exportgate.formats import FORMATS
 from exportgate.formats.encryption import password_of
+from exportgate.i18n import in_language
 from exportgate.keys import Key, Keys
 from exportgate.marks.marked_field import ledger_fields, marked_field
 from exportgate.marks.marker import MarkedField
@@ -150,7 +151,7 @@ class Attempt:
             ledger_days=settings.ledger_days,
         )
         return FileLayout(
-            title=query.scene.label,
+            title=in_language(query.scene.label, self.plan.language),
             shape=query.shape,
             marked_field=marked,
             ledger_fields=ledger_fields(query, marked.key if marked else None, first_rows),

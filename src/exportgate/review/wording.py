@@ -12,7 +12,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from exportgate.audit.checked import Members
-from exportgate.i18n import Language, Message, catalogue
+from exportgate.i18n import Language, Message, catalogue, in_language
 from exportgate.scenes.registry import Registry
 
 # The title, the actor and the time show the first ones. The others are of no use to a reader.
@@ -81,7 +81,9 @@ class Wording:
         return f"{datetime.fromisoformat(at).astimezone(self.zone):%Y-%m-%d %H:%M:%S}"
 
     def scene(self, name: str | None) -> str:
-        return self.scenes[name].label if name and name in self.scenes else name or ""
+        if name and name in self.scenes:
+            return in_language(self.scenes[name].label, self.language)
+        return name or ""
 
     def fields(self, scene: str, keys: list[str]) -> str:
         known = self.scenes[scene].catalogue if scene in self.scenes else {}
@@ -96,7 +98,7 @@ class Wording:
         for name, value in filters.items():
             label, choices = name, {}
             if name in declared:
-                label = declared[name].label or name
+                label = in_language(declared[name].label or name, self.language)
                 choices = {str(code): text for code, text in declared[name].options().items()}
             if isinstance(value, list):
                 items = [choices.get(str(item), _plain(item)) for item in value]

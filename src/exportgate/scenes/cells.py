@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from exportgate.errors import failures, shown
-from exportgate.i18n import Message
+from exportgate.i18n import Label, Message
 from exportgate.scenes import formatting
 
 
@@ -103,7 +103,7 @@ class Style:
 @dataclass(frozen=True)
 class ShownColumn:
     column: Column
-    field_label: str
+    field_label: Label
     style: Style | None
     """None for a column that is blank for this viewer, and so is not read."""
 
@@ -160,7 +160,7 @@ class RowShape:
 
 
 def _show(
-    raw: pl.Series, style: Style, *, label: str, keys: pl.DataFrame, zone: ZoneInfo
+    raw: pl.Series, style: Style, *, label: Label, keys: pl.DataFrame, zone: ZoneInfo
 ) -> pl.Series:
     """Apply the style, and fail on the first value that does not have its form."""
     # In SQLite, imported rows have empty text where they have no value.

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
-from exportgate.i18n import Language, Message
+from exportgate.i18n import Label, Language, Message, in_language
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.cells import Column, Kind, Style
 from exportgate.scenes.filters import UNDECLARED
@@ -42,7 +42,7 @@ class Field(ABC):
     """
 
     key: str
-    label: str
+    label: Label
     _: KW_ONLY
     visible_to: Callable[[Viewer], bool] | None = None
     sensitive: bool = False
@@ -68,14 +68,20 @@ class Field(ABC):
 
     def label_of(self, key: str, language: Language) -> str:
         """Return the label for one of the field's keys."""
+        label = in_language(self.label, language)
         if key == self.key:
-            return self.label
-        if self.label == self.key:
+            return label
+        if label == self.key:
             return key
-        return Message("label.plain", label=self.label).render(language)
+        return Message("label.plain", label=label).render(language)
+
+    @property
+    def labels(self) -> list[Label]:
+        """All that goes into the field's headers."""
+        return [self.label]
 
     @abstractmethod
-    def columns(self, slots: int) -> list[Column]: ...
+    def columns(self, slots: int, language: Language) -> list[Column]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +102,8 @@ class Single(Field):
     def __post_init__(self) -> None:
         take_models(self, "value")
 
-    def columns(self, slots: int) -> list[Column]:
-        return [self.column(self.label)]
+    def columns(self, slots: int, language: Language) -> list[Column]:
+        return [self.column(in_language(self.label, language))]
 
     def column(self, header: str) -> Column:
         return Column(header, self.kind)
@@ -250,7 +256,7 @@ class Group(Field):
     on: Expression
     slot: Expression
     fields: Sequence[Single]
-    header: str = "{label} {slot}"
+    header: Label = "{label} {slot}"
 
     def __post_init__(self) -> None:
         take_models(self, "rows", "on", "slot")
@@ -259,9 +265,14 @@ class Group(Field):
     def masked(self) -> bool:
         return any(field.masked for field in self.fields)
 
-    def columns(self, slots: int) -> list[Column]:
+    @property
+    def labels(self) -> list[Label]:
+        return [self.label, self.header, *(field.label for field in self.fields)]
+
+    def columns(self, slots: int, language: Language) -> list[Column]:
+        header = in_language(self.header, language)
         return [
-            field.column(self.header.format(label=field.label, slot=slot))
+            field.column(header.format(label=in_language(field.label, language), slot=slot))
             for slot in range(1, slots + 1)
             for field in self.fields
         ]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError
-from exportgate.i18n import Message
+from exportgate.i18n import Label, Message
 from exportgate.scenes import filter_values, pasted
 from exportgate.scenes.context import Context
 from exportgate.scenes.sources import Dialect
@@ -60,7 +60,7 @@ class Filter(ABC):
     every guarded field.
     """
 
-    label: str | None = None
+    label: Label | None = None
     choices: Mapping[Any, str] | None = None
     reveals: Sequence[str] = UNDECLARED
 

@@ -10,7 +10,7 @@ from typing import Any, Final
 import sqlalchemy as sa
 
 from exportgate.errors import ProblemError, problems, shown
-from exportgate.i18n import Message
+from exportgate.i18n import Label, Message
 from exportgate.scenes import filter_values
 from exportgate.scenes.aggregates import is_same
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
@@ -72,7 +72,7 @@ class Scene:
     key: Expression | Sequence[Expression] = ()
     fields: Sequence[Field]
     scope: Mapping[str, Expression | Related] | Declared | None = None
-    label: str = ""
+    label: Label = ""
     permission: str = ""
     where: Any = None
     order: Sequence[Expression] = ()
@@ -99,6 +99,12 @@ class Scene:
     def catalogue(self) -> dict[str, Field]:
         """The fields by each key that can be granted, in the order of the file's columns."""
         return {key: field for field in self.fields for key in field.grantable}
+
+    @cached_property
+    def is_translated(self) -> bool:
+        """Whether its files have a name or a header that is given by language."""
+        labels = [self.label, *(label for one in self.fields for label in one.labels)]
+        return any(isinstance(label, dict) for label in labels)
 
     def field_showing(self, value: Expression) -> Single | None:
         """Return the field that shows exactly this value. If several do, prefer a guarded one."""

@@ -13,6 +13,7 @@ from exportgate.cli.scaffold.columns import (
     snake_case,
 )
 from exportgate.errors import ProblemError
+from exportgate.i18n import texts_of
 from exportgate.scenes.aggregates import has_aggregate, is_same, own_elements, raw_sql
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Field, Group, Integer, Text
@@ -34,7 +35,7 @@ def risks_of(scene: Scene) -> Iterator[str]:
 def _field_risks(scene: Scene, field: Field) -> Iterator[str]:
     if not isinstance(field, Text | Integer):
         return
-    names = [snake_case(field.key), snake_case(field.label)]
+    names = [snake_case(name) for name in (field.key, *texts_of(field.label))]
     samples: list[str] = []
     is_key = field.identifying
     if not isinstance(field.value, Loaded) and not has_aggregate(field.value):

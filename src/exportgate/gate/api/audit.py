@@ -84,7 +84,9 @@ class AuditApi:
     def volume(self, caller: Caller, asked: TypedPeriod) -> Sums:
         with self._rules.applied(caller, "audit.volume"):
             period = self._record_reading(caller, asked, {"report": "volume"})
-            return self._parts.volume.of(caller.account.tenant, period.since, period.until)
+            tenant = caller.account.tenant
+            language = self._rules.language_of(caller)
+            return self._parts.volume.of(tenant, period.since, period.until, language)
 
     def evidence(self, caller: Caller, asked: EvidenceRequest) -> EvidenceFile:
         """A period's events, as a bundle that can be proved, or as a workbook to read."""

@@ -9,7 +9,7 @@ from exportgate.access.grants import Grants
 from exportgate.access.planner import can_access
 from exportgate.access.policy import Policy
 from exportgate.gate.api.rules import Rules
-from exportgate.i18n import Language
+from exportgate.i18n import Language, in_language
 from exportgate.identity import Caller, Permission
 from exportgate.intake.formats import offered_formats
 from exportgate.scenes.filters import Filter
@@ -75,12 +75,15 @@ class CatalogueApi:
         with self._rules.applied(caller, "catalogue.account", while_suspended=True):
             held = [permission for permission in Permission if account.can(permission)]
             met = [scene for scene in self._scenes if held or can_access(account, scene)]
-            scenes = {scene.name: _scene_view(scene) for scene in met}
+            language = self._rules.language_of(caller)
+            scenes = {scene.name: _scene_view(scene, language) for scene in met}
             return AccountView(id=account.id, name=account.name, permissions=held, scenes=scenes)
 
     def scenes(self, caller: Caller) -> list[SceneView]:
         with self._rules.applied(caller, "catalogue.scenes", while_suspended=True):
-            return [_scene_view(one) for one in self._scenes if can_access(caller.account, one)]
+            language = self._rules.language_of(caller)
+            usable = [scene for scene in self._scenes if can_access(caller.account, scene)]
+            return [_scene_view(scene, language) for scene in usable]
 
     def fields(self, caller: Caller, scene: str) -> FieldsView:
         """The fields that the caller's export of the scene would have."""
@@ -115,16 +118,16 @@ def field_views(scene: Scene, keys: Iterable[str], language: Language) -> list[F
     return [FieldView(key=key, label=scene.catalogue[key].label_of(key, language)) for key in keys]
 
 
-def _scene_view(scene: Scene) -> SceneView:
-    filters = [_filter_view(name, declared) for name, declared in scene.filters.items()]
-    return SceneView(scene=scene.name, label=scene.label, filters=filters)
+def _scene_view(scene: Scene, language: Language) -> SceneView:
+    filters = [_filter_view(name, declared, language) for name, declared in scene.filters.items()]
+    return SceneView(scene=scene.name, label=in_language(scene.label, language), filters=filters)
 
 
-def _filter_view(name: str, declared: Filter) -> FilterView:
+def _filter_view(name: str, declared: Filter, language: Language) -> FilterView:
     choices = [ChoiceView(value=value, label=label) for value, label in declared.options().items()]
     return FilterView(
         name=name,
-        label=declared.label or name,
+        label=in_language(declared.label or name, language),
         type=declared.takes,
         many=declared.many,
         required=declared.required,

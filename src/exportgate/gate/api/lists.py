@@ -31,7 +31,8 @@ class ListsApi:
     ) -> Listing:
         with self._rules.applied(caller, "lists.page", scene=scene, filters=filters):
             limit = validate(ListPageSize, limit, "limit")
-            return self._lists.page(caller, scene, filters, cursor, limit)
+            language = self._rules.language_of(caller)
+            return self._lists.page(caller, scene, filters, cursor, limit, language)
 
     def can_see(self, caller: Caller, scene: str, key: Sequence[int | str]) -> bool:
         """Whether the row with this key is in the caller's scope now."""

@@ -14,6 +14,7 @@ from exportgate.scenes.checks.expressions import (
     column_faults,
     id_faults,
     join_faults,
+    label_faults,
     time_faults,
 )
 from exportgate.scenes.checks.fields import NAME, NAME_RULE, fields_faults
@@ -30,6 +31,7 @@ def faults_of(scene: Scene) -> Iterator[str]:
     """Yield the faults in order. Later checks rely on earlier ones, so take only the first."""
     if not NAME.fullmatch(scene.name):
         yield f"its name {NAME_RULE}."
+    yield from label_faults("its label", scene.label)
     if not isinstance(scene.rows, sa.FromClause):
         yield (
             "`rows` must be a table, a model, a join or a subquery. "
@@ -128,6 +130,8 @@ def _related_faults(scene: Scene, what: str, related: Related) -> Iterator[str]:
 def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
     if not isinstance(declared, Filter):
         yield f"{what} is not a filter. Wrap the column, as in Equals(column)."
+    if declared.label:
+        yield from label_faults(f"the label of {what}", declared.label)
     if isinstance(declared, OnColumn):
         yield from column_faults(what, declared.column, scene.rows)
         if holds(declared.column) not in declared.accepts:

@@ -8,10 +8,25 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from exportgate.i18n import LANGUAGES
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import Expression, Holds, adds_orm_condition, holds, joined_in, tables_of
 
 ID_TYPES = frozenset([Holds.INTEGER, Holds.TEXT, Holds.UUID])
+
+
+def label_faults(what: str, label: object) -> Iterator[str]:
+    """Check a label that is not empty."""
+    if isinstance(label, str):
+        return
+    if not isinstance(label, dict):
+        yield f"{what} must be a text, or a dict such as {{'en': 'Name', 'zh': '姓名'}}."
+        return
+    for language, text in label.items():
+        if language not in LANGUAGES:
+            yield f"{what} has the language {language!r}. Use {' or '.join(LANGUAGES)}."
+        if not isinstance(text, str) or not text.strip():
+            yield f"{what} has no text for {language!r}. Give one, or leave that language out."
 
 
 def time_faults(scene: Scene, what: str, time: Expression) -> Iterator[str]:

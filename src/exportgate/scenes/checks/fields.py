@@ -9,10 +9,17 @@ from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sa
 
+from exportgate.i18n import texts_of
 from exportgate.scenes.aggregates import has_aggregate
 from exportgate.scenes.batches import Batch, Loaded
 from exportgate.scenes.cells import Kind
-from exportgate.scenes.checks.expressions import column_faults, id_faults, join_faults, time_faults
+from exportgate.scenes.checks.expressions import (
+    column_faults,
+    id_faults,
+    join_faults,
+    label_faults,
+    time_faults,
+)
 from exportgate.scenes.fields import Date, DateTime, Decimal, Field, Group, Money, Single, Text
 from exportgate.scenes.links import Links
 from exportgate.scenes.masks import Mask
@@ -49,8 +56,9 @@ def fields_faults(scene: Scene, fields: Iterable[Field], rows: sa.FromClause) ->
         what = f"the field {field.key!r}"
         if not NAME.fullmatch(field.key):
             yield f"the key of {what} {NAME_RULE}."
-        if not field.label.strip():
+        if not field.label or not str(field.label).strip():
             yield f"{what} has no label. Give the text for its header."
+        yield from label_faults(f"the label of {what}", field.label)
         if isinstance(field, Group):
             yield from _group_faults(scene, what, field)
         elif isinstance(field, Single):
@@ -146,7 +154,8 @@ def _group_faults(scene: Scene, what: str, group: Group) -> Iterator[str]:
     both = scene.rows.join(group.rows, sa.true())
     yield from join_faults(f"`on` in {what}", group.on, both)
     yield from column_faults(f"`slot` in {what}", group.slot, both)
-    if "{slot}" not in group.header:
+    yield from label_faults(f"the header of {what}", group.header)
+    if not group.header or any("{slot}" not in header for header in texts_of(group.header)):
         yield f"the header of {what} must contain {{slot}}, as in '{{label}} {{slot}}'."
     if not all(_may_be_in_group(field) for field in group.fields):
         yield (

@@ -28,6 +28,7 @@ class ExportPlan(BaseModel):
     as_of: AwareDatetime
     timezone: ZoneInfo
     language: Language = "en"
+    """Of the file's name and headers, and of the engine's own words in its cells."""
     link_base: str = ""
     on_screen: bool = False
     """True for a page of a list, which can show that an attachment is pending. A file cannot."""

@@ -144,7 +144,8 @@ class Query:
         slots = {group.key: self._count_slots(connection, group, narrower) for group in groups}
         headers: list[str] = []
         for field in self.fields:
-            headers += [column.header for column in field.columns(slots.get(field.key, 1))]
+            columns = field.columns(slots.get(field.key, 1), self.plan.language)
+            headers += [column.header for column in columns]
         plan = self.plan.model_copy(update={"slots": slots, "resolved_headers": tuple(headers)})
         return Query(self.scene, plan)
 
@@ -161,7 +162,7 @@ class Query:
         return count
 
     def columns_of(self, field: Field) -> list[Column]:
-        return field.columns(self.plan.slots.get(field.key, 1))
+        return field.columns(self.plan.slots.get(field.key, 1), self.plan.language)
 
     @cached_property
     def columns(self) -> list[Column]:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from exportgate.access.grants import Cap, GrantChange, RoleGrants
 from exportgate.gate.api.catalogue import FieldView, field_views
 from exportgate.gate.api.paging import Page
+from exportgate.i18n import in_language
 from exportgate.identity import Permission, Role
 from exportgate.scenes.scene import Scene
 from exportgate.web.dependencies import CurrentCaller, CurrentLanguage, CurrentService
@@ -115,7 +116,7 @@ def read_grants(
     grants = _with_etag(response, service.grants.read(caller, role_id))
     scenes = [
         SceneGrantOut(
-            label=scene.label,
+            label=in_language(scene.label, language),
             fields=field_views(scene, scene.catalogue, language),
             **_grant_out(grants, role_id, scene).model_dump(),
         )

@@ -45,6 +45,7 @@ from exportgate.scenes.hand_written import Parameter, sql_rows
 from exportgate.scenes.links import Link, Links, LinkState
 from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene
 from exportgate.scenes.sources import Source
+from exportgate.scenes.time_filters import BeforeTime, FromTime, ToTime
 from exportgate.scope import ALL, NONE, In, Scope, Viewer, all_of, any_of
 from exportgate.settings import Settings
 from exportgate.tasks.request import ExportRequest
@@ -64,6 +65,7 @@ __all__ = [
     "AttachmentStore",
     "Attachments",
     "Batch",
+    "BeforeTime",
     "Boolean",
     "Caller",
     "Channel",
@@ -83,6 +85,7 @@ __all__ = [
     "Field",
     "Filter",
     "FromDay",
+    "FromTime",
     "Group",
     "Identity",
     "Ids",
@@ -112,6 +115,7 @@ __all__ = [
     "TaskView",
     "Text",
     "ToDay",
+    "ToTime",
     "Viewer",
     "Wanted",
     "Where",

@@ -18,11 +18,11 @@ from exportgate.scenes.sql import Expression, Holds, holds, stored_type
 
 MAX_CHARACTERS = 1_000
 MAX_VALUES = 10_000
+YEARS = range(1000, 9999)
 
 Clean = int | str | bool
 Reader = Callable[[str, object], Clean]
 
-_YEARS = range(1000, 9999)
 _YEAR_FIRST = re.compile(
     r"(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?) ?[日号]?|(\d{4})(\d\d)(\d\d)", re.ASCII
 )
@@ -52,7 +52,7 @@ def text(name: str, value: object) -> str:
     return pasted.trimmed(value)
 
 
-def _normalized(name: str, value: object) -> str:
+def normalized(name: str, value: object) -> str:
     """Return the value as text, with a Chinese keyboard's full-width characters made ordinary."""
     if isinstance(value, str):
         return unicodedata.normalize("NFKC", text(name, value))
@@ -68,21 +68,21 @@ def unsigned_integer(name: str, value: object) -> int:
 
 
 def _integer_below(limit: int, name: str, value: object) -> int:
-    match = re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", _normalized(name, value))
+    match = re.fullmatch(r"([+-]?[0-9]+)(\.0{1,2})?", normalized(name, value))
     if match and abs(int(match[1])) < limit:
         return int(match[1])
     raise invalid(name, value, Message("expected.integer"))
 
 
 def number(name: str, value: object) -> str:
-    digits = _normalized(name, value)
+    digits = normalized(name, value)
     if re.fullmatch(r"[+-]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})", digits):
         return format(decimal.Decimal(digits), "f")
     raise invalid(name, value, Message("expected.number"))
 
 
 def boolean(name: str, value: object) -> bool:
-    word = _normalized(name, value).lower()
+    word = normalized(name, value).lower()
     if word in _TRUE_WORDS:
         return True
     if word in _FALSE_WORDS:
@@ -92,7 +92,7 @@ def boolean(name: str, value: object) -> bool:
 
 def uuid(name: str, value: object) -> str:
     with suppress(ValueError):
-        return str(UUID(_normalized(name, value)))
+        return str(UUID(normalized(name, value)))
     raise invalid(name, value, Message("expected.uuid"))
 
 
@@ -104,16 +104,20 @@ def day(name: str, value: object, *, as_end: bool = False) -> str:
     as a start, and the last only as an end.
     """
     time_of_day = "[ T]23:59:59$" if as_end else "[ T]00:00:00$"
-    typed = re.sub(time_of_day, "", _normalized(name, value))
+    typed = re.sub(time_of_day, "", normalized(name, value))
+    found = only_day(name, value, typed)
+    no_bound = date.max if as_end else date.min
+    if found and (found.year in YEARS or found == no_bound):
+        return found.isoformat()
+    raise invalid(name, value, Message("expected.day"))
+
+
+def only_day(name: str, value: object, typed: str) -> date | None:
+    """Return the day that this part of the value means, if any. Refuse it if it can mean two."""
     days = _possible_days(typed)
     if len(days) > 1 or _YEAR_UNCLEAR.fullmatch(typed):
         raise problems.AMBIGUOUS_DATE(filter=shown(name), value=shown(value))
-    if days:
-        found = days.pop()
-        no_bound = date.max if as_end else date.min
-        if found.year in _YEARS or found == no_bound:
-            return found.isoformat()
-    raise invalid(name, value, Message("expected.day"))
+    return next(iter(days), None)
 
 
 def _possible_days(typed: str) -> set[date]:

@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from exportgate.errors import ProblemError, SetupError
 from exportgate.scenes.checks.expressions import (
     ID_TYPES,
+    KEY_TYPES,
     column_faults,
     id_faults,
     join_faults,
@@ -25,6 +26,7 @@ from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
 from exportgate.scenes.sql import Holds, holds, joined_in, tables_of
+from exportgate.scenes.time_filters import OnTime
 
 
 def faults_of(scene: Scene) -> Iterator[str]:
@@ -84,7 +86,7 @@ def _key_faults(scene: Scene) -> Iterator[str]:
         if scene.group_by:
             yield from column_faults("`key`", part, scene.rows)
         else:
-            yield from id_faults("`key`", part, scene.rows, allowed=ID_TYPES | {Holds.DATE})
+            yield from id_faults("`key`", part, scene.rows, allowed=KEY_TYPES)
 
 
 def _order_faults(scene: Scene) -> Iterator[str]:
@@ -139,7 +141,7 @@ def _filter_faults(scene: Scene, what: str, declared: Filter) -> Iterator[str]:
             yield (
                 f"{what} needs a column of type {accepted}. Use another filter, or sqlalchemy.cast."
             )
-        if isinstance(declared, OnDay) and holds(declared.column) is Holds.TIME:
+        if isinstance(declared, OnDay | OnTime) and holds(declared.column) is Holds.TIME:
             yield from time_faults(scene, what, declared.column)
     if isinstance(declared, Parameter) and not declared.is_used_in(scene.rows):
         yield (

@@ -13,6 +13,7 @@ from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import Expression, Holds, adds_orm_condition, holds, joined_in, tables_of
 
 ID_TYPES = frozenset([Holds.INTEGER, Holds.TEXT, Holds.UUID])
+KEY_TYPES = ID_TYPES | {Holds.DATE, Holds.TIME}
 
 
 def label_faults(what: str, label: object) -> Iterator[str]:

@@ -11,6 +11,7 @@ from exportgate.scenes.filters import OnDay
 from exportgate.scenes.query import statements
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.scene import Scene
+from exportgate.scenes.time_filters import OnTime
 
 
 def try_statements(query: Query, connection: sa.Connection) -> None:
@@ -41,7 +42,7 @@ def _check_untyped_columns(query: Query, connection: sa.Connection) -> None:
 def _check_time_filters(scene: Scene, connection: sa.Connection) -> None:
     dialect = scene.source.dialect
     for name, declared in scene.filters.items():
-        if isinstance(declared, OnDay):
+        if isinstance(declared, OnDay | OnTime):
             fault = dialect.time_fault(connection, scene.rows, declared.column, filtered=True)
             if fault:
                 raise SetupError(f"Scene {scene.name!r}: the column of the filter {name!r} {fault}")

@@ -118,6 +118,14 @@ class Dialect(ABC):
     def before(self, time: Expression, moment: datetime) -> Expression:
         """`time < moment`, for an aware moment in whole seconds."""
 
+    def exactly_since(self, time: Expression, moment: datetime) -> Expression:
+        """`since`, to the microsecond. Stored digests have the SQL of `since`, so that stays."""
+        return self.since(time, moment)
+
+    def exactly_before(self, time: Expression, moment: datetime) -> Expression:
+        """`before`, to the microsecond."""
+        return self.before(time, moment)
+
     def exact(self, text: Expression) -> Expression:
         """The text in a form that equals only the same characters, whatever its collation."""
         return text

@@ -1,6 +1,7 @@
 """MySQL and MariaDB as a source."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
@@ -38,6 +39,7 @@ from exportgate.scenes.sql import (
     untyped,
     untyped_list,
 )
+from exportgate.scenes.wall_clock import as_naive_bound
 
 # The server's error numbers.
 _TIMED_OUT = (1969, 3024)
@@ -178,11 +180,13 @@ class MySQL(Dialect):
         if holds(expression) is Holds.DECIMAL:
             return expression.in_([self.number(expression, value) for value in values])
         values = in_both_spellings(expression, values)
+        values = self._without_offsets(expression, values)
         return as_stored(expression).in_(untyped_list(values))
 
     def rows_among(
         self, expressions: Sequence[Expression], columns: Sequence[Sequence[Any]]
     ) -> Expression:
+        columns = list(map(self._without_offsets, expressions, columns))
         if all(map(_is_ascii, columns)):
             return _rows_among(expressions, columns)
         # When it compares rows, the server converts no character set. It would miss other texts
@@ -230,8 +234,27 @@ class MySQL(Dialect):
         return time < self._bound(time, moment)
 
     def _bound(self, time: Expression, moment: datetime) -> Expression:
+        if not self.knows_zone(time):
+            moment = as_naive_bound(moment, self.naive_timezone)
+        return untyped(self._as_written(time, moment))
+
+    def _as_written(self, time: Expression, moment: datetime) -> str:
+        """The moment as the server writes it for this column, which is without an offset."""
         zone = UTC if self.knows_zone(time) else self.naive_timezone
-        return untyped(moment.astimezone(zone).replace(tzinfo=None).isoformat(" "))
+        return moment.astimezone(zone).replace(tzinfo=None).isoformat(" ")
+
+    def _without_offsets(self, expression: Expression, values: Sequence[Any]) -> Sequence[Any]:
+        """For a time column, convert each time with an offset, such as `as_text` gives."""
+        if holds(expression) is not Holds.TIME:
+            return values
+        texts = []
+        for text in values:
+            with suppress(TypeError, ValueError):  # Python has no date with a month of 0.
+                moment = datetime.fromisoformat(text)
+                if moment.tzinfo:
+                    text = self._as_written(expression, moment)
+            texts.append(text)
+        return texts
 
 
 def _is_ascii(values: Sequence[Any]) -> bool:

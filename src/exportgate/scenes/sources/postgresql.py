@@ -15,6 +15,7 @@ from exportgate.scenes.sources import postgresql_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, run_on_driver, type_code
 from exportgate.scenes.sql import Expression, Holds, holds, is_exotic, stored_type, untyped
+from exportgate.scenes.wall_clock import as_naive_bound
 
 # SQLSTATE codes.
 _QUERY_CANCELED = "57014"
@@ -194,12 +195,14 @@ class PostgreSQL(Dialect):
         return sa.tuple_(*expressions).in_(sa.select(*unnested))
 
     def since(self, time: Expression, moment: datetime) -> Expression:
-        return time >= self._bound(moment)
+        return time >= self._bound(time, moment)
 
     def before(self, time: Expression, moment: datetime) -> Expression:
-        return time < self._bound(moment)
+        return time < self._bound(time, moment)
 
-    def _bound(self, moment: datetime) -> Expression:
+    def _bound(self, time: Expression, moment: datetime) -> Expression:
+        if not self.knows_zone(time):
+            moment = as_naive_bound(moment, self.naive_timezone)
         # PostgreSQL drops the offset for a naive column, and uses it for an aware one.
         # Both are right.
         return untyped(moment.astimezone(self.naive_timezone or UTC).isoformat(" "))
@@ -216,4 +219,6 @@ def _element_type(expression: Expression) -> Any:
         return sa.BigInteger
     if holds(expression) is Holds.TEXT and not isinstance(type_, sa.Enum):
         return sa.Text
+    if isinstance(type_, sa.DateTime):  # With the column's precision, the cast would round.
+        return sa.DateTime(type_.timezone)
     return type_

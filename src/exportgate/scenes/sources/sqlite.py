@@ -16,6 +16,7 @@ from exportgate.scenes.sources import sqlite_stream
 from exportgate.scenes.sources.chunks import ChunkSink, ChunkSize
 from exportgate.scenes.sources.dialect import Dialect, in_both_spellings
 from exportgate.scenes.sql import Expression, Holds, as_stored, holds, untyped
+from exportgate.scenes.wall_clock import as_naive_bound
 
 _STEPS_BETWEEN_TIME_CHECKS = 200_000
 _SHORT_LIST = 20
@@ -183,18 +184,32 @@ class SQLite(Dialect):
     def before(self, time: Expression, moment: datetime) -> Expression:
         return sa.and_(time < _day(moment, +2), ~self._is_at_or_after(time, moment))
 
+    def exactly_since(self, time: Expression, moment: datetime) -> Expression:
+        is_after = _to_the_microsecond(time) >= self._exact_bound(time, moment)
+        return sa.and_(time >= _day(moment, -2), is_after)
+
+    def exactly_before(self, time: Expression, moment: datetime) -> Expression:
+        is_before = _to_the_microsecond(time) < self._exact_bound(time, moment)
+        return sa.and_(time < _day(moment, +2), is_before)
+
+    def _exact_bound(self, time: Expression, moment: datetime) -> Expression:
+        """The moment in the form that `_to_the_microsecond` gives for this row's time."""
+        in_utc = _naive_text(moment.astimezone(UTC), "microseconds")
+        local = _naive_text(as_naive_bound(moment, self.naive_timezone), "microseconds")
+        return sa.case((_has_offset(time), untyped(in_utc)), else_=untyped(local))
+
     def _is_at_or_after(self, time: Expression, moment: datetime) -> Expression:
         """`time >= moment`, for a time that is stored as text.
 
         The text may have a space or a T. It may lack the time of day, the fraction or the offset.
         No index serves this comparison, so its callers add a rough one by days.
         """
-        has_offset = sa.func.substr(time, 11).bool_op("GLOB")("*[Z+-]*")
+        has_offset = _has_offset(time)
         stored_in_utc = sa.func.datetime(_with_full_offset(time))
         utc_bound = _naive_text(moment.astimezone(UTC))
 
         stored_local = sa.func.replace(time, "T", " ")
-        local_bound = _naive_text(moment.astimezone(self.naive_timezone))
+        local_bound = _naive_text(as_naive_bound(moment, self.naive_timezone))
         # A shorter text sorts first, so the bound drops the zeros that a stored time may lack.
         local_bound = local_bound.removesuffix(":00").removesuffix(" 00:00")
 
@@ -210,6 +225,28 @@ def _text_or_hex(blob: bytes) -> str:
         return blob.decode()
     except UnicodeDecodeError:
         return blob.hex().upper()
+
+
+def _has_offset(time: Expression) -> Expression:
+    return sa.func.substr(time, 11).bool_op("GLOB")("*[Z+-]*")
+
+
+def _to_the_microsecond(time: Expression) -> Expression:
+    """Write a stored time as 2024-02-01 10:00:00.000000, and in UTC if it has an offset.
+
+    SQLite's functions round to milliseconds, so they get the time without its fraction.
+    """
+    has_fraction = sa.func.substr(time, 20, 1) == "."
+    after_point = sa.func.substr(time, 21)
+    offset = sa.func.ltrim(after_point, "0123456789", type_=sa.Text)
+    digit_count = sa.func.length(after_point) - sa.func.length(offset)
+    digits = sa.case((has_fraction, sa.func.substr(after_point, 1, digit_count)), else_="")
+    fraction = sa.func.substr(digits.concat("000000"), 1, 6)
+
+    up_to_seconds = sa.func.substr(time, 1, 19, type_=sa.Text)
+    whole = sa.case((has_fraction, up_to_seconds + offset), else_=sa.type_coerce(time, sa.Text))
+    readable = sa.case((_has_offset(time), _with_full_offset(whole)), else_=whole)
+    return sa.func.datetime(readable, type_=sa.Text).concat(".").concat(fraction)
 
 
 def _with_full_offset(time: Expression) -> Expression:
@@ -228,8 +265,8 @@ def _json_table(values: Sequence[Any]) -> sa.TableValuedAlias:
     return sa.func.json_each(json.dumps(values, ensure_ascii=False)).table_valued("value")
 
 
-def _naive_text(moment: datetime) -> str:
-    return moment.replace(tzinfo=None).isoformat(" ", "seconds")
+def _naive_text(moment: datetime, precision: str = "seconds") -> str:
+    return moment.replace(tzinfo=None).isoformat(" ", precision)
 
 
 def _day(moment: datetime, offset: int) -> Expression:

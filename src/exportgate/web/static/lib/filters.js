@@ -30,6 +30,10 @@ function control(filter) {
       { name, required },
     );
   }
+  if (filter.type === "time") {
+    // It sends no offset, so the server reads it in the zone in which the pages show times.
+    return h("input", { name, required, type: "datetime-local", step: 1 });
+  }
   const type = filter.type === "date" ? "date" : "text";
   return h("input", { name, required, type, autocomplete: "off" });
 }

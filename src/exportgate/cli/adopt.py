@@ -1,6 +1,6 @@
 """`exportgate init` and `exportgate explain`."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -11,7 +11,9 @@ import typer
 from exportgate.cli.client import CommandError, printable
 from exportgate.cli.export import Filters, read_filters
 from exportgate.cli.loading import DEFAULT_APP, AppOption, DataDir, load_gate, use_data_dir
-from exportgate.cli.scaffold.drafts import Draft, draft_scenes
+from exportgate.cli.scaffold.drafts import Draft
+from exportgate.cli.scaffold.survey import survey
+from exportgate.errors import SetupError
 from exportgate.gate import require_state
 from exportgate.scenes.sources import Source
 
@@ -22,9 +24,23 @@ def init(
     database: Annotated[
         str, typer.Option(metavar="URL", help="Such as postgresql://reader@host/shop.")
     ],
-    table: Annotated[list[str], typer.Option(metavar="NAME", help="Repeat it for more tables.")],
+    table: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[SCHEMA.]NAME", help="A table or a view. Repeat it for more. By default, all."
+        ),
+    ] = None,
     more_tables: Annotated[list[str] | None, typer.Argument(hidden=True)] = None,
-    schema: str | None = None,
+    schema: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Where the tables are, if not the default.")
+    ] = None,
+    key: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[TABLE=]COLUMN,...",
+            help="What tells the rows apart, in place of a primary key. Repeat it for more tables.",
+        ),
+    ] = None,
     timezone: Annotated[
         str, typer.Option(help="Of the times in the database, and in the files.")
     ] = "UTC",
@@ -32,7 +48,7 @@ def init(
         Path, typer.Option(help=f"The application file. {_ACCOUNTS} goes beside it.")
     ] = Path(DEFAULT_APP),
 ) -> None:
-    """Write a working application from a database's tables.
+    """Write a working application from a database's tables and views.
 
     It exports no rows until you choose a scope.
     """
@@ -53,15 +69,21 @@ def init(
             )
     if out.suffix != ".py":
         raise CommandError("--out must name a file that ends in .py.")
-    names = _split_table_names(table + (more_tables or []))
+    names = _split_table_names([*(table or []), *(more_tables or [])])
 
     with closing(Source(database.strip(), naive_timezone=timezone)) as source:
-        drafts = draft_scenes(source, names, schema)
+        found = survey(source, names, schema=schema and schema.strip(), keys=key or [])
+    drafts = found.drafts
+    undeclared = [
+        printable(f"{name} has no scene. {why}") for name, why in found.undeclared.items()
+    ]
+    if not drafts:
+        raise SetupError("\n".join(undeclared))
     url = sa.make_url(database.strip())
     accounts = sample_accounts(drafts)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
-        code = application_text(url=url, timezone=timezone, drafts=drafts, accounts_file=_ACCOUNTS)
+        code = application_text(url=url, timezone=timezone, survey=found, accounts_file=_ACCOUNTS)
         out.write_text(code, "utf-8")
         accounts_file.touch(0o600)  # Private, before the passwords go in.
         accounts_file.write_text(accounts.as_string(), "utf-8")
@@ -71,6 +93,8 @@ def init(
     for draft in drafts:
         for line in (_summary_of(draft), *hints_for(draft)):
             typer.echo(printable(f"{draft.name}: {line}"))
+    for line in undeclared:
+        typer.echo(line)
     typer.echo(f"\nWrote {out}. Read it: what to mask and to leave out was guessed.")
     if has_secret(url):
         typer.echo(
@@ -84,12 +108,12 @@ def init(
     typer.echo(f"  exportgate serve {out}")
 
 
-def _split_table_names(arguments: Iterable[str]) -> list[str]:
+def _split_table_names(arguments: Sequence[str]) -> list[str]:
     """One argument may hold several names, with commas between them."""
     parts = ",".join(arguments).split(",")
     names = [part.strip() for part in parts if part.strip()]
-    if not names:
-        raise CommandError("Name a table with --table.")
+    if arguments and not names:
+        raise CommandError("Name a table with --table, or leave it out for all tables.")
     return names
 
 

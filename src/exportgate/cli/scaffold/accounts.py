@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import tomlkit
 from tomlkit.items import Table
 
-from exportgate.cli.scaffold.drafts import Column, Draft
+from exportgate.cli.scaffold.columns import Column
+from exportgate.cli.scaffold.drafts import Draft
 from exportgate.identity import Permission
 
 
@@ -15,9 +16,8 @@ def sample_accounts(drafts: Sequence[Draft]) -> tomlkit.TOMLDocument:
     admin = _account("Sample admin")
     admin["super_admin"] = True
     for draft in drafts:
-        example = draft.keys[_example_dimension(draft)]
         scope = tomlkit.string("none")
-        scope.comment(f'or "all", or {{ {example} = [1, 2] }}')
+        scope.comment(_other_scopes(draft))
         admin.add(tomlkit.key(["scope", draft.name]), scope)
 
     officer = _account("Sample security officer")
@@ -37,6 +37,13 @@ def _account(name: str) -> Table:
     account["name"] = name
     account["password"] = secrets.token_hex(8)
     return account
+
+
+def _other_scopes(draft: Draft) -> str:
+    if not draft.dimensions:
+        return 'or "all"'
+    example = draft.keys[_example_dimension(draft)]
+    return f'or "all", or {{ {example} = [1, 2] }}'
 
 
 def _example_dimension(draft: Draft) -> Column:

@@ -1,7 +1,7 @@
 """The application file that `init` writes, from the template `app.py.jinja`.
 
 Names and comments come from the database, and must never become code. So the template prints every
-value as a Python string literal, unless it applies the `code` filter to the value.
+value as a Python string literal, unless it applies the filter `code` or `comment` to the value.
 """
 
 import builtins
@@ -15,8 +15,11 @@ from pathlib import Path
 import jinja2
 import sqlalchemy as sa
 
-from exportgate.cli.scaffold.columns import DELETED_FLAG, Choice, label_of
-from exportgate.cli.scaffold.drafts import Column, Draft
+from exportgate.cli.scaffold.columns import DELETED_FLAG, Choice, Column, label_of
+from exportgate.cli.scaffold.drafts import Draft
+from exportgate.cli.scaffold.survey import Survey
+from exportgate.scenes.checks.expressions import KEY_TYPES
+from exportgate.scenes.sql import Holds, holds
 
 URL_VARIABLE = "SOURCE_URL"
 
@@ -29,6 +32,7 @@ _RESERVED_NAMES = {
     "masks",
     "scenes",
     "settings",
+    "sqlalchemy",
     *dir(builtins),
     *keyword.kwlist,
 }
@@ -43,6 +47,13 @@ class _ColumnView:
     label: str
     expression: str
     choice: Choice
+    holds: Holds
+
+    @property
+    def as_key(self) -> str:
+        if self.holds in KEY_TYPES:
+            return self.expression
+        return f"sqlalchemy.cast({self.expression}, sqlalchemy.Text)"
 
 
 @dataclass(frozen=True)
@@ -52,41 +63,48 @@ class _SceneView:
     name: str
     label: str
     table_name: str
+    schema: str | None
+    is_view: bool
+    may_sum: bool
     variable: str
     columns: list[_ColumnView]
-    primary_key: list[_ColumnView]
+    key: list[_ColumnView]
     dimensions: list[_ColumnView]
+    first_date: _ColumnView | None
 
     @property
     def single_key(self) -> _ColumnView | None:
-        """The primary key, if it is one column."""
-        return self.primary_key[0] if len(self.primary_key) == 1 else None
+        """The key, if it is one column that names a row. A time is shown only to the second."""
+        first, *others = self.key
+        if others or first.holds is Holds.TIME:
+            return None
+        return first
 
     @property
-    def first_date(self) -> _ColumnView | None:
-        for column in self.columns:
-            if column.choice.field in ("Date", "DateTime"):
-                return column
-        return None
+    def casts_key(self) -> bool:
+        return any(column.holds not in KEY_TYPES for column in self.key)
+
+    @property
+    def filters_by_id(self) -> bool:
+        return self.single_key is not None and not self.may_sum
 
 
 class _Code(str):
     """Text that the template prints as it is."""
 
 
-def application_text(
-    *, url: sa.URL, timezone: str, drafts: Sequence[Draft], accounts_file: str
-) -> str:
+def application_text(*, url: sa.URL, timezone: str, survey: Survey, accounts_file: str) -> str:
     if url.get_backend_name() == "sqlite":
         # With an absolute path, the application can be started from any folder.
         path = Path(url.database or "").expanduser().resolve()
         url = url.set(database=str(path))
-    scenes = [_view_of(draft) for draft in drafts]
+    scenes = [_view_of(draft) for draft in survey.drafts]
     return _load_template().render(
         url=url.render_as_string(),
         url_variable=URL_VARIABLE if has_secret(url) else None,
         timezone=timezone,
-        schema=drafts[0].table.schema,
+        undeclared=survey.undeclared,
+        uses_sqlalchemy=any(scene.casts_key or not scene.dimensions for scene in scenes),
         scenes=scenes,
         imports=_imports_for(scenes),
         accounts_file=accounts_file,
@@ -99,6 +117,11 @@ def has_secret(url: sa.URL) -> bool:
 
 def hints_for(draft: Draft) -> Iterator[str]:
     """List what the user may want to change in the scene by hand."""
+    if draft.row_key.is_guess:
+        (column,) = draft.row_key.columns
+        yield f"its key {column.name} is a guess; an export in which it repeats will fail"
+    if draft.may_sum:
+        yield "it may sum rows; to scope or filter it, give it rows_grouped_by= (docs/reports.md)"
     if draft.has_hashed_keys:
         yield "give its hashed keys names of your own now; once they are granted they must stay"
     for column, key in draft.keys.items():
@@ -119,7 +142,13 @@ def _load_template() -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.filters["code"] = _Code
+    environment.filters["comment"] = _as_comment
     return environment.get_template("app.py.jinja")
+
+
+def _as_comment(text: str) -> _Code:
+    """Put the text on one line, so that no part of it can leave a comment."""
+    return _Code("".join(one if one.isprintable() else " " for one in text))
 
 
 def _quote_unless_code(value: str) -> str:
@@ -140,15 +169,20 @@ def _view_of(draft: Draft) -> _SceneView:
             label=label_of(column),
             expression=_column_code(draft, column),
             choice=choice,
+            holds=holds(column),
         )
     return _SceneView(
         name=draft.name,
         label=label_of(draft.table),
         table_name=draft.table.name,
+        schema=draft.table.schema,
+        is_view=draft.is_view,
+        may_sum=draft.may_sum,
         variable=_table_variable(draft),
         columns=list(columns.values()),
-        primary_key=[columns[column] for column in draft.table.primary_key],
+        key=[columns[column] for column in draft.row_key.columns],
         dimensions=[columns[column] for column in draft.dimensions],
+        first_date=None if draft.first_date is None else columns[draft.first_date],
     )
 
 
@@ -156,7 +190,7 @@ def _imports_for(scenes: Sequence[_SceneView]) -> list[str]:
     """List the names from `exportgate` that the file uses."""
     names = {"ExportGate", "Scene", "Settings", "Source"}
     for scene in scenes:
-        if scene.single_key:
+        if scene.filters_by_id:
             names.add("Ids")
         if scene.first_date:
             names.update(["FromDay", "ToDay"])

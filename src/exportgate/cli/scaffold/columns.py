@@ -7,10 +7,15 @@ much, because that mistake costs less.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from zoneinfo import ZoneInfo
 
+import polars as pl
 import sqlalchemy as sa
 
+from exportgate.scenes.cells import Form, Style
 from exportgate.scenes.sql import Holds, holds, stored_type
+
+Column = sa.Column[object]
 
 # Names are matched as words joined by underscores, with the start of the comment after them.
 _SECRET_NAME = re.compile(
@@ -53,6 +58,15 @@ _FLAG = re.compile(r"^(is|has)_|_(verified|enabled|confirmed|count|type)$")
 _ID = re.compile(r"(^|_)(id|uuid|guid|no|code)$|编号$")
 _OPAQUE = re.compile(r"JSON|BLOB|BINARY|BYTEA|ARRAY|HSTORE|XML")
 _MAX_PLACES = 10
+# The fields that fail an export if a value does not have their form.
+_FORMS: dict[str | None, Form] = {
+    "Integer": "integer",
+    "Decimal": "decimal",
+    "Number": "number",
+    "Boolean": "boolean",
+    "Date": "date",
+    "DateTime": "time",
+}
 
 DELETED_FLAG = re.compile(r"(is_)?deleted?(_(at|on|time|flag))?|del_(flag|time)|is_del")
 SAMPLE_ROWS = 200
@@ -69,6 +83,14 @@ class Choice:
     field: str | None
     detail: str = ""
 
+    @classmethod
+    def left_out(cls, why: str) -> "Choice":
+        return cls(None, why)
+
+    @property
+    def is_dated(self) -> bool:
+        return self.field in ("Date", "DateTime")
+
     @property
     def masked(self) -> bool:
         return self.detail.startswith("mask=")
@@ -84,16 +106,18 @@ def snake_case(name: str) -> str:
     return re.sub(r"[\W_]+", "_", spaced).strip("_").lower()
 
 
-def label_of(thing: sa.Table | sa.Column[object]) -> str:
+def label_of(thing: sa.Table | Column) -> str:
     """Take the start of the comment, or else the name.
 
     A comment often goes on to list codes, as in 状态（0正常 1停用）.
     """
     first = re.split(r"[(（:：,，;；\n]", thing.comment or "")[0].strip()
-    return first if 0 < len(first) <= 30 else str(thing.name)
+    if 0 < len(first) <= 30:
+        return first
+    return str(thing.name) if thing.name.strip() else "-"
 
 
-def is_opaque(column: sa.Column[object]) -> bool:
+def is_opaque(column: Column) -> bool:
     """Whether the column's type could hold anything, as JSON and binary types can."""
     if holds(column) is not Holds.UNKNOWN:
         return False
@@ -101,7 +125,7 @@ def is_opaque(column: sa.Column[object]) -> bool:
     return bool(_OPAQUE.search(type_name))
 
 
-def refers_to_something(column: sa.Column[object]) -> bool:
+def refers_to_something(column: Column) -> bool:
     return bool(column.primary_key or column.foreign_keys or _ID.search(snake_case(column.name)))
 
 
@@ -125,20 +149,37 @@ def _needs_mask(mask: str, names: Sequence[str], samples: Sequence[str]) -> bool
     return any(re.fullmatch(value_pattern, sample.strip()) for sample in samples)
 
 
-def choose(column: sa.Column[object], samples: Sequence[str]) -> Choice:
-    kind = holds(column)
-    if kind in (Holds.DATE, Holds.TIME):
-        return _choose_for_date(kind, samples)
+def choose(column: Column, samples: Sequence[str]) -> Choice:
+    choice = _choose_for(column, holds(column), samples)
+    if _can_show(choice, samples):
+        return choice
+    # In SQLite any column may hold any text, which may be a secret too.
+    return _choose_for(column, Holds.TEXT, samples)
+
+
+def _can_show(choice: Choice, samples: Sequence[str]) -> bool:
+    if choice.field not in _FORMS or not samples:
+        return True
+    zone = ZoneInfo("UTC")
+    style = Style(_FORMS[choice.field], naive_zone=zone, names={"yes": "yes", "no": "no"})
+    return not style.apply(pl.Series(samples, dtype=pl.String), zone).has_nulls()
+
+
+def _choose_for(column: Column, kind: Holds, samples: Sequence[str]) -> Choice:
+    if kind is Holds.DATE:
+        return Choice("Date")
+    if kind is Holds.TIME:
+        return Choice("DateTime")
     if kind is Holds.BOOLEAN:
         return Choice("Boolean")
 
     is_id = refers_to_something(column)
     names = _names_of(column)
     if looks_like_secret(names, samples, is_id=is_id):
-        return Choice(None, "it looks like a password or a token")
+        return Choice.left_out("it looks like a password or a token")
     holds_json = any(re.match(r'\[?\{\s*"', sample) for sample in samples)
     if is_opaque(column) or holds_json:
-        return Choice(None, "it could hold anything")
+        return Choice.left_out("it could hold anything")
 
     if is_id and kind is Holds.INTEGER:
         samples = ()  # A long numeric id can look like a phone or a card number by chance.
@@ -153,7 +194,7 @@ def choose(column: sa.Column[object], samples: Sequence[str]) -> Choice:
     return Choice("Text")
 
 
-def _names_of(column: sa.Column[object]) -> list[str]:
+def _names_of(column: Column) -> list[str]:
     """Collect the words that may say what the column holds."""
     name = snake_case(column.name)
     if holds(column) is Holds.INTEGER and _FLAG.search(name):
@@ -163,13 +204,7 @@ def _names_of(column: sa.Column[object]) -> list[str]:
     return [name, snake_case(label_of(column)), *secret_words]
 
 
-def _choose_for_date(kind: Holds, samples: Sequence[str]) -> Choice:
-    if not all(re.match(r"\d{4}-\d\d-\d\d|-?infinity", sample) for sample in samples):
-        return Choice("Text")
-    return Choice("Date" if kind is Holds.DATE else "DateTime")
-
-
-def _choose_for_decimal(column: sa.Column[object]) -> Choice:
+def _choose_for_decimal(column: Column) -> Choice:
     places = getattr(stored_type(column), "scale", None)
     if places is not None and 0 <= places <= _MAX_PLACES:
         return Choice("Decimal", f"places={places}")

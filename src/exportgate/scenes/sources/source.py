@@ -1,7 +1,7 @@
 """A business database, as a team declares it."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TypeVar
@@ -64,9 +64,19 @@ class Source:
         allow_running_on_driver(engine)
         return engine
 
-    def table_names(self, schema: str | None = None) -> list[str]:
+    def schema_names(self) -> list[str]:
         with self._reflecting() as connection:
-            return sa.inspect(connection).get_table_names(schema)
+            return sa.inspect(connection).get_schema_names()
+
+    def table_names(self, schema: str | None = None, *, with_views: bool = False) -> list[str]:
+        with self._reflecting() as connection:
+            inspector = sa.inspect(connection)
+            names = set(inspector.get_table_names(schema))
+            if with_views:
+                names.update(inspector.get_view_names(schema))
+                with suppress(NotImplementedError):  # Only PostgreSQL has them.
+                    names.update(inspector.get_materialized_view_names(schema))
+            return sorted(names)
 
     def tables(self, *names: str, schema: str | None = None) -> tuple[sa.Table, ...]:
         """Reflect tables or views."""
@@ -75,7 +85,7 @@ class Source:
                 return tuple(self._reflect(connection, name, schema) for name in names)
         except sa.exc.NoSuchTableError as error:
             message = f"The source {self} has no table or view named {error}."
-            similar = get_close_matches(str(error), self.table_names(schema), n=1)
+            similar = get_close_matches(str(error), self.table_names(schema, with_views=True), n=1)
             if similar:
                 message += f" Is it {similar[0]}?"
             raise SetupError(message) from None

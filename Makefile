@@ -54,6 +54,7 @@ bench: .venv/.installed-dev
 	$(BIN)/python -m benchmarks.history
 	$(BIN)/python -m benchmarks.lookups
 	$(BIN)/python -m benchmarks.audit_log
+	$(BIN)/python -m benchmarks.django_admin
 	$(BIN)/python -m benchmarks.pdf
 	$(BIN)/python -m benchmarks.uploads
 	$(BIN)/python -m benchmarks.tracing

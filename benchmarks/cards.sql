@@ -19,7 +19,8 @@ CREATE TABLE card AS
 SELECT
     (n * 11 / 10)::bigint AS id,
     '8986' || to_char(random() * 99999999, 'FM00000000') || to_char(n, 'FM00000000') AS iccid,
-    CASE WHEN n % 33 <> 0 THEN '144' || to_char(random() * 9999999999, 'FM0000000000') END AS msisdn,
+    CASE WHEN n % 33 <> 0
+        THEN '144' || to_char(random() * 9999999999, 'FM0000000000') END AS msisdn,
     CASE WHEN n % 20 <> 0 THEN ceil(random() * 2000)::int END AS shop_id,
     ceil(random() * 20)::int AS carrier_id,
     CASE

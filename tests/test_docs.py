@@ -9,7 +9,7 @@ import pytest
 import typer
 
 import exportgate
-from exportgate import cli, hosts, testing, web
+from exportgate import cli, django, hosts, testing, web
 from exportgate.audit import events
 from exportgate.cli import build_command
 from exportgate.errors import failures, problems
@@ -25,7 +25,9 @@ PAGES = [
 ]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 CODE = "\n".join(re.findall(r"```.*?```|`[^`\n]+`", MANUAL, re.DOTALL))
-PUBLIC_MODULES = {module.__name__: module for module in (exportgate, cli, hosts, testing, web)}
+PUBLIC_MODULES = {
+    module.__name__: module for module in (exportgate, cli, django, hosts, testing, web)
+}
 
 
 def members(*modules):

@@ -1,11 +1,12 @@
 """Governed CSV and XLSX exports.
 
-The public API is this module, `.hosts`, `.web`, `.testing` and `.cli`.
+The public API is this module, `.django`, `.hosts`, `.web`, `.testing` and `.cli`.
 """
 
 from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock
 from exportgate.console import Console
+from exportgate.credentials import Credentials
 from exportgate.delivery.attachments import AttachmentStore
 from exportgate.errors import ExportGateError, Problem, ProblemError, SetupError
 from exportgate.errors.problems import LOGIN_FAILED, LOGIN_LOCKED
@@ -75,6 +76,7 @@ __all__ = [
     "Console",
     "Contains",
     "Context",
+    "Credentials",
     "Date",
     "DateTime",
     "Decimal",

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import to_jsonable_python
 
+from exportgate.credentials import Credentials
 from exportgate.errors import ProblemError, SetupError, problems
 from exportgate.i18n import LANGUAGES, Language
 from exportgate.scenes.scene import Scene
@@ -139,9 +140,13 @@ class Identity(ABC):
     Any exception refuses the request with 503. Raise a `Problem` to refuse in your own words.
     """
 
+    cookies: Sequence[str] = ()
+    headers: Sequence[str] = ()
+    """The request's cookies and further headers that a login needs, by name."""
+
     @abstractmethod
     def authenticate(self, token: str) -> Account | None:
-        """Find the account behind a bearer token.
+        """Find the account behind a token. With `cookies` or `headers`, see `Credentials.of`.
 
         Return None if the login has ended or the account is not active.
         """
@@ -239,6 +244,15 @@ class Caller:
     account: Account
     origin: Origin
     token: str = field(repr=False)
+
+    @property
+    def login_key(self) -> str:
+        """What tickets and step-up proofs are bound to.
+
+        A host may change its cookie with every answer. So a login by cookie is told only by its
+        account.
+        """
+        return Credentials.of(self.token).bearer or repr((self.account.tenant, self.account.id))
 
     @property
     def contact(self) -> Contact:

@@ -151,3 +151,10 @@ def test_a_message_names_the_scene_in_its_readers_language(deploy, people, perso
         ok(ann.post(f"/export-step-ups/{challenge}/code", {"method": "sms"}))
         (sent,) = gateway.to("/sms/8610000000001")
     assert ("人员" in sent["message"], "People" in sent["message"]) == (True, False)
+
+
+def test_a_lookup_names_fields_in_the_readers_language(site):
+    site.admin.export("people", plain=True)
+    answer = ok(reader(site, "zh", "security").post("/export-lookups", {"value": "13800000001"}))
+    assert answer["items"][0]["field_label"] == "电话"
+    assert answer["searched_fields"] == ["人员 · Id", "人员 · 电话"]

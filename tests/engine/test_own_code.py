@@ -24,6 +24,7 @@ from tests.support.host import Host
 from tests.support.site import refused
 
 
+@pytest.mark.slow
 @pytest.mark.backends("sqlite", "postgresql", "mariadb")
 @pytest.mark.parametrize("stores", [[10, 30], (10,), {10, 30}, 10, "10"])
 def test_an_attribute_may_be_a_list(deploy, people, person, stores):

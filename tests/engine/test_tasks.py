@@ -329,6 +329,7 @@ def test_storage_that_fails_for_a_while_delays_and_for_good_fails(site):
     assert len(read(site.admin.download(task), "csv")) == 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps_before", [1, 4])
 @pytest.mark.parametrize(
     "damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"]

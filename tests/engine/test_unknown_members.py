@@ -55,6 +55,6 @@ def test_on_every_route(site):
         for way in ways:
             answer = site.admin.call(method, path.format(**named), **way)
             detail = refused(answer, 422, "invalid_request")["detail"]
-            # In a lookup's body, the name may be the value that was sought. It is never repeated.
-            is_secret = name == "POST /export-lookups" and "json" in way
+            # In a lookup, the name may be the value that was sought. It is never repeated.
+            is_secret = name == "POST /export-lookups"
             assert ("surprise" in detail) is not is_secret, name

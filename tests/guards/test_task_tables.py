@@ -31,6 +31,7 @@ def test_the_database_refuses_a_task_that_cannot_be(site, change):
         site.sql(change)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "damage",
     [
@@ -89,6 +90,7 @@ def rows_read(node):
     return rows * node.get("Actual Loops", 0)
 
 
+@pytest.mark.slow
 def test_a_request_does_not_read_the_accounts_old_tasks(site):
     task = site.bob.finish(site.bob.submit("clients", filters=FEW))
     when_new = work_of_a_request(site)

@@ -61,11 +61,8 @@ def test_an_export_leaves_its_file_and_ledger_there_and_nothing_on_disk(
     site.clock.advance(minutes=30)
     site.service.sweep()
     assert [key.split("/")[0] for key in swift.keys(bucket)] == ["ledger"][:marks]
-    answer = ok(
-        site.security.call(
-            "POST", "/export-inquiries", data={"text": "1,Ann\n2,Bob\n3,Cai\n4,Dee\n5,Eve"}
-        )
-    )
+    rows = "1,Ann,13800000001\n2,Bob,13800000002"
+    answer = ok(site.security.call("POST", "/export-inquiries", data={"text": rows}))
     assert answer["verdict"] == ("candidates" if marks else "no_match")
 
 

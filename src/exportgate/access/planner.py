@@ -16,6 +16,7 @@ from exportgate.identity import Account, Identity, asking_host
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.checks.declaration import require_sound_conditions
 from exportgate.scenes.context import Context
+from exportgate.scenes.host_rows import HostRows
 from exportgate.scenes.links import Links
 from exportgate.scenes.query.filter_lookup import with_stored_values
 from exportgate.scenes.query.ordering import read_order
@@ -23,7 +24,7 @@ from exportgate.scenes.query.plan import ExportPlan
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import UNSCOPED, Scene
-from exportgate.scope import ALL, NONE, Scope, any_of
+from exportgate.scope import ALL, NONE, Scope, Viewer, any_of
 from exportgate.settings import Settings
 
 
@@ -178,6 +179,7 @@ class Planner:
             timezone=context.timezone,
             language=self._language_for(scene, language),
             filters=filters,
+            host_rows=host_rows_of(scene, context.viewer, filters),
             scope=visibility.rows,
             blank_fields=visibility.blank_fields,
             field_scopes=visibility.field_scopes(),
@@ -220,6 +222,10 @@ class Planner:
             role_ids = sorted(by_role if account.super_admin else roles)
             scopes[key] = any_of(by_role.get(role, NONE) for role in role_ids)
         return scopes
+
+
+def host_rows_of(scene: Scene, viewer: Viewer, filters: Mapping[str, Any]) -> HostRows | None:
+    return scene.host_rows(viewer, filters) if scene.host_rows else None
 
 
 def require_within_limit(row_count: int, limit: int, settings: Settings) -> None:

@@ -130,4 +130,4 @@ class AttachmentLinks:
 
 def _purpose(caller: Caller) -> str:
     """Each login has a key of its own."""
-    return f"attachment address/{hashlib.sha256(ascii(caller.token).encode()).hexdigest()}"
+    return f"attachment address/{hashlib.sha256(ascii(caller.login_key).encode()).hexdigest()}"

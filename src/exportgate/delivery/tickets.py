@@ -77,7 +77,7 @@ class Tickets:
 
 
 def _digest(code: str, caller: Caller) -> str:
-    return hashlib.sha256(repr((code, caller.token)).encode()).hexdigest()
+    return hashlib.sha256(repr((code, caller.login_key)).encode()).hexdigest()
 
 
 def _purpose(code: str) -> str:

@@ -1,5 +1,6 @@
 """`ExportGate`, the application that a team declares."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -26,6 +27,9 @@ from exportgate.tasks.steps import Wake
 if TYPE_CHECKING:
     from fastapi import APIRouter
 
+# As a browser writes an origin: in lower case, with no path, and without the default port.
+_ORIGIN = re.compile(r"(?!http:.*:80$|https:.*:443$)https?://([a-z0-9.-]+|\[[0-9a-f:]+])(:\d+)?")
+
 
 class ExportGate:
     """An application: its scenes, its identity and its settings.
@@ -33,7 +37,7 @@ class ExportGate:
     Constructing it checks the scenes' declarations, and touches no data folder and no database.
 
     `routers` are the host's own routes, such as a login. They are served beside the engine's, under
-    /api/admin.
+    /api/admin. `origins` are the other origins whose pages may call the API.
     """
 
     def __init__(
@@ -48,6 +52,7 @@ class ExportGate:
         channels: Sequence[Channel] = (),
         routers: Sequence["APIRouter"] = (),
         chores: Sequence[Chore] = (),
+        origins: Sequence[str] = (),
         clock: Clock = system_clock,
     ) -> None:
         self.scenes = Registry(scenes)
@@ -59,8 +64,10 @@ class ExportGate:
         self.channels = one_for_each_medium([*channels_from(self.settings), *channels])
         self.routers = routers
         self.chores = chores
+        self.origins = list(origins)
         self.clock = clock
         identity.learn(list(self.scenes))
+        self._check_logins()
         self._check_declarations()
 
     def open(self, wake_workers: Wake = lambda: None, chores: Sequence[Chore] = ()) -> Service:
@@ -74,6 +81,7 @@ class ExportGate:
                 console=self.console,
                 routers=self.routers,
                 chores=[*self.chores, *chores],
+                origins=self.origins,
             )
             on_error.pop_all()
         return service
@@ -85,11 +93,24 @@ class ExportGate:
         self.scenes.check_sql()
         core.check_storage()
 
+    def _check_logins(self) -> None:
+        for origin in self.origins:
+            if not _ORIGIN.fullmatch(origin):
+                raise SetupError(
+                    f"`origins` has {origin!r}. List each origin in full, with no path, wildcard "
+                    "or default port, as in ['https://admin.example.com']."
+                )
+        if isinstance(self.identity.cookies, str) or isinstance(self.identity.headers, str):
+            raise SetupError("A login's `cookies` and `headers` are lists of names, not strings.")
+        if self.identity.cookies and not self.console.login_url:
+            raise SetupError("A login by cookie needs your login page: Console(login_url=…).")
+
     def _check_declarations(self) -> None:
         for name in self.policy.scenes:
             if name not in self.scenes:
                 raise SetupError(
-                    f"The policy names the scene {name!r}, which is not declared. Fix the name."
+                    f"The policy names the scene {name!r}, which is not declared. "
+                    f"The scenes are {', '.join(scene.name for scene in self.scenes)}."
                 )
         for scene in self.scenes:
             has_links = any(isinstance(field, Links) for field in scene.fields)

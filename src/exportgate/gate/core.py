@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from pathlib import Path
 
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock, system_clock
@@ -27,7 +28,7 @@ from exportgate.tasks.sweeper import Sweeper
 
 def open_state(settings: Settings) -> State:
     try:
-        settings.data_dir.mkdir(0o700, parents=True, exist_ok=True)
+        _make_data_dir(settings.data_dir)
         return State(settings)
     except OSError as error:
         raise SetupError(
@@ -129,3 +130,10 @@ class Core:
 
     def close(self) -> None:
         self.state.close()
+
+
+def _make_data_dir(folder: Path) -> None:
+    """It often lies in a project's checkout, and its secret must never be committed."""
+    if not folder.exists():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        (folder / ".gitignore").write_text("*\n")

@@ -59,6 +59,7 @@ class Service:
         console: Console,
         routers: Sequence["APIRouter"],
         chores: Sequence[Chore],
+        origins: Sequence[str],
     ) -> None:
         core = parts.core
         self._parts = parts
@@ -76,6 +77,9 @@ class Service:
         self.clock = core.clock
         self.console = console
         self.routers = routers
+        self.origins = origins
+        self.login_cookies = parts.identity.cookies
+        self.login_headers = parts.identity.headers
 
         # For the process that runs the service.
         self.jobs = Jobs(core.clock)

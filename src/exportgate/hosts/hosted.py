@@ -54,6 +54,14 @@ class Hosted(Identity):
     holding: Callable[[str, str | None], Sequence[Account]] | None = None
     password: Callable[[Caller, str], bool] | None = None
     trusted_addresses: bool = True
+    cookies: Sequence[str] = ()
+    headers: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        """A login such as `WhoAmI` names its own cookies and headers."""
+        for member in ("cookies", "headers"):
+            names = getattr(self, member) or getattr(self.login, member, ())
+            object.__setattr__(self, member, names)
 
     def authenticate(self, token: str) -> Account | None:
         who = self.login(token)

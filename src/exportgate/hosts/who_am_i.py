@@ -1,6 +1,7 @@
 """Asking the host who owns a token. Unlike checking a signature, this notices a logout."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from http import HTTPStatus
@@ -9,6 +10,7 @@ from typing import Any
 
 import httpx2
 
+from exportgate.credentials import Credentials
 from exportgate.errors import SetupError
 from exportgate.hosts.hosted import Who, member
 
@@ -20,7 +22,8 @@ _LOGGED_OUT = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 class WhoAmI:
     """A login for `Hosted`. `id`, `tenant` and `status` are paths into the host's JSON answer.
 
-    With `status`, only the value `ok` there is a success.
+    With `status`, only the value `ok` there is a success. `cookies` and `headers` name those of the
+    visitor's request that are sent on too.
     """
 
     url: str
@@ -31,6 +34,8 @@ class WhoAmI:
     ok: object = 200
     header: str = "Authorization"
     template: str = "Bearer {token}"
+    cookies: Sequence[str] = ()
+    headers: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not self.url.startswith(("http://", "https://")):
@@ -69,10 +74,9 @@ class WhoAmI:
 
         A redirect counts as a rejection, and is not followed.
         """
-        # The token goes into a header. In a Cookie header, a semicolon would add another cookie.
-        if not (token.isascii() and token.isprintable()) or ";" in token:
+        headers = self._headers_for(Credentials.of(token))
+        if headers is None:
             return None
-        headers = {self.header: self.template.format(token=token)}
         answer = self._http.request(method, url, json=body, headers=headers)
         redirect = answer.next_request
         # A redirect to the same path is no login page. It means that the address is slightly wrong.
@@ -86,6 +90,21 @@ class WhoAmI:
             raise SetupError(
                 f"{url} does not answer in JSON. Give the address of the API, not of a page."
             ) from None
+
+    def _headers_for(self, credentials: Credentials) -> dict[str, str] | None:
+        """None if a value cannot be sent on as it is."""
+        # In a Cookie header, a semicolon would add another cookie.
+        secrets = [credentials.bearer or "", *credentials.cookies.values()]
+        text = "".join([*secrets, *credentials.headers.values()])
+        if not (text.isascii() and text.isprintable()) or ";" in "".join(secrets):
+            return None
+        headers = dict(credentials.headers)
+        if credentials.cookies:
+            pairs = [f"{name}={value}" for name, value in credentials.cookies.items()]
+            headers["Cookie"] = "; ".join(pairs)
+        if credentials.bearer:
+            headers[self.header] = self.template.format(token=credentials.bearer)
+        return headers
 
     @cached_property
     def _http(self) -> httpx2.Client:

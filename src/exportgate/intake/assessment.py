@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from exportgate.access.planner import Planner
+from exportgate.access.planner import Planner, host_rows_of
 from exportgate.access.policy import Decision, Facts, History, Policy, decide
 from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.clock import Clock
@@ -201,5 +201,7 @@ def _count_scope(assessment: Assessment, connection: sa.Connection) -> int:
     if not query.plan.filters or policy.full_rows is None:
         return assessment.row_count
     enough = math.ceil((with_earlier + _SCOPE_COUNT_ROOM) / policy.full_share)
-    unfiltered = query.plan.model_copy(update={"filters": {}, "filter_scope": ALL})
+    host_rows = host_rows_of(query.scene, query.plan.viewer, {})
+    no_filters = {"filters": {}, "filter_scope": ALL, "host_rows": host_rows}
+    unfiltered = query.plan.model_copy(update=no_filters)
     return Query(query.scene, unfiltered).count(connection, enough)

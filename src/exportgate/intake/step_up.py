@@ -217,7 +217,7 @@ class StepUps:
                 self.log.append(connection, actor, events.StepUpLocked(**about))
 
     def _login_hash(self, caller: Caller) -> str:
-        login = (caller.account.tenant, caller.account.id, caller.token)
+        login = (caller.account.tenant, caller.account.id, caller.login_key)
         return self.keys.sign("login", repr(login))
 
     def _code_hash(self, challenge_id: str, method: str, code: str) -> str:

@@ -1,6 +1,6 @@
 """A scene: one list of an admin system, declared for export."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from enum import Enum
@@ -16,8 +16,10 @@ from exportgate.scenes.aggregates import is_same
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
 from exportgate.scenes.fields import DIGESTED_WHEN_SET, NOT_DIGESTED, Field, Single
 from exportgate.scenes.filters import Filter, ValueRejectedError
+from exportgate.scenes.host_rows import HostRows
 from exportgate.scenes.sources import Source
 from exportgate.scenes.sql import Expression, take_models
+from exportgate.scope import Viewer
 
 # An export has all pages, and takes its order from `query.order`, so these say nothing.
 # Any other unknown name is refused: ignoring it would widen the export.
@@ -81,6 +83,10 @@ class Scene:
     group_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
     rows_grouped_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
     list_shows_all_fields: bool = field(default=False, metadata=NOT_DIGESTED)
+    host_rows: Callable[[Viewer, Mapping[str, Any]], HostRows | None] | None = field(
+        default=None, metadata=DIGESTED_WHEN_SET
+    )
+    """For `exportgate.django`: picks and sorts a request's rows. It gives None for no rows."""
 
     def __post_init__(self) -> None:
         take_models(

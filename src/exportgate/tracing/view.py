@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from exportgate.i18n import Language
+from exportgate.i18n import Language, in_language
 from exportgate.scenes.registry import Registry
 from exportgate.tasks.view import DecisionView, Requester
 from exportgate.tracing.history import ExportHistory
@@ -107,14 +107,14 @@ def lookup_view(result: LookupResult, scenes: Registry, language: Language) -> L
     for holder in result.holders:
         export = _export_view(holder.history)
         for found in holder.found:
-            label = _label_of(scenes, export.scene or "", found.field)
+            label = _label_of(scenes, export.scene or "", found.field, language)
             item = HolderView(
                 **dict(export), field=found.field, field_label=label, is_exact=found.is_exact
             )
             items.append(item)
     notes = [note.render(language) for note in result.notes]
     fields = [
-        f"{scenes[scene].label if scene in scenes else scene} · {_label_of(scenes, scene, key)}"
+        f"{_scene_label(scenes, scene, language)} · {_label_of(scenes, scene, key, language)}"
         for scene, key in result.searched_fields
     ]
     return LookupView(
@@ -122,11 +122,15 @@ def lookup_view(result: LookupResult, scenes: Registry, language: Language) -> L
     )
 
 
-def _label_of(scenes: Registry, scene: str, key: str) -> str:
+def _scene_label(scenes: Registry, scene: str, language: Language) -> str:
+    return in_language(scenes[scene].label, language) if scene in scenes else scene
+
+
+def _label_of(scenes: Registry, scene: str, key: str, language: Language) -> str:
     fields = scenes[scene].catalogue if scene in scenes else {}
     # A group's member has the key "<group>.<member>".
     field = fields.get(key) or fields.get(key.rpartition(".")[0])
-    return field.label if field else key
+    return in_language(field.label, language) if field else key
 
 
 def _picture_view(answer: Answer, number: int) -> PictureView:

@@ -6,6 +6,7 @@ from exportgate.web.lists import list_router
 from exportgate.web.mounting import mount
 from exportgate.web.strictness import RequestBody, refuse_unread_input
 from exportgate.web.uploads import form_schema, uploaded_file
+from exportgate.web.wsgi import mount_wsgi
 
 __all__ = [
     "CurrentCaller",
@@ -15,6 +16,7 @@ __all__ = [
     "form_schema",
     "list_router",
     "mount",
+    "mount_wsgi",
     "refuse_unread_input",
     "uploaded_file",
 ]

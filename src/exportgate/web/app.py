@@ -11,6 +11,7 @@ from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from exportgate.gate import Service
 from exportgate.web.middleware import RequestMiddleware
+from exportgate.web.origins import allow_origins
 from exportgate.web.pages import add_pages
 from exportgate.web.prefix import UnderPrefix
 from exportgate.web.refusals import ProblemBody, refuse
@@ -79,6 +80,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_exception_handler(HTTPException, refuse)
     app.add_exception_handler(RequestValidationError, refuse)
     app.add_middleware(RequestMiddleware)
+    allow_origins(app, service.origins)
     proxies = [str(network) for network in service.settings.trusted_proxies]
     app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
     prefix = service.settings.root_path

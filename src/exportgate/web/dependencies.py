@@ -6,9 +6,11 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
+from exportgate.credentials import Credentials
 from exportgate.gate import Service
 from exportgate.i18n import Language
 from exportgate.identity import Caller, Origin
+from exportgate.web.origins import require_own_page
 
 _MAX_HEADER_KEPT = 400
 
@@ -37,6 +39,27 @@ def route_of(request: Request) -> str:
     return f"{request.method} {getattr(request.scope.get('route'), 'path', '-')}"
 
 
+def credentials_of(request: Request) -> Credentials:
+    """A bearer token wins over cookies, which may be of someone else's login."""
+    service = service_of(request)
+    bearer = bearer_token(request)
+    cookies = {name: request.cookies.get(name) for name in service.login_cookies if not bearer}
+    headers = {name: request.headers.get(name) for name in service.login_headers}
+    return Credentials(
+        bearer=bearer,
+        cookies={name: value for name, value in cookies.items() if value},
+        headers={name: value for name, value in headers.items() if value},
+    )
+
+
+def token_of(request: Request) -> str | None:
+    """Raises if the login is a cookie, and another site's page may have sent the request."""
+    credentials = credentials_of(request)
+    if credentials.cookies:
+        require_own_page(request, service_of(request).origins)
+    return credentials.token
+
+
 def bearer_token(request: Request) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
@@ -55,7 +78,7 @@ def log_in(request: Request, token: str | None) -> Caller:
 def _caller(
     request: Request, _shown_in_openapi: Annotated[object, Depends(HTTPBearer(auto_error=False))]
 ) -> Caller:
-    return log_in(request, bearer_token(request))
+    return log_in(request, token_of(request))
 
 
 def language_of(request: Request) -> Language:

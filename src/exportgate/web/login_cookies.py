@@ -9,7 +9,7 @@ from datetime import timedelta
 from fastapi import Request, Response
 
 from exportgate.identity import Caller
-from exportgate.web.dependencies import bearer_token, log_in, service_of
+from exportgate.web.dependencies import credentials_of, log_in, service_of
 
 _COOKIE = "exportgate_ticket"
 
@@ -36,5 +36,9 @@ def set_login_cookie(
 
 
 def log_in_for_download(request: Request, code: str) -> Caller:
+    """A link cannot send our header against CSRF. The secret in its address takes that place."""
+    credentials = credentials_of(request)
+    if credentials.bearer:
+        return log_in(request, credentials.token)
     in_cookie = service_of(request).downloads.token_in(request.cookies.get(_COOKIE, ""), code)
-    return log_in(request, bearer_token(request) or in_cookie)
+    return log_in(request, in_cookie or credentials.token)

@@ -26,15 +26,7 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
     Worker processes load the gate by `name`, in the form that `exportgate serve` takes. With no
     name and no broker, one thread of the host's own process is the worker.
     """
-    if gate.settings.root_path:
-        raise SetupError(
-            "A mounted gate takes its prefix from the host. Leave EXPORTGATE_ROOT_PATH out."
-        )
-    if name and not _is_loadable(name.partition(":")[0]):
-        raise SetupError(
-            f"Workers could not load {name!r}. "
-            "Give the gate's module and name, as in 'exports:gate'."
-        )
+    require_mountable(gate, name)
     mounted = _Mounted()
 
     @asynccontextmanager
@@ -49,6 +41,18 @@ def mount(host: FastAPI, prefix: str, gate: ExportGate, *, name: str | None = No
     # A mounted application's own lifespan never runs, so the host gets ours.
     host.include_router(APIRouter(lifespan=lifespan))
     host.mount(f"/{prefix.strip('/')}".rstrip("/"), mounted)
+
+
+def require_mountable(gate: ExportGate, name: str | None) -> None:
+    if gate.settings.root_path:
+        raise SetupError(
+            "A mounted gate takes its prefix from the host. Leave EXPORTGATE_ROOT_PATH out."
+        )
+    if name and not _is_loadable(name.partition(":")[0]):
+        raise SetupError(
+            f"Workers could not load {name!r}. "
+            "Give the gate's module and name, as in 'exports:gate'."
+        )
 
 
 def _is_loadable(place: str) -> bool:

@@ -70,6 +70,7 @@ async def console_config(service: CurrentService) -> dict[str, Any]:
     return {
         "title": console.title,
         "cookie": console.cookie,
+        "is_login_a_cookie": bool(service.login_cookies),
         "storage_key": console.storage_key,
         "login_url": console.login_url,
         "lists": console.lists,

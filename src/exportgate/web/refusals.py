@@ -12,7 +12,8 @@ from exportgate.errors import Problem, ProblemError, problems
 from exportgate.errors.validation import invalid_request
 from exportgate.gate.api.rules import Call, as_internal
 from exportgate.i18n import Message
-from exportgate.web.dependencies import bearer_token, language_of, origin_of, route_of, service_of
+from exportgate.identity import Caller
+from exportgate.web.dependencies import language_of, origin_of, route_of, service_of, token_of
 from exportgate.web.export_body import MEMBERS
 
 MAX_BODY_BYTES = 1 << 20
@@ -67,10 +68,7 @@ def _record(request: Request, refusal: ProblemError) -> None:
     """The application API records its own refusals. This is for those of routes and of FastAPI."""
     service = service_of(request)
     origin = origin_of(request)
-    if hasattr(request.state, "caller"):
-        caller = request.state.caller
-    else:  # A body that cannot be read is refused before the login is checked.
-        caller = service.caller_if_any(bearer_token(request), origin)
+    caller = _caller_if_any(request)
     call = Call(
         action=route_of(request),
         origin=origin,
@@ -78,6 +76,18 @@ def _record(request: Request, refusal: ProblemError) -> None:
         task_id=request.path_params.get("task_id"),
     )
     service.record_refusal(call, refusal)
+
+
+def _caller_if_any(request: Request) -> Caller | None:
+    if hasattr(request.state, "caller"):
+        known: Caller | None = request.state.caller
+        return known
+    # A body that cannot be read is refused before the login is checked.
+    try:
+        token = token_of(request)
+    except ProblemError:  # Another site's page must not get refusals recorded against its visitor.
+        return None
+    return service_of(request).caller_if_any(token, origin_of(request))
 
 
 def _as_problem(error: Exception, request: Request) -> ProblemError:

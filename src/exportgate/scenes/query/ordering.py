@@ -44,6 +44,8 @@ def orderings_of(query: Query) -> list[Ordering]:
     """Return the request's order, then the scene's, then the key, which makes any order total."""
     by_key = [*query.key_parts, *query.dialect.tie_breakers(query.key_parts)]
     orderings = [*_requested(query), *_declared(query), *_by_hidden_groups(query)]
+    if query.host_places is not None:
+        orderings.append(_as_ordering(query, query.host_places.c.place))
     # A constant sorts nothing, and a database may read a number as a column's position.
     orderings = [ordering for ordering in orderings if not aggregates.is_constant(ordering.value)]
     return orderings + [_as_ordering(query, term) for term in by_key]

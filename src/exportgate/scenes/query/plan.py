@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, Plai
 
 from exportgate.i18n import Language
 from exportgate.scenes.context import Context
+from exportgate.scenes.host_rows import HostRows
 from exportgate.scope import ALL, Contact, Scope, Viewer, scope_from_json, scope_to_json
 
 StoredScope = Annotated[
@@ -36,6 +37,7 @@ class ExportPlan(BaseModel):
     filters: dict[str, Any]
     order: tuple[str, ...] = ()
     """Field keys, with `-` first for descending."""
+    host_rows: HostRows | None = None
     scope: StoredScope
     filter_scope: StoredScope = ALL
     """Where the viewer gets the plain values of the guarded columns that are filtered on."""

@@ -59,10 +59,22 @@ class Query:
         """
         return (
             sa.select(*columns)
-            .select_from(self.scene.rows)
+            .select_from(self._rows)
             .where(*self._conditions)
             .group_by(*self.scene.group_by)
         )
+
+    @cached_property
+    def host_places(self) -> sa.Subquery | None:
+        """The rows that the host has picked, and their order."""
+        return self.plan.host_rows.places() if self.plan.host_rows else None
+
+    @cached_property
+    def _rows(self) -> sa.FromClause:
+        if self.host_places is None:
+            return self.scene.rows
+        (key,) = self.scene.key_parts
+        return self.scene.rows.join(self.host_places, self.host_places.c.key == key)
 
     @cached_property
     def _conditions(self) -> list[Expression]:
@@ -73,6 +85,8 @@ class Query:
             within(scene, plan.scope),
             within(scene, plan.filter_scope),
         ]
+        if scene.host_rows and plan.host_rows is None:
+            conditions.append(sa.false())
         if scene.where is not None:
             conditions.append(scene.where)
         for name, value in plan.filters.items():

@@ -229,7 +229,7 @@ async function loadShell() {
 }
 
 async function start() {
-  if (!session.token) return askToLogIn();
+  if (!session.mayBeLoggedIn) return askToLogIn();
   try {
     const shell = await loadShell();
     session.api.loggedOut = askToLogIn;

@@ -1,4 +1,4 @@
-/** <export-button scene="order">, for any page of the same site. See docs/console.md. */
+/** <export-button scene="order">, for a host's own pages. See docs/console.md. */
 
 import { ExportDialog } from "./flow/dialog.js";
 import { Api, isUnfinished } from "./lib/api.js";

@@ -85,11 +85,16 @@ export class Api {
 
   /**
    * Save a task's file. The browser fetches it, with the cookie that comes with the ticket.
+   * For a page on another origin, a browser may refuse that cookie, so the script fetches the file.
    * @param {Task} task
    */
   async download(task) {
     const ticket = await this.post(`export-tasks/${task.id}/download-ticket`);
-    save(new URL(ticket.url, this.base).href);
+    if (this.base.origin === location.origin) {
+      save(new URL(ticket.url, this.base).href);
+    } else {
+      await this.saveAnswer(ticket.url, {});
+    }
   }
 
   /**
@@ -102,7 +107,7 @@ export class Api {
     const response = await this.#request(form ? "POST" : "GET", withQuery(path, query), form);
     const file = await response.blob().catch(() => null);
     if (!file) throw new Problem(0, null);
-    const name = response.headers.get("Content-Disposition")?.match(/filename="(.+?)"/)?.[1];
+    const name = fileNameIn(response.headers.get("Content-Disposition") ?? "");
     const address = URL.createObjectURL(file);
     save(address, name);
     setTimeout(() => URL.revokeObjectURL(address), 60_000);
@@ -130,8 +135,9 @@ export class Api {
   async #request(method, path, body, moreHeaders = {}) {
     /** @type {Headers} */
     const headers = { "Accept-Language": language(), ...(await this.headers()), ...moreHeaders };
+    headers["X-Exportgate"] = "1"; // Without it, the API takes no cookie for a login.
     /** @type {RequestInit} */
-    const request = { method, headers };
+    const request = { method, headers, credentials: "include" };
     if (body instanceof FormData) {
       request.body = body;
     } else if (body !== undefined) {
@@ -157,6 +163,12 @@ export function withQuery(path, query) {
     if (value != null && value !== "") parameters.set(name, String(value));
   }
   return parameters.size > 0 ? `${path}?${parameters}` : path;
+}
+
+/** @param {string} disposition */
+function fileNameIn(disposition) {
+  const encoded = disposition.match(/filename\*=UTF-8''([^;]+)/)?.[1];
+  return encoded ? decodeURIComponent(encoded) : disposition.match(/filename="(.+?)"/)?.[1];
 }
 
 /**

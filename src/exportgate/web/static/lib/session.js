@@ -11,6 +11,7 @@ import { showTimesIn, text } from "./words.js";
  * @property {string} language
  * @property {string} timezone
  * @property {string | null} cookie
+ * @property {boolean} is_login_a_cookie The browser sends it, and scripts need no token.
  * @property {string} storage_key
  * @property {string | null} login_url
  * @property {Record<string, string>} lists
@@ -46,7 +47,17 @@ export class Session {
   /** @param {Config} config */
   constructor(config) {
     this.config = config;
-    this.api = new Api(() => ({ Authorization: `Bearer ${this.token}` }));
+    this.api = new Api(() => this.#headers());
+  }
+
+  /** @returns {Record<string, string>} */
+  #headers() {
+    return this.config.is_login_a_cookie ? {} : { Authorization: `Bearer ${this.token}` };
+  }
+
+  /** False only if it is clear, without asking the API, that nobody is logged in. */
+  get mayBeLoggedIn() {
+    return this.config.is_login_a_cookie || Boolean(this.token);
   }
 
   get token() {
@@ -108,7 +119,7 @@ export class Session {
     }
     fill(box, pageCard(this.config.title, message, link));
     // If a token was refused, the host may send us straight back. A click prevents that loop.
-    if (!this.token) location.assign(href);
+    if (!this.mayBeLoggedIn) location.assign(href);
   }
 
   /**

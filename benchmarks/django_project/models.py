@@ -1,0 +1,6 @@
+from shop.models import Order
+
+
+class RivalOrder(Order):
+    class Meta:
+        proxy = True

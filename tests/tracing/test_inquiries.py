@@ -20,7 +20,7 @@ from exportgate import UNSCOPED, AtLeast, AtMost, DateTime, Money, Policy, Scene
 from exportgate.cli import build_command
 from exportgate.keys import Key
 from exportgate.marks.rows import Hasher, fingerprints, mark_words, marking_secret
-from exportgate.marks.trace_code import is_valid, trace_code
+from exportgate.marks.trace_code import as_typed, is_valid, trace_code
 from tests.support.files import read, read_csv
 from tests.support.server import environment_of, serving
 from tests.support.site import ok, refused
@@ -345,6 +345,18 @@ def test_a_trace_code_alone_is_a_candidate_and_a_mistyped_one_says_so(site):
     other = "A" if code[0] != "A" else "C"
     for wrong in ("OO" + code[2:], other + code[1:], other + "O" + code[2:]):
         refused(inquire(site, text=wrong), 422, "code_mistyped")
+
+
+@pytest.mark.parametrize(
+    ("typed", "code"),
+    [
+        ("7JJH-X267-KKC7&", "7JJH-X267-KKC7"),
+        ("EMHM-MTFOT-JJ6T", "EMHM-MTFT-JJ6T"),
+        ("TTH5-TtHX8 -W926", "TTH5-THX8-W926"),
+    ],
+)
+def test_a_typed_code_with_two_valid_readings_keeps_the_right_one(typed, code):
+    assert code in as_typed(typed)
 
 
 def test_a_code_on_rows_that_its_export_never_held_is_a_conflict(site):

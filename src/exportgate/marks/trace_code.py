@@ -28,10 +28,11 @@ def trace_code(key: Key, task_id: str) -> str:
     return _with_check_characters(digits)
 
 
-def as_typed(text: str) -> str | None:
-    """The code that someone meant to type. It may still be invalid.
+def as_typed(text: str) -> set[str] | None:
+    """The valid codes that someone may have meant to type. It is empty for a mistyped code.
 
-    None if the text does not have the shape of a code.
+    None if the text does not have the shape of a code. A text with extra characters can have more
+    than one valid reading. A wrong reading is a random code, so no export has it.
     """
     if len(text) > _MAX_TYPED_LENGTH:
         return None
@@ -39,8 +40,7 @@ def as_typed(text: str) -> str | None:
     if not _LENGTH <= len(letters) <= _LENGTH + _MAX_DOUBLES:
         return None
     if len(letters) > _LENGTH:
-        guesses = map(_restored, _without_doubles(letters))
-        return next(filter(is_valid, guesses), None)
+        return set().union(*map(_restored, _without_doubles(letters))) or None
     if not re.fullmatch("[A-Z0-9]+", letters):
         return None
     return _restored(letters)
@@ -66,18 +66,17 @@ def _without_doubles(letters: str) -> Iterator[str]:
         yield "".join(letter for at, letter in enumerate(letters) if at not in dropped)
 
 
-def _restored(letters: str) -> str:
+def _restored(letters: str) -> set[str]:
     """Correct a letter that is not in the alphabet, and so must be a misreading.
 
     One check character is enough to restore it. The other one still checks the result.
     """
-    likely = letters.translate(_MISREAD)
-    for reading in (likely, letters):
-        for letter in _ALPHABET:
-            guess = _grouped(re.sub(f"[^{_ALPHABET}]", letter, reading, count=1))
-            if is_valid(guess):
-                return guess
-    return _grouped(likely)
+    guesses = {
+        _grouped(re.sub(f"[^{_ALPHABET}]", letter, reading, count=1))
+        for reading in (letters.translate(_MISREAD), letters)
+        for letter in _ALPHABET
+    }
+    return set(filter(is_valid, guesses))
 
 
 def _with_check_characters(digits: list[int]) -> str:

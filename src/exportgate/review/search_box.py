@@ -61,13 +61,13 @@ def _of_address(connection: sa.Connection, tenant: str, text: str) -> list[Match
 
 
 def _of_trace_code(connection: sa.Connection, tenant: str, text: str) -> list[Match]:
-    code = trace_code.as_typed(re.sub(r"(?i)^(trace|追踪码)\W*", "", text))
-    if not code or not trace_code.is_valid(code):
+    codes = trace_code.as_typed(re.sub(r"(?i)^(trace|追踪码)\W*", "", text))
+    if not codes:
         return []
     marks = marks_table.c
     tasks = sa.select(marks.task_id).join(task_table, task_table.c.id == marks.task_id)
     task_ids = connection.scalars(
-        tasks.where(marks.trace_code == code, task_table.c.tenant == tenant)
+        tasks.where(marks.trace_code.in_(codes), task_table.c.tenant == tenant)
     )
     return [Match({"task_id": task_id}) for task_id in task_ids]
 

@@ -240,11 +240,11 @@ def _typed_code(text: str) -> Leak | None:
     if not found:
         return None
     typed = found[1]
-    code = trace_code.as_typed(typed)
-    if not code:
+    codes = trace_code.as_typed(typed)
+    if codes is None:
         return None
-    if trace_code.is_valid(code):
-        return Leak(codes={code})
+    if codes:
+        return Leak(codes=codes)
     # Without both a separator and a letter, it is more likely a pasted id than a mistyped code.
     if not typed.isalnum() and re.search("[A-Za-z]", typed):
         raise problems.CODE_MISTYPED()

@@ -4,7 +4,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY src src
 RUN python -m venv /opt/exportgate && /opt/exportgate/bin/pip install --no-cache-dir --constraint constraints.txt \
-    '.[apprise,celery,mysql,postgresql,s3,timestamps]'
+    '.[apprise,celery,mysql,postgresql,s3,sftp,timestamps]'
 
 FROM python:3.11-slim
 COPY --from=build /opt/exportgate /opt/exportgate

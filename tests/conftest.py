@@ -26,6 +26,7 @@ from tests.support.business import Business
 from tests.support.mariadb import running_mariadb
 from tests.support.postgres import find_programs, running_postgres
 from tests.support.server import environment_of
+from tests.support.sftp import SSHD, running_sshd
 from tests.support.site import Site, build_gate
 from tests.support.swift import CREDENTIALS, running_swift
 from tests.support.swift import PYTHON as SWIFT_PYTHON
@@ -33,7 +34,7 @@ from tests.support.swift import PYTHON as SWIFT_PYTHON
 pytest_plugins = ["tests.support.people", "tests.support.skips"]
 
 # These need a server, a browser, or a file from outside the repository.
-SLOW_FIXTURES = {"postgres", "mariadb", "swift", "browser", "chinook_file"}
+SLOW_FIXTURES = {"postgres", "mariadb", "swift", "sshd", "browser", "chinook_file"}
 
 settings.register_profile(
     "seeded",
@@ -103,6 +104,22 @@ def swift():
         pytest.skip("the S3 store for tests is not installed: run `make swift`")
     with running_swift() as store:
         yield store
+
+
+@pytest.fixture(scope="session")
+def shared_sshd():
+    if not SSHD:
+        pytest.skip("OpenSSH's server is not installed")
+    with running_sshd() as server:
+        yield server
+
+
+@pytest.fixture
+def sshd(shared_sshd):
+    """An SFTP server with an empty folder. A test may kill it, or change its settings."""
+    shared_sshd.new_folder()
+    yield shared_sshd
+    shared_sshd.restart()
 
 
 def pytest_generate_tests(metafunc):

@@ -3,11 +3,18 @@
 The public API is this module, `.django`, `.hosts`, `.web`, `.testing` and `.cli`.
 """
 
+from exportgate.access.approvers import Approvers
 from exportgate.access.policy import Policy
 from exportgate.clock import Clock, system_clock
 from exportgate.console import Console
 from exportgate.credentials import Credentials
 from exportgate.delivery.attachments import AttachmentStore
+from exportgate.destinations import (
+    BucketDestination,
+    Destination,
+    FolderDestination,
+    SftpDestination,
+)
 from exportgate.errors import ExportGateError, Problem, ProblemError, SetupError
 from exportgate.errors.problems import LOGIN_FAILED, LOGIN_LOCKED
 from exportgate.gate import Chore, ExportGate, Service
@@ -47,6 +54,7 @@ from exportgate.scenes.links import Link, Links, LinkState
 from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene
 from exportgate.scenes.sources import Source
 from exportgate.scenes.time_filters import BeforeTime, FromTime, ToTime
+from exportgate.schedules.requests import ScheduleTerms
 from exportgate.scope import ALL, NONE, In, Scope, Viewer, all_of, any_of
 from exportgate.settings import Settings
 from exportgate.tasks.request import ExportRequest
@@ -60,6 +68,7 @@ __all__ = [
     "SHARED",
     "UNSCOPED",
     "Account",
+    "Approvers",
     "AtLeast",
     "AtMost",
     "Attachment",
@@ -68,6 +77,7 @@ __all__ = [
     "Batch",
     "BeforeTime",
     "Boolean",
+    "BucketDestination",
     "Caller",
     "Channel",
     "Choice",
@@ -80,12 +90,14 @@ __all__ = [
     "Date",
     "DateTime",
     "Decimal",
+    "Destination",
     "Equals",
     "ExportGate",
     "ExportGateError",
     "ExportRequest",
     "Field",
     "Filter",
+    "FolderDestination",
     "FromDay",
     "FromTime",
     "Group",
@@ -109,10 +121,12 @@ __all__ = [
     "Related",
     "Role",
     "Scene",
+    "ScheduleTerms",
     "Scope",
     "Service",
     "Settings",
     "SetupError",
+    "SftpDestination",
     "Source",
     "TaskView",
     "Text",

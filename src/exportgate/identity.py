@@ -176,6 +176,10 @@ class Identity(ABC):
         """
         return None
 
+    def manager_of(self, account: Account) -> Account | None:
+        """Implement this for a policy with `Approvers.manager()`. None if there is no manager."""
+        return None
+
     def check_password(self, caller: "Caller", password: str) -> bool:
         """Implement this to offer the password for step-up. The engine limits the tries."""
         return False
@@ -200,6 +204,9 @@ class Identity(ABC):
     def has_password(self, account: Account) -> bool:
         """Override this where some accounts have none, such as those of a single sign-on."""
         return type(self).check_password is not Identity.check_password
+
+    def knows_managers(self) -> bool:
+        return type(self).manager_of is not Identity.manager_of
 
     def has_trusted_addresses(self, account: Account) -> bool:
         """Return False if a session alone can change the account's e-mail address or phone.

@@ -88,6 +88,35 @@ def all_of(scopes: Iterable[Scope]) -> Scope:
     return parts[0] if len(parts) == 1 else And(parts)
 
 
+def is_within(inner: Scope, outer: Scope) -> bool:
+    """Whether every row of `inner` is surely in `outer`. In doubt it is False."""
+    if outer == ALL or inner == outer:
+        return True
+    if isinstance(inner, Or):
+        return all(is_within(part, outer) for part in inner.parts)
+    if isinstance(outer, And):
+        return all(is_within(inner, part) for part in outer.parts)
+    if isinstance(inner, In):
+        if isinstance(outer, In) and outer.dimension == inner.dimension:
+            return set(inner.values) <= set(outer.values)
+        if isinstance(outer, Or):
+            return _is_covered(inner, outer)
+        return not inner.values
+    if isinstance(inner, And) and any(is_within(part, outer) for part in inner.parts):
+        return True
+    return isinstance(outer, Or) and any(is_within(inner, part) for part in outer.parts)
+
+
+def _is_covered(inner: In, outer: Or) -> bool:
+    """Its values may be spread over several parts of `outer`."""
+    left = set(inner.values)
+    for part in outer.parts:
+        if isinstance(part, In) and part.dimension == inner.dimension:
+            left -= set(part.values)
+    rest = In(inner.dimension, left)
+    return not left or any(is_within(rest, part) for part in outer.parts)
+
+
 def scope_to_json(scope: Scope) -> Any:
     match scope:
         case Everything():

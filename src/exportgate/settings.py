@@ -30,6 +30,7 @@ class Settings(BaseSettings):
     old_master_secrets: SecretStr = SecretStr("")
     timezone: ZoneInfo = ZoneInfo("UTC")
     language: Language = "en"
+    public_url: HttpUrl | None = None
     root_path: str = Field("", pattern=r"^(/[\w.~-]+)*$")
     trusted_proxies: Annotated[tuple[IPvAnyNetwork, ...], NoDecode] = ()
 

@@ -16,6 +16,7 @@ from exportgate import (
     Chore,
     Clock,
     Console,
+    Destination,
     ExportGate,
     Scene,
     Service,
@@ -75,6 +76,7 @@ class Platform:
     def build_gate(
         self,
         channels: Sequence[Channel] = (),
+        destinations: Sequence[Destination] = (),
         routers: Sequence[APIRouter] = (),
         extension: Path | None = None,
         more_scenes: Mapping[str, Callable[[Source], Scene]] | None = None,
@@ -103,6 +105,7 @@ class Platform:
                 extension=extension,
             ),
             channels=channels,
+            destinations=destinations,
             routers=[
                 *routers,
                 login_router(self.logins),

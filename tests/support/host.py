@@ -30,6 +30,7 @@ class Host(Identity):
     def __init__(self):
         self.accounts = {"admin": Account("1", "Sample Admin", super_admin=True)}
         self.scopes = {"1": ALL}
+        self.managers = {}
         security = [one for one in Permission if one != Permission.MANAGE_GRANTS]
         self.add("security", permissions=security, email="security@example.com")
         self.roles = [Role("sales", "Sales"), Role("support", "Support")]
@@ -51,6 +52,9 @@ class Host(Identity):
     def holders(self, permission, tenant):
         accounts = self.accounts.values()
         return [one for one in accounts if one.can(permission) and one.tenant == tenant]
+
+    def manager_of(self, account):
+        return self.accounts.get(self.managers.get(account.id))
 
     def check_password(self, caller, password):
         return password == PASSWORD

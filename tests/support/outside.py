@@ -26,7 +26,7 @@ def answering(answer):
                 body = json.dumps(body).encode()
             self.wfile.write(body)
 
-        do_POST = do_PUT = do_GET  # noqa: N815
+        do_HEAD = do_POST = do_PUT = do_GET  # noqa: N815
 
         def log_message(self, *_):
             pass

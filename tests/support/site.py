@@ -130,7 +130,15 @@ class Site(Approving):
 
 
 def build_gate(
-    scenes, place, host=None, policy=None, routers=(), console=None, attachments=None, **settings
+    scenes,
+    place,
+    host=None,
+    policy=None,
+    routers=(),
+    console=None,
+    attachments=None,
+    destinations=(),
+    **settings,
 ):
     return ExportGate(
         scenes,
@@ -140,5 +148,6 @@ def build_gate(
         routers=routers,
         console=console,
         attachments=attachments,
+        destinations=destinations,
         clock=Clock(),
     )

@@ -22,9 +22,11 @@ from pydantic import (
     create_model,
 )
 
+from exportgate.access.approvers import DEFAULT_APPROVERS, MAX_STEPS, Approvers
 from exportgate.errors import SetupError
 from exportgate.formats import FORMATS
 from exportgate.i18n import Label, Language, Message
+from exportgate.identity import Account
 
 Guard = Literal["step_up", "approval", "encryption"]
 GUARDED_FILTER = "guarded_filter"
@@ -59,6 +61,14 @@ def _require_formats(names: object) -> object:
     return names
 
 
+def _require_steps(steps: object) -> object:
+    if not isinstance(steps, list | tuple) or not 0 < len(steps) <= MAX_STEPS:
+        raise ValueError("not a list, or of a wrong length")
+    if not all(isinstance(step, Approvers) for step in steps):
+        raise ValueError("not approvers")
+    return steps
+
+
 # A description completes the sentence "The policy's … must be".
 Rows = Annotated[
     int | None,
@@ -73,6 +83,9 @@ Formats = Annotated[
     Field(description=f"a list of one or more of {', '.join(FORMATS)}, or None for all"),
     PlainValidator(_require_formats),
 ]
+_STEPS = "a list of one or two steps, such as [Approvers.manager()]"
+Steps = Annotated[Sequence[Approvers], Field(description=_STEPS), PlainValidator(_require_steps)]
+OptionalSteps = Annotated[Steps | None, Field(description=f"{_STEPS}, or None")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,6 +102,8 @@ class Policy:
     daily_rows: Rows = 20_000
     list_rows: Rows = 5_000
     approve_plain_text: Flag = True
+    approvers: Steps = (DEFAULT_APPROVERS,)
+    plain_approvers: OptionalSteps = None
     self_approval: Flag = False
     encryption: Encryption = "plain_text"
     formats: Formats = None
@@ -112,6 +127,16 @@ class Policy:
 
     def of(self, scene: str) -> "Policy":
         return replace(self, scenes={}, **self.scenes.get(scene, {}))
+
+    @property
+    def all_approvers(self) -> list[Approvers]:
+        """Of all steps, in all scenes."""
+        policies = [self, *map(self.of, self.scenes)]
+        return [step for one in policies for step in (*one.approvers, *(one.plain_approvers or ()))]
+
+    def may_ask_to_approve(self, account: Account) -> bool:
+        """The default approvers always count, for requests from before a change of the policy."""
+        return any(one.may_include(account) for one in (DEFAULT_APPROVERS, *self.all_approvers))
 
     @property
     def allowed_formats(self) -> tuple[str, ...]:
@@ -152,6 +177,7 @@ class Facts:
     row_limit: int
     untrusted_addresses: Sequence[str]
     """Where a file's password would go, if a session alone can change those addresses."""
+    is_for_schedule: bool
 
 
 @dataclass(frozen=True)
@@ -255,6 +281,8 @@ def _rows_below_full(policy: Policy, scope_rows: int, history: History) -> float
 
 
 def _approval_reasons(policy: Policy, facts: Facts, history: History) -> Iterator[Reason]:
+    if facts.is_for_schedule:
+        yield Reason("approval", "schedule", Message("guard.schedule"))
     daily_total = facts.rows + history.without_approval
     if facts.rows > _or_unlimited(policy.approval_rows):
         detail = Message("guard.many_rows", rows=facts.rows, limit=policy.approval_rows)

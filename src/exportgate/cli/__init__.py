@@ -19,6 +19,7 @@ from exportgate.cli import (
     grants,
     lookup,
     operate,
+    schedules,
     serve,
     trace,
     verify,
@@ -72,6 +73,7 @@ def build_command() -> typer.Typer:
         command.command()(function)
     command.add_typer(audit.audit, name="audit")
     command.add_typer(grants.grants, name="grants")
+    command.add_typer(schedules.schedules, name="schedules")
     command.add_typer(operate.tasks, name="tasks")
     command.command(hidden=True)(worker.worker_process)
     return command

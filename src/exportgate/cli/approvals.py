@@ -48,6 +48,18 @@ def _request_lines(task: dict[str, Any]) -> Iterator[str]:
     yield f"  Filters: {json.dumps(task['filters'], ensure_ascii=False)}"
     yield f"  Columns: {', '.join(task['columns'])}"
     yield f"  Encrypted: {'yes' if task['encrypted'] else 'no'}"
-    for guard in task["guards"]:
+    yield from decision_lines(task)
+
+
+def decision_lines(request: dict[str, Any]) -> Iterator[str]:
+    """What an approver should know of a task or a schedule, beyond what it asks for."""
+    for guard in request["guards"]:
         if guard["guard"] == "approval":
             yield f"  Why:     {guard['detail']}"
+    for given in request["approval"]["given"]:
+        yield f"  Approved by {given['name']}: {given['comment'] or '-'}"
+    context = request["context"]
+    if context:
+        yield f"  Exported in 30 days: {context['recent_rows']:,} rows"
+        for change in context["changes"]:
+            yield f"  CHANGED: {change}"

@@ -15,7 +15,6 @@ from exportgate.errors import ProblemError, SetupError
 from exportgate.formats import FORMATS
 from exportgate.gate import Core, ExportGate
 from exportgate.gate.diagnosis import grant_and_key_warnings, proxy_warnings
-from exportgate.identity import Permission
 from exportgate.notify.channels import Medium
 from exportgate.notify.phone_numbers import home_country_code
 from exportgate.scenes.fields import Single
@@ -88,6 +87,8 @@ def _check_application(
     )
     check("approvers", partial(_approvers, gate, tenant), fix="Fix `Identity.holders`.")
     check("channels", partial(_channels, gate), fix="Check EXPORTGATE_SMTP_URL.")
+    for destination in gate.destinations:
+        check(f"destination {destination.name}", destination.check, fix="Check its declaration.")
     check("formats", partial(_formats, gate), fix="Check EXPORTGATE_PDF_FONTS.")
 
 
@@ -190,15 +191,24 @@ def _login(gate: ExportGate, token: str | None) -> None:
 
 
 def _approvers(gate: ExportGate, tenant: str | None) -> Iterator[str]:
-    holders = gate.identity.holders(Permission.APPROVE, tenant)
+    for step in dict.fromkeys(one.step for one in gate.policy.all_approvers):
+        if step and step.permission:
+            yield from _holders(gate, step.permission, tenant)
+        for account_id in step.account_ids if step else ():
+            if gate.identity.account(account_id, tenant) is None:
+                yield f"the policy names {account_id!r}, which is no active account."
+
+
+def _holders(gate: ExportGate, permission: str, tenant: str | None) -> Iterator[str]:
+    holders = gate.identity.holders(permission, tenant)
     if holders is None:
         yield "they will not be told of requests. Implement `Identity.holders`."
     elif not holders:
-        yield f"there is none, so large exports are refused. Give someone {Permission.APPROVE}."
+        yield f"there is none, so large exports are refused. Give someone {permission}."
     elif len(holders) == 1:
         yield (
             f"only {holders[0].name} approves, and not their own exports. "
-            f"Give another {Permission.APPROVE}."
+            f"Give another {permission}."
         )
 
 

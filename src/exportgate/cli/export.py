@@ -3,7 +3,7 @@
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 import typer
 from rich.console import Console
@@ -79,9 +79,7 @@ def export(
     token: Token = None,
 ) -> None:
     """Export a scene through a running service."""
-    out = Path(destination)
-    if destination.endswith("/") and not out.is_dir():
-        raise CommandError(f"There is no folder {destination}. Create it first.")
+    out = out_path(destination)
     if task_id and (format_ or filters or order or reason or plain or encrypt is not None):
         raise CommandError(
             "--task goes on with a request as it was made. Leave out the options that describe one."
@@ -106,13 +104,23 @@ def export(
             formats = [one["name"] for one in client.items("/export-formats", scene=scene)]
             body["format"] = _choose_format(format_, out, formats)
             task = post_with_step_up(client, "/export-tasks", body=body, method=step_up)
-        task = _wait_for_approval(client, task)
-        console = Console(stderr=True)
-        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = _wait_for_file(client, task, progress)
-            download(client, task, draft, progress)
-        target = target_path(out, Path(task["file_name"]))
-        Path(draft.name).replace(target)
+        save_file(client, _wait_for_approval(client, task), draft, out)
+
+
+def out_path(typed: str) -> Path:
+    if typed.endswith("/") and not Path(typed).is_dir():
+        raise CommandError(f"There is no folder {typed}. Create it first.")
+    return Path(typed)
+
+
+def save_file(client: Client, task: dict[str, Any], draft: IO[bytes], out: Path) -> None:
+    """Wait for the task's file, download it into `draft`, and give that its name."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = _wait_for_file(client, task, progress)
+        download(client, task, draft, progress)
+    target = target_path(out, Path(task["file_name"]))
+    Path(draft.name).replace(target)
     _print_summary(task, target)
 
 

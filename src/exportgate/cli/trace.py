@@ -93,6 +93,10 @@ def export_lines(match: dict[str, Any], why: list[str]) -> Iterator[str]:
         yield f"  Approved:   {approval['at']} by {approval['name']} ({approval['account_id']})"
     for download in match["downloads"]:
         yield f"  Downloaded: {download['at']} by {download['account_name']} from {download['ip']}"
+    sent = match["delivery"]
+    if sent:
+        doubt = "" if sent["is_confirmed"] else ", not confirmed"
+        yield f"  Delivered:  {sent['at']} to {sent['destination']} ({sent['address']}){doubt}"
     if not match["is_complete"]:
         yield "  Incomplete: some of its audit events are missing or failed their check."
     elif not match["downloads"]:

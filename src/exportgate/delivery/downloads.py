@@ -19,7 +19,7 @@ from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.keys import Keys
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
-from exportgate.tasks.seal import is_intact
+from exportgate.tasks.seal import unsealed
 from exportgate.tasks.status import Status, wrong_status
 from exportgate.tasks.store import find_own_task, save_part
 from exportgate.tasks.task import File, Task
@@ -118,8 +118,11 @@ class Downloads:
             raise wrong_status(status, Status.COMPLETED)
         # Someone who can write to the table must not be able to take over a task, or to point it at
         # another task's file.
-        if not is_intact(self.keys, task) or not task.file_key.startswith(f"{task.folder}/"):
+        plan = unsealed(self.keys, task)
+        if not task.file_key.startswith(f"{task.folder}/"):
             raise failures.SNAPSHOT_DAMAGED()
+        if plan.destination:  # It was approved for that place only.
+            raise problems.GOES_TO_DESTINATION(destination=plan.destination.name)
         return task.file_key, task.file
 
     def _stream(

@@ -10,6 +10,8 @@ from exportgate.audit.checkpoints import CHECKPOINTS_FILE
 from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock, system_clock
 from exportgate.console import Console
+from exportgate.destinations import Destination
+from exportgate.destinations.registry import Destinations
 from exportgate.errors import SetupError
 from exportgate.gate.core import Core
 from exportgate.gate.service import Chore, Service
@@ -50,6 +52,7 @@ class ExportGate:
         console: Console | None = None,
         attachments: Attachments | None = None,
         channels: Sequence[Channel] = (),
+        destinations: Sequence[Destination] = (),
         routers: Sequence["APIRouter"] = (),
         chores: Sequence[Chore] = (),
         origins: Sequence[str] = (),
@@ -62,6 +65,7 @@ class ExportGate:
         self.console = console or Console()
         self.attachments = attachments
         self.channels = one_for_each_medium([*channels_from(self.settings), *channels])
+        self.destinations = Destinations(destinations, self.scenes)
         self.routers = routers
         self.chores = chores
         self.origins = list(origins)
@@ -112,6 +116,12 @@ class ExportGate:
                     f"The policy names the scene {name!r}, which is not declared. "
                     f"The scenes are {', '.join(scene.name for scene in self.scenes)}."
                 )
+        asks_for_manager = any(one.step is None for one in self.policy.all_approvers)
+        if asks_for_manager and not self.identity.knows_managers():
+            raise SetupError(
+                "The policy has Approvers.manager(). "
+                "Implement `Identity.manager_of`, or give Hosted(…, manager=…)."
+            )
         for scene in self.scenes:
             has_links = any(isinstance(field, Links) for field in scene.fields)
             if has_links and self.attachments is None:
@@ -131,6 +141,7 @@ class ExportGate:
             identity=self.identity,
             policy=self.policy,
             attachments=self.attachments,
+            destinations=self.destinations,
             wake_workers=wake_workers,
         )
         pause_if_log_was_cut(parts)

@@ -17,6 +17,8 @@ from exportgate.gate.api.grants import GrantsApi
 from exportgate.gate.api.intake import IntakeApi
 from exportgate.gate.api.lists import ListsApi
 from exportgate.gate.api.rules import Call, Rules
+from exportgate.gate.api.saved import SavedApi
+from exportgate.gate.api.schedules import SchedulesApi
 from exportgate.gate.api.signals import SignalsApi
 from exportgate.gate.api.tasks import TasksApi, TaskViews
 from exportgate.gate.api.tracing import TracingApi
@@ -91,13 +93,21 @@ class Service:
             self.jobs.add(self._as_job(chore))
 
         # The application API.
-        views = TaskViews(rules=rules, clock=core.clock)
+        views = TaskViews(rules=rules, outbox=core.outbox, clock=core.clock)
         self.catalogue = CatalogueApi(
-            _scenes=parts.scenes, _grants=parts.grants, _policy=parts.assessor.policy, _rules=rules
+            _scenes=parts.scenes,
+            _grants=parts.grants,
+            _policy=parts.assessor.policy,
+            _is_approver=parts.is_approver,
+            _rules=rules,
         )
         self.intake = IntakeApi(_parts=parts, _rules=rules, _views=views)
         self.tasks = TasksApi(_core=core, _rules=rules, _views=views)
-        self.approvals = ApprovalsApi(_approvals=parts.approvals, _rules=rules, _views=views)
+        self.approvals = ApprovalsApi(
+            _approvals=parts.approvals, _requesters=parts.requesters, _rules=rules, _views=views
+        )
+        self.saved = SavedApi(_saved=parts.saved, _intake=self.intake, _rules=rules)
+        self.schedules = SchedulesApi(_parts=parts, _rules=rules, _views=views)
         self.downloads = DownloadsApi(_parts=parts, _rules=rules)
         self.lists = ListsApi(_lists=parts.lists, _rules=rules)
         self.grants = GrantsApi(_grants=parts.grants, _rules=rules)

@@ -38,6 +38,11 @@ def engine_jobs(parts: Parts, health: Health) -> Iterator[Job]:
     yield Job("file passwords", 0.25, partial(_send_passwords, parts))
     for medium in core.outbox.channels:
         yield Job(f"messages by {medium}", 0.5, partial(core.outbox.deliver, medium))
+    yield Job("schedules", 1, parts.timer.tick)
+    # Each destination has a job, so that one that hangs delays no other. They are told by number,
+    # because anyone may ask /healthz.
+    for number, destination in enumerate(parts.destinations, 1):
+        yield Job(f"deliveries {number}", 1, partial(parts.courier.deliver_due, destination))
     yield Job("proxies", 1, core.proxies.store, at_close=True)
     yield Job("ledger index", 30, parts.ledger_index.catch_up)
     yield Job("counters", 10, partial(count_new_events, core.state))

@@ -11,24 +11,34 @@ from exportgate.audit.denials import Denials
 from exportgate.audit.full_check import FullCheck
 from exportgate.audit.search import AuditReader
 from exportgate.delivery.attachments import AttachmentLinks, AttachmentStore
+from exportgate.delivery.courier import Courier
 from exportgate.delivery.downloads import Downloads
 from exportgate.delivery.tickets import Tickets
+from exportgate.destinations.registry import Destinations
 from exportgate.gate.core import Core
-from exportgate.identity import Identity
+from exportgate.identity import Account, Identity
 from exportgate.intake.approvals import Approvals
 from exportgate.intake.assessment import Assessor
 from exportgate.intake.commit import Committer
 from exportgate.intake.lockout import Lockout
+from exportgate.intake.reruns import Reruns
 from exportgate.intake.step_up import StepUps
 from exportgate.monitoring.signals import SignalWatcher
 from exportgate.monitoring.volume import Volume
 from exportgate.notify.alerts import Alerts
 from exportgate.operations.explanation import Explainer
 from exportgate.review.evidence import Evidence
+from exportgate.review.requester import Requesters
 from exportgate.review.signals import Signals
 from exportgate.review.suspending import Suspender
 from exportgate.scenes.attachments import Attachments
 from exportgate.scenes.registry import Registry
+from exportgate.schedules.decisions import ScheduleDecisions
+from exportgate.schedules.lifecycle import ScheduleLifecycle
+from exportgate.schedules.requests import ScheduleRequests
+from exportgate.schedules.runs import Runs
+from exportgate.schedules.saved import SavedExports
+from exportgate.schedules.timer import Timer
 from exportgate.tasks.steps import Wake
 from exportgate.tracing.inquiries import Inquiries
 from exportgate.tracing.ledger_index import LedgerIndex
@@ -46,16 +56,19 @@ class Parts:
         identity: Identity,
         policy: Policy,
         attachments: Attachments | None,
+        destinations: Destinations,
         wake_workers: Wake,
     ) -> None:
         self.core = core
         self.scenes = scenes
         self.identity = identity
         self.attachments = attachments
+        self.destinations = destinations
         self.alerts = Alerts(identity=identity, outbox=core.outbox)
         self.runner = core.runner(scenes, wake_workers)
         self._build_access(policy)
         self._build_intake(policy, wake_workers)
+        self._build_schedules(policy)
         self._build_delivery()
         self._build_audit()
         self._build_review()
@@ -106,7 +119,9 @@ class Parts:
             identity=self.identity,
             policy=policy,
             lifecycle=core.lifecycle,
+            outbox=core.outbox,
             keys=core.keys,
+            settings=core.settings,
             clock=core.clock,
             wake_workers=wake_workers,
         )
@@ -124,13 +139,75 @@ class Parts:
             state=core.state,
             assessor=self.assessor,
             step_ups=self.step_ups,
+            identity=self.identity,
             approvals=self.approvals,
+            reruns=Reruns(keys=core.keys, clock=core.clock),
             lifecycle=core.lifecycle,
             outbox=core.outbox,
             keys=core.keys,
             settings=core.settings,
             wake_workers=wake_workers,
         )
+
+    def _build_schedules(self, policy: Policy) -> None:
+        core = self.core
+        lifecycle = ScheduleLifecycle(
+            scenes=self.scenes,
+            log=core.log,
+            outbox=core.outbox,
+            keys=core.keys,
+            settings=core.settings,
+            clock=core.clock,
+        )
+        self.saved = SavedExports(state=core.state, assessor=self.assessor, clock=core.clock)
+        self.schedule_requests = ScheduleRequests(
+            state=core.state,
+            assessor=self.assessor,
+            step_ups=self.step_ups,
+            identity=self.identity,
+            destinations=self.destinations,
+            lifecycle=lifecycle,
+            outbox=core.outbox,
+            settings=core.settings,
+        )
+        self.schedules = ScheduleDecisions(
+            state=core.state,
+            scenes=self.scenes,
+            identity=self.identity,
+            policy=policy,
+            lifecycle=lifecycle,
+            task_lifecycle=core.lifecycle,
+            sweeper=core.sweeper,
+            keys=core.keys,
+            settings=core.settings,
+            clock=core.clock,
+        )
+        self.runs = Runs(
+            state=core.state,
+            assessor=self.assessor,
+            committer=self.committer,
+            destinations=self.destinations,
+            lifecycle=lifecycle,
+            keys=core.keys,
+            clock=core.clock,
+        )
+        self.timer = Timer(
+            state=core.state,
+            identity=self.identity,
+            runs=self.runs,
+            lifecycle=lifecycle,
+            outbox=core.outbox,
+            log=core.log,
+            keys=core.keys,
+            clock=core.clock,
+        )
+
+    def is_approver(self, account: Account) -> bool:
+        if self.approvals.is_approver(account):
+            return True
+        # A manager may have only schedules to decide on, or to oversee.
+        has_managers = any(one.step is None for one in self.approvals.policy.all_approvers)
+        return has_managers and self.schedules.is_approver_of_any(account)
 
     def _build_delivery(self) -> None:
         core = self.core
@@ -143,6 +220,18 @@ class Parts:
             identity=self.identity,
             log=core.log,
             keys=core.keys,
+            clock=core.clock,
+        )
+        self.courier = Courier(
+            state=core.state,
+            storage=core.storage,
+            destinations=self.destinations,
+            planner=self.planner,
+            identity=self.identity,
+            lifecycle=core.lifecycle,
+            log=core.log,
+            keys=core.keys,
+            settings=core.settings,
             clock=core.clock,
         )
         self.attachment_store = AttachmentStore(core.storage)
@@ -201,6 +290,13 @@ class Parts:
         settings = core.settings
         self.raised_signals = Signals(
             state=core.state, reader=self.audit_reader, log=core.log, keys=core.keys
+        )
+        self.requesters = Requesters(
+            state=core.state,
+            identity=self.identity,
+            assessor=self.assessor,
+            keys=core.keys,
+            clock=core.clock,
         )
         self.suspender = Suspender(
             state=core.state,

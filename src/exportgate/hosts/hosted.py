@@ -52,6 +52,7 @@ class Hosted(Identity):
     rows: Callable[[Account, str], Scope | Mapping[str, Scope]]
     roles: Callable[[Account], Sequence[Role]]
     holding: Callable[[str, str | None], Sequence[Account]] | None = None
+    manager: Callable[[Account], Account | None] | None = None
     password: Callable[[Caller, str], bool] | None = None
     trusted_addresses: bool = True
     cookies: Sequence[str] = ()
@@ -88,6 +89,12 @@ class Hosted(Identity):
 
     def holders(self, permission: str, tenant: str | None) -> Sequence[Account] | None:
         return self.holding(permission, tenant) if self.holding else None
+
+    def manager_of(self, account: Account) -> Account | None:
+        return self.manager(account) if self.manager else None
+
+    def knows_managers(self) -> bool:
+        return self.manager is not None
 
     def has_password(self, account: Account) -> bool:
         return self.password is not None

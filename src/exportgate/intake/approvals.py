@@ -1,44 +1,39 @@
-"""Approving and rejecting other people's exports, and using an approval again for a rerun."""
+"""Approving and rejecting other people's exports."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import sqlalchemy as sa
 
+from exportgate.access.approvers import DEFAULT_APPROVERS, DEFAULT_STEP, Route, is_among
 from exportgate.access.planner import can_access
 from exportgate.access.policy import Policy
+from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.audit.events import Actor
 from exportgate.clock import Clock
-from exportgate.errors import failures, problems
+from exportgate.errors import ProblemError, failures, problems
+from exportgate.i18n import Message
 from exportgate.identity import Account, Caller, Identity, Permission, asking_host
-from exportgate.intake.assessment import Assessment
 from exportgate.keys import Keys
+from exportgate.notify import templates
+from exportgate.notify.outbox import Outbox
+from exportgate.scenes.query.plan import ApprovalStep
 from exportgate.scenes.registry import Registry
 from exportgate.scope import Contact
+from exportgate.settings import Settings
 from exportgate.state import State, tenant_key
+from exportgate.tasks.decisions import already_decided
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
-from exportgate.tasks.seal import is_approved, is_intact, unsealed
+from exportgate.tasks.seal import is_intact, unsealed
 from exportgate.tasks.status import Status, wrong_status
 from exportgate.tasks.steps import Wake
 from exportgate.tasks.store import SELECT_TASKS, find_task, lock_task, read_tasks, save_part
 from exportgate.tasks.tables import task_table
-from exportgate.tasks.task import Approval, Task
+from exportgate.tasks.task import Task
 
-# The members of a plan that have no say in which values its file has. All others must be the same
-# for an approval to cover a rerun, and so must any member that is added later.
-_MAY_DIFFER_IN_A_RERUN = {
-    "as_of",
-    "row_limit",
-    "contact",
-    "needs_approval",
-    "encrypted",
-    "masked_filters",  # It follows from `filters`, and the first release did not have it.
-}
-
-
-def with_growth(approved_rows: int) -> int:
-    """An approval holds for up to a tenth more rows than the approver saw."""
-    return approved_rows + approved_rows // 10
+_TASKS_AT_ONCE = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,105 +43,149 @@ class Approvals:
     identity: Identity
     policy: Policy
     lifecycle: Lifecycle
+    outbox: Outbox
     keys: Keys
+    settings: Settings
     clock: Clock
     wake_workers: Wake
 
-    def approvers_for(self, requester: Account, policy: Policy) -> list[Contact] | None:
-        """None if the host cannot say who could approve."""
-        with asking_host():
-            holders = self.identity.holders(Permission.APPROVE, requester.tenant)
-            if holders is None:
-                return None
-            return [
-                holder.contact()
-                for holder in holders
-                if holder.can(Permission.APPROVE)
-                and holder.tenant == requester.tenant
-                and (policy.self_approval or holder.id != requester.id)
-            ]
-
     def queue(self, account: Account, after: str | None, limit: int) -> list[Task]:
-        """The requests that the account can decide, oldest first.
+        """The requests that the account can decide now, oldest first.
 
         One that was changed in the database is failed here, so that no approver is shown it.
         """
-        while True:
-            tasks = self._waiting(account, after, limit)
-            damaged = [task for task in tasks if not is_intact(self.keys, task)]
-            if not damaged:
-                return tasks
-            for task in damaged:
-                self._fail_as_damaged(task.id)
+        self._require_approver(account)
+        return list(islice(self._to_decide(account, after), limit))
+
+    def _require_approver(self, account: Account) -> None:
+        if not self.policy.may_ask_to_approve(account):
+            raise problems.PERMISSION_DENIED(permission=Permission.APPROVE)
+        with self.state.reading() as connection:
+            refuse_if_suspended(connection, self.keys, account)
+
+    def is_approver(self, account: Account) -> bool:
+        """Anyone could be a manager, so a manager counts only while a request waits for them."""
+        steps = [one.step for one in (DEFAULT_APPROVERS, *self.policy.all_approvers)]
+        if any(step and is_among(step, account) for step in steps):
+            return True
+        return None in steps and next(self._to_decide(account, None), None) is not None
 
     def approve(self, caller: Caller, task_id: str, comment: str | None) -> Task:
-        with self.state.reading() as connection:
-            task = self._undecided(connection, caller.account, task_id, lock=False)
-        if not is_intact(self.keys, task):
-            self._fail_as_damaged(task.id)
-            raise wrong_status(Status.FAILED, Status.AWAITING_APPROVAL)
+        approver = caller.account
+        task, route = self._checked(approver, task_id)
         self._require_active_owner(task)
+        following = [] if route.is_at_last_step else route.contacts_after(self.identity, approver)
         with self.state.writing() as connection:
             hold_off_pause(connection)
             refuse_if_paused(connection, task.owner_id)
-            task = self._undecided(connection, caller.account, task_id, lock=True)
+            task = self._locked(connection, task)
+            if not route.is_at_last_step:
+                task = self.lifecycle.approve_first(connection, task, Actor.of(caller), comment)
+                return self.ask(connection, task, following)
             task = self.lifecycle.approve(connection, task, Actor.of(caller), comment)
         self.wake_workers()
         return task
 
     def reject(self, caller: Caller, task_id: str, comment: str | None) -> Task:
+        task, _ = self._checked(caller.account, task_id)
         with self.state.writing() as connection:
-            task = self._undecided(connection, caller.account, task_id, lock=True)
+            task = self._locked(connection, task)
             return self.lifecycle.reject(connection, task, Actor.of(caller), comment)
 
-    def covering(
-        self, connection: sa.Connection, assessment: Assessment, task_id: str | None
-    ) -> Task | None:
-        """That earlier task, if its approval covers the request.
+    def ask(self, connection: sa.Connection, task: Task, approvers: Sequence[Contact]) -> Task:
+        """Queue a message to the approvers of the stored task's present step."""
+        if task.approval is None:
+            return task
+        mail = templates.APPROVAL_WANTED(
+            task_id=task.id,
+            name=task.owner_name,
+            rows=task.row_count,
+            scene=self.scenes[task.scene].label,
+            reason=task.request.reason or "-",
+            why=[reason.detail for reason in task.reasons if reason.guard == "approval"],
+        )
+        count = self.outbox.post(connection, approvers, mail, shared=True, about=task.step_name)
+        return save_part(connection, task, replace(task.approval, messages=count))
 
-        It does so once, for the same request and the same data, and only if no byte has left.
-        """
-        earlier = find_task(connection, task_id) if task_id else None
-        if earlier is None or earlier.approval is None:
-            return None
-        if earlier.downloaded or earlier.approval.is_spent:
-            return None
-        if not (is_intact(self.keys, earlier) and is_approved(self.keys, earlier, self.clock())):
-            return None
-        approved = unsealed(self.keys, earlier).model_dump(exclude=_MAY_DIFFER_IN_A_RERUN)
-        asked = assessment.query.plan.model_dump(exclude=_MAY_DIFFER_IN_A_RERUN)
-        if approved != asked or earlier.request.to_json() != assessment.request.to_json():
-            return None
-        return earlier if assessment.row_count <= with_growth(earlier.counted_rows) else None
+    def _to_decide(self, account: Account, after: str | None) -> Iterator[Task]:
+        last = self._concerning(account, after) if after else None
+        while True:
+            tasks = self._waiting(account.tenant, last)
+            for task in tasks:
+                if not is_intact(self.keys, task):
+                    self._fail_as_damaged(task.id)
+                elif self._route_of(task).is_turn_of(account):
+                    yield task
+            if len(tasks) < _TASKS_AT_ONCE:
+                return
+            last = tasks[-1]
 
-    def spend(
-        self, connection: sa.Connection, assessment: Assessment, task_id: str | None
-    ) -> Approval | None:
-        """Use up the approval that covers the request. The caller holds the account's lock."""
-        earlier = self.covering(connection, assessment, task_id)
-        if earlier is None or earlier.approval is None:
-            return None
-        spent = replace(earlier.approval, is_spent=True, approved_rows=earlier.counted_rows)
-        save_part(connection, earlier, spent)
-        return spent
-
-    def _waiting(self, account: Account, after: str | None, limit: int) -> list[Task]:
-        account.require(Permission.APPROVE)
+    def _waiting(self, tenant: str | None, last: Task | None) -> list[Task]:
         task = task_table.c
-        self_approved = [one.name for one in self.scenes if self.policy.of(one.name).self_approval]
         waiting = SELECT_TASKS.where(
             task.status == Status.AWAITING_APPROVAL,
-            task.tenant == tenant_key(account.tenant),
+            task.tenant == tenant_key(tenant),
             task.expires_at > self.clock(),
-            (task.owner_id != account.id) | task.scene.in_(self_approved),
         )
+        if last:
+            waiting = waiting.where(
+                sa.tuple_(task.created_at, task.id) > (last.created_at, last.id)
+            )
+        oldest_first = waiting.order_by(task.created_at, task.id)
         with self.state.reading() as connection:
-            if after is not None:
-                last = _needing_approval(connection, account, after, lock=False)
-                waiting = waiting.where(
-                    sa.tuple_(task.created_at, task.id) > (last.created_at, last.id)
-                )
-            return read_tasks(connection, waiting.order_by(task.created_at, task.id).limit(limit))
+            return read_tasks(connection, oldest_first.limit(_TASKS_AT_ONCE))
+
+    def _route_of(self, task: Task) -> Route:
+        """A damaged task, and one of the first release, have the default step."""
+        steps: Sequence[ApprovalStep] = ()
+        first = None
+        if is_intact(self.keys, task):
+            steps = unsealed(self.keys, task).approval_steps
+            first = task.first_approval
+        return Route(
+            steps=steps or [DEFAULT_STEP],
+            tenant=task.tenant or None,
+            owner_id=task.owner_id,
+            self_approval=self.policy.of(task.scene).self_approval,
+            approved_by=[first["account_id"]] if first else [],
+        )
+
+    def _concerning(self, approver: Account, task_id: str) -> Task:
+        """To an approver, any other task is like one that does not exist."""
+        with self.state.reading() as connection:
+            task = find_task(connection, task_id)
+        if task is None or task.approval is None or not self._route_of(task).concerns(approver):
+            raise problems.TASK_NOT_FOUND()
+        return task
+
+    def _checked(self, approver: Account, task_id: str) -> tuple[Task, Route]:
+        """The task, if it is this approver's turn to decide on it."""
+        self._require_approver(approver)
+        task = self._concerning(approver, task_id)
+        self._require_waiting(task)
+        if not is_intact(self.keys, task):
+            self._fail_as_damaged(task.id)
+            raise wrong_status(Status.FAILED, Status.AWAITING_APPROVAL)
+        route = self._route_of(task)
+        route.require_turn_of(approver)
+        return task, route
+
+    def _locked(self, connection: sa.Connection, seen: Task) -> Task:
+        """The task, unless someone else has decided on its step since it was `seen`."""
+        task = find_task(connection, seen.id, lock=True) or seen
+        self._require_waiting(task)
+        if task.first_approval and not seen.first_approval:
+            raise self._already(task.first_approval, Message("decided.first_approval"))
+        return task
+
+    def _require_waiting(self, task: Task) -> None:
+        if task.decision:
+            outcome = "rejected" if task.status == Status.REJECTED else "approved"
+            raise self._already(task.decision, Message(f"decided.{outcome}"))
+        task.require_status(self.clock(), Status.AWAITING_APPROVAL)
+
+    def _already(self, decision: dict[str, str], outcome: Message) -> ProblemError:
+        return already_decided(decision, outcome, self.settings.timezone)
 
     def _fail_as_damaged(self, task_id: str) -> None:
         """It does not use `find_task`, since even the id may be damaged."""
@@ -163,23 +202,3 @@ class Approvals:
             owner = self.identity.account(task.owner_id, task.tenant or None)
         if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):
             raise problems.OWNER_INACTIVE()
-
-    def _undecided(
-        self, connection: sa.Connection, approver: Account, task_id: str, *, lock: bool
-    ) -> Task:
-        approver.require(Permission.APPROVE)
-        task = _needing_approval(connection, approver, task_id, lock=lock)
-        if task.owner_id == approver.id and not self.policy.of(task.scene).self_approval:
-            raise problems.OWN_REQUEST()
-        task.require_status(self.clock(), Status.AWAITING_APPROVAL)
-        return task
-
-
-def _needing_approval(
-    connection: sa.Connection, approver: Account, task_id: str, *, lock: bool
-) -> Task:
-    """To an approver, any other task is like one that does not exist."""
-    task = find_task(connection, task_id, lock=lock)
-    if task is None or task.tenant != tenant_key(approver.tenant) or task.approval is None:
-        raise problems.TASK_NOT_FOUND()
-    return task

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
+from exportgate.access.approvers import Route, steps_for
 from exportgate.access.planner import Planner, host_rows_of
 from exportgate.access.policy import Decision, Facts, History, Policy, decide
 from exportgate.access.suspensions import refuse_if_suspended
@@ -24,6 +25,7 @@ from exportgate.keys import Keys
 from exportgate.notify.outbox import Outbox
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.query.query import Query
+from exportgate.scenes.relative_days import with_days_resolved
 from exportgate.scope import ALL
 from exportgate.settings import Settings
 from exportgate.state import State
@@ -39,8 +41,10 @@ _SCOPE_COUNT_ROOM = 25_000
 class Assessment:
     caller: Caller
     request: ExportRequest
-    """Without paging keys, and with its order in the clean form."""
+    """Without paging keys, with its relative days as dates, and its order in the clean form."""
     rerun_of: str | None
+    schedule: str | None = None
+    """In the request for a schedule, all that it asks for, as one text."""
     query: Query
     roles_by_key: Mapping[str, set[str]]
     policy: Policy
@@ -71,8 +75,21 @@ class Assessment:
         Also any untrusted addresses, so that the password goes where the challenge said.
         """
         whole = [self.request.to_json(), self.rerun_of, self.query.plan.resolved_fields]
-        whole += self.untrusted_addresses
+        whole += [self.schedule, *self.untrusted_addresses]
         return hashlib.sha256(json.dumps(whole).encode()).hexdigest()
+
+    def route(self, identity: Identity) -> Route:
+        """Who is to approve the request. A filter on a masked field counts as plain access."""
+        account = self.caller.account
+        approvers = self.policy.approvers
+        if self.query.unmasked_fields or self.query.plan.masked_filters:
+            approvers = self.policy.plain_approvers or approvers
+        return Route(
+            steps=steps_for(approvers, identity, account),
+            tenant=account.tenant,
+            owner_id=account.id,
+            self_approval=self.policy.self_approval,
+        )
 
     def _facts(self) -> Facts:
         """All that the policy's rules may go by. Add to it here for a new rule."""
@@ -88,6 +105,7 @@ class Assessment:
             encrypt=self.request.encrypt,
             row_limit=self.format.capped(plan.row_limit),
             untrusted_addresses=self.untrusted_addresses,
+            is_for_schedule=self.schedule is not None,
         )
 
 
@@ -109,6 +127,7 @@ class Assessor:
         *,
         rerun_of: str | None,
         may_count: Callable[[Assessment], bool],
+        schedule: str | None = None,
     ) -> Assessment:
         """Raises a refusal if the account may not have this at all.
 
@@ -121,7 +140,7 @@ class Assessor:
         # This comes first, to spare the business database a count that would be in vain.
         with self.state.reading() as connection:
             history = self.require_room(connection, caller.account, scene.name)
-        assessment = self._plan(caller, request, rerun_of, history)
+        assessment = replace(self._plan(caller, request, rerun_of, history), schedule=schedule)
         if assessment.query.plan.probing and not may_count(assessment):
             return assessment
         return self._count(assessment)
@@ -132,6 +151,13 @@ class Assessor:
             refuse_if_suspended(connection, self.keys, caller.account)
             usage = usage_of(connection, caller.account, request.scene, self.clock())
         return self._count(self._plan(caller, request, None, usage.history))
+
+    def plan_only(self, caller: Caller, request: ExportRequest) -> Assessment:
+        """The fields and the scope that a request would have now. Nothing is counted."""
+        scene = self.planner.scene_for(caller.account, request.scene)
+        policy = self.policy.of(scene.name)
+        require_offered(request.format, scene=scene.name, policy=policy, settings=self.settings)
+        return self._plan(caller, request, None, History(without_step_up=0, without_approval=0))
 
     def require_room(self, connection: sa.Connection, account: Account, scene: str) -> History:
         """Refuse if the account may start no export now. Gives what it has exported lately."""
@@ -145,6 +171,9 @@ class Assessor:
     def _plan(
         self, caller: Caller, request: ExportRequest, rerun_of: str | None, history: History
     ) -> Assessment:
+        scene = self.planner.scene_for(caller.account, request.scene)
+        today = self.clock().astimezone(self.settings.timezone).date()
+        request = replace(request, filters=with_days_resolved(scene, request.filters, today))
         planned = self.planner.plan_export(
             caller.account,
             request.scene,

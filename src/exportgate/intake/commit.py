@@ -13,14 +13,17 @@ import sqlalchemy as sa
 from exportgate.access.grant_use import note_use
 from exportgate.access.planner import require_within_limit
 from exportgate.audit.events import Actor
-from exportgate.errors import ProblemError, problems
+from exportgate.identity import Identity
 from exportgate.intake.approvals import Approvals
 from exportgate.intake.assessment import Assessment, Assessor
+from exportgate.intake.authorisation import Authorisation
+from exportgate.intake.challenges import require_encryption, step_up_required
 from exportgate.intake.new_task import new_task
+from exportgate.intake.reruns import Reruns
 from exportgate.intake.step_up import StepUps
 from exportgate.keys import Keys
-from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
+from exportgate.scenes.query.plan import ApprovalStep
 from exportgate.scope import Contact
 from exportgate.settings import Settings
 from exportgate.state import State, lock, tenant_key
@@ -31,20 +34,12 @@ from exportgate.tasks.steps import Wake
 from exportgate.tasks.task import Approval, Task
 
 
-@dataclass(frozen=True, kw_only=True)
-class Authorisation:
-    """What a request brings along to pass its guards. Each is checked, and used up, at commit."""
-
-    step_up_proof: str | None = None
-    approved_task_id: str | None = None
-    """An earlier task of the same account, whose approval may cover this request."""
-
-
 @dataclass(frozen=True)
 class _ApprovalRoute:
     """How the request gets its approval, if it needs one."""
 
     is_covered: bool = False
+    steps: Sequence[ApprovalStep] = ()
     approvers: Sequence[Contact] = ()
 
 
@@ -59,7 +54,9 @@ class Committer:
     state: State
     assessor: Assessor
     step_ups: StepUps
+    identity: Identity
     approvals: Approvals
+    reruns: Reruns
     lifecycle: Lifecycle
     outbox: Outbox
     keys: Keys
@@ -69,7 +66,7 @@ class Committer:
     def commit(self, assessment: Assessment, authorisation: Authorisation) -> Task:
         """Raises `step_up_required`, with a new challenge, if a proof is needed and missing."""
         while True:
-            self._require_encryption(assessment)
+            require_encryption(assessment, self.outbox)
             route = self._approval_route(assessment, authorisation)
             try:
                 task = self._store(assessment, authorisation, route)
@@ -77,29 +74,25 @@ class Committer:
                 assessment = changed.assessment
                 continue
             if task is None:
-                raise self._step_up_required(assessment, authorisation, route)
+                raise step_up_required(
+                    self.step_ups,
+                    assessment,
+                    self.settings.language,
+                    needs_approval=bool(route.steps),
+                    proof_rejected=bool(authorisation.step_up_proof),
+                )
             self.wake_workers()
             return task
-
-    def _require_encryption(self, assessment: Assessment) -> None:
-        """Refuse at once what no step-up could make possible."""
-        decision = assessment.decision
-        if not decision.needs("encryption"):
-            return
-        if assessment.query.unmasked_fields and assessment.request.encrypt is False:
-            raise problems.ENCRYPTION_REQUIRED()
-        if not self.outbox.addresses(assessment.caller.contact):
-            raise problems.NO_PASSWORD_CHANNEL(why=decision.why("encryption"))
 
     def _approval_route(
         self, assessment: Assessment, authorisation: Authorisation
     ) -> _ApprovalRoute:
-        needs_approval = assessment.decision.needs("approval")
+        needs_approval = assessment.decision.needs("approval") and not authorisation.standing
         if needs_approval and not self._is_covered(assessment, authorisation):
-            approvers = self.approvals.approvers_for(assessment.caller.account, assessment.policy)
-            if approvers == []:
-                raise problems.NO_APPROVER(why=assessment.disclosed_decision.why("approval"))
-            return _ApprovalRoute(approvers=approvers or ())
+            route = assessment.route(self.identity)
+            why = assessment.disclosed_decision.why("approval")
+            approvers = route.first_contacts(self.identity, why)
+            return _ApprovalRoute(steps=route.steps, approvers=approvers)
         # No approval is awaited, so even a guarded count may now lead to a refusal.
         require_within_limit(assessment.row_count, assessment.query.plan.row_limit, self.settings)
         assessment.format.require_within_limit(assessment.row_count)
@@ -107,9 +100,7 @@ class Committer:
 
     def _is_covered(self, assessment: Assessment, authorisation: Authorisation) -> bool:
         with self.state.reading() as connection:
-            earlier = self.approvals.covering(
-                connection, assessment, authorisation.approved_task_id
-            )
+            earlier = self.reruns.covering(connection, assessment, authorisation.approved_task_id)
         return earlier is not None
 
     def _store(
@@ -127,16 +118,26 @@ class Committer:
             if current.decision.codes != assessment.decision.codes:
                 raise _DecisionChangedError(current)
 
+            standing = authorisation.standing
             step_up = self._use_proof(connection, current, authorisation)
-            if step_up is None and current.decision.needs("step_up"):
+            if current.decision.needs("step_up") and not (step_up or standing):
                 return None
             earlier_approval = None
             if route.is_covered:
                 earlier_approval = self._use_approval(connection, current, authorisation)
 
-            task = new_task(self.keys, current, step_up=step_up, earlier_approval=earlier_approval)
-            if task.status == Status.AWAITING_APPROVAL:
-                self._ask_approvers(connection, task, current, route.approvers)
+            recipient = self.outbox.recipient(current.caller.contact)
+            task = new_task(
+                self.keys,
+                current,
+                step_up=step_up,
+                earlier_approval=earlier_approval,
+                standing=standing,
+                approval_steps=route.steps,
+                reached_by=recipient.medium if recipient else None,
+            )
+            if standing:
+                standing.record_run(connection, task)
             note_use(
                 connection,
                 tenant=task.tenant,
@@ -145,9 +146,10 @@ class Committer:
                 roles_by_key=current.roles_by_key,
                 at=task.created_at,
             )
-            self.lifecycle.create(
-                connection, task, Actor.of(current.caller), current.query.plan.scope
-            )
+            approval = standing.decision if standing else task.decision
+            self.lifecycle.create(connection, task, Actor.of(current.caller), approval)
+            if task.status == Status.AWAITING_APPROVAL:
+                task = self.approvals.ask(connection, task, route.approvers)
         return task
 
     def _use_proof(
@@ -161,44 +163,7 @@ class Committer:
     def _use_approval(
         self, connection: sa.Connection, assessment: Assessment, authorisation: Authorisation
     ) -> Approval:
-        approval = self.approvals.spend(connection, assessment, authorisation.approved_task_id)
+        approval = self.reruns.spend(connection, assessment, authorisation.approved_task_id)
         if approval is None:  # Another rerun has just used it. The rollback keeps the proof.
             raise _DecisionChangedError(assessment)
         return approval
-
-    def _ask_approvers(
-        self,
-        connection: sa.Connection,
-        task: Task,
-        assessment: Assessment,
-        approvers: Sequence[Contact],
-    ) -> None:
-        mail = templates.APPROVAL_WANTED(
-            task_id=task.id,
-            name=task.owner_name,
-            rows=task.row_count,
-            scene=assessment.query.scene.label,
-            reason=task.request.reason or "-",
-            why=assessment.decision.why("approval"),
-        )
-        self.outbox.post(connection, approvers, mail, shared=True)
-
-    def _step_up_required(
-        self, assessment: Assessment, authorisation: Authorisation, route: _ApprovalRoute
-    ) -> ProblemError:
-        caller = assessment.caller
-        decision = assessment.disclosed_decision
-        why = decision.why("step_up", "approval")
-        methods = self.step_ups.methods(caller)
-        if not methods:
-            return problems.NO_STEP_UP_METHOD(why=why)
-        language = caller.origin.language or self.settings.language
-        challenge_id = self.step_ups.challenge(caller, assessment.request.scene, assessment.digest)
-        return problems.STEP_UP_REQUIRED(why=why).adding(
-            challenge_id=challenge_id,
-            methods=methods,
-            row_count=None if assessment.query.plan.probing else assessment.row_count,
-            needs_approval=assessment.decision.needs("approval") and not route.is_covered,
-            proof_rejected=bool(authorisation.step_up_proof),
-            guards=[reason.rendered(language) for reason in decision.reasons],
-        )

@@ -24,7 +24,7 @@ class Alerts:
 
     def prepare(
         self, about: Actor, what: Message, *, shared: bool = True
-    ) -> Callable[[sa.Connection], None]:
+    ) -> Callable[[sa.Connection], object]:
         """Look up the recipients, and return a function that queues the alert for them.
 
         The lookup asks the host, which must not hold up a transaction. So call this outside a

@@ -45,6 +45,8 @@ message_table = sa.Table(
     sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
     sa.Column("created_at", Instant, nullable=False),
     sa.Column("due_at", Instant, nullable=False),
+    sa.Column("about", sa.Text),
+    sa.Index("ix_message_about", "about"),
     sa.Index("ix_message_due", "medium", "due_at"),
 )
 
@@ -77,13 +79,17 @@ class Outbox:
             if medium in self.channels and _WELL_FORMED[medium].fullmatch(address)
         }
 
-    def recipient(self, contact: Contact) -> Recipient | None:
-        """The person's first address, with their language. None if they cannot be reached."""
-        addresses = self.addresses(contact)
-        if not addresses:
+    def recipient(self, contact: Contact, medium: str | None = None) -> Recipient | None:
+        """The person's first address, with their language. None if they cannot be reached.
+
+        A process without channels names the `medium` that an earlier call has chosen.
+        """
+        medium = medium or next(iter(self.addresses(contact)), None)
+        if medium is None:
             return None
-        medium = next(iter(addresses))
-        return Recipient(medium, addresses[medium], contact.language or self._language)
+        address = contact.email if medium == Medium.EMAIL else contact.phone
+        language = contact.language or self._language
+        return Recipient(Medium(medium), (address or "").strip(), language)
 
     def send_secret(self, contact: Contact, mail: Mail, only: Medium | None = None) -> None:
         """Send at once, through the first personal channel that accepts the mail."""
@@ -108,22 +114,32 @@ class Outbox:
         mail: Mail,
         *,
         shared: bool = False,
-    ) -> None:
-        """Queue the mail for each person who can be reached.
+        about: str | None = None,
+    ) -> int:
+        """Queue the mail for each person who can be reached, and give the number of messages.
 
-        With `shared`, queue it for the shared channel too.
+        With `shared`, queue it for the shared channel too. `about` is for `unsent`.
         """
         recipients = {}
         for contact in contacts:
             recipient = self.recipient(contact)
             if recipient:  # People who share an address get one message.
                 recipients[recipient.medium, recipient.address] = recipient
-        for recipient in recipients.values():
-            self.post_to(connection, recipient, mail)
         if shared and Medium.SHARED in self.channels:
-            self.post_to(connection, Recipient(Medium.SHARED, "", self._language), mail)
+            recipients[Medium.SHARED, ""] = Recipient(Medium.SHARED, "", self._language)
+        for recipient in recipients.values():
+            self.post_to(connection, recipient, mail, about)
+        return len(recipients)
 
-    def post_to(self, connection: sa.Connection, recipient: Recipient, mail: Mail) -> None:
+    def unsent(self, about: str) -> int:
+        """How many of the messages that were queued with this `about` still wait."""
+        waiting = sa.select(sa.func.count()).where(message_table.c.about == about)
+        with self._state.reading() as connection:
+            return connection.scalar(waiting) or 0
+
+    def post_to(
+        self, connection: sa.Connection, recipient: Recipient, mail: Mail, about: str | None = None
+    ) -> None:
         """Queue one mail. This needs no channel, so a worker without the application can do it."""
         row = {
             "medium": recipient.medium,
@@ -132,6 +148,7 @@ class Outbox:
             "body": mail.body.render(recipient.language),
             "created_at": self._clock(),
             "due_at": self._clock(),
+            "about": about,
         }
         connection.execute(message_table.insert(), row)
 

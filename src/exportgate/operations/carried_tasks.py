@@ -67,10 +67,15 @@ class CarriedTasks:
                 }
             case events.ExportCompleted.type:
                 self._record_file(event)
-            case events.ExportDownloaded.type:
+            case events.ExportDownloaded.type | events.DeliveryStarted.type:
                 task = find_task(self.connection, event["task_id"], lock=True)
                 if task and task.file:
                     save_part(self.connection, task, replace(task.file, downloaded=True))
+            case events.ExportDelivered.type:
+                task = find_task(self.connection, event["task_id"], lock=True)
+                if task and task.delivery:
+                    delivered = replace(task.delivery, due_at=None, delivered_at=time_of(event))
+                    save_part(self.connection, task, delivered)
 
     def _record_file(self, completed: Members) -> None:
         task_id = completed["task_id"]
@@ -110,6 +115,7 @@ class CarriedTasks:
             finished_at=time_of(completed),
             expires_at=time_of(completed) + timedelta(minutes=self.settings.file_minutes),
             file=file,
+            delivery=None,
             marks=self._marks(completed) if completed["marks"] else None,
         )
 

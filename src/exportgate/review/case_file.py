@@ -42,6 +42,7 @@ def _facts_of(match: MatchView, words: Wording) -> _Facts:
         ("console.trace.requested", _requested(match, words)),
         ("console.trace.approved", _approved(match, words)),
         ("console.trace.downloaded", _downloads(match, words)),
+        ("console.trace.delivered", _delivery(match, words)),
         ("member.scene", words.scene(match.scene)),
         ("member.row_count", "" if match.row_count is None else f"{match.row_count:,}"),
         ("member.filters", _filters(match, words)),
@@ -71,6 +72,14 @@ def _downloads(match: MatchView, words: Wording) -> str:
     if len(lines) > _MOST_DOWNLOADS:
         lines[_MOST_DOWNLOADS:] = [words.say("case.cut", count=_MOST_DOWNLOADS)]
     return "\n".join(lines)
+
+
+def _delivery(match: MatchView, words: Wording) -> str:
+    sent = match.delivery
+    if sent is None:
+        return ""
+    doubt = None if sent.is_confirmed else words.say("console.trace.unconfirmed")
+    return _line(sent.destination, sent.address, words.time(sent.at), doubt)
 
 
 def _filters(match: MatchView, words: Wording) -> str:

@@ -13,7 +13,7 @@ def summary_of(words: Wording, event: Members) -> str:
 
 
 def _general(words: Wording, event: Members) -> str:
-    parts = [words.text(event)]
+    parts = [event.get("schedule_name"), words.text(event), event.get("destination")]
     if "row_count" in event:
         parts.append(words.say("console.rows", count=event["row_count"]))
     if "method" in event:

@@ -189,6 +189,7 @@ _WORDED: dict[str, Callable[[Wording, Any, Members], str]] = {
     "marks": _marks,
     "method": lambda words, method, event: words.name("console.method", method),
     "options": lambda words, options, event: words.filters(None, options),
+    "period": _time,
     "plain_fields": lambda words, keys, event: words.fields(event["scene"], keys),
     "read_at": _time,
     "report": lambda words, report, event: words.name("report", report),

@@ -139,31 +139,34 @@ class Bucket(Storage):
         )
 
     def _connect(self, endpoint: object, signature: object) -> Any:
-        addressing = self._settings.s3_addressing
-        client = self._new_client(endpoint, signature, addressing)
-        # Only a client knows its host, since AWS's own settings may name it.
-        host = urlsplit(client.meta.endpoint_url).hostname
-        if addressing == "auto" and _VIRTUAL_HOSTS.fullmatch(host):
-            return self._new_client(endpoint, signature, "virtual")
-        return client
-
-    def _new_client(self, endpoint: object, signature: object, addressing: str) -> Any:
         config = Config(
             signature_version=signature,
-            s3={"addressing_style": addressing},
-            # By default boto3 adds a trailer that several stores reject.
-            request_checksum_calculation="when_required",
-            response_checksum_validation="when_required",
             connect_timeout=_TIMEOUT_SECONDS,
             read_timeout=6 * _TIMEOUT_SECONDS,
-            retries={"mode": "standard", "total_max_attempts": 2},
             max_pool_connections=50,
         )
-        endpoint_url = str(endpoint) if endpoint else None
-        return self._session.client("s3", endpoint_url=endpoint_url, config=config)
+        return new_client(self._session, endpoint, self._settings.s3_addressing, config)
 
     def _location(self, key: str) -> dict[str, str]:
         return {"Bucket": self._bucket, "Key": self._prefix + checked(key)}
+
+
+def new_client(session: Any, endpoint: object, addressing: str, config: Any) -> Any:
+    """An S3 client with `config`, and with the settings that stores other than AWS need."""
+    for_any_store = Config(
+        s3={"addressing_style": addressing},
+        # By default boto3 adds a trailer that several stores reject.
+        request_checksum_calculation="when_required",
+        response_checksum_validation="when_required",
+        retries={"mode": "standard", "total_max_attempts": 2},
+    )
+    endpoint_url = str(endpoint) if endpoint else None
+    client = session.client("s3", endpoint_url=endpoint_url, config=for_any_store.merge(config))
+    # Only a client knows its host, since AWS's own settings may name it.
+    host = urlsplit(client.meta.endpoint_url).hostname
+    if addressing == "auto" and _VIRTUAL_HOSTS.fullmatch(host):
+        return new_client(session, endpoint, "virtual", config)
+    return client
 
 
 class _Stream(io.RawIOBase):

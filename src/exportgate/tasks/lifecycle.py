@@ -14,18 +14,20 @@ from exportgate.audit.events import Actor
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock, timestamp
 from exportgate.errors import ProblemError, causes_of
+from exportgate.i18n import Message
 from exportgate.keys import Keys
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox, Recipient
 from exportgate.notify.templates import Template
-from exportgate.scope import Scope, scope_to_json
+from exportgate.scope import scope_to_json
 from exportgate.settings import Settings
 from exportgate.state.steady_clock import not_set_back
-from exportgate.tasks.seal import is_intact, sealed_approval, unsealed
+from exportgate.tasks.decisions import decision_by
+from exportgate.tasks.seal import is_intact, sealed_approval, sealed_first_approval, unsealed
 from exportgate.tasks.status import Status
 from exportgate.tasks.steps import Stage, Steps
 from exportgate.tasks.store import add_task, change_status, save_part
-from exportgate.tasks.task import Approval, File, Marks, Task
+from exportgate.tasks.task import DELIVERY_TIME, Approval, File, Marks, Task, stored_error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +63,11 @@ class Lifecycle:
     clock: Clock
     settings: Settings
 
-    def create(self, connection: sa.Connection, task: Task, by: Actor, scope: Scope) -> None:
+    def create(
+        self, connection: sa.Connection, task: Task, by: Actor, approval: dict[str, Any] | None
+    ) -> None:
+        """`approval` is the decision that covers the task already, if there is one."""
+        plan = unsealed(self.keys, task)
         add_task(connection, task)
         if task.status == Status.PENDING:
             self._add_read(connection, task)
@@ -70,13 +76,24 @@ class Lifecycle:
             reason=task.request.reason,
             order=list(task.request.order),
             options=task.request.options,
-            scope=scope_to_json(scope),
+            scope=scope_to_json(plan.scope),
             guards=_logged_guards(task),
             step_up=task.step_up,
             rerun_of=task.rerun_of,
-            approval=task.decision,
+            approval=approval,
+            schedule_id=plan.schedule_id,
+            destination=plan.destination.name if plan.destination else None,
         )
         self.log.append(connection, by, event)
+
+    def approve_first(
+        self, connection: sa.Connection, task: Task, by: Actor, comment: str | None
+    ) -> Task:
+        """The first of two approvals. The task goes on waiting."""
+        first = sealed_first_approval(self.keys, task, decision_by(by, comment, self.clock()))
+        task = save_part(connection, task, Approval(approved_rows=task.counted_rows, first=first))
+        self._log_decision(connection, task, by, comment, events.ExportFirstApproval)
+        return task
 
     def approve(
         self, connection: sa.Connection, task: Task, by: Actor, comment: str | None
@@ -102,6 +119,7 @@ class Lifecycle:
     def complete(
         self, connection: sa.Connection, task: Task, stored: StoredFile, terms: CompletionTerms
     ) -> Task:
+        kept_for = DELIVERY_TIME if task.delivery else timedelta(minutes=terms.file_minutes)
         task = self._finish(
             connection,
             task,
@@ -109,7 +127,7 @@ class Lifecycle:
             file_key=stored.key,
             file_name=stored.name,
             row_count=stored.row_count,
-            expires_at=self.clock() + timedelta(minutes=terms.file_minutes),
+            expires_at=self.clock() + kept_for,
         )
         file = File(
             size=stored.size,
@@ -124,19 +142,22 @@ class Lifecycle:
                 kept_from = not_set_back(connection, self.clock())
                 marks = replace(marks, ledger_expires_at=kept_from + timedelta(terms.ledger_days))
             task = save_part(connection, task, marks)
-        self._notify_of_file(connection, task, terms)
+        if task.delivery:
+            task = save_part(connection, task, replace(task.delivery, due_at=self.clock()))
+        else:
+            self._notify_of_file(connection, task, terms)
         self._log_file(connection, task, file, terms)
         return task
 
     def fail(self, connection: sa.Connection, task: Task, error: ProblemError) -> Task:
-        message = error.detail.to_json()
-        stored_error = {"code": error.code, "message": message}
-        task = self._finish(connection, task, Status.FAILED, error=stored_error, expires_at=None)
+        stored = stored_error(error)
+        task = self._finish(connection, task, Status.FAILED, error=stored, expires_at=None)
+        self.notify_owner(connection, task, templates.FAILED, why=error.detail)
         event = task.event(
             events.ExportFailed,
             code=error.code,
             detail=str(error),
-            message=message,
+            message=error.detail.to_json(),
             causes=causes_of(error),
         )
         self.log.append(connection, task.owner, event)
@@ -151,10 +172,11 @@ class Lifecycle:
     def expire(self, connection: sa.Connection, task: Task) -> Task:
         """The time of a file has run out, or that of a request for approval."""
         if task.status == Status.AWAITING_APPROVAL:
-            self._notify_owner(connection, task, templates.REQUEST_EXPIRED)
+            self.notify_owner(connection, task, templates.REQUEST_EXPIRED)
             task = self._finish(connection, task, Status.EXPIRED)
         else:
             task = change_status(connection, task, Status.EXPIRED, file_key=None)
+        task = self._give_up_delivery(connection, task)
         event = task.event(events.ExportExpired, downloaded=task.downloaded)
         self.log.append(connection, task.owner, event)
         return task
@@ -166,6 +188,8 @@ class Lifecycle:
         )
         if task.approval and task.approval.approved_at:
             task = save_part(connection, task, replace(task.approval, is_spent=True))
+        if task.delivery:
+            task = save_part(connection, task, replace(task.delivery, due_at=None))
         event = task.event(events.ExportWithdrawn, downloaded=task.downloaded)
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
         return task
@@ -174,6 +198,33 @@ class Lifecycle:
         save_part(connection, task, replace(marks, ledger_key=None, ledger_expires_at=None))
         event = events.LedgerExpired(task_id=task.id, scene=task.scene)
         self.log.append(connection, task.owner, event)
+
+    def notify_owner(
+        self, connection: sa.Connection, task: Task, template: Template, **parameters: Any
+    ) -> None:
+        if not is_intact(self.keys, task):  # The address in a damaged plan cannot be trusted.
+            return
+        plan = unsealed(self.keys, task)
+        recipient = self.outbox.recipient(plan.contact, plan.reached_by)
+        if recipient:
+            mail = template(file_name=task.file_name, **parameters)
+            self.outbox.post_to(connection, recipient, mail)
+
+    def _give_up_delivery(self, connection: sa.Connection, task: Task) -> Task:
+        delivery = task.delivery
+        if delivery is None or delivery.due_at is None:
+            return task
+        task = save_part(connection, task, replace(delivery, due_at=None))
+        why = Message("delivery.never_tried")
+        if delivery.error:
+            why = Message.from_json(delivery.error["message"])
+        name = delivery.destination
+        self.notify_owner(connection, task, templates.UNDELIVERED, destination=name, why=why)
+        event = task.event(
+            events.DeliveryFailed, destination=name, detail=why.render("en"), message=why.to_json()
+        )
+        self.log.append(connection, task.owner, event)
+        return task
 
     def _add_read(self, connection: sa.Connection, task: Task) -> None:
         is_long = task.counted_rows > self.settings.shard_rows
@@ -187,13 +238,11 @@ class Lifecycle:
         return change_status(connection, task, status, finished_at=self.clock(), **columns)
 
     def _decided(self, task: Task, by: Actor, comment: str | None) -> Approval:
-        decision = {
-            "account_id": by.account_id,
-            "name": by.account_name,
-            "comment": comment,
-            "at": timestamp(self.clock()),
-        }
-        return Approval(approved_rows=task.counted_rows, decision=decision)
+        return Approval(
+            approved_rows=task.counted_rows,
+            decision=decision_by(by, comment, self.clock()),
+            first=task.approval.first if task.approval else None,
+        )
 
     def _announce(
         self,
@@ -205,7 +254,17 @@ class Lifecycle:
         kind: type[events.ExportDecided],
     ) -> None:
         """Tell the owner and the audit log of an approver's decision."""
-        self._notify_owner(connection, task, template, name=by.account_name, comment=comment or "-")
+        self.notify_owner(connection, task, template, name=by.account_name, comment=comment or "-")
+        self._log_decision(connection, task, by, comment, kind)
+
+    def _log_decision(
+        self,
+        connection: sa.Connection,
+        task: Task,
+        by: Actor,
+        comment: str | None,
+        kind: type[events.ExportDecided],
+    ) -> None:
         event = task.event(
             kind,
             owner_id=task.owner_id,
@@ -214,15 +273,6 @@ class Lifecycle:
             guards=_logged_guards(task),
         )
         self.log.append(connection, replace(by, trace_id=task.trace_id), event)
-
-    def _notify_owner(
-        self, connection: sa.Connection, task: Task, template: Template, **parameters: Any
-    ) -> None:
-        # The address in a damaged plan cannot be trusted.
-        if is_intact(self.keys, task):
-            contact = unsealed(self.keys, task).contact
-            mail = template(file_name=task.file_name, **parameters)
-            self.outbox.post(connection, [contact], mail)
 
     def _notify_of_file(
         self, connection: sa.Connection, task: Task, terms: CompletionTerms

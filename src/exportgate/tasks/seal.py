@@ -7,6 +7,7 @@ write to the tables can widen a task, disguise it before an approver, or approve
 import json
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from exportgate.clock import timestamp
 from exportgate.errors import ProblemError, failures
@@ -18,6 +19,7 @@ from exportgate.tasks.task import DAY, Approval, Task
 
 _PURPOSE = "task"
 _PURPOSE_IN_FIRST_RELEASE = "snapshot"
+_FIRST_APPROVAL = "first approval"
 
 # These members of the plan have a column of their own, `query_json`, which is easy to read by hand.
 _IN_QUERY_JSON = {"filters", "resolved_fields", "resolved_headers"}
@@ -50,6 +52,8 @@ def unsealed(keys: Keys, task: Task) -> ExportPlan:
         raise failures.SNAPSHOT_DAMAGED()
     if task.status == Status.AWAITING_APPROVAL and not _shows_the_counted_rows(task):
         raise failures.SNAPSHOT_DAMAGED()
+    if task.status == Status.AWAITING_APPROVAL and not _is_first_approval_sealed(keys, task):
+        raise failures.SNAPSHOT_DAMAGED()
     return plan
 
 
@@ -64,6 +68,10 @@ def is_intact(keys: Keys, task: Task) -> bool:
 def sealed_approval(keys: Keys, task: Task, approval: Approval, at: datetime) -> Approval:
     """The approval as given to this task at this time."""
     return replace(approval, approved_at=at, seal=keys.sign("approval", _approval_text(task, at)))
+
+
+def sealed_first_approval(keys: Keys, task: Task, decision: dict[str, Any]) -> dict[str, Any]:
+    return {"decision": decision, "seal": keys.sign(_FIRST_APPROVAL, _first_text(task, decision))}
 
 
 def is_approved(keys: Keys, task: Task, now: datetime) -> bool:
@@ -93,6 +101,21 @@ def _shows_the_counted_rows(task: Task) -> bool:
     """The other two counts change later, so they cannot be under the seal."""
     approved_rows = task.approval.approved_rows if task.approval else None
     return task.row_count == approved_rows == task.counted_rows
+
+
+def _is_first_approval_sealed(keys: Keys, task: Task) -> bool:
+    """True also if there is none."""
+    first = task.approval.first if task.approval else None
+    if first is None:
+        return True
+    if not task.first_approval:
+        return False
+    text = _first_text(task, task.first_approval)
+    return keys.verify(_FIRST_APPROVAL, text, str(first.get("seal")))
+
+
+def _first_text(task: Task, decision: dict[str, Any]) -> str:
+    return json.dumps([task.id, decision], sort_keys=True)
 
 
 def _approval_text(task: Task, at: datetime) -> str:

@@ -13,16 +13,23 @@ from exportgate.errors import problems
 from exportgate.identity import Account
 from exportgate.state import tenant_key
 from exportgate.tasks.status import TRANSITIONS, Status
-from exportgate.tasks.tables import approval_table, file_table, marks_table, task_table
-from exportgate.tasks.task import Approval, File, Marks, Task, is_task_id
+from exportgate.tasks.tables import (
+    approval_table,
+    delivery_table,
+    file_table,
+    marks_table,
+    task_table,
+)
+from exportgate.tasks.task import Approval, Delivery, File, Marks, Task, is_task_id
 
-Part = Approval | File | Marks
+Part = Approval | File | Marks | Delivery
 
 # By the member of `Task` that holds each.
 _PARTS: Mapping[str, tuple[type[Part], sa.Table]] = {
     "approval": (Approval, approval_table),
     "file": (File, file_table),
     "marks": (Marks, marks_table),
+    "delivery": (Delivery, delivery_table),
 }
 
 SELECT_TASKS = sa.select(
@@ -32,7 +39,12 @@ SELECT_TASKS = sa.select(
         for name, (_, table) in _PARTS.items()
         for column in table.c
     ),
-).select_from(task_table.outerjoin(approval_table).outerjoin(file_table).outerjoin(marks_table))
+).select_from(
+    task_table.outerjoin(approval_table)
+    .outerjoin(file_table)
+    .outerjoin(marks_table)
+    .outerjoin(delivery_table)
+)
 """Narrow it with `.where()`, and run it with `read_tasks`."""
 
 # Every poll and every step runs these, and building one takes longer than running it.
@@ -115,7 +127,7 @@ def change_status(connection: sa.Connection, task: Task, status: Status, **colum
 
 
 def save_part(connection: sa.Connection, task: Task, part: Part) -> Task:
-    """Add or replace the task's approval, file or marks."""
+    """Add or replace the task's approval, file, marks or delivery."""
     name = next(name for name, (kind, _) in _PARTS.items() if isinstance(part, kind))
     _, table = _PARTS[name]
     if getattr(task, name) is None:

@@ -75,6 +75,8 @@ approval_table = sa.Table(
     sa.Column("approved_at", Instant),
     sa.Column("seal", sa.Text),
     sa.Column("is_spent", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("first", sa.JSON(none_as_null=True)),
+    sa.Column("messages", sa.Integer, nullable=False, server_default="0"),
     sa.CheckConstraint("approved_at IS NULL OR decision IS NOT NULL", name="ck_approval_decided"),
     sa.CheckConstraint(
         "approved_at IS NOT NULL OR (seal IS NULL AND NOT is_spent)", name="ck_approval_given"
@@ -91,6 +93,19 @@ file_table = sa.Table(
     sa.Column("vanished_rows", sa.BigInteger, nullable=False),
     sa.Column("downloaded", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.CheckConstraint("size >= 0 AND vanished_rows >= 0", name="ck_file_counts"),
+)
+
+delivery_table = sa.Table(
+    "tb_export_delivery",
+    metadata,
+    sa.Column("task_id", sa.ForeignKey(task_table.c.id), primary_key=True),
+    sa.Column("destination", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("due_at", Instant),
+    sa.Column("delivered_at", Instant),
+    sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.CheckConstraint("delivered_at IS NULL OR due_at IS NULL", name="ck_delivery_once"),
+    sa.Index("ix_delivery_due", "destination", "due_at"),
 )
 
 marks_table = sa.Table(

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from exportgate.access.policy import Guard, Reason
 from exportgate.audit.events import Actor, ExportEvent
+from exportgate.errors import ProblemError
 from exportgate.tasks.request import ExportRequest, request_from_json
 from exportgate.tasks.status import Status, wrong_status
 
@@ -16,6 +17,9 @@ EXPORTS_FOLDER = "exports"
 
 DAY = timedelta(hours=24)
 """How long a request for approval and an approval last, and how far back exports add up."""
+
+DELIVERY_TIME = timedelta(hours=12)
+"""How long a file is kept while its destination cannot take it."""
 
 _Event = TypeVar("_Event", bound=ExportEvent)
 
@@ -32,6 +36,10 @@ class Approval:
     seal: str | None = None
     is_spent: bool = False
     """It has covered its one rerun, or this task is that rerun."""
+    first: dict[str, Any] | None = None
+    """The first of two approvals, as `{decision, seal}`."""
+    messages: int = 0
+    """How many messages were queued for the approvers of the present step."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +53,21 @@ class File:
     vanished_rows: int
     """How many fewer rows it has than were counted at the request."""
     downloaded: bool = False
+    """Whether any of it has left, to its owner or to a destination."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    """A task has one from the start if its file goes to a destination."""
+
+    destination: str
+    attempts: int = 0
+    """Also the fencing token: only the newest attempt may publish the file."""
+    due_at: datetime | None = None
+    """When the next attempt may begin. It is None unless the file waits to be delivered."""
+    delivered_at: datetime | None = None
+    error: dict[str, Any] | None = None
+    """Of the last attempt."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +129,7 @@ class Task:
     approval: Approval | None = None
     file: File | None = None
     marks: Marks | None = None
+    delivery: Delivery | None = None
 
     @cached_property
     def request(self) -> ExportRequest:
@@ -128,6 +152,23 @@ class Task:
             return [str(item) for item in json.loads(self.query_json or "")[member]]
         except (ValueError, LookupError, TypeError):
             return []
+
+    def planned(self, member: str) -> Any:
+        """A member of the plan, for showing. To act on it, use `seal.unsealed`."""
+        try:
+            return json.loads(self.snapshot_json or "")[member]
+        except (ValueError, LookupError, TypeError):
+            return None
+
+    @property
+    def first_approval(self) -> dict[str, Any] | None:
+        first = self.approval.first if self.approval else None
+        return first.get("decision") if isinstance(first, dict) else None
+
+    @property
+    def step_name(self) -> str:
+        """Names the approval step that the task is at."""
+        return f"{self.id}/{2 if self.first_approval else 1}"
 
     @property
     def reasons(self) -> list[Reason]:
@@ -203,6 +244,10 @@ class Task:
             sha256=self.file.sha256 if self.file else None,
             **members,
         )
+
+
+def stored_error(error: ProblemError) -> dict[str, Any]:
+    return {"code": error.code, "message": error.detail.to_json()}
 
 
 def ledger_folder_of(task_id: str) -> str:

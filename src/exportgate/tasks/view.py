@@ -1,7 +1,7 @@
 """A task as its owner and its approvers see it, over HTTP and in Python."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -9,7 +9,7 @@ from exportgate.access.policy import BY_COUNT, GUARDED_FILTER, Guard
 from exportgate.clock import Time
 from exportgate.i18n import Language, Message
 from exportgate.identity import Account
-from exportgate.tasks.status import Status
+from exportgate.tasks.status import UNFINISHED, Status
 from exportgate.tasks.task import Task
 
 
@@ -34,6 +34,39 @@ class DecisionView(BaseModel):
 class ErrorView(BaseModel):
     code: str
     detail: str
+
+
+class ApprovalView(BaseModel):
+    steps: int
+    given: list[DecisionView]
+
+
+class DeliveryView(BaseModel):
+    destination: str
+    status: Literal["waiting", "delivered", "failed"]
+    attempts: int
+    delivered_at: Time | None
+    error: ErrorView | None
+
+
+class RecentExport(BaseModel):
+    id: str
+    scene: str
+    status: Status
+    row_count: int
+    created_at: Time
+    downloaded: bool
+
+
+class RequesterContext(BaseModel):
+    """What an approver is shown beside a request."""
+
+    recent: list[RecentExport]
+    """The newest of the requester's exports of 30 days that gave a file."""
+    recent_rows: int
+    """Of all of those."""
+    changes: list[str]
+    """To the requester's grants, caps and scope, since the request."""
 
 
 class TaskView(BaseModel):
@@ -69,6 +102,11 @@ class TaskView(BaseModel):
     finished_at: Time | None
     expires_at: Time | None
     error: ErrorView | None
+    approval: ApprovalView | None
+    schedule_id: str | None
+    delivery: DeliveryView | None
+    approvers_told: bool = False
+    context: RequesterContext | None = None
 
 
 def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -> TaskView:
@@ -103,7 +141,10 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
         created_at=task.created_at,
         finished_at=task.finished_at,
         expires_at=task.expires_at,
-        error=_error_view(task, language),
+        error=error_view(task.error, language),
+        approval=_approval_view(task),
+        schedule_id=task.planned("schedule_id"),
+        delivery=_delivery_view(task, now, language),
     )
     if _is_count_guarded(task, viewer):
         view.row_count = None
@@ -120,8 +161,34 @@ def _is_count_guarded(task: Task, viewer: Account) -> bool:
     return is_probing and is_unapproved and task.owner_id == viewer.id
 
 
-def _error_view(task: Task, language: Language) -> ErrorView | None:
-    if task.error is None:
+def _approval_view(task: Task) -> ApprovalView | None:
+    if task.approval is None:
         return None
-    detail = Message.from_json(task.error["message"]).render(language)
-    return ErrorView(code=task.error["code"], detail=detail)
+    last = task.decision if task.approval.approved_at else None
+    given = [DecisionView(**decision) for decision in (task.first_approval, last) if decision]
+    return ApprovalView(steps=len(task.planned("approval_steps") or ()) or 1, given=given)
+
+
+def _delivery_view(task: Task, now: datetime, language: Language) -> DeliveryView | None:
+    delivery = task.delivery
+    if delivery is None:
+        return None
+    view = DeliveryView(
+        destination=delivery.destination,
+        status="failed",
+        attempts=delivery.attempts,
+        delivered_at=delivery.delivered_at,
+        error=error_view(delivery.error, language),
+    )
+    if delivery.delivered_at:
+        view.status = "delivered"
+    elif task.status_at(now) in (*UNFINISHED, Status.COMPLETED):
+        view.status = "waiting"
+    return view
+
+
+def error_view(stored: dict[str, Any] | None, language: Language) -> ErrorView | None:
+    if stored is None:
+        return None
+    detail = Message.from_json(stored["message"]).render(language)
+    return ErrorView(code=stored["code"], detail=detail)

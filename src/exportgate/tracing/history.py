@@ -25,6 +25,8 @@ class ExportHistory:
     approval: Members | None = None
     """Who approved it, when, and their comment."""
     downloads: list[Members] = field(default_factory=list)
+    delivery: Members | None = None
+    """The event of its arrival at a destination, or else of the first bytes that were sent."""
     failed_events: list[CheckedEvent] = field(default_factory=list)
     """Events about it that did not pass their check, and so are not used."""
     was_downloaded: bool = False
@@ -37,7 +39,7 @@ class ExportHistory:
 
     @property
     def is_complete(self) -> bool:
-        lacks_download = self.was_downloaded and not self.downloads
+        lacks_download = self.was_downloaded and not (self.downloads or self.delivery)
         return bool(self.requested and self.completed) and not (
             self.failed_events or lacks_download
         )
@@ -63,6 +65,10 @@ class ExportHistory:
                 self.completed = event
             case events.ExportDownloaded.type:
                 self.downloads.append(event)
+            case events.DeliveryStarted.type:
+                self.delivery = self.delivery or event
+            case events.ExportDelivered.type:
+                self.delivery = event
 
 
 def histories(

@@ -4,6 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from exportgate.audit.events import ExportDelivered
 from exportgate.i18n import Language, in_language
 from exportgate.scenes.registry import Registry
 from exportgate.tasks.view import DecisionView, Requester
@@ -31,6 +32,14 @@ class DownloadView(BaseModel):
     user_agent: str | None
 
 
+class SentView(BaseModel):
+    at: str
+    destination: str
+    address: str
+    is_confirmed: bool
+    """False if bytes were sent, but the destination never confirmed the whole file."""
+
+
 class ExportView(BaseModel):
     """An export, as its checked audit events tell it. What none of them says is null."""
 
@@ -47,6 +56,7 @@ class ExportView(BaseModel):
     requested_from: str | None
     approval: DecisionView | None
     downloads: list[DownloadView]
+    delivery: SentView | None
     is_complete: bool
     """False if some of its events are missing, or failed their check and are left out."""
     failed_events: list[int]
@@ -175,6 +185,11 @@ def _export_view(history: ExportHistory) -> ExportView:
         requested_from=requested.get("ip"),
         approval=DecisionView(**history.approval) if history.approval else None,
         downloads=[DownloadView.model_validate(event) for event in history.downloads],
+        delivery=_sent_view(history.delivery) if history.delivery else None,
         is_complete=history.is_complete,
         failed_events=[event.seq for event in history.failed_events],
     )
+
+
+def _sent_view(event: dict[str, Any]) -> SentView:
+    return SentView.model_validate(event | {"is_confirmed": event["type"] == ExportDelivered.type})

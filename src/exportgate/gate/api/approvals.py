@@ -8,6 +8,7 @@ from exportgate.gate.api.rules import Rules
 from exportgate.gate.api.tasks import TaskViews
 from exportgate.identity import Caller
 from exportgate.intake.approvals import Approvals
+from exportgate.review.requester import Requesters
 from exportgate.tasks.request import Note
 from exportgate.tasks.view import TaskView
 
@@ -15,6 +16,7 @@ from exportgate.tasks.view import TaskView
 @dataclass(frozen=True, kw_only=True)
 class ApprovalsApi:
     _approvals: Approvals
+    _requesters: Requesters
     _rules: Rules
     _views: TaskViews
 
@@ -23,7 +25,11 @@ class ApprovalsApi:
         with self._rules.applied(caller, "approvals.page"):
             limit = validate(PageSize, limit, "limit")
             found = self._approvals.queue(caller.account, after=cursor or None, limit=limit + 1)
-            return self._views.page(found, caller, limit)
+            page = self._views.page(found, caller, limit)
+            words = self._rules.wording_for(caller)
+            for view, task in zip(page.items, found, strict=False):
+                view.context = self._requesters.context_of_task(task, words)
+            return page
 
     def approve(self, caller: Caller, task_id: str, comment: str | None = None) -> TaskView:
         with self._rules.applied(caller, "approvals.approve", task_id=task_id):

@@ -1,6 +1,6 @@
 """`service.catalogue`: what the caller can ask for. These are the scenes, fields and formats."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
@@ -10,7 +10,7 @@ from exportgate.access.planner import can_access
 from exportgate.access.policy import Policy
 from exportgate.gate.api.rules import Rules
 from exportgate.i18n import Language, in_language
-from exportgate.identity import Caller, Permission
+from exportgate.identity import Account, Caller, Permission
 from exportgate.intake.formats import offered_formats
 from exportgate.scenes.filters import Filter
 from exportgate.scenes.registry import Registry
@@ -59,6 +59,8 @@ class AccountView(BaseModel):
     id: str
     name: str
     permissions: list[Permission]
+    is_approver: bool
+    """Also without `exportgate:approve`, if a policy names the account."""
     scenes: dict[str, SceneView]
 
 
@@ -67,6 +69,7 @@ class CatalogueApi:
     _scenes: Registry
     _grants: Grants
     _policy: Policy
+    _is_approver: Callable[[Account], bool]
     _rules: Rules
 
     def account(self, caller: Caller) -> AccountView:
@@ -74,10 +77,18 @@ class CatalogueApi:
         account = caller.account
         with self._rules.applied(caller, "catalogue.account", while_suspended=True):
             held = [permission for permission in Permission if account.can(permission)]
-            met = [scene for scene in self._scenes if held or can_access(account, scene)]
+            is_approver = self._is_approver(account)
+            meets_all = held or is_approver
+            met = [scene for scene in self._scenes if meets_all or can_access(account, scene)]
             language = self._rules.language_of(caller)
             scenes = {scene.name: _scene_view(scene, language) for scene in met}
-            return AccountView(id=account.id, name=account.name, permissions=held, scenes=scenes)
+            return AccountView(
+                id=account.id,
+                name=account.name,
+                permissions=held,
+                is_approver=is_approver,
+                scenes=scenes,
+            )
 
     def scenes(self, caller: Caller) -> list[SceneView]:
         with self._rules.applied(caller, "catalogue.scenes", while_suspended=True):

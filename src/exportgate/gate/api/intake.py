@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from exportgate.errors import problems
 from exportgate.errors.validation import validate
 from exportgate.gate.api.rules import Rules
 from exportgate.gate.api.tasks import TaskViews
 from exportgate.gate.wiring import Parts
 from exportgate.identity import Caller
 from exportgate.intake.assessment import Assessment
-from exportgate.intake.commit import Authorisation
+from exportgate.intake.authorisation import Authorisation
 from exportgate.intake.step_up import CodeMethod, Method, Secret
 from exportgate.tasks.request import ExportRequest
 from exportgate.tasks.status import Status
@@ -36,6 +37,8 @@ class IntakeApi:
             with core.state.reading() as connection:
                 earlier = find_own_task(connection, caller.account, task_id)
             earlier.require_status(core.clock(), Status.FAILED, Status.EXPIRED)
+            if earlier.delivery:
+                raise problems.RUN_OF_SCHEDULE()
             authorisation = Authorisation(step_up_proof=proof, approved_task_id=earlier.id)
             return self._submit(caller, earlier.request, authorisation, rerun_of=earlier.id)
 

@@ -10,6 +10,7 @@ from exportgate.gate.api.paging import Page, PageSize
 from exportgate.gate.api.rules import Rules
 from exportgate.gate.core import Core
 from exportgate.identity import Caller
+from exportgate.notify.outbox import Outbox
 from exportgate.tasks.status import UNFINISHED, Status
 from exportgate.tasks.store import find_own_task, own_tasks
 from exportgate.tasks.task import Task
@@ -21,11 +22,15 @@ class TaskViews:
     """The API gives out only views, because a task holds a count that may be guarded."""
 
     rules: Rules
+    outbox: Outbox
     clock: Clock
 
     def of(self, task: Task, caller: Caller) -> TaskView:
         language = self.rules.language_of(caller)
-        return view_of(task, viewer=caller.account, now=self.clock(), language=language)
+        view = view_of(task, viewer=caller.account, now=self.clock(), language=language)
+        if view.status is Status.AWAITING_APPROVAL and task.approval and task.approval.messages:
+            view.approvers_told = self.outbox.unsent(task.step_name) < task.approval.messages
+        return view
 
     def page(self, found: Sequence[Task], caller: Caller, limit: int) -> Page[TaskView]:
         views = [self.of(task, caller) for task in found]

@@ -17,6 +17,25 @@ StoredScope = Annotated[
 ]
 
 
+class ApprovalStep(BaseModel):
+    """Who may give one approval: the holders of a permission, or else these accounts."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    permission: str | None = None
+    account_ids: tuple[str, ...] = ()
+
+
+class DestinationRef(BaseModel):
+    """A destination as it was declared when it was approved."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    name: str
+    address: str
+    fingerprint: str
+
+
 class ExportPlan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -47,9 +66,15 @@ class ExportPlan(BaseModel):
     """The keys of the masked fields that the filters read."""
     row_limit: int
     needs_approval: bool = False
+    approval_steps: tuple[ApprovalStep, ...] = ()
+    schedule_id: str | None = None
+    destination: DestinationRef | None = None
+    """The file goes there, and its owner cannot download it."""
     encrypted: bool = False
     marked: bool = False
     contact: Contact = Contact()
+    reached_by: str | None = None
+    """The medium of the owner's messages, for a worker that has no channels."""
 
     resolved_fields: tuple[str, ...]
     blank_fields: tuple[str, ...] = ()

@@ -18,6 +18,7 @@ const CODES_BY_PHRASE = new Map([
   ["messages by email", "console.health.messages_by_email"],
   ["messages by sms", "console.health.messages_by_sms"],
   ["proxies", "console.health.proxies"],
+  ["schedules", "console.health.schedules"],
   ["signals", "console.health.signals"],
   ["state database", "console.health.state_database"],
   ["storage", "console.health.storage"],
@@ -51,5 +52,7 @@ function translate(phrase) {
   if (code) return text(code);
   const scene = phrase.match(/^business database of (.+)$/)?.[1];
   if (scene) return text("console.health.business_database_of", { scene });
+  const number = phrase.match(/^deliveries (\d+)$/)?.[1];
+  if (number) return text("console.health.deliveries", { number });
   return phrase;
 }

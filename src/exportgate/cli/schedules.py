@@ -1,0 +1,147 @@
+"""`exportgate schedules`: list schedules, decide on one, or run one unattended."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from exportgate.cli.approvals import decision_lines
+from exportgate.cli.client import (
+    Client,
+    CommandError,
+    Password,
+    Token,
+    Url,
+    User,
+    connect,
+    printable,
+)
+from exportgate.cli.download import draft_for
+from exportgate.cli.export import out_path, save_file
+
+schedules = typer.Typer(help="List, decide on and run schedules.", no_args_is_help=True)
+
+ScheduleId = Annotated[str, typer.Argument(metavar="SCHEDULE", help="The schedule's id.")]
+Comment = Annotated[str | None, typer.Option(help="Goes to the owner and into the audit log.")]
+
+_LOCAL = "http://127.0.0.1:8000"
+
+
+@schedules.command("list")
+def list_schedules(
+    url: Url = _LOCAL, user: User = None, password: Password = None, token: Token = None
+) -> None:
+    """List your own schedules, and those that await your approval."""
+    with connect(url, user, password, token) as client:
+        found = [
+            *client.items("/export-schedules", whose="to_decide"),
+            *client.items("/export-schedules"),
+        ]
+    for schedule in {one["id"]: one for one in found}.values():
+        for line in _lines(schedule):
+            typer.echo(printable(line))
+    if not found:
+        typer.echo("You have no schedule, and none awaits your approval.")
+
+
+@schedules.command()
+def approve(
+    schedule_id: ScheduleId,
+    comment: Comment = None,
+    url: Url = _LOCAL,
+    user: User = None,
+    password: Password = None,
+    token: Token = None,
+) -> None:
+    """Give a schedule its standing approval."""
+    with connect(url, user, password, token) as client:
+        _act(client, schedule_id, "approve", {"comment": comment})
+
+
+@schedules.command()
+def reject(
+    schedule_id: ScheduleId,
+    comment: Comment = None,
+    url: Url = _LOCAL,
+    user: User = None,
+    password: Password = None,
+    token: Token = None,
+) -> None:
+    """Reject a request for a schedule."""
+    with connect(url, user, password, token) as client:
+        _act(client, schedule_id, "reject", {"comment": comment})
+
+
+@schedules.command()
+def cancel(
+    schedule_id: ScheduleId,
+    url: Url = _LOCAL,
+    user: User = None,
+    password: Password = None,
+    token: Token = None,
+) -> None:
+    """End a schedule, with its unfinished runs."""
+    with connect(url, user, password, token) as client:
+        _act(client, schedule_id, "cancel", None)
+
+
+@schedules.command()
+def run(
+    schedule_id: ScheduleId,
+    out: Annotated[str, typer.Option(help="The file or folder to write.")] = ".",
+    period: Annotated[
+        str | None, typer.Option(help="A past time of it, such as 2026-03-02T08:00+08:00.")
+    ] = None,
+    url: Url = _LOCAL,
+    user: User = None,
+    password: Password = None,
+    token: Token = None,
+) -> None:
+    """Run your approved schedule now, with no step-up. It waits for the file or the delivery."""
+    path = f"/export-schedules/{schedule_id.strip()}"
+    with connect(url, user, password, token) as client:
+        if client.call("GET", path)["destination"]:
+            _wait_for_delivery(client, client.call("POST", f"{path}/run", json={"period": period}))
+            return
+        target = out_path(out)
+        with draft_for(target) as draft:
+            task = client.call("POST", f"{path}/run", json={"period": period})
+            save_file(client, task, draft, target)
+
+
+def _act(client: Client, schedule_id: str, action: str, body: dict[str, Any] | None) -> None:
+    schedule = client.call("POST", f"/export-schedules/{schedule_id.strip()}/{action}", json=body)
+    typer.echo(f"Schedule {schedule['id']} is now {schedule['status']}.")
+
+
+def _wait_for_delivery(client: Client, task: dict[str, Any]) -> None:
+    while task["delivery"]["status"] == "waiting" and not task["delivery"]["error"]:
+        time.sleep(0.5)
+        task = client.call_with_retries("GET", f"/export-tasks/{task['id']}")
+    delivery = task["delivery"]
+    if delivery["status"] == "delivered":
+        what = f"{task['row_count']:,} rows to {delivery['destination']} as {task['file_name']}"
+        typer.echo(f"Delivered {what}")
+        return
+    error = task["error"] or delivery["error"]
+    why = error["detail"] if error else f"The export is {task['status']}."
+    if delivery["status"] == "waiting":
+        why += " The service goes on trying, so do not run it again."
+    raise CommandError(f"The file was not delivered. {why} [trace id {task['trace_id']}]")
+
+
+def _lines(schedule: dict[str, Any]) -> Iterator[str]:
+    place = schedule["destination"]["address"] if schedule["destination"] else "its owner"
+    yield f"{schedule['id']}  {schedule['name']}: {schedule['status']}"
+    yield f"  Owner:   {schedule['requester']['name']}"
+    yield f"  Reason:  {schedule['reason']}"
+    yield f"  Sends:   up to {schedule['max_rows']:,} rows of {schedule['scene']} to {place}"
+    yield f"  When:    {schedule['cron']} in {schedule['timezone']}, until {schedule['ends_at']}"
+    yield f"  Filters: {json.dumps(schedule['filters'], ensure_ascii=False)}"
+    yield f"  Columns: {', '.join(schedule['columns'])}"
+    yield f"  Encrypted: {'yes' if schedule['encrypted'] else 'no'}"
+    if schedule["error"]:
+        yield f"  Problem: {schedule['error']['detail']}"
+    yield from decision_lines(schedule)

@@ -1,0 +1,214 @@
+"""Delivering completed files to their destinations, with retries. Any number may run at once.
+
+An attempt takes a lease and a new number. Only the newest attempt may publish the file. If an
+earlier one published it and then died, the next finds it there and only records that.
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from functools import partial
+
+import sqlalchemy as sa
+
+from exportgate.access.planner import Planner
+from exportgate.audit import events
+from exportgate.audit.log import AuditLog
+from exportgate.clock import Clock
+from exportgate.destinations import Destination
+from exportgate.destinations.registry import Destinations
+from exportgate.errors import ProblemError, causes_of, failures, problems
+from exportgate.identity import Identity, asking_host
+from exportgate.keys import Keys
+from exportgate.notify import templates
+from exportgate.settings import Settings
+from exportgate.state import State
+from exportgate.storage import CHUNK_BYTES, Storage
+from exportgate.tasks.lifecycle import Lifecycle
+from exportgate.tasks.seal import unsealed
+from exportgate.tasks.status import Status
+from exportgate.tasks.steps import LeaseLostError
+from exportgate.tasks.store import find_task, save_part, update_task
+from exportgate.tasks.tables import delivery_table
+from exportgate.tasks.task import Delivery, File, Task, stored_error
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(minutes=2)
+"""It must exceed the time limit of one call to a destination."""
+LONGEST_PAUSE = timedelta(minutes=10)
+
+_FIRST_PAUSE = timedelta(seconds=15)
+_RENEW_AFTER = timedelta(seconds=10)
+_TELL_AFTER_ATTEMPTS = 6
+"""With the pauses between them, these take about eight minutes."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Attempt:
+    task: Task
+    file: File
+    file_key: str
+    number: int
+    destination: Destination
+
+
+@dataclass(frozen=True, kw_only=True)
+class Courier:
+    state: State
+    storage: Storage
+    destinations: Destinations
+    planner: Planner
+    identity: Identity
+    lifecycle: Lifecycle
+    log: AuditLog
+    keys: Keys
+    settings: Settings
+    clock: Clock
+
+    def deliver_due(self, destination: Destination) -> None:
+        delivery = delivery_table.c
+        due = sa.select(delivery.task_id).filter_by(destination=destination.name)
+        due = due.where(delivery.due_at <= self.clock()).order_by(delivery.due_at)
+        with self.state.reading() as connection:
+            task_ids = list(connection.scalars(due))
+        for task_id in task_ids:
+            attempt = self._take(task_id, destination)
+            if attempt:
+                with suppress(LeaseLostError):
+                    self._try(attempt)
+
+    def _take(self, task_id: str, destination: Destination) -> _Attempt | None:
+        now = self.clock()
+        with self.state.writing() as connection:
+            task = find_task(connection, task_id, lock=True)
+            if not (task and task.delivery and task.file and task.file_key):
+                return None
+            due_at = task.delivery.due_at
+            if due_at is None or due_at > now or task.status_at(now) is not Status.COMPLETED:
+                return None
+            number = task.delivery.attempts + 1
+            save_part(connection, task, replace(task.delivery, attempts=number, due_at=now + LEASE))
+        return _Attempt(
+            task=task,
+            file=task.file,
+            file_key=task.file_key,
+            number=number,
+            destination=destination,
+        )
+
+    def _try(self, attempt: _Attempt) -> None:
+        try:
+            self._require_allowed(attempt)
+            attempt.destination.put(
+                attempt.task.file_name,
+                self._chunks(attempt),
+                size=attempt.file.size,
+                before_publish=partial(self._confirm, attempt),
+            )
+        except LeaseLostError:
+            raise
+        except ProblemError as error:
+            self._record_failure(attempt, error)
+        except Exception:
+            self._record_failure(attempt, problems.INTERNAL())
+            raise
+        else:
+            self._record_delivery(attempt)
+
+    def _require_allowed(self, attempt: _Attempt) -> None:
+        """As for a download, the owner must still have the scene. The sealed plan says where to."""
+        task = attempt.task
+        approved = unsealed(self.keys, task).destination
+        is_own_file = attempt.file_key.startswith(f"{task.folder}/")
+        if not (approved and approved.name == attempt.destination.name and is_own_file):
+            raise failures.SNAPSHOT_DAMAGED()
+        self.destinations.require_unchanged(approved, task.tenant or None, task.scene)
+        with asking_host():
+            owner = self.identity.account(task.owner_id, task.tenant or None)
+        if owner is None:
+            raise problems.SCHEDULE_OWNER_INACTIVE()
+        self.planner.scene_for(owner, task.scene)
+
+    def _chunks(self, attempt: _Attempt) -> Iterator[bytes]:
+        """The destination asks for these only once it is connected."""
+        digest = hashlib.sha256()
+        with self.storage.open(attempt.file_key) as file:
+            self._record_start(attempt)
+            renewed_at = self.clock()
+            for chunk in iter(partial(file.read, CHUNK_BYTES), b""):
+                if self.clock() - renewed_at >= _RENEW_AFTER:
+                    self._renew(attempt)
+                    renewed_at = self.clock()
+                digest.update(chunk)
+                yield chunk
+        if digest.hexdigest() != attempt.file.sha256:
+            raise failures.PART_DAMAGED()
+
+    def _confirm(self, attempt: _Attempt) -> None:
+        self._require_allowed(attempt)
+        self._renew(attempt)
+
+    def _renew(self, attempt: _Attempt) -> None:
+        with self._under_lease(attempt) as (connection, task, delivery):
+            save_part(connection, task, replace(delivery, due_at=self.clock() + LEASE))
+
+    def _record_start(self, attempt: _Attempt) -> None:
+        with self._under_lease(attempt) as (connection, task, _):
+            save_part(connection, task, replace(attempt.file, downloaded=True))
+            place = attempt.destination
+            event = task.event(
+                events.DeliveryStarted, destination=place.name, address=place.address
+            )
+            self.log.append(connection, task.owner, event)
+
+    def _record_delivery(self, attempt: _Attempt) -> None:
+        """The file is there. That is recorded even if the lease was lost in the last moment."""
+        now = self.clock()
+        place = attempt.destination
+        with self.state.writing() as connection:
+            task = find_task(connection, attempt.task.id, lock=True)
+            if task is None or task.delivery is None or task.delivery.delivered_at:
+                return
+            delivered = replace(task.delivery, due_at=None, delivered_at=now, error=None)
+            task = save_part(connection, task, delivered)
+            task = save_part(connection, task, replace(attempt.file, downloaded=True))
+            if task.status == Status.COMPLETED:
+                kept_for = timedelta(minutes=self.settings.file_minutes)
+                task = update_task(connection, task, expires_at=now + kept_for)
+            event = task.event(
+                events.ExportDelivered,
+                destination=place.name,
+                address=place.address,
+                file_size=attempt.file.size,
+            )
+            self.log.append(connection, task.owner, event)
+
+    def _record_failure(self, attempt: _Attempt, error: ProblemError) -> None:
+        details = {"trace_id": attempt.task.trace_id, "code": error.code}
+        logger.warning("a delivery failed", extra=details | {"causes": causes_of(error)})
+        pause = min(_FIRST_PAUSE * 2 ** min(attempt.number - 1, 10), LONGEST_PAUSE)
+        with self._under_lease(attempt) as (connection, task, delivery):
+            waiting = replace(delivery, due_at=self.clock() + pause, error=stored_error(error))
+            save_part(connection, task, waiting)
+            if attempt.number == _TELL_AFTER_ATTEMPTS:
+                self.lifecycle.notify_owner(
+                    connection,
+                    task,
+                    templates.DELIVERY_LATE,
+                    destination=attempt.destination.label,
+                    why=error.detail,
+                )
+
+    @contextmanager
+    def _under_lease(self, attempt: _Attempt) -> Iterator[tuple[sa.Connection, Task, Delivery]]:
+        """A withdrawn or expired file has no due time, which ends every lease on it."""
+        with self.state.writing() as connection:
+            task = find_task(connection, attempt.task.id, lock=True)
+            delivery = task.delivery if task else None
+            if not (task and delivery and delivery.due_at and delivery.attempts == attempt.number):
+                raise LeaseLostError
+            yield connection, task, delivery

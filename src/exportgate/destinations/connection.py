@@ -1,0 +1,44 @@
+"""The steps that each kind of destination provides. `Destination` puts them in order."""
+
+from abc import ABC, abstractmethod
+
+NOT_A_FILE = -1
+"""The size of a folder or a link that has a file's name. It equals no file's size."""
+
+
+class Draft(ABC):
+    """One attempt's own copy of a file, which the receiver does not see."""
+
+    @abstractmethod
+    def write(self, data: bytes) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> int:
+        """Flush what was written, and return the size that arrived."""
+
+    @abstractmethod
+    def publish(self) -> None:
+        """Give the file its name in one step. Fails if the name is taken."""
+
+    @abstractmethod
+    def discard(self) -> None:
+        """Remove what is left of the draft. A published file stays."""
+
+
+class Connection(ABC):
+    """For one thread and one call. Its methods and its drafts' raise only `FaultError`."""
+
+    @abstractmethod
+    def size_of(self, file_name: str) -> int | None:
+        """None if nothing has this name."""
+
+    @abstractmethod
+    def new_draft(self, file_name: str, size: int) -> Draft: ...
+
+    @abstractmethod
+    def discard_drafts(self, file_name: str) -> None:
+        """Remove the drafts of every attempt at this file."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Use each right that a delivery needs, without showing a file to the receiver."""

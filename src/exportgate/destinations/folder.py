@@ -1,0 +1,160 @@
+"""A folder on this machine, such as a mounted share."""
+
+import errno
+import os
+import stat
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from uuid import UUID
+
+from exportgate.destinations import draft_names, faults
+from exportgate.destinations.base import Destination, is_text
+from exportgate.destinations.connection import NOT_A_FILE, Connection, Draft
+from exportgate.destinations.faults import FaultError
+from exportgate.i18n import Label
+
+# The folder's group may read a file, so that the receiver can be another user.
+_FILE_MODE = 0o640
+# How a file system says that it has no hard links. FAT and some shares have none.
+_NO_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS)
+_CAUSES = {
+    errno.ENOENT: faults.NO_SUCH_FOLDER,
+    errno.ENOTDIR: faults.NO_SUCH_FOLDER,
+    errno.EACCES: faults.NO_PERMISSION,
+    errno.EPERM: faults.NO_PERMISSION,
+    errno.EROFS: faults.NO_PERMISSION,
+    errno.ENOSPC: faults.DISK_FULL,
+    errno.EDQUOT: faults.DISK_FULL,
+    errno.EEXIST: faults.NAME_TAKEN,
+    errno.ESTALE: faults.UNREACHABLE,
+    errno.EHOSTDOWN: faults.UNREACHABLE,
+    errno.ETIMEDOUT: faults.TIMED_OUT,
+}
+
+
+class FolderDestination(Destination):
+    """The folder is never created: if it is missing, its share is probably not mounted."""
+
+    def __init__(
+        self,
+        name: str,
+        path: str | os.PathLike[str],
+        *,
+        label: Label | None = None,
+        scenes: Collection[str] | None = None,
+        tenant: str | int | UUID | None = None,
+    ) -> None:
+        super().__init__(name, label=label, scenes=scenes, tenant=tenant)
+        if isinstance(path, os.PathLike):
+            path = os.fspath(path)
+        if not is_text(path) or not Path(path).is_absolute():
+            raise self._setup_error(
+                "`path` must be a folder's absolute path, so that every process means the same one."
+            )
+        self.path = Path(path)
+
+    @property
+    def address(self) -> str:
+        return f"file://{self.path.as_posix()}"
+
+    def _connect(self) -> AbstractContextManager[Connection]:
+        return nullcontext(_Folder(self.path))
+
+
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FaultError(_CAUSES.get(error.errno or 0, faults.FAILED)) from error
+
+
+class _Folder(Connection):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @_reporting()
+    def size_of(self, file_name: str) -> int | None:
+        try:
+            status = (self._path / file_name).lstat()
+        except FileNotFoundError:
+            self._path.stat()  # Raises if it is the folder that is missing.
+            return None
+        if not stat.S_ISREG(status.st_mode):
+            return NOT_A_FILE
+        return status.st_size
+
+    @_reporting()
+    def new_draft(self, file_name: str, size: int) -> Draft:
+        return _Draft(self._path / draft_names.new_name(file_name), self._path / file_name)
+
+    @_reporting()
+    def discard_drafts(self, file_name: str) -> None:
+        prefix = draft_names.prefix_of(file_name)
+        with os.scandir(self._path) as entries:
+            for entry in entries:
+                if entry.name.startswith(prefix):
+                    Path(entry.path).unlink(missing_ok=True)
+
+    @_reporting()
+    def check(self) -> None:
+        hidden_name = draft_names.new_name(draft_names.PROBE)
+        draft = self.new_draft(hidden_name, size=1)
+        try:
+            draft.write(b"\n")
+            draft.finish()
+            draft.publish()
+            (self._path / hidden_name).unlink()
+        finally:
+            draft.discard()
+        self.discard_drafts(hidden_name)
+
+
+class _Draft(Draft):
+    def __init__(self, path: Path, target: Path) -> None:
+        self._path = path
+        self._target = target
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _FILE_MODE)
+        self._file = os.fdopen(descriptor, "wb")
+
+    @_reporting()
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+
+    @_reporting()
+    def finish(self) -> int:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+        size = os.fstat(self._file.fileno()).st_size
+        self._file.close()
+        return size
+
+    @_reporting()
+    def publish(self) -> None:
+        if not self._path.exists():
+            raise FaultError(faults.DRAFT_REMOVED)
+        try:
+            # Unlike a rename, a link fails if the name is taken.
+            self._target.hardlink_to(self._path)
+        except OSError as error:
+            if error.errno not in _NO_LINKS:
+                raise
+            self._path.rename(self._target)
+        with suppress(OSError):  # Some file systems cannot flush a folder.
+            _flush_folder(self._target.parent)
+
+    @_reporting()
+    def discard(self) -> None:
+        with suppress(OSError):  # On a full disk, closing fails too.
+            self._file.close()
+        self._path.unlink(missing_ok=True)
+
+
+def _flush_folder(path: Path) -> None:
+    """Make a new name survive a power cut."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

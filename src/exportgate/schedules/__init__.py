@@ -1,0 +1,1 @@
+"""Saved exports, and schedules that run under one standing approval."""

@@ -76,6 +76,7 @@ invoices = Scene(
     key=invoice.c.InvoiceId,
     scope={"rep": customer.c.SupportRepId},
     list_shows_all_fields=True,
+    optional_columns=True,
     fields=[
         Text("invoice_id", "invoice_id", invoice.c.InvoiceId, identifying=True),
         Text("customer_name", "customer_name", full_name(customer)),

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, ConfigDict, Field, with_config
 
+from exportgate.access.grant_expiry import Expiry
 from exportgate.access.grant_log import Grant, LoggedGrants, differences
 from exportgate.audit.events import CapChanged, Event, GrantsChanged
+from exportgate.clock import timestamp
 from exportgate.errors import problems, shown
 from exportgate.identity import Account, Role
 from exportgate.scenes.scene import Scene
@@ -32,13 +35,42 @@ class GrantChange:
     field_keys: Sequence[str] | None = None
     sets_cap: bool = False
     max_rows: Cap = None
+    sets_expiry: bool = False
+    """Without it, the fields keep the expiry that they have."""
+    expires_at: Expiry = None
 
     def applied_to(self, grant: Grant) -> Grant:
         if self.field_keys is not None:
             grant = replace(grant, field_keys=frozenset(self.field_keys))
         if self.sets_cap:
             grant = replace(grant, max_rows=self.max_rows)
-        return grant
+        if self.sets_expiry:
+            grant = replace(grant, expires_at=self.expires_at)
+        if not grant.field_keys and self.sets_fields:
+            grant = replace(grant, expires_at=None)  # Nothing is left that could expire.
+        return replace(grant, is_expired=False)
+
+    @property
+    def sets_fields(self) -> bool:
+        """Whether it sets the fields or their expiry. One event records both."""
+        return self.field_keys is not None or self.sets_expiry
+
+
+def check_expiry(change: GrantChange, before: Grant, now: datetime, *, from_file: bool) -> None:
+    """Refuse an expiry in the past, and fields that would silently revive an expired grant."""
+    if not change.sets_expiry:
+        if before.is_expired and change.field_keys:
+            raise problems.GRANT_EXPIRED(role=shown(change.role_id), scene=shown(change.scene))
+        return
+    if change.expires_at is None or change.expires_at > now:
+        return
+    # A file may still hold a grant that has expired, and change only its cap.
+    adds_fields = not before.field_keys.issuperset(change.field_keys or ())
+    if from_file and change.expires_at == before.expires_at and not adds_fields:
+        return
+    raise problems.EXPIRY_IN_PAST(
+        role=shown(change.role_id), scene=shown(change.scene), time=change.expires_at.isoformat()
+    )
 
 
 def events_for(
@@ -56,10 +88,11 @@ def events_for(
     both, only the parts that differ are.
     """
     after = change.applied_to(before)
-    records_fields = change.field_keys is not None
+    records_fields = change.sets_fields
     records_cap = change.sets_cap
     if records_fields and records_cap:
-        records_fields = after.field_keys != before.field_keys
+        has_other_expiry = after.expires_at != before.expires_at
+        records_fields = after.field_keys != before.field_keys or has_other_expiry
         records_cap = after.max_rows != before.max_rows
 
     common: dict[str, Any] = {
@@ -71,12 +104,21 @@ def events_for(
     }
     events: list[Event] = []
     if records_fields:
-        old_keys = _ordered_keys(before, scene)
-        new_keys = _ordered_keys(after, scene)
-        events.append(GrantsChanged(before=old_keys, after=new_keys, **common))
+        changed = GrantsChanged(
+            before=_ordered_keys(before, scene),
+            after=_ordered_keys(after, scene),
+            previous_expires_at=_expiry_text(before),
+            expires_at=_expiry_text(after),
+            **common,
+        )
+        events.append(changed)
     if records_cap:
         events.append(CapChanged(before=before.max_rows, after=after.max_rows, **common))
     return events
+
+
+def _expiry_text(grant: Grant) -> str | None:
+    return timestamp(grant.expires_at) if grant.expires_at else None
 
 
 def _ordered_keys(grant: Grant, scene: Scene) -> list[str]:

@@ -3,15 +3,17 @@
 The log protects the grants. Each save writes an event that only the service can seal. A field
 counts only if both the table and the newest such event have it. So a row that someone inserts into
 the table grants nothing. Unlike a seal on the row, this also stops an old row that is put back.
+In the same way, a grant ends at the earlier of the table's expiry and the event's.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.audit.events import CapChanged, GrantsChanged
+from exportgate.audit.events import CapChanged, GrantsChanged, GrantsExpired
 from exportgate.audit.log import audit_event, is_sealed
 from exportgate.audit.records import Stored
 from exportgate.keys import Keys
@@ -22,7 +24,10 @@ RoleInScene = tuple[str, str]
 CAP = "(cap)"
 """Stands for the cap in a set of field keys."""
 
-_EVENT_TYPES = (GrantsChanged.type, CapChanged.type)
+EXPIRY = "(expiry)"
+"""Stands for the expiry in a set of field keys."""
+
+_EVENT_TYPES = (GrantsChanged.type, CapChanged.type, GrantsExpired.type)
 _events = audit_event.c
 _CHANGES_FROM = (
     sa.select(_events.seq, _events.hash, _events.body, _events.seal)
@@ -38,18 +43,33 @@ class Grant:
 
     field_keys: frozenset[str] = frozenset()
     max_rows: int | None = None
+    expires_at: datetime | None = None
+    """When the fields end. The cap stays, but counts only for fields that the role grants."""
+    is_expired: bool = False
+    """It is not stored. `Grants` sets it when it reads a grant."""
 
     def within(self, other: "Grant") -> "Grant":
-        """Only the fields that both have, and the lower cap."""
+        """Only the fields that both have, the lower cap, and the earlier expiry."""
         caps = [cap for cap in (self.max_rows, other.max_rows) if cap is not None]
-        return Grant(self.field_keys & other.field_keys, min(caps, default=None))
+        ends = [end for end in (self.expires_at, other.expires_at) if end is not None]
+        return Grant(
+            field_keys=self.field_keys & other.field_keys,
+            max_rows=min(caps, default=None),
+            expires_at=min(ends, default=None),
+        )
+
+
+ByRole = Mapping[RoleInScene, Grant]
 
 
 @dataclass(frozen=True)
 class LoggedGrant(Grant):
     last_event: Mapping[str, Any] = field(default_factory=dict)
     changed_by: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    """For each key, and for `CAP`, the last event that changed it."""
+    """For each key, and for `CAP` and `EXPIRY`, the last event that changed it."""
+    ordered_keys: tuple[str, ...] = ()
+    recorded_expiry: datetime | None = None
+    """The time in the newest `grants.expired` event."""
 
 
 @dataclass(frozen=True)
@@ -108,8 +128,14 @@ class GrantLog:
 def _apply(by_role: dict[RoleInScene, LoggedGrant], event: dict[str, Any]) -> None:
     role_in_scene = (event["role_id"], event["scene"])
     before = by_role.get(role_in_scene, LoggedGrant())
+    if event["type"] == GrantsExpired.type:
+        by_role[role_in_scene] = replace(before, recorded_expiry=expiry_in(event))
+        return
     if event["type"] == GrantsChanged.type:
-        after = replace(before, field_keys=frozenset(event["after"]))
+        keys = tuple(event["after"])
+        after = replace(
+            before, field_keys=frozenset(keys), ordered_keys=keys, expires_at=expiry_in(event)
+        )
     else:
         after = replace(before, max_rows=event["after"])
     changed = dict.fromkeys(differences(before, after), event)
@@ -117,9 +143,17 @@ def _apply(by_role: dict[RoleInScene, LoggedGrant], event: dict[str, Any]) -> No
     by_role[role_in_scene] = replace(after, last_event=event, changed_by=changed_by)
 
 
+def expiry_in(event: Mapping[str, Any]) -> datetime | None:
+    if "expires_at" not in event:
+        return None
+    return datetime.fromisoformat(event["expires_at"])
+
+
 def differences(one: Grant, other: Grant) -> set[str]:
-    """The keys that only one of them has, and `CAP` if their caps differ."""
+    """The keys that only one of them has, and `CAP` and `EXPIRY` if those differ."""
     keys = set(one.field_keys ^ other.field_keys)
     if one.max_rows != other.max_rows:
         keys.add(CAP)
+    if one.expires_at != other.expires_at:
+        keys.add(EXPIRY)
     return keys

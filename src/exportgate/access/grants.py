@@ -7,15 +7,23 @@ cut short.
 import hashlib
 import json
 import math
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 
 import sqlalchemy as sa
 
-from exportgate.access.grant_changes import Cap, GrantChange, events_for, refuse_stale_file
-from exportgate.access.grant_log import Grant, GrantLog, LoggedGrants, RoleInScene
-from exportgate.access.grant_tables import confirmed, stored_grants, write_grant
+from exportgate.access.grant_changes import (
+    Cap,
+    GrantChange,
+    check_expiry,
+    events_for,
+    refuse_stale_file,
+)
+from exportgate.access.grant_expiry import as_of, missing_expiry_events
+from exportgate.access.grant_log import ByRole, Grant, GrantLog, LoggedGrants, RoleInScene
+from exportgate.access.grant_tables import read_confirmed, tenants_with_grants, write_grant
 from exportgate.audit.events import Actor, Event
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
@@ -56,7 +64,7 @@ class RoleGrants:
     """What some roles hold."""
 
     roles: Sequence[Role]
-    by_role: Mapping[RoleInScene, Grant]
+    by_role: ByRole
     revision: int
     """The number of the audit event with the tenant's last change."""
 
@@ -86,6 +94,7 @@ class Grants:
             roles = list(self.identity.roles_in(account, scene.name))
         with self.state.reading() as connection:
             grants, _ = self._read(connection, account.tenant, roles, scene.name)
+        grants = _in_force(grants)
         roles_by_key = {}
         for key in scene.catalogue:
             granting = {role for (role, _), grant in grants.items() if key in grant.field_keys}
@@ -99,17 +108,17 @@ class Grants:
         return Holdings(scene, roles_by_key, caps)
 
     def of_tenant(self, tenant: str | None) -> dict[RoleInScene, Grant]:
+        """Read the grants that have not expired."""
         with self.state.reading() as connection:
             grants, _ = self._read(connection, tenant, roles=None)
-        return grants
+        return _in_force(grants)
 
     def role_names(self, tenant: str | None) -> dict[str, str]:
         """By id, each role's name as it was when its grants were last saved."""
         with self.state.reading() as connection:
             logged = self.grant_log.read(connection, tenant_key(tenant))
-        saves = sorted(
-            (grant.last_event for grant in logged.by_role.values()), key=itemgetter("seq")
-        )
+        saves = [grant.last_event for grant in logged.by_role.values() if grant.last_event]
+        saves.sort(key=itemgetter("seq"))
         return {event["role_id"]: event["role_name"] for event in saves}
 
     def manageable_roles(self, account: Account) -> Sequence[Role]:
@@ -156,8 +165,32 @@ class Grants:
         for change in changes:
             self._check(change, roles)
         with self.state.reading() as connection:
-            logged = self.grant_log.read(connection, tenant_key(account.tenant))
+            grants, logged = self._read(connection, account.tenant, roles)
         refuse_stale_file(account, changes, logged, dumped_at)
+        for change in changes:
+            before = self._before(change, grants, logged)
+            check_expiry(change, before, self.clock(), from_file=True)
+
+    def record_expiries(self) -> None:
+        """Write `grants.expired` for each grant that has expired since the last call."""
+        with self.state.reading() as connection:
+            tenants = tenants_with_grants(connection)
+        for tenant in tenants:
+            with self.state.reading() as connection:
+                grants, logged = self._read(connection, tenant, roles=None)
+            if not missing_expiry_events(grants, logged):
+                continue
+            with self.state.writing() as connection:
+                lock(connection, "grants", tenant)
+                grants, logged = self._read(connection, tenant, roles=None)
+                self._record_expiries(connection, tenant, grants, logged)
+
+    def _record_expiries(
+        self, connection: sa.Connection, tenant: str, grants: ByRole, logged: LoggedGrants
+    ) -> None:
+        for event in missing_expiry_events(grants, logged):
+            service = Actor(trace_id=secrets.token_hex(16), tenant=tenant or None)
+            self.log.append(connection, service, event)
 
     def _save(
         self,
@@ -180,11 +213,12 @@ class Grants:
                 raise problems.GRANTS_STALE()
             refuse_stale_file(account, changes, logged, dumped_at)
             events: list[Event] = []
+            old_grants = dict(grants)
             for change in changes:
                 place = (change.role_id, change.scene)
-                # A cap is in the log also while the role has no row in the tables.
-                before = grants.get(place, Grant(max_rows=logged.of(*place).max_rows))
-                after = change.applied_to(before)
+                before = self._before(change, grants, logged)
+                check_expiry(change, before, self.clock(), from_file=from_file)
+                after = as_of(self.clock(), change.applied_to(before), logged.of(*place))
                 grants[place] = after
                 write_grant(connection, tenant, place, after, by=account.id, now=self.clock())
                 events += events_for(
@@ -195,9 +229,18 @@ class Grants:
                     account=account,
                     from_file=from_file,
                 )
+            # The save may replace an expired grant that the periodic job has not seen yet.
+            self._record_expiries(connection, tenant, old_grants, logged)
             for event in events:
                 self.log.append(connection, Actor.of(caller), event)
         return RoleGrants(list(roles.values()), grants, logged.seq)
+
+    def _before(self, change: GrantChange, grants: ByRole, logged: LoggedGrants) -> Grant:
+        """A cap or an expiry is in the log also while the role has no row in the tables."""
+        place = (change.role_id, change.scene)
+        if place in grants:
+            return grants[place]
+        return as_of(self.clock(), Grant().within(logged.of(*place)), logged.of(*place))
 
     def _check(self, change: GrantChange, roles: Mapping[str, Role]) -> None:
         if change.role_id not in roles:
@@ -224,26 +267,27 @@ class Grants:
         roles: Collection[str] | None,
         scene: str | None = None,
     ) -> tuple[dict[RoleInScene, Grant], LoggedGrants]:
-        """Read the grants that both the tables and the log have.
-
-        That takes two statements, and a save between them would give a mix of old and new.
-        So if they disagree and the log has moved on, we read again.
-        """
-        logged = self.grant_log.read(connection, tenant_key(tenant))
-        while True:
-            stored = stored_grants(connection, tenant_key(tenant), roles, scene)
-            if confirmed(stored, logged) == stored:
-                return stored, logged
-            newest = self.grant_log.read(connection, tenant_key(tenant))
-            if newest.hash == logged.hash:
-                return confirmed(stored, logged), logged
-            logged = newest
+        """Read the grants as they stand now, with those that have expired."""
+        grants, logged = read_confirmed(
+            connection, self.grant_log, tenant_key(tenant), roles, scene
+        )
+        now = self.clock()
+        current = {place: as_of(now, grant, logged.of(*place)) for place, grant in grants.items()}
+        return current, logged
 
 
-def _version_of(grants: Mapping[RoleInScene, Grant]) -> str:
+def _in_force(grants: ByRole) -> dict[RoleInScene, Grant]:
+    return {place: grant for place, grant in grants.items() if not grant.is_expired}
+
+
+def _version_of(grants: ByRole) -> str:
     held = [
-        [*place, sorted(grant.field_keys), grant.max_rows]
+        [*place, sorted(grant.field_keys), grant.max_rows, _expiry_of(grant)]
         for place, grant in grants.items()
         if grant != Grant()
     ]
     return hashlib.sha256(json.dumps(sorted(held)).encode()).hexdigest()[:32]
+
+
+def _expiry_of(grant: Grant) -> float | None:
+    return grant.expires_at.timestamp() if grant.expires_at else None

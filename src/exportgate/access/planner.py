@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from exportgate.access.grants import Grants, Holdings
+from exportgate.access.omission import without_fields
 from exportgate.access.visibility import FieldVisibility
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, problems, shown
@@ -58,6 +59,7 @@ class Planner:
         order: Sequence[str],
         *,
         plain: bool,
+        omit: Sequence[str] = (),
         language: Language | None = None,
     ) -> PlannedExport:
         """Build the export's query, or refuse. The business database is not read yet."""
@@ -86,8 +88,10 @@ class Planner:
             needed = ", ".join(field.plain_key for field in query.masked_fields)
             raise problems.PLAIN_FORBIDDEN(keys=needed)
         ordered = query.plan.model_copy(update={"order": read_order(query, order)})
-        granting = {key: holdings.roles_by_key.get(key, set()) for key in keys}
-        return PlannedExport(Query(scene, ordered), granting)
+        query = without_fields(Query(scene, ordered), omit)
+        exported = query.plan.resolved_fields
+        granting = {key: holdings.roles_by_key.get(key, set()) for key in exported}
+        return PlannedExport(query, granting)
 
     def count(
         self, query: Query, filters: Mapping[str, object], connection: sa.Connection

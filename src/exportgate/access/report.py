@@ -9,6 +9,7 @@ from exportgate.access.grant_use import GrantUse, uses_of_tenant
 from exportgate.access.grants import Grants
 from exportgate.access.planner import can_access
 from exportgate.access.suspensions import suspensions
+from exportgate.clock import timestamp
 from exportgate.i18n import Language, in_language
 from exportgate.identity import Account, Identity, asking_host
 from exportgate.keys import Keys
@@ -33,6 +34,7 @@ class RoleAccess:
     name: str
     field_keys: list[str]
     max_rows: int | None
+    expires_at: str | None
     last_used: dict[str, str]
     """By field key, when an export last had it through this role. A key without one is left out."""
 
@@ -186,6 +188,7 @@ def _roles_with_access(
             name=names.get(role_id, role_id),
             field_keys=list(scene.resolve(grant.field_keys)),
             max_rows=grant.max_rows,
+            expires_at=timestamp(grant.expires_at) if grant.expires_at else None,
             last_used=_last_used(uses_by_role[role_id]),
         )
         for role_id, grant in by_role.items()

@@ -430,11 +430,28 @@ class RoleEvent(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class GrantsChanged(RoleEvent):
-    """A role's fields in a scene were replaced."""
+    """A role's fields in a scene were replaced. An expiry is left out where there is none."""
 
     type = "grants.changed"
     before: list[str]
     after: list[str]
+    previous_expires_at: str | None = None
+    expires_at: str | None = None
+
+    def members(self) -> dict[str, Any]:
+        return {name: value for name, value in super().members().items() if value is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GrantsExpired(Event):
+    """A role's fields in a scene, `before`, ended at `expires_at`."""
+
+    type = "grants.expired"
+    role_id: str
+    role_name: str
+    scene: str
+    before: list[str]
+    expires_at: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -106,7 +106,8 @@ def _access_lines(scene: dict[str, Any]) -> Iterator[str]:
         cap = ""
         if role["max_rows"] is not None:
             cap = f", at most {role['max_rows']:,} rows"
-        yield f"  role {role['role_id']}{cap}: {', '.join(role['field_keys'])}"
+        until = f", until {role['expires_at']}" if role.get("expires_at") else ""
+        yield f"  role {role['role_id']}{cap}{until}: {', '.join(role['field_keys'])}"
     for account in scene["accounts"] or ():
         yield f"  {account['name']} ({account['account_id']}): {', '.join(account['field_keys'])}"
 

@@ -52,6 +52,13 @@ def export(
             help="Sort by this field's key; -FIELD is descending. Repeat it, or use commas.",
         ),
     ] = None,
+    omit: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FIELD",
+            help="Leave this field out, if the scene allows it. Repeat it, or use commas.",
+        ),
+    ] = None,
     destination: Annotated[str, typer.Option("--out", help="The file or folder to write.")] = ".",
     csv_profile: Annotated[
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
@@ -80,7 +87,7 @@ def export(
 ) -> None:
     """Export a scene through a running service."""
     out = out_path(destination)
-    if task_id and (format_ or filters or order or reason or plain or encrypt is not None):
+    if task_id and (format_ or filters or order or omit or reason or plain or encrypt is not None):
         raise CommandError(
             "--task goes on with a request as it was made. Leave out the options that describe one."
         )
@@ -92,6 +99,8 @@ def export(
         "encrypt": encrypt,
         "plain": plain,
     }
+    if omit:
+        body["omit"] = ",".join(omit)
     # The draft is opened first, so that no export is made for a path that cannot be written to.
     with draft_for(out) as draft, connect(url, user, password, token) as client:
         if task_id:

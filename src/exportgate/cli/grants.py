@@ -5,12 +5,14 @@ Both commands go through the API.
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from pydantic import BaseModel, ConfigDict, Field, StrictInt
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
+from exportgate.access.grant_expiry import Expiry
 from exportgate.cli.client import (
     Client,
     CommandError,
@@ -32,11 +34,22 @@ _HEADING = (
 _REVISION = re.compile(rb"^# Dumped at revision (\d+)\.", re.MULTILINE)
 
 
+def _never_as_none(value: object) -> object:
+    """TOML has no null."""
+    return None if value == "never" else value
+
+
 class _Grant(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     fields: list[str] = []
     max_rows: Annotated[StrictInt, Field(ge=0, lt=10**12)] | None = None
+    expires_at: Annotated[Expiry, BeforeValidator(_never_as_none)] = None
+
+    @property
+    def sets_expiry(self) -> bool:
+        """A file without the line keeps the expiry, so an old one makes no grant permanent."""
+        return "expires_at" in self.model_fields_set
 
 
 _GrantsFile = dict[str, dict[str, _Grant]]
@@ -54,9 +67,17 @@ class _CurrentGrants:
         self.catalogues: dict[str, list[str]] = answer["catalogues"]
         self.role_names = {role["id"]: role["name"] for role in answer["roles"]}
         self.by_role: dict[tuple[str, str], _Grant] = {}
+        self.expired: set[tuple[str, str]] = set()
         for role in answer["roles"]:
             for scene in role["scenes"]:
-                grant = _Grant(fields=scene["field_keys"], max_rows=scene["max_rows"])
+                expired_keys = scene.get("expired_field_keys", [])
+                if expired_keys:
+                    self.expired.add((role["id"], scene["scene"]))
+                grant = _Grant(
+                    fields=scene["field_keys"] or expired_keys,
+                    max_rows=scene["max_rows"],
+                    expires_at=scene.get("expires_at"),
+                )
                 self.by_role[role["id"], scene["scene"]] = grant
 
 
@@ -132,9 +153,15 @@ def _plan_changes(
         differences = _differences(old, new)
         if not differences:
             continue
-        changes.append(
-            {"role_id": role, "scene": scene, "field_keys": new.fields, "max_rows": new.max_rows}
-        )
+        change = {
+            "role_id": role,
+            "scene": scene,
+            "field_keys": new.fields,
+            "max_rows": new.max_rows,
+        }
+        if new.sets_expiry:
+            change["expires_at"] = new.expires_at.isoformat() if new.expires_at else None
+        changes.append(change)
         for difference in differences:
             lines.append(f"{role} ({current.role_names[role]}), {scene}: {difference}")
     return changes, lines
@@ -155,6 +182,11 @@ def _mistakes(wanted: _GrantsFile, current: _CurrentGrants) -> Iterator[str]:
             if scene not in current.catalogues:
                 yield f"there is no scene {scene!r}, only {', '.join(current.catalogues)}."
                 continue
+            if (role, scene) in current.expired and grant.fields and not grant.sets_expiry:
+                yield (
+                    f"the grant of {role!r} in {scene} has expired. "
+                    'Remove it, or give it an expires_at: a new time, or "never".'
+                )
             catalogue = current.catalogues[scene]
             for key in grant.fields:
                 if key not in catalogue:
@@ -169,7 +201,13 @@ def _differences(old: _Grant, new: _Grant) -> list[str]:
         differences.append(" ".join(keys))
     if new.max_rows != old.max_rows:
         differences.append(f"cap {_cap_text(old.max_rows)} → {_cap_text(new.max_rows)}")
+    if new.fields and new.sets_expiry and new.expires_at != old.expires_at:
+        differences.append(f"expires {_time_text(old.expires_at)} → {_time_text(new.expires_at)}")
     return differences
+
+
+def _time_text(time: datetime | None) -> str:
+    return "never" if time is None else time.isoformat()
 
 
 def _cap_text(cap: int | None) -> str:
@@ -192,12 +230,14 @@ def _to_toml(current: _CurrentGrants) -> str:
         role.comment(printable(name))
         for scene in current.catalogues:
             grant = current.by_role[role_id, scene]
-            if grant == _Grant():
+            if not grant.fields and grant.max_rows is None:
                 continue
             table = tomlkit.table()
             table["fields"] = tomlkit.item(grant.fields).multiline(True)
             if grant.max_rows is not None:
                 table["max_rows"] = grant.max_rows
+            if grant.expires_at is not None:
+                table["expires_at"] = grant.expires_at
             role.add(tomlkit.nl())
             role.add(scene, table)
         document.add(role_id, role)

@@ -15,6 +15,8 @@ def grant_and_key_warnings(core: Core, scenes: Registry) -> Iterator[str]:
     live_grants = sa.select(*grant_table.c["tenant", "scene", "field_key"]).filter_by(
         deleted_at=None
     )
+    expires_at = grant_table.c.expires_at
+    live_grants = live_grants.where(expires_at.is_(None) | (expires_at > core.clock()))
     with core.state.reading() as connection:
         granted = connection.execute(live_grants).all()
         used_keys = used_key_ids(connection)

@@ -33,6 +33,7 @@ def engine_jobs(parts: Parts, health: Health) -> Iterator[Job]:
     """The names appear in the warnings of /healthz."""
     core = parts.core
     yield Job("sweep", 5, partial(sweep, parts))
+    yield Job("expired grants", 60, partial(_record_expired_grants, parts))
     yield Job("signals", 1, parts.signals.catch_up)
     yield from _audit_jobs(parts)
     yield Job("file passwords", 0.25, partial(_send_passwords, parts))
@@ -69,6 +70,12 @@ def sweep(parts: Parts) -> None:
     parts.step_ups.drop_expired()
     parts.denials.close_windows()
     core.sweeper.sweep(clock)
+
+
+def _record_expired_grants(parts: Parts) -> None:
+    """A recorded expiry is final, so a clock that is wrong for a moment must record none."""
+    if observe_clock(parts.core.state, parts.core.clock()).is_settled:
+        parts.grants.record_expiries()
 
 
 def _audit_jobs(parts: Parts) -> Iterator[Job]:

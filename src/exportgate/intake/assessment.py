@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from exportgate.access.approvers import Route, steps_for
+from exportgate.access.omission import label_in_order
 from exportgate.access.planner import Planner, host_rows_of
 from exportgate.access.policy import Decision, Facts, History, Policy, decide
 from exportgate.access.suspensions import refuse_if_suspended
@@ -24,6 +25,7 @@ from exportgate.intake.usage import usage_of
 from exportgate.keys import Keys
 from exportgate.notify.outbox import Outbox
 from exportgate.scenes.hand_written import Parameter
+from exportgate.scenes.query.ordering import omitted_fields_in_order
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.relative_days import with_days_resolved
 from exportgate.scope import ALL
@@ -82,7 +84,8 @@ class Assessment:
         """Who is to approve the request. A filter on a masked field counts as plain access."""
         account = self.caller.account
         approvers = self.policy.approvers
-        if self.query.unmasked_fields or self.query.plan.masked_filters:
+        facts = self._facts()
+        if facts.plain_text or facts.masked_filters:
             approvers = self.policy.plain_approvers or approvers
         return Route(
             steps=steps_for(approvers, identity, account),
@@ -95,11 +98,16 @@ class Assessment:
         """All that the policy's rules may go by. Add to it here for a new rule."""
         query = self.query
         plan = query.plan
+        sensitive = [field.label for field in query.filled_fields if field.sensitive]
+        plain_text = [field.label for field in query.unmasked_fields]
+        in_order = omitted_fields_in_order(query)
+        sensitive += [label_in_order(field) for field in in_order if field.sensitive]
+        plain_text += [label_in_order(field) for field in in_order if field.masked]
         return Facts(
             rows=self.row_count,
             scope_rows=self.scope_rows,
-            sensitive=[field.label for field in query.filled_fields if field.sensitive],
-            plain_text=[field.label for field in query.unmasked_fields],
+            sensitive=sensitive,
+            plain_text=plain_text,
             probing=plan.probing,
             masked_filters=[query.scene.catalogue[key].label for key in plan.masked_filters],
             encrypt=self.request.encrypt,
@@ -180,6 +188,7 @@ class Assessor:
             request.filters,
             request.order,
             plain=request.plain,
+            omit=request.omit,
             language=caller.origin.language,
         )
         query = planned.query

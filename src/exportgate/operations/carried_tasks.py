@@ -144,6 +144,7 @@ def _requested_task(requested: Members, completed: Members) -> Task:
         encrypt=completed["encrypted"] or None,
         order=requested.get("order", []),
         plain=any(key.endswith(PLAIN_SUFFIX) for key in requested["fields"]),
+        omit=requested.get("options", {}).get("omit", ()),
     )
     listed = {"resolved_fields": requested["fields"], "resolved_headers": requested["columns"]}
     return Task(

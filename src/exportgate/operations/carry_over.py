@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
-from exportgate.access.grant_log import Grant, GrantLog
+from exportgate.access.grant_log import Grant, GrantLog, expiry_in
 from exportgate.access.grant_tables import stored_grants, write_grant
 from exportgate.access.list_usage import ListUsage
 from exportgate.audit import events
@@ -88,7 +88,8 @@ class CarryOver:
         stored = stored_grants(self.connection, tenant, [members["role_id"]], members["scene"])
         before = stored.get(place, Grant())
         if members["type"] == events.GrantsChanged.type:
-            after = replace(before, field_keys=frozenset(members["after"]))
+            keys = frozenset(members["after"])
+            after = replace(before, field_keys=keys, expires_at=expiry_in(members))
         else:
             after = replace(before, max_rows=members["after"])
         if event.is_proved:

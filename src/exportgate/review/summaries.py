@@ -58,7 +58,17 @@ def _grants_changed(words: Wording, event: Members) -> str:
         changes.append(words.say("summary.granted", fields=words.fields(event["scene"], added)))
     if removed:
         changes.append(words.say("summary.revoked", fields=words.fields(event["scene"], removed)))
+    if "expires_at" in event:
+        changes.append(words.say("summary.expires", time=words.time(event["expires_at"])))
+    elif "previous_expires_at" in event and event["after"]:
+        changes.append(words.say("summary.expiry_removed"))
     return f"{event['role_name']}: {'; '.join(changes) or words.say('summary.unchanged')}"
+
+
+def _grants_expired(words: Wording, event: Members) -> str:
+    fields = words.fields(event["scene"], event["before"])
+    expired = words.say("summary.expired", fields=fields, time=words.time(event["expires_at"]))
+    return f"{event['role_name']}: {expired}"
 
 
 def _cap_changed(words: Wording, event: Members) -> str:
@@ -87,6 +97,7 @@ _SUMMARIES: dict[str, Callable[[Wording, Members], str]] = {
     events.ExportDownloaded.type: _downloaded,
     events.ExportShrank.type: _shrank,
     events.GrantsChanged.type: _grants_changed,
+    events.GrantsExpired.type: _grants_expired,
     events.InquiryMade.type: _inquiry,
     events.LookupMade.type: lambda words, event: words.say("summary.exports", count=event["total"]),
     events.PlainTextAccess.type: _plain_text,

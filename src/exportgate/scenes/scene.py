@@ -83,6 +83,7 @@ class Scene:
     group_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
     rows_grouped_by: Sequence[Expression] = field(default=(), metadata=DIGESTED_WHEN_SET)
     list_shows_all_fields: bool = field(default=False, metadata=NOT_DIGESTED)
+    optional_columns: bool = field(default=False, metadata=NOT_DIGESTED)
     host_rows: Callable[[Viewer, Mapping[str, Any]], HostRows | None] | None = field(
         default=None, metadata=DIGESTED_WHEN_SET
     )

@@ -1,5 +1,6 @@
 """Whether a run stays within what was approved for its schedule."""
 
+from exportgate.access.policy import GUARDED_FILTER
 from exportgate.destinations.registry import Destinations
 from exportgate.errors import problems
 from exportgate.intake.assessment import Assessment
@@ -7,6 +8,9 @@ from exportgate.scenes.query.plan import ExportPlan
 from exportgate.scenes.scene import Scene
 from exportgate.schedules.schedule import Schedule
 from exportgate.scope import NONE, Scope, is_within
+
+# The reasons for a guard that do not depend on the number of rows.
+_ABOUT_VALUES = {"plain_text", "masked_filter", "sensitive_fields", GUARDED_FILTER}
 
 
 def require_within_approval(
@@ -33,6 +37,11 @@ def require_within_approval(
         raise problems.WIDER_SCOPE()
     # A scene's own SQL, and a host's, may pick rows by these in any way.
     if (live.viewer.attributes, live.host_rows) != (approved.viewer.attributes, approved.host_rows):
+        raise problems.WIDER_SCOPE()
+
+    # A column that is left out can still show through the order.
+    new_reasons = set(run.decision.codes) - {reason.code for reason in schedule.reasons}
+    if new_reasons & _ABOUT_VALUES:
         raise problems.WIDER_SCOPE()
 
     has_other_address = list(run.untrusted_addresses) not in ([], schedule.untrusted_addresses)

@@ -44,6 +44,10 @@ def _split_at_commas(value: object) -> object:
     return [key for key in re.split("[,，]", value) if key.strip()]
 
 
+def _each_once(keys: Sequence[str]) -> Sequence[str]:
+    return tuple(sorted({key.strip() for key in keys}))
+
+
 def _as_json(filters: Mapping[str, Any]) -> Mapping[str, Any]:
     """A Python caller may give a date, a Decimal, a UUID or a set where HTTP has text or a list."""
     try:
@@ -72,6 +76,12 @@ class ExportRequest:
     encrypt: bool | None = None
     order: Annotated[Sequence[str], Field(max_length=100), BeforeValidator(_split_at_commas)] = ()
     plain: bool = False
+    omit: Annotated[
+        Sequence[str],
+        Field(max_length=1000),
+        BeforeValidator(_split_at_commas),
+        AfterValidator(_each_once),
+    ] = ()
 
     def to_json(self) -> str:
         """Two requests that ask for the same give the same text.

@@ -48,6 +48,8 @@ class FieldsView(BaseModel):
     fields: list[FieldView]
     plain_fields: list[FieldView] = Field([], exclude_if=lambda fields: not fields)
     """The masked fields that `plain: true` would unmask. It is left out if there is none."""
+    can_omit: bool = Field(False, exclude_if=lambda can_omit: not can_omit)
+    """Whether a request may name fields in `omit`. It is left out if not."""
 
 
 class FormatView(BaseModel):
@@ -110,6 +112,7 @@ class CatalogueApi:
                 scene=scene,
                 fields=field_views(declared, declared.resolve(granted, plain=False), language),
                 plain_fields=field_views(declared, plain_keys, language),
+                can_omit=declared.optional_columns,
             )
 
     def formats(self, caller: Caller, scene: str | None = None) -> list[FormatView]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
 
 from exportgate.access.grants import GrantChange, Grants, RoleGrants
 from exportgate.errors.validation import validate
@@ -24,13 +26,27 @@ class GrantsApi:
         with self._rules.applied(caller, "grants.read"):
             return self._grants.of_roles(caller.account, role_id)
 
-    def replace(self, caller: Caller, role_id: str, scene: str, field_keys: Iterable[str]) -> None:
-        """Make these the role's only fields in the scene."""
+    def replace(
+        self,
+        caller: Caller,
+        role_id: str,
+        scene: str,
+        field_keys: Iterable[str],
+        *,
+        expires_at: datetime | Literal["never"] | None = None,
+    ) -> None:
+        """Make these the role's only fields in the scene. Without `expires_at`, an expiry stays."""
         with self._rules.applied(caller, "grants.replace", scene=scene):
             if isinstance(field_keys, Iterable) and not isinstance(field_keys, str):
                 field_keys = list(field_keys)
             keys = list(validate(list[str], field_keys, "field_keys"))
-            change = GrantChange(role_id=role_id, scene=scene, field_keys=keys)
+            change = GrantChange(
+                role_id=role_id,
+                scene=scene,
+                field_keys=keys,
+                sets_expiry=expires_at is not None,
+                expires_at=None if expires_at == "never" else expires_at,
+            )
             self._grants.save(caller, validate(GrantChange, change))
 
     def save(

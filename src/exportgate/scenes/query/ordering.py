@@ -13,6 +13,7 @@ from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Field, Single
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.reveals import fields_needed_for, fields_sharing_a_column, reads_only_the_key
+from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import Expression, Ordering
 
 
@@ -55,6 +56,16 @@ def order_by(query: Query) -> list[Expression]:
     return query.dialect.order_by(orderings_of(query))
 
 
+def omitted_fields_in_order(query: Query) -> list[Field]:
+    """Return the guarded fields that the file does not have, but is sorted by."""
+    if not query.plan.omitted_fields:
+        return []
+    read = [query.scene.catalogue[term.removeprefix("-")] for term in query.plan.order]
+    for ordering, _ in _allowed_terms(query):
+        read += _guarded_fields_behind(query.scene, ordering.value)
+    return [field for field in dict.fromkeys(read) if field.guarded and field not in query.fields]
+
+
 def _requested(query: Query) -> Iterator[Ordering]:
     for term in query.plan.order:
         field: Any = query.scene.catalogue[term.removeprefix("-")]
@@ -65,15 +76,20 @@ def _requested(query: Query) -> Iterator[Ordering]:
 
 
 def _declared(query: Query) -> Iterator[Ordering]:
-    """Yield the scene's own order.
+    for ordering, fields in _allowed_terms(query):
+        yield _where_plain(query, fields, ordering)
+
+
+def _allowed_terms(query: Query) -> Iterator[tuple[Ordering, list[Field]]]:
+    """Yield the terms of the scene's own order, each with the protected fields that it reads.
 
     A term is left out if it reads a protected field that the account does not get in plain.
     """
     for term in query.scene.order:
         ordering = _as_ordering(query, term)
         fields = _protected_fields_behind(query, ordering.value)
-        if all(field in query.plain_fields for field in fields):
-            yield _where_plain(query, fields, ordering)
+        if all(field in query.fields_for_order for field in fields):
+            yield ordering, fields
 
 
 def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
@@ -90,16 +106,27 @@ def _by_hidden_groups(query: Query) -> Iterator[Ordering]:
 def _protected_fields_behind(query: Query, value: Expression) -> list[Field]:
     """Return the fields that the account must get in plain to have its rows sorted by the value."""
     scene = query.scene
-    has_every_value = len(query.plain_fields) == len(scene.fields) and not query.plan.field_scopes
-    if has_every_value or (reads_only_the_key(scene, value) and not scene.group_by):
+    granted = query.fields_for_order
+    has_every_value = len(granted) == len(scene.fields) and not query.plan.field_scopes
+    if has_every_value or _tells_only_the_key(scene, value):
+        return []
+    guarded = _guarded_fields_behind(scene, value)
+    if scene.list_shows_all_fields:
+        return guarded
+    needed = fields_needed_for(scene, value, granted, is_declared=False)
+    return guarded + [field for field in needed if not field.guarded]
+
+
+def _guarded_fields_behind(scene: Scene, value: Expression) -> list[Field]:
+    if _tells_only_the_key(scene, value):
         return []
     showing = scene.field_showing(value)
     fields: list[Field] = [showing] if showing else fields_sharing_a_column(scene, value)
-    guarded = [field for field in fields if field.guarded]
-    if scene.list_shows_all_fields:
-        return guarded
-    needed = fields_needed_for(scene, value, query.plain_fields, is_declared=False)
-    return guarded + [field for field in needed if not field.guarded]
+    return [field for field in fields if field.guarded]
+
+
+def _tells_only_the_key(scene: Scene, value: Expression) -> bool:
+    return reads_only_the_key(scene, value) and not scene.group_by
 
 
 def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> Ordering:

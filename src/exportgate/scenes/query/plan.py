@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from exportgate.i18n import Language
 from exportgate.scenes.context import Context
@@ -77,6 +77,8 @@ class ExportPlan(BaseModel):
     """The medium of the owner's messages, for a worker that has no channels."""
 
     resolved_fields: tuple[str, ...]
+    omitted_fields: tuple[str, ...] = Field((), exclude_if=lambda keys: not keys)
+    """Granted keys that the request leaves out of the file. The order may still read them."""
     blank_fields: tuple[str, ...] = ()
     field_scopes: dict[str, StoredScope] = {}
     """Keys that hold in only some rows, because only some of the viewer's roles grant them."""

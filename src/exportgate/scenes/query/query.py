@@ -52,6 +52,17 @@ class Query:
             one for one in self.filled_fields if not one.masked or one in self.unmasked_fields
         ]
 
+    @cached_property
+    def fields_for_order(self) -> list[Field]:
+        """The fields that may decide the order: `plain_fields`, as if none had been omitted."""
+        fields = list(self.plain_fields)
+        for key in self.plan.omitted_fields:
+            field = self.scene.catalogue[key]
+            if key == field.plain_key and field.key not in self.plan.blank_fields:
+                fields.append(field)
+        # Of two fields that show one column, the first counts. So keep the scene's order.
+        return [field for field in self.scene.fields if field in fields]
+
     def select(self, *columns: Any) -> sa.Select[Any]:
         """Select these columns from the rows that the plan allows.
 

@@ -2,9 +2,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
+from exportgate.access.grant_expiry import Expiry
 from exportgate.access.grants import Cap, GrantChange, RoleGrants
+from exportgate.clock import Time
 from exportgate.gate.api.catalogue import FieldView, field_views
 from exportgate.gate.api.paging import Page
 from exportgate.i18n import in_language
@@ -19,11 +21,12 @@ _MAX_FILE_BYTES = 16 << 20
 
 
 class GrantIn(RequestBody):
-    """Without `max_rows`, the cap stays as it is."""
+    """Without `max_rows` the cap stays as it is, and without `expires_at` the expiry does."""
 
     scene: str
     field_keys: list[str]
     max_rows: Cap = None
+    expires_at: Expiry = None
 
     def change(self, role_id: str) -> GrantChange:
         return GrantChange(
@@ -32,6 +35,8 @@ class GrantIn(RequestBody):
             field_keys=self.field_keys,
             sets_cap="max_rows" in self.model_fields_set,
             max_rows=self.max_rows,
+            sets_expiry="expires_at" in self.model_fields_set,
+            expires_at=self.expires_at,
         )
 
 
@@ -59,6 +64,9 @@ class GrantOut(BaseModel):
     scene: str
     field_keys: list[str]
     max_rows: int | None
+    expires_at: Time | None
+    expired_field_keys: list[str] = Field([], exclude_if=lambda keys: not keys)
+    """What an expired grant gave. Its `field_keys` are empty."""
 
 
 class SceneGrantOut(GrantOut):
@@ -218,7 +226,8 @@ def change_grants(
 ) -> None:
     """Save many changes in one transaction.
 
-    The body is `{changes: [{role_id, scene, field_keys, max_rows}], dumped_at, dry_run}`.
+    The body is `{changes: [{role_id, scene, field_keys, max_rows, expires_at}], dumped_at,
+    dry_run}`.
     """
     changes = [one.change(one.role_id) for one in body.changes]
     if body.dry_run:
@@ -238,4 +247,10 @@ def _with_etag(response: Response, grants: RoleGrants) -> RoleGrants:
 def _grant_out(grants: RoleGrants, role_id: str, scene: Scene) -> GrantOut:
     grant = grants.of(role_id, scene.name)
     keys = [key for key in scene.catalogue if key in grant.field_keys]
-    return GrantOut(scene=scene.name, field_keys=keys, max_rows=grant.max_rows)
+    return GrantOut(
+        scene=scene.name,
+        field_keys=[] if grant.is_expired else keys,
+        max_rows=grant.max_rows,
+        expires_at=grant.expires_at,
+        expired_field_keys=keys if grant.is_expired else [],
+    )

@@ -21,7 +21,7 @@ def list_scenes(caller: CurrentCaller, service: CurrentService) -> Page[SceneVie
 
 @router.get("/export-fields")
 def list_fields(scene: str, caller: CurrentCaller, service: CurrentService) -> FieldsView:
-    """The fields that the account's export of a scene would have. A request cannot choose any."""
+    """The fields that the account's export of a scene would have. A request cannot add any."""
     return service.catalogue.fields(caller, scene)
 
 

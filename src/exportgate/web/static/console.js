@@ -5,6 +5,7 @@ import { Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { button, empty, failure, load, pageCard } from "./lib/parts.js";
 import { LANGUAGE_KEY, openSession } from "./lib/session.js";
+import { mayLeave } from "./lib/unsaved.js";
 import { language, text } from "./lib/words.js";
 import { accessPage } from "./pages/access.js";
 import { approvalsPage } from "./pages/approvals.js";
@@ -131,6 +132,7 @@ function askToLogIn() {
 }
 
 async function logOut() {
+  if (!mayLeave()) return;
   await session.logOut();
   askToLogIn();
 }
@@ -138,6 +140,7 @@ async function logOut() {
 function languageSwitch() {
   const other = language() === "zh" ? "en" : "zh";
   const switchOver = () => {
+    if (!mayLeave()) return;
     localStorage.setItem(LANGUAGE_KEY, other);
     location.reload();
   };

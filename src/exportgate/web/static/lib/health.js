@@ -12,6 +12,7 @@ const CODES_BY_PHRASE = new Map([
   ["broker", "console.health.broker"],
   ["business database", "console.health.business_database"],
   ["counters", "console.health.counters"],
+  ["expired grants", "console.health.expired_grants"],
   ["file passwords", "console.health.file_passwords"],
   ["intake", "console.health.intake"],
   ["ledger index", "console.health.ledger_index"],

@@ -2,8 +2,9 @@
 
 import { addressOf, keepInAddress } from "../lib/address.js";
 import { h } from "../lib/dom.js";
+import { grantLabel } from "../lib/field-labels.js";
 import { card, empty, field, select, submitButton, tabs } from "../lib/parts.js";
-import { day, rows, text } from "../lib/words.js";
+import { day, rows, text, time } from "../lib/words.js";
 
 /** @import { Shell } from "../console.js" */
 /** @import { SceneAccess } from "../lib/types.js" */
@@ -16,6 +17,7 @@ import { day, rows, text } from "../lib/words.js";
  * @property {string} id
  * @property {string} name
  * @property {string} note How it is held: a role's cap, or an account's roles.
+ * @property {string | null} expiresAt
  * @property {string} words What the search box compares with.
  * @property {string | undefined} lastUsed
  */
@@ -90,7 +92,8 @@ function holdingsOf(scene) {
       const note = max_rows === null ? "" : text("console.access.cap", { rows: rows(max_rows) });
       const words = [...about, name].join(" ").toLowerCase();
       const lastUsed = role.last_used[field.key];
-      holdings.push({ scene, field, kind: "role", id, name, note, words, lastUsed });
+      const expiresAt = role.expires_at;
+      holdings.push({ scene, field, kind: "role", id, name, note, expiresAt, words, lastUsed });
     }
     for (const account of scene.accounts ?? []) {
       if (!account.field_keys.includes(field.key)) continue;
@@ -105,10 +108,23 @@ function holdingsOf(scene) {
         : text("console.access.through", { roles });
       const words = [...about, name, account.login, note].join(" ").toLowerCase();
       const lastUsed = account.last_used[field.key];
-      holdings.push({ scene, field, kind: "account", id, name, note, words, lastUsed });
+      const expiresAt = lastExpiry(scene, account.roles[field.key]);
+      holdings.push({ scene, field, kind: "account", id, name, note, expiresAt, words, lastUsed });
     }
   }
   return holdings;
+}
+
+/**
+ * An account keeps a key until the last of the roles that grant it has expired.
+ * @param {SceneAccess} scene
+ * @param {string[]} roleIds
+ */
+function lastExpiry(scene, roleIds) {
+  const roles = scene.roles.filter((role) => roleIds.includes(role.role_id));
+  const times = roles.map((role) => role.expires_at);
+  if (times.includes(null)) return null;
+  return times.toSorted().at(-1) ?? null;
 }
 
 /**
@@ -134,7 +150,7 @@ function byField(holdings) {
   /** @param {Holding[]} group Of one field. */
   function fieldRow(group) {
     const { scene, field } = group[0];
-    const title = field.is_plain ? `${scene.label} · ${field.label}` : labelOf(field);
+    const title = field.is_plain ? `${scene.label} · ${labelOf(field)}` : labelOf(field);
     const holders = group.map((one) => entry(holderName(one), one));
     return row(title, holders);
   }
@@ -191,8 +207,8 @@ function folded(title, build, entriesOnPage, hasPlain) {
 }
 
 /** @param {Holding["field"]} field */
-const labelOf = ({ label, is_masked }) =>
-  is_masked ? text("console.access.masked", { label }) : label;
+const labelOf = ({ key, label, is_masked }) =>
+  is_masked ? text("console.access.masked", { label }) : grantLabel({ key, label });
 
 /** @param {Holding} holding */
 const holderName = ({ kind, name }) =>
@@ -212,7 +228,8 @@ const row = (title, entries) =>
  * @param {string} name
  * @param {Holding} holding
  */
-function entry(name, { field, note, lastUsed }) {
+function entry(name, { field, note, expiresAt, lastUsed }) {
+  const until = expiresAt && text("console.access.until", { time: time(expiresAt) });
   const used = lastUsed
     ? text("console.access.last_used", { day: day(lastUsed) })
     : text("console.access.never_used");
@@ -220,7 +237,7 @@ function entry(name, { field, note, lastUsed }) {
     "li",
     {},
     h("span", { class: field.is_plain && "bad-text" }, name),
-    h("span", { class: "muted small" }, note),
+    h("span", { class: "muted small" }, [note, until].filter(Boolean).join(" · ")),
     h("span", { class: "muted small" }, used),
   );
 }

@@ -1,176 +1,104 @@
-/** The page on which a manager sets each role's fields and row caps. */
+/** The page on which a manager sets each role's fields, their expiry, and row caps. */
 
+import { addressOf, currentAddress } from "../lib/address.js";
 import { Problem } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import {
-  actions,
-  attempt,
-  button,
-  chips,
-  empty,
-  field,
-  load,
-  select,
-  submitButton,
-  tick,
-} from "../lib/parts.js";
-import { number, text } from "../lib/words.js";
+import { empty, field, load, select } from "../lib/parts.js";
+import { mayLeave } from "../lib/unsaved.js";
+import { text } from "../lib/words.js";
+import { grantCard } from "./grant-card.js";
 
 /** @import { Shell } from "../console.js" */
-/** @import { Grant, GrantChange, SceneGrant } from "../lib/types.js" */
+/** @import { GrantChange, SceneGrant } from "../lib/types.js" */
 
 /** @param {Shell} shell */
-export async function rolesPage({ api }) {
-  const roles = await api.get("export-roles");
-  if (roles.items.length === 0) return empty(text("console.roles.none"));
+export async function rolesPage(shell) {
+  const wanted = currentAddress().query.role;
+  const { items: roles } = await shell.api.get("export-roles");
+  if (roles.length === 0) return empty(text("console.roles.none"));
+  const found = roles.find(({ id }) => id === wanted);
+  let roleId = (found ?? roles[0]).id;
   const scenes = h("div", { class: "stack" });
   const roleChoice = select(
-    roles.items.map(({ id, name }) => [id, name]),
-    { change: () => showRole() },
+    roles.map(({ id, name }) => [id, name]),
+    { change: changeRole },
   );
+  const notFound = h("p", { class: "notice warn" }, text("console.roles.not_found"));
 
-  /** @param {string} [staleScene] A scene whose save was refused, since someone saved first. */
-  function showRole(staleScene) {
-    load(scenes, () => sceneCards(staleScene));
+  function changeRole() {
+    if (!mayLeave()) {
+      roleChoice.value = roleId;
+      return;
+    }
+    roleId = roleChoice.value;
+    history.replaceState(null, "", addressOf("roles", { role: roleId }));
+    notFound.remove();
+    showRole();
   }
 
-  /** @param {string} [staleScene] */
-  async function sceneCards(staleScene) {
-    /** @type {`roles/${string}/export-fields`} */
-    const path = `roles/${encodeURIComponent(roleChoice.value)}/export-fields`;
-    const loaded = await api.exchange("GET", path);
-    // One ETag covers all scenes of the role, so each save renews it for the other cards too.
-    let etag = loaded.tag;
-
-    /** @param {GrantChange} change */
-    async function save(change) {
-      try {
-        const saved = await api.exchange("PUT", path, change, { "If-Match": etag });
-        etag = saved.tag;
-        return saved.answer;
-      } catch (error) {
-        if (error instanceof Problem && error.body.code === "grants_stale") showRole(change.scene);
-        throw error;
-      }
-    }
-
-    const grants = loaded.answer.scenes;
-    const openScene = staleScene ?? grants[0]?.scene;
-    const cards = grants.map((grant) => sceneCard(grant, save, grant.scene === openScene));
-    if (!staleScene) return cards;
-    const notice = h("p", { class: "notice bad", role: "alert" }, text("console.roles.stale"));
-    return [notice, ...cards];
+  function showRole() {
+    roleChoice.value = roleId;
+    load(scenes, () => roleCards(shell, roleId));
   }
 
   showRole();
-  return [h("div", { class: "grid" }, field(text("console.roles.role"), roleChoice)), scenes];
+  const choice = h("div", { class: "grid" }, field(text("console.roles.role"), roleChoice));
+  return [Boolean(wanted) && !found && notFound, choice, scenes];
 }
 
 /**
- * @param {SceneGrant} grant
- * @param {(change: GrantChange) => Promise<Grant>} save
- * @param {boolean} open
+ * One card for each scene.
+ * @param {Shell} shell
+ * @param {string} roleId
  */
-function sceneCard(grant, save, open) {
-  const { scene, label, fields } = grant;
-  const count = h("span", { class: "muted" });
-  const preview = h("div", { class: "stack", role: "status" });
-  const outlet = h("div");
-  const boxes = fields.map(({ key }) => h("input", { type: "checkbox", value: key }));
-  const placeholder = text("console.roles.cap_placeholder");
-  const cap = h("input", { type: "number", min: 0, step: 1, placeholder });
-  const saveButton = submitButton(text("console.roles.save"));
+async function roleCards({ api, session }, roleId) {
+  /** @type {`roles/${string}/export-fields`} */
+  const path = `roles/${encodeURIComponent(roleId)}/export-fields`;
+  const box = h("div", { class: "stack" });
+  const loaded = await api.exchange("GET", path);
+  // One ETag covers all scenes of the role, so each save renews it for the other cards too.
+  let etag = loaded.tag;
+  let cards = loaded.answer.scenes.map((grant, index) => cardOf(grant, index === 0));
+
   /**
-   * It is always what the server last answered, never what was sent.
-   * @type {Grant}
+   * @param {SceneGrant} grant
+   * @param {boolean} open
    */
-  let saved = grant;
-
-  /** @returns {Grant} */
-  function edited() {
-    const ticked = boxes.filter((box) => box.checked);
-    return {
-      scene,
-      field_keys: ticked.map((box) => box.value),
-      max_rows: cap.value === "" ? null : Number(cap.value),
-    };
+  function cardOf(grant, open) {
+    return grantCard(grant, { save, open, zone: session.config.timezone });
   }
 
-  function showPreview() {
-    const changes = describeChanges({ fields, before: saved, after: edited() });
-    saveButton.disabled = changes.length === 0;
-    fill(preview, changes);
+  /** @param {GrantChange} change */
+  async function save(change) {
+    try {
+      const saved = await api.exchange("PUT", path, change, { "If-Match": etag });
+      etag = saved.tag;
+      return saved.answer;
+    } catch (error) {
+      const isStale = error instanceof Problem && error.body.code === "grants_stale";
+      if (isStale) await showNewer(change.scene);
+      throw error;
+    }
   }
 
-  /** @param {string[]} keys */
-  function tickOnly(keys) {
-    for (const box of boxes) box.checked = keys.includes(box.value);
-    showPreview();
-  }
-
-  function showSaved() {
-    cap.value = String(saved.max_rows ?? "");
-    fill(count, `${saved.field_keys.length} / ${fields.length}`);
-    tickOnly(saved.field_keys);
-  }
-
-  const submit = attempt(outlet, async () => {
-    saved = await save(edited());
-    showSaved();
-    const notice = h("p", { class: "notice good", tabindex: -1 }, text("console.roles.saved"));
-    fill(preview, notice);
+  /**
+   * Someone else has saved first. Cards of other scenes keep their edits, unless they changed too.
+   * @param {string} refusedScene
+   */
+  async function showNewer(refusedScene) {
+    const newer = await api.exchange("GET", path);
+    etag = newer.tag;
+    cards = newer.answer.scenes.map((grant) => {
+      const old = cards.find((card) => card.scene === grant.scene);
+      if (grant.scene !== refusedScene && old?.startsFrom(grant)) return old;
+      return cardOf(grant, true);
+    });
+    const attributes = { class: "notice bad", role: "alert", tabindex: -1 };
+    const notice = h("p", attributes, text("console.roles.stale"));
+    fill(box, notice, elements());
     notice.focus();
-  });
+  }
 
-  showSaved();
-  const allKeys = fields.map(({ key }) => key);
-  const ticks = fields.map((one, index) => tick(boxes[index], one.label));
-  const controls = [
-    button(text("console.roles.select_all"), () => tickOnly(allKeys)),
-    button(text("console.roles.select_none"), () => tickOnly([])),
-    field(text("console.roles.cap"), cap),
-  ];
-  const form = h(
-    "form",
-    { submit, input: showPreview, "aria-label": label },
-    h("div", { class: "grid ticks" }, ticks),
-    h("div", { class: "row" }, controls),
-    preview,
-    outlet,
-    actions(saveButton),
-  );
-  const summary = h("summary", {}, h("strong", {}, label), count);
-  return h("details", { class: "card", open }, summary, form);
-}
-
-/** @param {{fields: SceneGrant["fields"], before: Grant, after: Grant}} edit */
-function describeChanges({ fields, before, after }) {
-  const added = [];
-  const removed = [];
-  for (const { key, label } of fields) {
-    const wasGranted = before.field_keys.includes(key);
-    const isGranted = after.field_keys.includes(key);
-    if (isGranted && !wasGranted) added.push(label);
-    if (wasGranted && !isGranted) removed.push(label);
-  }
-  const changes = [];
-  if (added.length > 0) {
-    const title = h("h3", {}, text("console.roles.will_grant"));
-    changes.push(h("div", {}, title, chips(added, "good")));
-  }
-  if (removed.length > 0) {
-    const title = h("h3", {}, text("console.roles.will_revoke"));
-    changes.push(h("div", {}, title, chips(removed, "bad")));
-  }
-  if (before.max_rows !== after.max_rows) {
-    const line = text("console.roles.cap_change", { before: capOf(before), after: capOf(after) });
-    changes.push(h("p", {}, line));
-  }
-  return changes;
-}
-
-/** @param {Grant} grant */
-function capOf({ max_rows }) {
-  if (max_rows === null) return text("console.roles.no_cap");
-  return number(max_rows);
+  const elements = () => cards.map((card) => card.element);
+  return fill(box, elements());
 }

@@ -51,6 +51,7 @@ from exportgate.scenes.filters import (
 )
 from exportgate.scenes.hand_written import Parameter, sql_rows
 from exportgate.scenes.links import Link, Links, LinkState
+from exportgate.scenes.names import Names
 from exportgate.scenes.scene import SHARED, UNSCOPED, Related, Scene
 from exportgate.scenes.sources import Source
 from exportgate.scenes.time_filters import BeforeTime, FromTime, ToTime
@@ -110,6 +111,7 @@ __all__ = [
     "Links",
     "Medium",
     "Money",
+    "Names",
     "Number",
     "OneOf",
     "Origin",

@@ -42,8 +42,10 @@ ROUTES = {
     "GET /export-formats": _LOGGED_IN,
     "GET /export-scenes": _LOGGED_IN,
     "GET /export-fields": (_LOGGED_IN, {"params": {"scene": "order"}}),
+    "POST /export-filter-options": (_EXPORTERS, {"json": {"scene": "order", "filter": "shop_id"}}),
     "GET /export-tasks": _LOGGED_IN,
     **{f"GET {path}": _EXPORTERS for path in LISTS.values()},
+    **{f"POST {path}/search": (_EXPORTERS, {"json": {}}) for path in LISTS.values()},
     "POST /export-tasks": (
         _EXPORTERS.replace("200", "202"),
         {"json": {"scene": "order", "format": "csv"}},
@@ -59,6 +61,7 @@ ROUTES = {
         {"json": {"method": "password", "secret": PASSWORD}},
     ),
     "GET /export-approvals": _SECURITY,
+    "GET /export-approvals/{task_id}/filter-names": _SECURITY,
     "POST /export-tasks/{task_id}/approve": "401 403 403 403 403 200 409 403",
     "POST /export-tasks/{task_id}/reject": "401 403 403 403 403 409 409 403",
     "GET /export-audit": _SECURITY,
@@ -159,8 +162,9 @@ def test_every_route_as_every_kind_of_account(start):
     seen = {}
     for route, row in ROUTES.items():
         method, options = route.split()[0], {} if isinstance(row, str) else row[1]
+        is_for_approvers = route.endswith(("approve", "reject", "filter-names"))
         url = paths[route].format(
-            **named | ({"task_id": waiting["id"]} if route.endswith(("approve", "reject")) else {})
+            **named | ({"task_id": waiting["id"]} if is_for_approvers else {})
         )
         site.http.cookies.clear()
         answers = [

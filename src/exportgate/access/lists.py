@@ -15,20 +15,25 @@ import polars as pl
 import sqlalchemy as sa
 
 from exportgate.access.list_usage import ListUsage
+from exportgate.access.options import MAX_OPTIONS, Option, Options, read_options
 from exportgate.access.planner import Planner
 from exportgate.access.policy import Policy
+from exportgate.access.selection import Selection, id_of, selection_of
 from exportgate.access.suspensions import refuse_if_suspended
-from exportgate.audit.events import Actor, ListRead
+from exportgate.audit.events import Actor, ListRead, OptionsRead
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, problems
 from exportgate.i18n import Language, Message
 from exportgate.identity import Account, Caller
 from exportgate.keys import Keys
+from exportgate.scenes import filter_values
 from exportgate.scenes.fields import Group
 from exportgate.scenes.links import Links
 from exportgate.scenes.query.filter_lookup import with_stored_values
+from exportgate.scenes.query.options import NamedFilter, named_filters
 from exportgate.scenes.query.paging import RowPage, read_page
+from exportgate.scenes.query.plan import ExportPlan
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.query.row_keys import having_keys, key_columns, same_key
 from exportgate.scenes.reveals import fields_sharing_a_column, has_neutral_key
@@ -40,13 +45,14 @@ class Listing:
     """One page of a list.
 
     Each item has the row's key as `id`, and each field's text by its key. A group is a list of its
-    slots.
+    slots. `selection` is None if these rows cannot be picked for an export.
     """
 
     items: list[dict[str, Any]]
     next: str | None
     total: int
     columns: list[dict[str, Any]]
+    selection: Selection | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,22 +74,71 @@ class Lists:
         language: Language,
     ) -> Listing:
         """Read a page. Before it is returned, it is audited and taken from the account's budget."""
-        account = caller.account
-        query = self.planner.view(account, scene, filters)
+        query = self.planner.view(caller.account, scene, filters)
+        self._require_room(caller.account, scene)
+        listing = self._page(query, filters, cursor, limit, language)
+        event = ListRead(
+            scene=scene, filters=query.scene.without_paging(filters), row_count=len(listing.items)
+        )
+        self._spend(caller, event)
+        return listing
+
+    def options(
+        self, caller: Caller, scene: str, key: str, search: str, values: list[object] | None
+    ) -> Options:
+        """Read a filter's named options. Each counts as a row of the list."""
+        named = named_filters(self.planner.scene_for(caller.account, scene))
+        if key not in named:
+            known = ", ".join(named) or "-"
+            raise problems.INVALID_REQUEST(faults=Message("request.no_names", known=known))
+        query = self.planner.view(caller.account, scene, filters={})
+        ids = None if values is None else named[key].read_ids(values)
+        return self._options(caller, query, named[key], filter_values.text(key, search), ids)
+
+    def names_in(self, caller: Caller, plan: ExportPlan) -> dict[str, list[Option]]:
+        """Name the first ids of each filter in someone else's plan, as they would see them."""
+        scenes = self.planner.scenes
+        if scenes.digests.get(plan.scene) != plan.declaration:
+            return {}
+        # With the other filters, a missing name would tell what a guarded filter matches.
+        query = Query(scenes[plan.scene], plan.model_copy(update={"filters": {}}))
+        names = {}
+        for key, named in named_filters(query.scene).items():
+            if key in plan.filters:
+                ids = named.ids_in(plan.filters[key])[:MAX_OPTIONS]
+                names[key] = self._options(caller, query, named, search="", ids=ids).items
+        return names
+
+    def _options(
+        self, caller: Caller, query: Query, named: NamedFilter, search: str, ids: list[Any] | None
+    ) -> Options:
+        scene = query.scene.name
+        self._require_room(caller.account, scene)
+        options = read_options(query, named, search=search, ids=ids)
+        asked = ids or search
+        event = OptionsRead(
+            scene=scene,
+            filters={named.key: asked} if asked else {},
+            row_count=len(options.items),
+            options_of=named.key,
+        )
+        self._spend(caller, event)
+        return options
+
+    def _require_room(self, account: Account, scene: str) -> None:
+        """Past the budget, not even a count is given."""
         usage = ListUsage(account.tenant, account.id)
         budget = self.policy.of(scene).list_rows
-        with self.state.reading() as connection:  # Past the budget, not even a count is given.
+        with self.state.reading() as connection:
             refuse_if_suspended(connection, self.keys, account)
             usage.require_room(connection, scene, rows=1, budget=budget, now=self.clock())
-        listing = self._page(query, filters, cursor, limit, language)
-        row_count = len(listing.items)
-        event = ListRead(
-            scene=scene, filters=query.scene.without_paging(filters), row_count=row_count
-        )
+
+    def _spend(self, caller: Caller, event: ListRead) -> None:
+        usage = ListUsage(caller.account.tenant, caller.account.id)
+        budget = self.policy.of(event.scene).list_rows
         with self.state.writing() as connection:
-            usage.spend(connection, scene, rows=row_count, budget=budget, now=self.clock())
+            usage.spend(connection, event.scene, event.row_count, budget=budget, now=self.clock())
             self.log.append(connection, Actor.of(caller), event)
-        return listing
 
     def _page(
         self,
@@ -105,18 +160,25 @@ class Lists:
             for one in query.fields
         ]
 
-        def read(connection: sa.Connection) -> tuple[int, RowPage | None]:
+        def read(connection: sa.Connection) -> tuple[int, RowPage | None, Selection | None]:
             resolved = with_stored_values(query, filters, connection)
             total = resolved.count(connection, resolved.plan.row_limit)
-            return total, read_page(resolved, connection, after, limit)
+            page = read_page(resolved, connection, after, limit)
+            selection = None
+            if page is not None and _may_show_key(resolved):
+                selection = selection_of(resolved, page.rows.keys.rows(), connection)
+            return total, page, selection
 
-        total, page = query.read(read)
+        total, page, selection = query.read(read)
         if page is None:
             return Listing(items=[], next=None, total=total, columns=columns)
         next_cursor = None
         if page.next_after:
             next_cursor = self.keys.encrypt(purpose, json.dumps(page.next_after))
-        return Listing(items=list(_items(page)), next=next_cursor, total=total, columns=columns)
+        items = list(_items(page))
+        return Listing(
+            items=items, next=next_cursor, total=total, columns=columns, selection=selection
+        )
 
     def _decode_cursor(self, purpose: str, cursor: str | None) -> Any:
         """Return the position after which the page starts, or None for the first page."""
@@ -156,7 +218,7 @@ def _items(page: RowPage) -> Iterator[dict[str, Any]]:
     for key, row in zip(page.rows.keys.rows(), page.rows.cells.rows(), strict=True):
         item: dict[str, Any] = {"id": None}
         if shows_key:
-            item["id"] = ":".join(part or "" for part in key)
+            item["id"] = id_of(key)
         cells = iter(row)
         for field in page.query.fields:
             if isinstance(field, Group):

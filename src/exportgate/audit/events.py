@@ -608,3 +608,10 @@ class ListRead(Event):
     scene: str
     filters: dict[str, Any]
     row_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionsRead(ListRead):
+    """Someone was shown a filter's named options. They count as rows of the scene's list."""
+
+    options_of: str

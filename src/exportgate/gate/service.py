@@ -109,7 +109,7 @@ class Service:
         self.saved = SavedApi(_saved=parts.saved, _intake=self.intake, _rules=rules)
         self.schedules = SchedulesApi(_parts=parts, _rules=rules, _views=views)
         self.downloads = DownloadsApi(_parts=parts, _rules=rules)
-        self.lists = ListsApi(_lists=parts.lists, _rules=rules)
+        self.lists = ListsApi(_lists=parts.lists, _approvals=parts.approvals, _rules=rules)
         self.grants = GrantsApi(_grants=parts.grants, _rules=rules)
         self.audit = AuditApi(_parts=parts, _health=self.health, _rules=rules)
         self.signals = SignalsApi(_parts=parts, _rules=rules)

@@ -18,7 +18,7 @@ from exportgate.identity import Account, Caller, Identity, Permission, asking_ho
 from exportgate.keys import Keys
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
-from exportgate.scenes.query.plan import ApprovalStep
+from exportgate.scenes.query.plan import ApprovalStep, ExportPlan
 from exportgate.scenes.registry import Registry
 from exportgate.scope import Contact
 from exportgate.settings import Settings
@@ -69,6 +69,11 @@ class Approvals:
         if any(step and is_among(step, account) for step in steps):
             return True
         return None in steps and next(self._to_decide(account, None), None) is not None
+
+    def waiting_plan(self, approver: Account, task_id: str) -> ExportPlan:
+        """The plan of a request that the account can decide."""
+        task, _ = self._checked(approver, task_id)
+        return unsealed(self.keys, task)
 
     def approve(self, caller: Caller, task_id: str, comment: str | None) -> Task:
         approver = caller.account

@@ -24,7 +24,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 
 from exportgate.errors import ProblemError
 from exportgate.scenes.context import SAMPLE_CONTEXT
-from exportgate.scenes.fields import DIGESTED_WHEN_SET, NOT_DIGESTED
+from exportgate.scenes.digest_marks import DIGESTED_WHEN_SET, NOT_DIGESTED
 from exportgate.scenes.filters import Contains, Filter, ValueRejectedError
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sources import Dialect, Source

@@ -10,23 +10,12 @@ import sqlalchemy as sa
 from exportgate.i18n import Label, Language, Message, in_language
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.cells import Column, Kind, Style
+from exportgate.scenes.digest_marks import DIGESTED_WHEN_SET
 from exportgate.scenes.filters import UNDECLARED
 from exportgate.scenes.masks import Mask
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import Expression, Holds, holds, stored_code, stored_type, take_models
 from exportgate.scope import Viewer
-
-DIGESTED_WHEN_SET = {"digested": "when set"}
-"""Marks a member that was added after a release.
-
-While it is unset, it stays out of the digest. So it does not fail tasks that were stored before.
-"""
-
-NOT_DIGESTED = {"digested": "never"}
-"""Marks a member that decides only whether a request is accepted.
-
-It stays out of the digest, so changing it fails no stored task.
-"""
 
 PLAIN_SUFFIX = ".full"
 

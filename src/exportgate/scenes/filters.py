@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, ClassVar
 
@@ -13,6 +13,8 @@ from exportgate.errors import ProblemError
 from exportgate.i18n import Label, Message
 from exportgate.scenes import filter_values, pasted
 from exportgate.scenes.context import Context
+from exportgate.scenes.digest_marks import NOT_DIGESTED
+from exportgate.scenes.names import Names
 from exportgate.scenes.sources import Dialect
 from exportgate.scenes.sql import (
     Expression,
@@ -149,7 +151,10 @@ class OnValue(OnColumn):
         return filter_values.reader_for(self.column)
 
 
+@dataclass(frozen=True, eq=False)
 class Among(OnValue):
+    names: Names | None = field(default=None, kw_only=True, metadata=NOT_DIGESTED)
+
     def options(self) -> dict[filter_values.Clean, str]:
         declared = super().options()
         if declared:

@@ -14,7 +14,8 @@ from exportgate.i18n import Label, Message
 from exportgate.scenes import filter_values
 from exportgate.scenes.aggregates import is_same
 from exportgate.scenes.context import SAMPLE_CONTEXT, Context
-from exportgate.scenes.fields import DIGESTED_WHEN_SET, NOT_DIGESTED, Field, Single
+from exportgate.scenes.digest_marks import DIGESTED_WHEN_SET, NOT_DIGESTED
+from exportgate.scenes.fields import Field, Single
 from exportgate.scenes.filters import Filter, ValueRejectedError
 from exportgate.scenes.host_rows import HostRows
 from exportgate.scenes.sources import Source

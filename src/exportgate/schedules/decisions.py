@@ -97,7 +97,7 @@ class ScheduleDecisions:
 
     def approve(self, caller: Caller, schedule_id: str, comment: str | None) -> Schedule:
         approver = caller.account
-        seen = self._to_decide(approver, schedule_id)
+        seen = self.to_decide(approver, schedule_id)
         self._require_active_owner(seen)
         route = self._route_of(seen)
         following = [] if route.is_at_last_step else route.contacts_after(self.identity, approver)
@@ -110,7 +110,7 @@ class ScheduleDecisions:
             return self.lifecycle.approve(connection, schedule, Actor.of(caller), comment)
 
     def reject(self, caller: Caller, schedule_id: str, comment: str | None) -> Schedule:
-        seen = self._to_decide(caller.account, schedule_id)
+        seen = self.to_decide(caller.account, schedule_id)
         with self.state.writing() as connection:
             schedule = self._locked_undecided(connection, seen)
             return self.lifecycle.reject(connection, schedule, Actor.of(caller), comment)
@@ -164,7 +164,8 @@ class ScheduleDecisions:
             approved_by=[decision["account_id"] for decision in schedule.approvals],
         )
 
-    def _to_decide(self, approver: Account, schedule_id: str) -> Schedule:
+    def to_decide(self, approver: Account, schedule_id: str) -> Schedule:
+        """The schedule, if it is this approver's turn to decide on it."""
         with self.state.reading() as connection:
             refuse_if_suspended(connection, self.keys, approver)
         schedule = self.visible(approver, schedule_id)

@@ -23,6 +23,7 @@ from exportgate.web.routes import (
     health,
     inquiries,
     lookups,
+    options,
     roles,
     saved,
     scenes,
@@ -37,6 +38,7 @@ API_PREFIX = "/api/admin"
 
 _API_MODULES = (
     scenes,
+    options,
     roles,
     tasks,
     step_ups,

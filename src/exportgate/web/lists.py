@@ -1,22 +1,38 @@
 """List routes for a host that wants its list pages served from its scenes."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Request
+from pydantic import Field
 
 from exportgate.access.lists import Listing
 from exportgate.gate.api.lists import ListPageSize
 from exportgate.web.dependencies import CurrentCaller, CurrentService
+from exportgate.web.strictness import RequestBody, refuse_unread_input
+
+
+class ListSearch(RequestBody):
+    filters: dict[str, Any] = Field(default_factory=dict)
+    cursor: str | None = None
+    limit: ListPageSize = 20
 
 
 def list_router(scenes_by_path: Mapping[str, str]) -> APIRouter:
-    """A router with a `GET path` for each scene.
+    """A router with a `GET path` and a `POST path/search` for each scene.
 
     A list has the granted fields, unless the scene has `list_shows_all_fields`.
     """
     router = APIRouter(tags=["Lists"])
     for path, scene in scenes_by_path.items():
         router.add_api_route(path, _list_route(scene), name=f"list_{scene}")
+        router.add_api_route(
+            f"{path.rstrip('/')}/search",
+            _search_route(scene),
+            methods=["POST"],
+            name=f"search_{scene}",
+            dependencies=[Depends(refuse_unread_input)],
+        )
     return router
 
 
@@ -39,5 +55,13 @@ def _list_route(scene: str) -> Callable[..., Listing]:
         if "fields" not in service.scenes[scene].filters:
             filters.pop("fields", None)
         return service.lists.page(caller, scene, filters, cursor, limit)
+
+    return route
+
+
+def _search_route(scene: str) -> Callable[..., Listing]:
+    def route(body: ListSearch, caller: CurrentCaller, service: CurrentService) -> Listing:
+        """One page of the list, for filters that may be too long for an address."""
+        return service.lists.page(caller, scene, body.filters, body.cursor, body.limit)
 
     return route

@@ -1,10 +1,17 @@
 """The IoT card scene."""
 
-from exportgate import Contains, DateTime, Decimal, Equals, OneOf, Scene, Source, Text, Where
+from exportgate import Contains, DateTime, Decimal, OneOf, Scene, Source, Text, Where
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetStatus, AssetType, NetworkStatus, RealnameStatus
 from exportgate_iot.scenes.holdings import active, is_active_main, remaining_mb, runs_out_within
-from exportgate_iot.scenes.parts import between_days, by_id_and_shop, named, one_of, viewer_has_shop
+from exportgate_iot.scenes.parts import (
+    between_days,
+    by_id_and_shop,
+    by_name,
+    named,
+    one_of,
+    viewer_has_shop,
+)
 from exportgate_iot.tables.assets import card, carrier, device, device_card
 from exportgate_iot.tables.people import shop
 
@@ -50,7 +57,7 @@ def cards(source: Source) -> Scene:
             "iccids": OneOf(card.c.iccid, label="ICCID 列表"),
             "msisdn": Contains(card.c.msisdn, label="接入号"),
             "device_virtual_no": Contains(device.c.virtual_no, label="设备虚拟号"),
-            "carrier_id": Equals(card.c.carrier_id, label="运营商 ID"),
+            "carrier_id": by_name("运营商", card.c.carrier_id, carrier),
             "status": one_of("卡状态", card.c.status, AssetStatus),
             "realname_status": one_of("实名状态", card.c.realname_status, RealnameStatus),
             "network_status": one_of("网络状态", card.c.network_status, NetworkStatus),

@@ -2,13 +2,14 @@
 
 import sqlalchemy as sa
 
-from exportgate import Contains, DateTime, Decimal, Equals, Group, Scene, Source, Text
+from exportgate import Contains, DateTime, Decimal, Group, Scene, Source, Text
 from exportgate_iot.accounts.identity import view_permission
 from exportgate_iot.constants import AssetStatus, AssetType, WalletKind
 from exportgate_iot.scenes.holdings import active, is_active_main
 from exportgate_iot.scenes.parts import (
     between_days,
     by_id_and_shop,
+    by_name,
     named,
     one_of,
     viewer_has_shop,
@@ -81,7 +82,7 @@ def devices(source: Source) -> Scene:
             "virtual_no": Contains(device.c.virtual_no, label="虚拟号"),
             "imei": Contains(device.c.imei, label="IMEI"),
             "device_name": Contains(device.c.name, label="设备名称"),
-            "series_id": Equals(device.c.series_id, label="套餐系列 ID"),
+            "series_id": by_name("套餐系列", device.c.series_id, series),
             "status": one_of("设备状态", device.c.status, AssetStatus),
             **between_days("created", "入库日期", device.c.created_at),
         },

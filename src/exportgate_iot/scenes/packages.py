@@ -7,7 +7,6 @@ from exportgate import (
     Contains,
     DateTime,
     Decimal,
-    Equals,
     Ids,
     Integer,
     Scene,
@@ -27,7 +26,7 @@ from exportgate_iot.constants import (
     ResetCycle,
     ShelfStatus,
 )
-from exportgate_iot.scenes.parts import between_days, named, one_of, viewer_is_staff, yuan
+from exportgate_iot.scenes.parts import between_days, by_name, named, one_of, viewer_is_staff, yuan
 from exportgate_iot.tables.assets import allocation, package, series
 
 _own_shop = given(lambda context: context.viewer.attributes.get("shop_id"), sa.BigInteger)
@@ -95,7 +94,7 @@ def packages(source: Source) -> Scene:
             "ids": Ids(package.c.id, label="ID"),
             "package_code": Contains(package.c.code, label="套餐编码"),
             "package_name": Contains(package.c.name, label="套餐名称"),
-            "series_id": Equals(package.c.series_id, label="套餐系列 ID"),
+            "series_id": by_name("套餐系列", package.c.series_id, series),
             "package_type": one_of("套餐类型", package.c.type, PackageType),
             "status": one_of("状态", package.c.status, PackageStatus),
             "shelf_status": one_of("上架状态", package.c.shelf_status, ShelfStatus),

@@ -4,9 +4,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate import Choice, Equals, Filter, FromDay, Ids, Money, ToDay, given
+from exportgate import Choice, Equals, Filter, FromDay, Ids, Money, Names, ToDay, given
 from exportgate_iot.accounts.identity import is_staff
 from exportgate_iot.constants import IntCode, TextCode, labels
+from exportgate_iot.tables.people import shop
 from exportgate_iot.tables.trade import order_item
 
 Expression = sa.ColumnElement[Any]
@@ -33,8 +34,17 @@ def one_of(label: str, code: Expression, codes: Codes) -> Equals:
     return Equals(code, label=label, choices=labels(codes))
 
 
+def by_name(label: str, foreign_id: Expression, table: sa.Table) -> Equals:
+    """A filter on an id of the table, which people pick by name.
+
+    The filter's own label is in the scene's digest, so it stays. Forms show that of the names.
+    """
+    names = Names(table.c.id, table.c.name, label=label)
+    return Equals(foreign_id, label=f"{label} ID", names=names)
+
+
 def by_id_and_shop(row_id: Expression, shop_id: Expression) -> dict[str, Filter]:
-    return {"ids": Ids(row_id, label="ID"), "shop_id": Equals(shop_id, label="店铺 ID")}
+    return {"ids": Ids(row_id, label="ID"), "shop_id": by_name("店铺", shop_id, shop)}
 
 
 def between_days(name: str, label: str, time: Expression) -> dict[str, Filter]:

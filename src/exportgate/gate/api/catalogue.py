@@ -12,7 +12,7 @@ from exportgate.gate.api.rules import Rules
 from exportgate.i18n import Language, in_language
 from exportgate.identity import Account, Caller, Permission
 from exportgate.intake.formats import offered_formats
-from exportgate.scenes.filters import Filter
+from exportgate.scenes.filters import Among, Filter
 from exportgate.scenes.registry import Registry
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.sql import Holds
@@ -30,6 +30,8 @@ class FilterView(BaseModel):
     many: bool
     required: bool
     choices: list[ChoiceView] | None
+    has_names: bool = Field(False, exclude_if=lambda has_names: not has_names)
+    """Whether `POST /export-filter-options` names its ids. It is left out if not."""
 
 
 class SceneView(BaseModel):
@@ -139,9 +141,12 @@ def _scene_view(scene: Scene, language: Language) -> SceneView:
 
 def _filter_view(name: str, declared: Filter, language: Language) -> FilterView:
     choices = [ChoiceView(value=value, label=label) for value, label in declared.options().items()]
+    names = declared.names if isinstance(declared, Among) else None
+    label = names.label if names else None
     return FilterView(
         name=name,
-        label=in_language(declared.label or name, language),
+        label=in_language(label or declared.label or name, language),
+        has_names=names is not None,
         type=declared.takes,
         many=declared.many,
         required=declared.required,

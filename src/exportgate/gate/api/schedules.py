@@ -5,6 +5,7 @@ from datetime import datetime
 
 from pydantic import AwareDatetime
 
+from exportgate.access.options import Option
 from exportgate.errors.validation import validate
 from exportgate.gate.api.paging import Page, PageSize
 from exportgate.gate.api.rules import Rules
@@ -75,6 +76,12 @@ class SchedulesApi:
     def get(self, caller: Caller, schedule_id: str) -> ScheduleView:
         with self._rules.applied(caller, "schedules.get"):
             return self._view(self._parts.schedules.visible(caller.account, schedule_id), caller)
+
+    def names_for_approver(self, caller: Caller, schedule_id: str) -> dict[str, list[Option]]:
+        """By filter, the names of the ids in a schedule that the caller can decide."""
+        with self._rules.applied(caller, "schedules.names_for_approver"):
+            schedule = self._parts.schedules.to_decide(caller.account, schedule_id)
+            return self._parts.lists.names_in(caller, schedule.plan)
 
     def approve(self, caller: Caller, schedule_id: str, comment: str | None = None) -> ScheduleView:
         with self._rules.applied(caller, "schedules.approve"):

@@ -19,9 +19,10 @@ from exportgate.scenes.checks.expressions import (
     time_faults,
 )
 from exportgate.scenes.checks.fields import NAME, NAME_RULE, fields_faults
+from exportgate.scenes.checks.names import names_faults
 from exportgate.scenes.checks.reports import condition_faults, grouping_faults
 from exportgate.scenes.context import Context
-from exportgate.scenes.filters import Filter, OnColumn, OnDay
+from exportgate.scenes.filters import Among, Filter, OnColumn, OnDay
 from exportgate.scenes.hand_written import Parameter
 from exportgate.scenes.reveals import shows_key
 from exportgate.scenes.scene import SHARED, UNSCOPED, Declared, Related, Scene
@@ -54,6 +55,9 @@ def faults_of(scene: Scene) -> Iterator[str]:
             )
     for name, declared in scene.filters.items():
         yield from _filter_faults(scene, f"the filter {name!r}", declared)
+    for name, declared in scene.filters.items():
+        if isinstance(declared, Among) and declared.names is not None:
+            yield from names_faults(scene, f"the filter {name!r}", declared)
     for name, condition in scene.sample_conditions.items():
         yield from join_faults(f"the filter {name!r}", condition, scene.rows)
     yield from grouping_faults(scene)

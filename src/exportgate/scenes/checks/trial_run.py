@@ -9,6 +9,7 @@ from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Date, DateTime, Group, Single
 from exportgate.scenes.filters import OnDay
 from exportgate.scenes.query import statements
+from exportgate.scenes.query.options import named_filters
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.scene import Scene
 from exportgate.scenes.time_filters import OnTime
@@ -26,6 +27,8 @@ def try_statements(query: Query, connection: sa.Connection) -> None:
             fault = query.dialect.day_fault(connection, days)
             if fault:
                 raise SetupError(f"Scene {query.scene.name!r}: the field {field.key!r} {fault}")
+    for named in named_filters(query.scene).values():
+        connection.execute(named.matching(query, search="0").limit(0))
     _check_time_filters(query.scene, connection)
     _check_time_fields(query.scene, connection)
 

@@ -1,6 +1,7 @@
 from fastapi import APIRouter, Request
 from pydantic import AwareDatetime
 
+from exportgate.access.options import Option
 from exportgate.gate.api.paging import Page, PageSize
 from exportgate.schedules.decisions import Whose
 from exportgate.schedules.view import DestinationView, ScheduleView
@@ -55,6 +56,14 @@ def list_schedules(
 @router.get("/export-schedules/{schedule_id}")
 def read_schedule(schedule_id: str, caller: CurrentCaller, service: CurrentService) -> ScheduleView:
     return service.schedules.get(caller, schedule_id)
+
+
+@router.get("/export-schedules/{schedule_id}/filter-names")
+def read_schedule_filter_names(
+    schedule_id: str, caller: CurrentCaller, service: CurrentService
+) -> dict[str, list[Option]]:
+    """For an approver: by filter, the names of the ids in a schedule that awaits their decision."""
+    return service.schedules.names_for_approver(caller, schedule_id)
 
 
 @router.post("/export-schedules/{schedule_id}/approve")

@@ -1,17 +1,48 @@
 /** A scene's filters as a form, and as text. */
 
-import { h } from "./dom.js";
+import { fill, h } from "./dom.js";
+import { namesOfIds } from "./options.js";
 import { chips, field, select } from "./parts.js";
+import { Picker } from "./picker.js";
+import { requireValid } from "./validity.js";
 import { text } from "./words.js";
 
+/** @import { Api } from "./api.js" */
+/** @import { NameSource } from "./options.js" */
 /** @import { Filter, Scene } from "./types.js" */
+/** @typedef {Record<string, string | string[]>} FormValues */
 
 const MAX_LISTED = 8;
 
-/** @param {Scene} scene */
-export function filterFields(scene) {
-  const fields = scene.filters.map((filter) => field(filter.label, control(filter)));
+/**
+ * @param {Scene} scene
+ * @param {object} options
+ * @param {Api} [options.api] With it, ids that have names are picked by name.
+ * @param {Record<string, unknown>} [options.values] What the boxes start with.
+ */
+export function filterFields(scene, { api, values = {} } = {}) {
+  const fields = scene.filters.map((filter) => {
+    const given = [values[filter.name] ?? []].flat().map(String);
+    if (api && filter.has_names) return new Picker(api, scene, filter, given).element;
+    return field(filter.label, filledControl(filter, given));
+  });
   return h("div", { class: "grid" }, fields);
+}
+
+/**
+ * @param {Filter} filter
+ * @param {string[]} given
+ */
+function filledControl(filter, given) {
+  const value = given.join(filter.many ? "\n" : ", ");
+  let box = control(filter);
+  box.value = value;
+  if (value && !box.value) {
+    // A date box or a list of choices drops a value that it cannot show. A text box keeps it.
+    box = h("input", { name: filter.name, required: filter.required, autocomplete: "off" });
+    box.value = value;
+  }
+  return box;
 }
 
 /** @param {Filter} filter */
@@ -20,7 +51,7 @@ function control(filter) {
   if (filter.many) {
     // An <input> would join the lines of a pasted column into one value.
     const placeholder = text("console.filters.several_values");
-    return h("textarea", { name, rows: 1, placeholder, spellcheck: "false" });
+    return h("textarea", { name, required, rows: 1, placeholder, spellcheck: "false" });
   }
   const choices = choicesOf(filter);
   if (choices.length > 0) {
@@ -40,18 +71,73 @@ function control(filter) {
 
 /**
  * The form's values. An empty box is no filter, so it is left out.
+ * It throws if a box has invalid input, and says so beside that box.
  * @param {HTMLFormElement} form
  */
 export function valuesOf(form) {
-  const filled = [...new FormData(form)].filter(([, value]) => String(value).trim());
+  requireValid(form);
+  return filledValues(new FormData(form));
+}
+
+/**
+ * The values that are not empty. A name that has several gets a list.
+ * @param {FormData | URLSearchParams} entries
+ * @returns {FormValues}
+ */
+export function filledValues(entries) {
+  const filled = [];
+  for (const name of new Set(entries.keys())) {
+    const all = entries.getAll(name).map(String);
+    const values = all.filter((value) => value.trim());
+    if (values.length > 0) filled.push([name, values.length > 1 ? values : values[0]]);
+  }
   return Object.fromEntries(filled);
 }
 
 /**
  * @param {Record<string, unknown>} filters
  * @param {Scene | undefined} scene It is missing if the scene has been removed.
+ * @param {NameSource} [source] With it, ids get their names as soon as those have been read.
  */
-export function describeFilters(filters, scene) {
+export function describeFilters(filters, scene, source) {
+  const lines = filterLines(filters, scene);
+  if (lines.length === 0) return text("console.filters.none");
+  const shown = chips(lines);
+  if (scene && source) {
+    withNames(filters, scene, source).then((named) => {
+      const namedLines = filterLines(filters, named);
+      if (String(namedLines) !== String(lines)) fill(shown, [...chips(namedLines).childNodes]);
+    });
+  }
+  return shown;
+}
+
+/**
+ * The scene, with the names of the ids in `filters` as its filters' choices.
+ * Each name is followed by its id, since anyone may have typed it and two may be the same.
+ * @param {Record<string, unknown>} filters
+ * @param {Scene} scene
+ * @param {NameSource} source
+ * @returns {Promise<Scene>}
+ */
+export async function withNames(filters, scene, source) {
+  const named = scene.filters.map(async (filter) => {
+    const ids = [filters[filter.name] ?? []].flat().filter((id) => id !== "");
+    if (!filter.has_names || ids.length === 0) return filter;
+    const names = await namesOfIds(source, scene, filter, ids);
+    const choices = [...names].map(([id, name]) => {
+      return { value: id, label: text("console.filters.named", { name, id }) };
+    });
+    return { ...filter, choices };
+  });
+  return { ...scene, filters: await Promise.all(named) };
+}
+
+/**
+ * @param {Record<string, unknown>} filters
+ * @param {Scene | undefined} scene
+ */
+function filterLines(filters, scene) {
   const lines = [];
   for (const [name, given] of Object.entries(filters)) {
     if (given == null) continue;
@@ -60,8 +146,7 @@ export function describeFilters(filters, scene) {
     const value = Array.isArray(given) ? describeList(given, filter) : describeValue(given, filter);
     lines.push(text("console.filters.item", { label, value }));
   }
-  if (lines.length === 0) return text("console.filters.none");
-  return chips(lines);
+  return lines;
 }
 
 /**

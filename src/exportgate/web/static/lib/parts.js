@@ -192,7 +192,7 @@ export function facts(pairs) {
 
 /**
  * @param {string} name For screen readers.
- * @param {string[]} headers
+ * @param {Child[]} headers
  * @param {(Child | Child[])[][]} rows
  */
 export function table(name, headers, rows) {

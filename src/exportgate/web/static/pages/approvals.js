@@ -52,10 +52,11 @@ function requestCard(shell, task) {
     h("span", { class: "muted" }, timing),
   );
   const guards = task.guards.filter((one) => one.guard === "approval");
+  const names = { api: shell.api, approvalOf: task.id };
   const details = facts([
     [text("console.approvals.reason"), task.reason || text("console.approvals.no_reason")],
     [text("console.approvals.guards"), paragraphs(guards.map((one) => one.detail))],
-    [text("console.label.filters"), describeFilters(task.filters, scene)],
+    [text("console.label.filters"), describeFilters(task.filters, scene, names)],
     [text("console.label.columns"), chips(task.columns)],
     [text("console.approvals.encrypted"), text(task.encrypted ? "console.yes" : "console.no")],
     [text("console.approvals.options"), otherOptions(task)],

@@ -2,6 +2,7 @@
 
 import { addressOf, keepInAddress } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
+import { valuesOf } from "../lib/filters.js";
 import {
   actions,
   attempt,
@@ -127,9 +128,8 @@ function evidenceCard({ api }, query) {
 
   /** @param {string} format */
   const saveAs = (format) =>
-    attempt(outlet, () => {
-      const period = Object.fromEntries(new FormData(form));
-      return api.saveAnswer("export-audit/bundle", { ...period, format });
+    attempt(outlet, async () => {
+      await api.saveAnswer("export-audit/bundle", { ...valuesOf(form), format });
     });
 
   const command = "exportgate audit verify --public-key … --file …";

@@ -81,7 +81,7 @@ export async function exportsPage(shell) {
  * @param {Scene} scene
  */
 function filtersAndButton(shell, scene) {
-  const form = h("form", {}, filterFields(scene));
+  const form = h("form", {}, filterFields(scene, { api: shell.api }));
   form.addEventListener("submit", (event) => event.preventDefault());
   const filters = h("details", {}, h("summary", {}, text("console.label.filters")), form);
   const start = exportButton(shell, scene.scene, () => valuesOf(form));
@@ -166,7 +166,7 @@ function taskRow({ api, me }, task, rerunDialog) {
     { class: "about" },
     h("strong", {}, task.file_name),
     h("p", { class: "muted" }, time(task.created_at)),
-    hasFilters && describeFilters(task.filters, me.scenes[task.scene]),
+    hasFilters && describeFilters(task.filters, me.scenes[task.scene], { api }),
   );
   return h("li", {}, about, state, buttons, outlet);
 }

@@ -1,12 +1,16 @@
-/** A page for one of the host's lists, with filters, paging and the export button. */
+/** A page for one of the host's lists, with filters, paging, tick boxes and the export button. */
 
+import { filtersInAddress, pushFilters } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
-import { filterFields, valuesOf } from "../lib/filters.js";
-import { actions, empty, paged, table } from "../lib/parts.js";
+import { filledValues, filterFields, valuesOf } from "../lib/filters.js";
+import { actions, button, empty, paged, table } from "../lib/parts.js";
+import { Ticks } from "../lib/ticks.js";
+import { onValidSubmit } from "../lib/validity.js";
 import { rows, text } from "../lib/words.js";
 import { exportButton } from "./exports.js";
 
 /** @import { Shell } from "../console.js" */
+/** @import { FormValues } from "../lib/filters.js" */
 /** @import { ListColumn, Listing, ListValue, Scene } from "../lib/types.js" */
 
 /** One line of a field of links: "<name>: <address>". */
@@ -17,67 +21,114 @@ const ATTACHMENT = /^(.*): \S*\/export-attachments\/([^/\s]+)$/;
  * @param {Scene} scene
  */
 export async function listPage(shell, scene) {
-  const total = h("h2");
+  const total = h("h2", {}, text("console.list.rows"));
   const results = h("div");
-  const path = shell.session.config.lists[scene.scene].slice("/".length);
-  // The button exports what the table shows. So it uses the last search, not the form's content.
-  let searched = {};
+  const aboutTicks = h("span", { class: "muted small about-ticks", role: "status" });
+  const ticks = new Ticks(showTicks);
+  const exportShown = exportButton(shell, scene.scene, filtersToExport);
+  const listPath = shell.session.config.lists[scene.scene].replace(/^\/|\/$/g, "");
+  const inAddress = filtersInAddress();
+  const form = searchForm(shell, scene, inAddress ?? {}, search);
+  /**
+   * The filters of the rows in the table, and what the form held when they were asked for.
+   * @type {{filters: FormValues, typed: string} | null}
+   */
+  let searched = null;
 
-  /** @param {string} cursor */
-  async function fetchPage(cursor) {
-    return /** @type {Listing} */ (await shell.api.get(path, { ...searched, cursor }));
-  }
-
-  /** @param {Listing} page */
-  function showPage(page) {
-    fill(total, rows(page.total));
-    return listTable(scene, page);
-  }
-
-  /** @param {Record<string, unknown>} filters */
+  /** @param {FormValues} filters */
   function search(filters) {
-    searched = filters;
+    if (ticks.count > 0 && JSON.stringify(filters) !== JSON.stringify(searched?.filters)) {
+      ticks.clear();
+      fill(aboutTicks, text("console.list.unticked"));
+    }
+    pushFilters(filters);
+    showRows(filters);
+  }
+
+  /** @param {FormValues} filters */
+  function showRows(filters) {
+    const thisSearch = { filters, typed: JSON.stringify(filledValues(new FormData(form))) };
+    searched = thisSearch;
+
+    /** @param {string} cursor */
+    async function fetchPage(cursor) {
+      const answer = await shell.api.post(`${listPath}/search`, { filters, cursor });
+      return /** @type {Listing} */ (answer);
+    }
+
+    /** @param {Listing} page */
+    function showPage(page) {
+      if (searched !== thisSearch) return null; // The answer came after a later search.
+      fill(total, rows(page.total));
+      return listTable(scene, page, ticks);
+    }
+
     fill(total, text("console.list.rows"));
     fill(results, paged(fetchPage, showPage));
   }
 
-  search({});
-  const exportShown = exportButton(shell, scene.scene, () => searched);
+  function showTicks() {
+    const { count } = ticks;
+    const untick = button(text("console.list.untick", { count }), () => ticks.clear());
+    fill(aboutTicks, count > 0 && untick);
+    fill(exportShown, count > 0 && text("console.list.export_selected", { count }));
+  }
+
+  /** The button exports what the table shows, so the form must not say anything else. */
+  function filtersToExport() {
+    const typed = JSON.stringify(valuesOf(form));
+    if (searched?.typed !== typed) throw new Error(text("console.list.search_first"));
+    return { ...searched.filters, ...ticks.filters };
+  }
+
+  if (inAddress) showRows(inAddress);
+  else fill(results, h("p", { class: "notice warn" }, text("console.list.filters_lost")));
+  const isUnfiltered = inAddress !== null && Object.keys(inAddress).length === 0;
+  const isOpen = !isUnfiltered || matchMedia("(min-width: 800px)").matches;
+  const summary = h("summary", {}, text("console.label.filters"));
+  const header = h("header", {}, total, aboutTicks, exportShown);
   return [
-    searchCard(scene, search),
-    h("section", { class: "card" }, h("header", {}, total, exportShown), results),
+    h("details", { class: "card", open: isOpen }, summary, form),
+    h("section", { class: "card" }, header, results),
   ];
 }
 
 /**
+ * @param {Shell} shell
  * @param {Scene} scene
- * @param {(filters: Record<string, unknown>) => void} search
+ * @param {FormValues} values
+ * @param {(filters: FormValues) => void} search
  */
-function searchCard(scene, search) {
+function searchForm({ api }, scene, values, search) {
+  const fields = h("div", {}, filterFields(scene, { api, values }));
+
+  function clear() {
+    fill(fields, filterFields(scene, { api }));
+    search({});
+  }
+
   const buttons = actions(
-    h("button", { type: "reset" }, text("console.list.clear")),
+    button(text("console.list.clear"), clear),
     h("button", {}, text("console.search")),
   );
-  const form = h("form", {}, filterFields(scene), buttons);
-  form.addEventListener("reset", () => search({}));
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    search(valuesOf(form));
-  });
-  const isWideScreen = matchMedia("(min-width: 800px)").matches;
-  const summary = h("summary", {}, text("console.label.filters"));
-  return h("details", { class: "card", open: isWideScreen }, summary, form);
+  const form = h("form", {}, fields, buttons);
+  onValidSubmit(form, () => search(valuesOf(form)));
+  return form;
 }
 
 /**
  * @param {Scene} scene
  * @param {Listing} page
+ * @param {Ticks} ticks
  */
-function listTable(scene, { columns, items }) {
+function listTable(scene, { columns, items, selection }, ticks) {
   if (items.length === 0) return empty(text("console.list.no_rows"));
   const headers = columns.map((column) => column.label);
   const cells = items.map((item) => columns.map((column) => cell(column, item[column.key])));
-  return table(scene.label, headers, cells);
+  if (!selection) return table(scene.label, headers, cells);
+  const boxes = ticks.boxesFor(selection);
+  const withBoxes = cells.map((row, index) => [boxes.cells[index], ...row]);
+  return table(scene.label, [boxes.header, ...headers], withBoxes);
 }
 
 /**

@@ -359,9 +359,9 @@ class TestRowLimit:
 
 class TestAvailability:
     def test_without_a_library_it_is_refused_and_not_offered(self, site, monkeypatch):
-        assert offered(site.admin) == ["xlsx", "csv", "pdf"]
+        assert offered(site.admin) == ["xlsx", "csv", "pdf", "parquet"]
         monkeypatch.setitem(sys.modules, "fpdf", None)  # How Python marks a module as missing.
-        assert offered(site.admin) == ["xlsx", "csv"]
+        assert offered(site.admin) == ["xlsx", "csv", "parquet"]
         refusal = refused(site.admin.request("people", "pdf"), 422, "format_unavailable")
         assert "pip install '.[pdf]'" in refusal["detail"]
 
@@ -376,7 +376,7 @@ class TestAvailability:
         if content is not None:
             path.write_bytes(content)
         site = deploy(people(), pdf_fonts=[path])
-        assert offered(site.admin, scene="people") == ["xlsx", "csv"]
+        assert offered(site.admin, scene="people") == ["xlsx", "csv", "parquet"]
         refusal = refused(site.admin.request("people", "pdf"), 422, "format_unavailable")
         assert "'mine.ttf'" in refusal["detail"]
         assert "EXPORTGATE_PDF_FONTS" in refusal["detail"]
@@ -432,7 +432,9 @@ class TestPolicy:
 
     @pytest.mark.parametrize("formats", ["pdf", [], ["docx"], ["PDF"], [None], {"pdf"}, False])
     def test_wrong_formats_stop_the_start(self, formats):
-        message = "formats must be a list of one or more of xlsx, csv, pdf, or None for all"
+        message = (
+            "formats must be a list of one or more of xlsx, csv, pdf, parquet, or None for all"
+        )
         with pytest.raises(SetupError, match=message):
             Policy(formats=formats)
         with pytest.raises(SetupError, match=message):

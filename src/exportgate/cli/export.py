@@ -3,7 +3,7 @@
 import time
 from enum import StrEnum
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, Annotated, Any, get_args
 
 import typer
 from rich.console import Console
@@ -21,7 +21,7 @@ from exportgate.cli.client import (
 )
 from exportgate.cli.download import download, draft_for, target_path
 from exportgate.cli.step_up import post_with_step_up
-from exportgate.formats import FORMATS
+from exportgate.formats import FORMATS, CsvSeparator
 from exportgate.tasks.status import UNFINISHED, Status
 
 Filters = Annotated[
@@ -41,7 +41,8 @@ def export(
     format_: Annotated[
         str | None,
         typer.Option(
-            "--format", help="xlsx, csv or pdf. By default that of --out, or the scene's first."
+            "--format",
+            help="xlsx, csv, pdf or parquet. By default that of --out, or the scene's first.",
         ),
     ] = None,
     filters: Filters = None,
@@ -63,6 +64,10 @@ def export(
     csv_profile: Annotated[
         Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
     ] = Profile.EXCEL,
+    separator: Annotated[
+        str | None,
+        typer.Option(help="Between the cells of a CSV file: ',' (the default), ';', '|' or tab."),
+    ] = None,
     reason: Annotated[
         str | None, typer.Option(help="Why you need the data. It goes into the audit log.")
     ] = None,
@@ -87,7 +92,8 @@ def export(
 ) -> None:
     """Export a scene through a running service."""
     out = out_path(destination)
-    if task_id and (format_ or filters or order or omit or reason or plain or encrypt is not None):
+    describes_request = format_ or filters or order or omit or separator or reason or plain
+    if task_id and (describes_request or encrypt is not None):
         raise CommandError(
             "--task goes on with a request as it was made. Leave out the options that describe one."
         )
@@ -101,6 +107,8 @@ def export(
     }
     if omit:
         body["omit"] = ",".join(omit)
+    if separator is not None:
+        body["csv_separator"] = _read_separator(separator)
     # The draft is opened first, so that no export is made for a path that cannot be written to.
     with draft_for(out) as draft, connect(url, user, password, token) as client:
         if task_id:
@@ -111,7 +119,8 @@ def export(
                 task = post_with_step_up(client, path, body=None, method=step_up)
         else:
             formats = [one["name"] for one in client.items("/export-formats", scene=scene)]
-            body["format"] = _choose_format(format_, out, formats)
+            default = "csv" if separator else None
+            body["format"] = _choose_format(format_, out, formats, default)
             task = post_with_step_up(client, "/export-tasks", body=body, method=step_up)
         save_file(client, _wait_for_approval(client, task), draft, out)
 
@@ -147,7 +156,18 @@ def _print_summary(task: dict[str, Any], target: Path) -> None:
     typer.echo(f"SHA-256  {task['sha256']}\nTrace id {task['trace_id']}")
 
 
-def _choose_format(asked: str | None, out: Path, formats: list[str]) -> str:
+def _read_separator(typed: str) -> str:
+    """A tab is hard to type in a shell, so it may be spelled out."""
+    if typed.lower() in ("tab", r"\t"):
+        return "\t"
+    if typed not in get_args(CsvSeparator):
+        raise CommandError(f"--separator is {typed!r}, but must be ',', ';', '|' or tab.")
+    return typed
+
+
+def _choose_format(
+    asked: str | None, out: Path, formats: list[str], default: str | None = None
+) -> str:
     """Choose a format. The option and the extension must agree.
 
     One that is not among the scene's `formats` is still asked for, so that the service says why.
@@ -157,7 +177,9 @@ def _choose_format(asked: str | None, out: Path, formats: list[str]) -> str:
     if extension == "xls":
         raise CommandError("Excel will not open an XLSX workbook as .xls. Let --out end in .xlsx.")
     if asked is None:
-        return extension if extension in known else formats[0]
+        if extension in known:
+            return extension
+        return default or formats[0]
     name = asked.strip().lower()
     if name not in known:
         raise CommandError(f"There is no format {asked!r}. The scene has {', '.join(formats)}.")

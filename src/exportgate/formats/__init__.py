@@ -8,14 +8,17 @@ API, the console and the command all read that list.
 
 from collections.abc import Mapping
 
-from exportgate.formats.base import CsvProfile, FileFormat, FileSpec
+from exportgate.formats.base import CsvProfile, CsvSeparator, FileFormat, FileSpec
 from exportgate.formats.csv import Csv
+from exportgate.formats.parquet import Parquet
 from exportgate.formats.pdf import Pdf
 from exportgate.formats.xlsx import Xlsx
 
-__all__ = ["FORMATS", "CsvProfile", "FileFormat", "FileSpec", "media_type_of"]
+__all__ = ["FORMATS", "CsvProfile", "CsvSeparator", "FileFormat", "FileSpec", "media_type_of"]
 
-FORMATS: Mapping[str, type[FileFormat]] = {format_.name: format_ for format_ in (Xlsx, Csv, Pdf)}
+FORMATS: Mapping[str, type[FileFormat]] = {
+    format_.name: format_ for format_ in (Xlsx, Csv, Pdf, Parquet)
+}
 """By name. The first is the one that the console and the command suggest."""
 
 

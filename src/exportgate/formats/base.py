@@ -8,6 +8,7 @@ from datetime import datetime
 from io import BufferedIOBase
 from pathlib import Path
 from typing import ClassVar, Literal
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -18,8 +19,10 @@ from exportgate.scenes.cells import Column, Rows
 from exportgate.settings import Settings
 
 CsvProfile = Literal["excel", "raw"]
+CsvSeparator = Literal[",", ";", "\t", "|"]
 
 _SPREADSHEET_DIGITS = 15
+_UTC = ZoneInfo("UTC")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,11 @@ class FileSpec:
     """None if watermarks are turned off."""
     pdf_fonts: Sequence[Path] = ()
     """The setting of that name."""
+    csv_separator: CsvSeparator = ","
+    timezone: ZoneInfo = _UTC
+    """The zone that the cells show their times in."""
+    link_base: str = ""
+    """The address that attachments' links start with, if the file has any."""
 
 
 class FileFormat(ABC):
@@ -53,6 +61,9 @@ class FileFormat(ABC):
     """The watermarks that every file has, whatever its values. Some hold the trace code."""
     row_layer: ClassVar[str | None] = None
     """The watermark on each row. Without one, a file is traced by its hash and the ledger."""
+
+    is_typed: ClassVar[bool] = False
+    """Whether the file holds values and not their text. Its rows then have `for_programs`."""
 
     max_rows: ClassVar[int | None] = None
     """The most rows that a file may have, if the format has a limit of its own."""

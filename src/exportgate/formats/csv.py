@@ -1,4 +1,4 @@
-"""RFC 4180 in UTF-8.
+"""RFC 4180 in UTF-8, with a comma or another separator.
 
 The `excel` profile puts a tab before any text that a spreadsheet would run or change. A value that
 itself starts with a tab gets one too, so removing one leading tab always gives the value back.
@@ -9,6 +9,7 @@ columns are moved or dropped.
 """
 
 import codecs
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -66,6 +67,7 @@ class Csv(FileFormat):
         self._columns = spec.columns
         self._kinds = [column.kind for column in spec.columns]
         self._guarded = spec.csv_profile != "raw"
+        self._separator = spec.csv_separator
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
         lines = self._lines(rows.cells, self._kinds, self._marks_of(rows))
@@ -83,8 +85,8 @@ class Csv(FileFormat):
         for kind in set(self._kinds):
             names = [name for name, column_kind in columns if column_kind is kind]
             cells = marked_rows.unpivot(names, index="index")
-            needs_no_quotes = _required_opening(cell, kind, self._guarded) == _BARE
-            carriers.append(cells.filter(needs_no_quotes, cell != ""))
+            opening = _required_opening(cell, kind, self._guarded, self._separator)
+            carriers.append(cells.filter(opening == _BARE, cell != ""))
         # Two cells of a row may carry the same bit, which counts once.
         bit_number = cell.str.len_bytes() % WORD_BITS
         return pl.concat(carriers).select("index", bit_number).n_unique()
@@ -107,7 +109,7 @@ class Csv(FileFormat):
     def _lines(
         self, cells: pl.DataFrame, kinds: Sequence[Kind], marks: pl.Series | None = None
     ) -> bytes:
-        plan = _plan(tuple(kinds), self._guarded)
+        plan = _plan(tuple(kinds), self._guarded, self._separator)
         frame = pl.DataFrame([values.alias(f"c{index}") for index, values in enumerate(cells)])
         row_marks = pl.lit(None, pl.UInt64) if marks is None else marks
         frame = frame.with_columns(*plan.required_openings, marks=row_marks)
@@ -130,10 +132,10 @@ class _Plan:
 
 
 @lru_cache(maxsize=32)
-def _plan(kinds: tuple[Kind, ...], guarded: bool) -> _Plan:
+def _plan(kinds: tuple[Kind, ...], guarded: bool, separator: str) -> _Plan:
     """Build the expressions. They are cached, since that is slow.
 
-    Quotes and tabs go into the separators between the cells, so that each value is copied once.
+    Quotes and tabs go into the joints between the cells, so that each value is copied once.
     """
     required_openings = []
     needs_quotes = []
@@ -141,21 +143,21 @@ def _plan(kinds: tuple[Kind, ...], guarded: bool) -> _Plan:
     marked_openings = []
     pieces = []
     closing = pl.lit(0, pl.UInt32)  # 1 in the rows where the previous cell ends with a quote.
-    comma = ""
+    before = ""  # No separator comes before the first cell.
     for index, kind in enumerate(kinds):
         cell = pl.col(f"c{index}")
         name = f"opening{index}"
         opening = pl.col(name)
-        required_openings.append(_required_opening(cell, kind, guarded).alias(name))
+        required_openings.append(_required_opening(cell, kind, guarded, separator).alias(name))
         needs_quotes.append(opening.max() > _BARE)
         escaped_cells.append(cell.str.replace_all('"', '""', literal=True))
         marked_openings.append(_with_mark(opening, cell, is_alone=len(kinds) == 1).alias(name))
         # Each of the three openings, after each of the two closings.
-        separators = [f"{end}{comma}{start}" for start in _OPENINGS for end in ("", '"')]
-        separator = pl.lit(pl.Series(separators)).gather(2 * opening + closing)
-        pieces += [separator, cell]
+        joints = [f"{end}{before}{start}" for start in _OPENINGS for end in ("", '"')]
+        joint = pl.lit(pl.Series(joints)).gather(2 * opening + closing)
+        pieces += [joint, cell]
         closing = opening.clip(upper_bound=_QUOTED)
-        comma = ","
+        before = separator
     pieces.append(pl.lit(pl.Series(["\r\n", '"\r\n'])).gather(closing))
     return _Plan(
         required_openings=required_openings,
@@ -166,16 +168,23 @@ def _plan(kinds: tuple[Kind, ...], guarded: bool) -> _Plan:
     )
 
 
-def _required_opening(cell: pl.Expr, kind: Kind, guarded: bool) -> pl.Expr:
+def _required_opening(cell: pl.Expr, kind: Kind, guarded: bool, separator: str) -> pl.Expr:
     """How a cell must open, whatever its watermark."""
     if kind is Kind.TEXT:
-        quoted = cell.str.contains(NEEDS_QUOTES).fill_null(False)
+        quoted = cell.str.contains(_needing_quotes(separator)).fill_null(False)
     else:
         quoted = pl.repeat(False, pl.len())
     opening = quoted.cast(pl.UInt32)
     if not guarded:
         return opening
     return pl.when(_at_risk(cell, kind)).then(_GUARDED).otherwise(opening)
+
+
+def _needing_quotes(separator: str) -> str:
+    """The pattern of texts that need quotes. A bar needs them only where it is the separator."""
+    if re.match(NEEDS_QUOTES, separator):
+        return NEEDS_QUOTES
+    return f"{NEEDS_QUOTES}|{re.escape(separator)}"
 
 
 def _with_mark(required: pl.Expr, cell: pl.Expr, is_alone: bool) -> pl.Expr:

@@ -38,7 +38,11 @@ class Part:
 def rows_of(work: Work, batch: Chunk) -> Rows:
     """Parse a batch, and turn its values into the texts that the file shows."""
     shape = work.layout.shape
-    return shape.show(batch.parse(shape.names), work.plan.timezone)
+    raw = batch.parse(shape.names)
+    rows = shape.show(raw, work.plan.timezone)
+    if work.format.is_typed:
+        return shape.with_cells_for_programs(rows, raw)
+    return rows
 
 
 def render_shard(work: Work, rows: Rows, first_row: int) -> Part:

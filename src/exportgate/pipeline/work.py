@@ -47,7 +47,10 @@ class Work:
             title=self.layout.title,
             created_at=self.plan.as_of,
             csv_profile=request.csv_profile,
+            csv_separator=request.csv_separator,
             marker=self.marker,
             pdf_fonts=self.pdf_fonts,
+            timezone=self.plan.timezone,
+            link_base=self.plan.link_base,
         )
         return FORMATS[request.format](spec)

@@ -4,7 +4,7 @@ How a column is shown is plain data, so a worker can render without the scene an
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -14,6 +14,8 @@ import polars as pl
 from exportgate.errors import failures, shown
 from exportgate.i18n import Label, Message
 from exportgate.scenes import formatting
+
+_UTC = ZoneInfo("UTC")
 
 
 class Kind(StrEnum):
@@ -34,6 +36,8 @@ class Column:
     kind: Kind = Kind.TEXT
     places: int | None = 0
     """The number of decimal places. None means as many as each number has."""
+    content: Literal["integer", "boolean", "links"] | None = None
+    """What the cells stand for, where `kind` does not tell it."""
 
     def __post_init__(self) -> None:
         # Reflected names and enum members are subclasses of str, which Polars takes for sequences.
@@ -119,10 +123,14 @@ class Rows:
     cells: pl.DataFrame
     marks: pl.Series | None = None
     """Each row's watermark bits."""
+    for_programs: pl.DataFrame | None = None
+    """The cells with times in UTC, and booleans as true or false. Only typed formats get them."""
 
     def slice(self, start: int, length: int) -> "Rows":
         marks = None if self.marks is None else self.marks.slice(start, length)
-        return Rows(self.keys.slice(start, length), self.cells.slice(start, length), marks)
+        for_programs = None if self.for_programs is None else self.for_programs.slice(start, length)
+        keys = self.keys.slice(start, length)
+        return Rows(keys, self.cells.slice(start, length), marks, for_programs)
 
 
 @dataclass(frozen=True)
@@ -157,6 +165,20 @@ class RowShape:
                 )
             cells.append(texts.alias(name))
         return Rows(keys, pl.DataFrame(cells))
+
+    def with_cells_for_programs(self, rows: Rows, raw: pl.DataFrame) -> Rows:
+        """Add `for_programs` to the rows that `show` made of `raw`.
+
+        They cannot be made from the shown text: when the clocks go back, two instants look alike.
+        """
+        changed = []
+        for index, column in enumerate(self.columns):
+            if column.style and column.style.form in ("time", "boolean"):
+                name = f"c{index}"
+                style = replace(column.style, names={"yes": "true", "no": "false"})
+                texts = _show(raw[name], style, label=column.field_label, keys=rows.keys, zone=_UTC)
+                changed.append(texts.alias(name))
+        return replace(rows, for_programs=rows.cells.with_columns(changed))
 
 
 def _show(

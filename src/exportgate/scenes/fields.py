@@ -127,7 +127,7 @@ class Integer(Single):
     kind = Kind.NUMBER
 
     def column(self, header: str) -> Column:
-        return Column(header, Kind.TEXT if self.identifying else self.kind)
+        return Column(header, Kind.TEXT if self.identifying else self.kind, content="integer")
 
     def style(self, dialect: Dialect) -> Style:
         return Style("integer")
@@ -220,6 +220,9 @@ class Choice(Single):
 class Boolean(Single):
     yes: str = "yes"
     no: str = "no"
+
+    def column(self, header: str) -> Column:
+        return Column(header, self.kind, content="boolean")
 
     def style(self, dialect: Dialect) -> Style:
         return Style("boolean", names={"yes": self.yes, "no": self.no})

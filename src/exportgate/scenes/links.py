@@ -10,6 +10,7 @@ from enum import StrEnum
 from urllib.parse import quote
 
 from exportgate.i18n import Language, Message
+from exportgate.scenes.cells import Column
 from exportgate.scenes.fields import Text
 
 LANDING_PATH = "/export-attachments"
@@ -35,6 +36,9 @@ class Links(Text):
 
     A cell has one `name: URL` line for each link.
     """
+
+    def column(self, header: str) -> Column:
+        return Column(header, self.kind, content="links")
 
 
 _IN_PLACE_OF_URL = {

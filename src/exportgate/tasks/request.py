@@ -21,7 +21,7 @@ from pydantic import (
 )
 from pydantic_core import to_jsonable_python
 
-from exportgate.formats import FORMATS, CsvProfile
+from exportgate.formats import FORMATS, CsvProfile, CsvSeparator
 
 if TYPE_CHECKING:
     FormatName = str
@@ -82,6 +82,7 @@ class ExportRequest:
         BeforeValidator(_split_at_commas),
         AfterValidator(_each_once),
     ] = ()
+    csv_separator: CsvSeparator = ","
 
     def to_json(self) -> str:
         """Two requests that ask for the same give the same text.

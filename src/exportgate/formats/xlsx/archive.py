@@ -85,6 +85,11 @@ class _Entry:
         return (*_DEFLATED_ON_1980_01_01, self.crc, *sizes, len(self.path))
 
 
+def xml_block(xml: bytes) -> Block:
+    """A piece of a file that has no rows."""
+    return Block.deflated(0, 0, [xml])
+
+
 class Archive:
     """A zip file that is being written. It uses ZIP64 only where a size needs it."""
 

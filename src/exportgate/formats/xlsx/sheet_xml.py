@@ -12,6 +12,7 @@ import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
 from exportgate.formats.base import concatenate, too_precise
+from exportgate.formats.xlsx.hyperlinks import Targets
 from exportgate.formats.xlsx.row_heights import height_attributes
 from exportgate.formats.xlsx.skeleton import Layout, Styles, styles_of
 from exportgate.marks.rows import SHADES
@@ -39,10 +40,10 @@ _OPEN_SPACED = '" t="inlineStr"><is><t xml:space="preserve">'
 
 
 def render_rows(
-    rows: Rows, layout: Layout, first_row: int, height_levels: bytes | None
+    rows: Rows, layout: Layout, first_row: int, height_levels: bytes | None, targets: Targets
 ) -> Iterator[bytes]:
     """The XML, in one or more pieces. Without `height_levels`, all rows have automatic height."""
-    groups = _row_pieces(rows, layout, first_row, height_levels)
+    groups = _row_pieces(rows, layout, first_row, height_levels, targets)
     # Escaping can make a text seven times as long. A row that is alone in its block may be very
     # large, so it is rendered cell by cell.
     if rows.cells.height > 1:
@@ -52,7 +53,7 @@ def render_rows(
 
 
 def _row_pieces(
-    rows: Rows, layout: Layout, first_row: int, height_levels: bytes | None
+    rows: Rows, layout: Layout, first_row: int, height_levels: bytes | None, targets: Targets
 ) -> Iterator[list[pl.Expr]]:
     """Yield the pieces of the row's opening tag, of each column, and of the closing tag."""
     row_number = pl.lit(_row_numbers(first_row, rows.cells.height))
@@ -74,6 +75,8 @@ def _row_pieces(
         start = [pl.lit(f'<c r="{xl_col_to_name(index)}'), row_number]
         shade = _shade(rows, layout, styles, index)
         if column.kind is Kind.TEXT:
+            if index in targets and shade is None:  # The watermark comes before a link's colour.
+                shade = _link_style(targets[index], styles)
             yield _text_cell(start, values, special[index], wrapped_style=style, shade=shade)
         else:
             yield _number_cell(start, values, column=column, style=style, shade=shade)
@@ -95,6 +98,12 @@ def _shade(rows: Rows, layout: Layout, styles: Styles, index: int) -> pl.Series 
     digits = rows.marks // place_value % len(SHADES)
     attributes = pl.Series([f'" s="{style}' for style in styles.by_shade[index]])
     return attributes.gather(digits)
+
+
+def _link_style(urls: pl.Series, styles: Styles) -> pl.Series:
+    """The style attribute of each cell that can be clicked, and null for the others."""
+    attribute = pl.lit(f'" s="{styles.of_link}')
+    return pl.select(pl.when(urls.is_not_null()).then(attribute)).to_series()
 
 
 def _special_positions(values: pl.Series) -> pl.Series:

@@ -23,6 +23,7 @@ _MIN_WIDTH = 8
 MAX_WIDTH = 60
 _FILTER_BUTTON_WIDTH = 3
 _TITLE_LENGTH = 12  # A sheet's name has 31 UTF-16 units at most, and a character may take two.
+_LINK_STYLE = {"font_color": "#0563C1", "underline": 1}
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Sheet:
 
     head: bytes
     tail: bytes
+    relationships_name: str
+    relationships: bytes | None
+    """The file that names what the sheet refers to, if it refers to anything."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +42,18 @@ class Layout:
     columns: tuple[Column, ...]
     shaded: tuple[int, ...]
     """The columns whose font colour carries the watermark: the identifying one, and one more."""
+    linked: tuple[int, ...]
+    """The columns of attachments' links."""
 
     @classmethod
     def of(cls, columns: Sequence[Column], identifying: int | None) -> "Layout":
+        linked = tuple(index for index, column in enumerate(columns) if column.content == "links")
         if identifying is None:
-            return cls(tuple(columns), shaded=())
+            return cls(tuple(columns), shaded=(), linked=linked)
         others = [index for index in range(len(columns)) if index != identifying]
-        return cls(tuple(columns), shaded=(identifying, *others[:1]))
+        # Links have a colour of their own, so they are shaded only if nothing else can be.
+        others.sort(key=lambda index: index in linked)
+        return cls(tuple(columns), shaded=(identifying, *others[:1]), linked=linked)
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,8 @@ class Styles:
     """The style of each column's numbers or times. For text, that of a cell with line breaks."""
     by_shade: dict[int, tuple[int, ...]]
     """For each shaded column, its style in each shade."""
+    of_link: int | None
+    """That of a cell that can be clicked, if there is a column of links."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +111,13 @@ def build_skeleton(
     for number, row_count in enumerate(sheet_rows, 1):
         name = f"xl/worksheets/sheet{number}.xml"
         head, sample_row, tail = re.split(rb'(<row r="2".*?</row>)', files.pop(name))
-        sheets[name] = Sheet(_with_dimension(head, len(layout.columns), row_count), tail)
+        relationships_name = f"xl/worksheets/_rels/sheet{number}.xml.rels"
+        sheets[name] = Sheet(
+            head=_with_dimension(head, len(layout.columns), row_count),
+            tail=tail,
+            relationships_name=relationships_name,
+            relationships=files.pop(relationships_name, None),
+        )
     # All sheets have the same styles, so we read them from the last.
     if stamp:
         header = head[head.index(b'<c r="A1"') :]
@@ -156,12 +173,14 @@ def _with_dimension(head: bytes, column_count: int, row_count: int) -> bytes:
 
 
 def _sample_styles(layout: Layout) -> list[dict[str, Any]]:
-    """The styles of the sample row: one for each column, then every shade of each shaded column."""
+    """The sample row's styles: one for each column, each shaded column's shades, then a link's."""
     styles = [_style(column) for column in layout.columns]
     for index in layout.shaded:
         column = layout.columns[index]
         base = {} if column.kind is Kind.TEXT else _style(column)
         styles += [base | {"font_color": f"#{shade}"} for shade in SHADES]
+    if layout.linked:
+        styles.append(_LINK_STYLE)
     return styles
 
 
@@ -170,7 +189,7 @@ def _read_styles(layout: Layout, sample_row: bytes) -> Styles:
     numbers = iter(_style_numbers(sample_row))
     by_column = tuple(islice(numbers, len(layout.columns)))
     by_shade = {index: tuple(islice(numbers, len(SHADES))) for index in layout.shaded}
-    return Styles(by_column, by_shade)
+    return Styles(by_column, by_shade, of_link=next(numbers, None))
 
 
 def _style_numbers(xml: bytes) -> list[int]:

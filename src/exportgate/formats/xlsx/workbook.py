@@ -9,7 +9,8 @@ import polars as pl
 from exportgate.errors import failures
 from exportgate.formats.base import FileFormat, FileSpec
 from exportgate.formats.blocks import Block
-from exportgate.formats.xlsx.archive import Archive
+from exportgate.formats.xlsx.archive import Archive, xml_block
+from exportgate.formats.xlsx.hyperlinks import SheetLinks, find_targets, links_block
 from exportgate.formats.xlsx.sheet_xml import SHEET_ROWS, render_rows
 from exportgate.formats.xlsx.skeleton import Layout, build_skeleton, text_width
 from exportgate.formats.xlsx.stamp import LAYERS, Stamp
@@ -46,13 +47,18 @@ class Xlsx(FileFormat):
 
     def render(self, rows: Rows, first_row: int) -> list[Block]:
         """Rows that cross the end of a sheet are split, so that each block is in one sheet."""
-        room = SHEET_ROWS - first_row % SHEET_ROWS
+        row_in_sheet = first_row % SHEET_ROWS
+        room = SHEET_ROWS - row_in_sheet
         if rows.cells.height > room:
             rest = rows.slice(room, rows.cells.height - room)
             return self.render(rows.slice(0, room), first_row) + self.render(rest, first_row + room)
         self._refuse_long_cells(rows, first_row)
-        xml = render_rows(rows, self._layout, first_row, self._height_levels)
-        return [Block.deflated(first_row, rows.cells.height, xml)]
+        targets = find_targets(rows.cells, self._layout, row_in_sheet, self.spec.link_base)
+        xml = render_rows(rows, self._layout, first_row, self._height_levels, targets)
+        block = Block.deflated(first_row, rows.cells.height, xml)
+        if not targets:
+            return [block]
+        return [links_block(targets, first_row, row_in_sheet), block]
 
     def mark_bits(self, rows: Rows) -> int:
         if rows.marks is None:
@@ -79,11 +85,16 @@ class Xlsx(FileFormat):
         )
         archive = Archive(out)
         for name, content in skeleton.other_files.items():
-            archive.add(name, [_xml_block(content)])
+            archive.add(name, [xml_block(content)])
         by_sheet = groupby(blocks, lambda block: block.first_row // SHEET_ROWS)
         for name, sheet in skeleton.sheets.items():
-            _, rows = next(by_sheet, (0, iter(())))  # An empty export has no blocks.
-            archive.add(name, chain([_xml_block(sheet.head)], rows, [_xml_block(sheet.tail)]))
+            _, of_sheet = next(by_sheet, (0, iter(())))  # An empty export has no blocks.
+            links = SheetLinks()
+            rows = links.rows_among(of_sheet)
+            archive.add(name, chain([xml_block(sheet.head)], rows, links.tail(sheet.tail)))
+            relationships = links.relationships(sheet.relationships)
+            if relationships:
+                archive.add(sheet.relationships_name, relationships)
         archive.close()
 
     def encrypt(self, plain: BufferedIOBase, size: int, password: str, out: BufferedIOBase) -> bool:
@@ -113,7 +124,3 @@ def _rows_per_sheet(row_count: int) -> list[int]:
     if row_count == 0:
         return [0]  # An empty export still has one sheet, with the header.
     return [min(SHEET_ROWS, row_count - first) for first in range(0, row_count, SHEET_ROWS)]
-
-
-def _xml_block(xml: bytes) -> Block:
-    return Block.deflated(0, 0, [xml])

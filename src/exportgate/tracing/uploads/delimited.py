@@ -20,7 +20,7 @@ from exportgate.tracing.uploads.prose import inner_values, values_in
 _SEPARATORS = ",\t;|"
 _SAMPLE_LINES = 200
 _SAMPLE_LENGTH = 1 << 19
-_EMPTY_ROWS = re.compile(r"\n(?:[,;\t \r]*+\n){20,}+")
+_EMPTY_ROWS = re.compile(r"\n(?:[,;|\t \r]*+\n){20,}+")
 _NOT_IN_A_HEADER = re.compile(r"""[{}<>\[\]']|\)[,;]\s*$""")
 
 csv.field_size_limit(MAX_TEXT_BYTES)
@@ -38,10 +38,18 @@ class _Layout(NamedTuple):
     is_spaced: bool
     """Whether a space follows most separators, as in a sentence."""
     has_quotes: bool
+    quotes_fit: bool
+    """Whether it has quotes, and all of them are as CSV with this separator has them."""
 
     @property
     def score(self) -> int:
         return (self.width - 1) * self.rows
+
+    @property
+    def rank(self) -> tuple[bool, bool, int]:
+        """Quotes that fit count for more than the score: a cell may hold many other separators."""
+        has_columns = self.width > 1 and self.is_table
+        return has_columns, has_columns and self.quotes_fit, self.score
 
     @property
     def is_table(self) -> bool:
@@ -79,11 +87,19 @@ def is_quoted_csv(text: str) -> bool:
         return False
     # The sample may end inside its last record.
     *records, _ = _records(_sample_lines(text), layout.separator, prefixes)
-    for record in records:
-        written = layout.separator.join(map(_as_written, record.cells))
-        if not "".join(record.lines).rstrip("\r\n").endswith(written):
-            return False
-    return True
+    return all(_reads_back(record, layout.separator) for record in records)
+
+
+def _reads_back(record: _Record, separator: str) -> bool:
+    """Whether writing the cells as CSV gives the record's own text."""
+    written = separator.join(map(_as_written, record.cells))
+    return "".join(record.lines).rstrip("\r\n").endswith(written)
+
+
+def _is_plain_csv(record: _Record, separator: str) -> bool:
+    """A wrong separator cuts quoted cells apart, which leaves quotes in bare ones."""
+    has_stray_quote = any('"' in cell.text for cell in record.cells if not cell.quoted)
+    return not has_stray_quote and _reads_back(record, separator)
 
 
 def _as_written(cell: RawCell) -> str:
@@ -114,13 +130,18 @@ def read_lines(text: str, contents: Contents) -> None:
         for record in _records(lines, layout.separator, prefixes):
             if record.is_doubtful and layout.is_clean:
                 whole = next(_records(record.lines, layout.separator, prefixes=None))
-                with_prefixes.append(whole.cells)
+                with_prefixes.append(_without_needed_quotes(whole.cells, layout.separator))
             missed.extend(islice(_missed_values(record, layout, prefixes), MAX_ROWS))
-            yield record.cells
+            yield _without_needed_quotes(record.cells, layout.separator)
 
     contents.add_table(rows())
     contents.add_table(with_prefixes)
     contents.add_values(missed)
+
+
+def _without_needed_quotes(cells: Row, separator: str) -> Row:
+    """A cell that holds the separator must have quotes, so they say nothing of a watermark."""
+    return [RawCell(cell.text) if separator in cell.text else cell for cell in cells]
 
 
 def _values_of_line(line: str, prefixes: Prefixes) -> list[str]:
@@ -161,14 +182,16 @@ def _layout_of(text: str) -> tuple[_Layout, Prefixes]:
         # If a separator follows the numbers, they are the table's first column.
         with_numbers = _best_layout(lines, NO_NUMBERS)
         is_same_table = with_numbers.separator == layout.separator or not layout.is_clean
-        if with_numbers.is_table and with_numbers.width > layout.width and is_same_table:
+        # A number in quotes is no prefix. So some rows may have their full width either way.
+        is_fuller = (with_numbers.width, with_numbers.rows) > (layout.width, layout.rows)
+        if with_numbers.is_table and is_fuller and is_same_table:
             return with_numbers, NO_NUMBERS
     return layout, prefixes
 
 
 def _best_layout(lines: list[str], prefixes: Prefixes) -> _Layout:
     layouts = [_layout(lines, separator, prefixes) for separator in _SEPARATORS]
-    best = max(layouts, key=lambda layout: (layout.width > 1 and layout.is_table, layout.score))
+    best = max(layouts, key=lambda layout: layout.rank)
     if best.score:
         return best
     spaced = _layout(lines, " ", prefixes)
@@ -179,7 +202,10 @@ def _best_layout(lines: list[str], prefixes: Prefixes) -> _Layout:
 
 
 def _layout(lines: list[str], separator: str, prefixes: Prefixes) -> _Layout:
-    rows = [record.cells for record in _records(lines, separator, prefixes) if record.cells]
+    records = list(_records(lines, separator, prefixes))
+    whole_records = records[:-1] or records  # The sample may end inside its last record.
+    rows = [record.cells for record in records if record.cells]
+    has_quotes = any(cell.quoted for row in rows for cell in row)
     lengths = Counter(map(len, rows))
     width = max(lengths, key=lambda length: (length - 1) * lengths[length], default=1)
     later_cells = [cell.text for row in rows for cell in row[1:] if cell.text]
@@ -190,7 +216,8 @@ def _layout(lines: list[str], separator: str, prefixes: Prefixes) -> _Layout:
         rows=lengths[width],
         other_rows=len(rows) - lengths[width],
         is_spaced=2 * spaced > len(later_cells),
-        has_quotes=any(cell.quoted for row in rows for cell in row),
+        has_quotes=has_quotes,
+        quotes_fit=has_quotes and all(_is_plain_csv(one, separator) for one in whole_records),
     )
 
 

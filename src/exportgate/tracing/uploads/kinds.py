@@ -24,6 +24,9 @@ _SIGNATURES = {
     "tar": rb".{257}ustar(\x00|  \x00)",
     "XLS": rb"\xd0\xcf\x11\xe0",
     "PDF": rb"\s*%PDF-",
+    # With a control character soon after, since a text may start with these letters too.
+    "Parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
+    "encrypted Parquet": rb"PARE.{0,3}\x00",
     "PNG": rb"\x89PNG",
     "JPEG": rb"\xff\xd8\xff",
     "other picture": rb"GIF8[79]a|RIFF....WEBP|II\*\x00|MM\x00\*|\x00...ftyp|BM....\x00{4}",
@@ -77,6 +80,12 @@ def _read_document(kind: str, file: BinaryIO, contents: Contents, encoding: str 
             from exportgate.tracing.uploads.pdf import read_pdf
 
             read_pdf(file, contents)
+        case "Parquet":
+            from exportgate.tracing.uploads.parquet import read_parquet
+
+            read_parquet(file, contents)
+        case "encrypted Parquet":
+            raise problems.UPLOAD_ENCRYPTED()
         case "PNG" | "JPEG":
             from exportgate.tracing.uploads.images import read_image
 

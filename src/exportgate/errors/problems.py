@@ -8,6 +8,7 @@ from exportgate.errors.base import Problem
 # Who is asking
 
 UNAUTHENTICATED = Problem("unauthenticated", 401)
+ACCOUNT_CHANGED = Problem("account_changed", 409)
 PERMISSION_DENIED = Problem("permission_denied", 403)
 SCENE_FORBIDDEN = Problem("scene_forbidden", 403)
 NO_FIELDS = Problem("no_export_fields", 403)

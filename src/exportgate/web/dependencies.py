@@ -2,11 +2,13 @@
 
 import re
 from typing import Annotated
+from urllib.parse import unquote
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
 from exportgate.credentials import Credentials
+from exportgate.errors import problems
 from exportgate.gate import Service
 from exportgate.i18n import Language
 from exportgate.identity import Caller, Origin
@@ -78,7 +80,20 @@ def log_in(request: Request, token: str | None) -> Caller:
 def _caller(
     request: Request, _shown_in_openapi: Annotated[object, Depends(HTTPBearer(auto_error=False))]
 ) -> Caller:
-    return log_in(request, token_of(request))
+    caller = log_in(request, token_of(request))
+    _require_shown_account(request, caller)
+    return caller
+
+
+def _require_shown_account(request: Request, caller: Caller) -> None:
+    """A page names the account that it shows, since another tab may have replaced its cookie."""
+    shown = request.headers.get("x-exportgate-account")
+    if shown is None:
+        return
+    tenant, _, account_id = shown.partition(":")
+    account = caller.account
+    if (unquote(tenant), unquote(account_id)) != (account.tenant or "", account.id):
+        raise problems.ACCOUNT_CHANGED()
 
 
 def language_of(request: Request) -> Language:

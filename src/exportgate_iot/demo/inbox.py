@@ -15,6 +15,7 @@ _MAX_MAILS_SHOWN = 50
 
 
 class Mail(BaseModel):
+    id: str
     subject: str
     body: str
 
@@ -51,4 +52,4 @@ class Inboxes(Channel):
 
 def _read_mail(path: Path) -> Mail:
     subject, _, body = path.read_text("utf-8").partition("\n\n")
-    return Mail(subject=subject, body=body.strip())
+    return Mail(id=path.stem, subject=subject, body=body.strip())

@@ -61,6 +61,7 @@ class FormatView(BaseModel):
 
 class AccountView(BaseModel):
     id: str
+    tenant: str | None
     name: str
     permissions: list[Permission]
     is_approver: bool
@@ -88,6 +89,7 @@ class CatalogueApi:
             scenes = {scene.name: _scene_view(scene, language) for scene in met}
             return AccountView(
                 id=account.id,
+                tenant=account.tenant,
                 name=account.name,
                 permissions=held,
                 is_approver=is_approver,

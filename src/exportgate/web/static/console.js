@@ -1,14 +1,16 @@
 /** The console's frame: the login, the navigation, and the page that the address names. */
 
 import { currentAddress } from "./lib/address.js";
-import { Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
+import { isLoggedOut, Login } from "./lib/login.js";
+import { logOut } from "./lib/logout.js";
+import { Navigation } from "./lib/navigation.js";
 import { button, empty, failure, load, pageCard } from "./lib/parts.js";
 import { LANGUAGE_KEY, openSession } from "./lib/session.js";
 import { mayLeave } from "./lib/unsaved.js";
 import { language, text } from "./lib/words.js";
 import { accessPage } from "./pages/access.js";
-import { approvalsPage } from "./pages/approvals.js";
+import { approvalsPage, countApprovals } from "./pages/approvals.js";
 import { auditPage } from "./pages/audit.js";
 import { exportsPage } from "./pages/exports.js";
 import { listPage } from "./pages/list.js";
@@ -29,16 +31,18 @@ import { volumePage } from "./pages/volume.js";
  * @property {string} title
  * @property {string} [group] Its heading in the navigation.
  * @property {(rest: string, query: Record<string, string>) => Promise<Child | Child[]>} build
+ * @property {() => Promise<number>} [count] How many things wait there. The navigation polls it.
  */
 
 /**
  * @typedef {object} Shell What each page gets, and a host's `extension.js` too.
  * @property {Session} session
- * @property {Api} api
+ * @property {Api} api It acts only as `me`.
  * @property {Account} me
  * @property {Scene[]} scenes Those that the account can export.
  * @property {Page[]} pages
  * @property {Child[]} tools Controls in the header.
+ * @property {(path: string) => void} recount Asks for that page's count now.
  * @property {() => Promise<void>} restart Builds the console again, as after a new login.
  */
 
@@ -66,6 +70,7 @@ function ownPages(shell) {
       path: "approvals",
       title: text("console.approvals.title"),
       build: () => approvalsPage(shell),
+      count: () => countApprovals(shell),
     },
     {
       allowed: can("exportgate:grants"),
@@ -122,19 +127,36 @@ function ownPages(shell) {
   return pages.filter((page) => page.allowed);
 }
 
-function askToLogIn() {
+/** @type {Login | null} */
+let login = null;
+/** It goes up with each start, so that a slow start cannot replace a later one. */
+let starts = 0;
+
+/** @param {Element} [notice] */
+function askToLogIn(notice) {
+  login?.close();
+  login = null;
   window.onhashchange = null;
-  // A wrong password must not replace the form.
-  session.api.loggedOut = () => {};
   const main = h("main");
   fill(root, main, h("footer", { class: "alone" }, languageSwitch()));
-  session.askToLogIn(main, start);
+  session.askToLogIn(main, restart, notice);
 }
 
-async function logOut() {
-  if (!mayLeave()) return;
-  await session.logOut();
-  askToLogIn();
+/** @param {string} message */
+const warning = (message) => h("p", { class: "notice warn", role: "status" }, message);
+
+/** @param {"ended" | "replaced"} change */
+function onLoginChanged(change) {
+  if (change === "ended") {
+    askToLogIn(warning(text("console.login.ended")));
+  } else {
+    start({ wasReplaced: true });
+  }
+}
+
+function logOutButton() {
+  const click = () => login && mayLeave() && logOut(session, login, askToLogIn);
+  return button(text("console.frame.log_out"), click, { class: "quiet" });
 }
 
 function languageSwitch() {
@@ -161,24 +183,8 @@ function header({ me, tools }, main) {
     tools,
     languageSwitch(),
     h("span", { class: "who" }, me.name),
-    !login_url && button(text("console.frame.log_out"), logOut, { class: "quiet" }),
+    !login_url && logOutButton(),
   );
-}
-
-/**
- * @param {HTMLElement} nav
- * @param {Page[]} pages
- * @param {Page | undefined} current
- */
-function showLinks(nav, pages, current) {
-  fill(nav);
-  for (const [index, page] of pages.entries()) {
-    const startsGroup = page.group && page.group !== pages[index - 1]?.group;
-    if (startsGroup) nav.append(h("span", { class: "group" }, page.group));
-    const attributes = { href: `#/${page.path}`, "aria-current": page === current && "page" };
-    nav.append(h("a", attributes, page.title));
-  }
-  nav.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 }
 
 /**
@@ -201,13 +207,15 @@ function showPage(main, page) {
 /** @param {Shell} shell */
 function showFrame(shell) {
   const main = h("main", { tabindex: -1 });
-  const nav = h("nav", { "aria-label": text("console.frame.pages") });
-  fill(root, h("div", { class: "frame" }, header(shell, main), nav, main));
+  const nav = new Navigation(shell.pages);
+  fill(root, h("div", { class: "frame" }, header(shell, main), nav.element, main));
+  shell.recount = (path) => nav.recount(path);
+  for (const page of shell.pages) nav.recount(page.path);
 
   function route() {
     const { path } = currentAddress();
     const page = shell.pages.find((one) => one.path === path) ?? shell.pages[0];
-    showLinks(nav, shell.pages, page);
+    nav.markCurrent(page);
     showPage(main, page);
   }
 
@@ -218,30 +226,63 @@ function showFrame(shell) {
   route();
 }
 
-async function loadShell() {
-  const { api, config } = session;
-  const [me, scenes] = await Promise.all([api.get("export-account"), api.get("export-scenes")]);
+/** @param {Login} login */
+async function loadShell({ api, account }) {
+  const scenes = await api.get("export-scenes");
   /** @type {Shell} */
-  const shell = { session, api, me, scenes: scenes.items, pages: [], tools: [], restart: start };
+  const shell = {
+    session,
+    api,
+    me: account,
+    scenes: scenes.items,
+    pages: [],
+    tools: [],
+    recount: () => {},
+    restart,
+  };
   shell.pages = ownPages(shell);
-  if (config.extended) {
+  if (session.config.extended) {
     const extension = await import(new URL("host/extension.js", import.meta.url).href);
     await extension.default(shell);
   }
   return shell;
 }
 
-async function start() {
+async function start({ wasReplaced = false } = {}) {
+  starts += 1;
+  const thisStart = starts;
+  login?.close();
   if (!session.mayBeLoggedIn) return askToLogIn();
+  /** @type {Login | undefined} */
+  let opened;
+  const isOvertaken = () => thisStart !== starts || opened?.isClosed;
   try {
-    const shell = await loadShell();
-    session.api.loggedOut = askToLogIn;
+    const token = session.token;
+    const account = await session.apiWith(token).get("export-account");
+    if (isOvertaken()) return;
+    opened = new Login(session, token, account, onLoginChanged);
+    login = opened;
+    const shell = await loadShell(opened);
+    if (isOvertaken()) return;
     showFrame(shell);
+    if (wasReplaced) {
+      const notice = warning(text("console.login.replaced", { name: account.name }));
+      root.querySelector("main")?.prepend(notice);
+    }
   } catch (error) {
-    if (error instanceof Problem && error.status === 401) return askToLogIn();
-    fill(root, h("main", {}, pageCard(session.config.title, failure(error, start))));
+    if (isOvertaken()) return;
+    if (isLoggedOut(error)) return askToLogIn();
+    fill(root, h("main", {}, pageCard(session.config.title, failure(error, restart))));
   }
 }
 
+function restart() {
+  return start();
+}
+
+// A tab that shows the form follows a login in another tab.
+window.addEventListener("storage", (event) => {
+  if (!login && event.key === session.config.storage_key && event.newValue) restart();
+});
 document.title = session.config.title;
 await start();

@@ -7,9 +7,11 @@
 /** @import { Shell } from "../../../exportgate/web/static/console.js" */
 
 /** @type {typeof import("../../../exportgate/web/static/lib/dom.js")} */
-const { h } = await importLibrary("dom");
+const { fill, h } = await importLibrary("dom");
 /** @type {typeof import("../../../exportgate/web/static/lib/parts.js")} */
-const { attempt, button, empty, paragraphs, select } = await importLibrary("parts");
+const { attempt, button, empty, outOfDate, paragraphs, select } = await importLibrary("parts");
+/** @type {typeof import("../../../exportgate/web/static/lib/polling.js")} */
+const { keepFresh } = await importLibrary("polling");
 /** @type {typeof import("../../../exportgate/web/static/lib/words.js")} */
 const { t } = await importLibrary("words");
 
@@ -28,8 +30,10 @@ const tourSteps = () => [
     page: "roles",
     title: t("Grant fields", "授予字段"),
     text: t(
-      "Choose the role 新员工 and give it some fields of 物联网卡.",
-      "选择角色“新员工”，为它勾选“物联网卡”的几个字段。",
+      "Choose the role 新员工. Under 物联网卡, tick ICCID and a few more fields, and save. " +
+        "The mark that step 5 finds rests on the ICCID.",
+      "选择角色“新员工”，在“物联网卡”下勾选 ICCID 和另外几个字段并保存。" +
+        "第 5 步要找的标记依托于 ICCID。",
     ),
   },
   {
@@ -37,9 +41,9 @@ const tourSteps = () => [
     page: "list-iot_card",
     title: t("Export", "发起导出"),
     text: t(
-      "Export every card. The file has just those fields, " +
+      "Export every card, as Excel. The file has just those fields, " +
         "and over 5,000 rows need your password and an approval.",
-      "导出全部卡。文件只含刚授予的字段；超过 5,000 行时需要验证密码并提交审批。",
+      "以 Excel 格式导出全部卡。文件只含刚授予的字段；超过 5,000 行时需要验证密码并提交审批。",
     ),
   },
   {
@@ -56,8 +60,11 @@ const tourSteps = () => [
     page: "exports",
     title: t("Download", "下载"),
     text: t(
-      "Download the file. Then sort it, delete all but ten rows, and save it.",
-      "下载文件。不妨排个序、只留十行，再保存。",
+      "Download the file. Then sort it, delete all but ten rows, and save it as .xlsx with all " +
+        "its columns. A file lasts 30 minutes. If it has expired, click Rerun, and do step 3 " +
+        "again if it asks for approval.",
+      "下载文件。不妨排个序、只留十行，保留所有列，再保存为 .xlsx。" +
+        "文件保留 30 分钟；如已过期，请点“重新导出”，若需审批则再做一次第 3 步。",
     ),
   },
   {
@@ -65,8 +72,10 @@ const tourSteps = () => [
     page: "trace",
     title: t("Trace the leak", "泄露溯源"),
     text: t(
-      "Drop that file in, and read which export it came from.",
-      "把改过的文件拖进来，看它出自哪次导出。",
+      "Drop that file in, and read which export it came from. " +
+        "Saved as CSV or without the ICCID it has lost its mark, and gives candidates at best.",
+      "把改过的文件拖进来，看它出自哪次导出。" +
+        "若另存为 CSV 或去掉了 ICCID，标记会丢失，最多只能给出候选。",
     ),
   },
   {
@@ -74,17 +83,20 @@ const tourSteps = () => [
     page: "audit",
     title: t("Read the record", "查看审计"),
     text: t(
-      "Open any event for its export's whole story.",
-      "点开任一事件，查看那次导出的完整经过。",
+      "Open the newest “Downloaded” event, and then its Timeline: that export's whole story.",
+      "点开最新的一条“下载文件”事件，再点“时间线”，查看那次导出的完整经过。",
     ),
   },
   {
     login: "agent",
     page: "list-refund",
+    column: "退款凭证",
     title: t("See it as an agent", "代理视角"),
     text: t(
-      "Only its own shops' rows, and nothing of the approvers. Open a voucher.",
-      "只有本店及下级的数据，看不到审批人信息。可以打开一张凭证试试。",
+      "Only its own shops' rows, and 审批记录 and 审批附件 are empty. The table opens at its " +
+        "right end: click a file under 退款凭证 to download that voucher.",
+      "只有本店及下级的数据，“审批记录”和“审批附件”为空。" +
+        "表格会滚动到最右侧：点击“退款凭证”下的文件即可下载凭证。",
     ),
   },
   {
@@ -92,11 +104,11 @@ const tourSteps = () => [
     page: "list-demo_receiver",
     title: t("Masks and encryption", "脱敏与加密"),
     text: t(
-      "Names and phones are masked, in the file too. Tick “Without masks”, " +
-        "and the export needs the approval of security and comes encrypted, " +
-        "with its password in your Inbox.",
-      "姓名和电话在列表和文件中都已脱敏。" +
-        "勾选“导出明文”后需要 security 审批，文件会加密，密码发到收件箱。",
+      "Names and phones are masked, in the file too. Export with “Without masks” ticked, " +
+        "approve it as in step 3, and come back here. The file is under Exports, encrypted, " +
+        "and its password is in your Inbox.",
+      "姓名和电话在列表和文件中都已脱敏。导出时勾选“导出明文”，按第 3 步的方法审批后再回到这一步。" +
+        "加密的文件在“导出”页，密码在收件箱。",
     ),
   },
 ];
@@ -107,7 +119,12 @@ export default async function extend(shell) {
   shell.tools.push(await accountSwitch(shell, outlet));
   shell.pages.unshift(
     { path: "tour", title: t("Tour", "导览"), build: () => tourPage(shell, outlet) },
-    { path: "inbox", title: t("Inbox", "收件箱"), build: () => inboxPage(shell) },
+    {
+      path: "inbox",
+      title: t("Inbox", "收件箱"),
+      build: () => inboxPage(shell),
+      count: () => countUnread(shell),
+    },
   );
 }
 
@@ -127,6 +144,23 @@ async function switchTo({ api, restart, session }, login, page) {
 }
 
 /**
+ * Bring a column of the page's table into view, once the table has loaded.
+ * @param {string} label
+ */
+function scrollToColumn(label) {
+  const main = document.querySelector("main");
+  if (!main) return;
+  const observer = new MutationObserver(() => {
+    const header = [...main.querySelectorAll("th")].find((one) => one.textContent === label);
+    if (!header) return;
+    observer.disconnect();
+    header.scrollIntoView({ block: "center", inline: "center" });
+  });
+  observer.observe(main, { childList: true, subtree: true });
+  window.addEventListener("hashchange", () => observer.disconnect(), { once: true });
+}
+
+/**
  * @param {Shell} shell
  * @param {Element} outlet
  */
@@ -137,8 +171,17 @@ async function accountSwitch(shell, outlet) {
     items.map(({ login, name }) => [login, `${name} (${login})`]),
     { "aria-label": t("Switch account", "切换账号") },
   );
-  choice.value = items.find(({ id }) => id === shell.me.id)?.login ?? "";
-  choice.onchange = attempt(outlet, () => switchTo(shell, choice.value));
+  const current = items.find(({ id }) => id === shell.me.id)?.login ?? "";
+  choice.value = current;
+  choice.onchange = attempt(outlet, async () => {
+    try {
+      await switchTo(shell, choice.value);
+    } catch (error) {
+      choice.value = current; // The page still acts as that account.
+      document.querySelector("main")?.prepend(outlet);
+      throw error;
+    }
+  });
   return choice;
 }
 
@@ -148,8 +191,11 @@ async function accountSwitch(shell, outlet) {
  */
 async function tourPage(shell, outlet) {
   const label = t("Go", "前往");
-  const steps = tourSteps().map(({ login, page, title, text }, index) => {
-    const go = attempt(outlet, () => switchTo(shell, login, page));
+  const steps = tourSteps().map(({ login, page, column, title, text }, index) => {
+    const go = attempt(outlet, async () => {
+      await switchTo(shell, login, page);
+      if (column) scrollToColumn(column);
+    });
     return h(
       "li",
       {},
@@ -168,19 +214,64 @@ async function tourPage(shell, outlet) {
   return h("section", { class: "card" }, h("p", {}, about), outlet, list);
 }
 
-/** @param {Shell} shell */
-async function inboxPage({ api }) {
+/** @typedef {{id: string, subject: string, body: string}} Mail */
+
+/**
+ * Newest first. Ids sort by time.
+ * @param {Shell} shell
+ */
+async function fetchMails({ api }) {
   const answer = await api.get("demo/inbox");
-  const { items } = /** @type {{items: {subject: string, body: string}[]}} */ (answer);
-  if (items.length === 0) {
-    const message = t(
+  return /** @type {{items: Mail[]}} */ (answer).items;
+}
+
+/**
+ * Where the browser keeps the id of the newest mail that it has shown.
+ * @param {Shell} shell
+ */
+const lastReadKey = ({ me }) => `exportgate.demo.last-read ${me.id}`;
+
+/** @param {Shell} shell */
+async function countUnread(shell) {
+  const mails = await fetchMails(shell);
+  const lastRead = localStorage.getItem(lastReadKey(shell)) ?? "";
+  return mails.filter((mail) => mail.id > lastRead).length;
+}
+
+/** @param {Shell} shell */
+async function inboxPage(shell) {
+  const none = empty(
+    t(
       "No mail yet. Codes, passwords and notices arrive here.",
       "暂无邮件。验证码、文件密码和通知会发到这里。",
-    );
-    return empty(message);
+    ),
+  );
+  const list = h("div", { class: "stack" }, none);
+  const outlet = h("div", { class: "out-of-date" });
+  const shown = new Set();
+
+  // Mails that are shown stay as they are, so that a selected code stays selected.
+  async function refresh() {
+    const mails = await fetchMails(shell);
+    fill(outlet);
+    const arrived = mails.filter((mail) => !shown.has(mail.id));
+    if (arrived.length === 0) return;
+    for (const mail of arrived) shown.add(mail.id);
+    none.remove();
+    list.prepend(...arrived.map(mailCard));
+    localStorage.setItem(lastReadKey(shell), mails[0].id);
+    shell.recount("inbox");
   }
-  return items.map((mail) => {
-    const body = h("div", {}, paragraphs(mail.body.split("\n")));
-    return h("article", { class: "card" }, h("h2", {}, mail.subject), body);
+
+  await refresh();
+  const refreshNow = keepFresh(list, refresh, (error) => {
+    fill(outlet, outOfDate(error, refreshNow));
   });
+  return [list, outlet];
+}
+
+/** @param {Mail} mail */
+function mailCard({ subject, body }) {
+  const lines = h("div", {}, paragraphs(body.split("\n")));
+  return h("article", { class: "card" }, h("h2", {}, subject), lines);
 }

@@ -18,6 +18,9 @@ export class Problem extends Error {
   }
 }
 
+/** Each refusal of any `Api` in the page is an event here, named by its problem's code. */
+export const refusals = new EventTarget();
+
 export class Api {
   /** It is relative to this module's own address, so it is right under any path prefix. */
   base = new URL("../../api/admin/", import.meta.url);
@@ -149,6 +152,7 @@ export class Api {
     if (response.ok) return response;
     const answer = await response.json().catch(() => null); // A proxy's error page is not JSON.
     if (answer?.code === "unauthenticated") this.loggedOut();
+    if (answer?.code) refusals.dispatchEvent(new Event(answer.code));
     throw new Problem(response.status, answer);
   }
 }

@@ -155,10 +155,9 @@ function filterLines(filters, scene) {
  * @param {Filter | undefined} filter
  */
 function describeList(values, filter) {
-  const labels = values.slice(0, MAX_LISTED).map((value) => describeValue(value, filter));
-  const first = labels.join(", ");
-  if (values.length <= MAX_LISTED) return `[${first}]`;
-  return text("console.filters.long_list", { first, count: values.length });
+  const all = values.map((value) => describeValue(value, filter)).join(", ");
+  if (values.length <= MAX_LISTED) return `[${all}]`;
+  return text("console.filters.long_list", { all, count: values.length });
 }
 
 /**

@@ -2,12 +2,14 @@
 
 import { Problem } from "./api.js";
 import { fill, h } from "./dom.js";
+import { shortened } from "./long-text.js";
 import { statusName, text } from "./words.js";
 
 /** @import { Child } from "./dom.js" */
 
 /** The same request would get these statuses again. */
 const NOT_RETRYABLE = [400, 404, 413, 422];
+const MAX_CHIPS = 40;
 
 /**
  * A button that does not submit its form.
@@ -49,7 +51,9 @@ export const paragraphs = (lines) => lines.map((line) => h("p", {}, line));
 export function failure(error, retry) {
   const problem = error instanceof Problem ? error : null;
   const status = problem?.status ?? 0;
-  const message = error instanceof Error ? error.message : String(error);
+  let message = error instanceof Error ? error.message : String(error);
+  // The API's own text tells a program how to send its token.
+  if (problem?.body.code === "unauthenticated") message = text("console.login.ended");
   const notice = h("div", { class: "notice bad", role: "alert" }, h("p", {}, message));
   const traceId = problem?.body.trace_id;
   if (traceId && status >= 500) {
@@ -59,6 +63,17 @@ export function failure(error, retry) {
   if (retry && !NOT_RETRYABLE.includes(status)) {
     notice.append(button(text("console.try_again"), retry));
   }
+  return notice;
+}
+
+/**
+ * For a page that still shows what it had when a refresh failed.
+ * @param {unknown} error
+ * @param {() => void} retry
+ */
+export function outOfDate(error, retry) {
+  const notice = failure(error, retry);
+  notice.prepend(h("strong", {}, text("console.out_of_date")));
   return notice;
 }
 
@@ -167,25 +182,43 @@ export function select(options, attributes = {}) {
 }
 
 /**
+ * Of a long label or a long list, the rest is shown on request.
  * @param {string[]} labels
  * @param {string} tone
  */
 export function chips(labels, tone = "") {
-  const items = labels.map((label) => h("li", {}, label));
-  return h("ul", { class: `chips ${tone}` }, items);
+  /** @param {string[]} some */
+  const itemsOf = (some) => some.map((label) => h("li", {}, shortened(label)));
+  const list = h(
+    "ul",
+    { class: `chips ${tone}`, tabindex: -1 },
+    itemsOf(labels.slice(0, MAX_CHIPS)),
+  );
+  function showAll() {
+    fill(list, itemsOf(labels));
+    list.focus({ preventScroll: true });
+  }
+
+  if (labels.length > MAX_CHIPS) {
+    const label = text("console.long.all_items", { count: labels.length });
+    list.append(h("li", {}, button(label, showAll, { class: "quiet" })));
+  }
+  return list;
 }
 
 /** @param {string} status */
 export const badge = (status) => h("span", { class: `badge ${status}` }, statusName(status));
 
 /**
- * A list of names and values. A name without a value is left out.
+ * A list of names and values. A name without a value is left out. A long text is shortened.
  * @param {[name: string, value: Child | Child[]][]} pairs
  */
 export function facts(pairs) {
   const list = h("dl");
   for (const [name, value] of pairs) {
-    if (value) list.append(h("dt", {}, name), h("dd", {}, value));
+    if (!value) continue;
+    const shown = typeof value === "string" ? shortened(value) : value;
+    list.append(h("dt", {}, name), h("dd", {}, shown));
   }
   return list;
 }

@@ -47,12 +47,21 @@ export class Session {
   /** @param {Config} config */
   constructor(config) {
     this.config = config;
-    this.api = new Api(() => this.#headers());
+    /** It acts as whoever is logged in now. A page that shows an account uses a `Login`. */
+    this.api = new Api(() => this.headersWith(this.token));
   }
 
-  /** @returns {Record<string, string>} */
-  #headers() {
-    return this.config.is_login_a_cookie ? {} : { Authorization: `Bearer ${this.token}` };
+  /**
+   * @param {string} token
+   * @returns {Record<string, string>}
+   */
+  headersWith(token) {
+    return this.config.is_login_a_cookie ? {} : { Authorization: `Bearer ${token}` };
+  }
+
+  /** @param {string} token */
+  apiWith(token) {
+    return new Api(() => this.headersWith(token));
   }
 
   /** False only if it is clear, without asking the API, that nobody is logged in. */
@@ -70,22 +79,22 @@ export class Session {
     localStorage.setItem(this.config.storage_key, token);
   }
 
-  async logOut() {
-    // The token is forgotten even if the host cannot be reached.
-    await this.api.post("logout").catch(() => {});
+  forgetToken() {
     localStorage.removeItem(this.config.storage_key);
+    sessionStorage.removeItem(this.config.storage_key);
   }
 
   /**
    * Offer the host's login page, or our own form if the host has none.
    * @param {Element} box
    * @param {() => unknown} afterLogin
+   * @param {Element} [notice] Shown in the form: what became of the last login.
    */
-  askToLogIn(box, afterLogin) {
+  askToLogIn(box, afterLogin, notice) {
     if (this.config.login_url) {
       this.#showLoginLink(box, this.config.login_url);
     } else {
-      this.#showLoginForm(box, afterLogin);
+      this.#showLoginForm(box, afterLogin, notice);
     }
   }
 
@@ -125,8 +134,9 @@ export class Session {
   /**
    * @param {Element} box
    * @param {() => unknown} afterLogin
+   * @param {Element} [notice]
    */
-  #showLoginForm(box, afterLogin) {
+  #showLoginForm(box, afterLogin, notice) {
     const outlet = h("div");
     const username = h("input", {
       autocomplete: "username",
@@ -148,6 +158,7 @@ export class Session {
       "form",
       { class: "card alone", submit },
       h("h1", {}, this.config.title),
+      notice,
       field(text("console.login.user_name"), username),
       field(text("console.login.password"), password),
       outlet,

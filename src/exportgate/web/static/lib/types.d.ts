@@ -51,6 +51,17 @@ export interface Challenge extends ProblemBody {
   guards: Schemas["GuardView"][];
 }
 
+/** A task in `GET /export-approvals`. */
+export type WaitingTask = Task & {
+  approval?: ApprovalSteps | null;
+  context?: ApprovalContext | null;
+};
+export type ApprovalSteps = { steps: number; given: Decision[] };
+export type ApprovalContext = { recent: RecentExport[]; recent_rows: number; changes: string[] };
+type RecentExport = Pick<Task, "id" | "scene" | "status" | "row_count" | "created_at"> & {
+  downloaded: boolean;
+};
+
 /** A page of a host's list. See access/lists.py. */
 export interface Listing extends Omit<Schemas["Listing"], "columns" | "items"> {
   columns: ListColumn[];

@@ -2,6 +2,7 @@
 
 import { h } from "../lib/dom.js";
 import { describeFilters } from "../lib/filters.js";
+import { shortened } from "../lib/long-text.js";
 import { facts } from "../lib/parts.js";
 import { rows, text, time } from "../lib/words.js";
 
@@ -10,7 +11,7 @@ import { rows, text, time } from "../lib/words.js";
 /** @import { Holder, Match } from "../lib/types.js" */
 
 /** @param {...(string | null)} parts Empty ones are left out. */
-const line = (...parts) => h("p", {}, parts.filter(Boolean).join(" · "));
+const line = (...parts) => h("div", {}, shortened(parts.filter(Boolean).join(" · ")));
 
 /**
  * @param {Shell} shell

@@ -127,8 +127,10 @@ def test_ranges(ann, task):
 
 def test_a_file_that_the_store_has_lost_is_gone_and_not_retryable(site):
     task = site.admin.finish(site.admin.submit("people"))
+    ticket = site.admin.ticket(task)
     site.stored_files()[0].unlink()
-    refused(site.admin.call("GET", site.admin.ticket(task)), 410, "file_missing")
+    refused(site.admin.call("GET", ticket), 410, "file_missing")
+    refused(site.admin.post(f"/export-tasks/{task['id']}/download-ticket"), 410, "file_missing")
     assert site.events("export.downloaded") == []
 
 

@@ -601,6 +601,16 @@ class AccessExplained(Event):
 
 
 @dataclass(frozen=True, kw_only=True)
+class ExportPreviewed(Event):
+    """Someone was told what a request would come to. A guarded count is None."""
+
+    type = "export.previewed"
+    scene: str
+    filters: dict[str, Any]
+    row_count: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class ListRead(Event):
     """Someone was shown a page of a scene's list."""
 

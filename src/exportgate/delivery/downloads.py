@@ -55,7 +55,10 @@ class Downloads:
         with self.state.reading() as connection:
             refuse_if_suspended(connection, self.keys, caller.account)
             task = find_own_task(connection, caller.account, task_id)
-        self._downloadable_file(caller.account, task)
+        key, _ = self._downloadable_file(caller.account, task)
+        # A page hands the address to the browser, and never learns how that request ends.
+        if self.storage.size(key) is None:
+            raise problems.FILE_MISSING()
         return self.tickets.issue(caller, task)
 
     def begin(

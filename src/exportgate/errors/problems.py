@@ -82,6 +82,7 @@ TOO_MANY_EVENTS = Problem("too_many_events", 422)
 # What is asked
 
 INVALID_REQUEST = Problem("invalid_request", 422)
+IDEMPOTENCY_KEY_REUSED = Problem("idempotency_key_reused", 422)
 BODY_TOO_LARGE = Problem("body_too_large", 413)
 UPLOAD_TOO_LARGE = Problem("upload_too_large", 413)
 UPLOAD_UNPACKS_TOO_LARGE = Problem("upload_unpacks_too_large", 413)

@@ -6,8 +6,9 @@ Nothing is stored here. `commit.py` is the second step.
 import hashlib
 import json
 import math
+import uuid
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
@@ -53,6 +54,8 @@ class Assessment:
     """The scene's."""
     history: History
     untrusted_addresses: Sequence[str]
+    task_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+    """The id that the task will have. Set it to store a request at most once."""
     is_counted: bool = False
     row_count: int = 0
     scope_rows: int = 0

@@ -18,7 +18,6 @@ class StandingApproval:
     """
 
     schedule_id: str
-    task_id: str
     decision: dict[str, Any]
     max_rows: int
     destination: DestinationRef | None

@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from exportgate.access.grant_use import note_use
 from exportgate.access.planner import require_within_limit
 from exportgate.audit.events import Actor
+from exportgate.errors import problems
 from exportgate.identity import Identity
 from exportgate.intake.approvals import Approvals
 from exportgate.intake.assessment import Assessment, Assessor
@@ -31,6 +32,7 @@ from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.pause import hold_off_pause
 from exportgate.tasks.status import Status
 from exportgate.tasks.steps import Wake
+from exportgate.tasks.store import find_task
 from exportgate.tasks.task import Approval, Task
 
 
@@ -64,7 +66,10 @@ class Committer:
     wake_workers: Wake
 
     def commit(self, assessment: Assessment, authorisation: Authorisation) -> Task:
-        """Raises `step_up_required`, with a new challenge, if a proof is needed and missing."""
+        """Raises `step_up_required`, with a new challenge, if a proof is needed and missing.
+
+        If a task has the assessment's `task_id` already, it gives that task and stores nothing.
+        """
         while True:
             require_encryption(assessment, self.outbox)
             route = self._approval_route(assessment, authorisation)
@@ -83,6 +88,14 @@ class Committer:
                 )
             self.wake_workers()
             return task
+
+    def require_possible(self, assessment: Assessment) -> None:
+        """Raise the refusals of `commit` that no step-up would lift. It stores nothing."""
+        require_encryption(assessment, self.outbox)
+        self._approval_route(assessment, Authorisation())
+        decision = assessment.disclosed_decision
+        if decision.needs("step_up") and not self.step_ups.methods(assessment.caller):
+            raise problems.NO_STEP_UP_METHOD(why=decision.why("step_up", "approval"))
 
     def _approval_route(
         self, assessment: Assessment, authorisation: Authorisation
@@ -112,6 +125,9 @@ class Committer:
         account = assessment.caller.account
         with self.state.writing() as connection:
             lock(connection, "intake", tenant_key(account.tenant), account.id)
+            stored = find_task(connection, assessment.task_id)
+            if stored:
+                return stored
             hold_off_pause(connection)
             history = self.assessor.require_room(connection, account, assessment.request.scene)
             current = replace(assessment, history=history)

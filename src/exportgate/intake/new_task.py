@@ -2,7 +2,6 @@
 
 import re
 import secrets
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -36,7 +35,7 @@ def new_task(
     plan = assessment.query.plan
     label = in_language(assessment.query.scene.label, plan.language)
     task = Task(
-        id=uuid.uuid4().hex,
+        id=assessment.task_id,
         trace_id=caller.origin.trace_id,
         tenant=tenant_key(caller.account.tenant),
         owner_id=caller.account.id,
@@ -82,7 +81,6 @@ def new_task(
 
 def _as_run(keys: Keys, task: Task, standing: StandingApproval, *, needs_approval: bool) -> Task:
     """A run that needs no approval by itself has none, so it counts towards the day's rows."""
-    task = replace(task, id=standing.task_id)
     if standing.file_stem:
         task = replace(task, file_name=_file_name(standing.file_stem, task.request.format))
     if standing.destination:

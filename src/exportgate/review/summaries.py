@@ -14,7 +14,7 @@ def summary_of(words: Wording, event: Members) -> str:
 
 def _general(words: Wording, event: Members) -> str:
     parts = [event.get("schedule_name"), words.text(event), event.get("destination")]
-    if "row_count" in event:
+    if event.get("row_count") is not None:
         parts.append(words.say("console.rows", count=event["row_count"]))
     if "method" in event:
         parts.append(words.name("console.method", event["method"]))

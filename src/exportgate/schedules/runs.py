@@ -1,7 +1,6 @@
 """Making one run of a schedule, with its owner's rights as they are now."""
 
 import hashlib
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -81,7 +80,7 @@ class Runs:
         at = period or self.clock()
         with self.pausing_on_refusal(schedule):
             run = self.assess(caller, schedule, at)
-            return self._commit(run, schedule, at, uuid.uuid4().hex, record_run)
+            return self._commit(run, schedule, at, record_run)
 
     def of_period(self, owner: Caller, schedule: Schedule, period: datetime) -> None:
         """Run the schedule's next period. Raises `PeriodTakenError` if that comes too late."""
@@ -98,7 +97,8 @@ class Runs:
 
         run = self.assess(owner, schedule, period)
         if schedule.plan.destination:
-            self._commit(run, schedule, period, task_id_of(schedule, period), record_run)
+            run = replace(run, task_id=task_id_of(schedule, period))
+            self._commit(run, schedule, period, record_run)
             return
         with self.state.writing() as connection:
             self.lifecycle.offer(connection, claim(connection), period)
@@ -144,7 +144,6 @@ class Runs:
         run: Assessment,
         schedule: Schedule,
         at: datetime,
-        task_id: str,
         record_run: Callable[[sa.Connection, Task], None],
     ) -> Task:
         destination = schedule.plan.destination
@@ -153,7 +152,6 @@ class Runs:
         stem = f"{scene}_{at.astimezone(schedule.timezone):%Y%m%d_%H%M}"
         standing = StandingApproval(
             schedule_id=schedule.id,
-            task_id=task_id,
             decision=schedule.approvals[-1],
             max_rows=schedule.max_rows,
             destination=destination,

@@ -98,6 +98,7 @@ class TaskView(BaseModel):
     file_name: str
     file_size: int | None
     sha256: str | None
+    downloaded: bool
     created_at: Time
     finished_at: Time | None
     expires_at: Time | None
@@ -138,6 +139,7 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
         file_name=task.file_name,
         file_size=file.size if file else None,
         sha256=file.sha256 if file else None,
+        downloaded=task.downloaded,
         created_at=task.created_at,
         finished_at=task.finished_at,
         expires_at=task.expires_at,

@@ -120,7 +120,8 @@ def _invalid_request(error: RequestValidationError, request: Request) -> Problem
     if has_unknown_member and route_of(request).endswith("/export-lookups"):
         # Its name may be the value that was sought, which must stay out of the log.
         return problems.INVALID_REQUEST(faults=Message("request.lookup_members"))
-    is_export_request = request.method == "POST" and route_of(request).endswith("/export-tasks")
+    has_export_body = route_of(request).endswith(("/export-tasks", "/export-previews"))
+    is_export_request = request.method == "POST" and has_export_body
     if has_unknown_member and is_export_request:
         return invalid_request(faults, hint=Message("request.members", members=MEMBERS))
     return invalid_request(faults)

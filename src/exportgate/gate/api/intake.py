@@ -1,9 +1,9 @@
 """`service.intake`: requesting an export, and passing step-up for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
-from exportgate.errors import problems
+from exportgate.errors import ProblemError, problems
 from exportgate.errors.validation import validate
 from exportgate.gate.api.rules import Rules
 from exportgate.gate.api.tasks import TaskViews
@@ -11,10 +11,13 @@ from exportgate.gate.wiring import Parts
 from exportgate.identity import Caller
 from exportgate.intake.assessment import Assessment
 from exportgate.intake.authorisation import Authorisation
+from exportgate.intake.previews import Previews, PreviewView
+from exportgate.intake.repeats import IdempotencyKey, KeyedRequest
 from exportgate.intake.step_up import CodeMethod, Method, Secret
 from exportgate.tasks.request import ExportRequest
 from exportgate.tasks.status import Status
 from exportgate.tasks.store import find_own_task
+from exportgate.tasks.task import Task
 from exportgate.tasks.view import TaskView
 
 
@@ -24,13 +27,42 @@ class IntakeApi:
     _rules: Rules
     _views: TaskViews
 
-    def submit(self, caller: Caller, request: ExportRequest, proof: str | None = None) -> TaskView:
-        """Raises `step_up_required` if a `proof` from `verify` is needed."""
+    def preview(self, caller: Caller, request: ExportRequest) -> PreviewView:
+        """The rows, columns and guards that the request would have. It stores no task."""
+        parts = self._parts
+        scene, filters = getattr(request, "scene", None), getattr(request, "filters", None)
+        with self._rules.applied(caller, "intake.preview", scene=scene, filters=filters):
+            previews = Previews(
+                assessor=parts.assessor, committer=parts.committer, log=parts.core.log
+            )
+            return previews.preview(caller, validate(ExportRequest, request))
+
+    def submit(
+        self,
+        caller: Caller,
+        request: ExportRequest,
+        proof: str | None = None,
+        *,
+        idempotency_key: str | None = None,
+    ) -> TaskView:
+        """Raises `step_up_required` if a `proof` from `verify` is needed.
+
+        A repeat with the same `idempotency_key` gives the first task.
+        """
         scene, filters = getattr(request, "scene", None), getattr(request, "filters", None)
         with self._rules.applied(caller, "intake.submit", scene=scene, filters=filters):
-            return self._submit(caller, request, Authorisation(step_up_proof=proof))
+            return self._submit(
+                caller, request, Authorisation(step_up_proof=proof), idempotency_key
+            )
 
-    def rerun(self, caller: Caller, task_id: str, proof: str | None = None) -> TaskView:
+    def rerun(
+        self,
+        caller: Caller,
+        task_id: str,
+        proof: str | None = None,
+        *,
+        idempotency_key: str | None = None,
+    ) -> TaskView:
         """Repeat a failed or expired task as a new request, through every guard."""
         core = self._parts.core
         with self._rules.applied(caller, "intake.rerun", task_id=task_id):
@@ -40,7 +72,9 @@ class IntakeApi:
             if earlier.delivery:
                 raise problems.RUN_OF_SCHEDULE()
             authorisation = Authorisation(step_up_proof=proof, approved_task_id=earlier.id)
-            return self._submit(caller, earlier.request, authorisation, rerun_of=earlier.id)
+            return self._submit(
+                caller, earlier.request, authorisation, idempotency_key, rerun_of=earlier.id
+            )
 
     def send_code(self, caller: Caller, challenge_id: str, method: CodeMethod) -> datetime:
         """Send a step-up code to the account's own address. Gives the time when it expires."""
@@ -62,15 +96,47 @@ class IntakeApi:
         caller: Caller,
         request: ExportRequest,
         authorisation: Authorisation,
+        idempotency_key: str | None,
         rerun_of: str | None = None,
     ) -> TaskView:
+        request = validate(ExportRequest, request)
+        validate(str | None, authorisation.step_up_proof, "proof")
+        if idempotency_key is None:
+            assessment = self._assess(caller, request, authorisation, rerun_of)
+            return self._views.of(self._parts.committer.commit(assessment, authorisation), caller)
+        keyed = KeyedRequest(
+            assessor=self._parts.assessor,
+            caller=caller,
+            key=validate(IdempotencyKey, idempotency_key, "Idempotency-Key"),
+            request=request,
+            rerun_of=rerun_of,
+        )
+        task = keyed.earlier_task() or self._commit_once(keyed, authorisation)
+        keyed.require_same(task)
+        return self._views.of(task, caller)
+
+    def _commit_once(self, keyed: KeyedRequest, authorisation: Authorisation) -> Task:
+        try:
+            assessment = self._assess(keyed.caller, keyed.request, authorisation, keyed.rerun_of)
+            assessment = replace(assessment, task_id=keyed.task_id)
+            return self._parts.committer.commit(assessment, authorisation)
+        except ProblemError:
+            # A request with the same key may just have taken the proof, or the last free place.
+            task = keyed.earlier_task()
+            if task is None:
+                raise
+            return task
+
+    def _assess(
+        self,
+        caller: Caller,
+        request: ExportRequest,
+        authorisation: Authorisation,
+        rerun_of: str | None,
+    ) -> Assessment:
         def has_step_up(assessment: Assessment) -> bool:
             proof = authorisation.step_up_proof
             return bool(proof and self._parts.step_ups.is_live(caller, proof, assessment.digest))
 
-        request = validate(ExportRequest, request)
-        validate(str | None, authorisation.step_up_proof, "proof")
         assessor = self._parts.assessor
-        assessment = assessor.assess(caller, request, rerun_of=rerun_of, may_count=has_step_up)
-        task = self._parts.committer.commit(assessment, authorisation)
-        return self._views.of(task, caller)
+        return assessor.assess(caller, request, rerun_of=rerun_of, may_count=has_step_up)

@@ -3,6 +3,7 @@ from typing import Annotated
 from fastapi import APIRouter, Header
 
 from exportgate.gate.api.paging import Page, PageSize
+from exportgate.intake.previews import PreviewView
 from exportgate.tasks.view import TaskView
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.export_body import ExportBody, request_in
@@ -10,14 +11,25 @@ from exportgate.web.export_body import ExportBody, request_in
 router = APIRouter(tags=["Exports"])
 
 StepUpProof = Annotated[str | None, Header(alias="X-Export-Step-Up")]
+IdempotencyKey = Annotated[str | None, Header(alias="Idempotency-Key")]
 
 
 @router.post("/export-tasks", status_code=202)
 def create_task(
-    body: ExportBody, caller: CurrentCaller, service: CurrentService, proof: StepUpProof = None
+    body: ExportBody,
+    caller: CurrentCaller,
+    service: CurrentService,
+    proof: StepUpProof = None,
+    key: IdempotencyKey = None,
 ) -> TaskView:
     """Request an export of every matching row."""
-    return service.intake.submit(caller, request_in(body), proof)
+    return service.intake.submit(caller, request_in(body), proof, idempotency_key=key)
+
+
+@router.post("/export-previews")
+def preview_task(body: ExportBody, caller: CurrentCaller, service: CurrentService) -> PreviewView:
+    """The rows, columns and guards that this request would have. No task is stored."""
+    return service.intake.preview(caller, request_in(body))
 
 
 @router.get("/export-tasks")
@@ -40,7 +52,11 @@ def cancel_task(task_id: str, caller: CurrentCaller, service: CurrentService) ->
 
 @router.post("/export-tasks/{task_id}/rerun", status_code=202)
 def rerun_task(
-    task_id: str, caller: CurrentCaller, service: CurrentService, proof: StepUpProof = None
+    task_id: str,
+    caller: CurrentCaller,
+    service: CurrentService,
+    proof: StepUpProof = None,
+    key: IdempotencyKey = None,
 ) -> TaskView:
     """Repeat a failed or expired task as a new request, through every guard."""
-    return service.intake.rerun(caller, task_id, proof)
+    return service.intake.rerun(caller, task_id, proof, idempotency_key=key)

@@ -66,7 +66,7 @@ function ownPages(shell) {
       build: () => exportsPage(shell),
     },
     {
-      allowed: can("exportgate:approve"),
+      allowed: shell.me.is_approver,
       path: "approvals",
       title: text("console.approvals.title"),
       build: () => approvalsPage(shell),

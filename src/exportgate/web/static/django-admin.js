@@ -1,22 +1,13 @@
 /** Puts <export-button> on a changelist of Django's admin. Its own address names the scene. */
 
 import { ExportButton } from "./export-button.js";
+import { changelistFilters, changelistWords } from "./flow/changelist.js";
 import { h } from "./lib/dom.js";
-
-/** The page's filters, search and order. With ticked rows, only those. */
-function filters() {
-  const isAllSelected = document.querySelector("input.select-across[value='1']") !== null;
-  const ticked = [...document.querySelectorAll("input.action-select:checked")];
-  const ids = ticked.map((box) => box.getAttribute("value"));
-  return {
-    changelist: location.search || undefined,
-    ids: ids.length > 0 && !isAllSelected ? ids : undefined,
-  };
-}
 
 const button = new ExportButton();
 button.setAttribute("scene", new URL(import.meta.url).searchParams.get("scene") ?? "");
-button.filters = filters;
+button.filters = changelistFilters;
+button.filterWords = changelistWords;
 
 const tools = document.querySelector("ul.object-tools");
 if (tools) {
@@ -32,7 +23,5 @@ form?.addEventListener("submit", (event) => {
   if (action?.value !== "export_ticked_rows") return;
   event.preventDefault();
   // With no row ticked, the button would export the whole list.
-  if (form.querySelector("input.action-select:checked")) {
-    button.shadowRoot?.querySelector("button")?.click();
-  }
+  if (form.querySelector("input.action-select:checked")) button.start();
 });

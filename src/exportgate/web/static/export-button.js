@@ -1,12 +1,14 @@
 /** <export-button scene="order">, for a host's own pages. See docs/console.md. */
 
-import { ExportDialog } from "./flow/dialog.js";
-import { Api, isUnfinished } from "./lib/api.js";
+import { ExportDialog, hasFileWaiting } from "./flow/dialog.js";
+import { readFilters } from "./flow/page-filters.js";
+import { filterSummary } from "./flow/summary.js";
+import { Api, isUnfinished, Problem } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { followLanguageOf, statusName, text } from "./lib/words.js";
 
 /** @import { Headers } from "./lib/api.js" */
-/** @import { Task } from "./lib/types.js" */
+/** @import { Fields, Task } from "./lib/types.js" */
 
 /**
  * A host sets each property to a value, or to a function that gives the value when it is needed.
@@ -19,7 +21,16 @@ import { followLanguageOf, statusName, text } from "./lib/words.js";
  * @param {Property<Value>} property
  * @returns {Promise<Value>}
  */
-const read = async (property) => (property instanceof Function ? property() : property);
+async function read(property) {
+  if (typeof property !== "function") return property;
+  return /** @type {() => Value | Promise<Value>} */ (property)();
+}
+
+/**
+ * Whether the task's file has been taken, or has expired.
+ * @param {Task} task
+ */
+const isSpent = (task) => task.downloaded || (task.status === "expired" && task.sha256 !== null);
 
 export class ExportButton extends HTMLElement {
   static observedAttributes = ["scene"];
@@ -32,19 +43,23 @@ export class ExportButton extends HTMLElement {
     part: "button",
     "aria-describedby": "note",
   });
-  #note = h("span", { id: "note", class: "muted small", role: "status" });
+  #note = h("span", { id: "note", class: "small", role: "status" });
   #dialog = new ExportDialog(this.#api, {
     onTask: (task) => this.#track(task),
     startAnother: () => this.#begin(),
   });
   /** @type {Task | null} */
   #task = null;
+  /** It goes up at each click and change of scene. A slow answer to an earlier one is dropped. */
+  #turn = 0;
 
   constructor() {
     super();
     // A page may set these before this module has loaded. Class fields would overwrite them.
-    /** @type {Property<Record<string, unknown>> | undefined} */
+    /** @type {Property<unknown>} */
     this.filters = this.filters;
+    /** @type {Property<string[]> | undefined} */
+    this.filterWords = this.filterWords;
     /** @type {Property<string[]> | undefined} */
     this.order = this.order;
     /** @type {Property<Headers>} */
@@ -66,20 +81,43 @@ export class ExportButton extends HTMLElement {
   /**
    * @param {string} _name
    * @param {string | null} before
+   * @param {string | null} after
    */
-  attributeChangedCallback(_name, before) {
+  attributeChangedCallback(_name, before, after) {
+    if (before === after) return;
+    // The other scene's task stays in the storage, and is resumed if that scene comes back.
+    this.#turn += 1;
+    this.#task = null;
+    this.#dialog.reset();
+    this.#showLabel();
     if (before !== null && this.isConnected) this.refresh();
   }
 
   /** Load the account's fields again, and resume a task from before the page was reloaded. */
   async refresh() {
-    const taskId = sessionStorage.getItem(this.#storageKey);
+    const turn = this.#turn;
     try {
-      await this.#loadFields();
-      if (taskId) await this.#resume(taskId);
+      const granted = await this.#api.get("export-fields", { scene: this.#scene });
+      if (turn !== this.#turn) return;
+      this.#showFields(granted);
+      const taskId = sessionStorage.getItem(this.#storageKey);
+      if (!taskId) return;
+      const task = await this.#taskToShow(taskId);
+      if (turn !== this.#turn) return;
+      if (task) {
+        this.#dialog.follow(task);
+      } else {
+        this.#dialog.reset();
+        this.#track(null);
+      }
     } catch (error) {
-      this.#showError(error);
+      if (turn === this.#turn) this.#showError(error);
     }
+  }
+
+  /** Open the dialog for a new export, whatever task the button shows. */
+  async start() {
+    await this.#begin().catch((error) => this.#showError(error));
   }
 
   get #scene() {
@@ -90,58 +128,89 @@ export class ExportButton extends HTMLElement {
     return `exportgate.task ${location.pathname} ${this.#scene}`;
   }
 
-  /** The button is disabled if the account has no field. */
-  async #loadFields() {
-    const granted = await this.#api.get("export-fields", { scene: this.#scene });
+  /**
+   * The button is disabled if the account has no field.
+   * @param {Fields} granted
+   */
+  #showFields(granted) {
     const hasNone = granted.fields.length === 0;
     this.#button.disabled = hasNone;
     fill(this.#note, hasNone && text("console.button.no_fields"));
-    return granted;
   }
 
-  /** @param {string} taskId */
-  async #resume(taskId) {
-    // The task may be gone, or be of an account that was logged in earlier.
-    const task = await this.#api.get(`export-tasks/${taskId}`).catch(() => null);
-    if (task && task.status !== "expired") this.#dialog.follow(task);
+  /**
+   * Null if the task is spent or gone, or is of an account that was logged in earlier.
+   * @param {string} taskId
+   */
+  async #taskToShow(taskId) {
+    try {
+      const task = await this.#api.get(`export-tasks/${taskId}`);
+      return isSpent(task) ? null : task;
+    } catch (error) {
+      if (error instanceof Problem && error.status === 404) return null;
+      throw error;
+    }
   }
 
-  #onClick() {
-    if (this.#task) {
+  async #onClick() {
+    if (!this.#task) return this.start();
+    this.#turn += 1;
+    const turn = this.#turn;
+    try {
+      const task = await this.#taskToShow(this.#task.id);
+      if (turn !== this.#turn) return;
+      if (!task) {
+        this.#dialog.reset();
+        this.#track(null);
+        return await this.#begin();
+      }
+      fill(this.#note);
       this.#dialog.open();
-    } else {
-      this.#begin().catch((error) => this.#showError(error));
+      this.#dialog.follow(task, { autoSave: isUnfinished(task) });
+    } catch (error) {
+      this.#showError(error);
     }
   }
 
   /** Forget a task that ended without a file, now that the person has seen why. */
   #onDialogClosed() {
     const task = this.#task;
-    if (task && !isUnfinished(task) && task.status !== "completed") this.#track(null);
+    if (this.#dialog.element.open) return; // The event comes late, and it has opened again.
+    if (task && !isUnfinished(task) && !hasFileWaiting(task)) this.#track(null);
   }
 
   async #begin() {
-    const granted = await this.#loadFields();
-    // No filters means all rows. A page that forgot its filters must not get that by default.
-    if (this.filters === undefined) throw new Error(text("console.button.filters_not_set"));
-    if (granted.fields.length === 0) return;
-    const query = { filters: await read(this.filters), order: await read(this.order) };
-    const formats = await this.#api.get("export-formats", { scene: this.#scene });
-    this.#dialog.start({ scene: this.#scene, query, granted, formats: formats.items });
+    this.#turn += 1;
+    const turn = this.#turn;
+    const scene = this.#scene;
+    const filters = readFilters(await read(this.filters));
+    const query = { filters, order: await read(this.order) };
+    const words = await read(this.filterWords);
+    const granted = await this.#api.get("export-fields", { scene });
+    const [formats, scenes] = await Promise.all([
+      this.#api.get("export-formats", { scene }),
+      this.#api.get("export-scenes"),
+    ]);
+    if (turn !== this.#turn) return;
+    this.#showFields(granted);
+    if (granted.fields.length === 0) return this.#dialog.reset();
+    const declared = scenes.items.find((one) => one.scene === scene);
+    const above = filterSummary(filters, declared, { api: this.#api, words });
+    this.#dialog.start({ scene, query, granted, formats: formats.items, above });
     this.#track(null);
   }
 
   /** @param {Task | null} task */
   #track(task) {
     const before = this.#task;
-    this.#task = task;
+    this.#task = task && !isSpent(task) ? task : null;
     this.#showLabel();
-    if (!task) {
+    if (this.#task) {
+      sessionStorage.setItem(this.#storageKey, this.#task.id);
+    } else {
       sessionStorage.removeItem(this.#storageKey);
-      return;
     }
-    sessionStorage.setItem(this.#storageKey, task.id);
-    if (task.id !== before?.id || task.status !== before.status) {
+    if (task && (task.id !== before?.id || task.status !== before.status)) {
       this.dispatchEvent(new CustomEvent("export-task", { detail: task, bubbles: true }));
     }
   }
@@ -159,7 +228,7 @@ export class ExportButton extends HTMLElement {
 
   /** @param {unknown} error */
   #showError(error) {
-    fill(this.#note, error instanceof Error && error.message);
+    fill(this.#note, error instanceof Error ? error.message : String(error));
   }
 }
 

@@ -1,54 +1,60 @@
-/** The first step of an export: its columns are shown, and its format and options are chosen. */
+/** The first step of an export: it is summed up, and its format and options are chosen. */
 
-import { h } from "../lib/dom.js";
-import { actions, attempt, chips, tick } from "../lib/parts.js";
+import { fill, h } from "../lib/dom.js";
+import { actions, attempt, field, select, tick } from "../lib/parts.js";
 import { text } from "../lib/words.js";
+import { PreviewPanel } from "./summary.js";
 
-/** @import { ExportBody, Fields, Format } from "../lib/types.js" */
+/** @import { Child } from "../lib/dom.js" */
+/** @import { ExportBody, Fields, Format, Preview } from "../lib/types.js" */
 /** @typedef {Omit<ExportBody, "scene" | "query" | "reason">} Choices */
 
-/** A member of the request that is named `<format>_…` applies to that format only. */
-const PROFILE_MEMBER = "csv_profile";
-
 /**
- * The columns cannot be chosen: they follow from the account's roles.
+ * The columns follow from the account's roles. Some scenes let people leave some out.
  * @param {Fields} granted
  * @param {Format[]} formats The first is the one to suggest.
  * @param {(choices: Choices) => Promise<unknown>} start
+ * @param {object} options
+ * @param {Child | Child[]} [options.above] Shown first, such as the filters or more boxes.
+ * @param {(choices: Choices) => Promise<Preview>} [options.preview] Asked when a choice changes.
+ * @param {string} [options.submitLabel]
  */
-export function choicesForm({ fields, plain_fields = [] }, formats, start) {
+export function choicesForm(granted, formats, start, { above, preview, submitLabel } = {}) {
+  const { fields, plain_fields = [] } = granted;
   const outlet = h("div");
+  const panel = new PreviewPanel(outlet);
   const radios = formats.map(({ name }, index) =>
     h("input", { type: "radio", name: "format", value: name, checked: index === 0 }),
   );
   const encrypt = h("input", { type: "checkbox" });
   const plain = h("input", { type: "checkbox" });
-  const raw = h("input", { type: "checkbox" });
-  const rawOption = tick(raw, text("console.choices.raw_csv"));
+  const csv = csvOptions();
+  const kept = fieldChoice(granted);
+  let shownChoices = "";
 
-  const chosenFormat = () => radios.find((radio) => radio.checked)?.value ?? "";
-  const hasProfile = () => PROFILE_MEMBER.startsWith(`${chosenFormat()}_`);
-
-  function showOptions() {
-    rawOption.hidden = !hasProfile();
-  }
-
+  /** An option at its default is left out, so that the server's policy decides. */
   function choices() {
-    // An option that is not ticked is left out, so that the server's policy decides.
-    const chosen = /** @type {Choices} */ ({ format: chosenFormat() });
-    if (hasProfile() && raw.checked) chosen[PROFILE_MEMBER] = "raw";
+    const format = radios.find((radio) => radio.checked)?.value ?? "";
+    const chosen = /** @type {Choices} */ ({ format });
+    if (format === "csv") Object.assign(chosen, csv.members());
     if (encrypt.checked) chosen.encrypt = true;
     if (plain.checked) chosen.plain = true;
+    if (kept.omitted().length > 0) Object.assign(chosen, { omit: kept.omitted() });
     return chosen;
   }
 
-  const columns = h(
-    "div",
-    {},
-    h("h3", {}, text("console.choices.columns", { count: fields.length })),
-    chips(fields.map((field) => field.label)),
-  );
-  const maskedLabels = plain_fields.map((field) => field.label);
+  function showChoices() {
+    const chosen = choices();
+    if (JSON.stringify(chosen) === shownChoices) return;
+    shownChoices = JSON.stringify(chosen);
+    csv.element.hidden = chosen.format !== "csv";
+    fill(outlet);
+    const omitted = kept.omitted();
+    const labels = fields.filter(({ key }) => !omitted.includes(key)).map(({ label }) => label);
+    panel.show(labels, preview && (() => preview(chosen)));
+  }
+
+  const maskedLabels = plain_fields.map((one) => one.label);
   const plainOption = tick(plain, text("console.choices.without_masks", { fields: maskedLabels }));
   const formatChoice = h(
     "fieldset",
@@ -61,19 +67,69 @@ export function choicesForm({ fields, plain_fields = [] }, formats, start) {
     {},
     h("summary", {}, text("console.choices.more_options")),
     tick(encrypt, text("console.choices.encrypt")),
-    rawOption,
+    csv.element,
   );
-  const submit = h("button", { class: "primary", autofocus: true }, text("console.choices.start"));
+  const label = submitLabel ?? text("console.choices.start");
+  const submit = h("button", { class: "primary", autofocus: true }, label);
 
-  showOptions();
+  showChoices();
   return h(
     "form",
-    { submit: attempt(outlet, () => start(choices())), change: showOptions },
-    columns,
+    { submit: attempt(outlet, () => start(choices())), change: showChoices },
+    above,
+    panel.element,
+    kept.element,
     plain_fields.length > 0 && plainOption,
     formatChoice,
     moreOptions,
     outlet,
     actions(submit),
   );
+}
+
+function csvOptions() {
+  const raw = h("input", { type: "checkbox" });
+  const separator = select([
+    [",", text("console.choices.comma")],
+    [";", text("console.choices.semicolon")],
+    ["\t", text("console.choices.tab")],
+    ["|", text("console.choices.pipe")],
+  ]);
+
+  function members() {
+    /** @type {Record<string, string>} */
+    const chosen = {};
+    if (raw.checked) chosen.csv_profile = "raw";
+    if (separator.value !== ",") chosen.csv_separator = separator.value;
+    return chosen;
+  }
+
+  const rawOption = tick(raw, text("console.choices.raw_csv"));
+  const element = h("div", {}, rawOption, field(text("console.choices.separator"), separator));
+  return { element, members };
+}
+
+/** @param {Fields & {can_omit?: boolean}} granted */
+function fieldChoice({ fields, can_omit }) {
+  const boxes = fields.map(({ key }) =>
+    h("input", { type: "checkbox", value: key, checked: true }),
+  );
+  const omitted = () => boxes.filter((box) => !box.checked).map((box) => box.value);
+  if (!can_omit) return { element: null, omitted };
+
+  /** A file needs a column, so the last tick stays. */
+  function keepOne() {
+    const isLast = omitted().length === boxes.length - 1;
+    for (const box of boxes) box.disabled = isLast && box.checked;
+  }
+
+  keepOne();
+  const ticks = fields.map(({ label }, index) => tick(boxes[index], label));
+  const element = h(
+    "details",
+    { change: keepOne },
+    h("summary", {}, text("console.choices.choose_fields")),
+    h("div", { class: "row" }, ticks),
+  );
+  return { element, omitted };
 }

@@ -5,19 +5,29 @@ import { fill, h } from "../lib/dom.js";
 import { actions, attempt, badge, button, failure } from "../lib/parts.js";
 import { text } from "../lib/words.js";
 import { choicesForm } from "./choices.js";
+import { Requests } from "./request.js";
 import { stepUpForm } from "./step-up.js";
 import { taskDetails } from "./task.js";
 
 /** @import { Api, Headers } from "../lib/api.js" */
-/** @import { Challenge, ExportQuery, Fields, Format, Task } from "../lib/types.js" */
+/** @import { Child } from "../lib/dom.js" */
+/** @import { ExportQuery, Fields, Format, Task } from "../lib/types.js" */
 
-/** @typedef {{state: HTMLElement, outlet: HTMLElement, buttons: HTMLElement}} TaskPanel */
+/**
+ * @typedef {object} TaskPanel
+ * @property {HTMLElement} state
+ * @property {HTMLElement} pollOutlet It is apart, so that a poll does not wipe a click's message.
+ * @property {HTMLElement} outlet
+ * @property {HTMLElement} buttons
+ */
 
 // Polling starts fast, because most exports are small, and then slows down.
 const FIRST_POLL_MS = 40;
 const POLL_GROWTH = 1.4;
 const SLOWEST_POLL_MS = 700;
 const APPROVAL_POLL_MS = 1500;
+/** A file may expire, or be downloaded elsewhere. */
+const READY_POLL_MS = 5000;
 const RETRY_MS = 2000;
 
 export class ExportDialog {
@@ -25,6 +35,7 @@ export class ExportDialog {
   #body = h("div", { class: "stack" });
   /** It goes up when the dialog turns to another export, which stops the earlier polling. */
   #generation = 0;
+  #requests = new Requests();
   #api;
   #onTask;
   #startAnother;
@@ -33,8 +44,8 @@ export class ExportDialog {
    * @param {Api} api
    * @param {object} listeners
    * @param {(task: Task | null) => void} [listeners.onTask]
-   *   Called at each poll. It gets null when the file was saved or the task is gone.
-   * @param {() => Promise<void>} [listeners.startAnother] Offered while a task awaits approval.
+   *   Called at each poll. It gets null when the file was saved, or it or the task is gone.
+   * @param {() => Promise<void>} [listeners.startAnother] Offered beside every task.
    */
   constructor(api, { onTask = () => {}, startAnother } = {}) {
     this.#api = api;
@@ -44,17 +55,28 @@ export class ExportDialog {
     this.element = h("dialog", {}, this.#header, this.#body);
   }
 
-  /** @param {{scene: string, query: ExportQuery, granted: Fields, formats: Format[]}} setup */
-  start({ scene, query, granted, formats }) {
+  /**
+   * @param {object} setup
+   * @param {string} setup.scene
+   * @param {ExportQuery} setup.query
+   * @param {Fields} setup.granted
+   * @param {Format[]} setup.formats
+   * @param {Child | Child[]} [setup.above] Shown first: the filters in words.
+   */
+  start({ scene, query, granted, formats, above }) {
     this.#generation += 1;
-    const form = choicesForm(granted, formats, (choices) => {
+    /** @param {import("./choices.js").Choices} choices */
+    const preview = (choices) => this.#api.post("export-previews", { scene, query, ...choices });
+    /** @param {import("./choices.js").Choices} choices */
+    const request = (choices) => {
       const body = { scene, query, ...choices };
       return this.#request({
+        subject: body,
         post: (reason, headers) => this.#api.post("export-tasks", { ...body, reason }, headers),
         takesReason: true,
       });
-    });
-    this.#showForm(form);
+    };
+    this.#showForm(choicesForm(granted, formats, request, { above, preview }));
   }
 
   /**
@@ -62,10 +84,19 @@ export class ExportDialog {
    * @param {Task} task
    */
   rerun(task) {
+    this.#generation += 1;
     return this.#request({
+      subject: task.id,
       post: (_, headers) => this.#api.post(`export-tasks/${task.id}/rerun`, undefined, headers),
       takesReason: false,
     });
+  }
+
+  /** Close, and stop following any task. */
+  reset() {
+    this.#generation += 1;
+    this.element.close();
+    fill(this.#body);
   }
 
   open() {
@@ -80,7 +111,7 @@ export class ExportDialog {
   }
 
   /**
-   * Show the task, and poll it until it ends.
+   * Show the task, and poll it for as long as it can change.
    * @param {Task} task
    * @param {{autoSave?: boolean}} options Whether to save the file, if the dialog is still open.
    */
@@ -91,27 +122,35 @@ export class ExportDialog {
     const panel = this.#showPanel();
     let delay = FIRST_POLL_MS;
     let shownPhase = "";
+    let isSaveDue = autoSave;
     while (isCurrent()) {
+      // The status is a live region. Screen readers would read it out again at each poll.
       const heading = h("p", { class: "row" }, badge(task.status), h("strong", {}, task.file_name));
-      fill(panel.state, heading, taskDetails(task));
+      const state = h("div", { class: "stack" }, heading, taskDetails(task));
+      if (!state.isEqualNode(panel.state.firstChild)) fill(panel.state, state);
       this.#onTask(task);
       // Buttons are replaced only when they differ. Otherwise each poll would move the focus.
       if (phaseOf(task) !== shownPhase) {
         shownPhase = phaseOf(task);
         this.#showButtons(task, panel);
       }
-      if (!isUnfinished(task)) {
-        if (task.status === "completed" && autoSave && this.element.open) {
+      if (task.status === "completed" && isSaveDue) {
+        isSaveDue = false;
+        if (this.element.open) {
           await this.#save(task, panel).catch((error) => fill(panel.outlet, failure(error)));
         }
-        return;
       }
+      if (!isUnfinished(task) && !hasFileWaiting(task)) return;
       delay = nextDelay(task, delay);
       await pause(delay);
       if (!isCurrent()) return;
-      const latest = await this.#poll(task, panel);
-      if (!latest) return this.#onTask(null);
-      task = latest;
+      try {
+        task = await this.#poll(task, panel);
+      } catch (error) {
+        // After an ended login the task is kept, so that it goes on once the person is back.
+        if (isCurrent() && error instanceof Problem && error.status === 404) this.#onTask(null);
+        return;
+      }
     }
   }
 
@@ -126,50 +165,51 @@ export class ExportDialog {
 
   /** @returns {TaskPanel} */
   #showPanel() {
-    const state = h("div", { class: "stack", role: "status" });
+    const state = h("div", { role: "status" });
+    const pollOutlet = h("div");
     const outlet = h("div");
     const buttons = actions();
-    fill(this.#body, state, outlet, buttons);
-    return { state, outlet, buttons };
+    fill(this.#body, state, pollOutlet, outlet, buttons);
+    return { state, pollOutlet, outlet, buttons };
   }
 
   /**
    * Send the request. Then follow its task, or show the step-up form if the API asks for it.
    * @param {object} request
+   * @param {unknown} request.subject With the reason, it tells this request from any other.
    * @param {(reason: string, headers: Headers) => Promise<Task>} request.post
    * @param {boolean} request.takesReason
    */
-  async #request({ post, takesReason }) {
+  async #request({ subject, post, takesReason }) {
+    const generation = this.#generation;
     /** @type {import("./step-up.js").Send} */
     const send = async (reason, proof) => {
-      try {
-        const task = await post(reason, proof ? { "X-Export-Step-Up": proof } : {});
-        this.open();
-        this.follow(task, { autoSave: true });
-        return null;
-      } catch (error) {
-        const needsStepUp = error instanceof Problem && error.body.code === "step_up_required";
-        if (!needsStepUp) throw error;
-        return /** @type {Challenge} */ (error.body);
-      }
+      /** @param {Headers} headers */
+      const postWith = (headers) => post(reason, headers);
+      const answer = await this.#requests.send([subject, reason], proof, postWith);
+      if (generation !== this.#generation) return null; // The dialog has turned to another export.
+      if ("challenge" in answer) return answer.challenge;
+      this.open();
+      this.follow(answer.accepted, { autoSave: true });
+      return null;
     };
     const challenge = await send("");
     if (challenge) this.#showForm(stepUpForm({ api: this.#api, challenge, send, takesReason }));
   }
 
   /**
-   * The task's latest state, or null if it is gone. After any other error, polling goes on.
+   * The task's latest state. It throws only if asking again would not help.
    * @param {Task} task
    * @param {TaskPanel} panel
    */
-  async #poll(task, { outlet }) {
+  async #poll(task, { pollOutlet }) {
     try {
       const latest = await this.#api.get(`export-tasks/${task.id}`);
-      fill(outlet);
+      fill(pollOutlet);
       return latest;
     } catch (error) {
-      fill(outlet, failure(error));
-      if (error instanceof Problem && [401, 404].includes(error.status)) return null;
+      fill(pollOutlet, failure(error));
+      if (error instanceof Problem && [401, 404].includes(error.status)) throw error;
       await pause(RETRY_MS);
       return task;
     }
@@ -183,7 +223,7 @@ export class ExportDialog {
     const { outlet, buttons } = panel;
     let focused = this.element.querySelector("button");
     fill(buttons);
-    if (task.status === "awaiting_approval" && this.#startAnother) {
+    if (this.#startAnother) {
       const startAnother = attempt(outlet, this.#startAnother);
       buttons.append(button(text("console.dialog.start_another"), startAnother));
     }
@@ -210,12 +250,27 @@ export class ExportDialog {
    * @param {TaskPanel} panel
    */
   async #save(task, { outlet }) {
-    await this.#api.download(task);
+    const generation = this.#generation;
+    const forget = () => {
+      if (generation !== this.#generation) return;
+      this.#generation += 1;
+      this.#onTask(null);
+    };
+    try {
+      await this.#api.download(task);
+    } catch (error) {
+      const isFileGone = error instanceof Problem && error.status === 410;
+      if (isFileGone) forget();
+      throw error;
+    }
     const message = text("console.download_started");
     fill(outlet, h("p", { class: "notice good", role: "status" }, message));
-    this.#onTask(null);
+    forget();
   }
 }
+
+/** @param {Task} task */
+export const hasFileWaiting = (task) => task.status === "completed" && !task.downloaded;
 
 /**
  * Tasks in the same phase have the same buttons.
@@ -229,5 +284,6 @@ const phaseOf = (task) => (task.status === "processing" ? "pending" : task.statu
  */
 function nextDelay(task, lastDelay) {
   if (task.status === "awaiting_approval") return APPROVAL_POLL_MS;
+  if (task.status === "completed") return READY_POLL_MS;
   return Math.min(lastDelay * POLL_GROWTH, SLOWEST_POLL_MS);
 }

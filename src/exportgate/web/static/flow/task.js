@@ -3,7 +3,7 @@
 import { h } from "../lib/dom.js";
 import { rows, text, time, timeLeft } from "../lib/words.js";
 
-/** @import { Decision, Task } from "../lib/types.js" */
+/** @import { Task } from "../lib/types.js" */
 
 /** @param {string} line */
 const note = (line) => h("p", { class: "muted" }, line);
@@ -12,10 +12,13 @@ const note = (line) => h("p", { class: "muted" }, line);
 const warning = (line) => h("p", { class: "bad-text" }, line);
 
 /** @param {Task} task */
-export function taskDetails(task) {
+export const taskDetails = (task) => [...statusDetails(task), ...decisionDetails(task)];
+
+/** @param {Task} task */
+function statusDetails(task) {
   switch (task.status) {
     case "awaiting_approval":
-      return [note(withTimeLeft(text("console.task.approvers_notified"), task))];
+      return [note(withTimeLeft(waitingText(task), task))];
     case "pending":
     case "processing":
       return [progressBar(task)];
@@ -23,8 +26,6 @@ export function taskDetails(task) {
       return fileDetails(task);
     case "failed":
       return [warning(task.error?.detail ?? "")];
-    case "rejected":
-      return [task.decision && rejection(task.decision)];
     default:
       return [];
   }
@@ -52,10 +53,19 @@ function fileDetails(task) {
   return lines;
 }
 
-/** @param {Decision} decision */
-function rejection(decision) {
+/** @param {Task} task */
+function waitingText(task) {
+  if (task.approvers_told) return text("console.task.approvers_notified");
+  return text("console.task.in_approvers_list");
+}
+
+/** @param {Task} task */
+function decisionDetails({ decision, status }) {
+  if (!decision) return [];
+  const { name } = decision;
   const comment = decision.comment || text("console.task.no_comment");
-  return note(text("console.task.rejected_by", { name: decision.name, comment }));
+  if (status === "rejected") return [note(text("console.task.rejected_by", { name, comment }))];
+  return [note(text("console.task.approved_by", { name, comment }))];
 }
 
 /**

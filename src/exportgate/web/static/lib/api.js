@@ -5,6 +5,13 @@ import { language, text } from "./words.js";
 /** @import { Answer, Body, Method, ProblemBody, Task } from "./types.js" */
 /** @typedef {Record<string, string>} Headers */
 
+/** @param {Partial<ProblemBody> | null} body */
+function messageOf(body) {
+  // The API's own text tells a program how to send its token.
+  if (body?.code === "unauthenticated") return text("console.login.ended");
+  return body?.detail ?? text("console.unreachable");
+}
+
 /** A refusal by the API. Its status is 0 if no answer came. */
 export class Problem extends Error {
   /**
@@ -12,7 +19,7 @@ export class Problem extends Error {
    * @param {Partial<ProblemBody> | null} body
    */
   constructor(status, body) {
-    super(body?.detail ?? text("console.unreachable"));
+    super(messageOf(body));
     this.status = status;
     this.body = body ?? {};
   }
@@ -124,7 +131,9 @@ export class Api {
    */
   async #fetch(method, path, body, moreHeaders) {
     const response = await this.#request(method, path, body, moreHeaders);
-    const answer = await response.json().catch(() => null); // A 204 has no body.
+    const content = await response.text().catch(() => null);
+    if (content === null) throw new Problem(0, null); // The answer broke off.
+    const answer = parseJson(content);
     return { answer, tag: response.headers.get("ETag") ?? "" };
   }
 
@@ -167,6 +176,15 @@ export function withQuery(path, query) {
     if (value != null && value !== "") parameters.set(name, String(value));
   }
   return parameters.size > 0 ? `${path}?${parameters}` : path;
+}
+
+/** @param {string} content A 204 has none, and a host's own route may answer anything. */
+function parseJson(content) {
+  try {
+    return JSON.parse(content);
+  } catch {
+    return null;
+  }
 }
 
 /** @param {string} disposition */

@@ -24,6 +24,7 @@ export type Lookup = Schemas["LookupView"];
 export type Match = Schemas["MatchView"];
 export type Option = Schemas["Option"];
 export type Permission = Schemas["Permission"];
+export type Preview = Schemas["PreviewView"];
 export type Scene = Schemas["SceneView"];
 export type SceneAccess = Schemas["SceneAccess"];
 export type SceneGrant = Schemas["SceneGrantOut"];

@@ -86,11 +86,15 @@ async function decide({ api }, task, verdict, comment) {
  */
 function taskFacts(shell, task) {
   const guards = task.guards.filter((one) => one.guard === "approval");
+  const names = { api: shell.api, approvalOf: task.id };
   return facts([
     [text("console.approvals.step"), task.approval && describeSteps(task.approval)],
     [text("console.approvals.reason"), task.reason || text("console.approvals.no_reason")],
     [text("console.approvals.guards"), paragraphs(guards.map((one) => one.detail))],
-    [text("console.label.filters"), describeFilters(task.filters, shell.me.scenes[task.scene])],
+    [
+      text("console.label.filters"),
+      describeFilters(task.filters, shell.me.scenes[task.scene], names),
+    ],
     [text("console.label.columns"), chips(task.columns)],
     [text("console.approvals.encrypted"), text(task.encrypted ? "console.yes" : "console.no")],
     [text("console.approvals.options"), otherOptions(task)],

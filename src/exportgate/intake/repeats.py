@@ -1,0 +1,62 @@
+"""Idempotency keys: a request that is sent twice makes one task.
+
+No key is stored. The task's id is a keyed hash of it, so a repeat finds the task by its id.
+"""
+
+import hmac
+import json
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from exportgate.errors import problems
+from exportgate.identity import Caller
+from exportgate.intake.assessment import Assessor
+from exportgate.keys import Key
+from exportgate.state import tenant_key
+from exportgate.tasks.request import ExportRequest
+from exportgate.tasks.store import find_task
+from exportgate.tasks.task import Task
+
+IdempotencyKey = Annotated[str, StringConstraints(max_length=255, pattern=r"^[ -~]+$")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyedRequest:
+    """A request that came with an idempotency key."""
+
+    assessor: Assessor
+    caller: Caller
+    key: str
+    request: ExportRequest
+    rerun_of: str | None
+
+    @property
+    def task_id(self) -> str:
+        return self._id_under(self.assessor.keys.current)
+
+    def earlier_task(self) -> Task | None:
+        """The task that the key has made, also before the master secret was rotated."""
+        with self.assessor.state.reading() as connection:
+            found = [find_task(connection, self._id_under(one)) for one in self.assessor.keys.all]
+        return next((task for task in found if task), None)
+
+    def require_same(self, task: Task) -> None:
+        """Refuse if the key's task is of another request."""
+        if task.rerun_of != self.rerun_of:
+            raise problems.IDEMPOTENCY_KEY_REUSED()
+        # Cleaning needs the account's rights, so an exact repeat is recognised without it.
+        if task.request_json == self.request.to_json():
+            return
+        if (
+            task.request_json
+            != self.assessor.plan_only(self.caller, self.request).request.to_json()
+        ):
+            raise problems.IDEMPOTENCY_KEY_REUSED()
+
+    def _id_under(self, secret: Key) -> str:
+        """Nobody can work it out without the secret."""
+        account = self.caller.account
+        message = json.dumps([tenant_key(account.tenant), account.id, self.key]).encode()
+        return hmac.new(secret.derive("idempotency key"), message, "sha256").hexdigest()[:32]

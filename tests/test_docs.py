@@ -19,7 +19,7 @@ from exportgate_iot.settings import PlatformSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [
-    ROOT / "README.md",
+    *ROOT.glob("README*.md"),
     *(ROOT / "docs").glob("*.md"),
     *(ROOT / "examples").glob("*/README.md"),
 ]
@@ -83,11 +83,24 @@ def test_the_manual_and_the_examples_import_only_public_names():
     assert imported - public == set()
 
 
+def anchors_of(page):
+    """As GitHub makes them of the headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors_of(target))
+
+
 def test_links_between_pages_lead_somewhere():
     links = [
         (page, link)
-        for page in PAGES
-        for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+        for page in [*PAGES, ROOT / "CHANGELOG.md"]
+        for link in re.findall(r"\]\((?!https:)([^)]+)", page.read_text())
     ]
     assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert [(page.name, link) for page, link in links if not leads_somewhere(page, link)] == []

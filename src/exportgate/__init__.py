@@ -1,4 +1,4 @@
-"""Governed CSV and XLSX exports.
+"""Governed bulk exports.
 
 The public API is this module, `.django`, `.hosts`, `.web`, `.testing` and `.cli`.
 """

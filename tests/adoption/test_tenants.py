@@ -5,11 +5,12 @@ A new route fails here until it has been tried.
 
 import io
 
-from exportgate import Attachment, Attachments, Policy
+from exportgate import Attachment, Attachments, Equals, Ids, Names, Policy
 from exportgate.web import list_router
 from tests.iot.test_routes import served_routes
 from tests.support.host import PASSWORD
-from tests.support.site import ok
+from tests.support.schedules import ask, body
+from tests.support.site import ok, refused
 
 OF_NO_TENANT = {
     "GET /",
@@ -33,7 +34,10 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
         "routers": [list_router({"/people": "people"})],
         "attachments": (files := Files(None, "")),
     }
-    site = deploy(people(tenant=person.c.dept), policy=Policy(approval_rows=1), **parts)
+    names = Names(person.c.dept, person.c.name, tenant=person.c.dept)
+    filters = {"ids": Ids(person.c.id), "dept": Equals(person.c.dept, names=names)}
+    scene = people(tenant=person.c.dept, filters=filters)
+    site = deploy(scene, policy=Policy(approval_rows=1), **parts)
     files.key = site.service.attachment_store.put(io.BytesIO(b"picture"))
     for tenant in (10, 20):  # The same ids in both.
         site.host.add(f"boss{tenant}", id="9", super_admin=True, tenant=tenant)
@@ -51,6 +55,9 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
         "ticket": own.ticket(done).rpartition("/")[2],
         "challenge_id": own.request("people").json()["challenge_id"],
     }
+    asked = {"scene": "people", "format": "csv"}
+    named["saved_id"] = ok(own.post("/export-saved", asked | {"name": "their reason"}), 201)["id"]
+    named["schedule_id"] = ok(ask(own, {}, **asked, reason="their reason"), 201)["id"]
     for _ in range(5):
         site.user("deputy10").get(f"/export-tasks/{done['id']}")
     site.do_chore("signals")
@@ -66,6 +73,13 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
         "PATCH /export-grants": {
             "json": {"changes": [{"role_id": "sales", "scene": "people", "field_keys": ["id"]}]}
         },
+        "GET /export-destinations": {"params": {"scene": "people"}},
+        "GET /export-schedules": {"params": {"whose": "to_decide"}},
+        "POST /export-previews": {"json": asked | {"query": {"filters": {"ids": [1, 2]}}}},
+        "POST /export-saved": {"json": asked | {"name": "ours"}},
+        "POST /export-schedules": {"json": body({"ids": [1, 2]}, **asked)},
+        "POST /export-filter-options": {"json": {"scene": "people", "filter": "dept"}},
+        "POST /people/search": {"json": {}},
         "POST /export-lookups": {"json": {"value": "1"}},
         "POST /export-signals/{signal_id}/close": {"json": {"note": "seen"}},
         "POST /export-suspensions": {"json": {"account_id": "8", "note": "ours"}},
@@ -93,18 +107,19 @@ def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deplo
     routes = {
         name: path for name, path in served_routes(site.app).items() if name not in OF_NO_TENANT
     }
-    for name in sorted(
-        routes
-    ):  # Reading comes first, before the stranger's own refusals name the ids.
+    # The log is read first, before the stranger's own refusals name the ids.
+    for name in sorted(routes, key=lambda name: (not name.startswith("GET /export-audit"), name)):
         for task in (done, waiting) if "{task_id}" in name else (done,):
             path = routes[name].format(**named, task_id=task["id"])
             answers[name] = answer = stranger.call(name.split()[0], path, **bodies.get(name, {}))
             if "{" in name and "{role_id}" not in name:
                 assert answer.status_code == 404, name
+            elif name == "POST /export-schedules":
+                assert refused(answer, 403, "step_up_required")["row_count"] == 0
             else:
                 assert answer.is_success, (name, answer.text)
             assert [secret for secret in theirs if secret in answer.text] == [], name
-    assert len(answers) == 41
+    assert len(answers) == 59
     assert answers["POST /export-inquiries"].json()["verdict"] == "no_match"
     assert answers["POST /export-tasks"].json()["row_count"] == 0
     assert answers["GET /export-audit/volume"].json()["scenes"] == []

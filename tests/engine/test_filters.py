@@ -204,7 +204,7 @@ def test_dates_as_people_type_them(deploy, values):
                 "detail"
             ]
         )
-    for day in ("2024-02-30", "yesterday", "2024-02-01 10:00:00", "9999-12-31x", 45000):
+    for day in ("2024-02-30", "some day", "2024-02-01 10:00:00", "9999-12-31x", 45000):
         refused(site.admin.request("values", filters={"to": day}), 422, "invalid_filter")
 
 

@@ -39,8 +39,9 @@ def test_fields_and_paging_keys_are_ignored(site):
 
 
 def test_on_every_route(site):
+    with_ids = ["role", "signal", "task", "challenge", "export", "saved", "schedule"]
     named = dict.fromkeys(
-        ["role_id", "signal_id", "task_id", "challenge_id", "export_id", "ref", "ticket", "token"],
+        ["ref", "ticket", "token", *(f"{name}_id" for name in with_ids)],
         "sales",
     )
     routes = {

@@ -166,7 +166,8 @@ def test_a_password_that_cannot_be_delivered_fails_the_task_and_delays_no_other(
     mail.down = False
     site.clock.advance(minutes=5)
     site.do_chores()
-    assert [text.splitlines()[0] for text in mail.to("ann@example.com")] == ["Your export is ready"]
+    subjects = [text.splitlines()[0] for text in mail.to("ann@example.com")]
+    assert subjects == ["Your export has failed", "Your export is ready"]
 
 
 def test_a_retry_has_the_same_password(site, mail):

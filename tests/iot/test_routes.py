@@ -10,6 +10,7 @@ from exportgate import Permission
 from exportgate_iot.tables import people
 from tests.iot.expected import LISTS
 from tests.iot.world import PASSWORD, STAFF_ROLE
+from tests.support.schedules import ask, body
 from tests.support.site import ok
 
 # `agent` owns the tasks and the challenge that the paths name.
@@ -22,6 +23,8 @@ _EXPORTERS = "401 403 200 200 403 403 200 200"
 _ROLE_MANAGERS = "401 403 403 403 200 403 200 403"
 _SECURITY = "401 403 403 403 403 200 200 403"
 _OWNER = "401 404 404 404 404 404 404 "
+_OVERSEERS = "401 404 404 404 404 "
+_ORDERS = {"scene": "order", "format": "csv"}
 _FILE = {"files": {"file": ("a.png", b"a")}}
 _ROLE_ADMIN = {"json": {"account_id": "11", "note": "a test"}}
 
@@ -64,6 +67,21 @@ ROUTES = {
     "GET /export-approvals/{task_id}/filter-names": _SECURITY,
     "POST /export-tasks/{task_id}/approve": "401 403 403 403 403 200 409 403",
     "POST /export-tasks/{task_id}/reject": "401 403 403 403 403 409 409 403",
+    "POST /export-previews": (_EXPORTERS, {"json": _ORDERS}),
+    "GET /export-saved": _LOGGED_IN,
+    "POST /export-saved": (_EXPORTERS.replace("200", "201"), {"json": _ORDERS | {"name": "b"}}),
+    "POST /export-saved/{saved_id}/run": _OWNER + "202",
+    "DELETE /export-saved/{saved_id}": _OWNER + "204",
+    "GET /export-destinations": (_EXPORTERS, {"params": {"scene": "order"}}),
+    "POST /export-schedules": (_EXPORTERS.replace("200", "403"), {"json": body({}, **_ORDERS)}),
+    "GET /export-schedules": _LOGGED_IN,
+    "GET /export-schedules/{schedule_id}": _OVERSEERS + "200 200 200",
+    "GET /export-schedules/{schedule_id}/filter-names": _OVERSEERS + "200 200 403",
+    "POST /export-schedules/{schedule_id}/approve": _OVERSEERS + "200 409 409",
+    "POST /export-schedules/{schedule_id}/reject": _OVERSEERS + "409 409 409",
+    "POST /export-schedules/{schedule_id}/run": _OWNER + "202",
+    "POST /export-schedules/{schedule_id}/resume": _OWNER + "409",
+    "POST /export-schedules/{schedule_id}/cancel": _OVERSEERS + "200 200 200",
     "GET /export-audit": _SECURITY,
     "GET /export-audit/access-report": _SECURITY,
     "GET /export-audit/status": _SECURITY,
@@ -154,6 +172,8 @@ def test_every_route_as_every_kind_of_account(start):
         "ref": "voucher1",
     }
     named["challenge_id"] = agent.request("exchange").json()["challenge_id"]
+    named["saved_id"] = ok(agent.post("/export-saved", _ORDERS | {"name": "a"}), 201)["id"]
+    named["schedule_id"] = ok(ask(agent, {}, **_ORDERS), 201)["id"]
     named["ticket"] = agent.ticket(done).rpartition("/")[2]
     download_url = ok(agent.get("/attachments/voucher1/download-url"))["download_url"]
     named["token"] = download_url.rpartition("/")[2]

@@ -41,6 +41,10 @@ class FolderPlace:
     def add(self, name, data):
         (self.folder / name).write_bytes(data)
 
+    def remove_drafts(self):
+        for name in self.drafts():
+            (self.folder / name).unlink()
+
 
 class SftpPlace(FolderPlace):
     kind = SftpDestination
@@ -72,6 +76,12 @@ class BucketPlace(FolderPlace):
 
     def add(self, name, data):
         self.client.put_object(Bucket=self.bucket, Key=f"gate/{name}", Body=data)
+
+    def remove_drafts(self):
+        for upload in self.client.list_multipart_uploads(Bucket=self.bucket)["Uploads"]:
+            self.client.abort_multipart_upload(
+                Bucket=self.bucket, Key=upload["Key"], UploadId=upload["UploadId"]
+            )
 
 
 @pytest.fixture(
@@ -191,7 +201,7 @@ def test_overlapping_attempts_publish_one_whole_file(receiver):
 def test_an_attempt_whose_draft_was_discarded_publishes_nothing(receiver):
     destination = receiver.destination()
     with unavailable("the unfinished upload was removed"):
-        put(destination, LARGE, before_publish=lambda: destination.discard_partial(NAME))
+        put(destination, LARGE, before_publish=receiver.remove_drafts)
     assert (receiver.files(), receiver.drafts()) == ({}, [])
 
 
@@ -218,11 +228,10 @@ def test_a_killed_process_shows_no_file_and_the_next_attempt_removes_its_draft(r
     assert receiver.kind is BucketDestination or ".csv" not in draft
 
     destination = receiver.destination()
-    destination.discard_partial(NAME[:-1])  # Another file's name.
+    put(destination, b"other", NAME[:-1])
     assert receiver.drafts() == [draft]
     put(destination, b"one")
-    destination.discard_partial(NAME)
-    assert (receiver.files(), receiver.drafts()) == ({NAME: b"one"}, [])
+    assert (receiver.files(), receiver.drafts()) == ({NAME[:-1]: b"other", NAME: b"one"}, [])
 
 
 def test_a_check_leaves_nothing_behind(receiver):

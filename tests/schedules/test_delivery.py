@@ -4,7 +4,7 @@ import hashlib
 
 from typer.testing import CliRunner
 
-from exportgate import FolderDestination, Policy
+from exportgate import FolderDestination, Policy, Problem
 from exportgate.cli import build_command
 from tests.support.schedules import act, active, ask, run_until, tick
 from tests.support.site import ok, refused
@@ -93,6 +93,26 @@ def test_a_file_that_arrived_before_its_process_failed_is_not_sent_again(site, o
     assert [path.stat().st_ino for path in outgoing.iterdir()] == [first]
     assert site.ann.task(task)["delivery"]["status"] == "delivered"
     assert len(site.events("export.delivery_started")) == len(site.events("export.delivered")) == 1
+
+
+def test_a_file_whose_last_answer_is_lost_is_not_sent_again_after_its_receiver_took_it(
+    site, outgoing
+):
+    run(site)
+    (destination,) = site.gate.destinations
+    put = destination.put
+
+    def put_and_lose_the_answer(*arguments, **options):
+        put(*arguments, **options)
+        raise Problem("destination_unavailable", 503, "No answer.")()
+
+    destination.put = put_and_lose_the_answer
+    tick(site)
+    (file,) = outgoing.iterdir()
+    file.unlink()
+    run_until(site, "2026-03-01T04:10Z", minutes=1)
+    assert list(outgoing.iterdir()) == []
+    assert len(site.events("export.delivered")) == 1
 
 
 def test_a_file_is_not_published_if_its_owner_is_suspended_midway(site, outgoing):

@@ -51,6 +51,13 @@ class Planner:
             raise problems.SCENE_FORBIDDEN(scene=shown(name))
         return scene
 
+    def require_active_owner(self, owner_id: str, tenant: str | None, scene: str) -> None:
+        """For a request that is decided or carried out while its owner is not there."""
+        with asking_host():
+            owner = self.identity.account(owner_id, tenant)
+        if not (owner and scene in self.scenes and can_access(owner, self.scenes[scene])):
+            raise problems.OWNER_INACTIVE()
+
     def plan_export(
         self,
         account: Account,

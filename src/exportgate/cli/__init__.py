@@ -63,7 +63,7 @@ _COMMANDS = (
 
 def build_command() -> typer.Typer:
     command = typer.Typer(
-        help="Governed CSV and XLSX exports from an admin system's database.",
+        help="Governed bulk exports from an admin system's database.",
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,

@@ -27,6 +27,7 @@ from exportgate.notify import templates
 from exportgate.settings import Settings
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
+from exportgate.tasks import retries
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.seal import unsealed
 from exportgate.tasks.status import Status
@@ -37,23 +38,19 @@ from exportgate.tasks.task import Delivery, File, Task, stored_error
 
 logger = logging.getLogger(__name__)
 
-LEASE = timedelta(minutes=2)
+_LEASE = timedelta(minutes=2)
 """It must exceed the time limit of one call to a destination."""
-LONGEST_PAUSE = timedelta(minutes=10)
-
-_FIRST_PAUSE = timedelta(seconds=15)
 _RENEW_AFTER = timedelta(seconds=10)
-_TELL_AFTER_ATTEMPTS = 6
-"""With the pauses between them, these take about eight minutes."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class _Attempt:
     task: Task
     file: File
     file_key: str
     number: int
     destination: Destination
+    is_publishing: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +88,9 @@ class Courier:
             if due_at is None or due_at > now or task.status_at(now) is not Status.COMPLETED:
                 return None
             number = task.delivery.attempts + 1
-            save_part(connection, task, replace(task.delivery, attempts=number, due_at=now + LEASE))
+            save_part(
+                connection, task, replace(task.delivery, attempts=number, due_at=now + _LEASE)
+            )
         return _Attempt(
             task=task,
             file=task.file,
@@ -112,7 +111,10 @@ class Courier:
         except LeaseLostError:
             raise
         except ProblemError as error:
-            self._record_failure(attempt, error)
+            if _has_arrived(attempt):
+                self._record_delivery(attempt)
+            else:
+                self._record_failure(attempt, error)
         except Exception:
             self._record_failure(attempt, problems.INTERNAL())
             raise
@@ -151,10 +153,11 @@ class Courier:
     def _confirm(self, attempt: _Attempt) -> None:
         self._require_allowed(attempt)
         self._renew(attempt)
+        attempt.is_publishing = True
 
     def _renew(self, attempt: _Attempt) -> None:
         with self._under_lease(attempt) as (connection, task, delivery):
-            save_part(connection, task, replace(delivery, due_at=self.clock() + LEASE))
+            save_part(connection, task, replace(delivery, due_at=self.clock() + _LEASE))
 
     def _record_start(self, attempt: _Attempt) -> None:
         with self._under_lease(attempt) as (connection, task, _):
@@ -190,11 +193,11 @@ class Courier:
     def _record_failure(self, attempt: _Attempt, error: ProblemError) -> None:
         details = {"trace_id": attempt.task.trace_id, "code": error.code}
         logger.warning("a delivery failed", extra=details | {"causes": causes_of(error)})
-        pause = min(_FIRST_PAUSE * 2 ** min(attempt.number - 1, 10), LONGEST_PAUSE)
+        pause = retries.pause_after(attempt.number)
         with self._under_lease(attempt) as (connection, task, delivery):
             waiting = replace(delivery, due_at=self.clock() + pause, error=stored_error(error))
             save_part(connection, task, waiting)
-            if attempt.number == _TELL_AFTER_ATTEMPTS:
+            if attempt.number == retries.TELL_OWNER_AFTER:
                 self.lifecycle.notify_owner(
                     connection,
                     task,
@@ -212,3 +215,13 @@ class Courier:
             if not (task and delivery and delivery.due_at and delivery.attempts == attempt.number):
                 raise LeaseLostError
             yield connection, task, delivery
+
+
+def _has_arrived(attempt: _Attempt) -> bool:
+    """The last step's answer may be lost. Look at once, before the receiver moves the file away."""
+    if not attempt.is_publishing:
+        return False
+    try:
+        return attempt.destination.has(attempt.task.file_name, size=attempt.file.size)
+    except ProblemError:
+        return False

@@ -94,12 +94,6 @@ class Destination(ABC):
         with self._connected() as connection:
             return connection.size_of(file_name) == size
 
-    def discard_partial(self, file_name: str) -> None:
-        """Remove what unfinished attempts at this file have left. A published file stays."""
-        _check_file_name(file_name)
-        with self._connected() as connection:
-            connection.discard_drafts(file_name)
-
     def check(self) -> None:
         """Connect and prove that a file could be written, leaving nothing behind."""
         with self._connected() as connection:

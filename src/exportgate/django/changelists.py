@@ -8,14 +8,14 @@ from typing import Any
 from django.contrib.admin.views.main import ALL_VAR, PAGE_VAR
 from django.core.exceptions import EmptyResultSet, PermissionDenied, SuspiciousOperation
 from django.db import connections
-from django.db.models import F, QuerySet, Window
+from django.db.models import F, ForeignKey, OneToOneRel, QuerySet, Window
 from django.db.models.functions import RowNumber
 from django.http import HttpRequest, QueryDict
 from django.urls import get_script_prefix, resolve, reverse
 
 from exportgate.django.accounts import user_with_id
 from exportgate.django.mixin import ExportMixin, scene_name
-from exportgate.django.ordering import order_of
+from exportgate.django.ordering import key_order_of, order_of
 from exportgate.django.visits import in_django, request_as
 from exportgate.errors import SetupError, problems, shown
 from exportgate.i18n import Message
@@ -83,8 +83,11 @@ class ChangelistRows:
                 f"{type(self.model_admin).__name__} lists rows of the database {queryset.db!r}, "
                 f"but the model's own is {self.database!r}. Let a database router choose it."
             )
-        place = Window(RowNumber(), order_by=order_of(queryset))
-        keys = queryset.values(**{KEY_COLUMN: F("pk"), PLACE_COLUMN: place})
+        key_order = key_order_of(queryset)
+        columns: dict[str, Any] = {KEY_COLUMN: F("pk")}
+        if key_order is None:
+            columns[PLACE_COLUMN] = Window(RowNumber(), order_by=order_of(queryset))
+        keys = queryset.values(**columns)
         if not queryset.query.distinct_fields:  # DISTINCT ON picks its rows by the order.
             keys = keys.order_by()
         try:
@@ -97,7 +100,12 @@ class ChangelistRows:
                 parts.append("")
             else:
                 parts[-1] += "%" if piece == "%%" else piece
-        return HostRows(parts=tuple(parts), values=tuple(map(self._bound, values)))
+        return HostRows(
+            parts=tuple(parts),
+            values=tuple(map(self._bound, values)),
+            may_repeat_keys=_may_repeat_rows(keys),
+            key_order=key_order,
+        )
 
     def _bound(self, value: object) -> BoundValue:
         if BoundValue.can_hold(value):
@@ -109,3 +117,12 @@ class ChangelistRows:
 
         text = Transformer().get_dumper(value, PyFormat.TEXT).dump(value)
         return BoundValue.of(bytes(text or b"").decode())
+
+
+def _may_repeat_rows(queryset: QuerySet[Any]) -> bool:
+    """False if every join leads to at most one row. Removing repeats would then only cost time."""
+    query = queryset.query
+    if query.extra_tables or query.combinator or query.group_by or query.distinct_fields:
+        return True
+    joins = [table for table in query.alias_map.values() if hasattr(table, "join_field")]
+    return not all(isinstance(join.join_field, ForeignKey | OneToOneRel) for join in joins)

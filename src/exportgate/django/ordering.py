@@ -4,7 +4,7 @@ An ORDER BY in a subquery would not do: MariaDB ignores it.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from django.core.exceptions import FieldDoesNotExist
 from django.db.models import F, OrderBy, QuerySet
@@ -16,6 +16,15 @@ def order_of(queryset: QuerySet[Any]) -> list[OrderBy]:
     """A changelist always names its whole order, with a unique field in it."""
     terms = list(_expanded(queryset.query.order_by, queryset.model))
     return terms if queryset.query.standard_ordering else list(map(_reversed, terms))
+
+
+def key_order_of(queryset: QuerySet[Any]) -> Literal["ascending", "descending"] | None:
+    """None unless it is sorted by its primary key first. Such rows need no numbers."""
+    first = order_of(queryset)[0]
+    key = queryset.model._meta.pk  # noqa: SLF001
+    if first.expression not in (F("pk"), F(key.attname)):
+        return None
+    return "descending" if first.descending else "ascending"
 
 
 def _expanded(terms: Iterable[Any], model: Any) -> Iterator[OrderBy]:

@@ -115,7 +115,7 @@ class Parts:
         )
         self.approvals = Approvals(
             state=core.state,
-            scenes=self.scenes,
+            planner=self.planner,
             identity=self.identity,
             policy=policy,
             lifecycle=core.lifecycle,
@@ -172,7 +172,7 @@ class Parts:
         )
         self.schedules = ScheduleDecisions(
             state=core.state,
-            scenes=self.scenes,
+            planner=self.planner,
             identity=self.identity,
             policy=policy,
             lifecycle=lifecycle,

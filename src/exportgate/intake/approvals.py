@@ -7,19 +7,18 @@ from itertools import islice
 import sqlalchemy as sa
 
 from exportgate.access.approvers import DEFAULT_APPROVERS, DEFAULT_STEP, Route, is_among
-from exportgate.access.planner import can_access
+from exportgate.access.planner import Planner
 from exportgate.access.policy import Policy
 from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.audit.events import Actor
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, failures, problems
 from exportgate.i18n import Message
-from exportgate.identity import Account, Caller, Identity, Permission, asking_host
+from exportgate.identity import Account, Caller, Identity, Permission
 from exportgate.keys import Keys
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
 from exportgate.scenes.query.plan import ApprovalStep, ExportPlan
-from exportgate.scenes.registry import Registry
 from exportgate.scope import Contact
 from exportgate.settings import Settings
 from exportgate.state import State, tenant_key
@@ -39,7 +38,7 @@ _TASKS_AT_ONCE = 200
 @dataclass(frozen=True, kw_only=True)
 class Approvals:
     state: State
-    scenes: Registry
+    planner: Planner
     identity: Identity
     policy: Policy
     lifecycle: Lifecycle
@@ -78,7 +77,7 @@ class Approvals:
     def approve(self, caller: Caller, task_id: str, comment: str | None) -> Task:
         approver = caller.account
         task, route = self._checked(approver, task_id)
-        self._require_active_owner(task)
+        self.planner.require_active_owner(task.owner_id, task.tenant or None, task.scene)
         following = [] if route.is_at_last_step else route.contacts_after(self.identity, approver)
         with self.state.writing() as connection:
             hold_off_pause(connection)
@@ -105,7 +104,7 @@ class Approvals:
             task_id=task.id,
             name=task.owner_name,
             rows=task.row_count,
-            scene=self.scenes[task.scene].label,
+            scene=self.planner.scenes[task.scene].label,
             reason=task.request.reason or "-",
             why=[reason.detail for reason in task.reasons if reason.guard == "approval"],
         )
@@ -201,9 +200,3 @@ class Approvals:
             lock_task(connection, task_id)
             for task in read_tasks(connection, still_waiting):
                 self.lifecycle.fail(connection, task, failures.SNAPSHOT_DAMAGED())
-
-    def _require_active_owner(self, task: Task) -> None:
-        with asking_host():
-            owner = self.identity.account(task.owner_id, task.tenant or None)
-        if not (owner and task.scene in self.scenes and can_access(owner, self.scenes[task.scene])):
-            raise problems.OWNER_INACTIVE()

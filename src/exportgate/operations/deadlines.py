@@ -12,13 +12,13 @@ import sqlalchemy as sa
 from exportgate.audit.denials import denial_window
 from exportgate.audit.shipping import reader_table
 from exportgate.clock import LARGEST_ORDINARY_GAP
-from exportgate.delivery import courier
 from exportgate.intake.lockout import lockout_table
 from exportgate.intake.step_up import challenge_table
 from exportgate.notify.outbox import message_table
 from exportgate.settings import Settings
 from exportgate.state import State
 from exportgate.state.steady_clock import ClockReading
+from exportgate.tasks import retries
 from exportgate.tasks.live_workers import worker_table
 from exportgate.tasks.status import Status
 from exportgate.tasks.steps import LONGEST_PAUSE, step_table
@@ -37,7 +37,7 @@ def pull_deadlines_back(state: State, clock: ClockReading, settings: Settings) -
         (step_table.c.sent_at, timedelta(0)),
         (worker_table.c.alive_until, max(lease, minute)),
         (message_table.c.due_at, 5 * minute),
-        (delivery_table.c.due_at, courier.LONGEST_PAUSE),
+        (delivery_table.c.due_at, retries.LONGEST_PAUSE),
         (reader_table.c.held_until, minute),
         (denial_window.c.opened_at, timedelta(0)),
         (challenge_table.c.expires_at, 5 * minute),

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import sqlalchemy as sa
 from pydantic import BaseModel
 
 from exportgate.access.suspensions import suspensions
@@ -14,11 +13,10 @@ from exportgate.identity import Caller, Identity, Permission, asking_host
 from exportgate.keys import Keys
 from exportgate.state import State, lock, tenant_key
 from exportgate.tasks.lifecycle import Lifecycle
-from exportgate.tasks.status import UNFINISHED, Status
-from exportgate.tasks.store import find_task
+from exportgate.tasks.status import Status
+from exportgate.tasks.store import lock_live_tasks
 from exportgate.tasks.sweeper import Sweeper
 from exportgate.tasks.tables import task_table
-from exportgate.tasks.task import Task
 
 
 class Suspension(BaseModel):
@@ -61,8 +59,10 @@ class Suspender:
             lock(connection, "intake", tenant_key(tenant), account_id)
             if account_id in suspensions(connection, self.keys, tenant):
                 raise problems.ALREADY_SUSPENDED()
-            tasks = _locked_live_tasks(connection, tenant, account_id)
-            ended = [self._end(connection, task, officer) for task in tasks]
+            row = task_table.c
+            is_own = (row.tenant == tenant_key(tenant)) & (row.owner_id == account_id)
+            tasks = lock_live_tasks(connection, is_own)
+            ended = [self.lifecycle.end(connection, task, officer) for task in tasks]
             cancelled = sum(task.status == Status.CANCELLED for task in ended)
             counts = {"cancelled_tasks": cancelled, "withdrawn_files": len(ended) - cancelled}
             event = AccountSuspended(subject_id=account_id, subject_name=name, note=note, **counts)
@@ -84,11 +84,6 @@ class Suspender:
             event = AccountReinstated(subject_id=account_id, subject_name=name, note=note)
             self.log.append(connection, Actor.of(caller), event)
 
-    def _end(self, connection: sa.Connection, task: Task, officer: Actor) -> Task:
-        if task.status == Status.COMPLETED:
-            return self.lifecycle.withdraw(connection, task, officer)
-        return self.lifecycle.cancel(connection, task, officer)
-
     def _name_of(self, account_id: str, tenant: str | None) -> str:
         """The log comes first, so that this works while the host is down, and for a leaver."""
         own = SELECT_EVENTS.filter_by(tenant=tenant_key(tenant), account_id=account_id)
@@ -103,15 +98,6 @@ class Suspender:
         if account is None or (account.id, account.tenant) != (account_id, tenant):
             raise problems.ACCOUNT_NOT_FOUND()
         return account.name
-
-
-def _locked_live_tasks(connection: sa.Connection, tenant: str | None, owner_id: str) -> list[Task]:
-    """All are locked before any event is written, since the audit lock must come last."""
-    live = (*UNFINISHED, Status.COMPLETED)
-    own = sa.select(task_table.c.id).filter_by(tenant=tenant_key(tenant), owner_id=owner_id)
-    task_ids = sorted(connection.scalars(own.where(task_table.c.status.in_(live))))
-    tasks = [find_task(connection, task_id, lock=True) for task_id in task_ids]
-    return [task for task in tasks if task and task.status in live]
 
 
 def _suspension_of(event: Members) -> Suspension:

@@ -6,7 +6,7 @@ The host's code gives that SQL on the server, at the request. It is sealed with 
 import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 import sqlalchemy as sa
@@ -63,13 +63,23 @@ class HostRows(BaseModel):
     parts: tuple[str, ...]
     """The SQL before, between and after the values."""
     values: tuple[BoundValue, ...]
+    may_repeat_keys: bool = True
+    key_order: Literal["ascending", "descending"] | None = None
+    """Set if the rows are sorted by their key alone. The SELECT then has no `PLACE_COLUMN`."""
 
     def places(self) -> sa.Subquery:
-        """Each `key` once, with the `place` at which it first comes."""
-        columns: list[sa.ColumnClause[Any]] = [sa.column(KEY_COLUMN), sa.column(PLACE_COLUMN)]
-        key, place = self._text().columns(*columns).subquery("host_rows").c
-        first_places = sa.select(key.label("key"), sa.func.min(place).label("place")).group_by(key)
-        return first_places.subquery("host")
+        """Each `key` once. Unless there is a `key_order`, with the `place` where it first comes."""
+        columns: list[sa.ColumnClause[Any]] = [sa.column(KEY_COLUMN)]
+        if self.key_order is None:
+            columns.append(sa.column(PLACE_COLUMN))
+        key, *place = self._text().columns(*columns).subquery("host_rows").c
+        rows = sa.select(key.label("key"))
+        if self.may_repeat_keys:
+            rows = rows.group_by(key)
+        if place:
+            first_place = sa.func.min(place[0]) if self.may_repeat_keys else place[0]
+            rows = rows.add_columns(first_place.label("place"))
+        return rows.subquery("host")
 
     def _text(self) -> sa.TextClause:
         parts = [_LOOKS_LIKE_PARAMETER.sub(r"\\:", part) for part in self.parts]

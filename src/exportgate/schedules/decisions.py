@@ -6,26 +6,24 @@ from typing import Literal
 import sqlalchemy as sa
 
 from exportgate.access.approvers import Route
-from exportgate.access.planner import can_access
+from exportgate.access.planner import Planner
 from exportgate.access.policy import Policy
 from exportgate.access.suspensions import refuse_if_suspended
 from exportgate.audit.events import Actor
 from exportgate.clock import Clock
 from exportgate.errors import problems
 from exportgate.i18n import Message
-from exportgate.identity import Account, Caller, Identity, Permission, asking_host
+from exportgate.identity import Account, Caller, Identity, Permission
 from exportgate.keys import Keys
-from exportgate.scenes.registry import Registry
 from exportgate.schedules.lifecycle import ScheduleLifecycle
 from exportgate.schedules.schedule import LIVE, Schedule, ScheduleStatus
-from exportgate.schedules.store import find_schedule, read_schedules, schedule_table, select_runs
+from exportgate.schedules.store import find_schedule, is_run_of, read_schedules, schedule_table
 from exportgate.settings import Settings
 from exportgate.state import State, tenant_key
 from exportgate.tasks.decisions import already_decided
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.pause import hold_off_pause, refuse_if_paused
-from exportgate.tasks.status import UNFINISHED, Status
-from exportgate.tasks.store import find_task, read_tasks
+from exportgate.tasks.store import SELECT_TASKS, lock_live_tasks, read_tasks
 from exportgate.tasks.sweeper import Sweeper
 from exportgate.tasks.tables import task_table
 from exportgate.tasks.task import Task
@@ -36,7 +34,7 @@ Whose = Literal["own", "to_decide", "overseen"]
 @dataclass(frozen=True, kw_only=True)
 class ScheduleDecisions:
     state: State
-    scenes: Registry
+    planner: Planner
     identity: Identity
     policy: Policy
     lifecycle: ScheduleLifecycle
@@ -90,7 +88,9 @@ class ScheduleDecisions:
         return schedule
 
     def latest_runs(self, schedule: Schedule, limit: int) -> list[Task]:
-        runs = select_runs(schedule.id).where(task_table.c.owner_id == schedule.owner_id)
+        runs = SELECT_TASKS.where(
+            is_run_of(schedule.id), task_table.c.owner_id == schedule.owner_id
+        )
         newest = runs.order_by(task_table.c.created_at.desc(), task_table.c.id).limit(limit)
         with self.state.reading() as connection:
             return read_tasks(connection, newest)
@@ -98,7 +98,7 @@ class ScheduleDecisions:
     def approve(self, caller: Caller, schedule_id: str, comment: str | None) -> Schedule:
         approver = caller.account
         seen = self.to_decide(approver, schedule_id)
-        self._require_active_owner(seen)
+        self.planner.require_active_owner(seen.owner_id, seen.tenant, seen.plan.scene)
         route = self._route_of(seen)
         following = [] if route.is_at_last_step else route.contacts_after(self.identity, approver)
         with self.state.writing() as connection:
@@ -130,16 +130,12 @@ class ScheduleDecisions:
             if schedule.status is ScheduleStatus.CANCELLED:
                 return schedule
             schedule.require_status(self.clock(), *LIVE)
-            ended = [self._end(connection, task, by) for task in _live_runs(connection, schedule)]
+            runs = lock_live_tasks(connection, is_run_of(schedule.id))
+            ended = [self.task_lifecycle.end(connection, task, by) for task in runs]
             schedule = self.lifecycle.cancel(connection, schedule, by)
         for task in ended:
             self.sweeper.tidy(task)
         return schedule
-
-    def _end(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
-        if task.status == Status.COMPLETED:
-            return self.task_lifecycle.withdraw(connection, task, by)
-        return self.task_lifecycle.cancel(connection, task, by)
 
     def _is_listed(self, schedule: Schedule, account: Account, whose: Whose) -> bool:
         if whose == "own":
@@ -187,18 +183,3 @@ class ScheduleDecisions:
         if len(schedule.approvals) > approvals_seen:
             raise already_decided(schedule.approvals[-1], Message("decided.first_approval"), zone)
         schedule.require_status(self.clock(), ScheduleStatus.AWAITING_APPROVAL)
-
-    def _require_active_owner(self, schedule: Schedule) -> None:
-        with asking_host():
-            owner = self.identity.account(schedule.owner_id, schedule.tenant)
-        scene = schedule.plan.scene
-        if not (owner and scene in self.scenes and can_access(owner, self.scenes[scene])):
-            raise problems.OWNER_INACTIVE()
-
-
-def _live_runs(connection: sa.Connection, schedule: Schedule) -> list[Task]:
-    """All are locked before any event is written, since the audit lock must come last."""
-    live = (*UNFINISHED, Status.COMPLETED)
-    found = read_tasks(connection, select_runs(schedule.id).where(task_table.c.status.in_(live)))
-    locked = [find_task(connection, one, lock=True) for one in sorted(task.id for task in found)]
-    return [task for task in locked if task and task.status in live]

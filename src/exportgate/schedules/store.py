@@ -17,7 +17,6 @@ from exportgate.errors import problems
 from exportgate.keys import Keys
 from exportgate.schedules.schedule import LIVE, Schedule, ScheduleStatus
 from exportgate.state import Instant, metadata, tenant_column, tenant_key
-from exportgate.tasks.store import SELECT_TASKS
 from exportgate.tasks.tables import task_table
 from exportgate.tasks.task import is_task_id
 
@@ -100,10 +99,9 @@ def save_schedule(
     return schedule
 
 
-def select_runs(schedule_id: str) -> sa.Select[Any]:
-    """The schedule's tasks, for `read_tasks`."""
-    runs = sa.select(run_table.c.task_id).filter_by(schedule_id=schedule_id)
-    return SELECT_TASKS.where(task_table.c.id.in_(runs))
+def is_run_of(schedule_id: str) -> sa.ColumnElement[bool]:
+    """A condition on tasks."""
+    return task_table.c.id.in_(sa.select(run_table.c.task_id).filter_by(schedule_id=schedule_id))
 
 
 def _columns(keys: Keys, schedule: Schedule) -> dict[str, Any]:

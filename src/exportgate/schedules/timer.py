@@ -8,7 +8,7 @@ import logging
 import secrets
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -24,9 +24,10 @@ from exportgate.notify.outbox import Outbox
 from exportgate.schedules.lifecycle import ScheduleLifecycle
 from exportgate.schedules.runs import PeriodTakenError, Runs, is_temporary, task_id_of
 from exportgate.schedules.schedule import LIVE, Schedule, ScheduleStatus
-from exportgate.schedules.store import find_schedule, save_schedule, schedule_table, select_runs
+from exportgate.schedules.store import find_schedule, is_run_of, save_schedule, schedule_table
 from exportgate.state import State, tenant_key
 from exportgate.state.steady_clock import observe_clock
+from exportgate.tasks import retries
 from exportgate.tasks.status import UNFINISHED
 from exportgate.tasks.tables import task_table
 from exportgate.tasks.task import stored_error
@@ -34,10 +35,6 @@ from exportgate.tasks.task import stored_error
 logger = logging.getLogger(__name__)
 
 _AT_ONCE = 100
-_FIRST_PAUSE = timedelta(seconds=15)
-_LONGEST_PAUSE = timedelta(minutes=10)
-_TELL_AFTER_TRIES = 6
-"""With the pauses between them, these take about eight minutes."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +93,7 @@ class Timer:
             self.lifecycle.pass_period(connection, schedule, period)
         else:
             # This also keeps other processes from counting the same rows meanwhile.
-            save_schedule(connection, self.keys, schedule, wait_until=now + _FIRST_PAUSE)
+            save_schedule(connection, self.keys, schedule, wait_until=now + retries.FIRST_PAUSE)
             return None if _has_unfinished_run(connection, schedule) else period
         return None
 
@@ -131,10 +128,10 @@ class Timer:
             if not schedule or (schedule.status, schedule.next_period) != (seen.status, period):
                 return
             tries = schedule.failed_tries + 1
-            pause = min(_FIRST_PAUSE * 2 ** min(tries - 1, 10), _LONGEST_PAUSE)
+            pause = retries.pause_after(tries)
             schedule = schedule.changed(failed_tries=tries, error=stored_error(why))
             save_schedule(connection, self.keys, schedule, wait_until=self.clock() + pause)
-            if tries == _TELL_AFTER_TRIES:
+            if tries == retries.TELL_OWNER_AFTER:
                 when = schedule.in_words(period)
                 late = templates.SCHEDULE_LATE
                 self.lifecycle.tell_owner(connection, schedule, late, period=when, why=why.detail)
@@ -164,5 +161,7 @@ def _has_run(connection: sa.Connection, schedule: Schedule, period: datetime) ->
 
 
 def _has_unfinished_run(connection: sa.Connection, schedule: Schedule) -> bool:
-    unfinished = select_runs(schedule.id).where(task_table.c.status.in_(UNFINISHED))
+    unfinished = sa.select(task_table.c.id).where(
+        is_run_of(schedule.id), task_table.c.status.in_(UNFINISHED)
+    )
     return connection.execute(unfinished.limit(1)).first() is not None

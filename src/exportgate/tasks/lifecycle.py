@@ -181,8 +181,10 @@ class Lifecycle:
         self.log.append(connection, task.owner, event)
         return task
 
-    def withdraw(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
-        """End a file's time now. Its approval then covers no rerun."""
+    def end(self, connection: sa.Connection, task: Task, by: Actor) -> Task:
+        """Cancel an unfinished task, or end a file's time now. Its approval covers no rerun."""
+        if task.status != Status.COMPLETED:
+            return self.cancel(connection, task, by)
         task = change_status(
             connection, task, Status.EXPIRED, file_key=None, expires_at=self.clock()
         )

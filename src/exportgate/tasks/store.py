@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from exportgate.errors import problems
 from exportgate.identity import Account
 from exportgate.state import tenant_key
-from exportgate.tasks.status import TRANSITIONS, Status
+from exportgate.tasks.status import TRANSITIONS, UNFINISHED, Status
 from exportgate.tasks.tables import (
     approval_table,
     delivery_table,
@@ -72,6 +72,17 @@ def lock_task(connection: sa.Connection, task_id: str) -> None:
     """It is a statement of its own: after a wait, PostgreSQL would not read joined rows again."""
     if connection.dialect.name == "postgresql":  # On SQLite, a writing transaction is alone.
         connection.execute(_LOCK, {"task_id": task_id})
+
+
+def lock_live_tasks(connection: sa.Connection, condition: sa.ColumnElement[bool]) -> list[Task]:
+    """The matching tasks that are unfinished or have a file.
+
+    All are locked before any is changed, since the audit lock must come last.
+    """
+    live = (*UNFINISHED, Status.COMPLETED)
+    found = sa.select(task_table.c.id).where(condition, task_table.c.status.in_(live))
+    tasks = [find_task(connection, one, lock=True) for one in sorted(connection.scalars(found))]
+    return [task for task in tasks if task and task.status in live]
 
 
 def find_own_task(

@@ -45,8 +45,7 @@ def orderings_of(query: Query) -> list[Ordering]:
     """Return the request's order, then the scene's, then the key, which makes any order total."""
     by_key = [*query.key_parts, *query.dialect.tie_breakers(query.key_parts)]
     orderings = [*_requested(query), *_declared(query), *_by_hidden_groups(query)]
-    if query.host_places is not None:
-        orderings.append(_as_ordering(query, query.host_places.c.place))
+    orderings += [_as_ordering(query, term) for term in _of_host(query)]
     # A constant sorts nothing, and a database may read a number as a column's position.
     orderings = [ordering for ordering in orderings if not aggregates.is_constant(ordering.value)]
     return orderings + [_as_ordering(query, term) for term in by_key]
@@ -134,6 +133,16 @@ def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> O
     keys = [field.plain_key for field in fields if field.plain_key in query.plan.field_scopes]
     value = query.dialect.comparable(ordering.value) if keys else ordering.value
     return replace(ordering, value=query.field_scopes.only_where(keys, value))
+
+
+def _of_host(query: Query) -> list[Expression]:
+    host_rows = query.plan.host_rows
+    if host_rows is None or query.host_places is None:
+        return []
+    if host_rows.key_order is None:
+        return [query.host_places.c.place]
+    (key,) = query.key_parts
+    return [key.desc()] if host_rows.key_order == "descending" else []
 
 
 def _as_ordering(query: Query, term: Expression) -> Ordering:

@@ -116,12 +116,14 @@ def test_doctor_names_each_fault_and_its_mend(site, people, place, command, monk
         == "FAIL  application: There is no file nowhere.py.\n"
     )
     site.do_chores()
-    status, (warning,) = found(site.gate)
-    assert (status, warning.startswith("WARN  channels"), "EXPORTGATE_SMTP_URL" in warning) == (
-        0,
-        True,
-        True,
-    )
+    status, warnings = found(site.gate)
+    assert status == 0
+    assert [line.partition(":")[0] for line in warnings] == [
+        "WARN  channels",
+        "WARN  master secret",
+        "WARN  audit log",
+    ]
+    assert "EXPORTGATE_SMTP_URL" in warnings[0]
 
     nowhere = f"127.0.0.1:{free_port()}"
     wrong = {
@@ -141,7 +143,10 @@ def test_doctor_names_each_fault_and_its_mend(site, people, place, command, monk
             ("FAIL  scenes", "no_column"),
             ("FAIL  login", "must give None"),
             ("WARN  approvers", "exportgate:approve"),
+            ("WARN  officers", "exportgate:audit"),
             ("FAIL  channels", "EXPORTGATE_SMTP_URL"),
+            ("WARN  master secret", "EXPORTGATE_MASTER_SECRET"),
+            ("WARN  audit log", "EXPORTGATE_AUDIT_SINK_URL"),
             ("FAIL  storage", "bucket"),
             ("WARN  grants", "Grant fields"),
             ("WARN  grants", "no longer declared"),

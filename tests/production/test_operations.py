@@ -2,11 +2,8 @@
 
 import json
 import shutil
-import sqlite3
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -243,37 +240,6 @@ def test_a_master_secret_that_does_not_match_stops_start_up_and_a_rolling_rotati
     assert not_yet.admin.download(rotated.admin.submit("people"))
     with pytest.raises(SetupError, match="master secret does not match"):
         deploy(people(), master_secret=old)
-
-
-@pytest.fixture
-def back_up(backend, request, place, tmp_path):
-    """Takes a backup as the manual says, and gives the function that restores it."""
-
-    def copy(source, target):
-        with closing(sqlite3.connect(source)) as live, closing(sqlite3.connect(target)) as backup:
-            live.backup(backup)
-
-    def take():
-        state, dump = place["data_dir"] / "state.db", tmp_path / "backup"
-        if backend == "sqlite":
-            copy(state, dump)
-            return lambda: copy(dump, state)
-        server, url = request.getfixturevalue("postgres"), place["state_url"]
-        subprocess.run(
-            [server.programs / "pg_dump", "--format=custom", "--file", dump, url], check=True
-        )
-
-        def restore():
-            server.execute(f"DROP DATABASE {(name := url.rpartition('/')[2])} WITH (FORCE)")
-            server.execute(f"CREATE DATABASE {name}")
-            subprocess.run(
-                [server.programs / "pg_restore", "--single-transaction", "--dbname", url, dump],
-                check=True,
-            )
-
-        return restore
-
-    return take
 
 
 def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(

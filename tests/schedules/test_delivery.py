@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from exportgate import FolderDestination, Policy, Problem
 from exportgate.cli import build_command
-from tests.support.schedules import act, active, ask, run_until, tick
+from tests.support.schedules import act, active, ask, current, run_until, tick
 from tests.support.site import ok, refused
 
 
@@ -61,15 +61,21 @@ def test_a_destination_that_is_down_is_retried_and_nothing_counts_as_sent(start,
 
 def test_a_delivery_is_given_up_after_twelve_hours_and_its_owner_is_told(start, mail, outgoing):
     site = start(**mail.settings)
-    task = run(site, cron="0 6 1 4 *")
+    schedule = active(site, destination="partner")
     outgoing.rmdir()
-    run_until(site, "2026-03-01T18:00Z")
-    outgoing.mkdir()
     run_until(site, "2026-03-01T19:00Z")
+    outgoing.mkdir()
+    run_until(site, "2026-03-01T20:00Z")
+    (task,) = current(site, schedule)["runs"]
     assert site.ann.task(task)["delivery"]["status"] == "failed"
     assert list(outgoing.iterdir()) == site.stored_files() == []
     assert len(site.events("export.delivery_failed")) == 1
-    assert "we have stopped trying" in mail.to("ann@example.com")[-1]
+    told = mail.to("ann@example.com")[-1]
+    assert "we have stopped trying" in told
+    assert f"{schedule['id']}?period=2026-03-01T06%3A00%3A00.000Z" in told
+    site.do_chores()
+    assert site.events("signal.raised") == []
+    ok(act(site.ann, schedule, "run", {"period": task["period"]}), 202)
 
 
 def test_a_file_that_arrived_before_its_process_failed_is_not_sent_again(site, outgoing):

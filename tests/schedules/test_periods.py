@@ -6,8 +6,8 @@ from datetime import datetime
 import pytest
 
 from tests.support.files import read
-from tests.support.schedules import active, ask, current, run_until, tick
-from tests.support.site import refused
+from tests.support.schedules import act, active, ask, current, run_until, tick
+from tests.support.site import ok, refused
 
 
 def requested_at(site):
@@ -38,7 +38,7 @@ def test_a_change_of_the_clocks_neither_skips_nor_repeats_a_period(
     active(site, cron=cron, destination="partner")
     run_until(site, f"2026-{until}:00Z", minutes=30)
     assert requested_at(site) == [f"2026-{at}" for at in expected]
-    assert len(list(outgoing.iterdir())) == len(expected)
+    assert len({path.name.partition("-")[0] for path in outgoing.iterdir()}) == len(expected)
 
 
 def test_periods_that_a_downtime_missed_run_in_order_each_for_its_own_day(site, outgoing):
@@ -50,6 +50,40 @@ def test_periods_that_a_downtime_missed_run_in_order_each_for_its_own_day(site, 
     run_until(site, "2026-03-05T07:30Z", minutes=2)
     assert days_in(outgoing) == ["2026-02-28", *(f"2026-03-0{day}" for day in (1, 2, 3, 4))]
     assert current(site, schedule)["next_runs"][0] == "2026-03-06T06:00:00.000Z"
+
+
+def test_a_period_that_was_run_on_request_is_sent_once_unless_asked_again(site, outgoing):
+    schedule = active(site, destination="partner")
+    site.clock.advance(hours=3)
+    period = {"period": "2026-03-01T06:00:00.000Z"}
+    assert ok(act(site.ann, schedule, "run", period), 202)["period"] == period["period"]
+    for _ in range(2):
+        refused(act(site.ann, schedule, "run", period), 409, "period_has_run")
+        tick(site)
+    assert days_in(outgoing) == ["2026-02-28"]
+    ok(act(site.ann, schedule, "run", period | {"again": True}), 202)
+    tick(site)
+    assert days_in(outgoing) == ["2026-02-28"] * 2
+
+
+def test_a_run_that_is_sent_twice_with_one_key_makes_one_task(site):
+    schedule, other = active(site, destination="partner"), active(site)
+    key = {"Idempotency-Key": "tonight"}
+    path = f"/export-schedules/{schedule['id']}/run"
+    assert len({ok(site.ann.post(path, headers=key), 202)["id"] for _ in range(2)}) == 1
+    answer = site.ann.post(f"/export-schedules/{other['id']}/run", headers=key)
+    refused(answer, 422, "idempotency_key_reused")
+
+
+def test_a_period_over_the_ceiling_can_be_skipped(db, site, outgoing):
+    schedule = active(site, max_rows=1, destination="partner")
+    db.execute("UPDATE sale SET dept = 1 WHERE day = '2026-03-01'")
+    run_until(site, "2026-03-03T07:00Z", hours=3)
+    refused(act(site.ann, schedule, "resume"), 409, "over_ceiling")
+    ok(act(site.ann, schedule, "resume", {"skip": True}))
+    tick(site)
+    assert days_in(outgoing) == ["2026-02-28", "2026-03-02"]
+    assert site.events("schedule.resumed")[0]["skipped_period"] == "2026-03-02T06:00:00.000Z"
 
 
 def test_a_clock_that_is_wrong_for_a_moment_runs_and_ends_nothing(site, outgoing):

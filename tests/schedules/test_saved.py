@@ -72,7 +72,9 @@ def test_relative_days_are_those_of_the_deployments_zone(start):
         ok(site.ann.post(f"/export-tasks/{task['id']}/cancel"))
 
 
-@pytest.mark.parametrize("upper", ["before", "to"])
+@pytest.mark.parametrize(
+    "upper", [{"before": "today"}, {"before": "end of yesterday"}, {"to": "yesterday"}]
+)
 def test_a_relative_day_covers_all_its_instants_and_is_text_anywhere_else(db, deploy, upper):
     times = ["2026-02-27 23:59:59", "2026-02-28 00:00", "2026-02-28 23:59:59.5", "2026-03-01"]
     rows = [(n, datetime.fromisoformat(at), "yesterday") for n, at in enumerate(times, 1)]
@@ -87,5 +89,5 @@ def test_a_relative_day_covers_all_its_instants_and_is_text_anywhere_else(db, de
         fields=[Text("id", "Id", log.c.id)],
         filters=filters | {"word": Equals(log.c.word)},
     )
-    asked = dict.fromkeys(["from", upper, "word"], "yesterday")
+    asked = dict.fromkeys(["from", "word"], "yesterday") | upper
     assert deploy(scene).admin.column("log", asked) == ["2", "3"]

@@ -61,7 +61,7 @@ CHANGES = {
     "all rows": (lambda site: site.host.add("ann", ALL, **ANN), "data permissions"),
     "other rows": (lambda site: site.host.add("ann", In("dept", [2]), **ANN), "data permissions"),
     "owner": (lambda site: site.host.accounts.pop("ann"), "no longer active"),
-    "scene": (lambda site: site.host.add("ann", roles=["sales"]), "sales"),
+    "scene": (lambda site: site.host.add("ann", **ANN | {"permissions": []}), "sales"),
     "grants": (lambda site: site.admin.grant("sales", "sales", []), "field"),
 }
 
@@ -86,6 +86,25 @@ def test_a_change_of_the_owners_rights_pauses_it_and_tells_them(start, mail, out
     assert ok(act(site.ann, schedule, "resume"))["status"] == "active"
     run_until(site, "2026-03-02T07:05Z", minutes=1)
     assert len(list(outgoing.iterdir())) == 2
+
+
+def test_messages_follow_the_owners_address_and_approvers_hear_of_an_inactive_owner(start, mail):
+    site = start(**mail.settings)
+    active(site)
+    site.host.add("ann", In("dept", [1]), **ANN | {"email": "new@example.com"})
+    run_until(site, "2026-03-01T07:00Z")
+    assert "is due" in mail.to("new@example.com")[0]
+    del site.host.accounts["ann"]
+    run_until(site, "2026-03-02T07:00Z", hours=6)
+    assert "its owner is inactive" in mail.to("security@example.com")[-1]
+
+
+def test_an_approver_is_told_if_the_first_run_would_pause_it(site):
+    ok(ask(site.ann), 201)
+    site.host.add("ann", ALL, **ANN)
+    site.admin.grant("sales", "sales", ["id", "day", "phone"])
+    (seen,) = ok(site.security.get("/export-schedules", whose="to_decide"))["items"]
+    assert sum("paused at its first run" in text for text in seen["context"]["changes"]) == 2
 
 
 def test_fewer_columns_and_a_narrower_scope_run_with_just_those(site):

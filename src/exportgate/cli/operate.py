@@ -56,6 +56,11 @@ def migrate(
 ) -> None:
     """Bring the state database up to this version."""
     with closing(open_state(_settings(app, data_dir))) as state:
+        if versions.stored_version(state) is None:
+            typer.echo(
+                f"{state} has no state yet, so a new, empty one is made. If you meant to upgrade "
+                "a deployment, give its --data-dir or EXPORTGATE_STATE_URL."
+            )
         versions.migrate(state)
         if grant_to:
             roles.grant_to(state, grant_to, INSERT_ONLY)
@@ -156,6 +161,8 @@ def _print_carried_over(carried: CarriedOver, shipped: Path) -> None:
         f"Carried over from {shipped}: {carried.events:,} events, "
         f"with {carried.grant_changes:,} changes to grants and {carried.exports:,} exports."
     )
+    for schedule in carried.lost_schedules:
+        typer.echo(printable(f"This schedule must be requested or approved again: {schedule}"))
     if carried.unproved:
         typer.echo(
             f"No checkpoint covers its last {carried.unproved:,} events. "

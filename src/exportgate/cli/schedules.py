@@ -90,10 +90,11 @@ def cancel(
 @schedules.command()
 def run(
     schedule_id: ScheduleId,
-    out: Annotated[str, typer.Option(help="The file or folder to write.")] = ".",
+    out: Annotated[str | None, typer.Option(help="The file or folder to write.")] = None,
     period: Annotated[
         str | None, typer.Option(help="A past time of it, such as 2026-03-02T08:00+08:00.")
     ] = None,
+    again: Annotated[bool, typer.Option("--again", help="Deliver a period a second time.")] = False,
     url: Url = _LOCAL,
     user: User = None,
     password: Password = None,
@@ -101,13 +102,16 @@ def run(
 ) -> None:
     """Run your approved schedule now, with no step-up. It waits for the file or the delivery."""
     path = f"/export-schedules/{schedule_id.strip()}"
+    body = {"period": period, "again": again}
     with connect(url, user, password, token) as client:
         if client.call("GET", path)["destination"]:
-            _wait_for_delivery(client, client.call("POST", f"{path}/run", json={"period": period}))
+            if out:
+                raise CommandError("This schedule's files go to its destination. Leave --out out.")
+            _wait_for_delivery(client, client.call("POST", f"{path}/run", json=body))
             return
-        target = out_path(out)
+        target = out_path(out or ".")
         with draft_for(target) as draft:
-            task = client.call("POST", f"{path}/run", json={"period": period})
+            task = client.call("POST", f"{path}/run", json=body)
             save_file(client, task, draft, target)
 
 
@@ -138,10 +142,16 @@ def _lines(schedule: dict[str, Any]) -> Iterator[str]:
     yield f"  Owner:   {schedule['requester']['name']}"
     yield f"  Reason:  {schedule['reason']}"
     yield f"  Sends:   up to {schedule['max_rows']:,} rows of {schedule['scene']} to {place}"
+    yield f"  Format:  {schedule['format']}"
     yield f"  When:    {schedule['cron']} in {schedule['timezone']}, until {schedule['ends_at']}"
     yield f"  Filters: {json.dumps(schedule['filters'], ensure_ascii=False)}"
     yield f"  Columns: {', '.join(schedule['columns'])}"
     yield f"  Encrypted: {'yes' if schedule['encrypted'] else 'no'}"
+    if schedule["next_runs"]:
+        yield f"  Next:    {schedule['next_runs'][0]}"
+    for task in schedule["runs"]:
+        outcome = f"delivery {task['delivery']['status']}" if task["delivery"] else task["status"]
+        yield f"  Run:     {task['period'] or task['created_at']}  {outcome}"
     if schedule["error"]:
         yield f"  Problem: {schedule['error']['detail']}"
     yield from decision_lines(schedule)

@@ -224,10 +224,8 @@ def _print_verdict(verdict: Verdict) -> None:
         )
     unproved = _unproved_events(verdict)
     if unproved and not verdict.fault:
-        typer.echo(
-            f"The last {unproved:,} events are not proved: "
-            "no checkpoint with this key covers them yet."
-        )
+        last = "event is" if unproved == 1 else f"{unproved:,} events are"
+        typer.echo(f"The last {last} not proved: no checkpoint with this key reaches so far yet.")
 
 
 def _headline(verdict: Verdict) -> str:

@@ -6,9 +6,14 @@ import sqlalchemy as sa
 
 from exportgate.access.grant_log import GrantLog
 from exportgate.access.grant_tables import confirmed, grant_table, stored_grants
+from exportgate.audit.log import audit_event
 from exportgate.gate.core import Core
 from exportgate.gate.deployment_checks import used_key_ids
 from exportgate.scenes.registry import Registry
+
+_OWNS_AUDIT_LOG = sa.text(
+    "SELECT pg_has_role(relowner, 'MEMBER') FROM pg_class WHERE oid = CAST(:table AS regclass)"
+).bindparams(table=audit_event.name)
 
 
 def grant_and_key_warnings(core: Core, scenes: Registry) -> Iterator[str]:
@@ -56,6 +61,12 @@ def proxy_warnings(core: Core) -> Iterator[str]:
             "EXPORTGATE_ROOT_PATH says that there is one, but none is trusted, so the audit log "
             "will have its address for everyone. Set EXPORTGATE_TRUSTED_PROXIES."
         )
+
+
+def owns_audit_log(core: Core) -> bool:
+    """Whether our PostgreSQL role could drop the triggers that keep the log insert-only."""
+    with core.state.reading() as connection:
+        return bool(connection.scalar(_OWNS_AUDIT_LOG))
 
 
 def _unsealed_grants(connection: sa.Connection, core: Core, tenant: str) -> Iterator[str]:

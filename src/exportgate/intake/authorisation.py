@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from exportgate.scenes.query.plan import DestinationRef
+from exportgate.scenes.query.plan import DestinationRef, RunRef
 from exportgate.tasks.task import Task
 
 
@@ -17,7 +17,7 @@ class StandingApproval:
     Whoever makes one has checked that the request is within what was approved.
     """
 
-    schedule_id: str
+    run: RunRef
     decision: dict[str, Any]
     max_rows: int
     destination: DestinationRef | None

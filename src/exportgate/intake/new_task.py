@@ -69,7 +69,7 @@ def new_task(
     decided = {
         "needs_approval": decision.needs("approval"),
         "approval_steps": tuple(approval_steps),
-        "schedule_id": standing.schedule_id if standing else None,
+        "run": standing.run if standing else None,
         "destination": standing.destination if standing else None,
         "encrypted": decision.needs("encryption"),
         "row_limit": _row_limit(assessment, task, standing),

@@ -5,12 +5,13 @@ No key is stored. The task's id is a keyed hash of it, so a repeat finds the tas
 
 import hmac
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import StringConstraints
 
-from exportgate.errors import problems
+from exportgate.errors import ProblemError, problems
 from exportgate.identity import Caller
 from exportgate.intake.assessment import Assessor
 from exportgate.keys import Key
@@ -23,14 +24,12 @@ IdempotencyKey = Annotated[str, StringConstraints(max_length=255, pattern=r"^[ -
 
 
 @dataclass(frozen=True, kw_only=True)
-class KeyedRequest:
-    """A request that came with an idempotency key."""
+class KeyedCall:
+    """A call that makes a task, and came with an idempotency key."""
 
     assessor: Assessor
     caller: Caller
     key: str
-    request: ExportRequest
-    rerun_of: str | None
 
     @property
     def task_id(self) -> str:
@@ -42,17 +41,25 @@ class KeyedRequest:
             found = [find_task(connection, self._id_under(one)) for one in self.assessor.keys.all]
         return next((task for task in found if task), None)
 
-    def require_same(self, task: Task) -> None:
+    def once(self, make_task: Callable[[str], Task]) -> Task:
+        """The key's task. If there is none yet, `make_task` is given the id for it."""
+        try:
+            return self.earlier_task() or make_task(self.task_id)
+        except ProblemError:
+            # A request with the same key may just have taken the proof, or the last free place.
+            task = self.earlier_task()
+            if task is None:
+                raise
+            return task
+
+    def require_same(self, task: Task, request: ExportRequest, rerun_of: str | None) -> None:
         """Refuse if the key's task is of another request."""
-        if task.rerun_of != self.rerun_of:
+        if task.rerun_of != rerun_of or task.planned("run"):
             raise problems.IDEMPOTENCY_KEY_REUSED()
         # Cleaning needs the account's rights, so an exact repeat is recognised without it.
-        if task.request_json == self.request.to_json():
+        if task.request_json == request.to_json():
             return
-        if (
-            task.request_json
-            != self.assessor.plan_only(self.caller, self.request).request.to_json()
-        ):
+        if task.request_json != self.assessor.plan_only(self.caller, request).request.to_json():
             raise problems.IDEMPOTENCY_KEY_REUSED()
 
     def _id_under(self, secret: Key) -> str:

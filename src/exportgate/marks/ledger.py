@@ -47,14 +47,17 @@ class FieldFingerprints:
         """Of those values that people write in several ways: phone numbers and e-mail addresses."""
         return self._of(f"{self.field} (loose)", loose_forms(values)["form"])
 
-    def pairs(self, values: pl.Series, companions: pl.Series) -> bytes:
-        """Of each value with its companion, and of the companions that many rows have."""
+    def pairs(self, values: pl.Series, companions: Iterable[pl.Series]) -> bytes:
+        """Of each value with each of its companions, and of the companions that many rows have."""
+        starts = normalised(values) + _PAIR_SEPARATOR
+        return b"".join(self._with_column(starts, column) for column in companions)
+
+    def _with_column(self, starts: pl.Series, companions: pl.Series) -> bytes:
         companions = normalised(companions).alias("value")
-        joined = normalised(values) + _PAIR_SEPARATOR + companions
         most = max(_MOST_REPEATS, _COMMON_SHARE * len(companions))
         common = companions.value_counts().filter(pl.col("count") > most)["value"]
         of_common = self.of_common(common.drop_nulls().sort().to_list())
-        return self._of(f"{self.field} (pair)", joined) + of_common
+        return self._of(f"{self.field} (pair)", starts + companions) + of_common
 
     # These four take normalised texts, and give one fingerprint for each.
 

@@ -102,6 +102,6 @@ class Marker:
                 if self.field is None or column != self.field.column:
                     runs.append(of_field.exact(values))
                 runs.append(of_field.loose(values))
-                for companion in field.companions:
-                    runs.append(of_field.pairs(values, cells.to_series(companion)))
+                if field.companions:
+                    runs.append(of_field.pairs(values, map(cells.to_series, field.companions)))
         return b"".join(runs)

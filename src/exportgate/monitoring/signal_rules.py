@@ -167,8 +167,11 @@ def _flood(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
 def _never_downloaded(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:
     if event["type"] != events.ExportExpired.type or event["downloaded"] or not event["sha256"]:
         return None
+    story = earlier.of_task(event)
+    if any(one.get("destination") for one in story):  # Its owner could not download it.
+        return None
     message = Message("signal.never_downloaded", file=event["file_name"], rows=event["row_count"])
-    return Signal("never_downloaded", event["task_id"], message, _seqs(earlier.of_task(event)))
+    return Signal("never_downloaded", event["task_id"], message, _seqs(story))
 
 
 def _own_role(earlier: EarlierEvents, event: LoggedEvent) -> Signal | None:

@@ -40,6 +40,8 @@ class CarriedTasks:
     ledger_keys: dict[str, str]
     """From `find_ledgers`."""
     count: int = 0
+    with_delivery: list[str] = field(default_factory=list)
+    """The ids of the rebuilt tasks whose files were for a destination."""
     _requests: dict[str, Members] = field(default_factory=dict)
     _decisions: dict[str, Members] = field(default_factory=dict)
 
@@ -74,7 +76,8 @@ class CarriedTasks:
             case events.ExportDelivered.type:
                 task = find_task(self.connection, event["task_id"], lock=True)
                 if task and task.delivery:
-                    delivered = replace(task.delivery, due_at=None, delivered_at=time_of(event))
+                    at = time_of(event)
+                    delivered = replace(task.delivery, due_at=None, delivered_at=at, error=None)
                     save_part(self.connection, task, delivered)
 
     def _record_file(self, completed: Members) -> None:
@@ -95,6 +98,15 @@ class CarriedTasks:
                 approved_rows=task.counted_rows, decision=decision, approved_at=time_of(decision)
             )
             task = replace(task, approval=approval)
+        if task.delivery:  # Unless a later event says more, its owner is told that it failed.
+            why = {
+                "code": "state_restored",
+                "message": Message("delivery.lost_in_restore").to_json(),
+            }
+            task = replace(
+                task, delivery=replace(task.delivery, due_at=time_of(completed), error=why)
+            )
+            self.with_delivery.append(task_id)
         add_task(self.connection, self._with_file(task, completed))
         self.count += 1
 
@@ -115,7 +127,6 @@ class CarriedTasks:
             finished_at=time_of(completed),
             expires_at=time_of(completed) + timedelta(minutes=self.settings.file_minutes),
             file=file,
-            delivery=None,
             marks=self._marks(completed) if completed["marks"] else None,
         )
 

@@ -14,6 +14,7 @@ from exportgate.access.list_usage import ListUsage
 from exportgate.audit import events
 from exportgate.audit.log import AuditLog
 from exportgate.audit.lost_events import LostEvent, LostEvents
+from exportgate.operations.carried_schedules import CarriedSchedules
 from exportgate.operations.carried_tasks import CarriedTasks, Members, time_of
 from exportgate.state import tenant_key
 from exportgate.tasks.pause import Pause, set_pause
@@ -32,6 +33,8 @@ class CarriedOver:
     """Events after the file's last checkpoint. Of those, only revocations are applied."""
     first_bad: int | None = None
     """The event at which the file stops being intact."""
+    lost_schedules: list[str] = field(default_factory=list)
+    """Those that must be requested or approved again."""
 
 
 @dataclass(kw_only=True)
@@ -43,6 +46,7 @@ class CarryOver:
     log: AuditLog
     grant_log: GrantLog
     tasks: CarriedTasks
+    schedules: CarriedSchedules
     _counts: CarriedOver = field(default_factory=CarriedOver)
     _pause: Pause | None = None
 
@@ -59,7 +63,12 @@ class CarryOver:
         if self._pause:
             set_pause(self.connection, self._pause)
         first_bad = self.lost.fault.first if self.lost.fault else None
-        return replace(self._counts, exports=self.tasks.count, first_bad=first_bad)
+        return replace(
+            self._counts,
+            exports=self.tasks.count,
+            first_bad=first_bad,
+            lost_schedules=list(self.schedules.lost.values()),
+        )
 
     def _copy(self, event: LostEvent) -> None:
         self.log.append_copy(self.connection, event.members, event.origin)
@@ -77,6 +86,7 @@ class CarryOver:
                 usage.spend(self.connection, event["scene"], rows, budget=None, now=time_of(event))
             case _:
                 self.tasks.apply(event)
+                self.schedules.apply(event)
 
     def _carry_grant(self, event: LostEvent) -> None:
         members = event.members

@@ -21,6 +21,7 @@ from exportgate.audit.restores import set_aside_if_restored
 from exportgate.clock import Clock
 from exportgate.errors import failures
 from exportgate.keys import Keys
+from exportgate.operations.carried_schedules import CarriedSchedules
 from exportgate.operations.carried_tasks import CarriedTasks, find_ledgers
 from exportgate.operations.carry_over import CarriedOver, CarryOver
 from exportgate.settings import Settings
@@ -112,8 +113,14 @@ class Operator:
             log=self.log,
             grant_log=GrantLog(self.keys),
             tasks=tasks,
+            schedules=CarriedSchedules(connection=connection),
         )
-        return carry_over.run()
+        carried = carry_over.run()
+        for task_id in tasks.with_delivery:
+            task = find_task(connection, task_id, lock=True)
+            if task:
+                self.lifecycle.give_up_delivery(connection, task)
+        return carried
 
     def fail_restored_tasks(self) -> int:
         """Fail the tasks that are unfinished in the backup, and return their number.

@@ -17,6 +17,7 @@ from exportgate.keys import Keys
 from exportgate.review.summaries import summary_of
 from exportgate.review.wording import Wording
 from exportgate.scenes.query.plan import ExportPlan
+from exportgate.schedules.schedule import Schedule
 from exportgate.state import State, tenant_key
 from exportgate.tasks.request import ExportRequest
 from exportgate.tasks.seal import unsealed
@@ -29,6 +30,15 @@ _RECENT = timedelta(days=30)
 _MOST_LISTED = 10
 
 
+@dataclass(frozen=True)
+class _Asked:
+    plan: ExportPlan
+    request: ExportRequest
+    counted_rows: int
+    is_schedule: bool
+    """A task keeps its plan, but each run of a schedule follows the rights of its time."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Requesters:
     state: State
@@ -38,11 +48,17 @@ class Requesters:
     clock: Clock
 
     def context_of_task(self, task: Task, words: Wording) -> RequesterContext:
-        return self.context_of(unsealed(self.keys, task), task.request, task.counted_rows, words)
+        asked = _Asked(
+            unsealed(self.keys, task), task.request, task.counted_rows, is_schedule=False
+        )
+        return self._context(asked, words)
 
-    def context_of(
-        self, plan: ExportPlan, request: ExportRequest, counted_rows: int, words: Wording
-    ) -> RequesterContext:
+    def context_of_schedule(self, schedule: Schedule, words: Wording) -> RequesterContext:
+        asked = _Asked(schedule.plan, schedule.request, schedule.counted_rows, is_schedule=True)
+        return self._context(asked, words)
+
+    def _context(self, asked: _Asked, words: Wording) -> RequesterContext:
+        plan = asked.plan
         now = self.clock()
         task = task_table.c
         is_recent = sa.and_(
@@ -67,12 +83,11 @@ class Requesters:
             )
             for one in tasks
         ]
-        changes = self._changes(plan, request, counted_rows, words)
+        changes = self._changes(asked, words)
         return RequesterContext(recent=recent, recent_rows=int(recent_rows), changes=changes)
 
-    def _changes(
-        self, plan: ExportPlan, request: ExportRequest, counted_rows: int, words: Wording
-    ) -> list[str]:
+    def _changes(self, asked: _Asked, words: Wording) -> list[str]:
+        plan = asked.plan
         changes = []
         try:
             with asking_host():
@@ -81,16 +96,20 @@ class Requesters:
                 return [words.say("change.inactive")]
             changes += self._saved_grants(owner, plan, words)
             caller = Caller(owner, Origin(trace_id=secrets.token_hex(16)), token="")
-            live = self.assessor.plan_only(caller, request).query.plan
+            live = self.assessor.plan_only(caller, asked.request).query.plan
         except ProblemError as refusal:
             code = "change.unknown" if refusal.problem.retryable else "change.refused"
             return [*changes, words.say(code, why=refusal.detail)]
         lost = [key for key in plan.resolved_fields if key not in live.resolved_fields]
         if lost:
             changes.append(words.say("change.lost", fields=words.fields(plan.scene, lost)))
+        gained = [key for key in live.resolved_fields if key not in plan.resolved_fields]
+        if gained and asked.is_schedule:
+            changes.append(words.say("change.gained", fields=words.fields(plan.scene, gained)))
         if live.scope != plan.scope:
-            changes.append(words.say("change.scope"))
-        if live.row_limit < min(plan.row_limit, counted_rows):
+            code = "change.scope_of_schedule" if asked.is_schedule else "change.scope"
+            changes.append(words.say(code))
+        if live.row_limit < min(plan.row_limit, asked.counted_rows):
             changes.append(words.say("change.over_cap", limit=live.row_limit))
         return changes
 

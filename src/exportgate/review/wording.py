@@ -200,6 +200,7 @@ _WORDED: dict[str, Callable[[Wording, Any, Members], str]] = {
     "scope": _scope,
     "search": lambda words, search, event: words.search(search),
     "since": _time,
+    "skipped_period": _time,
     "step_up": lambda words, step_up, event: words.name("console.method", step_up["method"]),
     "type": lambda words, kind, event: words.name("console.event", kind),
     "until": _time,

@@ -24,17 +24,27 @@ _RELATIVE = re.compile(
 
 
 def has_relative_days(scene: Scene, filters: Mapping[str, Any]) -> bool:
-    return any(_parsed(scene.filters.get(name), value) for name, value in filters.items())
+    return any(
+        _parsed(scene.filters.get(name), item)
+        for name, value in filters.items()
+        for item in (value if isinstance(value, list) else [value])
+    )
 
 
 def with_days_resolved(scene: Scene, filters: Mapping[str, Any], today: date) -> dict[str, Any]:
     """The filters with each relative day as a date. All other values stay as they are."""
-    resolved = dict(filters)
-    for name, value in filters.items():
+
+    def resolved(name: str, value: object) -> object:
         parts = _parsed(scene.filters.get(name), value)
-        if parts:
-            resolved[name] = _bound(name, scene.filters[name], parts, today)
-    return resolved
+        return _bound(name, scene.filters[name], parts, today) if parts else value
+
+    clean: dict[str, Any] = {}
+    for name, value in filters.items():
+        if isinstance(value, list):
+            clean[name] = [resolved(name, item) for item in value]
+        else:
+            clean[name] = resolved(name, value)
+    return clean
 
 
 def _parsed(declared: Filter | None, value: object) -> re.Match[str] | None:
@@ -46,7 +56,7 @@ def _parsed(declared: Filter | None, value: object) -> re.Match[str] | None:
 
 
 def _bound(name: str, declared: Filter, parts: re.Match[str], today: date) -> str:
-    """A lower bound takes the span's start, and an upper bound its end."""
+    """A lower bound and `BeforeTime` take the span's start. Any other upper bound takes its end."""
     first, last = _span(parts, today)
     side = parts["side"] or _side_of(declared)
     if side is None and first != last:
@@ -61,10 +71,10 @@ def _bound(name: str, declared: Filter, parts: re.Match[str], today: date) -> st
 
 
 def _side_of(declared: Filter) -> str | None:
-    if isinstance(declared, FromDay | FromTime | AtLeast):
-        return "start"
-    if isinstance(declared, ToDay | BeforeTime | AtMost):
+    if isinstance(declared, ToDay | ToTime | AtMost):
         return "end"
+    if isinstance(declared, FromDay | FromTime | BeforeTime | AtLeast):
+        return "start"
     return None
 
 

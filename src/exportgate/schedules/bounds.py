@@ -50,7 +50,7 @@ def require_within_approval(
     if approved.encrypted and not run.decision.needs("encryption") and run.query.unmasked_fields:
         raise problems.SCENE_REDECLARED()
     if run.row_count > schedule.max_rows:
-        raise problems.OVER_CEILING(limit=schedule.max_rows)
+        raise problems.RUN_OVER_CEILING(limit=schedule.max_rows)
 
 
 def _scopes_of_values(scene: Scene, plan: ExportPlan) -> dict[str, Scope]:

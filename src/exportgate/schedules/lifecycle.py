@@ -113,7 +113,10 @@ class ScheduleLifecycle:
         self.pass_period(connection, schedule, period)
         link = self._link(schedule, period=timestamp(period))
         when = schedule.in_words(period)
-        self.tell_owner(connection, schedule, templates.SCHEDULE_DUE, period=when, link=link)
+        until = schedule.in_words(schedule.ends_at)
+        self.tell_owner(
+            connection, schedule, templates.SCHEDULE_DUE, period=when, until=until, link=link
+        )
         event = schedule.event(events.ScheduleDue, period=timestamp(period))
         self.log.append(connection, schedule.owner, event)
 
@@ -126,9 +129,16 @@ class ScheduleLifecycle:
         )
         self._save(connection, schedule, schedule.owner, event)
 
-    def resume(self, connection: sa.Connection, schedule: Schedule, by: Actor) -> Schedule:
+    def resume(
+        self, connection: sa.Connection, schedule: Schedule, by: Actor, skipped: datetime | None
+    ) -> Schedule:
         schedule = schedule.changed(status=ScheduleStatus.ACTIVE, failed_tries=0, error=None)
-        return self._save(connection, schedule, by, schedule.event(events.ScheduleResumed))
+        if skipped:
+            following = schedule.timetable.first(skipped, schedule.ends_at)
+            schedule = schedule.changed(next_period=following)
+        period = timestamp(skipped) if skipped else None
+        event = schedule.event(events.ScheduleResumed, skipped_period=period)
+        return self._save(connection, schedule, by, event)
 
     def cancel(self, connection: sa.Connection, schedule: Schedule, by: Actor) -> Schedule:
         schedule = schedule.changed(status=ScheduleStatus.CANCELLED, error=None)
@@ -159,7 +169,17 @@ class ScheduleLifecycle:
         self, connection: sa.Connection, schedule: Schedule, template: Template, **parameters: Any
     ) -> None:
         mail = template(schedule=schedule.name, **parameters)
-        self.outbox.post(connection, [schedule.plan.contact], mail)
+        self.outbox.post(connection, [schedule.contact], mail)
+
+    def advice_to_repeat(self, schedule: Schedule, period: datetime | None) -> Message:
+        if period is None:
+            return Message("schedule.run_again", schedule=schedule.name, link=self._link(schedule))
+        return Message(
+            "schedule.run_period_again",
+            schedule=schedule.name,
+            period=schedule.in_words(period),
+            link=self._link(schedule, period=timestamp(period)),
+        )
 
     def _link(self, schedule: Schedule, **query: str) -> Message | str:
         public_url = self.settings.public_url

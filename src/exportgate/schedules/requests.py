@@ -152,6 +152,7 @@ class ScheduleRequests:
             guards=[reason.stored() for reason in assessment.decision.reasons],
             untrusted_addresses=list(assessment.untrusted_addresses),
             console_url=console_url,
+            contact=caller.contact,
         )
 
     def _destination(self, name: str | None, account: Account, scene: str) -> DestinationRef | None:

@@ -1,6 +1,5 @@
 """Making one run of a schedule, with its owner's rights as they are now."""
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from http import HTTPStatus
 import sqlalchemy as sa
 
 from exportgate.audit.events import Actor
-from exportgate.clock import Clock, timestamp
+from exportgate.clock import Clock
 from exportgate.destinations.registry import Destinations
 from exportgate.errors import ProblemError, problems
 from exportgate.identity import Caller
@@ -18,25 +17,29 @@ from exportgate.intake.assessment import Assessment, Assessor
 from exportgate.intake.authorisation import Authorisation, StandingApproval
 from exportgate.intake.commit import Committer
 from exportgate.keys import Keys
+from exportgate.scenes.query.plan import RunRef
 from exportgate.scenes.relative_days import with_days_resolved
 from exportgate.schedules.bounds import require_within_approval
 from exportgate.schedules.lifecycle import ScheduleLifecycle
 from exportgate.schedules.schedule import Schedule, ScheduleStatus
-from exportgate.schedules.store import find_schedule, run_table
+from exportgate.schedules.store import add_run, find_schedule, run_table, runs_of_period
 from exportgate.state import State
 from exportgate.tasks.request import unknown_members
+from exportgate.tasks.status import UNFINISHED
+from exportgate.tasks.store import find_task
 from exportgate.tasks.task import DAY, Task
 
 _MAX_RUNS_ON_REQUEST = 24
 """Of one schedule, in 24 hours."""
 
-_MAX_SCENE_IN_NAME = 25
+_MAX_SCENE_IN_NAME = 24
 # These may pass by themselves, so they do not pause a schedule.
 _TEMPORARY = (
     HTTPStatus.TOO_MANY_REQUESTS,
     HTTPStatus.INTERNAL_SERVER_ERROR,
     HTTPStatus.SERVICE_UNAVAILABLE,
 )
+_TOO_MANY_ROWS = (problems.RUN_OVER_CEILING, problems.OVER_CAP, problems.TOO_MANY_ROWS_FOR_FORMAT)
 
 
 class PeriodTakenError(Exception):
@@ -45,11 +48,6 @@ class PeriodTakenError(Exception):
 
 def is_temporary(refusal: ProblemError) -> bool:
     return refusal.problem.status in _TEMPORARY or refusal.problem is problems.QUERY_TIMEOUT
-
-
-def task_id_of(schedule: Schedule, period: datetime) -> str:
-    """Every process comes to the same id, so a period cannot have two tasks."""
-    return hashlib.sha256(f"{schedule.id} {timestamp(period)}".encode()).hexdigest()[:32]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,32 +60,48 @@ class Runs:
     keys: Keys
     clock: Clock
 
-    def on_request(self, caller: Caller, schedule: Schedule, period: datetime | None) -> Task:
-        """The owner's run. With a `period`, relative days count from that past period."""
+    def on_request(
+        self,
+        caller: Caller,
+        schedule: Schedule,
+        period: datetime | None,
+        *,
+        again: bool,
+        task_id: str | None,
+    ) -> Task:
+        """The owner's run. With a `period`, relative days count from that past period.
+
+        A destination gets a period's file a second time only with `again`.
+        """
+
+        def require_possible(connection: sa.Connection, current: Schedule) -> None:
+            current.require_status(self.clock(), ScheduleStatus.ACTIVE)
+            self._require_room(connection, schedule)
+            if period and schedule.plan.destination and not again:
+                _refuse_if_sent(connection, schedule, period)
 
         def record_run(connection: sa.Connection, task: Task) -> None:
-            self._locked(connection, schedule).require_status(self.clock(), ScheduleStatus.ACTIVE)
-            self._require_room(connection, schedule)
+            require_possible(connection, self._locked(connection, schedule))
             _add_run(connection, schedule, task, period, on_request=True)
 
-        schedule.require_status(self.clock(), ScheduleStatus.ACTIVE)
+        with self.state.reading() as connection:
+            require_possible(connection, schedule)
         if period is not None:
             approved_at = datetime.fromisoformat(schedule.approvals[-1]["at"])
             if not (approved_at <= period <= self.clock() and schedule.timetable.has(period)):
                 raise problems.NOT_A_PERIOD()
-        with self.state.reading() as connection:
-            self._require_room(connection, schedule)
-        at = period or self.clock()
         with self.pausing_on_refusal(schedule):
-            run = self.assess(caller, schedule, at)
-            return self._commit(run, schedule, at, record_run)
+            run = self.assess(caller, schedule, period or self.clock())
+            run = replace(run, task_id=task_id or run.task_id)
+            return self._commit(run, schedule, period, record_run)
 
     def of_period(self, owner: Caller, schedule: Schedule, period: datetime) -> None:
         """Run the schedule's next period. Raises `PeriodTakenError` if that comes too late."""
 
         def claim(connection: sa.Connection) -> Schedule:
             current = self._locked(connection, schedule)
-            if current.status is not ScheduleStatus.ACTIVE or current.next_period != period:
+            is_next = current.status is ScheduleStatus.ACTIVE and current.next_period == period
+            if not is_next or runs_of_period(connection, schedule.id, period):
                 raise PeriodTakenError
             return current
 
@@ -97,21 +111,31 @@ class Runs:
 
         run = self.assess(owner, schedule, period)
         if schedule.plan.destination:
-            run = replace(run, task_id=task_id_of(schedule, period))
             self._commit(run, schedule, period, record_run)
             return
         with self.state.writing() as connection:
             self.lifecycle.offer(connection, claim(connection), period)
 
-    def resume(self, caller: Caller, schedule: Schedule) -> Schedule:
-        """Refuses if it would be paused again at once. The periods that it missed then run."""
+    def resume(self, caller: Caller, schedule: Schedule, *, skip: bool) -> Schedule:
+        """Refuses if it would be paused again at once. The periods that it missed then run.
+
+        With `skip`, the first of them does not, and so may have too many rows.
+        """
         now = self.clock()
         schedule.require_status(now, ScheduleStatus.PAUSED)
-        self.assess(caller, schedule, min(now, schedule.next_period or now))
+        missed = (
+            schedule.next_period if schedule.next_period and schedule.next_period <= now else None
+        )
+        try:
+            self.assess(caller, schedule, missed or now)
+        except ProblemError as refusal:
+            if not (skip and refusal.problem in _TOO_MANY_ROWS):
+                raise
         with self.state.writing() as connection:
             current = self._locked(connection, schedule)
             current.require_status(self.clock(), ScheduleStatus.PAUSED)
-            return self.lifecycle.resume(connection, current, Actor.of(caller))
+            skipped = missed if skip and missed == current.next_period else None
+            return self.lifecycle.resume(connection, current, Actor.of(caller), skipped)
 
     def assess(self, caller: Caller, schedule: Schedule, at: datetime) -> Assessment:
         """The files of a schedule keep its language, whoever starts a run."""
@@ -132,7 +156,7 @@ class Runs:
         try:
             yield
         except ProblemError as refusal:
-            if not is_temporary(refusal):
+            if not is_temporary(refusal) and refusal.problem is not problems.PERIOD_HAS_RUN:
                 with self.state.writing() as connection:
                     current = self._locked(connection, schedule)
                     if current.status_at(self.clock()) is ScheduleStatus.ACTIVE:
@@ -143,15 +167,14 @@ class Runs:
         self,
         run: Assessment,
         schedule: Schedule,
-        at: datetime,
+        period: datetime | None,
         record_run: Callable[[sa.Connection, Task], None],
     ) -> Task:
         destination = schedule.plan.destination
-        # Whoever receives the files must be able to tell their periods apart.
-        scene = schedule.plan.scene[:_MAX_SCENE_IN_NAME]
-        stem = f"{scene}_{at.astimezone(schedule.timezone):%Y%m%d_%H%M}"
+        advice = self.lifecycle.advice_to_repeat(schedule, period)
+        stem = _file_stem(schedule, period or run.query.plan.as_of)
         standing = StandingApproval(
-            schedule_id=schedule.id,
+            run=RunRef(schedule_id=schedule.id, period=period, advice=advice.to_json()),
             decision=schedule.approvals[-1],
             max_rows=schedule.max_rows,
             destination=destination,
@@ -183,11 +206,29 @@ def _add_run(
     *,
     on_request: bool,
 ) -> None:
-    run = run_table.insert().values(
+    add_run(
+        connection,
+        schedule.id,
         task_id=task.id,
-        schedule_id=schedule.id,
         period=period,
         on_request=on_request,
-        created_at=task.created_at,
+        at=task.created_at,
     )
-    connection.execute(run)
+
+
+def _refuse_if_sent(connection: sa.Connection, schedule: Schedule, period: datetime) -> None:
+    for task_id in runs_of_period(connection, schedule.id, period):
+        task = find_task(connection, task_id)
+        delivery = task.delivery if task else None
+        # A restore notes only delivered periods, and keeps no delivery for them.
+        if task is None or delivery is None:
+            raise problems.PERIOD_HAS_RUN()
+        if task.status in UNFINISHED or delivery.due_at or delivery.delivered_at:
+            raise problems.PERIOD_HAS_RUN()
+
+
+def _file_stem(schedule: Schedule, at: datetime) -> str:
+    """Whoever receives the files must be able to tell their periods apart."""
+    local = at.astimezone(schedule.timezone)
+    second_time = "_2" if local.fold else ""
+    return f"{schedule.plan.scene[:_MAX_SCENE_IN_NAME]}_{local:%Y%m%d_%H%M}{second_time}"

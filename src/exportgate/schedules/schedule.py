@@ -13,6 +13,7 @@ from exportgate.errors import problems
 from exportgate.i18n import Message
 from exportgate.scenes.query.plan import ExportPlan
 from exportgate.schedules.timetable import Timetable
+from exportgate.scope import Contact
 from exportgate.tasks.request import ExportRequest, request_from_json
 
 _DECIDE_WITHIN = timedelta(days=7)
@@ -57,6 +58,8 @@ class Schedule(BaseModel):
 
     # Where it stands.
     status: ScheduleStatus = ScheduleStatus.AWAITING_APPROVAL
+    contact: Contact
+    """The owner's, as the host last gave it."""
     approvals: list[dict[str, Any]] = []
     rejection: dict[str, Any] | None = None
     next_period: AwareDatetime | None = None

@@ -50,12 +50,15 @@ schedule_table = sa.Table(
 run_table = sa.Table(
     "tb_export_schedule_run",
     metadata,
-    sa.Column("task_id", sa.Text, primary_key=True),
+    sa.Column(
+        "task_id", sa.Text, primary_key=True, comment="A restore may leave it without a task"
+    ),
     sa.Column("schedule_id", sa.ForeignKey(schedule_table.c.id), nullable=False),
     sa.Column("period", Instant),
     sa.Column("on_request", sa.Boolean, nullable=False),
     sa.Column("created_at", Instant, nullable=False),
     sa.Index("ix_schedule_run", "schedule_id", "created_at"),
+    sa.Index("ix_schedule_period", "schedule_id", "period"),
 )
 
 
@@ -97,6 +100,31 @@ def save_schedule(
         columns["due_at"] = wait_until
     connection.execute(schedule_table.update().filter_by(id=schedule.id).values(columns))
     return schedule
+
+
+def add_run(
+    connection: sa.Connection,
+    schedule_id: str,
+    *,
+    task_id: str,
+    period: datetime | None,
+    on_request: bool,
+    at: datetime,
+) -> None:
+    run = run_table.insert().values(
+        task_id=task_id,
+        schedule_id=schedule_id,
+        period=period,
+        on_request=on_request,
+        created_at=at,
+    )
+    connection.execute(run)
+
+
+def runs_of_period(connection: sa.Connection, schedule_id: str, period: datetime) -> list[str]:
+    """The ids of their tasks."""
+    runs = sa.select(run_table.c.task_id).filter_by(schedule_id=schedule_id, period=period)
+    return list(connection.scalars(runs))
 
 
 def is_run_of(schedule_id: str) -> sa.ColumnElement[bool]:

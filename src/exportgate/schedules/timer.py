@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from exportgate.audit import events
 from exportgate.audit.events import Actor
-from exportgate.audit.log import AuditLog, audit_event
+from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.errors import ProblemError, causes_of, problems
 from exportgate.identity import Account, Caller, Identity, Origin, asking_host
@@ -22,10 +22,16 @@ from exportgate.keys import Keys
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox
 from exportgate.schedules.lifecycle import ScheduleLifecycle
-from exportgate.schedules.runs import PeriodTakenError, Runs, is_temporary, task_id_of
+from exportgate.schedules.runs import PeriodTakenError, Runs, is_temporary
 from exportgate.schedules.schedule import LIVE, Schedule, ScheduleStatus
-from exportgate.schedules.store import find_schedule, is_run_of, save_schedule, schedule_table
-from exportgate.state import State, tenant_key
+from exportgate.schedules.store import (
+    find_schedule,
+    is_run_of,
+    runs_of_period,
+    save_schedule,
+    schedule_table,
+)
+from exportgate.state import State
 from exportgate.state.steady_clock import observe_clock
 from exportgate.tasks import retries
 from exportgate.tasks.status import UNFINISHED
@@ -67,6 +73,7 @@ class Timer:
 
     def _advance(self, schedule_id: str) -> None:
         try:
+            self._refresh_contact(schedule_id)
             with self.state.writing() as connection:
                 schedule = find_schedule(connection, self.keys, schedule_id, lock=True)
                 period = self._prepare(connection, schedule) if schedule else None
@@ -77,6 +84,20 @@ class Timer:
             return
         if schedule and period:
             self._run(schedule, period)
+
+    def _refresh_contact(self, schedule_id: str) -> None:
+        """If the host does not answer, the owner's last known address stays."""
+        with self.state.reading() as connection:
+            seen = find_schedule(connection, self.keys, schedule_id)
+        owner = None
+        with suppress(ProblemError):
+            owner = self._account(seen.owner_id, seen.tenant) if seen else None
+        if not (seen and owner) or owner.contact(seen.contact.language) == seen.contact:
+            return
+        with self.state.writing() as connection:
+            schedule = find_schedule(connection, self.keys, schedule_id, lock=True) or seen
+            contact = owner.contact(schedule.contact.language)
+            save_schedule(connection, self.keys, schedule.changed(contact=contact))
 
     def _prepare(self, connection: sa.Connection, schedule: Schedule) -> datetime | None:
         """Do what needs only the state database. Gives the period to run, if one is due."""
@@ -89,7 +110,7 @@ class Timer:
             self.lifecycle.remind(connection, schedule)
         elif not is_active or period is None or period > now:
             save_schedule(connection, self.keys, schedule)  # This corrects the copied columns.
-        elif _has_run(connection, schedule, period):
+        elif runs_of_period(connection, schedule.id, period):  # On request, or before a restore.
             self.lifecycle.pass_period(connection, schedule, period)
         else:
             # This also keeps other processes from counting the same rows meanwhile.
@@ -104,9 +125,20 @@ class Timer:
         except ProblemError as refusal:
             if is_temporary(refusal):
                 self._try_later(schedule, period, refusal)
+            elif refusal.problem is problems.SCHEDULE_OWNER_INACTIVE:
+                self._tell_approvers(schedule)
         except Exception:
             self._try_later(schedule, period, problems.INTERNAL())
             raise
+
+    def _tell_approvers(self, schedule: Schedule) -> None:
+        """The message to an inactive owner may reach nobody."""
+        ids = [decision["account_id"] for decision in schedule.approvals]
+        approvers = [self._account(one, schedule.tenant) for one in ids]
+        mail = templates.SCHEDULE_ORPHANED(schedule=schedule.name, name=schedule.plan.viewer.name)
+        contacts = [one.contact() for one in approvers if one]
+        with self.state.writing() as connection:
+            self.outbox.post(connection, contacts, mail, shared=True)
 
     def _owner_of(self, schedule: Schedule) -> Caller:
         account = self._account(schedule.owner_id, schedule.tenant)
@@ -150,14 +182,6 @@ class Timer:
             self.outbox.post(connection, [owner.contact()] if owner else [], mail, shared=True)
             event = events.ScheduleDamaged(schedule_id=schedule_id, owner_id=row.owner_id)
             self.log.append(connection, Actor(secrets.token_hex(16), row.tenant or None), event)
-
-
-def _has_run(connection: sa.Connection, schedule: Schedule, period: datetime) -> bool:
-    """After a restore the schedule's row may be older than the log."""
-    logged = sa.select(audit_event.c.seq).filter_by(
-        tenant=tenant_key(schedule.tenant), task_id=task_id_of(schedule, period)
-    )
-    return connection.scalar(logged.limit(1)) is not None
 
 
 def _has_unfinished_run(connection: sa.Connection, schedule: Schedule) -> bool:

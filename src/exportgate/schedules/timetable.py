@@ -25,7 +25,7 @@ class Timetable:
     @classmethod
     def read(cls, cron: str, zone_name: str) -> "Timetable":
         """Validate what a person typed."""
-        if zone_name not in available_timezones():
+        if zone_name not in available_timezones() - {"localtime"}:  # That one differs by machine.
             raise problems.UNKNOWN_TIMEZONE(zone=shown(zone_name))
         fields = cron.split()
         if len(fields) != _CRON_FIELDS:

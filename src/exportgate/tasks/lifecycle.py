@@ -81,7 +81,8 @@ class Lifecycle:
             step_up=task.step_up,
             rerun_of=task.rerun_of,
             approval=approval,
-            schedule_id=plan.schedule_id,
+            schedule_id=plan.run.schedule_id if plan.run else None,
+            period=timestamp(plan.run.period) if plan.run and plan.run.period else None,
             destination=plan.destination.name if plan.destination else None,
         )
         self.log.append(connection, by, event)
@@ -176,7 +177,7 @@ class Lifecycle:
             task = self._finish(connection, task, Status.EXPIRED)
         else:
             task = change_status(connection, task, Status.EXPIRED, file_key=None)
-        task = self._give_up_delivery(connection, task)
+        task = self.give_up_delivery(connection, task)
         event = task.event(events.ExportExpired, downloaded=task.downloaded)
         self.log.append(connection, task.owner, event)
         return task
@@ -209,10 +210,12 @@ class Lifecycle:
         plan = unsealed(self.keys, task)
         recipient = self.outbox.recipient(plan.contact, plan.reached_by)
         if recipient:
-            mail = template(file_name=task.file_name, **parameters)
+            advice = Message.from_json(plan.run.advice) if plan.run else ""
+            mail = template(file_name=task.file_name, advice=advice, **parameters)
             self.outbox.post_to(connection, recipient, mail)
 
-    def _give_up_delivery(self, connection: sa.Connection, task: Task) -> Task:
+    def give_up_delivery(self, connection: sa.Connection, task: Task) -> Task:
+        """It does nothing unless the file still waits for its destination."""
         delivery = task.delivery
         if delivery is None or delivery.due_at is None:
             return task

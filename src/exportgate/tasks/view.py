@@ -105,6 +105,7 @@ class TaskView(BaseModel):
     error: ErrorView | None
     approval: ApprovalView | None
     schedule_id: str | None
+    period: Time | None
     delivery: DeliveryView | None
     approvers_told: bool = False
     context: RequesterContext | None = None
@@ -112,6 +113,7 @@ class TaskView(BaseModel):
 
 def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -> TaskView:
     file = task.file
+    run = task.planned("run") or {}
     view = TaskView(
         id=task.id,
         trace_id=task.trace_id,
@@ -145,7 +147,8 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
         expires_at=task.expires_at,
         error=error_view(task.error, language),
         approval=_approval_view(task),
-        schedule_id=task.planned("schedule_id"),
+        schedule_id=run.get("schedule_id"),
+        period=run.get("period"),
         delivery=_delivery_view(task, now, language),
     )
     if _is_count_guarded(task, viewer):

@@ -11,7 +11,7 @@ import typer
 from exportgate import SetupError
 from exportgate.cli import listen, serve_on, url_of, use_data_dir
 from exportgate_iot.demo.history import make_history
-from exportgate_iot.demo.people import PERSONAS, set_password
+from exportgate_iot.demo.people import PERSONAS, complete_security_role, set_password
 from exportgate_iot.demo.seed import fill
 from exportgate_iot.platform import Platform
 
@@ -80,6 +80,7 @@ def _prepare(platform: Platform, marker: Path, password: str | None, cards: int)
         saved["cards"] = fill(platform, cards)
     saved["password"] = password or saved.get("password") or secrets.token_hex(5)
     set_password(platform.database, saved["password"])
+    complete_security_role(platform.database)
     if is_new:
         make_history(saved["password"])
     # Write and rename, so that an interruption never leaves half a marker.

@@ -54,6 +54,8 @@ GRANTS: dict[int, dict[str, list[str] | None]] = {
     },
 }
 
+_SECURITY_PERMISSIONS = [one for one in Permission if one != Permission.MANAGE_GRANTS]
+
 
 @dataclass(frozen=True)
 class Persona:
@@ -117,13 +119,12 @@ def people_rows(view_permissions: list[str]) -> Iterator[Row]:
 
 def _role_rows(view_permissions: list[str]) -> Iterator[Row]:
     vouchers = [voucher_permission(scene) for scene in RECORDS]
-    security = [permission for permission in Permission if permission != Permission.MANAGE_GRANTS]
     roles: dict[int, tuple[str, Sequence[str]]] = {
         OPERATIONS: ("运营", view_permissions),
         FINANCE: ("财务", [*view_permissions, *vouchers, SEE_WECOM_SYNC]),
         NEWCOMER: ("新员工", view_permissions),
         AGENT: ("代理商", [*view_permissions, *vouchers]),
-        SECURITY: ("安全审计", security),
+        SECURITY: ("安全审计", _SECURITY_PERMISSIONS),
         ROLE_ADMIN: ("角色管理", [Permission.MANAGE_GRANTS]),
     }
     for role_id, (name, permissions) in roles.items():
@@ -154,3 +155,12 @@ def set_password(database: Database, password: str) -> None:
     with database.writing() as connection:
         connection.execute(update.values(password_hash=hash_password(password)))
         connection.execute(people.login_attempt.delete())
+
+
+def complete_security_role(database: Database) -> None:
+    """A demo that an earlier release has seeded lacks the engine's newer permissions."""
+    table = people.role_permission
+    with database.writing() as connection:
+        connection.execute(table.delete().filter_by(role_id=SECURITY))
+        rows = [{"role_id": SECURITY, "permission": one} for one in _SECURITY_PERMISSIONS]
+        connection.execute(table.insert(), rows)

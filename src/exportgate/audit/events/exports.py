@@ -36,6 +36,7 @@ class ExportRequested(ExportEvent):
     rerun_of: str | None
     approval: dict[str, Any] | None
     schedule_id: str | None
+    period: str | None
     destination: str | None
 
 

@@ -92,6 +92,7 @@ class ScheduleResumed(ScheduleEvent):
     """The schedule is within what was approved again, and its owner let it go on."""
 
     type = "schedule.resumed"
+    skipped_period: str | None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from exportgate.errors import ProblemError, problems
+from exportgate.errors import problems
 from exportgate.errors.validation import validate
 from exportgate.gate.api.rules import Rules
 from exportgate.gate.api.tasks import TaskViews
@@ -12,7 +12,7 @@ from exportgate.identity import Caller
 from exportgate.intake.assessment import Assessment
 from exportgate.intake.authorisation import Authorisation
 from exportgate.intake.previews import Previews, PreviewView
-from exportgate.intake.repeats import IdempotencyKey, KeyedRequest
+from exportgate.intake.repeats import IdempotencyKey, KeyedCall
 from exportgate.intake.step_up import CodeMethod, Method, Secret
 from exportgate.tasks.request import ExportRequest
 from exportgate.tasks.status import Status
@@ -99,33 +99,20 @@ class IntakeApi:
         idempotency_key: str | None,
         rerun_of: str | None = None,
     ) -> TaskView:
+        def make_task(task_id: str | None = None) -> Task:
+            assessment = self._assess(caller, request, authorisation, rerun_of)
+            assessment = replace(assessment, task_id=task_id or assessment.task_id)
+            return self._parts.committer.commit(assessment, authorisation)
+
         request = validate(ExportRequest, request)
         validate(str | None, authorisation.step_up_proof, "proof")
         if idempotency_key is None:
-            assessment = self._assess(caller, request, authorisation, rerun_of)
-            return self._views.of(self._parts.committer.commit(assessment, authorisation), caller)
-        keyed = KeyedRequest(
-            assessor=self._parts.assessor,
-            caller=caller,
-            key=validate(IdempotencyKey, idempotency_key, "Idempotency-Key"),
-            request=request,
-            rerun_of=rerun_of,
-        )
-        task = keyed.earlier_task() or self._commit_once(keyed, authorisation)
-        keyed.require_same(task)
+            return self._views.of(make_task(), caller)
+        key = validate(IdempotencyKey, idempotency_key, "Idempotency-Key")
+        keyed = KeyedCall(assessor=self._parts.assessor, caller=caller, key=key)
+        task = keyed.once(make_task)
+        keyed.require_same(task, request, rerun_of)
         return self._views.of(task, caller)
-
-    def _commit_once(self, keyed: KeyedRequest, authorisation: Authorisation) -> Task:
-        try:
-            assessment = self._assess(keyed.caller, keyed.request, authorisation, keyed.rerun_of)
-            assessment = replace(assessment, task_id=keyed.task_id)
-            return self._parts.committer.commit(assessment, authorisation)
-        except ProblemError:
-            # A request with the same key may just have taken the proof, or the last free place.
-            task = keyed.earlier_task()
-            if task is None:
-                raise
-            return task
 
     def _assess(
         self,

@@ -6,6 +6,7 @@ from datetime import datetime
 from pydantic import AwareDatetime
 
 from exportgate.access.options import Option
+from exportgate.errors import problems
 from exportgate.errors.validation import validate
 from exportgate.gate.api.paging import Page, PageSize
 from exportgate.gate.api.rules import Rules
@@ -13,11 +14,13 @@ from exportgate.gate.api.tasks import TaskViews
 from exportgate.gate.wiring import Parts
 from exportgate.i18n import in_language
 from exportgate.identity import Caller
+from exportgate.intake.repeats import IdempotencyKey, KeyedCall
 from exportgate.schedules.decisions import Whose
 from exportgate.schedules.requests import ScheduleTerms
 from exportgate.schedules.schedule import Schedule, ScheduleStatus
 from exportgate.schedules.view import DestinationView, ScheduleView, schedule_view
 from exportgate.tasks.request import ExportRequest, Note
+from exportgate.tasks.task import Task
 from exportgate.tasks.view import TaskView
 
 _LISTED_RUNS = 5
@@ -97,17 +100,40 @@ class SchedulesApi:
         with self._rules.applied(caller, "schedules.cancel"):
             return self._view(self._parts.schedules.cancel(caller, schedule_id), caller)
 
-    def resume(self, caller: Caller, schedule_id: str) -> ScheduleView:
+    def resume(self, caller: Caller, schedule_id: str, *, skip: bool = False) -> ScheduleView:
+        """With `skip`, the period at which it was paused does not run."""
         with self._rules.applied(caller, "schedules.resume"):
+            skip = validate(bool, skip, "skip")
             schedule = self._parts.schedules.own(caller.account, schedule_id)
-            return self._view(self._parts.runs.resume(caller, schedule), caller)
+            return self._view(self._parts.runs.resume(caller, schedule, skip=skip), caller)
 
-    def run(self, caller: Caller, schedule_id: str, period: datetime | None = None) -> TaskView:
+    def run(
+        self,
+        caller: Caller,
+        schedule_id: str,
+        period: datetime | None = None,
+        *,
+        again: bool = False,
+        idempotency_key: str | None = None,
+    ) -> TaskView:
         """The owner's run now, with no step-up."""
+        parts = self._parts
+
+        def make_task(task_id: str | None = None) -> Task:
+            return parts.runs.on_request(caller, schedule, period, again=again, task_id=task_id)
+
         with self._rules.applied(caller, "schedules.run"):
             period = validate(AwareDatetime | None, period, "period")
-            schedule = self._parts.schedules.own(caller.account, schedule_id)
-            return self._views.of(self._parts.runs.on_request(caller, schedule, period), caller)
+            again = validate(bool, again, "again")
+            schedule = parts.schedules.own(caller.account, schedule_id)
+            if idempotency_key is None:
+                return self._views.of(make_task(), caller)
+            key = validate(IdempotencyKey, idempotency_key, "Idempotency-Key")
+            task = KeyedCall(assessor=parts.assessor, caller=caller, key=key).once(make_task)
+            view = self._views.of(task, caller)
+            if (view.schedule_id, view.period) != (schedule.id, period):
+                raise problems.IDEMPOTENCY_KEY_REUSED()
+            return view
 
     def _view(self, schedule: Schedule, caller: Caller) -> ScheduleView:
         parts = self._parts
@@ -115,17 +141,13 @@ class SchedulesApi:
         language = self._rules.language_of(caller)
         view = schedule_view(schedule, viewer=account, now=parts.core.clock(), language=language)
         view.can_cancel = parts.schedules.may_cancel(account, schedule)
-        view.owner_gets_messages = bool(parts.core.outbox.addresses(schedule.plan.contact))
+        view.owner_gets_messages = bool(parts.core.outbox.addresses(schedule.contact))
         if view.destination:
             view.destination.label = parts.destinations.label_of(view.destination.name, language)
         if account.id == schedule.owner_id:
             runs = parts.schedules.latest_runs(schedule, _LISTED_RUNS)
             view.runs = [self._views.of(task, caller) for task in runs]
         elif view.status is ScheduleStatus.AWAITING_APPROVAL:
-            view.context = parts.requesters.context_of(
-                schedule.plan,
-                schedule.request,
-                schedule.counted_rows,
-                self._rules.wording_for(caller),
-            )
+            words = self._rules.wording_for(caller)
+            view.context = parts.requesters.context_of_schedule(schedule, words)
         return view

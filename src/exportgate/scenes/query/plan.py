@@ -36,6 +36,17 @@ class DestinationRef(BaseModel):
     fingerprint: str
 
 
+class RunRef(BaseModel):
+    """Which run of which schedule an export is."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    schedule_id: str
+    period: AwareDatetime | None
+    advice: dict[str, Any]
+    """A stored message that tells the owner how to repeat the run, if it fails."""
+
+
 class ExportPlan(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -67,7 +78,7 @@ class ExportPlan(BaseModel):
     row_limit: int
     needs_approval: bool = False
     approval_steps: tuple[ApprovalStep, ...] = ()
-    schedule_id: str | None = None
+    run: RunRef | None = None
     destination: DestinationRef | None = None
     """The file goes there, and its owner cannot download it."""
     encrypted: bool = False

@@ -9,7 +9,7 @@ from exportgate.tasks.view import TaskView
 from exportgate.web.dependencies import CurrentCaller, CurrentService
 from exportgate.web.export_body import ScheduleBody, request_in, terms_in
 from exportgate.web.routes.approvals import Verdict
-from exportgate.web.routes.tasks import StepUpProof
+from exportgate.web.routes.tasks import IdempotencyKey, StepUpProof
 from exportgate.web.strictness import RequestBody
 
 router = APIRouter(tags=["Schedules"])
@@ -17,6 +17,11 @@ router = APIRouter(tags=["Schedules"])
 
 class RunBody(RequestBody):
     period: AwareDatetime | None = None
+    again: bool = False
+
+
+class ResumeBody(RequestBody):
+    skip: bool = False
 
 
 @router.get("/export-destinations")
@@ -89,15 +94,22 @@ def cancel_schedule(
 
 @router.post("/export-schedules/{schedule_id}/resume")
 def resume_schedule(
-    schedule_id: str, caller: CurrentCaller, service: CurrentService
+    schedule_id: str, caller: CurrentCaller, service: CurrentService, body: ResumeBody | None = None
 ) -> ScheduleView:
     """Let a paused schedule go on, if it is within its approval again."""
-    return service.schedules.resume(caller, schedule_id)
+    return service.schedules.resume(caller, schedule_id, skip=bool(body and body.skip))
 
 
 @router.post("/export-schedules/{schedule_id}/run", status_code=202)
 def run_schedule(
-    schedule_id: str, caller: CurrentCaller, service: CurrentService, body: RunBody | None = None
+    schedule_id: str,
+    caller: CurrentCaller,
+    service: CurrentService,
+    body: RunBody | None = None,
+    key: IdempotencyKey = None,
 ) -> TaskView:
     """The owner's run now, with no step-up. With `period`, it is the file of that past period."""
-    return service.schedules.run(caller, schedule_id, body.period if body else None)
+    body = body or RunBody()
+    return service.schedules.run(
+        caller, schedule_id, body.period, again=body.again, idempotency_key=key
+    )

@@ -57,12 +57,15 @@ def upgrade() -> None:
     )
     op.create_table(
         "tb_export_schedule_run",
-        sa.Column("task_id", sa.Text, primary_key=True),
+        sa.Column(
+            "task_id", sa.Text, primary_key=True, comment="A restore may leave it without a task"
+        ),
         sa.Column("schedule_id", sa.Text, sa.ForeignKey("tb_export_schedule.id"), nullable=False),
         sa.Column("period", _INSTANT),
         sa.Column("on_request", sa.Boolean, nullable=False),
         sa.Column("created_at", _INSTANT, nullable=False),
         sa.Index("ix_schedule_run", "schedule_id", "created_at"),
+        sa.Index("ix_schedule_period", "schedule_id", "period"),
     )
 
 

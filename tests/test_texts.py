@@ -12,6 +12,7 @@ from exportgate.audit import events
 from exportgate.errors import failures, problems
 from exportgate.i18n import LANGUAGES, catalogue
 from exportgate.intake.step_up import Method
+from exportgate.schedules.schedule import ScheduleStatus
 from exportgate.tasks.status import Status
 from exportgate.tracing.verdicts import Verdict
 
@@ -28,6 +29,7 @@ EVENT_TYPES = [
 VALUES_BY_GROUP = {
     "console.event": EVENT_TYPES,
     "console.method": get_args(Method),
+    "console.schedule_status": list(ScheduleStatus),
     "console.status": list(Status),
     "console.verdict": get_args(Verdict),
 }

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from playwright.sync_api import expect
 
-from exportgate import Permission, Policy, Text
+from exportgate import Approvers, Permission, Policy, Text
 from tests.browser.steps import assert_accessible, button, visit
 from tests.support.site import ok
 
@@ -26,8 +26,14 @@ SET_HIDDEN = """hidden => {
 @pytest.fixture
 def site(deploy, people, person, serve):
     fields = [Text(f"name{number}", f"Name {number}", person.c.name) for number in range(60)]
-    site = deploy(people(), people("wide", fields=fields), policy=Policy(approval_rows=1))
+    two_steps = [Approvers.holding(Permission.APPROVE)] * 2
+    policy = Policy(approval_rows=1, scenes={"twice": {"approvers": two_steps}})
+    site = deploy(people(), people("wide", fields=fields), people("twice"), policy=policy)
     site.host.add("carol", permissions=[Permission.APPROVE])
+    site.host.add("ann", roles=["sales"], permissions=["people", "twice"])
+    for scene in ("people", "twice"):
+        site.admin.grant("sales", scene, ["id", "name"])
+    site.ann = site.user("ann")
     site.url = serve(site.app)
     return site
 
@@ -61,16 +67,6 @@ def card(page, reason):
 
 def counter(page):
     return page.get_by_role("link", name="Approvals", exact=True).locator(".count")
-
-
-def add_to_each_task(page, members):
-    def answer(route):
-        body = route.fetch().json()
-        for task in body["items"]:
-            task.update(members)
-        route.fulfill(json=body)
-
-    page.route("**/export-approvals?*", answer)
 
 
 @pytest.mark.parametrize("ids", ["\n".join(IDS), IDS], ids=["pasted", "list"])
@@ -190,34 +186,29 @@ def test_a_request_that_another_has_decided_gives_way_to_the_servers_words(page,
 
 
 def test_a_card_shows_its_step_the_recent_exports_and_what_has_changed(page, site):
-    ask(site, "First")
-    at = "2026-02-28T09:30:00Z"
-    given = {"account_id": "carol", "name": "<u>Carol", "comment": "Fine by me", "at": at}
-    recent = {"id": "a", "scene": "people", "created_at": at}
-    context = {
-        "recent": [
-            recent | {"status": "completed", "row_count": 1200, "downloaded": True},
-            recent | {"status": "rejected", "row_count": None, "downloaded": False},
-        ],
-        "recent_rows": 34567,
-        "changes": ["<u>Phone is no longer granted."],
-    }
-    add_to_each_task(page, {"approval": {"steps": 2, "given": [given]}, "context": context})
+    site.ann.download(site.approved(site.ann.submit("people")))
+    site.clock.advance(seconds=1)
+    site.approved(site.ann.submit("people"))
+    site.work()
+    task = site.ann.submit("twice", reason="First", csv_separator="\t")
+    site.host.accounts["carol"] = replace(site.host.accounts["carol"], name="<u>Carol")
+    ok(site.user("carol").post(f"/export-tasks/{task['id']}/approve", {"comment": "Fine by me"}))
+    site.admin.grant("sales", "twice", ["id"])
     visit(page, site, "security", "approvals")
     request = card(page, "First")
     expect(request).to_contain_text(re.compile("Approval 2 of 2.*by <u>Carol.*Fine by me"))
-    expect(request.get_by_role("alert")).to_contain_text("<u>Phone is no longer granted.")
-    expect(request).to_contain_text("34,567 rows in all")
+    expect(request.get_by_role("alert")).to_contain_text("Name")
+    expect(request).to_contain_text("Separator: Tab")
+    expect(request).to_contain_text("10 rows in all")
     request.get_by_text("The latest 2 exports").click()
-    lines = [re.compile("Ready1,200Yes"), re.compile("RejectedNo")]
+    expect(request.get_by_role("columnheader").last).to_have_text("Left the system")
+    lines = [re.compile("Ready5No"), re.compile("Ready5Yes")]
     expect(request.locator("tbody tr")).to_have_text(lines)
     assert_accessible(page)
 
 
 def test_a_change_must_be_seen_before_a_first_approval_which_leaves_the_request_waiting(page, site):
-    ask(site, "First")
-    context = {"recent": [], "recent_rows": 0, "changes": []}
-    add_to_each_task(page, {"approval": {"steps": 2, "given": []}, "context": context})
+    site.ann.submit("twice", reason="First")
     open_approvals(page, site)
     expect(card(page, "First")).to_contain_text("Approval 1 of 2")
     approve = button(page, "Approve")
@@ -225,17 +216,24 @@ def test_a_change_must_be_seen_before_a_first_approval_which_leaves_the_request_
     approve.hover()
     place = approve.bounding_box()
 
-    context["changes"] = ["The cap is now 3 rows."]
+    site.admin.grant("sales", "twice", ["id"])
     after_refreshes(page, approve.is_disabled)
     assert approve.bounding_box() == place
     button(page, "Show what changed").click()
-    expect(page.get_by_role("alert")).to_contain_text("The cap is now 3 rows.")
-
-    def still_waiting(route):
-        route.fulfill(json=route.fetch().json() | {"status": "awaiting_approval"})
-
-    page.route("**/approve", still_waiting)
-    with page.expect_request("**/approve") as sent:
-        approve.click()
-    assert sent.value.post_data_json == {"comment": "Go on"}
+    expect(page.get_by_role("alert")).to_contain_text("Name")
+    approve.click()
     expect(page.get_by_role("status")).to_contain_text("still awaits a second approver")
+
+    visit(page, site, "ann", "exports")
+    page.reload()
+    expect(page.locator(".list > li")).to_contain_text(re.compile("first of two approvals.*Go on"))
+
+
+def test_a_step_that_is_no_longer_mine_leaves_nothing_to_decide(page, site):
+    task = site.ann.submit("twice", reason="First")
+    open_approvals(page, site)
+    ok(site.security.post(f"/export-tasks/{task['id']}/approve"))
+    with page.expect_response("**/approve") as refusal:
+        button(page, "Approve").click()
+    assert refusal.value.json()["code"] == "not_your_step"
+    expect(card(page, "First")).to_have_count(0)

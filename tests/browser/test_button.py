@@ -174,7 +174,9 @@ def test_a_wrong_password_is_reported_and_a_waiting_request_can_be_cancelled(pag
 
 def test_the_console_uses_the_hosts_login_and_shows_only_what_the_account_may_use(page, site):
     page.goto(f"{site.url}/tools/gate/console")
-    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(["Exports"])
+    expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
+        ["Exports", "Schedules"]
+    )
     assert page.url == f"{site.url}/tools/gate/console/"
     expect(page.get_by_role("banner")).to_contain_text("Sample ann")
 

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 from exportgate import Console, Equals, In, Names, OneOf, Policy
 from exportgate.web import list_router
 from tests.browser.steps import assert_accessible, button, visit
+from tests.support.schedules import ask
+from tests.support.site import ok
 
 MARKUP = "<b>South</b>"
 
@@ -92,6 +94,13 @@ def test_the_requester_and_the_approver_read_the_name(new_page, start):
     page.locator("summary").first.click()
     picker(page, "Department").click()
     expect(options(page)).to_have_text(["North 10"])
+
+
+def test_a_schedules_approver_reads_the_name(page, start):
+    site = start()
+    ok(ask(site.user("ann"), {"depts": [10, 20]}, scene="people"), 201)
+    visit(page, site, "security", "approvals")
+    expect(page.get_by_role("article")).to_contain_text("Any of: [North (10), 20]")
 
 
 def test_without_names_an_id_can_still_be_given(page, start):

@@ -16,6 +16,7 @@ import { exportsPage } from "./pages/exports.js";
 import { listPage } from "./pages/list.js";
 import { lookupPage } from "./pages/lookup.js";
 import { rolesPage } from "./pages/roles.js";
+import { overseesSchedules, schedulesPage } from "./pages/schedules.js";
 import { signalsPage } from "./pages/signals.js";
 import { tracePage } from "./pages/trace.js";
 import { volumePage } from "./pages/volume.js";
@@ -57,6 +58,12 @@ const root = /** @type {HTMLElement} */ (document.querySelector("#console"));
 function ownPages(shell) {
   /** @param {Permission} permission */
   const can = (permission) => shell.me.permissions.includes(permission);
+  /** @type {Page} */
+  const schedules = {
+    path: "schedules",
+    title: text("console.schedules.title"),
+    build: (rest, query) => schedulesPage(shell, rest, query),
+  };
   /** @type {(Page & {allowed: boolean})[]} */
   const pages = [
     {
@@ -65,6 +72,7 @@ function ownPages(shell) {
       title: text("console.exports.title"),
       build: () => exportsPage(shell),
     },
+    { ...schedules, allowed: shell.scenes.length > 0 },
     {
       allowed: shell.me.is_approver,
       path: "approvals",
@@ -114,6 +122,8 @@ function ownPages(shell) {
       title: text("console.trace.title"),
       build: () => tracePage(shell),
     },
+    // It comes last for those who only oversee, since the first page opens after a login.
+    { ...schedules, allowed: shell.scenes.length === 0 && overseesSchedules(shell) },
   ];
   for (const scene of shell.scenes) {
     pages.push({

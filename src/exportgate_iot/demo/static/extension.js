@@ -1,19 +1,25 @@
 /**
- * What only the demo's console has: a tour, a switch between sample accounts, and their inboxes.
+ * What only the demo's console has: a tour, a switch between sample accounts, their inboxes, and
+ * the sample partner's folder.
  *
  * The engine's catalogues do not hold a host's texts, so each is written here with `t(en, zh)`.
  */
+
+import { tourSteps } from "./tour-steps.js";
 
 /** @import { Shell } from "../../../exportgate/web/static/console.js" */
 
 /** @type {typeof import("../../../exportgate/web/static/lib/dom.js")} */
 const { fill, h } = await importLibrary("dom");
 /** @type {typeof import("../../../exportgate/web/static/lib/parts.js")} */
-const { attempt, button, empty, outOfDate, paragraphs, select } = await importLibrary("parts");
+const { attempt, button, empty, outOfDate, paragraphs, select, table } =
+  await importLibrary("parts");
 /** @type {typeof import("../../../exportgate/web/static/lib/polling.js")} */
 const { keepFresh } = await importLibrary("polling");
+/** @type {typeof import("../../../exportgate/web/static/lib/unsaved.js")} */
+const { mayLeave } = await importLibrary("unsaved");
 /** @type {typeof import("../../../exportgate/web/static/lib/words.js")} */
-const { t } = await importLibrary("words");
+const { number, t, time } = await importLibrary("words");
 
 /**
  * This file is served from the console's `host/` folder, but lies elsewhere in the source tree.
@@ -23,95 +29,6 @@ const { t } = await importLibrary("words");
 function importLibrary(name) {
   return import(new URL(`../lib/${name}.js`, import.meta.url).href);
 }
-
-const tourSteps = () => [
-  {
-    login: "role_admin",
-    page: "roles",
-    title: t("Grant fields", "授予字段"),
-    text: t(
-      "Choose the role 新员工. Under 物联网卡, tick ICCID and a few more fields, and save. " +
-        "The mark that step 5 finds rests on the ICCID.",
-      "选择角色“新员工”，在“物联网卡”下勾选 ICCID 和另外几个字段并保存。" +
-        "第 5 步要找的标记依托于 ICCID。",
-    ),
-  },
-  {
-    login: "newcomer",
-    page: "list-iot_card",
-    title: t("Export", "发起导出"),
-    text: t(
-      "Export every card, as Excel. The file has just those fields, " +
-        "and over 5,000 rows need your password and an approval.",
-      "以 Excel 格式导出全部卡。文件只含刚授予的字段；超过 5,000 行时需要验证密码并提交审批。",
-    ),
-  },
-  {
-    login: "security",
-    page: "approvals",
-    title: t("Approve", "审批"),
-    text: t(
-      "Find the request of 示例·新员工, see what it asks for, and approve it.",
-      "找到“示例·新员工”的申请，核对内容后通过。",
-    ),
-  },
-  {
-    login: "newcomer",
-    page: "exports",
-    title: t("Download", "下载"),
-    text: t(
-      "Download the file. Then sort it, delete all but ten rows, and save it as .xlsx with all " +
-        "its columns. A file lasts 30 minutes. If it has expired, click Rerun, and do step 3 " +
-        "again if it asks for approval.",
-      "下载文件。不妨排个序、只留十行，保留所有列，再保存为 .xlsx。" +
-        "文件保留 30 分钟；如已过期，请点“重新导出”，若需审批则再做一次第 3 步。",
-    ),
-  },
-  {
-    login: "security",
-    page: "trace",
-    title: t("Trace the leak", "泄露溯源"),
-    text: t(
-      "Drop that file in, and read which export it came from. " +
-        "Saved as CSV or without the ICCID it has lost its mark, and gives candidates at best.",
-      "把改过的文件拖进来，看它出自哪次导出。" +
-        "若另存为 CSV 或去掉了 ICCID，标记会丢失，最多只能给出候选。",
-    ),
-  },
-  {
-    login: "security",
-    page: "audit",
-    title: t("Read the record", "查看审计"),
-    text: t(
-      "Open the newest “Downloaded” event, and then its Timeline: that export's whole story.",
-      "点开最新的一条“下载文件”事件，再点“时间线”，查看那次导出的完整经过。",
-    ),
-  },
-  {
-    login: "agent",
-    page: "list-refund",
-    column: "退款凭证",
-    title: t("See it as an agent", "代理视角"),
-    text: t(
-      "Only its own shops' rows, and 审批记录 and 审批附件 are empty. The table opens at its " +
-        "right end: click a file under 退款凭证 to download that voucher.",
-      "只有本店及下级的数据，“审批记录”和“审批附件”为空。" +
-        "表格会滚动到最右侧：点击“退款凭证”下的文件即可下载凭证。",
-    ),
-  },
-  {
-    login: "agent",
-    page: "list-demo_receiver",
-    title: t("Masks and encryption", "脱敏与加密"),
-    text: t(
-      "Names and phones are masked, in the file too. Export with “Without masks” ticked, " +
-        "approve it as in step 3, and come back here. The file is under Exports, encrypted, " +
-        "and its password is in your Inbox.",
-      "姓名和电话在列表和文件中都已脱敏。导出时勾选“导出明文”，按第 3 步的方法审批后再回到这一步。" +
-        "加密的文件在“导出”页，密码在收件箱。",
-    ),
-  },
-];
 
 /** @param {Shell} shell */
 export default async function extend(shell) {
@@ -124,6 +41,11 @@ export default async function extend(shell) {
       title: t("Inbox", "收件箱"),
       build: () => inboxPage(shell),
       count: () => countUnread(shell),
+    },
+    {
+      path: "partner",
+      title: t("Partner's folder", "合作方文件夹"),
+      build: () => partnerPage(shell),
     },
   );
 }
@@ -174,6 +96,10 @@ async function accountSwitch(shell, outlet) {
   const current = items.find(({ id }) => id === shell.me.id)?.login ?? "";
   choice.value = current;
   choice.onchange = attempt(outlet, async () => {
+    if (!mayLeave()) {
+      choice.value = current;
+      return;
+    }
     try {
       await switchTo(shell, choice.value);
     } catch (error) {
@@ -191,7 +117,7 @@ async function accountSwitch(shell, outlet) {
  */
 async function tourPage(shell, outlet) {
   const label = t("Go", "前往");
-  const steps = tourSteps().map(({ login, page, column, title, text }, index) => {
+  const steps = tourSteps(t).map(({ login, page, column, title, text }, index) => {
     const go = attempt(outlet, async () => {
       await switchTo(shell, login, page);
       if (column) scrollToColumn(column);
@@ -205,9 +131,9 @@ async function tourPage(shell, outlet) {
     );
   });
   const about = t(
-    "Five minutes, as four people. Each step switches the account; come back here for the next. " +
+    "Ten minutes, as five people. Each step switches the account; come back here for the next. " +
       "For a code by e-mail, open Inbox in a second tab. All data is generated.",
-    "五分钟，四个角色。每一步会自动切换账号，做完回到本页继续。" +
+    "十分钟，五个角色。每一步会自动切换账号，做完回到本页继续。" +
       "邮箱验证码请在另一个标签页的收件箱查看。所有数据均为生成的示例。",
   );
   const list = h("ol", { class: "list tour" }, steps);
@@ -274,4 +200,40 @@ async function inboxPage(shell) {
 function mailCard({ subject, body }) {
   const lines = h("div", {}, paragraphs(body.split("\n")));
   return h("article", { class: "card" }, h("h2", {}, subject), lines);
+}
+
+/** @typedef {{name: string, size: number, arrived_at: string}} ArrivedFile */
+
+/** @param {Shell} shell */
+async function partnerPage({ api }) {
+  const list = h("div");
+  const outlet = h("div", { class: "out-of-date" });
+  let shown = "";
+
+  async function refresh() {
+    const { items } = /** @type {{items: ArrivedFile[]}} */ (await api.get("demo/partner"));
+    fill(outlet);
+    if (JSON.stringify(items) === shown) return;
+    shown = JSON.stringify(items);
+    fill(list, fileTable(items));
+  }
+
+  await refresh();
+  const refreshNow = keepFresh(list, refresh, (error) => {
+    fill(outlet, outOfDate(error, refreshNow));
+  });
+  const about = t(
+    "What schedules have delivered to the folder “partner” in the demo's data folder. " +
+      "A real partner would have an SFTP server or a bucket.",
+    "定时导出投递到演示数据目录下 partner 文件夹的文件。真实的合作方通常使用 SFTP 服务器或存储桶。",
+  );
+  return [h("section", { class: "card" }, h("p", {}, about), list), outlet];
+}
+
+/** @param {ArrivedFile[]} files */
+function fileTable(files) {
+  if (files.length === 0) return empty(t("Nothing has arrived yet.", "还没有收到文件。"));
+  const headers = [t("File", "文件"), t("Bytes", "字节数"), t("Arrived", "到达时间")];
+  const lines = files.map((file) => [file.name, number(file.size), time(file.arrived_at)]);
+  return table(t("Files", "文件"), headers, lines);
 }

@@ -3,6 +3,7 @@
 import { fill, h } from "../lib/dom.js";
 import { actions, attempt, field, select, tick } from "../lib/parts.js";
 import { text } from "../lib/words.js";
+import { separators } from "./options.js";
 import { PreviewPanel } from "./summary.js";
 
 /** @import { Child } from "../lib/dom.js" */
@@ -18,18 +19,22 @@ import { PreviewPanel } from "./summary.js";
  * @param {Child | Child[]} [options.above] Shown first, such as the filters or more boxes.
  * @param {(choices: Choices) => Promise<Preview>} [options.preview] Asked when a choice changes.
  * @param {string} [options.submitLabel]
+ * @param {Record<string, unknown>} [options.initial] The format and options to start with.
  */
-export function choicesForm(granted, formats, start, { above, preview, submitLabel } = {}) {
+export function choicesForm(granted, formats, start, options = {}) {
+  const { above, preview, submitLabel, initial = {} } = options;
   const { fields, plain_fields = [] } = granted;
   const outlet = h("div");
   const panel = new PreviewPanel(outlet);
-  const radios = formats.map(({ name }, index) =>
-    h("input", { type: "radio", name: "format", value: name, checked: index === 0 }),
+  const suggested = formats.find(({ name }) => name === initial.format) ?? formats[0];
+  const radios = formats.map(({ name }) =>
+    h("input", { type: "radio", name: "format", value: name, checked: name === suggested.name }),
   );
-  const encrypt = h("input", { type: "checkbox" });
-  const plain = h("input", { type: "checkbox" });
-  const csv = csvOptions();
-  const kept = fieldChoice(granted);
+  const encrypt = h("input", { type: "checkbox", checked: initial.encrypt === true });
+  const isPlain = initial.plain === true && plain_fields.length > 0;
+  const plain = h("input", { type: "checkbox", checked: isPlain });
+  const csv = csvOptions(initial);
+  const kept = fieldChoice(granted, [initial.omit ?? []].flat());
   let shownChoices = "";
 
   /** An option at its default is left out, so that the server's policy decides. */
@@ -87,14 +92,11 @@ export function choicesForm(granted, formats, start, { above, preview, submitLab
   );
 }
 
-function csvOptions() {
-  const raw = h("input", { type: "checkbox" });
-  const separator = select([
-    [",", text("console.choices.comma")],
-    [";", text("console.choices.semicolon")],
-    ["\t", text("console.choices.tab")],
-    ["|", text("console.choices.pipe")],
-  ]);
+/** @param {Record<string, unknown>} initial */
+function csvOptions({ csv_profile, csv_separator = "," }) {
+  const raw = h("input", { type: "checkbox", checked: csv_profile === "raw" });
+  const separator = select([...separators()]);
+  separator.value = String(csv_separator);
 
   function members() {
     /** @type {Record<string, string>} */
@@ -109,10 +111,13 @@ function csvOptions() {
   return { element, members };
 }
 
-/** @param {Fields & {can_omit?: boolean}} granted */
-function fieldChoice({ fields, can_omit }) {
+/**
+ * @param {Fields & {can_omit?: boolean}} granted
+ * @param {unknown[]} omitAtFirst
+ */
+function fieldChoice({ fields, can_omit }, omitAtFirst) {
   const boxes = fields.map(({ key }) =>
-    h("input", { type: "checkbox", value: key, checked: true }),
+    h("input", { type: "checkbox", value: key, checked: !(can_omit && omitAtFirst.includes(key)) }),
   );
   const omitted = () => boxes.filter((box) => !box.checked).map((box) => box.value);
   if (!can_omit) return { element: null, omitted };

@@ -11,7 +11,7 @@ import { taskDetails } from "./task.js";
 
 /** @import { Api, Headers } from "../lib/api.js" */
 /** @import { Child } from "../lib/dom.js" */
-/** @import { ExportQuery, Fields, Format, Task } from "../lib/types.js" */
+/** @import { ExportBody, ExportQuery, Fields, Format, Task } from "../lib/types.js" */
 
 /**
  * @typedef {object} TaskPanel
@@ -68,15 +68,27 @@ export class ExportDialog {
     /** @param {import("./choices.js").Choices} choices */
     const preview = (choices) => this.#api.post("export-previews", { scene, query, ...choices });
     /** @param {import("./choices.js").Choices} choices */
-    const request = (choices) => {
-      const body = { scene, query, ...choices };
-      return this.#request({
-        subject: body,
-        post: (reason, headers) => this.#api.post("export-tasks", { ...body, reason }, headers),
-        takesReason: true,
-      });
-    };
+    const request = (choices) => this.#submit({ scene, query, ...choices });
     this.#showForm(choicesForm(granted, formats, request, { above, preview }));
+  }
+
+  /**
+   * Request an export whose choices are made, such as a saved one.
+   * @param {ExportBody} body
+   */
+  run(body) {
+    this.#generation += 1;
+    return this.#submit(body);
+  }
+
+  /** @param {ExportBody} body */
+  #submit(body) {
+    return this.#request({
+      subject: body,
+      post: (reason, headers) => this.#api.post("export-tasks", { ...body, reason }, headers),
+      takesReason: true,
+      firstReason: body.reason ?? "",
+    });
   }
 
   /**
@@ -179,8 +191,9 @@ export class ExportDialog {
    * @param {unknown} request.subject With the reason, it tells this request from any other.
    * @param {(reason: string, headers: Headers) => Promise<Task>} request.post
    * @param {boolean} request.takesReason
+   * @param {string} [request.firstReason]
    */
-  async #request({ subject, post, takesReason }) {
+  async #request({ subject, post, takesReason, firstReason = "" }) {
     const generation = this.#generation;
     /** @type {import("./step-up.js").Send} */
     const send = async (reason, proof) => {
@@ -193,8 +206,9 @@ export class ExportDialog {
       this.follow(answer.accepted, { autoSave: true });
       return null;
     };
-    const challenge = await send("");
-    if (challenge) this.#showForm(stepUpForm({ api: this.#api, challenge, send, takesReason }));
+    const challenge = await send(firstReason);
+    if (!challenge) return;
+    this.#showForm(stepUpForm({ api: this.#api, challenge, send, takesReason, firstReason }));
   }
 
   /**

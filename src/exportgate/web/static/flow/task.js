@@ -1,9 +1,11 @@
 /** What is shown beside a task's status. */
 
+import { isUnfinished } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { badge } from "../lib/parts.js";
 import { rows, text, time, timeLeft } from "../lib/words.js";
 
-/** @import { Task } from "../lib/types.js" */
+/** @import { Decision, Delivery, Task } from "../lib/types.js" */
 
 /** @param {string} line */
 const note = (line) => h("p", { class: "muted" }, line);
@@ -14,8 +16,38 @@ const warning = (line) => h("p", { class: "bad-text" }, line);
 /** @param {Task} task */
 export const taskDetails = (task) => [...statusDetails(task), ...decisionDetails(task)];
 
+/**
+ * A file that goes to a destination is never "Ready": its owner cannot download it.
+ * @param {Task} task
+ */
+export function taskBadge(task) {
+  const isCancelled = task.status === "cancelled" && task.delivery?.status !== "delivered";
+  if (!task.delivery || isUnfinished(task) || isCancelled) return badge(task.status);
+  const { status } = task.delivery;
+  const names = {
+    waiting: text("console.delivery.waiting"),
+    delivered: text("console.delivery.delivered"),
+    failed: text("console.delivery.failed"),
+  };
+  return h("span", { class: `badge ${status}` }, names[status]);
+}
+
+/**
+ * @param {Task} task
+ * @param {Delivery} delivery
+ */
+function deliveryDetails(task, { destination, delivered_at, attempts, error }) {
+  const parts = [text("console.delivery.to", { destination })];
+  if (task.file_size !== null) parts.push(rows(task.row_count ?? 0));
+  if (delivered_at) return [note([...parts, time(delivered_at)].join(" · "))];
+  const fault = error ?? task.error;
+  if (error) parts.push(text("console.delivery.attempts", { count: attempts }));
+  return [note(parts.join(" · ")), ...(fault ? [warning(fault.detail)] : [])];
+}
+
 /** @param {Task} task */
 function statusDetails(task) {
+  if (task.delivery && !isUnfinished(task)) return deliveryDetails(task, task.delivery);
   switch (task.status) {
     case "awaiting_approval":
       return [note(withTimeLeft(waitingText(task), task))];
@@ -55,17 +87,31 @@ function fileDetails(task) {
 
 /** @param {Task} task */
 function waitingText(task) {
+  if (task.approval?.given.length) return text("console.task.awaits_second");
   if (task.approvers_told) return text("console.task.approvers_notified");
   return text("console.task.in_approvers_list");
 }
 
 /** @param {Task} task */
-function decisionDetails({ decision, status }) {
-  if (!decision) return [];
+function decisionDetails({ approval, decision, status }) {
+  const lines = (approval?.given ?? []).map((given) => decisionLine(given, "approved"));
+  if (decision && status === "rejected") {
+    lines.push(decisionLine(decision, "rejected"));
+  } else if (decision && lines.length === 0) {
+    lines.push(decisionLine(decision, "approved"));
+  }
+  return lines.map(note);
+}
+
+/**
+ * @param {Decision} decision
+ * @param {"approved" | "rejected"} verdict
+ */
+export function decisionLine(decision, verdict) {
   const { name } = decision;
   const comment = decision.comment || text("console.task.no_comment");
-  if (status === "rejected") return [note(text("console.task.rejected_by", { name, comment }))];
-  return [note(text("console.task.approved_by", { name, comment }))];
+  if (verdict === "rejected") return text("console.task.rejected_by", { name, comment });
+  return text("console.task.approved_by", { name, comment });
 }
 
 /**

@@ -32,13 +32,9 @@ export class Api {
   /** It is relative to this module's own address, so it is right under any path prefix. */
   base = new URL("../../api/admin/", import.meta.url);
 
-  /**
-   * @param {() => Headers | Promise<Headers>} headers Called for each request.
-   * @param {() => void} loggedOut Called when the API refuses the token.
-   */
-  constructor(headers, loggedOut = () => {}) {
+  /** @param {() => Headers | Promise<Headers>} headers Called for each request. */
+  constructor(headers) {
     this.headers = headers;
-    this.loggedOut = loggedOut;
   }
 
   /**
@@ -160,7 +156,6 @@ export class Api {
     if (!response) throw new Problem(0, null);
     if (response.ok) return response;
     const answer = await response.json().catch(() => null); // A proxy's error page is not JSON.
-    if (answer?.code === "unauthenticated") this.loggedOut();
     if (answer?.code) refusals.dispatchEvent(new Event(answer.code));
     throw new Problem(response.status, answer);
   }

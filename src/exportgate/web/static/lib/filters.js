@@ -4,6 +4,7 @@ import { fill, h } from "./dom.js";
 import { namesOfIds } from "./options.js";
 import { chips, field, select } from "./parts.js";
 import { Picker } from "./picker.js";
+import { dayField, relativeDayInWords, takesDay } from "./relative-days.js";
 import { requireValid } from "./validity.js";
 import { text } from "./words.js";
 
@@ -19,12 +20,18 @@ const MAX_LISTED = 8;
  * @param {object} options
  * @param {Api} [options.api] With it, ids that have names are picked by name.
  * @param {Record<string, unknown>} [options.values] What the boxes start with.
+ * @param {boolean} [options.relativeDays] Whether to offer them. A host's list does not take them.
  */
-export function filterFields(scene, { api, values = {} } = {}) {
+export function filterFields(scene, { api, values = {}, relativeDays = false } = {}) {
   const fields = scene.filters.map((filter) => {
     const given = [values[filter.name] ?? []].flat().map(String);
     if (api && filter.has_names) return new Picker(api, scene, filter, given).element;
-    return field(filter.label, filledControl(filter, given));
+    if (!relativeDays || !takesDay(filter) || filter.many || filter.choices) {
+      return field(filter.label, filledControl(filter, given));
+    }
+    const isRelative = given.length === 1 && relativeDayInWords(given[0]) !== null;
+    if (isRelative) return dayField(filter, control(filter), given[0]);
+    return dayField(filter, filledControl(filter, given), "");
   });
   return h("div", { class: "grid" }, fields);
 }
@@ -167,7 +174,9 @@ function describeList(values, filter) {
 function describeValue(value, filter) {
   // A form sends every value as a string.
   const choice = choicesOf(filter).find((one) => String(one.value) === String(value));
-  return choice?.label ?? String(value);
+  const relativeDay = takesDay(filter) ? relativeDayInWords(value) : null;
+  const asGiven = typeof value === "object" ? JSON.stringify(value) : String(value);
+  return choice?.label ?? relativeDay ?? asGiven;
 }
 
 /** @param {Filter | undefined} filter */

@@ -6,7 +6,8 @@
 /**
  * @typedef {object} NameSource
  * @property {Api} api
- * @property {string} [approvalOf] A waiting task's id. The names are then its requester's.
+ * @property {`export-${"approvals" | "schedules"}/${string}`} [approvalOf]
+ *   The path of a waiting task or schedule. The names are then its requester's.
  */
 
 /** The API names no more ids in one request. */
@@ -33,7 +34,7 @@ export async function namesOfIds({ api, approvalOf }, scene, filter, ids) {
   /** @returns {Promise<Option[]>} */
   async function read() {
     if (approvalOf) {
-      const ask = () => api.get(`export-approvals/${approvalOf}/filter-names`);
+      const ask = () => api.get(`${approvalOf}/filter-names`);
       return (await once(scene, approvalOf, ask))[filter.name] ?? [];
     }
     const ask = () => api.post("export-filter-options", body);

@@ -51,9 +51,7 @@ export const paragraphs = (lines) => lines.map((line) => h("p", {}, line));
 export function failure(error, retry) {
   const problem = error instanceof Problem ? error : null;
   const status = problem?.status ?? 0;
-  let message = error instanceof Error ? error.message : String(error);
-  // The API's own text tells a program how to send its token.
-  if (problem?.body.code === "unauthenticated") message = text("console.login.ended");
+  const message = error instanceof Error ? error.message : String(error);
   const notice = h("div", { class: "notice bad", role: "alert" }, h("p", {}, message));
   const traceId = problem?.body.trace_id;
   if (traceId && status >= 500) {

@@ -5,11 +5,14 @@ import type { components, paths } from "#openapi";
 type Schemas = components["schemas"];
 
 export type Account = Schemas["AccountView"];
+export type Approval = Schemas["ApprovalView"];
 /** Beside these members, an event has those of its type. See docs/audit.md. */
 // biome-ignore lint/suspicious/noExplicitAny: OpenAPI does not describe them.
 export type AuditEvent = Pick<EventView, "seq" | "integrity" | "display"> & Record<string, any>;
 type EventView = Schemas["EventView"];
 export type Decision = Schemas["DecisionView"];
+export type Delivery = Schemas["DeliveryView"];
+export type Destination = Schemas["DestinationView"];
 export type ExportBody = Schemas["ExportBody"];
 export type ExportQuery = Schemas["ExportQuery"];
 export type Fields = Schemas["FieldsView"];
@@ -25,9 +28,13 @@ export type Match = Schemas["MatchView"];
 export type Option = Schemas["Option"];
 export type Permission = Schemas["Permission"];
 export type Preview = Schemas["PreviewView"];
+export type RequesterContext = Schemas["RequesterContext"];
+export type SavedExport = Schemas["SavedExportView"];
 export type Scene = Schemas["SceneView"];
 export type SceneAccess = Schemas["SceneAccess"];
 export type SceneGrant = Schemas["SceneGrantOut"];
+export type Schedule = Schemas["ScheduleView"];
+export type ScheduleBody = Schemas["ScheduleBody"];
 export type Selection = Schemas["Selection"];
 export type Signal = Schemas["SignalView"];
 export type StepUpMethod = Schemas["Answer"]["method"];
@@ -52,17 +59,6 @@ export interface Challenge extends ProblemBody {
   guards: Schemas["GuardView"][];
 }
 
-/** A task in `GET /export-approvals`. */
-export type WaitingTask = Task & {
-  approval?: ApprovalSteps | null;
-  context?: ApprovalContext | null;
-};
-export type ApprovalSteps = { steps: number; given: Decision[] };
-export type ApprovalContext = { recent: RecentExport[]; recent_rows: number; changes: string[] };
-type RecentExport = Pick<Task, "id" | "scene" | "status" | "row_count" | "created_at"> & {
-  downloaded: boolean;
-};
-
 /** A page of a host's list. See access/lists.py. */
 export interface Listing extends Omit<Schemas["Listing"], "columns" | "items"> {
   columns: ListColumn[];
@@ -74,17 +70,17 @@ export type ListValue = string | null | Record<string, string | null>[];
 
 // The types below find a route by its method and path, for the methods of `Api`.
 
-export type Method = "get" | "post" | "put" | "patch";
+export type Method = "get" | "post" | "put" | "patch" | "delete";
 
 /** What a route answers. It is `unknown` for a host's own route. */
 export type Answer<M extends Method, Path> =
-  Route<M, Path> extends { responses: { 200: Json<infer Value> } | { 202: Json<infer Value> } }
-    ? Value
-    : unknown;
+  Route<M, Path> extends { responses: Success<infer Value> } ? Value : unknown;
 
 /** What a route takes. It is `unknown` for a host's own route. */
 export type Body<M extends Method, Path> =
   Route<M, Path> extends { requestBody?: Json<infer Value> } ? Value : unknown;
+
+type Success<Value> = { 200: Json<Value> } | { 201: Json<Value> } | { 202: Json<Value> };
 
 type Json<Value> = { content: { "application/json": Value } };
 

@@ -16,7 +16,7 @@ class InvalidInput extends Error {}
 export function requireValid(form) {
   const boxes = /** @type {Box[]} */ ([...form.querySelectorAll("input, select, textarea")]);
   boxes.forEach(removeMessage);
-  const invalid = boxes.filter((box) => !box.validity.valid);
+  const invalid = boxes.filter((box) => !box.disabled && !box.validity.valid);
   if (invalid.length === 0) return;
   invalid.forEach(showMessage);
   form.closest("details")?.setAttribute("open", "");

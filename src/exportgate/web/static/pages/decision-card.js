@@ -12,7 +12,7 @@ import { text } from "../lib/words.js";
 /**
  * @typedef {object} Request Anything that an approver decides.
  * @property {string} key It differs from that of every other request, of any kind.
- * @property {unknown} source The API's answer. When it differs, the request has changed.
+ * @property {unknown} source What is decided. When it differs, the request has changed.
  * @property {string} title
  * @property {string} timing
  * @property {() => Child[]} details
@@ -20,7 +20,7 @@ import { text } from "../lib/words.js";
  */
 
 /** After these refusals, there is nothing left to decide. */
-const GONE = ["wrong_status", "task_not_found"];
+const GONE = ["wrong_status", "task_not_found", "schedule_not_found", "not_your_step"];
 
 export class DecisionCard {
   #title = h("h2");

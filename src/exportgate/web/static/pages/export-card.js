@@ -33,6 +33,7 @@ export function exportCard({ me }, found, why) {
     why,
     [text("console.trace.requested"), requested],
     [text("console.trace.approved"), approved],
+    [text("console.trace.delivered"), describeDelivery(found)],
     [text("console.trace.downloaded"), describeDownloads(found)],
     [
       text("console.label.filters"),
@@ -41,6 +42,13 @@ export function exportCard({ me }, found, why) {
   ]);
   const warning = h("p", { class: "notice bad" }, text("console.trace.incomplete"));
   return h("article", { class: "card" }, header, !found.is_complete && warning, details);
+}
+
+/** @param {Match | Holder} found */
+function describeDelivery({ delivery }) {
+  if (!delivery) return null;
+  const doubt = delivery.is_confirmed ? null : text("console.trace.unconfirmed");
+  return line(delivery.destination, delivery.address, time(delivery.at), doubt);
 }
 
 /** @param {Match | Holder} found */

@@ -21,7 +21,10 @@ def read_toml(path: Path, shape: type[_T]) -> _T:
     except UnicodeDecodeError:
         raise SetupError(f"{path} is not in UTF-8. Save it as that.") from None
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(f"{path} is not valid TOML: {error}.") from None
+        raise SetupError(
+            f"{path} is not valid TOML: {error}. Use only straight quotes, and put them around "
+            'a name that has other characters than A-Z and 0-9, as in ["管家".order].'
+        ) from None
     except ValidationError as error:
         # Pydantic's own message repeats the value, which may be a password.
         first = error.errors()[0]

@@ -192,3 +192,16 @@ def test_a_table_and_a_view_with_each_odd_type_can_be_exported(db, backend, init
     (row,) = written.rows("t")
     assert (len(row), all(row)) == (len(odd) + 1, True)
     assert written.rows("v") == [row]
+
+
+@pytest.mark.backends("sqlite")
+@pytest.mark.parametrize(
+    "remark",
+    ["租户电话13876411303", "ask a@example.com", "or +49 30 1234567", "Sample 07700 900001"],
+)
+def test_a_remark_with_personal_data_in_it_is_left_out(db, init, remark):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, remark text, title text)")
+    db.execute(f"INSERT INTO t VALUES (1, '{remark}', 'Order SO13876411303 of 2026-03-05')")
+    written = init()
+    assert written.rows("t") == [["1", "Order SO13876411303 of 2026-03-05"]]
+    assert '# "remark" is left out: its text holds phone numbers' in written.code

@@ -166,6 +166,31 @@ def test_a_paused_schedule_says_why_and_can_be_asked_for_again_or_resumed(page, 
     expect(card.locator("header .badge")).to_have_text("Active")
 
 
+def test_a_run_whose_answer_is_lost_is_made_once(page, site):
+    def lose_answer(route):
+        route.fetch()
+        route.abort()
+
+    schedule = active(site, destination="partner")
+    visit(page, site, "ann", "schedules")
+    page.route("**/run", lose_answer, times=1)
+    button(page, "Run now").click()
+    expect(page.get_by_role("alert")).to_be_visible()
+    with page.expect_response("**/run"):
+        button(page, "Run now").click()
+    assert len(current(site, schedule)["runs"]) == 1
+
+
+def test_a_run_over_the_ceiling_can_be_skipped(page, site, db):
+    schedule = active(site, max_rows=1, destination="partner")
+    db.execute("UPDATE sale SET dept = 1")
+    visit(page, site, "ann", "schedules")
+    button(page, "Run now").click()
+    button(page, "Skip that run and resume").click()
+    expect(page.get_by_role("article").locator("header .badge")).to_have_text("Active")
+    assert current(site, schedule)["runs"] == []
+
+
 def test_an_overseer_cancels_only_after_a_question(page, site):
     schedule = active(site)
     rejected = ok(ask(site.ann, name="Second"), 201)

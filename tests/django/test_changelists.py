@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.django_site import MANAGE, Staff, serving_django
 from tests.support.files import read_csv
+from tests.support.schedules import act, ask
 from tests.support.users import ok, refused
 
 pytestmark = pytest.mark.slow
@@ -16,6 +17,7 @@ ORDER_QUERIES = [
     "placed_at__year=2025&placed_at__month=3&o=2.-5",
     "placed_at__gte=2025-10-26+00:00:00%2B02:00&placed_at__lt=2025-10-28+00:00:00%2B01:00",
     "total__gte=990.10",
+    "total__gte=990.10&o=1",
     "total__lt=40&o=-2.4",
 ]
 PARCEL_QUERIES = [
@@ -130,3 +132,16 @@ def test_djangos_check_names_a_wrong_declaration(project):
     command = [*MANAGE, "shell", "--no-imports", "--command", program]
     lines = subprocess.check_output(command, env=project, text=True).splitlines()
     assert [cause for cause, line in zip(MISTAKES, lines, strict=True) if cause not in line] == []
+
+
+@pytest.mark.backends("sqlite")
+def test_a_schedule_gives_the_changelists_rows(project):
+    with serving_django(project) as url:
+        admin, boss = Staff(url, "admin"), Staff(url, "boss")
+        query = "total__gte=990.10"
+        schedule = ok(ask(admin, {"changelist": query}, scene="shop_order"), 201)
+        (waiting,) = ok(boss.get("/export-schedules", whose="to_decide"))["items"]
+        assert waiting["context"]["changes"] == []
+        ok(act(boss, waiting, "approve"))
+        rows = read_csv(admin.download(ok(act(admin, schedule, "run"), 202)))
+        assert [row[0] for row in rows[1:]] == admin.listed("shop/order", query)

@@ -66,6 +66,7 @@ def build_command() -> typer.Typer:
         help="Governed bulk exports from an admin system's database.",
         no_args_is_help=True,
         add_completion=False,
+        rich_markup_mode=None,  # Its tables cut long defaults and names short.
         pretty_exceptions_enable=False,
     )
     _add_plugin_commands(command)

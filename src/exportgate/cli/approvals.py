@@ -8,6 +8,12 @@ import typer
 
 from exportgate.cli.client import CommandError, Password, Token, Url, User, connect, printable
 
+_OUTCOMES = {
+    "awaiting_approval": "has its first approval, and awaits the second",
+    "pending": "is approved, and will now run",
+    "rejected": "is rejected",
+}
+
 
 def approvals(
     url: Url = "http://127.0.0.1:8000",
@@ -31,7 +37,7 @@ def approvals(
             action = "approve" if approve else "reject"
             path = f"/export-tasks/{task_id.strip()}/{action}"
             task = client.call("POST", path, json={"comment": comment})
-            typer.echo(f"Task {task['id']} is now {task['status']}.")
+            typer.echo(f"Task {task['id']} {_OUTCOMES.get(task['status'], task['status'])}.")
             return
         waiting = list(client.items("/export-approvals"))
     for task in waiting:
@@ -57,7 +63,7 @@ def decision_lines(request: dict[str, Any]) -> Iterator[str]:
         if guard["guard"] == "approval":
             yield f"  Why:     {guard['detail']}"
     for given in request["approval"]["given"]:
-        yield f"  Approved by {given['name']}: {given['comment'] or '-'}"
+        yield f"  Approved by {given['name']}. {given['comment'] or ''}".rstrip()
     context = request["context"]
     if context:
         yield f"  Exported in 30 days: {context['recent_rows']:,} rows"

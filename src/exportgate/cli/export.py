@@ -243,7 +243,7 @@ def _wait_for_file(client: Client, task: dict[str, Any], progress: Progress) -> 
         client.call("POST", f"/export-tasks/{task['id']}/cancel")
         raise
     if task["status"] != Status.COMPLETED:
-        why = f": {task['error']['detail']}" if task["error"] else "."
+        why = f": {task['error']['detail']} [{task['error']['code']}]" if task["error"] else "."
         raise CommandError(
             f"The export ended as {task['status']}{why} [trace id {task['trace_id']}]"
         )

@@ -1,4 +1,4 @@
-"""`exportgate schedules`: list schedules, decide on one, or run one unattended."""
+"""`exportgate schedules`: request a schedule, decide on one, or run one unattended."""
 
 import json
 import time
@@ -19,14 +19,51 @@ from exportgate.cli.client import (
     printable,
 )
 from exportgate.cli.download import draft_for
-from exportgate.cli.export import out_path, save_file
+from exportgate.cli.export import Filters, out_path, read_filters, save_file
+from exportgate.cli.step_up import post_with_step_up
 
-schedules = typer.Typer(help="List, decide on and run schedules.", no_args_is_help=True)
+schedules = typer.Typer(help="Request, list, decide on and run schedules.", no_args_is_help=True)
 
 ScheduleId = Annotated[str, typer.Argument(metavar="SCHEDULE", help="The schedule's id.")]
 Comment = Annotated[str | None, typer.Option(help="Goes to the owner and into the audit log.")]
 
 _LOCAL = "http://127.0.0.1:8000"
+
+
+@schedules.command()
+def create(
+    scene: Annotated[str, typer.Argument(help="The scene's name.")],
+    cron: Annotated[str, typer.Option(help="Such as '0 6 * * *' for every day at 6:00.")],
+    reason: Annotated[str, typer.Option(help="The approver reads it.")],
+    format_: Annotated[str, typer.Option("--format")] = "csv",
+    filters: Filters = None,
+    destination: Annotated[str | None, typer.Option(help="Without one, you get a link.")] = None,
+    timezone: Annotated[str | None, typer.Option(help="The zone of --cron.")] = None,
+    name: Annotated[str | None, typer.Option(help="What people see.")] = None,
+    max_rows: Annotated[int | None, typer.Option(help="The most rows in one run.")] = None,
+    days: Annotated[int | None, typer.Option(help="How long it lasts. At most 90.")] = None,
+    url: Url = _LOCAL,
+    user: User = None,
+    password: Password = None,
+    token: Token = None,
+) -> None:
+    """Ask for a schedule. It passes step-up, and then awaits approval."""
+    body = {
+        "scene": scene,
+        "format": format_,
+        "query": {"filters": read_filters(filters or [])},
+        "cron": cron,
+        "reason": reason,
+        "destination": destination,
+        "timezone": timezone,
+        "name": name,
+        "max_rows": max_rows,
+        "days": days,
+    }
+    with connect(url, user, password, token) as client:
+        schedule = post_with_step_up(client, "/export-schedules", body=body, method=None)
+    for line in _lines(schedule):
+        typer.echo(printable(line))
 
 
 @schedules.command("list")
@@ -150,7 +187,7 @@ def _lines(schedule: dict[str, Any]) -> Iterator[str]:
     if schedule["next_runs"]:
         yield f"  Next:    {schedule['next_runs'][0]}"
     for task in schedule["runs"]:
-        outcome = f"delivery {task['delivery']['status']}" if task["delivery"] else task["status"]
+        outcome = task["delivery"]["status"] if task["delivery"] else task["status"]
         yield f"  Run:     {task['period'] or task['created_at']}  {outcome}"
     if schedule["error"]:
         yield f"  Problem: {schedule['error']['detail']}"

@@ -38,7 +38,7 @@ _MASKS = {
     "ID_NUMBER": (
         r"身份证|证件号|护照"
         r"|passport|national_?id|id_?card|identity_?(no|num|card)|social_?security"
-        r"|(^|_)(ssn|sfz\w*|(id|cert|tax)_?(no|num|number)|tax_?id)(_|$)",
+        r"|(^|_)(ssn|sfz\w*|(id|cert|tax|nhs)_?(no|num|number)|tax_?id)(_|$)",
         r"[1-9]\d{5}((19|20)\d\d[01]\d[0-3]\d{4}[\dXx]|\d\d[01]\d[0-3]\d{4})|\d{3}-\d\d-\d{4}",
     ),
     "BANK_CARD": (
@@ -48,11 +48,17 @@ _MASKS = {
     ),
     "PHONE": (
         r"手机|电话|传真|联系方式|phone|(?<!auto)mobile|msisdn|(^|_)(tel|tel_?no|fax|cell)\d*(_|$)",
-        r"(\+?86[ -]?)?1[3-9]\d([ -]?\d{4}){2}|0\d{2,3}-\d{7,8}"
+        r"(\+?86[ -]?)?1[3-9]\d([ -]?\d{4}){2}|0\d{2,3}-\d{7,8}|0[1-9]\d{3} \d{6}"
         r"|\+\d[\d ()-]{7,20}|\(?\d{3}\)?[ -]\d{3}-\d{4}",
     ),
     "EMAIL": (r"邮箱|e_?mail|(^|_)mail\d*(_|$)", r"[^@\s]+@[\w.-]+\.\w+"),
 }
+# A mobile number, an ID number or an e-mail address inside a longer text, such as a remark.
+_PERSONAL_IN_TEXT = re.compile(
+    r"(?<![0-9A-Za-z])(1[3-9]\d{9}|[1-9]\d{5}(19|20)\d\d[01]\d[0-3]\d{4}[\dXx])(?![0-9A-Za-z])"
+    r"|\+\d[\d ()-]{9,20}|\d{3}-\d{3}-\d{4}|\w@[\w-]+\.[A-Za-z]"
+    r"|(?<![\w.-])0[1-9]\d{1,3}[ -]?\d{3,4}[ -]?\d{3,4}(?![\w-])"
+)
 # An integer named like `has_password` or `phone_verified` holds no password or phone.
 _FLAG = re.compile(r"^(is|has)_|_(verified|enabled|confirmed|count|type)$")
 _ID = re.compile(r"(^|_)(id|uuid|guid|no|code)$|编号$")
@@ -186,6 +192,8 @@ def _choose_for(column: Column, kind: Holds, samples: Sequence[str]) -> Choice:
     for mask in _MASKS:
         if _needs_mask(mask, names, samples):
             return Choice("Text", f"mask=masks.{mask}")
+    if kind is Holds.TEXT and not is_id and any(map(_PERSONAL_IN_TEXT.search, samples)):
+        return Choice.left_out("its text holds phone numbers, ID numbers or e-mail addresses")
 
     if kind is Holds.DECIMAL and not is_id:
         return _choose_for_decimal(column)

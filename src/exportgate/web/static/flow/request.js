@@ -39,4 +39,4 @@ export class Requests {
 }
 
 /** `crypto.randomUUID` is missing on a page that is served without TLS. */
-const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+export const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -1,6 +1,7 @@
 /** One schedule, with its latest runs and what can be done with it. Only a click starts a run. */
 
 import { ExportDialog } from "../flow/dialog.js";
+import { randomKey } from "../flow/request.js";
 import { decisionLine } from "../flow/task.js";
 import { addressOf } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
@@ -17,6 +18,8 @@ import { taskRow } from "./task-row.js";
 /** @param {Schedule} schedule */
 const isLive = ({ status }) => ["awaiting_approval", "active", "paused"].includes(status);
 
+const TOO_MANY_ROWS = ["over_ceiling", "over_cap", "too_many_rows"];
+
 export class ScheduleCard {
   #status = h("span", { role: "status" });
   #notices = h("div", { class: "stack" });
@@ -29,6 +32,8 @@ export class ScheduleCard {
   #shown = new Map();
   /** It goes up with each request, so that a late answer cannot replace a newer one. */
   #turn = 0;
+  /** It stays until a run is accepted, so a click after a lost answer makes no second run. */
+  #runKey = randomKey();
   #shell;
   #schedule;
   #period;
@@ -149,6 +154,10 @@ export class ScheduleCard {
     if (this.#isOwn && status === "paused") {
       const resume = this.#onClick(() => this.#change("resume"));
       buttons.push(button(text("console.schedules.resume"), resume));
+      if (TOO_MANY_ROWS.includes(schedule.error?.code ?? "")) {
+        const skip = this.#onClick(() => this.#change("resume", { skip: true }));
+        buttons.push(button(text("console.schedules.skip_and_resume"), skip));
+      }
     }
     if (this.#isOwn && (status === "paused" || !isLive(schedule))) {
       const href = addressOf("schedules/new", { again: id });
@@ -179,7 +188,9 @@ export class ScheduleCard {
 
   async #run() {
     const path = /** @type {const} */ (`export-schedules/${this.#schedule.id}/run`);
-    const task = await this.#shell.api.post(path, { period: this.#period });
+    const headers = { "Idempotency-Key": this.#runKey };
+    const task = await this.#shell.api.post(path, { period: this.#period, again: false }, headers);
+    this.#runKey = randomKey();
     if (task.delivery || !this.element.isConnected) return;
     this.#dialog.open();
     this.#dialog.follow(task, { autoSave: true });
@@ -190,9 +201,13 @@ export class ScheduleCard {
     if (confirm(text("console.schedules.cancel_question", { name }))) await this.#change("cancel");
   }
 
-  /** @param {"cancel" | "resume"} action */
-  async #change(action) {
-    const changed = await this.#shell.api.post(`export-schedules/${this.#schedule.id}/${action}`);
+  /**
+   * @param {"cancel" | "resume"} action
+   * @param {{skip: boolean}} [body]
+   */
+  async #change(action, body) {
+    const path = /** @type {const} */ (`export-schedules/${this.#schedule.id}/${action}`);
+    const changed = await this.#shell.api.post(path, body);
     this.#turn += 1;
     this.#show(changed);
     this.element.focus({ preventScroll: true });

@@ -11,6 +11,7 @@ are unmarked on purpose, so that the fast tier covers every package.
 """
 
 import gc
+import itertools
 import os
 import shutil
 import sqlite3
@@ -65,7 +66,19 @@ def pytest_collection_modifyitems(items):
 def pytest_collection_finish():
     """Keep the garbage collector off the imported modules. That saves a tenth of the run."""
     gc.freeze()
-    gc.set_threshold(20_000, 20, 20)
+    gc.set_threshold(20_000, 20, 1_000_000)
+
+
+_finished_tests = itertools.count(1)
+
+
+def pytest_runtest_logfinish():
+    """Run full collections only between tests.
+
+    Late in a run, one can take longer than PostgreSQL lets a transaction of ours stay idle.
+    """
+    if next(_finished_tests) % 300 == 0:
+        gc.collect()
 
 
 @pytest.fixture(autouse=True)

@@ -27,6 +27,12 @@ def test_it_shows_the_filters_the_rows_and_the_columns_that_the_file_has(page, s
     assert (shown, len(rows)) == (["Status: Idle", "Name: a", *header], 2)
 
 
+def test_a_misspelt_filter_is_not_called_no_filter(page, site):
+    dialog = open_dialog(page, site, "{ statuss: 1 }")
+    expect(dialog.get_by_role("alert")).to_contain_text("statuss")
+    expect(dialog.get_by_text("all your rows")).to_be_hidden()
+
+
 def test_it_says_when_nothing_is_filtered_and_cuts_a_long_list_short(page, site):
     dialog = open_dialog(page, site, "{ status: '', phone: null, pageSize: 10, params: {} }")
     expect(dialog).to_contain_text("No filter: all your rows")

@@ -93,6 +93,8 @@ def test_a_missing_file_is_not_called_a_download(page, site):
     button(page, "Download").click()
     expect(page.get_by_role("alert")).to_contain_text("no longer in the file store")
     expect(page.get_by_text("download has started")).to_have_count(0)
+    expect(page.get_by_role("dialog")).not_to_contain_text("Ready")
+    expect(button(page, "Download")).to_have_count(0)
     button(page, "Close").click()
     expect(button(page, "Export")).to_be_visible()
 

@@ -48,6 +48,19 @@ def exported_ids(page, site, label):
     return [int(row[0]) for row in read(file, "xlsx")[1:]]
 
 
+def test_other_ticks_let_go_of_the_file_of_the_earlier_ones(page, site):
+    visit(page, site, "ann", "list-people")
+    box(page, 1).check()
+    button(page, "Export 1 selected").click()
+    button(page, "Start export").click()
+    expect(button(page, "Cancel export")).to_be_visible()
+    button(page, "Close").click()
+    site.work()
+    expect(button(page, "Ready")).to_be_visible()
+    box(page, 2).check()
+    assert exported_ids(page, site, "Export 2 selected") == [1, 2]
+
+
 def test_ticks_are_kept_across_pages_and_exported_within_the_scope(page, site, db):
     visit(page, site, "ann", "list-people")
     box(page, 1).check()

@@ -132,6 +132,8 @@ def test_a_file_that_the_store_has_lost_is_gone_and_not_retryable(site):
     refused(site.admin.call("GET", ticket), 410, "file_missing")
     refused(site.admin.post(f"/export-tasks/{task['id']}/download-ticket"), 410, "file_missing")
     assert site.events("export.downloaded") == []
+    assert site.admin.task(task)["status"] == "expired"
+    assert site.admin.download(ok(site.admin.post(f"/export-tasks/{task['id']}/rerun"), 202))
 
 
 @pytest.mark.parametrize(

@@ -161,12 +161,19 @@ def stored_as_text(db, texts, field):
     return scene_of(db, table, [field("v", "V", value)])
 
 
+def test_a_float_is_read_as_any_version_of_sqlite_writes_it(db, deploy):
+    texts = ["0.33333333333333331", "0.33333333333333332", "8770401989.326891"]
+    content = deploy(stored_as_text(db, texts, Number)).admin.file("things", "parquet")
+    assert table_of(content)["V"].to_pylist() == [1 / 3, 1 / 3, 8770401989.32689]
+
+
 @pytest.mark.parametrize(
     ("field", "text", "type_"),
     [
         (Integer, str(2**63), "BIGINT"),
         (Decimal, "1" + "0" * 36, "DECIMAL(38, 2)"),
         (Number, str(2**53 + 1), "DOUBLE"),
+        (Number, "12345678901234569", "DOUBLE"),
         (Number, "0.1234567890123456789", "DOUBLE"),
         (Date, "infinity", "DATE"),
         (Date, "0000-01-01", "DATE"),

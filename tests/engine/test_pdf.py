@@ -38,7 +38,7 @@ from tests.support.mail import running_smtp
 from tests.support.server import environment_of, run, serving
 from tests.support.site import build_gate, ok, refused
 
-pytestmark = pytest.mark.backends("sqlite")
+pytestmark = [pytest.mark.slow, pytest.mark.backends("sqlite")]
 
 UNGUARDED = Policy(full_rows=None, approval_rows=None, daily_rows=None)
 

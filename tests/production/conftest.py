@@ -4,10 +4,6 @@ from contextlib import closing
 
 import pytest
 
-HERE = "datname = current_database()"
-TOKEN = "sample-metrics-token"
-SECRETS = [f"sample-master-secret-of-32-chars-{number}" for number in range(2)]
-
 
 @pytest.fixture
 def back_up(backend, request, place, tmp_path):

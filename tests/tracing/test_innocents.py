@@ -13,7 +13,7 @@ from tests.support.files import read_csv
 from tests.support.site import ok
 from tests.tracing.test_inquiries import inquire, named, resaved
 
-pytestmark = pytest.mark.backends("sqlite")
+pytestmark = [pytest.mark.slow, pytest.mark.backends("sqlite")]
 
 SYLLABLES = ["an", "bel", "cor", "dun", "el", "far", "gil", "hov", "is", "jun", "kar", "lom"]
 

@@ -25,6 +25,8 @@ from tests.support.files import read, read_csv
 from tests.support.server import environment_of, serving
 from tests.support.site import ok, refused
 
+pytestmark = pytest.mark.slow  # Each upload is read in a process of its own.
+
 IDS = {
     "long ids": lambda n: f"8986000000000000{n:04}",
     "Chinese text": lambda n: f"示例（{n}）号",
@@ -429,7 +431,6 @@ def test_what_cannot_be_read_is_refused_with_its_cause(site):
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["sqlite"])
 def test_the_command_tells_the_answer(db, place, tmp_path):
     db.table("item", {"id": sa.Integer, "name": sa.Text}, [(1, "a")])

@@ -23,6 +23,8 @@ from tests.support.business import Business
 from tests.support.pictures import as_jpeg, page_of, photographed, scanned
 from tests.support.site import Site, build_gate
 
+pytestmark = pytest.mark.slow  # They start LibreOffice.
+
 SECRET = "sample-master-secret-of-32-chars"
 KEY = Key(SECRET)
 TASK_IDS = [f"task {number}" for number in range(1000)]

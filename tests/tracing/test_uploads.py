@@ -29,6 +29,8 @@ from exportgate.tracing.uploads import limits
 from tests.support import costly_uploads
 from tests.support.files import libreoffice
 
+pytestmark = pytest.mark.slow  # Each upload is read in a process of its own.
+
 CODE = "Y44M-AHEN-P9T6"
 LINES = ['8986001,"张三",12', '"8986002",Bob,"13"', '8986003,"Cy",14']
 CSV = "\r\n".join(LINES)

@@ -19,9 +19,10 @@ from exportgate.identity import Account, Caller, Identity, identify
 from exportgate.keys import Keys
 from exportgate.state import State
 from exportgate.storage import CHUNK_BYTES, Storage
+from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.seal import unsealed
 from exportgate.tasks.status import Status, wrong_status
-from exportgate.tasks.store import find_own_task, save_part
+from exportgate.tasks.store import find_own_task, save_part, update_task
 from exportgate.tasks.task import File, Task
 
 _RECHECK_INTERVAL = timedelta(seconds=3)
@@ -47,6 +48,7 @@ class Downloads:
     tickets: Tickets
     planner: Planner
     identity: Identity
+    lifecycle: Lifecycle
     log: AuditLog
     keys: Keys
     clock: Clock
@@ -58,6 +60,7 @@ class Downloads:
         key, _ = self._downloadable_file(caller.account, task)
         # A page hands the address to the browser, and never learns how that request ends.
         if self.storage.size(key) is None:
+            self._expire(caller.account, task_id)
             raise problems.FILE_MISSING()
         return self.tickets.issue(caller, task)
 
@@ -90,6 +93,14 @@ class Downloads:
             span=span,
             chunks=self._stream(caller, task, file, len(span), checked_at=self.clock()),
         )
+
+    def _expire(self, account: Account, task_id: str) -> None:
+        """A task without its file must not go on being offered. It can then be rerun."""
+        with self.state.writing() as connection:
+            task = find_own_task(connection, account, task_id, lock=True)
+            if task.status == Status.COMPLETED:
+                task = update_task(connection, task, expires_at=self.clock())
+                self.lifecycle.expire(connection, task)
 
     def _record(self, caller: Caller, task_id: str, span: range) -> None:
         with self.state.writing() as connection:

@@ -9,6 +9,7 @@ from exportgate.scenes.cells import Column, Kind
 from exportgate.scenes.formatting import TIME_FORMAT
 
 _DECIMAL_DIGITS = 38  # The most that common readers take.
+_FLOAT_DIGITS = 17
 _UNKNOWN_YEAR = "0000"  # As MySQL stores it.
 
 
@@ -87,4 +88,9 @@ def _fits_a_float(text: str) -> bool:
     """Whether the text is a float, as databases write one: shortest, or with 17 digits."""
     exact = Decimal(text)
     nearest = float(text)
-    return exact.is_nan() or exact in (Decimal(repr(nearest)), Decimal(f"{nearest:.17g}"))
+    if exact.is_nan() or exact in (Decimal(repr(nearest)), Decimal(f"{nearest:.17g}")):
+        return True
+    # Newer SQLite versions may be off by one in the 17th digit. A whole number must stay exact.
+    last_digit = Decimal(1).scaleb(exact.adjusted() - _FLOAT_DIGITS + 1)
+    is_short_enough = len(exact.as_tuple().digits) <= _FLOAT_DIGITS
+    return is_short_enough and last_digit < 1 and abs(exact - Decimal(nearest)) <= last_digit

@@ -218,6 +218,7 @@ class Parts:
             tickets=self.tickets,
             planner=self.planner,
             identity=self.identity,
+            lifecycle=core.lifecycle,
             log=core.log,
             keys=core.keys,
             clock=core.clock,

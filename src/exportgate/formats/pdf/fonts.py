@@ -40,12 +40,9 @@ class Font:
             scale = EM / font["head"].unitsPerEm
             metrics = font["hmtx"].metrics
             glyphs = font.getBestCmap().items()
-            return {chr(code): round(metrics[glyph][0] * scale) for code, glyph in glyphs}
-
-    @cached_property
-    def characters(self) -> frozenset[str]:
-        """With the line break, which needs no glyph."""
-        return frozenset([*self.widths, "\n"])
+            # Tens of thousands of Chinese characters have one width. They share one object.
+            scaled = {width: round(width * scale) for width, _ in metrics.values()}
+            return {chr(code): scaled[metrics[glyph][0]] for code, glyph in glyphs}
 
 
 class Fonts:
@@ -65,8 +62,9 @@ class Fonts:
 
         A text in one font is one string in the file, which every reader extracts whole.
         """
+        needed = set(text) - {"\n"}  # A line break needs no glyph.
         for single in self._singles:
-            if single.fonts[0].characters.issuperset(text):
+            if single.widths.keys() >= needed:
                 return single
         return self
 

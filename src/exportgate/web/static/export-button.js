@@ -120,6 +120,14 @@ export class ExportButton extends HTMLElement {
     await this.#begin().catch((error) => this.#showError(error));
   }
 
+  /** Let go of the task that the button shows, as when the list now shows other rows. */
+  forget() {
+    if (!this.#task) return;
+    this.#turn += 1;
+    this.#dialog.reset();
+    this.#track(null);
+  }
+
   get #scene() {
     return this.getAttribute("scene") ?? "";
   }

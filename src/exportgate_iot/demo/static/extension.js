@@ -199,7 +199,10 @@ async function inboxPage(shell) {
 /** @param {Mail} mail */
 function mailCard({ subject, body }) {
   const lines = h("div", {}, paragraphs(body.split("\n")));
-  return h("article", { class: "card" }, h("h2", {}, subject), lines);
+  // The link always leads to a page of this console, whatever address the mail has.
+  const href = body.match(/#\/schedules\/\w+(\?period=[\w%.-]+)?/)?.[0];
+  const link = href && h("a", { href }, t("Open the schedule", "打开定时导出"));
+  return h("article", { class: "card" }, h("h2", {}, subject), lines, link);
 }
 
 /** @typedef {{name: string, size: number, arrived_at: string}} ArrivedFile */

@@ -263,7 +263,7 @@ export class ExportDialog {
    * @param {Task} task
    * @param {TaskPanel} panel
    */
-  async #save(task, { outlet }) {
+  async #save(task, panel) {
     const generation = this.#generation;
     const forget = () => {
       if (generation !== this.#generation) return;
@@ -274,11 +274,15 @@ export class ExportDialog {
       await this.#api.download(task);
     } catch (error) {
       const isFileGone = error instanceof Problem && error.status === 410;
-      if (isFileGone) forget();
+      if (isFileGone) {
+        fill(panel.state, h("p", { class: "row" }, badge("expired"), task.file_name));
+        this.#showButtons({ ...task, status: "expired" }, panel);
+        forget();
+      }
       throw error;
     }
     const message = text("console.download_started");
-    fill(outlet, h("p", { class: "notice good", role: "status" }, message));
+    fill(panel.outlet, h("p", { class: "notice good", role: "status" }, message));
     forget();
   }
 }

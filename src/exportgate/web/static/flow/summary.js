@@ -23,7 +23,7 @@ const SEPARATORS = [/[\r\n\u2028\u2029]/, /\t/, /[;\uff1b|]/, /[,\uff0c\u3001]/,
 export function filterSummary(filters, scene, { api, words } = {}) {
   const applied = appliedFilters(filters, scene);
   /** @type {Node | string} */
-  let shown = h("p", {}, text("console.summary.no_filter"));
+  let shown = h("p", { class: "all-rows" }, text("console.summary.no_filter"));
   if (words) {
     if (words.length > 0) shown = chips(words);
   } else if (Object.keys(applied).length > 0) {

@@ -41,6 +41,7 @@ export async function listPage(shell, scene) {
       ticks.clear();
       fill(aboutTicks, text("console.list.unticked"));
     }
+    if (JSON.stringify(filters) !== JSON.stringify(searched?.filters)) exportShown.forget();
     pushFilters(filters);
     showRows(filters);
   }
@@ -69,6 +70,7 @@ export async function listPage(shell, scene) {
 
   function showTicks() {
     const { count } = ticks;
+    exportShown.forget();
     const untick = button(text("console.list.untick", { count }), () => ticks.clear());
     fill(aboutTicks, count > 0 && untick);
     fill(exportShown, count > 0 && text("console.list.export_selected", { count }));

@@ -183,7 +183,15 @@ export class ScheduleCard {
    * @param {() => Promise<void>} action
    */
   #onClick(action) {
-    return attempt(this.#outlet, () => action().finally(this.refreshNow));
+    return attempt(this.#outlet, async () => {
+      const before = this.#schedule.status;
+      try {
+        await action().finally(this.refreshNow);
+      } catch (error) {
+        // If this has paused it, the card's own notice says why.
+        if (before === "paused" || this.#schedule.status !== "paused") throw error;
+      }
+    });
   }
 
   async #run() {

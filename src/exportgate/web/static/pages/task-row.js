@@ -53,12 +53,22 @@ export function taskRow({ api, me }, task, rerunDialog) {
     }
     if (task.delivery) return null; // Its file goes only to the destination.
     if (task.status === "completed") {
-      return rowButton(text("console.download"), () => api.download(task));
+      return rowButton(text("console.download"), download);
     }
     if (rerunDialog && ["failed", "expired"].includes(task.status)) {
       return rowButton(text("console.exports.rerun"), () => rerunDialog.rerun(task));
     }
     return null;
+  }
+
+  /** A download that fails may have shown that the file is gone. */
+  async function download() {
+    try {
+      await api.download(task);
+    } catch (error) {
+      await api.get(`export-tasks/${task.id}`).then(update, () => {});
+      throw error;
+    }
   }
 
   async function cancel() {

@@ -41,6 +41,11 @@ class _Entry(NamedTuple):
     """Empty for events without an account."""
 
 
+_UPDATE = actor_table.update().where(
+    *(actor_table.c[name] == sa.bindparam(f"of_{name}") for name in _Entry._fields)
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Appearance:
     """An account had this name, login or address in some events between these two."""
@@ -94,8 +99,8 @@ def _index_batch(connection: sa.Connection) -> None:
         for entry in _entries_of(row):
             seqs_by_entry.setdefault(entry, []).append(row.seq)
     for entry, seqs in seqs_by_entry.items():
-        known = actor_table.update().filter_by(**entry._asdict()).values(last_seq=seqs[-1])
-        if connection.execute(known).rowcount == 0:
+        of_entry = {f"of_{name}": value for name, value in entry._asdict().items()}
+        if connection.execute(_UPDATE, of_entry | {"last_seq": seqs[-1]}).rowcount == 0:
             span = {"first_seq": seqs[0], "last_seq": seqs[-1]}
             connection.execute(actor_table.insert(), entry._asdict() | span)
     if rows:

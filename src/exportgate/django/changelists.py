@@ -1,7 +1,7 @@
 """A changelist's rows, as the SQL that Django compiles for them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -91,9 +91,11 @@ class ChangelistRows:
         if not queryset.query.distinct_fields:  # DISTINCT ON picks its rows by the order.
             keys = keys.order_by()
         try:
-            sql, values = keys.query.get_compiler(queryset.db).as_sql(with_col_aliases=True)
+            sql, values = _sql_of(keys)
         except EmptyResultSet:
             return None
+        all_rows: QuerySet[Any] = QuerySet(queryset.model, using=queryset.db)
+        all_keys = all_rows.values(**{KEY_COLUMN: F("pk")})
         parts = [""]
         for piece in _PLACEHOLDER.split(sql):
             if piece == "%s":
@@ -105,6 +107,7 @@ class ChangelistRows:
             values=tuple(map(self._bound, values)),
             may_repeat_keys=_may_repeat_rows(keys),
             key_order=key_order,
+            is_whole_table=(sql, values) == _sql_of(all_keys.order_by()),
         )
 
     def _bound(self, value: object) -> BoundValue:
@@ -117,6 +120,11 @@ class ChangelistRows:
 
         text = Transformer().get_dumper(value, PyFormat.TEXT).dump(value)
         return BoundValue.of(bytes(text or b"").decode())
+
+
+def _sql_of(queryset: QuerySet[Any]) -> tuple[str, Sequence[object]]:
+    sql, values = queryset.query.get_compiler(queryset.db).as_sql(with_col_aliases=True)
+    return sql, values
 
 
 def _may_repeat_rows(queryset: QuerySet[Any]) -> bool:

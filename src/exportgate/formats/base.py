@@ -1,6 +1,5 @@
 """What a format does, and what the formats share."""
 
-import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -22,6 +21,8 @@ CsvProfile = Literal["excel", "raw"]
 CsvSeparator = Literal[",", ";", "\t", "|"]
 
 _SPREADSHEET_DIGITS = 15
+_SAMPLE_ROWS = 200
+_FEW_VALUES = 50
 _UTC = ZoneInfo("UTC")
 
 
@@ -129,8 +130,17 @@ def too_precise(number: pl.Expr) -> pl.Expr:
     return number.str.contains(rf"^-?[0.]*[1-9](\.?[0-9]){{{_SPREADSHEET_DIGITS}}}")
 
 
+def surely_lacks(values: pl.Series, pattern: str) -> bool:
+    """True if the column has few distinct values, as a status has, and none of them matches.
+
+    That is much quicker than searching each cell. False says nothing.
+    """
+    if len(values) < _SAMPLE_ROWS * 10 or values.head(_SAMPLE_ROWS).n_unique() > _FEW_VALUES:
+        return False
+    return not values.unique().str.contains(pattern).any()
+
+
 def concatenate(texts: pl.DataFrame) -> bytes:
     """The texts of one column, in UTF-8, with nothing between them."""
-    joined = io.BytesIO()
-    texts.write_csv(joined, include_header=False, quote_style="never", line_terminator="")
-    return joined.getvalue()
+    joined: bytes = texts.to_series().str.join("").cast(pl.Binary).item()
+    return joined

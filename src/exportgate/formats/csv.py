@@ -18,7 +18,7 @@ from itertools import compress
 
 import polars as pl
 
-from exportgate.formats.base import FileFormat, FileSpec, concatenate, too_precise
+from exportgate.formats.base import FileFormat, FileSpec, concatenate, surely_lacks, too_precise
 from exportgate.formats.blocks import Block
 from exportgate.marks.rows import NEEDS_QUOTES, WORD_BITS
 from exportgate.scenes.cells import Kind, Rows
@@ -112,7 +112,12 @@ class Csv(FileFormat):
         plan = _plan(tuple(kinds), self._guarded, self._separator)
         frame = pl.DataFrame([values.alias(f"c{index}") for index, values in enumerate(cells)])
         row_marks = pl.lit(None, pl.UInt64) if marks is None else marks
-        frame = frame.with_columns(*plan.required_openings, marks=row_marks)
+        openings = list(plan.required_openings)
+        may_need_care = f"{_needing_quotes(self._separator)}|{_AT_RISK}"
+        for index, kind in enumerate(kinds):
+            if kind is Kind.TEXT and surely_lacks(cells.to_series(index), may_need_care):
+                openings[index] = pl.lit(_BARE, pl.UInt32).alias(f"opening{index}")
+        frame = frame.with_columns(*openings, marks=row_marks)
         # Most columns have no value that needs quotes, and so no quote to escape.
         needs_quotes = frame.select(plan.needs_quotes).row(0)
         escaped_cells = compress(plan.escaped_cells, needs_quotes)

@@ -27,6 +27,7 @@ NEEDS_QUOTES = r'[",;\t\r\n]'
 """A CSV cell with one of these is always quoted. Some countries separate by semicolon or tab."""
 
 _HASH_BYTES = 16
+_PADDED_NUMBER = r"^0*([0-9]+?)(?:\.0*|(\.[0-9]*?[1-9])0*)?$"
 
 
 def normalised(values: pl.Series) -> pl.Series:
@@ -34,12 +35,18 @@ def normalised(values: pl.Series) -> pl.Series:
 
     An empty value becomes null.
     """
-    # Both conditions only skip slow work that would change nothing.
+    # The conditions only skip slow work that would change nothing.
     if (values.str.len_bytes() != values.str.len_chars()).any():
         values = values.str.normalize("NFKC")
     values = values.str.strip_chars()
-    if (values.str.starts_with("0") | values.str.contains(".", literal=True)).any():
-        values = values.str.replace(r"^0*([0-9]+?)(?:\.0*|(\.[0-9]*?[1-9])0*)?$", "${1}${2}")
+    has_zeros = values.str.starts_with("0")
+    has_point = values.str.contains(".", literal=True)
+    if has_point.any():
+        has_zeros |= has_point & (values.str.ends_with("0") | values.str.ends_with("."))
+    positions = has_zeros.arg_true()
+    if len(positions):
+        without_zeros = values.gather(positions).str.replace(_PADDED_NUMBER, "${1}${2}")
+        values = values.clone().scatter(positions, without_zeros)
     return values.replace("", None)
 
 

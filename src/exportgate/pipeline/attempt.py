@@ -1,13 +1,14 @@
 """One attempt at one step: its work, and the commits under its lease."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from exportgate.clock import Clock
-from exportgate.errors import failures
+from exportgate.errors import ProblemError, failures
 from exportgate.formats import FORMATS
 from exportgate.formats.encryption import password_of
 from exportgate.i18n import in_language
@@ -186,6 +187,9 @@ class Attempt:
                 rendered_rows=task.rendered_rows + part.row_count,
             )
             self._finalize_if_ready(connection, task)
+        # No step needs the batch now. If the store fails, the task's end deletes it.
+        with suppress(ProblemError):
+            work.storage.delete(batch.key)
 
     def _finalize_if_ready(self, connection: sa.Connection, task: Task) -> None:
         """Add the finalize step if the read and all its shards have ended.

@@ -66,6 +66,8 @@ class HostRows(BaseModel):
     may_repeat_keys: bool = True
     key_order: Literal["ascending", "descending"] | None = None
     """Set if the rows are sorted by their key alone. The SELECT then has no `PLACE_COLUMN`."""
+    is_whole_table: bool = False
+    """Whether the SELECT gives every key and no `PLACE_COLUMN`. Then it need not be run."""
 
     def places(self) -> sa.Subquery:
         """Each `key` once. Unless there is a `key_order`, with the `place` where it first comes."""

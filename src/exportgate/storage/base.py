@@ -44,6 +44,10 @@ class Storage(ABC):
         """The keys of everything under a folder, at any depth."""
 
     @abstractmethod
+    def delete(self, key: str) -> None:
+        """It is no error if there is no such file."""
+
+    @abstractmethod
     def clear(self, folder: str, keep: str | None = None) -> None:
         """Delete everything under a folder, except the key `keep`."""
 

@@ -93,6 +93,10 @@ class Bucket(Storage):
                     keys.append(entry["Key"].removeprefix(self._prefix))
         return keys
 
+    def delete(self, key: str) -> None:
+        with _reporting(), _ignoring(HTTPStatus.NOT_FOUND):
+            self._client.delete_object(**self._location(key))
+
     def clear(self, folder: str, keep: str | None = None) -> None:
         """One request for each key, since stores want different checksums on a bulk delete."""
         with _reporting():

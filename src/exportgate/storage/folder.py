@@ -54,6 +54,10 @@ class Folder(Storage):
                 paths.append(Path(parent))
         return [path.relative_to(self._root).as_posix() for path in paths]
 
+    def delete(self, key: str) -> None:
+        with reporting(OSError):
+            self._path(key).unlink(missing_ok=True)
+
     def clear(self, folder: str, keep: str | None = None) -> None:
         with reporting(OSError):
             for parent, _, names in os.walk(self._path(folder), topdown=False):

@@ -24,8 +24,8 @@ from exportgate.tasks.steps import (
     Queue,
     Stage,
     StepName,
-    held,
     step_table,
+    update_held,
 )
 from exportgate.tasks.tables import task_table
 
@@ -35,6 +35,33 @@ _step = step_table.c
 _NAME = _step["task_id", "stage", "generation", "number"]
 _PRIORITY = (_step.worker.is_(None), _step.attempt == 0, _step.number, _step.id)
 _IS_READ = _step.stage == Stage.DISPATCH
+
+# Every request and every step runs these, and building one takes longer than running it.
+# `_due_parameters` gives the values for `_IS_DUE`.
+_LATEST_POSSIBLE = sa.case(
+    (_step.attempt == 0, sa.bindparam("latest_if_new", type_=Instant)),
+    else_=sa.bindparam("latest_if_retried", type_=Instant),
+)
+# A step that waits for an impossibly late time is due as well: the clock has been set back.
+_IS_DUE = sa.and_(
+    (_step.due_at <= sa.bindparam("due_by"))
+    | (_step.worker.is_(None) & (_step.due_at > _LATEST_POSSIBLE)),
+    _step.stage.in_(sa.bindparam("stages")),
+)
+_DUE = sa.select(_step.id).where(_IS_DUE)
+_IS_UNSENT = _step.sent_at.is_(None)
+_IS_STALE = _step.sent_at <= sa.bindparam("stale_by")
+_MESSAGES = sa.select(
+    sa.func.count().label("due"),
+    sa.func.count().filter(_IS_UNSENT).label("unsent"),
+    sa.func.count().filter(_IS_STALE).label("stale"),
+).where(_IS_DUE)
+_BUSY_WORKERS = sa.select(_step.worker).where(_step.due_at > sa.bindparam("now"))
+_RUNNING_READS = (
+    sa.select(task_table.c.scene, _step.is_long)
+    .join_from(step_table, task_table)
+    .where(_IS_READ, _step.worker.is_not(None), _step.due_at > sa.bindparam("now"))
+)
 
 
 @dataclass(frozen=True)
@@ -80,28 +107,29 @@ class Scheduler:
     def take(self, selection: Selection) -> Lease | None:
         """Take a lease on the first selected step that is due. None if there is none."""
         now = self._clock()
-        due = sa.select(_step.id).where(
-            _is_due(now, selection.overdue_by), _step.stage.in_(selection.stages)
-        )
+        parameters = _due_parameters(now, selection.stages, selection.overdue_by)
+        due = _DUE
         if selection.only:
             due = due.filter_by(**vars(selection.only))
         if selection.only_short:
             due = due.where(~_step.is_long)
         with self._state.reading() as connection:  # An idle worker takes no write lock.
-            if connection.scalar(due.limit(1)) is None:
+            if connection.scalar(due.limit(1), parameters) is None:
                 return None
         with self._state.writing() as connection:
             if Stage.DISPATCH in selection.stages:
                 lock(connection, "steps")
                 due = due.where(self._within_limits(_running_reads(connection, now)))
-            lease = self._lease_first(connection, due)
+            lease = self._lease_first(connection, due, parameters)
             if lease is None and selection.only:
                 # A limit holds the step back. Its message is sent again once there is room.
                 named = step_table.update().filter_by(**vars(selection.only))
                 connection.execute(named.values(sent_at=None))
         return lease
 
-    def _lease_first(self, connection: sa.Connection, due: sa.Select[Any]) -> Lease | None:
+    def _lease_first(
+        self, connection: sa.Connection, due: sa.Select[Any], parameters: dict[str, Any]
+    ) -> Lease | None:
         first = due.order_by(*_PRIORITY).limit(1).with_for_update(skip_locked=True)
         update = step_table.update().where(_step.id == first.correlate(None).scalar_subquery())
         update = update.values(
@@ -110,7 +138,8 @@ class Scheduler:
             worker=worker_name(),
             sent_at=None,
         )
-        taken = connection.execute(update.returning(*_NAME, _step.attempt, _step.input)).all()
+        update = update.returning(*_NAME, _step.attempt, _step.input)
+        taken = connection.execute(update, parameters).all()
         return Lease(**taken[0]._asdict()) if taken else None
 
     def renew(self, lease: Lease) -> bool:
@@ -121,16 +150,15 @@ class Scheduler:
         """
         with self._state.writing() as connection:
             if lease.stage == Stage.DISPATCH and self._must_give_way(connection, lease):
-                waiting = {"due_at": self._clock(), "worker": None, "input": {"gave_way": True}}
-                connection.execute(held(lease).values(**waiting))
+                now = self._clock()
+                update_held(connection, lease, due_at=now, worker=None, input={"gave_way": True})
                 return False
-            return connection.execute(held(lease).values(due_at=self._lease_end())).rowcount == 1
+            return update_held(connection, lease, due_at=self._lease_end())
 
     def _must_give_way(self, connection: sa.Connection, lease: Lease) -> bool:
         lock(connection, "steps")
-        marking = held(lease).where(~_step.is_long).values(is_long=True)
-        became_long = connection.execute(marking).rowcount > 0
-        if not became_long:
+        was_long = sa.select(_step.is_long).filter_by(task_id=lease.task_id, stage=lease.stage)
+        if connection.scalar(was_long) or not update_held(connection, lease, is_long=True):
             return False
         # Giving way later, when a small export has come, would throw away a read that is far along.
         return _running_reads(connection, self._clock()).room_for_long < 0
@@ -142,27 +170,20 @@ class Scheduler:
         A message counts as lost when it has waited for `RESEND_AFTER` although a worker is idle.
         """
         now = self._clock()
-        due = _is_due(now) & _step.stage.in_(QUEUE_STAGES[queue])
-        unsent = _step.sent_at.is_(None)
-        stale = _step.sent_at <= now - RESEND_AFTER
-        with self._state.reading() as connection:
-            if connection.scalar(sa.select(_step.id).where(due, unsent | stale).limit(1)) is None:
+        parameters = _due_parameters(now, QUEUE_STAGES[queue]) | {"stale_by": now - RESEND_AFTER}
+        with self._state.reading() as connection:  # Under load, the queue is mostly full.
+            if _free_places(connection, queue, now, parameters) is None:
                 return []
         with self._state.writing() as connection:
             lock(connection, "messages", queue)
-            workers = workers_on(connection, queue, now)
-            busy = connection.scalars(sa.select(_step.worker).where(_step.due_at > now))
-            has_idle_worker = bool(set(workers).difference(busy))
-            wanted = (unsent | stale) if has_idle_worker else unsent
-            queued = sa.select(sa.func.count()).where(due, _step.sent_at.is_not(None), ~wanted)
-            room = max(1, len(workers)) - (connection.scalar(queued) or 0)
-            if room <= 0:
+            places = _free_places(connection, queue, now, parameters)
+            if places is None:
                 return []
-            sending = sa.select(_step.id, *_NAME).where(due, wanted).limit(room)
+            sending = sa.select(_step.id, *_NAME).where(_IS_DUE, places.for_steps)
             if queue is Queue.READ:
                 sending = sending.where(self._within_limits(_running_reads(connection, now)))
-            sending = sending.order_by(*_PRIORITY).with_for_update(skip_locked=True)
-            rows = connection.execute(sending).all()
+            sending = sending.order_by(*_PRIORITY).limit(places.count)
+            rows = connection.execute(sending.with_for_update(skip_locked=True), parameters).all()
             if rows:
                 is_claimed = _step.id.in_([row.id for row in rows])
                 connection.execute(step_table.update().where(is_claimed).values(sent_at=now))
@@ -194,11 +215,29 @@ class Scheduler:
         return self._clock() + timedelta(seconds=self.lease_seconds)
 
 
-_RUNNING_READS = (
-    sa.select(task_table.c.scene, _step.is_long)
-    .join_from(step_table, task_table)
-    .where(_IS_READ, _step.worker.is_not(None), _step.due_at > sa.bindparam("now"))
-)
+@dataclass(frozen=True)
+class _Places:
+    """How many more messages a queue takes, and which steps may have them."""
+
+    count: int
+    for_steps: sa.ColumnElement[bool]
+
+
+def _free_places(
+    connection: sa.Connection, queue: Queue, now: datetime, parameters: dict[str, Any]
+) -> _Places | None:
+    """None if the queue is full, or if no step needs a message."""
+    messages = connection.execute(_MESSAGES, parameters).one()
+    if not messages.unsent and not messages.stale:
+        return None
+    workers = workers_on(connection, queue, now)
+    queued = messages.due - messages.unsent
+    for_steps: sa.ColumnElement[bool] = _IS_UNSENT
+    if messages.stale and set(workers).difference(connection.scalars(_BUSY_WORKERS, {"now": now})):
+        queued -= messages.stale
+        for_steps |= _IS_STALE
+    count = max(1, len(workers)) - queued
+    return _Places(count, for_steps) if count > 0 else None
 
 
 def _running_reads(connection: sa.Connection, now: datetime) -> _Reads:
@@ -210,17 +249,16 @@ def _running_reads(connection: sa.Connection, now: datetime) -> _Reads:
     )
 
 
-def _is_due(now: datetime, overdue_by: timedelta = timedelta(0)) -> sa.ColumnElement[bool]:
-    """True for a step whose time has come.
-
-    A step that waits for an impossibly late time is due as well: the clock has been set back.
-    """
+def _due_parameters(
+    now: datetime, stages: Collection[Stage], overdue_by: timedelta = timedelta(0)
+) -> dict[str, Any]:
     soon = now + timedelta(seconds=2)  # A step may have been added since `now` was read.
-    latest = sa.case(
-        (_step.attempt == 0, sa.literal(soon, Instant)),
-        else_=sa.literal(soon + LONGEST_PAUSE, Instant),
-    )
-    return (_step.due_at <= now - overdue_by) | (_step.worker.is_(None) & (_step.due_at > latest))
+    return {
+        "stages": list(stages),
+        "due_by": now - overdue_by,
+        "latest_if_new": soon,
+        "latest_if_retried": soon + LONGEST_PAUSE,
+    }
 
 
 def _is_of(scenes: Sequence[str]) -> sa.ColumnElement[bool]:

@@ -70,6 +70,12 @@ step_table = sa.Table(
 )
 
 _ADD = step_table.insert()
+_LEASE_COLUMNS = ("task_id", "stage", "generation", "number", "attempt")
+_UPDATE_HELD = step_table.update().where(
+    *(step_table.c[name] == sa.bindparam(f"held_{name}") for name in _LEASE_COLUMNS),
+    step_table.c.worker.is_not(None),
+    step_table.c.due_at.is_not(None),
+)
 _OUTPUTS = (
     sa.select(step_table.c.output)
     .filter_by(task_id=sa.bindparam("task_id"), stage=sa.bindparam("stage"))
@@ -127,7 +133,7 @@ class Steps:
     def give_back(self, lease: Lease, pause_seconds: float) -> None:
         due_at = self._clock() + timedelta(seconds=pause_seconds)
         with self._state.writing() as connection:
-            connection.execute(held(lease).values(due_at=due_at, worker=None))
+            update_held(connection, lease, due_at=due_at, worker=None)
 
     @contextmanager
     def under(self, lease: Lease) -> Iterator[tuple[sa.Connection, Task]]:
@@ -137,21 +143,20 @@ class Steps:
             if task is None:
                 raise LeaseLostError
             # This changes no value. It tests the lease, and locks the step against a takeover.
-            fenced = connection.execute(held(lease).values(attempt=lease.attempt))
-            if not fenced.rowcount:
+            if not update_held(connection, lease, attempt=lease.attempt):
                 raise LeaseLostError
             yield connection, task
 
     def keep_output(self, connection: sa.Connection, lease: Lease, output: dict[str, Any]) -> None:
-        connection.execute(held(lease).values(output=output))
+        update_held(connection, lease, output=output)
 
     def finish(
         self, connection: sa.Connection, lease: Lease, output: dict[str, Any] | None = None
     ) -> None:
-        finishing = held(lease).values(due_at=None)
-        if output is not None:
-            finishing = finishing.values(output=output)
-        connection.execute(finishing)
+        if output is None:
+            update_held(connection, lease, due_at=None)
+        else:
+            update_held(connection, lease, due_at=None, output=output)
 
     def dispatch_output(self, task: Task) -> dict[str, Any] | None:
         with self._state.reading() as connection:
@@ -172,15 +177,7 @@ class Steps:
         connection.execute(step_table.delete().filter_by(task_id=task.id))
 
 
-def held(lease: Lease) -> sa.Update:
-    """An update of the step that changes nothing once the lease is lost."""
-    step = step_table.c
-    return step_table.update().where(
-        step.task_id == lease.task_id,
-        step.stage == lease.stage,
-        step.generation == lease.generation,
-        step.number == lease.number,
-        step.attempt == lease.attempt,
-        step.worker.is_not(None),
-        step.due_at.is_not(None),
-    )
+def update_held(connection: sa.Connection, lease: Lease, **columns: Any) -> bool:
+    """Change the step's columns. If the lease is lost, change nothing and return False."""
+    of_lease = {f"held_{name}": getattr(lease, name) for name in _LEASE_COLUMNS}
+    return connection.execute(_UPDATE_HELD, of_lease | columns).rowcount == 1

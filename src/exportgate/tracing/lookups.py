@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -212,7 +212,7 @@ class _Search:
         prefixes = export.prefixes
         if not isinstance(prefixes, bytes):
             return False
-        if any(_has_item(prefixes, fingerprint[:PREFIX_BYTES]) for fingerprint in sought):
+        if _found_in(prefixes, sought, PREFIX_BYTES):
             return False
         return self.lookups.index.is_sealed(export.ledger_sha256, prefixes, export.seal)
 
@@ -222,19 +222,24 @@ class _Search:
         if not is_key(export.ledger_key) or storage.size(export.ledger_key) is None:
             return None
         digest = hashlib.sha256()
-        present = set()
+        present: set[Sought] = set()
         with storage.open(export.ledger_key) as ledger:
             while chunk := ledger.read(FINGERPRINT_BYTES * CHUNK_BYTES):
                 digest.update(chunk)
-                present |= {
-                    one for fingerprint, one in sought.items() if _has_item(chunk, fingerprint)
-                }
+                present.update(sought[one] for one in _found_in(chunk, sought, FINGERPRINT_BYTES))
         return list(present) if digest.hexdigest() == export.ledger_sha256 else None
 
 
-def _has_item(run: bytes, item: bytes) -> bool:
-    """Whether the run, which is items of that length end to end, has this one."""
-    at = run.find(item)
-    while at > 0 and at % len(item):
-        at = run.find(item, at + 1)
-    return at >= 0
+def _found_in(run: bytes, fingerprints: Iterable[bytes], item_bytes: int) -> list[bytes]:
+    """The fingerprints that start with one of the run's items, which lie end to end in it."""
+    # Looking for one byte among these is several times as fast as looking for an item in the run.
+    first_bytes = run[::item_bytes]
+    found = []
+    for fingerprint in fingerprints:
+        item = fingerprint[:item_bytes]
+        number = first_bytes.find(item[0])
+        while number >= 0 and not run.startswith(item, number * item_bytes):
+            number = first_bytes.find(item[0], number + 1)
+        if number >= 0:
+            found.append(fingerprint)
+    return found

@@ -11,7 +11,7 @@ from itertools import chain
 import polars as pl
 from xlsxwriter.utility import xl_col_to_name
 
-from exportgate.formats.base import concatenate, too_precise
+from exportgate.formats.base import concatenate, surely_lacks, too_precise
 from exportgate.formats.xlsx.hyperlinks import Targets
 from exportgate.formats.xlsx.row_heights import height_attributes
 from exportgate.formats.xlsx.skeleton import Layout, Styles, styles_of
@@ -34,6 +34,7 @@ _NOT_IN_XML = "\x00-\x08\x0b-\x1f\ufffe\uffff"
 _TO_ESCAPE = re.compile(f"[{_NOT_IN_XML}]|_(?=x[0-9A-Fa-f]{{1,4}}[_{_NOT_IN_XML}])")
 _MAY_NEED_ESCAPE = f"[{_NOT_IN_XML}]|_x[0-9A-Fa-f]{{1,4}}_"
 _NEEDS_CARE = rf"[&<>\n{_NOT_IN_XML}]|_x|^\s|\s$|^$"
+_NO_POSITIONS = pl.Series(dtype=pl.UInt32)
 # A cell's pieces leave the last attribute open. The next piece starts with its closing quote.
 _OPEN = '" t="inlineStr"><is><t>'
 _OPEN_SPACED = '" t="inlineStr"><is><t xml:space="preserve">'
@@ -58,11 +59,7 @@ def _row_pieces(
     """Yield the pieces of the row's opening tag, of each column, and of the closing tag."""
     row_number = pl.lit(_row_numbers(first_row, rows.cells.height))
     styles = styles_of(layout)
-    special = {
-        index: _special_positions(rows.cells.to_series(index))
-        for index, column in enumerate(layout.columns)
-        if column.kind is Kind.TEXT
-    }
+    special = _special_positions(rows.cells, layout)
     tag_end = pl.lit('">')
     if height_levels is not None:
         texts = [(rows.cells.to_series(index), positions) for index, positions in special.items()]
@@ -77,7 +74,8 @@ def _row_pieces(
         if column.kind is Kind.TEXT:
             if index in targets and shade is None:  # The watermark comes before a link's colour.
                 shade = _link_style(targets[index], styles)
-            yield _text_cell(start, values, special[index], wrapped_style=style, shade=shade)
+            positions = special.get(index, _NO_POSITIONS)
+            yield _text_cell(start, values, positions, wrapped_style=style, shade=shade)
         else:
             yield _number_cell(start, values, column=column, style=style, shade=shade)
     yield [pl.lit("</row>")]
@@ -106,9 +104,18 @@ def _link_style(urls: pl.Series, styles: Styles) -> pl.Series:
     return pl.select(pl.when(urls.is_not_null()).then(attribute)).to_series()
 
 
-def _special_positions(values: pl.Series) -> pl.Series:
-    """Most texts are written as they are. One pass finds the few that need more."""
-    return values.str.contains(_NEEDS_CARE).arg_true()
+def _special_positions(cells: pl.DataFrame, layout: Layout) -> dict[int, pl.Series]:
+    """By text column, the few rows whose texts cannot be written as they are.
+
+    A column that has none may be missing.
+    """
+    indexes = [
+        index
+        for index, column in enumerate(layout.columns)
+        if column.kind is Kind.TEXT and not surely_lacks(cells.to_series(index), _NEEDS_CARE)
+    ]
+    needs_care = cells.select(pl.nth(indexes).str.contains(_NEEDS_CARE))
+    return {index: flags.arg_true() for index, flags in zip(indexes, needs_care, strict=True)}
 
 
 def _text_cell(
@@ -176,7 +183,8 @@ def _number_cell(
         opening = pl.lit(shade.fill_null(f'" s="{style}') + '"><v>')
     pieces = [*start, opening, pl.lit(numbers), pl.lit("</v></c>")]
     if numbers.null_count() > values.null_count():
-        as_text = _text_cell(start, values, _special_positions(values), wrapped_style=style)
+        special = values.str.contains(_NEEDS_CARE).arg_true()
+        as_text = _text_cell(start, values, special, wrapped_style=style)
         fallback = pl.concat_str(as_text)
         return [pl.concat_str(pieces).fill_null(fallback)]
     return _skipping_nulls(pieces, numbers)

@@ -137,9 +137,9 @@ def _where_plain(query: Query, fields: Sequence[Field], ordering: Ordering) -> O
 
 def _of_host(query: Query) -> list[Expression]:
     host_rows = query.plan.host_rows
-    if host_rows is None or query.host_places is None:
+    if host_rows is None:
         return []
-    if host_rows.key_order is None:
+    if host_rows.key_order is None and query.host_places is not None:
         return [query.host_places.c.place]
     (key,) = query.key_parts
     return [key.desc()] if host_rows.key_order == "descending" else []

@@ -77,8 +77,11 @@ class Query:
 
     @cached_property
     def host_places(self) -> sa.Subquery | None:
-        """The rows that the host has picked, and their order."""
-        return self.plan.host_rows.places() if self.plan.host_rows else None
+        """The rows that the host has picked, and their order. None if it has left none out."""
+        host_rows = self.plan.host_rows
+        if host_rows is None or host_rows.is_whole_table:
+            return None
+        return host_rows.places()
 
     @cached_property
     def _rows(self) -> sa.FromClause:

@@ -135,6 +135,17 @@ def test_a_lost_answer_makes_one_task_but_a_new_export_makes_another(page, site)
     assert len(requested(site)) == 2
 
 
+def test_a_reload_after_a_lost_answer_makes_no_second_task(page, site):
+    lose_one_answer(page, "export-tasks", carrying="x-export-step-up")
+    reach_step_up(page, site)
+    confirm(page)
+    expect_no_answer(page)
+    dialog = open_dialog(page, site, "{}")
+    button(page, "Start export").click()
+    expect(dialog).to_contain_text("Awaiting approval")
+    assert len(requested(site)) == 1
+
+
 @pytest.mark.parametrize(
     ("path", "options", "minutes"),
     [

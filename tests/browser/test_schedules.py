@@ -113,6 +113,19 @@ def test_the_mails_link_makes_its_periods_file_only_on_a_click(page, start_site,
     assert re.findall(rb"\d{4}-\d\d-\d\d", content) == [b"2026-02-28"]
 
 
+def test_a_period_that_was_sent_is_sent_again_only_after_a_question(page, site):
+    schedule = active(site, destination="partner", timezone="UTC")
+    run_until(site, "2026-03-01T07:00:00Z")
+    visit(page, site, "ann", f"schedules/{schedule['id']}?period=2026-03-01T06:00:00.000Z")
+    send = page.get_by_role("button", name=re.compile("2026-03-01"))
+    runs = page.locator(".list > li")
+    for answer, count in (("dismiss", 1), ("accept", 2)):
+        page.once("dialog", lambda question, answer=answer: getattr(question, answer)())
+        with page.expect_event("dialog"):
+            send.click()
+        expect(runs).to_have_count(count)
+
+
 def test_a_delivery_shows_its_state_and_offers_no_download(page, site):
     active(site, destination="partner")
     visit(page, site, "ann", "schedules")

@@ -217,6 +217,15 @@ def test_awkward_text_reads_back(deploy, values, format):
     assert b"<f>" not in everything_in(content)
 
 
+@pytest.mark.parametrize("rare", ["=1+1", 'a,"b', " <a>"])
+def test_one_awkward_text_among_many_repeats_gets_the_same_care(deploy, values, format, rare):
+    cells = ["Open", "Closed"] * 1500 + [rare]
+    site = deploy(values(sa.Text, cells))
+    content = site.admin.file("values", format)
+    assert read(content, format)[-1] == ["3001", rare]
+    assert (b'"\t=1+1"' in content) == ((format, rare) == ("csv", "=1+1"))
+
+
 def test_headers_and_names_are_text_too(deploy, people, person, format):
     labels = ["=1+1", "＝1", " @SUM(1)", 'a,"b"', "<r>x</r>", "_x0041_"]
     fields = [Text(f"f{index}", label, person.c.name) for index, label in enumerate(labels)]

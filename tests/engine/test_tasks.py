@@ -74,6 +74,15 @@ def test_progress_rises_step_by_step(site):
     assert seen == [*(("processing", percent) for percent in (0, 36, 72, 90)), ("completed", 100)]
 
 
+def test_a_batch_is_deleted_once_it_is_rendered(site):
+    site.admin.submit("people")
+    batches = []
+    for _ in range(4):
+        site.service.work()
+        batches.append(sum(path.name.startswith("read-") for path in site.stored_files()))
+    assert batches == [3, 2, 1, 0]
+
+
 def test_workers_ask_neither_identity_nor_grants(site):
     task = site.user("ann").submit("people")
     accounts, site.host.accounts, site.host.scopes = site.host.accounts, None, None

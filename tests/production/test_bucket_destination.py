@@ -89,11 +89,15 @@ def test_a_store_that_fails_midway_shows_no_file_and_the_next_attempt_delivers_i
 
 
 def put_to_a_store_that(answer):
-    """`answer` is given only the PUT of a small file."""
+    """`answer` is given only the request that completes the upload."""
 
     def store(request):
         if request.command == "PUT":
+            return 200, b"", ("ETag", '"1"')
+        if request.command == "POST" and "uploadId" in request.path:
             return answer(request)
+        if request.command == "POST":
+            return 200, b"<Result><UploadId>1</UploadId></Result>"
         return 404, b""
 
     with answering(store) as endpoint:
@@ -124,10 +128,10 @@ def test_a_store_without_conditional_writes_still_gets_the_file():
     requests = []
 
     def answer(request):
-        requests.append((request.headers["If-None-Match"], request.body))
+        requests.append(request.headers["If-None-Match"])
         if request.headers["If-None-Match"]:
             return error(400, "NotImplemented")
-        return 200, b""
+        return 200, b"<Result/>"
 
     put_to_a_store_that(answer)
-    assert requests == [("*", b"one"), (None, b"one")]
+    assert requests == ["*", None]

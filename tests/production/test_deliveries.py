@@ -45,15 +45,37 @@ def assert_arrives_once(site, receiver, task):
     assert len(site.events("export.delivered")) == 1
 
 
-def test_a_file_arrives_once_when_our_process_is_killed_midway(db, place, site, receiver):
-    task = completed_run(site)
-    given = {"url": db.url, "kind": receiver.kind.__name__, "arguments": receiver.arguments}
-    command = [sys.executable, "-m", "tests.support.dying_courier", json.dumps(given)]
-    ended = subprocess.run(command, env=os.environ | environment_of(place), check=False)
-    assert ended.returncode == -signal.SIGKILL
-    assert len(site.events("export.delivery_started")) == 1
+@pytest.fixture
+def deliver_and_die(db, place, site, receiver):
+    def deliver(moment):
+        task = completed_run(site)
+        given = {"url": db.url, "kind": receiver.kind.__name__, "arguments": receiver.arguments}
+        argument = json.dumps(given | {"moment": moment})
+        command = [sys.executable, "-m", "tests.support.dying_courier", argument]
+        ended = subprocess.run(command, env=os.environ | environment_of(place), check=False)
+        assert ended.returncode == -signal.SIGKILL
+        assert len(site.events("export.delivery_started")) == 1
+        return task
+
+    return deliver
+
+
+@pytest.mark.parametrize("moment", ["midway", "before publishing"])
+def test_a_file_arrives_once_when_our_process_is_killed(site, receiver, deliver_and_die, moment):
+    task = deliver_and_die(moment)
     tick(site)  # The dead process still has its lease.
     assert_arrives_once(site, receiver, task)
+
+
+def test_a_file_that_was_taken_after_our_process_died_is_not_sent_again(
+    site, receiver, deliver_and_die
+):
+    task = deliver_and_die("after publishing")
+    receiver.take(task["file_name"])
+    run_until(site, "2026-03-01T04:10Z", minutes=1)
+    assert (receiver.files(), receiver.drafts()) == ({}, [])
+    assert site.ann.task(task)["delivery"]["status"] == "unconfirmed"
+    assert site.events("export.delivered") == []
 
 
 @pytest.mark.parametrize("receiver", ["sftp"], indirect=True)

@@ -9,12 +9,13 @@ import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from random import Random
 
 import pytest
 
 from exportgate import BucketDestination, FolderDestination, ProblemError, SftpDestination
-from tests.support.destinations import NAME, put, unavailable
+from tests.support.destinations import NAME, put, put_until_publishing, unavailable
 
 MB = 1 << 20
 # More than one part of a bucket's upload. No two pieces are alike, so a misplaced one shows.
@@ -40,6 +41,9 @@ class FolderPlace:
 
     def add(self, name, data):
         (self.folder / name).write_bytes(data)
+
+    def take(self, name):
+        (self.folder / name).unlink()
 
     def remove_drafts(self):
         for name in self.drafts():
@@ -77,6 +81,9 @@ class BucketPlace(FolderPlace):
     def add(self, name, data):
         self.client.put_object(Bucket=self.bucket, Key=f"gate/{name}", Body=data)
 
+    def take(self, name):
+        self.client.delete_object(Bucket=self.bucket, Key=f"gate/{name}")
+
     def remove_drafts(self):
         for upload in self.client.list_multipart_uploads(Bucket=self.bucket)["Uploads"]:
             self.client.abort_multipart_upload(
@@ -99,7 +106,7 @@ def receiver(request, tmp_path):
     return FolderPlace(tmp_path)
 
 
-def fail():
+def fail(*_):
     raise OSError("the caller's own")
 
 
@@ -107,13 +114,29 @@ def fail():
 def test_a_file_appears_whole_and_only_after_before_publish(receiver, data):
     destination = receiver.destination()
     seen = []
-    assert not destination.has(NAME, size=len(data))
     put(destination, data, before_publish=lambda: seen.append(receiver.files()))
     assert seen == [{}]
     assert receiver.files() == {NAME: data}
     assert receiver.drafts() == []
-    assert destination.has(NAME, size=len(data))
-    assert not destination.has(NAME, size=len(data) + 1)
+
+
+def test_a_published_draft_is_never_taken_for_an_unpublished_one(receiver):
+    outcome = put_until_publishing(receiver.destination(), b"one")
+    assert outcome() == "ARRIVED"
+    receiver.take(NAME)
+    assert outcome() == "UNKNOWN"
+
+
+def test_a_withdrawn_draft_cannot_be_published_late(receiver):
+    destination = receiver.destination()
+    outcomes = []
+
+    def withdraw(draft_id):
+        outcomes.append(destination.outcome_of(NAME, size=3, draft_id=draft_id).name)
+
+    with unavailable("the unfinished upload was removed"):
+        destination.put(NAME, [b"one"], size=3, before_publish=withdraw)
+    assert (outcomes, receiver.files(), receiver.drafts()) == (["WITHDRAWN"], {}, [])
 
 
 def test_a_name_may_be_as_long_as_a_file_system_allows(receiver):
@@ -141,7 +164,7 @@ def test_the_callers_error_comes_back_as_it_is_and_nothing_is_left(receiver, mom
         if moment == "after the last chunk":
             fail()
 
-    before_publish = fail if moment == "before_publish" else lambda: None
+    before_publish = fail if moment == "before_publish" else lambda _: None
     with pytest.raises(OSError, match="the caller's own"):
         receiver.destination().put(NAME, chunks(), size=len(LARGE), before_publish=before_publish)
     assert (receiver.files(), receiver.drafts()) == ({}, [])
@@ -164,8 +187,9 @@ def test_a_file_that_is_there_already_is_success_and_is_never_overwritten(receiv
 
 
 def test_a_file_that_takes_the_name_during_the_upload_is_not_overwritten(receiver):
-    with unavailable("another file has this name"):
-        put(receiver.destination(), LARGE, before_publish=lambda: receiver.add(NAME, b"theirs"))
+    take_the_name = partial(receiver.add, NAME, b"theirs")
+    outcome = put_until_publishing(receiver.destination(), LARGE, then=take_the_name)
+    assert outcome() == "WITHDRAWN"
     assert (receiver.files(), receiver.drafts()) == ({NAME: b"theirs"}, [])
 
 
@@ -184,7 +208,7 @@ def test_overlapping_attempts_publish_one_whole_file(receiver):
         slow = []
 
         def start_the_other():
-            options = {"size": len(LARGE), "before_publish": lambda: None}
+            options = {"size": len(LARGE), "before_publish": lambda _: None}
             slow.append(pool.submit(destination.put, NAME, slow_chunks(), **options))
             assert is_halfway.wait(120)
             assert len(receiver.drafts()) == 2
@@ -249,7 +273,7 @@ def test_memory_does_not_grow_with_the_file(receiver):
         chunks = (bytes(MB) for _ in range(megabytes))
         tracemalloc.start()
         try:
-            destination.put(f"{megabytes}.csv", chunks, size=megabytes * MB, before_publish=int)
+            destination.put(f"{megabytes}.csv", chunks, size=megabytes * MB, before_publish=str)
             peaks.append(tracemalloc.get_traced_memory()[1])
         finally:
             tracemalloc.stop()
@@ -266,7 +290,7 @@ def test_a_missing_folder_is_reported_in_each_language_and_never_created(tmp_pat
     assert str(error) == "The destination “partner” could not be used: there is no such folder."
     assert error.detail.render("zh") == "无法使用投递目的地“合作方”：文件夹不存在。"
     with unavailable("no such folder"):
-        destination.has(NAME, size=3)
+        destination.outcome_of(NAME, size=3, draft_id="0")
     with unavailable("no such folder"):
         destination.check()
     assert list(tmp_path.iterdir()) == []
@@ -298,6 +322,12 @@ def test_a_share_without_hard_links_still_gets_the_file(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "link", refusing(errno.EPERM))
     put(FolderDestination("partner", tmp_path), b"one")
     assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [(NAME, b"one")]
+
+
+def test_a_link_that_fails_leaves_the_draft_as_unpublished(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "link", refusing(errno.ENOSPC))
+    outcome = put_until_publishing(FolderDestination("partner", tmp_path), b"one")
+    assert (outcome(), list(tmp_path.iterdir())) == ("WITHDRAWN", [])
 
 
 def test_a_share_that_reports_a_full_disk_only_at_the_flush_shows_no_file(tmp_path, monkeypatch):

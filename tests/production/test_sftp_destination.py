@@ -13,7 +13,15 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 
 from exportgate import SetupError
-from tests.support.destinations import NAME, chunks_of, closed_port, put, silent_port, unavailable
+from tests.support.destinations import (
+    NAME,
+    chunks_of,
+    closed_port,
+    put,
+    put_until_publishing,
+    silent_port,
+    unavailable,
+)
 from tests.support.server import eventually
 from tests.support.sftp import KEY_TYPES, make_key
 
@@ -43,7 +51,8 @@ def test_any_of_the_servers_keys_can_be_pinned_in_any_usual_form(sshd, key_type)
     destinations = [sshd.destination(host_key=form) for form in forms]
     assert len({destination.fingerprint for destination in destinations}) == 1
     put(destinations[0], b"one")
-    assert destinations[1].has(NAME, size=3)
+    destinations[1].check()
+    assert sshd.names() == [NAME]
 
 
 def test_several_keys_can_be_pinned_while_a_server_changes_its_key(sshd, tmp_path):
@@ -80,7 +89,8 @@ def test_a_private_key_is_a_path_or_a_text_and_may_have_a_passphrase(sshd, tmp_p
     pem = key.private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-    assert sshd.destination(private_key=pem.decode()).has(NAME, size=3)
+    put(sshd.destination(private_key=pem.decode()), b"two", "second.csv")
+    assert "second.csv" in sshd.names()
 
     with pytest.raises(SetupError, match="is encrypted, so give its `passphrase`"):
         sshd.destination(private_key=path)
@@ -200,13 +210,18 @@ def test_a_server_that_dies_midway_shows_no_file_and_the_next_attempt_delivers_i
     put(destination, DATA)
     assert sshd.names() == [NAME]
     assert (sshd.folder / NAME).read_bytes() == DATA
-    assert destination.has(NAME, size=len(DATA))
 
 
 def test_a_server_that_dies_just_before_the_rename_shows_no_file(sshd):
     with unavailable("connection was lost"):
         put(sshd.destination(), b"one", before_publish=sshd.kill)
     assert NAME not in sshd.names()
+
+
+def test_the_draft_of_a_server_that_died_before_the_rename_is_withdrawn(sshd):
+    outcome = put_until_publishing(sshd.destination(), b"one", then=sshd.kill)
+    sshd.start()
+    assert (outcome(), sshd.names()) == ("WITHDRAWN", [])
 
 
 def test_a_refused_write_fails_the_upload_and_a_full_disk_is_named(sshd):
@@ -234,9 +249,16 @@ def test_a_check_finds_a_missing_right_that_a_delivery_needs(sshd, request_name)
     sshd.restart(sftp_options=f"-P {request_name}")
     with unavailable("no permission"):
         sshd.destination().check()
+    assert sshd.names() == []
     with unavailable("no permission"):
         put(sshd.destination(), b"one")
-    assert sshd.names() == []
+    assert NAME not in sshd.names()
+
+
+def test_a_draft_that_may_not_be_renamed_is_withdrawn(sshd):
+    sshd.restart(sftp_options="-P rename")
+    outcome = put_until_publishing(sshd.destination(), b"one")
+    assert (outcome(), sshd.names()) == ("WITHDRAWN", [])
 
 
 def test_a_server_that_neither_lists_nor_flushes_still_gets_the_file(sshd):

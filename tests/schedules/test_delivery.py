@@ -2,6 +2,7 @@
 
 import hashlib
 
+import pytest
 from typer.testing import CliRunner
 
 from exportgate import FolderDestination, Policy, Problem
@@ -119,6 +120,40 @@ def test_a_file_whose_last_answer_is_lost_is_not_sent_again_after_its_receiver_t
     run_until(site, "2026-03-01T04:10Z", minutes=1)
     assert list(outgoing.iterdir()) == []
     assert len(site.events("export.delivered")) == 1
+
+
+@pytest.mark.parametrize("is_folder_gone", [False, True])
+def test_a_file_that_may_have_arrived_is_sent_again_only_if_its_owner_insists(
+    start, mail, outgoing, is_folder_gone
+):
+    site = start(**mail.settings)
+    schedule = active(site, destination="partner")
+    (destination,) = site.gate.destinations
+    put = destination.put
+
+    def put_for_a_quick_receiver(name, *arguments, **options):
+        put(name, *arguments, **options)
+        (outgoing / name).unlink()
+        if is_folder_gone:
+            outgoing.rmdir()
+        raise Problem("destination_unavailable", 503, "No answer.")()
+
+    destination.put = put_for_a_quick_receiver
+    run_until(site, "2026-03-01T19:00Z")
+    del destination.put
+    (task,) = current(site, schedule)["runs"]
+    assert site.ann.task(task)["delivery"]["status"] == "unconfirmed"
+    assert len(site.events("export.delivery_started")) == 1
+    (given_up,) = site.events("export.delivery_failed")
+    assert "may have arrived" in given_up["detail"]
+    assert "Ask the receiver" in mail.to("ann@example.com")[-1]
+    assert site.stored_files() == []
+
+    outgoing.mkdir(exist_ok=True)
+    refused(act(site.ann, schedule, "run", {"period": task["period"]}), 409, "period_has_run")
+    ok(act(site.ann, schedule, "run", {"period": task["period"], "again": True}), 202)
+    tick(site)
+    assert len(list(outgoing.iterdir())) == 1
 
 
 def test_a_file_is_not_published_if_its_owner_is_suspended_midway(site, outgoing):

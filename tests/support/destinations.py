@@ -1,7 +1,7 @@
 """Shorthand for the tests of destinations."""
 
 import socket
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -16,7 +16,22 @@ def chunks_of(data):
 
 
 def put(destination, data, name=NAME, before_publish=lambda: None):
-    destination.put(name, chunks_of(data), size=len(data), before_publish=before_publish)
+    destination.put(
+        name, chunks_of(data), size=len(data), before_publish=lambda _: before_publish()
+    )
+
+
+def put_until_publishing(destination, data, then=lambda: None):
+    """Put the file, and return a function that tells what came of its draft."""
+    ids = []
+
+    def before_publish(draft_id):
+        ids.append(draft_id)
+        then()
+
+    with suppress(ProblemError):
+        destination.put(NAME, chunks_of(data), size=len(data), before_publish=before_publish)
+    return lambda: destination.outcome_of(NAME, size=len(data), draft_id=ids[0]).name
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A process that is killed in the middle of a delivery. Its argument is JSON."""
+"""A process that is killed at some moment of a delivery. Its argument is JSON."""
 
 import json
 import os
@@ -20,14 +20,26 @@ destination = getattr(exportgate, given["kind"])("partner", **given["arguments"]
 put = destination.put
 
 
-def put_half(name, chunks, **options):
-    def half():
-        yield next(iter(chunks))[:100]
+def die_at(moment):
+    if moment == given["moment"]:
         os.kill(os.getpid(), signal.SIGKILL)
 
-    put(name, half(), **options)
+
+def put_and_die(name, chunks, *, size, before_publish):
+    def in_two_halves():
+        whole = b"".join(chunks)
+        yield whole[:100]
+        die_at("midway")
+        yield whole[100:]
+
+    def confirm(draft_id):
+        before_publish(draft_id)
+        die_at("before publishing")
+
+    put(name, in_two_halves(), size=size, before_publish=confirm)
+    die_at("after publishing")
 
 
-destination.put = put_half
+destination.put = put_and_die
 with ExportGate([scene], host, destinations=[destination], clock=Clock()).open() as service:
     next(job for job in service.jobs if job.name == "deliveries 1").run()

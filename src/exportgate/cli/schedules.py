@@ -168,9 +168,11 @@ def _wait_for_delivery(client: Client, task: dict[str, Any]) -> None:
         return
     error = task["error"] or delivery["error"]
     why = error["detail"] if error else f"The export is {task['status']}."
+    if delivery["status"] == "unconfirmed":
+        raise CommandError(f"{why} [trace id {task['trace_id']}]")
     if delivery["status"] == "waiting":
         why += " The service goes on trying, so do not run it again."
-    raise CommandError(f"The file was not delivered. {why} [trace id {task['trace_id']}]")
+    raise CommandError(f"The delivery is not confirmed. {why} [trace id {task['trace_id']}]")
 
 
 def _lines(schedule: dict[str, Any]) -> Iterator[str]:

@@ -1,7 +1,9 @@
 """Delivering completed files to their destinations, with retries. Any number may run at once.
 
-An attempt takes a lease and a new number. Only the newest attempt may publish the file. If an
-earlier one published it and then died, the next finds it there and only records that.
+An attempt takes a lease and a new number. Only the newest attempt may publish the file.
+
+A file is never published twice. An attempt stores the id of its draft just before it publishes.
+While an id is stored, the file is sent again only after that draft has been found and removed.
 """
 
 import hashlib
@@ -19,6 +21,7 @@ from exportgate.audit import events
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock
 from exportgate.destinations import Destination
+from exportgate.destinations.base import Outcome
 from exportgate.destinations.registry import Destinations
 from exportgate.errors import ProblemError, causes_of, failures, problems
 from exportgate.identity import Identity, asking_host
@@ -50,7 +53,8 @@ class _Attempt:
     file_key: str
     number: int
     destination: Destination
-    is_publishing: bool = False
+    draft_id: str | None
+    """Of this attempt or an earlier one. See `Delivery.draft_id`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,43 +101,75 @@ class Courier:
             file_key=task.file_key,
             number=number,
             destination=destination,
+            draft_id=task.delivery.draft_id,
         )
 
     def _try(self, attempt: _Attempt) -> None:
         try:
-            self._require_allowed(attempt)
+            outcome = self._outcome_of_draft(attempt)
+            if outcome is Outcome.WITHDRAWN:
+                outcome = self._send(attempt)
+        except LeaseLostError:
+            raise
+        except ProblemError as error:
+            self._record_failure(attempt, error)
+            return
+        except Exception:
+            self._record_failure(attempt, problems.INTERNAL())
+            raise
+        if outcome is Outcome.ARRIVED:
+            self._record_delivery(attempt)
+        else:
+            self._record_unconfirmed(attempt)
+
+    def _send(self, attempt: _Attempt) -> Outcome:
+        """Raises if the file may be sent again, or if that cannot be found out yet."""
+        self._require_allowed(attempt)
+        try:
             attempt.destination.put(
                 attempt.task.file_name,
                 self._chunks(attempt),
                 size=attempt.file.size,
                 before_publish=partial(self._confirm, attempt),
             )
-        except LeaseLostError:
-            raise
-        except ProblemError as error:
-            if _has_arrived(attempt):
-                self._record_delivery(attempt)
-            else:
-                self._record_failure(attempt, error)
-        except Exception:
-            self._record_failure(attempt, problems.INTERNAL())
-            raise
-        else:
-            self._record_delivery(attempt)
+        except ProblemError:
+            # The last step's answer may be lost. Look at once, before the receiver takes the file.
+            outcome = self._outcome_of_draft(attempt)
+            if outcome is Outcome.WITHDRAWN:
+                raise
+            return outcome
+        return Outcome.ARRIVED
+
+    def _outcome_of_draft(self, attempt: _Attempt) -> Outcome:
+        """It is `WITHDRAWN` too if no attempt has begun to publish."""
+        if attempt.draft_id is None:
+            return Outcome.WITHDRAWN
+        self._require_approved_place(attempt)
+        outcome = attempt.destination.outcome_of(
+            attempt.task.file_name, size=attempt.file.size, draft_id=attempt.draft_id
+        )
+        if outcome is Outcome.WITHDRAWN:
+            attempt.draft_id = None
+            self._renew(attempt)
+        return outcome
 
     def _require_allowed(self, attempt: _Attempt) -> None:
-        """As for a download, the owner must still have the scene. The sealed plan says where to."""
+        """As for a download, the owner must still have the scene."""
+        self._require_approved_place(attempt)
+        task = attempt.task
+        with asking_host():
+            owner = self.identity.account(task.owner_id, task.tenant or None)
+        if owner is None:
+            raise problems.SCHEDULE_OWNER_INACTIVE()
+        self.planner.scene_for(owner, task.scene)
+
+    def _require_approved_place(self, attempt: _Attempt) -> None:
         task = attempt.task
         approved = unsealed(self.keys, task).destination
         is_own_file = attempt.file_key.startswith(f"{task.folder}/")
         if not (approved and approved.name == attempt.destination.name and is_own_file):
             raise failures.SNAPSHOT_DAMAGED()
         self.destinations.require_unchanged(approved, task.tenant or None, task.scene)
-        with asking_host():
-            owner = self.identity.account(task.owner_id, task.tenant or None)
-        if owner is None:
-            raise problems.SCHEDULE_OWNER_INACTIVE()
-        self.planner.scene_for(owner, task.scene)
 
     def _chunks(self, attempt: _Attempt) -> Iterator[bytes]:
         """The destination asks for these only once it is connected."""
@@ -150,14 +186,15 @@ class Courier:
         if digest.hexdigest() != attempt.file.sha256:
             raise failures.PART_DAMAGED()
 
-    def _confirm(self, attempt: _Attempt) -> None:
+    def _confirm(self, attempt: _Attempt, draft_id: str) -> None:
         self._require_allowed(attempt)
-        self._renew(attempt)
-        attempt.is_publishing = True
+        self._renew(attempt, draft_id)
+        attempt.draft_id = draft_id
 
-    def _renew(self, attempt: _Attempt) -> None:
+    def _renew(self, attempt: _Attempt, draft_id: str | None = None) -> None:
         with self._under_lease(attempt) as (connection, task, delivery):
-            save_part(connection, task, replace(delivery, due_at=self.clock() + _LEASE))
+            renewed = replace(delivery, due_at=self.clock() + _LEASE, draft_id=draft_id)
+            save_part(connection, task, renewed)
 
     def _record_start(self, attempt: _Attempt) -> None:
         with self._under_lease(attempt) as (connection, task, _):
@@ -176,12 +213,12 @@ class Courier:
             task = find_task(connection, attempt.task.id, lock=True)
             if task is None or task.delivery is None or task.delivery.delivered_at:
                 return
-            delivered = replace(task.delivery, due_at=None, delivered_at=now, error=None)
+            delivered = replace(
+                task.delivery, due_at=None, delivered_at=now, error=None, draft_id=None
+            )
             task = save_part(connection, task, delivered)
             task = save_part(connection, task, replace(attempt.file, downloaded=True))
-            if task.status == Status.COMPLETED:
-                kept_for = timedelta(minutes=self.settings.file_minutes)
-                task = update_task(connection, task, expires_at=now + kept_for)
+            task = self._shorten_life(connection, task)
             event = task.event(
                 events.ExportDelivered,
                 destination=place.name,
@@ -190,13 +227,27 @@ class Courier:
             )
             self.log.append(connection, task.owner, event)
 
+    def _record_unconfirmed(self, attempt: _Attempt) -> None:
+        error = stored_error(problems.DELIVERY_UNCONFIRMED())
+        with self._under_lease(attempt) as (connection, task, delivery):
+            task = save_part(connection, task, replace(delivery, error=error))
+            task = self._shorten_life(connection, task)
+            self.lifecycle.give_up_delivery(connection, task)
+
+    def _shorten_life(self, connection: sa.Connection, task: Task) -> Task:
+        """A file that no longer waits for its destination is kept as long as any other."""
+        if task.status != Status.COMPLETED:
+            return task
+        kept_for = timedelta(minutes=self.settings.file_minutes)
+        return update_task(connection, task, expires_at=self.clock() + kept_for)
+
     def _record_failure(self, attempt: _Attempt, error: ProblemError) -> None:
         details = {"trace_id": attempt.task.trace_id, "code": error.code}
         logger.warning("a delivery failed", extra=details | {"causes": causes_of(error)})
         pause = retries.pause_after(attempt.number)
         with self._under_lease(attempt) as (connection, task, delivery):
             waiting = replace(delivery, due_at=self.clock() + pause, error=stored_error(error))
-            save_part(connection, task, waiting)
+            save_part(connection, task, replace(waiting, draft_id=attempt.draft_id))
             if attempt.number == retries.TELL_OWNER_AFTER:
                 self.lifecycle.notify_owner(
                     connection,
@@ -215,13 +266,3 @@ class Courier:
             if not (task and delivery and delivery.due_at and delivery.attempts == attempt.number):
                 raise LeaseLostError
             yield connection, task, delivery
-
-
-def _has_arrived(attempt: _Attempt) -> bool:
-    """The last step's answer may be lost. Look at once, before the receiver moves the file away."""
-    if not attempt.is_publishing:
-        return False
-    try:
-        return attempt.destination.has(attempt.task.file_name, size=attempt.file.size)
-    except ProblemError:
-        return False

@@ -7,6 +7,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
+from enum import Enum, auto
 from uuid import UUID
 
 from exportgate.destinations import faults
@@ -19,6 +20,16 @@ TIMEOUT_SECONDS = 30
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 _MAX_FILE_NAME_BYTES = 255
+
+
+class Outcome(Enum):
+    """What came of a draft that an attempt had begun to publish."""
+
+    ARRIVED = auto()
+    WITHDRAWN = auto()
+    """It was not published, and now never will be. So the file may be sent again."""
+    UNKNOWN = auto()
+    """Both the draft and the file are gone. Most likely the receiver has taken the file."""
 
 
 class Destination(ABC):
@@ -70,29 +81,44 @@ class Destination(ABC):
         chunks: Iterable[bytes],
         *,
         size: int,
-        before_publish: Callable[[], None],
+        before_publish: Callable[[str], None],
     ) -> None:
         """Make the file appear under its name, whole or not at all. Nothing is overwritten.
 
         An error of `chunks` or `before_publish` is raised as it is, and nothing is published. If
         the file is there already with this size, that is success, and neither of them is used.
+
+        `before_publish` gets the draft's id, and must store it. After any later failure, only
+        `outcome_of` can tell whether the file may be sent again.
         """
         _check_file_name(file_name)
         with self._connected() as connection:
             found_size = connection.size_of(file_name)
             if found_size is None:
-                _upload(connection, file_name, chunks, size, before_publish)
+                try:
+                    _upload(connection, file_name, chunks, size, before_publish)
+                except FaultError:
+                    # Another attempt may have published the file, and removed our draft.
+                    if not _has(connection, file_name, size):
+                        raise
             elif found_size != size:
                 raise FaultError(faults.NAME_TAKEN)
             # The file has arrived, so a failure to tidy up must not report that it has not.
             with suppress(FaultError):
                 connection.discard_drafts(file_name)
 
-    def has(self, file_name: str, *, size: int) -> bool:
-        """Whether the file is there with this size. The receiver may have moved it away since."""
+    def outcome_of(self, file_name: str, *, size: int, draft_id: str) -> Outcome:
+        """Find out whether the draft was published, and make sure that it will not be later."""
         _check_file_name(file_name)
         with self._connected() as connection:
-            return connection.size_of(file_name) == size
+            if connection.size_of(file_name) != size:
+                was_there = connection.withdraw(file_name, draft_id)
+                # A slow request may have published it just before.
+                if connection.size_of(file_name) != size:
+                    return Outcome.WITHDRAWN if was_there else Outcome.UNKNOWN
+            with suppress(FaultError):
+                connection.discard_drafts(file_name)
+            return Outcome.ARRIVED
 
     def check(self) -> None:
         """Connect and prove that a file could be written, leaving nothing behind."""
@@ -172,26 +198,29 @@ def _upload(
     file_name: str,
     chunks: Iterable[bytes],
     size: int,
-    before_publish: Callable[[], None],
+    before_publish: Callable[[str], None],
 ) -> None:
     draft = connection.new_draft(file_name, size)
     try:
         _fill(draft, chunks, size)
-        before_publish()
-        # Some servers overwrite although we ask them not to, so we also look first.
-        if connection.size_of(file_name) is not None:
-            raise FaultError(faults.NAME_TAKEN)
-        draft.publish()
-    except FaultError:
-        # Another attempt may have published the file, and removed our draft.
-        found_size = None
-        with suppress(FaultError):
-            found_size = connection.size_of(file_name)
-        if found_size != size:
-            raise
-    finally:
+        before_publish(draft.id)
+    except BaseException:
         with suppress(FaultError):
             draft.discard()
+        raise
+    # After a failure from here on, the draft stays. It proves that nothing was published.
+    # Some servers overwrite although we ask them not to, so we also look first.
+    if connection.size_of(file_name) is not None:
+        raise FaultError(faults.NAME_TAKEN)
+    draft.publish()
+
+
+def _has(connection: Connection, file_name: str, size: int) -> bool:
+    """False if the server does not tell."""
+    try:
+        return connection.size_of(file_name) == size
+    except FaultError:
+        return False
 
 
 def _fill(draft: Draft, chunks: Iterable[bytes], size: int) -> None:

@@ -9,6 +9,9 @@ NOT_A_FILE = -1
 class Draft(ABC):
     """One attempt's own copy of a file, which the receiver does not see."""
 
+    id: str
+    """For `Connection.withdraw`."""
+
     @abstractmethod
     def write(self, data: bytes) -> None: ...
 
@@ -18,7 +21,10 @@ class Draft(ABC):
 
     @abstractmethod
     def publish(self) -> None:
-        """Give the file its name in one step. Fails if the name is taken."""
+        """Give the file its name. Fails if the name is taken.
+
+        The draft must be gone from its `id` no later than the file appears.
+        """
 
     @abstractmethod
     def discard(self) -> None:
@@ -34,6 +40,10 @@ class Connection(ABC):
 
     @abstractmethod
     def new_draft(self, file_name: str, size: int) -> Draft: ...
+
+    @abstractmethod
+    def withdraw(self, file_name: str, draft_id: str) -> bool:
+        """Remove a draft, so that nobody can publish it. False if it was gone already."""
 
     @abstractmethod
     def discard_drafts(self, file_name: str) -> None:

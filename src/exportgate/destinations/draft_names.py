@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from urllib.parse import quote
 
 PROBE = "exportgate-check"
 """The file name that `check` makes its drafts for. It is never published."""
@@ -13,5 +14,14 @@ def prefix_of(file_name: str) -> str:
     return f".exportgate-{digest[:24]}-"
 
 
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def name_of(file_name: str, draft_id: str) -> str:
+    # The id may come back from the state database, and must not lead out of the folder.
+    return f"{prefix_of(file_name)}{quote(draft_id, safe='')}.part"
+
+
 def new_name(file_name: str) -> str:
-    return f"{prefix_of(file_name)}{secrets.token_hex(8)}.part"
+    return name_of(file_name, new_id())

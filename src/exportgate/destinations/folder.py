@@ -87,7 +87,17 @@ class _Folder(Connection):
 
     @_reporting()
     def new_draft(self, file_name: str, size: int) -> Draft:
-        return _Draft(self._path / draft_names.new_name(file_name), self._path / file_name)
+        return _Draft(self._path / file_name)
+
+    @_reporting()
+    def withdraw(self, file_name: str, draft_id: str) -> bool:
+        path, while_publishing = _paths_of_draft(self._path / file_name, draft_id)
+        try:
+            path.unlink()
+        except FileNotFoundError:
+            while_publishing.unlink(missing_ok=True)
+            return False
+        return True
 
     @_reporting()
     def discard_drafts(self, file_name: str) -> None:
@@ -112,10 +122,11 @@ class _Folder(Connection):
 
 
 class _Draft(Draft):
-    def __init__(self, path: Path, target: Path) -> None:
-        self._path = path
+    def __init__(self, target: Path) -> None:
+        self.id = draft_names.new_id()
+        self._path, self._while_publishing = _paths_of_draft(target, self.id)
         self._target = target
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _FILE_MODE)
+        descriptor = os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, _FILE_MODE)
         self._file = os.fdopen(descriptor, "wb")
 
     @_reporting()
@@ -132,15 +143,17 @@ class _Draft(Draft):
 
     @_reporting()
     def publish(self) -> None:
-        if not self._path.exists():
-            raise FaultError(faults.DRAFT_REMOVED)
+        # A link leaves its source in place. So the draft first gets another name, and a draft
+        # under its own name was surely never published.
         try:
-            # Unlike a rename, a link fails if the name is taken.
-            self._target.hardlink_to(self._path)
-        except OSError as error:
-            if error.errno not in _NO_LINKS:
-                raise
-            self._path.rename(self._target)
+            self._path.rename(self._while_publishing)
+        except FileNotFoundError:
+            raise FaultError(faults.DRAFT_REMOVED) from None
+        try:
+            _move_without_overwriting(self._while_publishing, self._target)
+        except OSError:
+            self._while_publishing.rename(self._path)
+            raise
         with suppress(OSError):  # Some file systems cannot flush a folder.
             _flush_folder(self._target.parent)
 
@@ -149,6 +162,25 @@ class _Draft(Draft):
         with suppress(OSError):  # On a full disk, closing fails too.
             self._file.close()
         self._path.unlink(missing_ok=True)
+
+
+def _paths_of_draft(target: Path, draft_id: str) -> tuple[Path, Path]:
+    """Where the draft is written, and where it is while it is being published."""
+    path = target.with_name(draft_names.name_of(target.name, draft_id))
+    return path, path.with_suffix(".last.part")
+
+
+def _move_without_overwriting(source: Path, target: Path) -> None:
+    try:
+        # Unlike a rename, a link fails if the name is taken.
+        target.hardlink_to(source)
+    except OSError as error:
+        if error.errno not in _NO_LINKS:
+            raise
+        source.rename(target)
+    else:
+        with suppress(OSError):
+            source.unlink()
 
 
 def _flush_folder(path: Path) -> None:

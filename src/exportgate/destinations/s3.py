@@ -21,7 +21,7 @@ from exportgate.destinations.faults import FaultError
 from exportgate.i18n import Message
 from exportgate.storage.bucket import new_client
 
-PART_BYTES = 8 << 20
+_PART_BYTES = 8 << 20
 _MAX_PARTS = 10_000
 _CONTENT_TYPE = "application/octet-stream"
 
@@ -133,25 +133,26 @@ class S3Prefix(Connection):
 
     @_reporting()
     def new_draft(self, file_name: str, size: int) -> Draft:
-        if size <= PART_BYTES:
-            return _SmallDraft(self._client, self._location(file_name))
-        return _MultipartDraft(self._client, self._location(file_name), size)
+        return _Upload(self._client, self._location(file_name), size)
+
+    @_reporting()
+    def withdraw(self, file_name: str, draft_id: str) -> bool:
+        location = self._location(file_name)
+        # Some stores also accept the abort of an upload that is complete, so we list them first.
+        return draft_id in self._uploads(location) and _abort(self._client, location, draft_id)
 
     @_reporting()
     def discard_drafts(self, file_name: str) -> None:
         location = self._location(file_name)
-        listing = self._client.get_paginator("list_multipart_uploads")
-        for page in listing.paginate(Bucket=self._bucket, Prefix=location["Key"]):
-            for upload in page.get("Uploads", ()):
-                if upload["Key"] == location["Key"]:
-                    _abort(self._client, location, upload["UploadId"])
+        for upload_id in self._uploads(location):
+            _abort(self._client, location, upload_id)
 
     @_reporting()
     def check(self) -> None:
         """An upload that is never completed needs the same right as one that is."""
         name = draft_names.new_name(draft_names.PROBE)
         self.size_of(name)
-        draft = _MultipartDraft(self._client, self._location(name), size=1)
+        draft = _Upload(self._client, self._location(name), size=1)
         try:
             draft.write(b"\n")
             draft.finish()
@@ -161,6 +162,14 @@ class S3Prefix(Connection):
             raise
         draft.discard()
         self.discard_drafts(name)
+
+    def _uploads(self, location: dict[str, str]) -> Iterator[str]:
+        """The ids of the file's unfinished uploads."""
+        listing = self._client.get_paginator("list_multipart_uploads")
+        for page in listing.paginate(Bucket=self._bucket, Prefix=location["Key"]):
+            for upload in page.get("Uploads", ()):
+                if upload["Key"] == location["Key"]:
+                    yield upload["UploadId"]
 
     def _head(self, location: dict[str, str]) -> int | None:
         try:
@@ -174,45 +183,18 @@ class S3Prefix(Connection):
         return {"Bucket": self._bucket, "Key": self._prefix + file_name}
 
 
-class _SmallDraft(Draft):
-    """Kept in memory and sent in one request, which leaves nothing behind if we die."""
+class _Upload(Draft):
+    """A multipart upload, also for a small file. It can be completed only once, unlike a PUT."""
 
-    def __init__(self, client: Any, location: dict[str, str]) -> None:
-        self._client = client
-        self._location = location
-        self._data = bytearray()
-
-    def write(self, data: bytes) -> None:
-        self._data += data
-
-    def finish(self) -> int:
-        return len(self._data)
-
-    @_reporting()
-    def publish(self) -> None:
-        _without_overwriting(
-            self._client.put_object,
-            **self._location,
-            Body=self._data,
-            ContentMD5=_md5_of(self._data),
-            ContentType=_CONTENT_TYPE,
-        )
-
-    def discard(self) -> None:
-        self._data = bytearray()
-
-
-class _MultipartDraft(Draft):
     def __init__(self, client: Any, location: dict[str, str], size: int) -> None:
         self._client = client
         self._location = location
-        self._part_bytes = max(PART_BYTES, math.ceil(size / _MAX_PARTS))
+        self._part_bytes = max(_PART_BYTES, math.ceil(size / _MAX_PARTS))
         self._part = bytearray()
         self._parts: list[dict[str, object]] = []
         self._sent_bytes = 0
-        self._is_published = False
         started = client.create_multipart_upload(**location, ContentType=_CONTENT_TYPE)
-        self._upload_id = started["UploadId"]
+        self.id = started["UploadId"]
 
     @_reporting()
     def write(self, data: bytes) -> None:
@@ -228,7 +210,7 @@ class _MultipartDraft(Draft):
     @_reporting()
     def finish(self) -> int:
         """The store has checked each part against its MD5, so it holds what we sent."""
-        if self._part:
+        if self._part or not self._parts:  # An empty file has one empty part.
             self._send_part()
         return self._sent_bytes
 
@@ -237,21 +219,19 @@ class _MultipartDraft(Draft):
         _without_overwriting(
             self._client.complete_multipart_upload,
             **self._location,
-            UploadId=self._upload_id,
+            UploadId=self.id,
             MultipartUpload={"Parts": self._parts},
         )
-        self._is_published = True
 
     @_reporting()
     def discard(self) -> None:
-        if not self._is_published:
-            _abort(self._client, self._location, self._upload_id)
+        _abort(self._client, self._location, self.id)
 
     def _send_part(self) -> None:
         number = len(self._parts) + 1
         answer = self._client.upload_part(
             **self._location,
-            UploadId=self._upload_id,
+            UploadId=self.id,
             PartNumber=number,
             Body=self._part,
             ContentMD5=_md5_of(self._part),
@@ -271,12 +251,15 @@ def _without_overwriting(call: Callable[..., object], **request: object) -> None
         call(**request)
 
 
-def _abort(client: Any, location: dict[str, str], upload_id: str) -> None:
+def _abort(client: Any, location: dict[str, str], upload_id: str) -> bool:
+    """False if there was no such upload."""
     try:
         client.abort_multipart_upload(**location, UploadId=upload_id)
     except ClientError as error:
         if _code_of(error) != "NoSuchUpload":
             raise
+        return False
+    return True
 
 
 def _md5_of(data: bytearray) -> str:

@@ -31,6 +31,9 @@ class SftpFolder(Connection):
     def new_draft(self, file_name: str, size: int) -> Draft:
         return _Draft(self._client, self._path / file_name, size)
 
+    def withdraw(self, file_name: str, draft_id: str) -> bool:
+        return self._client.remove(self._path / draft_names.name_of(file_name, draft_id))
+
     def discard_drafts(self, file_name: str) -> None:
         prefix = draft_names.prefix_of(file_name)
         drafts = [name for name in self._client.names_in(self._path) if name.startswith(prefix)]
@@ -56,7 +59,8 @@ class _Draft(Draft):
     def __init__(self, client: SftpClient, target: PurePosixPath, size: int) -> None:
         self._client = client
         self._target = target
-        self._path = target.with_name(draft_names.new_name(target.name))
+        self.id = draft_names.new_id()
+        self._path = target.with_name(draft_names.name_of(target.name, self.id))
         self._size = size
         self._written = 0
         with self._noticing_a_full_disk():

@@ -106,12 +106,15 @@ class SftpClient:
         """The protocol makes it an error if the target exists."""
         self._ask(sftp.CMD_RENAME, _path(path) + _path(target))
 
-    def remove(self, path: PurePosixPath) -> None:
+    def remove(self, path: PurePosixPath) -> bool:
+        """False if there was no such file."""
         try:
             self._ask(sftp.CMD_REMOVE, _path(path))
         except RefusedError as error:
             if not error.is_missing:
                 raise
+            return False
+        return True
 
     def names_in(self, folder: PurePosixPath) -> Iterator[str]:
         handle = self._ask(sftp.CMD_OPENDIR, _path(folder), sftp.CMD_HANDLE).get_binary()

@@ -68,6 +68,7 @@ SCENE_REDECLARED = Problem("beyond_approval", 409, text="scene_redeclared")
 ADDRESS_CHANGED = Problem("beyond_approval", 409, text="address_changed")
 DESTINATION_CHANGED = Problem("beyond_approval", 409, text="destination_changed")
 SCHEDULE_OWNER_INACTIVE = Problem("owner_inactive", 409, text="schedule_owner_inactive")
+DELIVERY_UNCONFIRMED = Problem("delivery_unconfirmed", 409)
 GOES_TO_DESTINATION = Problem("goes_to_destination", 409)
 RUN_OF_SCHEDULE = Problem("run_of_schedule", 409)
 

@@ -6,7 +6,7 @@ No key is stored. The task's id is a keyed hash of it, so a repeat finds the tas
 import hmac
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import StringConstraints
@@ -53,7 +53,8 @@ class KeyedCall:
             return task
 
     def require_same(self, task: Task, request: ExportRequest, rerun_of: str | None) -> None:
-        """Refuse if the key's task is of another request."""
+        """Refuse if the key's task is of another request. A repeat may leave out the reason."""
+        request = replace(request, reason=request.reason or task.request.reason)
         if task.rerun_of != rerun_of or task.planned("run"):
             raise problems.IDEMPOTENCY_KEY_REUSED()
         # Cleaning needs the account's rights, so an exact repeat is recognised without it.

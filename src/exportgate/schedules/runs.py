@@ -82,7 +82,14 @@ class Runs:
 
         def record_run(connection: sa.Connection, task: Task) -> None:
             require_possible(connection, self._locked(connection, schedule))
-            _add_run(connection, schedule, task, period, on_request=True)
+            add_run(
+                connection,
+                schedule.id,
+                task_id=task.id,
+                period=period,
+                on_request=True,
+                at=task.created_at,
+            )
 
         with self.state.reading() as connection:
             require_possible(connection, schedule)
@@ -107,7 +114,14 @@ class Runs:
 
         def record_run(connection: sa.Connection, task: Task) -> None:
             self.lifecycle.pass_period(connection, claim(connection), period)
-            _add_run(connection, schedule, task, period, on_request=False)
+            add_run(
+                connection,
+                schedule.id,
+                task_id=task.id,
+                period=period,
+                on_request=False,
+                at=task.created_at,
+            )
 
         run = self.assess(owner, schedule, period)
         if schedule.plan.destination:
@@ -198,24 +212,6 @@ class Runs:
             raise problems.TOO_MANY_RUNS(limit=_MAX_RUNS_ON_REQUEST)
 
 
-def _add_run(
-    connection: sa.Connection,
-    schedule: Schedule,
-    task: Task,
-    period: datetime | None,
-    *,
-    on_request: bool,
-) -> None:
-    add_run(
-        connection,
-        schedule.id,
-        task_id=task.id,
-        period=period,
-        on_request=on_request,
-        at=task.created_at,
-    )
-
-
 def _refuse_if_sent(connection: sa.Connection, schedule: Schedule, period: datetime) -> None:
     for task_id in runs_of_period(connection, schedule.id, period):
         task = find_task(connection, task_id)
@@ -223,7 +219,8 @@ def _refuse_if_sent(connection: sa.Connection, schedule: Schedule, period: datet
         # A restore notes only delivered periods, and keeps no delivery for them.
         if task is None or delivery is None:
             raise problems.PERIOD_HAS_RUN()
-        if task.status in UNFINISHED or delivery.due_at or delivery.delivered_at:
+        may_have_arrived = delivery.delivered_at or delivery.draft_id
+        if task.status in UNFINISHED or delivery.due_at or may_have_arrived:
             raise problems.PERIOD_HAS_RUN()
 
 

@@ -80,7 +80,7 @@ class Timer:
         except ProblemError as error:
             if error.problem is not problems.SCHEDULE_DAMAGED:
                 raise
-            self._stop_damaged(schedule_id, error)
+            self._stop_damaged(schedule_id)
             return
         if schedule and period:
             self._run(schedule, period)
@@ -168,7 +168,7 @@ class Timer:
                 late = templates.SCHEDULE_LATE
                 self.lifecycle.tell_owner(connection, schedule, late, period=when, why=why.detail)
 
-    def _stop_damaged(self, schedule_id: str, why: ProblemError) -> None:
+    def _stop_damaged(self, schedule_id: str) -> None:
         """Nothing in its record can be trusted, so the host is asked for the owner's address."""
         with self.state.reading() as connection:
             row = connection.execute(schedule_table.select().filter_by(id=schedule_id)).one()

@@ -13,7 +13,7 @@ from exportgate.audit import events
 from exportgate.audit.events import Actor
 from exportgate.audit.log import AuditLog
 from exportgate.clock import Clock, timestamp
-from exportgate.errors import ProblemError, causes_of
+from exportgate.errors import ProblemError, causes_of, problems
 from exportgate.i18n import Message
 from exportgate.keys import Keys
 from exportgate.notify import templates
@@ -224,7 +224,11 @@ class Lifecycle:
         if delivery.error:
             why = Message.from_json(delivery.error["message"])
         name = delivery.destination
-        self.notify_owner(connection, task, templates.UNDELIVERED, destination=name, why=why)
+        if delivery.draft_id:
+            self.notify_owner(connection, task, templates.UNCONFIRMED, destination=name)
+            why = problems.DELIVERY_UNCONFIRMED().detail
+        else:
+            self.notify_owner(connection, task, templates.UNDELIVERED, destination=name, why=why)
         event = task.event(
             events.DeliveryFailed, destination=name, detail=why.render("en"), message=why.to_json()
         )

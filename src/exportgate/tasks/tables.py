@@ -104,6 +104,7 @@ delivery_table = sa.Table(
     sa.Column("due_at", Instant),
     sa.Column("delivered_at", Instant),
     sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("draft_id", sa.Text),
     sa.CheckConstraint("delivered_at IS NULL OR due_at IS NULL", name="ck_delivery_once"),
     sa.Index("ix_delivery_due", "destination", "due_at"),
 )

@@ -68,6 +68,8 @@ class Delivery:
     delivered_at: datetime | None = None
     error: dict[str, Any] | None = None
     """Of the last attempt."""
+    draft_id: str | None = None
+    """Of a draft that may have been published. While it is set, the file is not sent again."""
 
 
 @dataclass(frozen=True, kw_only=True)

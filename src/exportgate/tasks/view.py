@@ -43,7 +43,7 @@ class ApprovalView(BaseModel):
 
 class DeliveryView(BaseModel):
     destination: str
-    status: Literal["waiting", "delivered", "failed"]
+    status: Literal["waiting", "delivered", "unconfirmed", "failed"]
     attempts: int
     delivered_at: Time | None
     error: ErrorView | None
@@ -185,10 +185,13 @@ def _delivery_view(task: Task, now: datetime, language: Language) -> DeliveryVie
         delivered_at=delivery.delivered_at,
         error=error_view(delivery.error, language),
     )
+    status = task.status_at(now)
     if delivery.delivered_at:
         view.status = "delivered"
-    elif task.status_at(now) in (*UNFINISHED, Status.COMPLETED):
+    elif status in UNFINISHED or (status is Status.COMPLETED and delivery.due_at):
         view.status = "waiting"
+    elif delivery.draft_id:
+        view.status = "unconfirmed"
     return view
 
 

@@ -144,7 +144,7 @@ class ExportDelivered(DeliveryEvent):
 
 @dataclass(frozen=True, kw_only=True)
 class DeliveryFailed(DeliveryEvent):
-    """The file's time ran out before its destination confirmed it."""
+    """The delivery is given up, and its destination has not confirmed the file."""
 
     type = "export.delivery_failed"
     detail: str

@@ -5,7 +5,7 @@ import { fill, h } from "../lib/dom.js";
 import { actions, attempt, badge, button, failure } from "../lib/parts.js";
 import { text } from "../lib/words.js";
 import { choicesForm } from "./choices.js";
-import { Requests } from "./request.js";
+import { sendGuarded } from "./request.js";
 import { stepUpForm } from "./step-up.js";
 import { taskDetails } from "./task.js";
 
@@ -35,7 +35,6 @@ export class ExportDialog {
   #body = h("div", { class: "stack" });
   /** It goes up when the dialog turns to another export, which stops the earlier polling. */
   #generation = 0;
-  #requests = new Requests();
   #api;
   #onTask;
   #startAnother;
@@ -188,7 +187,7 @@ export class ExportDialog {
   /**
    * Send the request. Then follow its task, or show the step-up form if the API asks for it.
    * @param {object} request
-   * @param {unknown} request.subject With the reason, it tells this request from any other.
+   * @param {unknown} request.subject It tells this request from any other.
    * @param {(reason: string, headers: Headers) => Promise<Task>} request.post
    * @param {boolean} request.takesReason
    * @param {string} [request.firstReason]
@@ -199,7 +198,7 @@ export class ExportDialog {
     const send = async (reason, proof) => {
       /** @param {Headers} headers */
       const postWith = (headers) => post(reason, headers);
-      const answer = await this.#requests.send([subject, reason], proof, postWith);
+      const answer = await sendGuarded(subject, proof, postWith);
       if (generation !== this.#generation) return null; // The dialog has turned to another export.
       if ("challenge" in answer) return answer.challenge;
       this.open();

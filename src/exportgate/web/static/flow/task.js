@@ -27,6 +27,7 @@ export function taskBadge(task) {
   const names = {
     waiting: text("console.delivery.waiting"),
     delivered: text("console.delivery.delivered"),
+    unconfirmed: text("console.delivery.unconfirmed"),
     failed: text("console.delivery.failed"),
   };
   return h("span", { class: `badge ${status}` }, names[status]);

@@ -1,7 +1,7 @@
 /** One schedule, with its latest runs and what can be done with it. Only a click starts a run. */
 
 import { ExportDialog } from "../flow/dialog.js";
-import { randomKey } from "../flow/request.js";
+import { isRefusal, sendOnce } from "../flow/request.js";
 import { decisionLine } from "../flow/task.js";
 import { addressOf } from "../lib/address.js";
 import { fill, h } from "../lib/dom.js";
@@ -32,8 +32,6 @@ export class ScheduleCard {
   #shown = new Map();
   /** It goes up with each request, so that a late answer cannot replace a newer one. */
   #turn = 0;
-  /** It stays until a run is accepted, so a click after a lost answer makes no second run. */
-  #runKey = randomKey();
   #shell;
   #schedule;
   #period;
@@ -196,10 +194,15 @@ export class ScheduleCard {
 
   async #run() {
     const path = /** @type {const} */ (`export-schedules/${this.#schedule.id}/run`);
-    const headers = { "Idempotency-Key": this.#runKey };
-    const task = await this.#shell.api.post(path, { period: this.#period, again: false }, headers);
-    this.#runKey = randomKey();
-    if (task.delivery || !this.element.isConnected) return;
+    const period = this.#period;
+    /** @param {boolean} again */
+    const send = (again) =>
+      sendOnce([path, period], (headers) => this.#shell.api.post(path, { period, again }, headers));
+    const task = await send(false).catch((error) => {
+      if (!isRefusal(error, "period_has_run")) throw error;
+      return confirm(text("console.schedules.again_question")) ? send(true) : null;
+    });
+    if (!task || task.delivery || !this.element.isConnected) return;
     this.#dialog.open();
     this.#dialog.follow(task, { autoSave: true });
   }

@@ -1,7 +1,7 @@
 /** The form that asks for a schedule. A dialog then takes the file's format, and the step-up. */
 
 import { choicesForm } from "../flow/choices.js";
-import { Requests } from "../flow/request.js";
+import { sendGuarded } from "../flow/request.js";
 import { stepUpForm } from "../flow/step-up.js";
 import { filterSummary } from "../flow/summary.js";
 import { goTo } from "../lib/address.js";
@@ -203,7 +203,6 @@ function destinationChoice(destinations, { destination }) {
  * @param {FormDialog} dialog
  */
 async function askFor(api, body, dialog) {
-  const requests = new Requests();
   const newest = async () => (await api.get("export-schedules", { limit: 1 })).items.at(0);
   const before = await newest();
   let isAnswerLost = false;
@@ -219,7 +218,7 @@ async function askFor(api, body, dialog) {
 
   /** @type {import("../flow/step-up.js").Send} */
   async function send(_, proof) {
-    const answer = await requests.send(body, proof, post).catch((error) => {
+    const answer = await sendGuarded(body, proof, post).catch((error) => {
       isAnswerLost = true;
       throw error;
     });

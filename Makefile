@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint constraints.txt
 PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+FAST ?= not slow and not further_case
 
 .PHONY: demo install test test-fast lint lint-js check-install swift bench drill pins
 
@@ -19,7 +20,7 @@ test: lint
 # Where Linux offers a RAM disk, the tests keep their files there, and do not wait for fsync.
 test-fast: .venv/.installed-dev
 	$(if $(wildcard /dev/shm),TMPDIR=/dev/shm) TESTS_ALLOW_NO_SKIP=1 \
-		$(PYTEST) -m "not slow" -o tmp_path_retention_policy=failed
+		$(PYTEST) -m "$(FAST)" -o tmp_path_retention_policy=failed
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """The fixtures that all tests share, and the rule that sorts the tests into two tiers.
 
-`make test` runs every test. `make test-fast` leaves out the slow ones. A test is slow if:
+`make test` runs every test. `make test-fast` leaves out the slow ones, and runs only the first case
+of a test that has several. A test is slow if:
 
 - its `backend` is not SQLite, or
 - it uses one of SLOW_FIXTURES, or
@@ -56,9 +57,15 @@ def needs_more_than_python(test):
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects tests by their markers.
 def pytest_collection_modifyitems(items):
+    with_quick_case = set()
     for test in items:
         if needs_more_than_python(test):
             test.add_marker(pytest.mark.slow)
+        if not test.get_closest_marker("slow"):
+            function = (test.parent.nodeid, test.originalname)
+            if function in with_quick_case:
+                test.add_marker(pytest.mark.further_case)
+            with_quick_case.add(function)
     # The longest go first, so that no core is idle at the end.
     items.sort(key=lambda item: item.path.name not in ("test_cluster.py", "test_serve.py"))
 

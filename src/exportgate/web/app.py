@@ -38,14 +38,14 @@ API_PREFIX = "/api/admin"
 
 _API_MODULES = (
     scenes,
-    options,
-    roles,
     tasks,
+    downloads,
     step_ups,
     approvals,
+    options,
+    roles,
     saved,
     schedules,
-    downloads,
     attachments,
     audit,
     signals,

@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint constraints.txt
-PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
-FAST ?= not slow and not further_case
+# Where Linux offers a RAM disk with 4 GB free, the tests keep their files there.
+RAM_DISK = $(shell df -Pk /dev/shm 2>/dev/null | awk 'NR == 2 && $$4 > 4000000 {print $$6}')
+PYTEST = $(if $(RAM_DISK),PYTEST_DEBUG_TEMPROOT=$(RAM_DISK)) $(BIN)/pytest --dist=worksteal \
+	-o tmp_path_retention_policy=failed
+FAST ?= not (slow or lengthy or further_case)
 
 .PHONY: demo install test test-fast lint lint-js check-install swift bench drill pins
 
@@ -12,15 +15,14 @@ demo: install
 
 install: .venv/.installed
 
+# Three processes keep two cores busy while tests wait for servers. More threads only cost time.
 test: lint
 	$(BIN)/python -m compileall -q src tests benchmarks
-	$(PYTEST)
+	POLARS_MAX_THREADS=1 OPENBLAS_NUM_THREADS=1 $(PYTEST) --numprocesses=3
 
 # For the edit loop. tests/conftest.py says which tests are slow.
-# Where Linux offers a RAM disk, the tests keep their files there, and do not wait for fsync.
 test-fast: .venv/.installed-dev
-	$(if $(wildcard /dev/shm),TMPDIR=/dev/shm) TESTS_ALLOW_NO_SKIP=1 \
-		$(PYTEST) -m "$(FAST)" -o tmp_path_retention_policy=failed
+	TESTS_ALLOW_NO_SKIP=1 $(PYTEST) --numprocesses=auto --maxprocesses=4 -m "$(FAST)"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

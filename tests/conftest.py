@@ -1,14 +1,14 @@
 """The fixtures that all tests share, and the rule that sorts the tests into two tiers.
 
-`make test` runs every test. `make test-fast` leaves out the slow ones, and runs only the first case
-of a test that has several. A test is slow if:
+`make test` runs every test. `make test-fast` leaves out those with one of three markers:
 
-- its `backend` is not SQLite, or
-- it uses one of SLOW_FIXTURES, or
-- it is marked `slow`.
+- `slow`: it starts another process, or takes over a second. A test also gets this marker if its
+  `backend` is not SQLite, or if it uses one of SLOW_FIXTURES.
+- `lengthy`: it takes over half a second. A few such tests are unmarked on purpose, so that the
+  fast tier covers every package.
+- `further_case`: every case of a test but the first gets this marker.
 
-Mark a test `slow` if it starts another process, or if it takes over a second. A few longer tests
-are unmarked on purpose, so that the fast tier covers every package.
+The run on the newest Python leaves out only the slow ones.
 """
 
 import gc

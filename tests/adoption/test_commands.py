@@ -16,6 +16,7 @@ from tests.support.site import build_gate, ok
 
 
 @pytest.mark.backends("sqlite", "postgresql", "mariadb")
+@pytest.mark.lengthy
 def test_init_leaves_out_secrets_masks_what_is_personal_and_gives_no_rows_until_a_scope_is_chosen(
     db, command, tmp_path
 ):
@@ -103,6 +104,7 @@ def test_init_keeps_the_databases_password_out_of_the_file(db, command, tmp_path
 
 
 @pytest.mark.backends("sqlite")
+@pytest.mark.lengthy
 def test_doctor_names_each_fault_and_its_mend(site, people, place, command, monkeypatch):
     def found(gate):
         monkeypatch.setattr(doctor, "load_gate", lambda _: gate)

@@ -40,6 +40,7 @@ def execute(db, script):
 
 
 @ALL_BACKENDS
+@pytest.mark.lengthy
 def test_a_whole_database_gets_scenes_and_what_cannot_have_one_is_named(db, init):
     time = "timestamp" if db.is_postgresql else "datetime(6)"
     execute(

@@ -143,6 +143,7 @@ def test_scenes_from_models_keep_their_scope_their_guards_and_their_class(deploy
 
 @pytest.mark.backends("sqlite")
 @pytest.mark.parametrize("root_path", ["", "/behind"])
+@pytest.mark.lengthy
 def test_two_gates_mount_under_any_prefix_and_leave_their_host_as_it_was(
     members, tmp_path, root_path
 ):
@@ -198,6 +199,7 @@ def test_two_gates_mount_under_any_prefix_and_leave_their_host_as_it_was(
 
 
 @pytest.mark.backends("sqlite")
+@pytest.mark.lengthy
 def test_a_hosts_test_exports_through_the_guards_and_touches_no_deployment(
     members, tmp_path, monkeypatch
 ):

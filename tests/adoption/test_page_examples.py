@@ -65,6 +65,7 @@ def test_scenes(db):
     assert exported(whole, In("shop", [1])) == [["A1", "2.50", "urgent", "11", "12"]]
 
 
+@pytest.mark.lengthy
 def test_reports(db):
     day = date(2024, 1, 31)
     paid_at = datetime(2024, 1, 31, 12, tzinfo=UTC)

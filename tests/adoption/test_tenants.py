@@ -5,6 +5,8 @@ A new route fails here until it has been tried.
 
 import io
 
+import pytest
+
 from exportgate import Attachment, Attachments, Equals, Ids, Names, Policy
 from exportgate.web import list_router
 from tests.iot.test_routes import served_routes
@@ -29,6 +31,7 @@ class Files(Attachments):
         )
 
 
+@pytest.mark.lengthy
 def test_a_super_admin_of_one_tenant_learns_and_changes_nothing_of_another(deploy, people, person):
     parts = {
         "routers": [list_router({"/people": "people"})],

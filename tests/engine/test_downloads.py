@@ -125,6 +125,7 @@ def test_ranges(ann, task):
     assert beyond.headers["content-range"] == f"bytes */{len(content)}"
 
 
+@pytest.mark.lengthy
 def test_a_file_that_the_store_has_lost_is_gone_and_not_retryable(site):
     task = site.admin.finish(site.admin.submit("people"))
     ticket = site.admin.ticket(task)

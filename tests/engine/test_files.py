@@ -210,6 +210,7 @@ def test_libreoffice_neither_runs_nor_changes_text_in_the_csv(deploy, values, tm
     assert [row[1].removeprefix("\t") for row in shown[1:]] == cells
 
 
+@pytest.mark.lengthy
 def test_awkward_text_reads_back(deploy, values, format):
     cells = FORMULAS + CONVERTED + AWKWARD + ["a\r\nb"]
     content = deploy(values(sa.Text, cells), shard_rows=1).admin.file("values", format)

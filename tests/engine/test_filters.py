@@ -58,6 +58,7 @@ def test_a_filter_in_the_wrong_place_is_refused(site):
         assert "query.filters" in refused(answer, 422, "invalid_request")["detail"]
 
 
+@pytest.mark.lengthy
 def test_values_as_people_type_them(site):
     for status in (1, "1", " 1 ", "１", 1.0, "\u30001\n"):
         assert site.admin.column("people", {"status": status}) == ["2", "4", "5"]
@@ -180,6 +181,7 @@ def test_booleans_and_uuids(deploy, values):
     ]
 
 
+@pytest.mark.lengthy
 def test_dates_as_people_type_them(deploy, values):
     cells = [date(2024, 1, 2), date(2024, 2, 1), date(2024, 2, 13)]
     site = deploy(values(sa.Date, cells, Date, filters=days), timezone="Pacific/Honolulu")

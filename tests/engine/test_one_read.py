@@ -406,6 +406,7 @@ def test_a_loader_that_ends_the_transaction_fails_the_task(db, deploy):
     assert site.admin.failure("s")["code"] == "transaction_ended"
 
 
+@pytest.mark.lengthy
 def test_a_running_sum_goes_on_across_shards_and_list_pages(db, deploy):
     o = amounts(db, "o", 60_000)
     running = Integer("running", "Running", sa.func.sum(o.c.amt).over(order_by=o.c.id))
@@ -431,6 +432,7 @@ def test_rows_of_a_megabyte(db, deploy, count):
 
 
 @pytest.mark.parametrize("where", ["column", "expression", "loader"])
+@pytest.mark.lengthy
 def test_a_row_past_the_limit_fails_at_once_and_is_never_cut(db, deploy, where):
     o = db.table("o", {"id": sa.Integer, "v": sa.Text}, [(1, "short")])
     db.execute(f"INSERT INTO o VALUES (2, {long_text(db, 3_000_000)})")
@@ -448,6 +450,7 @@ def test_a_row_past_the_limit_fails_at_once_and_is_never_cut(db, deploy, where):
 
 
 @pytest.mark.parametrize("shape", ["long cells first", "grouped view", "unindexed key"])
+@pytest.mark.lengthy
 def test_an_export_costs_one_query(db, deploy, shape):
     o = db.table("o", {"id": sa.Integer, "amt": sa.Integer, "v": sa.Text})
     first = long_text(db, 1_000_000) if shape == "long cells first" else "'x'"

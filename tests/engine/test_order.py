@@ -46,6 +46,7 @@ def ids(user, order=None, **members):
     return "".join(user.column("people", order=order, **members))
 
 
+@pytest.mark.lengthy
 def test_the_request_sorts_first_then_the_scene_then_the_key(start, person):
     admin = start().admin
     assert [ids(admin, order) for order in (["-name"], ["-status"], ["status", "-id"], [])] == [
@@ -89,6 +90,7 @@ def test_rows_without_the_plain_value_sort_as_if_they_had_none(start, person, ke
     )
 
 
+@pytest.mark.lengthy
 def test_a_scenes_order_on_a_masked_field_is_only_for_those_who_get_it_in_plain(start, person):
     site = start(order=person.c.phone.desc(), routers=[list_router({"/people": "people"})])
     assert (ids(site.admin, plain=True), ids(site.admin), ids(site.user("ann"))) == (

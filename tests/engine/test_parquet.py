@@ -98,6 +98,7 @@ def every_kind(db):
 
 
 @everywhere
+@pytest.mark.lengthy
 def test_each_value_has_its_real_type(deploy, every_kind):
     table = table_of(deploy(every_kind, timezone=ZONE).admin.file("things", "parquet"))
     assert table.schema == SCHEMA
@@ -205,6 +206,7 @@ def test_the_first_and_last_times_of_any_zone_fit(db, deploy):
     assert table_of(content)["V"].cast(pa.int64()).to_pylist() == [n * 10**6 for n in seconds]
 
 
+@pytest.mark.lengthy
 def test_long_values_make_short_row_groups(deploy, values):
     site = deploy(values(sa.Text, ["x" * 500_000] * 70))
     metadata = pq.read_metadata(io.BytesIO(site.admin.file("values", "parquet")))
@@ -226,6 +228,7 @@ def test_an_encrypted_file_is_an_aes_zip(deploy, every_kind):
         assert table_of(archive.read(name, password.encode()))["Id"].to_pylist() == [1, 2, 3]
 
 
+@pytest.mark.lengthy
 def test_a_full_disk_is_reported_as_such(deploy, every_kind, monkeypatch):
     site = deploy(every_kind)
     storage = site.service._parts.core.storage

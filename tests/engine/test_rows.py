@@ -162,11 +162,13 @@ def test_the_limit_on_rows_holds_at_the_request_and_at_dispatch(db, deploy, peop
     assert "5 rows" in refused(site.admin.request("people"), 422, "too_many_rows")["detail"]
 
 
+@pytest.mark.lengthy
 def test_long_values_are_read_in_pieces_and_none_is_lost(deploy, values):
     cells = [f"{n}:" + "x" * 30_000 for n in range(600)]
     assert [row[1] for row in deploy(values(sa.Text, cells)).admin.export("values")[1:]] == cells
 
 
+@pytest.mark.lengthy
 def test_separators_and_empty_first_values_shift_nothing(deploy, values):
     cells = ["", "a\x1fb", None, '","', "", 'c\\"]', "null", ",null,", "\\.", "ÿþý", "\r", '\n"\n']
     for shard_rows in (1, 2, 6):
@@ -175,6 +177,7 @@ def test_separators_and_empty_first_values_shift_nothing(deploy, values):
 
 
 @pytest.mark.backends("sqlite")
+@pytest.mark.lengthy
 def test_json_stays_text_and_any_number_of_columns_is_read(db, deploy):
     db.execute("CREATE TABLE t (id integer, made text AS (json_array(id, 'a,b')))")
     db.execute("INSERT INTO t (id) VALUES (1)")

@@ -227,6 +227,7 @@ def test_a_worker_that_wakes_after_its_lease_changes_nothing(hooked, format, lat
 
 
 @anywhere
+@pytest.mark.lengthy
 def test_a_heartbeat_keeps_a_slow_step(hooked, at):
     def due():
         return site.sql("SELECT max(due_at) FROM tb_export_step")
@@ -381,6 +382,7 @@ def test_damaged_steps_never_make_a_file(site, damage, code):
     assert site.admin.finish(task)["error"]["code"] == code
 
 
+@pytest.mark.lengthy
 def test_five_unfinished_tasks_an_account_even_when_asked_at_once(site):
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda _: site.admin.request("people"), range(8)))

@@ -75,6 +75,7 @@ def test_plain_values_need_approval_and_five_thousand_rows_do_not(guarded):
     assert waiting(site, {"ids": [1]}, plain=True)["guards"][-1]["code"] == "plain_text"
 
 
+@pytest.mark.lengthy
 def test_the_daily_allowance_holds_against_requests_made_at_once(guarded, at_once):
     site = guarded(max_unfinished_tasks=50)
     answers = at_once(
@@ -191,6 +192,7 @@ class TestRerun:
         site.clock.advance(hours=1)
         return task
 
+    @pytest.mark.lengthy
     def test_an_approval_covers_one_rerun(self, db, site, client, missed):
         db.insert(client, [(-n, 2, None, 0) for n in range(500)])
         assert not refused(decide(site.bob, missed, "rerun"), 403, "step_up_required")[

@@ -181,6 +181,7 @@ def test_a_retry_has_the_same_password(site, mail):
     assert read_csv(unlocked(content, first)[1]) == ROWS
 
 
+@pytest.mark.lengthy
 def test_a_password_never_goes_to_a_shared_channel_or_a_list_of_addresses(guarded, mail, gateway):
     site = guarded(**mail.settings, alert_url=f"json://{gateway.address}/group")
     site.host.add(

@@ -14,6 +14,7 @@ def start(guarded):
     )
 
 
+@pytest.mark.lengthy
 def test_five_thousand_rows_in_24_hours_for_each_account_and_scene(start):
     site = start()
     for _ in range(50):

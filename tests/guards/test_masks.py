@@ -42,6 +42,7 @@ CASES = [
 ]
 
 
+@pytest.mark.lengthy
 def test_the_ready_masks(db, deploy):
     for number, (mask, cases) in enumerate(CASES):
         table = db.table(f"t{number}", {"id": sa.Integer, "v": sa.Text}, enumerate([*cases, None]))

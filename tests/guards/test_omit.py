@@ -76,6 +76,7 @@ def test_an_unknown_key_and_no_column_at_all_are_refused(start):
     assert ann.export("people", omit=["id", "status"])[0] == ["Name"]
 
 
+@pytest.mark.lengthy
 def test_a_roles_rows_and_cap_stay_when_its_only_field_is_left_out(start):
     site = start()
     scopes = {"sales": In("dept", [10]), "support": In("dept", [20])}

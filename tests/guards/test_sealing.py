@@ -62,6 +62,7 @@ class TestFiles:
             command("grants", *arguments, "--token", token).stdout
         )
 
+    @pytest.mark.lengthy
     def test_a_file_of_many_roles_is_applied_whole_and_locks_nobody_out(
         self, site, grants, tmp_path
     ):

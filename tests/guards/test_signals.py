@@ -202,6 +202,7 @@ def test_the_report_of_who_can_export_what(site):
     assert site.events("audit.read")[0]["search"] == {"report": "access"}
 
 
+@pytest.mark.lengthy
 def test_paging_through_a_list_raises_a_signal(guarded):
     site, cursor = guarded(routers=[list_router({"/clients": "clients"})]), ""
     for pages, signals in [(20, []), (1, ["paging_through"]), (1, ["paging_through"])]:

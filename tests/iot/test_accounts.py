@@ -18,6 +18,7 @@ def attempt(site, username, password):
     return site.user(None).post("/login", {"username": username, "password": password})
 
 
+@pytest.mark.lengthy
 def test_a_token_ends_at_logout_in_time_and_with_its_account(site):
     first, second, third = (site.log_in(name) for name in ("ops", " OPS ", "agent"))
     assert first.post("/logout").status_code == 204
@@ -75,6 +76,7 @@ def test_menus_and_exports_go_by_the_same_roles(site):
     assert held() == ([], [])
 
 
+@pytest.mark.lengthy
 def test_staff_never_inherit_a_shops_roles(site):
     site.world.change(people.account, 2, shop_id=1)
     site.world.change(people.account_role, 101, **GONE)
@@ -113,6 +115,7 @@ def test_no_role_lets_an_agent_manage_grants_or_read_the_audit(site):
         refused(site.log_in("agent").get(path), 403, "permission_denied")
 
 
+@pytest.mark.lengthy
 def test_the_migrations_build_the_schema_that_the_code_uses(site):
     with site.platform.database.reading() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": "tb_iot_version"})

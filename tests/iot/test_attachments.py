@@ -37,6 +37,7 @@ def stored_path(site, key):
     return site.gate.settings.data_dir / "files" / "attachments" / key
 
 
+@pytest.mark.lengthy
 def test_files_of_any_kind_and_name_are_listed_in_order_and_only_ever_downloaded(site):
     files = {
         "截图 1.png": b"\x89PNG",
@@ -79,6 +80,7 @@ def test_no_export_and_no_address_holds_an_object_key(site, format):
     assert not any(key in seen for key in keys)
 
 
+@pytest.mark.lengthy
 def test_forbidden_and_unknown_are_the_same_404(site):
     agent, other = site.log_in("agent"), site.log_in("other_agent")
     assert (opened(agent, "voucher1"), opened(site.log_in("ops"), "internal")) == (
@@ -113,6 +115,7 @@ def test_access_withdrawn_after_the_export_closes_its_links(site, withdrawn):
     refused(resolve(agent, "voucher1"), 404, "attachment_not_found")
 
 
+@pytest.mark.lengthy
 def test_a_signed_address_lasts_five_minutes_and_cannot_be_altered(site):
     url = ok(resolve(site.admin, "voucher1"))["download_url"]
     refused(site.admin.get(url[:-9] + "A" * 9), 404, "attachment_not_found")

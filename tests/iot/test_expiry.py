@@ -18,6 +18,7 @@ def card(site):
     return lambda name: site.world.add(assets.card, id=next(ids), shop_id=9, iccid=name)
 
 
+@pytest.mark.lengthy
 def test_a_card_has_one_row_with_its_active_main_package(site, card):
     hold = site.world.hold
     card("none")
@@ -50,6 +51,7 @@ def test_a_card_has_one_row_with_its_active_main_package(site, card):
     ]
 
 
+@pytest.mark.lengthy
 def test_the_thirty_day_filter(site, card):
     hold = site.world.hold
     card("no package")
@@ -74,6 +76,7 @@ def test_the_thirty_day_filter(site, card):
     )
 
 
+@pytest.mark.lengthy
 def test_the_final_expiry_walks_the_queue_in_order(site, card):
     def month(count, **more):
         return {"calendar_type": "natural_month", "duration_months": count, **more}

@@ -22,6 +22,7 @@ def listed(user, scene, **filters):
     return items
 
 
+@pytest.mark.lengthy
 def test_the_catalogue_has_exactly_the_required_keys_in_order_with_chinese_labels(site):
     scenes = ok(site.admin.get(f"/roles/{STAFF_ROLE}/export-fields"))["scenes"]
     assert [(scene["scene"], [field["key"] for field in scene["fields"]]) for scene in scenes] == [
@@ -268,6 +269,7 @@ def test_a_transactions_package_name_is_the_snapshot_then_the_metadata_and_never
     ]
 
 
+@pytest.mark.lengthy
 def test_the_refundable_amount_is_what_other_completed_refunds_leave(site):
     for id_, status, amount in [(6, 4, 2500), (7, 3, 100), (8, 1, None)]:
         site.world.add(trade.refund, id=id_, order_id=1, status=status, actual_amount=amount)

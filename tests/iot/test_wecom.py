@@ -111,6 +111,7 @@ def files(site):
 ALL_THREE = {file.name: file.content for file in (FORM, TABLE, REVIEW)}
 
 
+@pytest.mark.lengthy
 def test_an_approval_is_found_and_copied_with_each_file_once(site, wecom, caplog):
     caplog.set_level("DEBUG")
     site.world.change(people.account, 2, wecom_user_id="u1")

@@ -83,6 +83,7 @@ def test_no_request_fails_on_a_connection_that_the_server_has_closed(db, site):
     assert site.admin.column("people") == rows
 
 
+@pytest.mark.lengthy
 def test_unfinished_tasks_are_listed_drained_or_cancelled(site, command):
     first = site.admin.submit("people")
     site.clock.advance(seconds=1)
@@ -242,6 +243,7 @@ def test_a_master_secret_that_does_not_match_stops_start_up_and_a_rolling_rotati
         deploy(people(), master_secret=old)
 
 
+@pytest.mark.lengthy
 def test_a_restored_backup_serves_again_and_the_log_says_what_was_lost(
     deploy, people, place, command, back_up, tmp_path
 ):
@@ -324,6 +326,7 @@ class TestCarryingOver:
         (scene,) = ok(site.admin.get("/roles/sales/export-fields"))["scenes"]
         return scene["field_keys"], scene["max_rows"]
 
+    @pytest.mark.lengthy
     def test_revocations_caps_and_exports_since_the_backup(self, start, back_up, command, format):
         site = start()
         site.admin.grant("sales", "people", ["id", "name", "phone"])

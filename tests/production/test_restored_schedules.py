@@ -2,12 +2,15 @@
 
 from datetime import timedelta
 
+import pytest
+
 from exportgate import FolderDestination, system_clock
 from tests.support.mail import running_smtp
 from tests.support.schedules import act, active, add_ann, run_until, sales_scene
 from tests.support.site import ok
 
 
+@pytest.mark.lengthy
 def test_only_the_periods_that_were_not_delivered_run_again(db, deploy, command, back_up, tmp_path):
     def start(now):
         site = deploy(scene, destinations=[FolderDestination("partner", folder)], **mail.settings)

@@ -225,6 +225,7 @@ def test_tasks_grants_and_caps_are_as_recorded(site, recorded):
     refused(site.user("ann").request("orders"), 403, "over_cap")
 
 
+@pytest.mark.lengthy
 def test_the_audit_log_reads_the_same_and_stays_provable(open_site, command, place, fixture_folder):
     shipped = place["data_dir"] / "audit" / "events.jsonl"
     auditor_arguments = ["--public-key", fixture_folder / "auditor.pem", "--file", shipped]
@@ -249,6 +250,7 @@ def test_the_audit_log_reads_the_same_and_stays_provable(open_site, command, pla
     assert shipped.stat().st_size > len(old_lines)
 
 
+@pytest.mark.lengthy
 def test_old_files_are_offered_until_they_expire_and_stay_traceable(site, recorded, fixture_folder):
     on_offer = recorded["tasks"]["on_offer"]
     expired = recorded["tasks"]["expired"]

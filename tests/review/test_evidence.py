@@ -51,6 +51,7 @@ def of_march_2(site):
     return [event for event in day if event["tenant"] is None]
 
 
+@pytest.mark.lengthy
 def test_a_bundle_has_just_the_period_and_the_tenant(site, prove):
     bundle = take(site, **MARCH_2)
     events = [json.loads(line)["event"] for line in bundle.splitlines()[1:-1]]
@@ -65,6 +66,7 @@ def test_a_bundle_has_just_the_period_and_the_tenant(site, prove):
     assert site.events("audit.read")[-1]["search"]["report"] == "bundle"
 
 
+@pytest.mark.lengthy
 def test_it_can_be_proved_by_the_format_alone(site, public_key):
     *lines, last = take(site, **MARCH_2).splitlines(keepends=True)
     manifest = json.loads(last)["manifest"]
@@ -78,14 +80,17 @@ def test_it_can_be_proved_by_the_format_alone(site, public_key):
 @pytest.mark.parametrize(
     "query", [{}, {"from": "2026-03-03", "to": "2030-01-01"}, {"to": "2020-01-01"}], ids=str
 )
+@pytest.mark.lengthy
 def test_an_open_or_empty_period_is_proved_too(site, prove, query):
     assert prove(take(site, **query))[0] == 0
 
 
+@pytest.mark.lengthy
 def test_a_mail_programs_line_ends_do_no_harm(site, prove):
     assert prove(b"\xef\xbb\xbf" + take(site, **MARCH_2).replace(b"\n", b"\r\n") + b"\r\n")[0] == 0
 
 
+@pytest.mark.lengthy
 def test_any_change_to_the_file_shows(site, prove):
     bundle = take(site, **MARCH_2)
     lines = bundle.splitlines(keepends=True)
@@ -105,6 +110,7 @@ def test_any_change_to_the_file_shows(site, prove):
 
 @pytest.mark.parametrize("index", [0, 3, -1])
 @pytest.mark.parametrize("hiding", ["delete", "at = '2020-01-01'", "tenant = 'elsewhere'"])
+@pytest.mark.lengthy
 def test_an_event_that_was_hidden_beforehand_makes_it_incomplete(site, prove, index, hiding):
     seq = of_march_2(site)[index]["seq"]
     if hiding == "delete":
@@ -117,18 +123,21 @@ def test_an_event_that_was_hidden_beforehand_makes_it_incomplete(site, prove, in
     assert book.active["A1"].value.startswith("NOT COMPLETE")
 
 
+@pytest.mark.lengthy
 def test_tampering_before_the_period_does_not_spoil_it(site, prove):
     delete_event(site, 2)
     site.find()
     assert prove(take(site, **MARCH_2))[0] == 0
 
 
+@pytest.mark.lengthy
 def test_a_month_cut_from_the_shipped_log_is_told_to_be_a_bundle(site, prove):
     site.do_chores()
     lines = site.gate.settings.shipped_file.read_bytes().splitlines(keepends=True)
     assert "ask for a bundle" in prove(b"".join(lines[10:]))[1]
 
 
+@pytest.mark.lengthy
 def test_the_workbook_has_the_same_events_as_text(site):
     book = openpyxl.load_workbook(io.BytesIO(take(site, **MARCH_2, format="xlsx")))
     header, *rows = book.worksheets[0].iter_rows()
@@ -142,6 +151,7 @@ def test_the_workbook_has_the_same_events_as_text(site):
     assert {cell.data_type for row in [header, *rows] for cell in row} <= {"s", "n"}
 
 
+@pytest.mark.lengthy
 def test_too_long_a_workbook_and_a_backward_period_are_refused(site, monkeypatch):
     monkeypatch.setattr(evidence, "MOST_EVENTS", 7)
     path = "/export-audit/bundle"

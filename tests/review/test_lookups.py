@@ -42,6 +42,7 @@ def test_every_identifying_field_and_every_plain_masked_field_is_covered(site):
     assert answer["searched_fields"] == ["Staff · Id", "Staff · Name", "Staff · Phone"]
 
 
+@pytest.mark.lengthy
 def test_a_phone_is_found_as_people_type_it(site):
     for typed in [
         "138 0000 0001",

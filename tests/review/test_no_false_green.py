@@ -168,6 +168,7 @@ def test_a_forged_record_of_a_check_counts_for_nothing(site, content):
     assert status(site)["checked_at"] is None
 
 
+@pytest.mark.lengthy
 def test_a_check_shows_progress_and_another_process_can_finish_it(
     site, start, content, monkeypatch
 ):

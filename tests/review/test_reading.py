@@ -89,6 +89,7 @@ def test_every_route_has_words_for_a_refusal(site):
     assert routes - {code.replace(":path", "") for code in catalogue("en")} == set()
 
 
+@pytest.mark.lengthy
 def test_charts_add_up_and_agree_with_their_events(deploy, people):
     site = deploy(*(people(f"scene{number}") for number in range(11)))
     for number in range(11):

@@ -30,6 +30,7 @@ def days_in(folder):
         ("10-25T01", "30 2 * * *", "10-26T02", ["10-26T01:30"]),
     ],
 )
+@pytest.mark.lengthy
 def test_a_change_of_the_clocks_neither_skips_nor_repeats_a_period(
     start, outgoing, since, cron, until, expected
 ):
@@ -98,6 +99,7 @@ def test_a_clock_that_is_wrong_for_a_moment_runs_and_ends_nothing(site, outgoing
     assert current(site, schedule)["status"] == "active"
 
 
+@pytest.mark.lengthy
 def test_two_processes_run_each_period_once(start, outgoing):
     sites = [start(), start()]
     active(sites[0], destination="partner")
@@ -145,6 +147,7 @@ def test_a_period_waits_while_the_host_is_down_and_its_owner_is_told(start, mail
     assert current(site, schedule)["error"] is None
 
 
+@pytest.mark.lengthy
 def test_a_schedule_ends_with_its_days_and_its_owner_is_told_before(start, mail, outgoing):
     site = start(**mail.settings)
     schedule = active(site, cron="0 6 * * 1", days=15, destination="partner")

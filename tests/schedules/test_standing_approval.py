@@ -171,6 +171,7 @@ def test_without_a_destination_the_owner_gets_a_link_that_makes_the_periods_file
         refused(act(site.ann, schedule, "run", {"period": other}), 422, "not_a_period")
 
 
+@pytest.mark.lengthy
 def test_runs_on_request_are_limited_and_count_towards_the_days_rows(start):
     site = start(policy=Policy(daily_rows=20))
     schedule = active(site)

@@ -82,7 +82,14 @@ class _WaitingUser(User):
     """Waits for the server's workers, where a `User` would run the steps itself."""
 
     def finish(self, task):
-        eventually(lambda: self.task(task)["status"] not in ("pending", "processing"), pause=0.05)
+        began = time.monotonic()
+
+        def has_ended():
+            # Each poll takes processor time from the workers, so a long wait polls less often.
+            time.sleep(min(0.5, (time.monotonic() - began) / 20))
+            return self.task(task)["status"] not in ("pending", "processing")
+
+        eventually(has_ended, pause=0.05)
         return self.task(task)
 
 

@@ -156,7 +156,9 @@ def test_marked_and_unmarked_files_read_back_to_the_same_cells(start, format):
 
 def test_a_retry_gives_the_same_marks(site, format):
     task = site.user("ann").submit("things", format)
-    for _ in range(4):
+    site.service.work()
+    batches = {path: path.read_bytes() for path in site.stored_files()}
+    for _ in range(3):
         site.service.work()
     first = {
         path.parent.name[:-2]: path.read_bytes()
@@ -169,6 +171,8 @@ def test_a_retry_gives_the_same_marks(site, format):
         " WHERE stage = 'shard'"
     )
     site.sql("UPDATE tb_export_task SET shards_done = 0")
+    for path, content in batches.items():
+        path.write_bytes(content)
     for _ in range(3):
         site.service.work()
     again = {

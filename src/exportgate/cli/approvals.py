@@ -6,7 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from exportgate.cli.client import CommandError, Password, Token, Url, User, connect, printable
+from exportgate.cli.client import (
+    DEFAULT_URL,
+    CommandError,
+    Password,
+    Token,
+    Url,
+    User,
+    connect,
+    printable,
+)
 
 _OUTCOMES = {
     "awaiting_approval": "has its first approval, and awaits the second",
@@ -16,7 +25,7 @@ _OUTCOMES = {
 
 
 def approvals(
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     approve: Annotated[
         str | None, typer.Option(metavar="TASK", help="Approve this request.")
     ] = None,

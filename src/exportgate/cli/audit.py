@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from exportgate.cli import verify
-from exportgate.cli.client import Password, Token, Url, User, connect, printable
+from exportgate.cli.client import DEFAULT_URL, Password, Token, Url, User, connect, printable
 
 audit = typer.Typer(help="Verify and search the audit log.", no_args_is_help=True)
 audit.command()(verify.verify)
@@ -29,7 +29,7 @@ def search(
         str,
         typer.Argument(help="A name, a login, an IP, a task id, a trace id or code, or a hash."),
     ] = "",
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     account: Annotated[str, typer.Option(help="An account's id.")] = "",
     scene: str = "",
     type_: Annotated[
@@ -69,7 +69,7 @@ def search(
 @audit.command()
 def timeline(
     export_id: Annotated[str, typer.Argument(help="An export's trace id or task id.")],
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     as_json: _AsJson = False,
     user: User = None,
     password: Password = None,
@@ -83,7 +83,7 @@ def timeline(
 
 @audit.command()
 def report(
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     as_json: _AsJson = False,
     user: User = None,
     password: Password = None,

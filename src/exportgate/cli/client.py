@@ -11,6 +11,7 @@ import typer
 
 from exportgate.errors import ExportGateError
 
+DEFAULT_URL = "http://127.0.0.1:8000"
 Url = Annotated[
     str, typer.Option(envvar="EXPORTGATE_URL", help="The service, such as http://127.0.0.1:8000.")
 ]

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from exportgate.cli.client import (
+    DEFAULT_URL,
     Client,
     CommandError,
     Password,
@@ -37,7 +38,7 @@ class Profile(StrEnum):
 
 def export(
     scene: Annotated[str, typer.Argument(help="The scene's name.")],
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     format_: Annotated[
         str | None,
         typer.Option(

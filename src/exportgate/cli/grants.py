@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from exportgate.access.grant_expiry import Expiry
 from exportgate.cli.client import (
+    DEFAULT_URL,
     Client,
     CommandError,
     Password,
@@ -84,7 +85,7 @@ class _CurrentGrants:
 @grants.command()
 def dump(
     out: Annotated[Path | None, typer.Option(help="Without it, standard output.")] = None,
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -110,7 +111,7 @@ def apply(
     force: Annotated[
         bool, typer.Option("--force", help="Also undo what others changed since the dump.")
     ] = False,
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from exportgate.cli.client import Password, Token, Url, User, connect, printable
+from exportgate.cli.client import DEFAULT_URL, Password, Token, Url, User, connect, printable
 from exportgate.cli.trace import export_lines
 
 
@@ -17,7 +17,7 @@ def lookup(
         ),
     ],
     scene: Annotated[str | None, typer.Option(help="Search only this scene's exports.")] = None,
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
     user: User = None,
     password: Password = None,

@@ -9,6 +9,7 @@ import typer
 
 from exportgate.cli.approvals import decision_lines
 from exportgate.cli.client import (
+    DEFAULT_URL,
     Client,
     CommandError,
     Password,
@@ -27,8 +28,6 @@ schedules = typer.Typer(help="Request, list, decide on and run schedules.", no_a
 ScheduleId = Annotated[str, typer.Argument(metavar="SCHEDULE", help="The schedule's id.")]
 Comment = Annotated[str | None, typer.Option(help="Goes to the owner and into the audit log.")]
 
-_LOCAL = "http://127.0.0.1:8000"
-
 
 @schedules.command()
 def create(
@@ -42,7 +41,7 @@ def create(
     name: Annotated[str | None, typer.Option(help="What people see.")] = None,
     max_rows: Annotated[int | None, typer.Option(help="The most rows in one run.")] = None,
     days: Annotated[int | None, typer.Option(help="How long it lasts. At most 90.")] = None,
-    url: Url = _LOCAL,
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -68,7 +67,7 @@ def create(
 
 @schedules.command("list")
 def list_schedules(
-    url: Url = _LOCAL, user: User = None, password: Password = None, token: Token = None
+    url: Url = DEFAULT_URL, user: User = None, password: Password = None, token: Token = None
 ) -> None:
     """List your own schedules, and those that await your approval."""
     with connect(url, user, password, token) as client:
@@ -87,7 +86,7 @@ def list_schedules(
 def approve(
     schedule_id: ScheduleId,
     comment: Comment = None,
-    url: Url = _LOCAL,
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -101,7 +100,7 @@ def approve(
 def reject(
     schedule_id: ScheduleId,
     comment: Comment = None,
-    url: Url = _LOCAL,
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -114,7 +113,7 @@ def reject(
 @schedules.command()
 def cancel(
     schedule_id: ScheduleId,
-    url: Url = _LOCAL,
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,
@@ -132,7 +131,7 @@ def run(
         str | None, typer.Option(help="A past time of it, such as 2026-03-02T08:00+08:00.")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Deliver a period a second time.")] = False,
-    url: Url = _LOCAL,
+    url: Url = DEFAULT_URL,
     user: User = None,
     password: Password = None,
     token: Token = None,

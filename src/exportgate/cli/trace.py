@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from exportgate.cli.client import (
+    DEFAULT_URL,
     Client,
     CommandError,
     Password,
@@ -29,7 +30,7 @@ def trace(
         str,
         typer.Argument(help="A file or a picture, a SHA-256, a trace code, or - for pasted text."),
     ],
-    url: Url = "http://127.0.0.1:8000",
+    url: Url = DEFAULT_URL,
     encoding: Annotated[
         str, typer.Option(help="Of a text file, if it is not recognised, such as Big5.")
     ] = "",

@@ -227,6 +227,12 @@ def test_one_awkward_text_among_many_repeats_gets_the_same_care(deploy, values, 
     assert (b'"\t=1+1"' in content) == ((format, rare) == ("csv", "=1+1"))
 
 
+def test_a_file_may_have_no_text_column(deploy, people, person, format):
+    site = deploy(people(fields=[Integer("id", "Id", person.c.id)]))
+    rows = read(site.admin.file("people", format), format)
+    assert [int(cell) for (cell,) in rows[1:]] == [1, 2, 3, 4, 5]
+
+
 def test_headers_and_names_are_text_too(deploy, people, person, format):
     labels = ["=1+1", "＝1", " @SUM(1)", 'a,"b"', "<r>x</r>", "_x0041_"]
     fields = [Text(f"f{index}", label, person.c.name) for index, label in enumerate(labels)]

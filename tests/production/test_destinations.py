@@ -330,6 +330,20 @@ def test_a_link_that_fails_leaves_the_draft_as_unpublished(tmp_path, monkeypatch
     assert (outcome(), list(tmp_path.iterdir())) == ("WITHDRAWN", [])
 
 
+@pytest.mark.parametrize("code", [errno.ETIMEDOUT, errno.EIO, errno.EEXIST])
+def test_a_link_whose_answer_is_lost_is_not_taken_for_a_refused_one(tmp_path, monkeypatch, code):
+    link = os.link
+
+    def link_for_a_quick_receiver(source, target):
+        link(source, target)
+        (tmp_path / NAME).unlink()
+        refusing(code)()
+
+    monkeypatch.setattr(os, "link", link_for_a_quick_receiver)
+    outcome = put_until_publishing(FolderDestination("partner", tmp_path), b"one")
+    assert (outcome(), list(tmp_path.iterdir())) == ("UNKNOWN", [])
+
+
 def test_a_share_that_reports_a_full_disk_only_at_the_flush_shows_no_file(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", refusing(errno.ENOSPC))
     with unavailable("disk is full"):

@@ -159,14 +159,20 @@ def _act(client: Client, schedule_id: str, action: str, body: dict[str, Any] | N
 def _wait_for_delivery(client: Client, task: dict[str, Any]) -> None:
     while task["delivery"]["status"] == "waiting" and not task["delivery"]["error"]:
         time.sleep(0.5)
-        task = client.call_with_retries("GET", f"/export-tasks/{task['id']}")
+        try:
+            task = client.call_with_retries("GET", f"/export-tasks/{task['id']}")
+        except CommandError as error:
+            raise CommandError(
+                f"{error}\nThe run {task['id']} has started, and its file may still arrive. "
+                "Look at `exportgate schedules list` before you run it again."
+            ) from None
     delivery = task["delivery"]
     if delivery["status"] == "delivered":
         what = f"{task['row_count']:,} rows to {delivery['destination']} as {task['file_name']}"
         typer.echo(f"Delivered {what}")
         return
-    error = task["error"] or delivery["error"]
-    why = error["detail"] if error else f"The export is {task['status']}."
+    failure = task["error"] or delivery["error"]
+    why = failure["detail"] if failure else f"The export is {task['status']}."
     if delivery["status"] == "unconfirmed":
         raise CommandError(f"{why} [trace id {task['trace_id']}]")
     if delivery["status"] == "waiting":

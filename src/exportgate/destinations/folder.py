@@ -18,6 +18,8 @@ from exportgate.i18n import Label
 _FILE_MODE = 0o640
 # How a file system says that it has no hard links. FAT and some shares have none.
 _NO_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOTSUP, errno.ENOSYS)
+# After any other error, a share may have done the step, and only its answer was lost.
+_SURELY_REFUSED = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT)
 _CAUSES = {
     errno.ENOENT: faults.NO_SUCH_FOLDER,
     errno.ENOTDIR: faults.NO_SUCH_FOLDER,
@@ -151,8 +153,9 @@ class _Draft(Draft):
             raise FaultError(faults.DRAFT_REMOVED) from None
         try:
             _move_without_overwriting(self._while_publishing, self._target)
-        except OSError:
-            self._while_publishing.rename(self._path)
+        except OSError as error:
+            if error.errno in _SURELY_REFUSED:
+                self._while_publishing.rename(self._path)
             raise
         with suppress(OSError):  # Some file systems cannot flush a folder.
             _flush_folder(self._target.parent)

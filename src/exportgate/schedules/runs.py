@@ -82,14 +82,7 @@ class Runs:
 
         def record_run(connection: sa.Connection, task: Task) -> None:
             require_possible(connection, self._locked(connection, schedule))
-            add_run(
-                connection,
-                schedule.id,
-                task_id=task.id,
-                period=period,
-                on_request=True,
-                at=task.created_at,
-            )
+            _add_run(connection, schedule, task, period, on_request=True)
 
         with self.state.reading() as connection:
             require_possible(connection, schedule)
@@ -114,14 +107,7 @@ class Runs:
 
         def record_run(connection: sa.Connection, task: Task) -> None:
             self.lifecycle.pass_period(connection, claim(connection), period)
-            add_run(
-                connection,
-                schedule.id,
-                task_id=task.id,
-                period=period,
-                on_request=False,
-                at=task.created_at,
-            )
+            _add_run(connection, schedule, task, period, on_request=False)
 
         run = self.assess(owner, schedule, period)
         if schedule.plan.destination:
@@ -210,6 +196,24 @@ class Runs:
         count = connection.scalar(recent.where(run_table.c.created_at.between(now - DAY, now)))
         if (count or 0) >= _MAX_RUNS_ON_REQUEST:
             raise problems.TOO_MANY_RUNS(limit=_MAX_RUNS_ON_REQUEST)
+
+
+def _add_run(
+    connection: sa.Connection,
+    schedule: Schedule,
+    task: Task,
+    period: datetime | None,
+    *,
+    on_request: bool,
+) -> None:
+    add_run(
+        connection,
+        schedule.id,
+        task_id=task.id,
+        period=period,
+        on_request=on_request,
+        at=task.created_at,
+    )
 
 
 def _refuse_if_sent(connection: sa.Connection, schedule: Schedule, period: datetime) -> None:

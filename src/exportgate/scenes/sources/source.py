@@ -1,7 +1,7 @@
 """A business database, as a team declares it."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from difflib import get_close_matches
 from functools import cached_property
 from typing import TypeVar
@@ -14,7 +14,7 @@ from exportgate.scenes.sources.dialect import Dialect, TablesChangedError, allow
 from exportgate.scenes.sources.mysql import MySQL
 from exportgate.scenes.sources.postgresql import PostgreSQL
 from exportgate.scenes.sources.sqlite import SQLite
-from exportgate.scenes.sources.views import Views
+from exportgate.scenes.sources.views import Views, view_names
 
 _Result = TypeVar("_Result")
 
@@ -73,9 +73,7 @@ class Source:
             inspector = sa.inspect(connection)
             names = set(inspector.get_table_names(schema))
             if with_views:
-                names.update(inspector.get_view_names(schema))
-                with suppress(NotImplementedError):  # Only PostgreSQL has them.
-                    names.update(inspector.get_materialized_view_names(schema))
+                names.update(view_names(inspector, schema))
             return sorted(names)
 
     def tables(self, *names: str, schema: str | None = None) -> tuple[sa.Table, ...]:

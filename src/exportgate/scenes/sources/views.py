@@ -45,12 +45,17 @@ class Views:
         """The names of a schema's views, by their lower case, since some databases ignore case."""
         if schema not in self._names:
             with self._reading() as connection:
-                inspector = sa.inspect(connection)
-                names = inspector.get_view_names(schema)
-                with suppress(NotImplementedError):  # Only PostgreSQL has them.
-                    names += inspector.get_materialized_view_names(schema)
+                names = view_names(sa.inspect(connection), schema)
             self._names[schema] = {name.lower(): name for name in names}
         return self._names[schema]
+
+
+def view_names(inspector: sa.Inspector, schema: str | None) -> list[str]:
+    """With the materialized ones, which only PostgreSQL has."""
+    names = list(inspector.get_view_names(schema))
+    with suppress(NotImplementedError):
+        names += inspector.get_materialized_view_names(schema)
+    return names
 
 
 def _mentions(sql: str, name: str) -> bool:

@@ -136,7 +136,7 @@ class Platform:
         return Sync(self.database, wecom, templates, self.clock)
 
     def _sync_if_due(self, service: Service) -> None:
-        if self.sync.is_due(_SYNC_EVERY):
+        if self.sync.claim_run(_SYNC_EVERY):
             for fault in self.sync.run(service.attachment_store).faults:
                 logger.error("WeCom sync: %s", fault)
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from exportgate.audit.log import audit_event
-from exportgate.audit.shipping import reader_row, reader_table
+from exportgate.audit.readers import advance_reader, is_new_to, reader_row
 from exportgate.state import State, metadata, tenant_column
 
 _READER = "actors"
@@ -82,8 +82,7 @@ def appearances(
 
 
 def _has_new_events(state: State) -> bool:
-    indexed = sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery()
-    newer = sa.select(audit_event.c.seq).where(audit_event.c.seq > sa.func.coalesce(indexed, 0))
+    newer = sa.select(audit_event.c.seq).where(is_new_to(_READER))
     with state.reading() as connection:
         return connection.scalar(newer.order_by(audit_event.c.seq).limit(1)) is not None
 
@@ -104,7 +103,7 @@ def _index_batch(connection: sa.Connection) -> None:
             span = {"first_seq": seqs[0], "last_seq": seqs[-1]}
             connection.execute(actor_table.insert(), entry._asdict() | span)
     if rows:
-        connection.execute(reader_table.update().filter_by(name=_READER).values(seq=rows[-1].seq))
+        advance_reader(connection, _READER, rows[-1].seq)
 
 
 def _entries_of(row: sa.Row[*tuple[Any, ...]]) -> list[_Entry]:

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from exportgate.audit import time_stamps
 from exportgate.audit.journal import Journal, holding
 from exportgate.audit.log import audit_checkpoint, head_of, is_sealed, stored_events
-from exportgate.audit.records import BEFORE_FIRST, Checkpoint, hash_of, public_pem, read_public_keys
+from exportgate.audit.records import BEFORE_FIRST, Checkpoint, hash_of, public_keys_of, public_pem
 from exportgate.audit.verify import Chain, TamperedError
 from exportgate.clock import Clock, timestamp
 from exportgate.errors import ExportGateError, SetupError, causes_of
@@ -184,7 +184,7 @@ def newest_copy(state: State, keys: Keys) -> Checkpoint:
     newest = sa.select(audit_checkpoint.c.line).order_by(audit_checkpoint.c.id.desc()).limit(1)
     with state.reading() as connection, suppress(ValueError):
         copy = Checkpoint.from_line(str(connection.scalar(newest)).encode())
-        if copy.is_signed_by(read_public_keys(public_pem(keys.all))):
+        if copy.is_signed_by(public_keys_of(keys.all)):
             return copy
     return Checkpoint(seq=0, hash=BEFORE_FIRST, at="")
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from exportgate.audit.evidence import verify_file
 from exportgate.audit.journal import lines_of
 from exportgate.audit.log import stored_events
-from exportgate.audit.records import Stored, is_checkpoint, public_pem, read_public_keys
+from exportgate.audit.records import Stored, is_checkpoint, public_keys_of
 from exportgate.keys import Keys
 from exportgate.state import State
 
@@ -32,7 +32,7 @@ class LostEvents:
 
     def __init__(self, path: Path, state: State, keys: Keys) -> None:
         self._path = path
-        verdict = verify_file(path, [], read_public_keys(public_pem(keys.all)))
+        verdict = verify_file(path, [], public_keys_of(keys.all))
         self.fault = verdict.fault if verdict.events else None
         """If the file is not intact, only what comes before this can be read."""
         self._last_seq = verdict.events

@@ -133,10 +133,15 @@ def name_of(key: Ed25519PublicKey) -> str:
     return hash_of(key.public_bytes_raw())[:16]
 
 
+def public_keys_of(keys: Iterable[Key]) -> dict[str, Ed25519PublicKey]:
+    public_keys = [signing_key(key).public_key() for key in keys]
+    return {name_of(key): key for key in public_keys}
+
+
 def public_pem(keys: Iterable[Key]) -> bytes:
     encoding = serialization.Encoding.PEM
     key_format = serialization.PublicFormat.SubjectPublicKeyInfo
-    public_keys = [signing_key(key).public_key() for key in keys]
+    public_keys = public_keys_of(keys).values()
     return b"".join(key.public_bytes(encoding, key_format) for key in public_keys)
 
 

@@ -16,12 +16,13 @@ import sqlalchemy as sa
 
 from exportgate.audit.journal import holding
 from exportgate.audit.log import audit_checkpoint, audit_event
+from exportgate.audit.readers import reader_row, reader_table
 from exportgate.audit.records import Stored
 from exportgate.audit.sinks import Send
 from exportgate.audit.verify import SHIPPED_AT_ONCE
 from exportgate.clock import Clock
 from exportgate.errors import SetupError
-from exportgate.state import Instant, State, lock, metadata
+from exportgate.state import State
 
 
 class Position(NamedTuple):
@@ -34,27 +35,6 @@ class Position(NamedTuple):
 
 _LEASE = timedelta(minutes=1)
 _BATCH_BYTES = 1 << 20
-
-reader_table = sa.Table(
-    "tb_export_audit_reader",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("seq", sa.BigInteger, nullable=False, server_default="0"),
-    sa.Column("hash", sa.Text),
-    sa.Column("checkpoint_id", sa.BigInteger, nullable=False, server_default="0"),
-    sa.Column("held_until", Instant),
-    comment="How far each follower of the log has come",
-)
-
-
-def reader_row(connection: sa.Connection, name: str) -> sa.Row[*tuple[Any, ...]]:
-    """Get or create a reader's row, and lock it until the transaction ends."""
-    lock(connection, "audit reader", name)
-    row = connection.execute(reader_table.select().filter_by(name=name)).first()
-    if row:
-        return row
-    insert = reader_table.insert().values(name=name)
-    return connection.execute(insert.returning(reader_table)).one()
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from exportgate.state import State, versions
 from exportgate.storage import open_storage
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.live_workers import LiveWorkers
+from exportgate.tasks.read_limits import ReadLimits
 from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import Steps, Wake
 from exportgate.tasks.sweeper import Sweeper
@@ -119,7 +120,12 @@ class Core:
             wake_workers=wake_workers,
         )
         sources = scenes.by_source if scenes else []
-        scheduler = Scheduler(self.state, sources, self.settings, self.clock)
+        scheduler = Scheduler(
+            state=self.state,
+            read_limits=ReadLimits(sources, self.settings.source_queries),
+            lease_seconds=self.settings.lease_seconds,
+            clock=self.clock,
+        )
         return Runner(
             pipeline=pipeline,
             state=self.state,

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from exportgate.audit import events
 from exportgate.audit.log import audit_event
-from exportgate.audit.shipping import reader_row, reader_table
+from exportgate.audit.readers import advance_reader, is_new_to, reader_row
 from exportgate.errors import problems
 from exportgate.state import State, metadata
 
@@ -48,8 +48,7 @@ counter_table = sa.Table(
 
 
 def count_new_events(state: State) -> None:
-    position = sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery()
-    is_new = audit_event.c.seq > sa.func.coalesce(position, 0)
+    is_new = is_new_to(_READER)
     new_events = sa.select(*audit_event.c["seq", "body"]).where(is_new).order_by(audit_event.c.seq)
     while True:
         with state.reading() as connection:
@@ -62,8 +61,7 @@ def count_new_events(state: State) -> None:
             bodies = [body for seq, body in rows if seq > reached]
             for (name, labels), amount in _summed(bodies).items():
                 _increase(connection, name, labels, amount)
-            update = reader_table.update().filter_by(name=_READER)
-            connection.execute(update.values(seq=max(reached, rows[-1].seq)))
+            advance_reader(connection, _READER, rows[-1].seq)
 
 
 def read_counters(connection: sa.Connection, name: str) -> dict[tuple[str, ...], int]:

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from exportgate.audit.checked import SELECT_EVENTS, CheckedEvent, check_events
 from exportgate.audit.events import Actor, LogRestored, SignalRaised
 from exportgate.audit.log import AuditLog, audit_event
-from exportgate.audit.shipping import reader_row, reader_table
+from exportgate.audit.readers import advance_reader, is_new_to
 from exportgate.clock import LARGEST_ORDINARY_GAP, Clock
 from exportgate.i18n import Message
 from exportgate.keys import Keys
@@ -60,7 +60,7 @@ class SignalWatcher:
                     # Go on, so that a malformed or changed event cannot hide later ones.
                     logger.error("an audit event is malformed", extra={"seq": event.seq})
             with self.state.writing() as connection:
-                _save_position(connection, events[-1].seq)
+                advance_reader(connection, _READER, events[-1].seq)
                 is_old = signal_table.c.quiet_until < self.clock() - _KEPT_AFTER_QUIET
                 connection.execute(signal_table.delete().where(is_old))
 
@@ -70,11 +70,9 @@ class SignalWatcher:
         self._raise_everywhere(signal, Actor(trace_id=secrets.token_hex(16)), cause={})
 
     def _new_events(self) -> list[CheckedEvent]:
-        log = audit_event.c
-        position = sa.select(reader_table.c.seq).filter_by(name=_READER).scalar_subquery()
-        query = SELECT_EVENTS.where(log.seq > sa.func.coalesce(position, 0))
+        query = SELECT_EVENTS.where(is_new_to(_READER)).order_by(audit_event.c.seq)
         with self.state.reading() as connection:
-            rows = connection.execute(query.order_by(log.seq).limit(_BATCH_SIZE))
+            rows = connection.execute(query.limit(_BATCH_SIZE))
             return check_events(self.keys, rows)
 
     def _apply_rules(self, event: LoggedEvent) -> None:
@@ -132,12 +130,6 @@ class SignalWatcher:
             connection.execute(signal_table.insert().values(quiet_until=quiet_until, **key))
             alert(connection)
             self.log.append(connection, about, _event_of(signal, cause))
-
-
-def _save_position(connection: sa.Connection, seq: int) -> None:
-    """It never moves back, since another process may be further on."""
-    reached = max(reader_row(connection, _READER).seq, seq)
-    connection.execute(reader_table.update().filter_by(name=_READER).values(seq=reached))
 
 
 def _event_of(signal: Signal, cause: LoggedEvent) -> SignalRaised:

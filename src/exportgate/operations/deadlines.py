@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from exportgate.audit.denials import denial_window
-from exportgate.audit.shipping import reader_table
+from exportgate.audit.readers import reader_table
 from exportgate.clock import LARGEST_ORDINARY_GAP
 from exportgate.intake.lockout import lockout_table
 from exportgate.intake.step_up import challenge_table

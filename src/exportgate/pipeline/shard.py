@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from exportgate.formats import FileFormat
+from exportgate.marks.ledger import FINGERPRINT_BYTES
 from exportgate.pipeline.batches import encrypt_block
 from exportgate.pipeline.work import Work
 from exportgate.scenes.cells import Rows
@@ -15,8 +16,6 @@ from exportgate.scenes.sources.chunks import Chunk, bytes_of_rows, cut_frame
 # first tenth of a period. Then its first rows are measured.
 _SAMPLE_PERIOD_ROWS = 250_000
 _SAMPLE_ROWS = 200
-
-_FINGERPRINT_BYTES = 8
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def render_shard(work: Work, rows: Rows, first_row: int) -> Part:
         first_row=first_row,
         row_count=rows.cells.height,
         widths=work.format.widths(rows),
-        fingerprints=len(ledger) // _FINGERPRINT_BYTES,
+        fingerprints=len(ledger) // FINGERPRINT_BYTES,
         fingerprints_sha256=hashlib.sha256(ledger).hexdigest(),
         mark_bits=mark_bits,
     )

@@ -187,7 +187,7 @@ class Inquiries:
     def _confirmed_by_log(
         self, tenant: str, findings: list[Finding], exports: list[Export]
     ) -> list[Finding]:
-        """Nor must a ledger that was given to another task."""
+        """A ledger that was copied into another task's row must not name that task."""
         hashes = {export.id: export.ledger_sha256 for export in exports}
         with self.state.reading() as connection:
             by_task = histories(connection, self.keys, tenant, task_ids_of(findings))

@@ -21,6 +21,7 @@ from exportgate.tasks.live_workers import worker_name
 from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName
 from exportgate.worker.loop import Worker
+from exportgate.worker.messages import claim_messages
 
 logger = logging.getLogger(__name__)
 
@@ -95,7 +96,7 @@ class Broker:
                 self.check()
                 self._is_down = False
             for queue in queues:
-                for step in scheduler.claim_messages(queue):
+                for step in claim_messages(scheduler, queue):
                     self._send(step, queue)
         except ProblemError as error:
             logger.warning("due steps could not be looked up", extra={"causes": causes_of(error)})

@@ -13,8 +13,9 @@ from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import Core, ExportGate
 from exportgate.pipeline.runner import Runner
 from exportgate.scenes.registry import Registry
-from exportgate.tasks.scheduling import RESEND_AFTER, Selection
+from exportgate.tasks.scheduling import Selection
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName, Wake
+from exportgate.worker.messages import RESEND_AFTER
 from exportgate.worker.wakeup import WakeupSocket
 
 logger = logging.getLogger(__name__)

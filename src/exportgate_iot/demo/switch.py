@@ -1,4 +1,4 @@
-"""Routes to switch to another sample account with persona click.
+"""Routes to switch to another sample account with one click.
 
 All sample accounts have the same password, so this gives nobody more access.
 """

@@ -69,7 +69,7 @@ class Sync:
         self._save_status(finished_at=self.clock(), error=summary or None)
         return outcome
 
-    def is_due(self, every: timedelta) -> bool:
+    def claim_run(self, every: timedelta) -> bool:
         """Claim this period's run. Of several processes, only the first to ask gets True."""
         now = self.clock()
         ensure_row = self.database.upsert(wecom_sync).values(id=1).on_conflict_do_nothing()

@@ -2,6 +2,9 @@
 
 from pydantic import BaseModel
 
+FEWEST_ROWS = 10
+"""Fewer rows cannot name an export."""
+
 Line = tuple[float, float, float, float]
 """From (x1, y1) to (x2, y2), as shares of the picture's width and height."""
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
-from exportgate.tracing.pictures.measured import Line, MeasuredPicture, RowTrack
+from exportgate.tracing.pictures.measured import FEWEST_ROWS, Line, MeasuredPicture, RowTrack
 from exportgate.tracing.pictures.straightening import (
     Floats,
     Straightened,
@@ -22,7 +22,6 @@ from exportgate.tracing.pictures.straightening import (
 )
 
 _SMALLEST_SIDE = 48
-_FEWEST_ROWS = 10
 _MOST_TRACKS = 4
 _LEAST_BLUR = 0.9
 _SMALLEST_PITCH = 7
@@ -42,7 +41,10 @@ class _Found:
 
 
 def measure_picture(image: Image.Image) -> MeasuredPicture:
-    """It needs no key. A picture without a table gives no tracks, or tracks that match no key."""
+    """The image is opaque, with 8 bits a channel. No key is needed.
+
+    A picture without a table gives no tracks, or tracks that match no key.
+    """
     if min(image.size) < _SMALLEST_SIDE:
         return MeasuredPicture(tracks=[])
     tracks: list[_Found] = []
@@ -57,7 +59,7 @@ def measure_picture(image: Image.Image) -> MeasuredPicture:
 def _pitches(ink: Floats) -> list[float]:
     """The distances at which the picture repeats itself best."""
     profiles = np.sqrt(np.maximum(strip_profiles(ink, 32), 0) + 0.01)
-    longest = len(ink) // _FEWEST_ROWS
+    longest = len(ink) // FEWEST_ROWS
     detail = smoothed(profiles, 1.5) - smoothed(profiles, max(longest / 6, 4))
     power = np.square(np.abs(np.fft.rfft(detail, 2 * len(ink), axis=0))).sum(axis=1)
     likeness = np.fft.irfft(power)[: longest + 2]
@@ -175,7 +177,7 @@ def _runs(positions: Floats) -> list[Floats]:
     for group in groups:
         # A lone gap at either end is a toolbar or a footer.
         paired = group[:-1][np.diff(group) == 1]
-        if len(paired) >= _FEWEST_ROWS:
+        if len(paired) >= FEWEST_ROWS:
             runs.append(positions[paired[0] : paired[-1] + 3])
     return runs
 

@@ -13,12 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exportgate.marks.heights import ROW_POINTS
+from exportgate.tracing.pictures.measured import FEWEST_ROWS
 
 Floats = NDArray[np.floating]
 Integers = NDArray[np.integer]
 
-FEWEST_ROWS = 10
-"""Fewer rows cannot name an export."""
 
 _STEP = (ROW_POINTS[1] - ROW_POINTS[0]) / float(np.mean(ROW_POINTS))
 """From one level to the next, as a share of the mean height. It is the unit of what follows."""

@@ -72,14 +72,7 @@ def _grey(image: Image.Image) -> Floats:
     shrink = max(
         math.sqrt(image.width * image.height / _MOST_PIXELS), max(image.size) / _LONGEST_SIDE
     )
-    if image.mode.startswith("I;16"):
-        grey = image.point(lambda level: level / 256).convert("L")
-    elif image.has_transparency_data:
-        with_alpha = image.convert("RGBA")
-        grey = Image.new("L", image.size, 255)
-        grey.paste(with_alpha.convert("L"), mask=with_alpha)
-    else:
-        grey = image.convert("L")
+    grey = image.convert("L")
     if shrink > 1:
         size = (math.ceil(image.width / shrink), math.ceil(image.height / shrink))
         grey = grey.resize(size, Image.Resampling.BICUBIC)

@@ -128,3 +128,18 @@ def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
     }.items():
         assert [item["is_exact"] for item in look_up(site, typed)["items"]] == [is_exact], typed
     assert holders(site, "17") == holders(site, "3923-5555") == []
+
+
+def test_a_ledger_key_that_leads_out_of_the_store_spoils_no_other_search(site):
+    site.sql(
+        "UPDATE tb_export_marks SET ledger_key = '../state.db'"
+        " WHERE task_id IN (SELECT id FROM tb_export_task WHERE owner_id = 'ann')"
+    )
+    site.do_chore("ledger index")
+    answer = look_up(site, "1")
+    assert [item["account"]["id"] for item in answer["items"]] == ["bob"]
+    assert "not searched" in answer["notes"][0]
+    leak = "\n".join(f"1380000000{number}" for number in range(1, 6))
+    answer = ok(site.security.call("POST", "/export-inquiries", files={"file": leak.encode()}))
+    assert [match["account"]["id"] for match in answer["matches"]] == ["bob"]
+    assert len(answer["notes"]) == 1

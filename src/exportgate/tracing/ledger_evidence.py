@@ -4,7 +4,6 @@ A row is taken as a bag of values, so it makes no difference whether it was a li
 JSON record or a chat message.
 """
 
-import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,8 +19,9 @@ from exportgate.marks.information import bits_of_id, without_repeats
 from exportgate.marks.ledger import FieldFingerprints, covered_fields
 from exportgate.marks.rows import as_words
 from exportgate.marks.spellings import loose_forms
-from exportgate.storage import CHUNK_BYTES, Storage
+from exportgate.storage import Storage
 from exportgate.tracing.findings import Export, Finding
+from exportgate.tracing.ledger_files import UnusableLedgerError, ledger_chunks
 from exportgate.tracing.pair_evidence import PairedRows, Row
 
 NEEDED_BITS = 20
@@ -144,16 +144,11 @@ class LedgerEvidence:
 
     def _score(self, export: Export, key: Key) -> _Score | None:
         """None if the ledger is gone or was changed."""
-        if export.ledger_key is None or self.storage.size(export.ledger_key) is None:
-            return None
-        probes = self._probes_for(export, key)
-        digest = hashlib.sha256()
         held: set[_Probe] = set()
-        with self.storage.open(export.ledger_key) as ledger:
-            while chunk := ledger.read(8 * CHUNK_BYTES):
-                digest.update(chunk)
-                held |= probes.among(as_words(chunk[: len(chunk) // 8 * 8]))
-        if digest.hexdigest() != export.ledger_sha256:
+        try:
+            for chunk in ledger_chunks(self.storage, export.ledger_key, export.ledger_sha256):
+                held |= self._probes_for(export, key).among(as_words(chunk))
+        except UnusableLedgerError:
             return None
         return self._weigh(held, export)
 

@@ -14,6 +14,7 @@ from exportgate.marks.ledger import FINGERPRINT_BYTES
 from exportgate.state import State, lock, metadata
 from exportgate.storage import Storage
 from exportgate.tasks.tables import marks_table
+from exportgate.tracing.ledger_files import UnusableLedgerError, ledger_chunks, ledger_size
 
 PREFIX_BYTES = 3
 
@@ -57,14 +58,14 @@ class LedgerIndex:
         return self.keys.verify(_PURPOSE, _sealed_text(ledger_sha256, prefixes), seal or "")
 
     def _entry(self, task_id: str, ledger_key: str, ledger_sha256: str) -> dict[str, object]:
-        unusable = {"task_id": task_id, "prefixes": None, "seal": None}
-        size = self.storage.size(ledger_key)
+        unusable: dict[str, object] = {"task_id": task_id, "prefixes": None, "seal": None}
+        size = ledger_size(self.storage, ledger_key)
         if size is None or size > _LARGEST_LEDGER_BYTES:
-            return dict(unusable)
-        with self.storage.open(ledger_key) as file:
-            ledger = file.read()
-        if hashlib.sha256(ledger).hexdigest() != ledger_sha256:
-            return dict(unusable)
+            return unusable
+        try:
+            ledger = b"".join(ledger_chunks(self.storage, ledger_key, ledger_sha256))
+        except UnusableLedgerError:
+            return unusable
         starts = range(0, len(ledger), FINGERPRINT_BYTES)
         prefixes = b"".join(ledger[start : start + PREFIX_BYTES] for start in starts)
         seal = self.keys.sign(_PURPOSE, _sealed_text(ledger_sha256, prefixes))

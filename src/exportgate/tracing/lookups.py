@@ -1,6 +1,5 @@
 """A lookup: which exports held this value? The value is neither stored nor logged."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -16,10 +15,11 @@ from exportgate.identity import Caller, Permission
 from exportgate.keys import Keys
 from exportgate.marks.ledger import FINGERPRINT_BYTES, FieldFingerprints, covered_fields
 from exportgate.state import State, tenant_key
-from exportgate.storage import CHUNK_BYTES, Storage, is_key
+from exportgate.storage import Storage
 from exportgate.tasks.store import find_task
 from exportgate.tasks.tables import file_table, marks_table, task_table
 from exportgate.tracing.history import ExportHistory, histories, report_bad_events
+from exportgate.tracing.ledger_files import UnusableLedgerError, ledger_chunks
 from exportgate.tracing.ledger_index import PREFIX_BYTES, LedgerIndex, index_table
 
 _EXPORTS_AT_ONCE = 500
@@ -201,10 +201,8 @@ class _Search:
         if alike not in self._sought:
             self._sought[alike] = {}
             for name in fields:
-                possible = FieldFingerprints(key, self.tenant, export.scene, name).sought(
-                    self.value
-                )
-                for fingerprint, is_exact in possible.items():
+                of_field = FieldFingerprints(key, self.tenant, export.scene, name)
+                for fingerprint, is_exact in of_field.sought(self.value).items():
                     self._sought[alike][fingerprint] = Sought(name, is_exact)
         return self._sought[alike]
 
@@ -218,16 +216,14 @@ class _Search:
 
     def _read(self, export: _Export, sought: dict[bytes, Sought]) -> list[Sought] | None:
         """None if the ledger is gone or damaged."""
-        storage = self.lookups.storage
-        if not is_key(export.ledger_key) or storage.size(export.ledger_key) is None:
-            return None
-        digest = hashlib.sha256()
         present: set[Sought] = set()
-        with storage.open(export.ledger_key) as ledger:
-            while chunk := ledger.read(FINGERPRINT_BYTES * CHUNK_BYTES):
-                digest.update(chunk)
+        chunks = ledger_chunks(self.lookups.storage, export.ledger_key, export.ledger_sha256)
+        try:
+            for chunk in chunks:
                 present.update(sought[one] for one in _found_in(chunk, sought, FINGERPRINT_BYTES))
-        return list(present) if digest.hexdigest() == export.ledger_sha256 else None
+        except UnusableLedgerError:
+            return None
+        return list(present)
 
 
 def _found_in(run: bytes, fingerprints: Iterable[bytes], item_bytes: int) -> list[bytes]:

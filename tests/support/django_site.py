@@ -74,8 +74,11 @@ class Staff(User):
         return self.http.request(method, url, headers=headers, **options)
 
     def finish(self, task):
-        eventually(lambda: self.task(task)["status"] not in ("pending", "processing"), pause=0.05)
-        return self.task(task)
+        def finished():
+            seen = self.task(task)
+            return seen["status"] not in ("pending", "processing") and seen
+
+        return eventually(finished, pause=0.05)
 
     def rows(self, scene, changelist="", **filters):
         """The header and the rows of a CSV export."""

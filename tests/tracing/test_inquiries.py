@@ -14,11 +14,13 @@ from datetime import datetime, timedelta
 import openpyxl
 import pytest
 import sqlalchemy as sa
+from siphashc import siphash
 from typer.testing import CliRunner
 
 from exportgate import UNSCOPED, AtLeast, AtMost, DateTime, Money, Policy, Scene, Text, masks
 from exportgate.cli import build_command
 from exportgate.keys import Key
+from exportgate.marks.ledger import FieldFingerprints
 from exportgate.marks.rows import Hasher, fingerprints, mark_words, marking_secret
 from exportgate.marks.trace_code import as_typed, is_valid, trace_code
 from tests.support.files import read, read_csv
@@ -471,6 +473,20 @@ def test_the_keyed_formats_never_change():
         for letter in "23456789ACEFHJKMNPRTWXY"
     ]
     assert {code for code in wrong if is_valid(code)} == {pinned[0]}
+
+
+def test_the_further_kinds_of_fingerprint_never_change():
+    key = Key("sample-master-secret-of-32-chars")
+    of_field = FieldFingerprints(key, None, "things", "code")
+    secret = key.derive('fingerprint/["", "things", "code (pair)"]')[:16]
+    pair = of_field.of_pairs([("42", "深\0圳")])
+    assert pair == siphash(secret, "42\x1f深\0圳".encode()).to_bytes(8, "little")
+    pinned = [pair, of_field.of_loose(["42"]), of_field.of_common(["42"])]
+    assert [one.hex() for one in pinned] == [
+        "33289be5cbd520b0",
+        "0fc6f8a051b7156b",
+        "d1403cd6ded73582",
+    ]
 
 
 def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_strangers(site):

@@ -4,17 +4,21 @@ A ledger is a plain run of 8-byte fingerprints. Each is keyed for its field, so 
 several fields can share one file, and the file of a release that covered one field reads the same.
 """
 
+import struct
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import polars as pl
+from siphashc import siphash
 
 from exportgate.keys import Key
-from exportgate.marks.rows import Hasher, fingerprints, normalised
+from exportgate.marks.rows import Hasher, field_secret, fingerprints, normalised
 from exportgate.marks.spellings import loose_forms
 
 FINGERPRINT_BYTES = 8
+_SIPHASH_KEY_BYTES = 16
 _PAIR_SEPARATOR = "\x1f"
 # A companion is common if more of a shard's rows have it than both of these.
 _MOST_REPEATS = 2
@@ -41,11 +45,11 @@ class FieldFingerprints:
     field: str
 
     def exact(self, values: pl.Series) -> bytes:
-        return self._of(self.field, normalised(values))
+        return self.of_exact(normalised(values).drop_nulls().to_list())
 
     def loose(self, values: pl.Series) -> bytes:
         """Of those values that people write in several ways: phone numbers and e-mail addresses."""
-        return self._of(f"{self.field} (loose)", loose_forms(values)["form"])
+        return self.of_loose(loose_forms(values)["form"].to_list())
 
     def pairs(self, values: pl.Series, companions: Iterable[pl.Series]) -> bytes:
         """Of each value with each of its companions, and of the companions that many rows have."""
@@ -56,23 +60,8 @@ class FieldFingerprints:
         companions = normalised(companions).alias("value")
         most = max(_MOST_REPEATS, _COMMON_SHARE * len(companions))
         common = companions.value_counts().filter(pl.col("count") > most)["value"]
-        of_common = self.of_common(common.drop_nulls().sort().to_list())
-        return self._of(f"{self.field} (pair)", starts + companions) + of_common
-
-    # These four take normalised texts, and give one fingerprint for each.
-
-    def of_exact(self, texts: list[str]) -> bytes:
-        return self._of(self.field, pl.Series(texts, dtype=pl.String))
-
-    def of_loose(self, texts: list[str]) -> bytes:
-        return self._of(f"{self.field} (loose)", pl.Series(texts, dtype=pl.String))
-
-    def of_common(self, texts: list[str]) -> bytes:
-        return self._of(f"{self.field} (common)", pl.Series(texts, dtype=pl.String))
-
-    def of_pairs(self, pairs: Iterable[tuple[str, str]]) -> bytes:
-        joined = [_PAIR_SEPARATOR.join(pair) for pair in pairs]
-        return self._of(f"{self.field} (pair)", pl.Series(joined, dtype=pl.String))
+        of_pairs = self._of_kind("pair", (starts + companions).drop_nulls().to_list())
+        return of_pairs + self.of_common(common.drop_nulls().sort().to_list())
 
     def sought(self, typed: str) -> dict[bytes, bool]:
         """The fingerprints that a typed value may have left, and for each whether it is exact."""
@@ -82,14 +71,30 @@ class FieldFingerprints:
         cases = pl.concat([value, unspaced])
         cases = pl.concat([cases, cases.str.to_lowercase(), cases.str.to_uppercase()])
         similar = self.exact(pl.concat([forms, cases]))
-        similar += self._of(f"{self.field} (loose)", normalised(forms))
-        return dict.fromkeys(_split(similar), False) | dict.fromkeys(
-            _split(self.exact(value)), True
-        )
+        similar += self.of_loose(normalised(forms).drop_nulls().to_list())
+        exact = self.exact(value)
+        return dict.fromkeys(_split(similar), False) | dict.fromkeys(_split(exact), True)
 
-    def _of(self, name: str, values: pl.Series) -> bytes:
-        hasher = Hasher(self.key, self.tenant, self.scene, name)
-        return fingerprints(hasher.hashes(values.drop_nulls().cast(pl.Binary).to_list()))
+    # These four take normalised texts, and give one fingerprint for each.
+
+    def of_exact(self, texts: list[str]) -> bytes:
+        hasher = Hasher(self.key, self.tenant, self.scene, self.field)
+        return fingerprints(hasher.hashes(map(str.encode, texts)))
+
+    def of_loose(self, texts: list[str]) -> bytes:
+        return self._of_kind("loose", texts)
+
+    def of_common(self, texts: list[str]) -> bytes:
+        return self._of_kind("common", texts)
+
+    def of_pairs(self, pairs: Iterable[tuple[str, str]]) -> bytes:
+        return self._of_kind("pair", [_PAIR_SEPARATOR.join(pair) for pair in pairs])
+
+    def _of_kind(self, kind: str, texts: list[str]) -> bytes:
+        """A row can have several of these, and SipHash takes a fifth of the time of BLAKE2."""
+        secret = field_secret(self.key, self.tenant, self.scene, f"{self.field} ({kind})")
+        words = map(siphash, repeat(secret[:_SIPHASH_KEY_BYTES]), texts)
+        return struct.pack(f"<{len(texts)}Q", *words)
 
 
 def covered_fields(description: Mapping[str, Any]) -> list[str]:

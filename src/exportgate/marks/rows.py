@@ -57,9 +57,13 @@ def whole_rows(cells: pl.DataFrame) -> pl.Series:
     return columns.select(joined).to_series().replace("", None)
 
 
+def field_secret(key: Key, tenant: str | None, scene: str, field: str) -> bytes:
+    return key.derive(f"fingerprint/{json.dumps([tenant or '', scene, field])}")
+
+
 class Hasher:
     def __init__(self, key: Key, tenant: str | None, scene: str, field: str) -> None:
-        secret = key.derive(f"fingerprint/{json.dumps([tenant or '', scene, field])}")
+        secret = field_secret(key, tenant, scene, field)
         self._keyed = hashlib.blake2b(key=secret, digest_size=_HASH_BYTES)
 
     def hashes(self, values: Iterable[bytes]) -> bytes:

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from exportgate import Batch, Text
+from exportgate import Batch, Caller, ExportRequest, Origin, Text
 from exportgate.worker.runtime import running
 from tests.support.server import eventually
 
@@ -97,3 +97,20 @@ def test_a_worker_in_a_long_read_takes_the_small_exports_that_no_other_takes(hel
         assert site.admin.task(large)["status"] == "processing"
         go_on.set()
         eventually(lambda: site.admin.task(large)["status"] == "completed")
+
+
+@pytest.mark.lengthy
+def test_worker_threads_of_one_deployment_share_shards_without_polling(held):
+    start, reads, go_on = held
+    site = start(poll_seconds=3600)
+    with running(site.gate, app=None):
+        eventually(lambda: site.sql("SELECT name FROM tb_export_worker"))
+        with running(start(poll_seconds=3600).gate, app=None) as reading:
+            caller = Caller(site.host.accounts["admin"], Origin("sample"), token="admin")
+            task = reading.intake.submit(
+                caller, ExportRequest("people", "csv", {"ids": [1, 2, 3, 4, 5]})
+            )
+            eventually(lambda: reads)
+            eventually(lambda: site.sql("SELECT id FROM tb_export_task WHERE shards_done > 0"))
+            go_on.set()
+            eventually(lambda: site.admin.task({"id": task.id})["status"] == "completed")

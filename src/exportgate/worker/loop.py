@@ -17,6 +17,7 @@ from exportgate.tasks.scheduling import Selection
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName, Wake
 from exportgate.worker.messages import RESEND_AFTER
 from exportgate.worker.wakeup import WakeupSocket
+from exportgate.worker.wakeup_file import WakeupFile
 
 logger = logging.getLogger(__name__)
 
@@ -185,8 +186,10 @@ class WorkerThread:
         for end in self._sockets:
             self._stack.enter_context(end)
         core = self._gate.open_core()
-        setup = working(core, self._gate.scenes, self._theirs, wake_others=lambda: None)
+        others = WakeupFile(core.settings.data_dir)
+        setup = working(core, self._gate.scenes, self._theirs, wake_others=others.notify)
         worker = self._stack.enter_context(setup)
+        self._stack.enter_context(others.watching(self.wake))
         thread = threading.Thread(
             target=worker.run_until_stopped, name="exportgate-worker", daemon=True
         )

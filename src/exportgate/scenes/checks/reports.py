@@ -192,6 +192,10 @@ def _unaliased(table: Any) -> Any:
     return table.element if isinstance(table, sa.Alias) else table
 
 
+def _shown_columns(scene: Scene, relation: sa.FromClause) -> list[sa.ColumnClause[Any]]:
+    return [column for _, value in _outputs(scene) for column in columns_from(relation, value)]
+
+
 def _summed_rows_faults(
     scene: Scene, conditions: list[_Named], *, are_filters: bool
 ) -> Iterator[str]:
@@ -199,10 +203,10 @@ def _summed_rows_faults(
     # For filters, only the key's relations matter. One that is only joined to the scene's rows
     # gives them an attribute, which may be filtered on.
     relations = tables_of(*scene.key_parts) if are_filters else joined_in(scene.rows)
-    for relation, (what, condition) in product(relations, conditions):
-        shown = [column for _, value in _outputs(scene) for column in columns_from(relation, value)]
+    shown = {relation: _shown_columns(scene, relation) for relation in relations}
+    for relation, (what, condition) in product(shown, conditions):
         for column in columns_from(relation, condition):
-            if comes_after_sums(column, shown):
+            if comes_after_sums(column, shown[relation]):
                 yield (
                     f"{what} would apply after the sums or windows in `rows`, "
                     "which would count rows outside it. Give the single rows as `rows`, "

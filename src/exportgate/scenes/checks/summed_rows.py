@@ -20,8 +20,8 @@ def columns_from(relation: sa.FromClause, expression: Any) -> list[sa.ColumnClau
     """Return the relation's columns that the expression uses, or that its SQL text may name."""
     parts = list(sa.sql.visitors.iterate(expression))
     columns = [one for one in parts if isinstance(one, sa.ColumnClause) and one.table == relation]
-    for part in parts:
-        words = sql_text.words_in(aggregates.raw_sql(part) or "")
+    for text in filter(None, map(aggregates.raw_sql, parts)):
+        words = sql_text.words_in(text)
         for column in relation.c:
             if isinstance(column, sa.ColumnClause) and column.name.lower() in words:
                 columns.append(column)

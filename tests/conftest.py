@@ -80,12 +80,14 @@ _finished_tests = itertools.count(1)
 
 
 def pytest_runtest_logfinish():
-    """Run full collections only between tests.
+    """Run full collections only between tests, and keep later ones off what has survived.
 
-    Late in a run, one can take longer than PostgreSQL lets a transaction of ours stay idle.
+    Late in a run, a collection of all objects can take longer than PostgreSQL lets a transaction of
+    ours stay idle.
     """
-    if next(_finished_tests) % 300 == 0:
+    if next(_finished_tests) % 40 == 0:
         gc.collect()
+        gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -23,7 +23,8 @@ def pytest_generate_tests(metafunc):
 
 @pytest.fixture(scope="module")
 def browser():
-    program = shutil.which("chromium")
+    # The shell is Chromium without its windows and menus. It takes half the processor time.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
     if not program:
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from exportgate.errors import ProblemError
+from exportgate.repeating import repeating
 from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import Lease, LeaseLostError
 
@@ -14,26 +15,18 @@ _BEATS_IN_A_LEASE = 5
 @contextmanager
 def heartbeat(scheduler: Scheduler, lease: Lease) -> Iterator[Callable[[], None]]:
     """Renew the lease in a thread. Yields a function that raises once the lease is lost."""
-    done = threading.Event()
     lost = threading.Event()
 
     def beat() -> None:
-        interval = scheduler.lease_seconds / _BEATS_IN_A_LEASE
-        while not lost.is_set() and not done.wait(interval):
-            # The next renewal may succeed. If none does, another worker takes the step, and its
-            # higher attempt number stops this worker from committing.
-            with suppress(ProblemError):
-                if not scheduler.renew(lease):
-                    lost.set()
+        # The next renewal may succeed. If none does, another worker takes the step, and its higher
+        # attempt number stops this worker from committing.
+        with suppress(ProblemError):
+            if not lost.is_set() and not scheduler.renew(lease):
+                lost.set()
 
     def check() -> None:
         if lost.is_set():
             raise LeaseLostError
 
-    thread = threading.Thread(target=beat, name="exportgate-heartbeat", daemon=True)
-    thread.start()
-    try:
+    with repeating(beat, seconds=scheduler.lease_seconds / _BEATS_IN_A_LEASE, name="heartbeat"):
         yield check
-    finally:
-        done.set()
-        thread.join()

@@ -12,6 +12,7 @@ from datetime import timedelta
 from exportgate.errors import ProblemError, causes_of
 from exportgate.gate import Core, ExportGate
 from exportgate.pipeline.runner import Runner
+from exportgate.repeating import repeating
 from exportgate.scenes.registry import Registry
 from exportgate.tasks.scheduling import Selection
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName, Wake
@@ -91,17 +92,14 @@ class Worker:
             return self._busy.locked() and is_long and not stopping.is_set()
 
         def take_small_exports() -> None:
-            while not stopping.wait(self._poll_seconds):
-                while is_needed() and self._run_one(small_exports):
-                    pass
+            while is_needed() and self._run_one(small_exports):
+                pass
 
-        thread = threading.Thread(target=take_small_exports, name="exportgate-spare", daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join()
+        with repeating(take_small_exports, seconds=self._poll_seconds, name="spare"):
+            try:
+                yield
+            finally:
+                stopping.set()
 
     def _is_running(self) -> bool:
         return self._wakeup.wait(0)
@@ -148,25 +146,17 @@ def working(
 @contextmanager
 def _announcing(core: Core, queues: Collection[Queue]) -> Iterator[None]:
     """Keep this worker in the list of live workers while the block runs."""
-    stopping = threading.Event()
     lease_seconds = core.settings.lease_seconds
 
     def announce(seconds: float) -> None:
         with suppress(ProblemError):
             core.live_workers.announce(seconds, queues)
 
-    def keep_announcing() -> None:
-        while not stopping.wait(lease_seconds / 5):
-            announce(lease_seconds)
-
     announce(lease_seconds)
-    thread = threading.Thread(target=keep_announcing, name="exportgate-presence", daemon=True)
-    thread.start()
     try:
-        yield
+        with repeating(lambda: announce(lease_seconds), seconds=lease_seconds / 5, name="presence"):
+            yield
     finally:
-        stopping.set()
-        thread.join()
         announce(0)  # The entry expires at once.
 
 

@@ -4,11 +4,10 @@ They have no socket in common, since we did not start them. So one touches the f
 watch its time. If that fails, they still find the work at their next poll.
 """
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from exportgate.repeating import repeating
 from exportgate.tasks.steps import Wake
 
 _SECONDS_BETWEEN_LOOKS = 0.025
@@ -22,27 +21,18 @@ class WakeupFile:
         with suppress(OSError):
             self._path.touch(0o600)
 
-    @contextmanager
-    def watching(self, wake: Wake) -> Iterator[None]:
+    def watching(self, wake: Wake) -> AbstractContextManager[None]:
         """While the block runs, call `wake` after each notification."""
-        stopping = threading.Event()
+        seen = self._touched_at()
 
-        def watch(seen: int | None) -> None:
-            while not stopping.wait(_SECONDS_BETWEEN_LOOKS):
-                touched_at = self._touched_at()
-                if touched_at != seen:
-                    seen = touched_at
-                    wake()
+        def look() -> None:
+            nonlocal seen
+            touched_at = self._touched_at()
+            if touched_at != seen:
+                seen = touched_at
+                wake()
 
-        thread = threading.Thread(
-            target=watch, args=[self._touched_at()], name="exportgate-wakeup", daemon=True
-        )
-        thread.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            thread.join()
+        return repeating(look, seconds=_SECONDS_BETWEEN_LOOKS, name="wakeup")
 
     def _touched_at(self) -> int | None:
         try:

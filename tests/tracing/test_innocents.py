@@ -174,3 +174,42 @@ def test_the_export_that_explains_more_of_each_row_comes_first(site):
     whole = site.user("ann").finish(site.user("ann").submit("c"))
     _, task_ids = named(site, text=resaved(row[:4] for row in ROWS[:10]))
     assert (task_ids[0], set(task_ids[1:])) == (whole["id"], set(site.task_of.values()))
+
+
+@pytest.fixture
+def orders(db, deploy):
+    """An export of one customer's orders, with more columns than the ledger pairs with an id."""
+    chance = random.Random(4)
+
+    def order(n):
+        codes = [str(chance.randrange(10**6, 10**7)) for _ in range(5)]
+        return [n, "Anna Rossi", f"{chance.randrange(100, 200)}.99", *codes, chance.randrange(999)]
+
+    rows = [order(n) for n in range(1, 1001)]
+    table = db.table("sale", {"id": sa.Integer} | dict.fromkeys("abcdefgh", sa.Text), rows)
+    fields = [Text(key, key, table.c[key], identifying=key == "id") for key in table.c.keys()]  # noqa: SIM118
+    parts = {"rows": table, "key": table.c.id, "fields": fields}
+    site = deploy(Scene("sales", source=db.source(), scope=UNSCOPED, **parts))
+    return site, site.admin.finish(site.admin.submit("sales"))["id"], rows
+
+
+def test_a_further_true_column_never_loses_the_export(orders):
+    site, task_id, rows = orders
+    for columns in [(0, 2), (0, 1, 2), (0, 1, 2, 8), (0, 1, 7, 8)]:
+        leak = resaved([row[column] for column in columns] for row in rows[100:200:20])
+        assert named(site, text=leak) == ("candidates", [task_id]), columns
+
+
+def test_a_shop_with_the_same_prices_is_not_named(orders):
+    site, _, _ = orders
+    chance = random.Random(5)
+    leak = [(n, "Ben Clark", f"{chance.randrange(100, 200)}.99") for n in range(1, 1001)]
+    assert named(site, text=resaved(leak)) == ("no_match", [])
+    assert named(site, text=resaved(row[::2] for row in leak)) == ("no_match", [])
+
+
+def test_one_line_is_one_row(orders):
+    site, _, rows = orders
+    line = f"{rows[6][0]},{rows[6][3]},{rows[6][4]},2栋304"
+    (match,) = ok(inquire(site, text=line))["matches"]
+    assert (match["evidence"][0]["explained_rows"], match["evidence"][0]["tried_rows"]) == (1, 1)

@@ -49,7 +49,7 @@ class PairedRows:
         return places
 
     def weigh(
-        self, held: Iterable[Pair], *, ids: Collection[str], common: Collection[str], columns: int
+        self, held: Iterable[Pair], *, ids: Collection[str], common: set[str], columns: int
     ) -> PairScore:
         """`ids` are the values that the ledger has by themselves.
 
@@ -62,10 +62,19 @@ class PairedRows:
                 agreeing[place, value].add(companion)
         explained = set()
         bits_by_value: dict[str, float] = {}
+        lone: dict[int, str] = {}
         for (place, _), companions in agreeing.items():
-            if len(companions) > 1 or self._is_enough_alone(place, companions, ids, columns):
+            rare = companions - common
+            if len(companions) > 1:
                 explained.add(place)
-                bits_by_value |= {one: _bits_of(one) for one in companions if one not in common}
+                bits_by_value |= {one: _bits_of(one) for one in rare}
+                continue
+            for companion in rare:
+                if self._may_count_alone(place, companion, ids, columns):
+                    lone[place] = companion
+        if lone and self._are_most_rows(len(lone), ids):
+            explained |= lone.keys()
+            bits_by_value = self._bits_alone(lone) | bits_by_value
         if not explained:
             return PairScore(0, 0)
         # Of many rows that are tried, some agree by chance.
@@ -73,15 +82,31 @@ class PairedRows:
         bits = sum(max(0, added - tries) for _, added in without_repeats(bits_by_value))
         return PairScore(bits, len(explained))
 
-    def _is_enough_alone(
-        self, place: int, companions: set[str], ids: Collection[str], columns: int
+    def _may_count_alone(
+        self, place: int, companion: str, ids: Collection[str], columns: int
     ) -> bool:
-        """One companion counts only if the rest of the row does not speak against it."""
-        (companion,) = companions
-        if columns > 1 and is_vocabulary(companion):
-            return False
-        others = _telling(self.rows[place]) - companions
-        return all(value in ids or "*" in value for value in others)  # No ledger has a masked one.
+        """A word or a day counts alone only if neither the ledger nor the row has more."""
+        if not is_vocabulary(companion):
+            return True
+        others = _telling(self.rows[place]) - {companion}
+        # No ledger has a masked value.
+        return columns == 1 and all(value in ids or "*" in value for value in others)
+
+    def _are_most_rows(self, count: int, ids: Collection[str]) -> bool:
+        """Whether they are at least half of the rows that have one of the export's ids.
+
+        In a true leak, the one cell agrees in nearly every row. By chance it agrees in a few, as
+        when two shops have the same prices.
+        """
+        return 2 * count >= sum(any(value in ids for value in row) for row in self.rows)
+
+    def _bits_alone(self, companions_by_row: dict[int, str]) -> dict[str, float]:
+        """Each counts less in a wide row, since every pair of its cells had a chance to agree."""
+        bits = {}
+        for place, companion in companions_by_row.items():
+            pairs = math.perm(len(self.rows[place]), 2)
+            bits[companion] = max(0, _bits_of(companion) - math.log2(pairs))
+        return bits
 
 
 def _telling(values: Iterable[str]) -> set[str]:

@@ -131,7 +131,12 @@ def read_lines(text: str, contents: Contents) -> None:
             if record.is_doubtful and layout.is_clean:
                 whole = next(_records(record.lines, layout.separator, prefixes=None))
                 with_prefixes.append(_without_needed_quotes(whole.cells, layout.separator))
-            missed.extend(islice(_missed_values(record, layout, prefixes), MAX_ROWS))
+            more = list(islice(_missed_values(record, layout, prefixes), MAX_ROWS))
+            if len(more) == 1 and not (layout.is_clean or layout.has_quotes):
+                # Without quotes the cells carry no watermark. So one row can hold both readings.
+                missed.append(list(dict.fromkeys([cell.text for cell in record.cells] + more[0])))
+                continue
+            missed.extend(more)
             yield _without_needed_quotes(record.cells, layout.separator)
 
     contents.add_table(rows())

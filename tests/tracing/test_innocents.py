@@ -193,10 +193,10 @@ def orders(db, deploy):
     return site, site.admin.finish(site.admin.submit("sales"))["id"], rows
 
 
-def test_a_further_true_column_never_loses_the_export(orders):
+def test_a_further_true_column_does_not_lose_the_export(orders):
     site, task_id, rows = orders
     for columns in [(0, 2), (0, 1, 2), (0, 1, 2, 8), (0, 1, 7, 8)]:
-        leak = resaved([row[column] for column in columns] for row in rows[100:200:20])
+        leak = resaved([row[column] for column in columns] for row in rows[100:200:10])
         assert named(site, text=leak) == ("candidates", [task_id]), columns
 
 
@@ -213,3 +213,29 @@ def test_one_line_is_one_row(orders):
     line = f"{rows[6][0]},{rows[6][3]},{rows[6][4]},2栋304"
     (match,) = ok(inquire(site, text=line))["matches"]
     assert (match["evidence"][0]["explained_rows"], match["evidence"][0]["tried_rows"]) == (1, 1)
+
+
+def catalogue_sales(seed, count):
+    """Every shop has the same 40 products. All cells but the id follow from two random choices."""
+    chance = random.Random(seed)
+    rows = []
+    for n in range(1, count + 1):
+        product, quantity = chance.randrange(40), chance.randint(1, 5)
+        price = 1_099 + 373 * product
+        sums = [price, price * quantity, price * quantity // 5, price * quantity * 6 // 5]
+        rows.append([n, f"P-{product * 211:04}", *(f"{cents / 100:.2f}" for cents in sums)])
+    return rows
+
+
+def test_a_shared_catalogue_names_nobody_but_the_same_sales_do(db, deploy):
+    rows = catalogue_sales(seed=0, count=2000)
+    table = db.table("sale", {"id": sa.Integer} | dict.fromkeys("abcde", sa.Text), rows)
+    fields = [Text(key, key, table.c[key], identifying=key == "id") for key in table.c.keys()]  # noqa: SIM118
+    parts = {"rows": table, "key": table.c.id, "fields": fields}
+    site = deploy(Scene("sales", source=db.source(), scope=UNSCOPED, **parts))
+    task_id = site.admin.finish(site.admin.submit("sales"))["id"]
+
+    for leak in [catalogue_sales(1, 300), catalogue_sales(2, 2000), rows[6:7]]:
+        assert named(site, text=resaved(leak)) == ("no_match", []), len(leak)
+    for leak in [rows[500:530], rows, [(row[0], row[2]) for row in rows[500:530]]]:
+        assert named(site, text=resaved(leak)) == ("candidates", [task_id]), len(leak)

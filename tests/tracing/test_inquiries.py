@@ -481,11 +481,11 @@ def test_the_further_kinds_of_fingerprint_never_change():
     secret = key.derive('fingerprint/["", "things", "code (pair)"]')[:16]
     pair = of_field.of_pairs([("42", "深\0圳")])
     assert pair == siphash(secret, "42\x1f深\0圳".encode()).to_bytes(8, "little")
-    pinned = [pair, of_field.of_loose(["42"]), of_field.of_common(["42"])]
+    pinned = [pair, of_field.of_loose(["42"]), of_field.of_common([("42", 4)])]
     assert [one.hex() for one in pinned] == [
         "33289be5cbd520b0",
         "0fc6f8a051b7156b",
-        "d1403cd6ded73582",
+        "ee0a1757c77418ce",
     ]
 
 

@@ -20,9 +20,10 @@ from exportgate.marks.spellings import loose_forms
 FINGERPRINT_BYTES = 8
 _SIPHASH_KEY_BYTES = 16
 _PAIR_SEPARATOR = "\x1f"
-# A companion is common if more of a shard's rows have it than both of these.
+# A companion is common if more of a shard's rows have it than this.
 _MOST_REPEATS = 2
-_COMMON_SHARE = 0.02
+RARITIES = range(0, 13, 2)
+"""A common companion has the highest rarity r for which at most one row in 2 ** r has it."""
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,14 @@ class FieldFingerprints:
         return self.of_loose(loose_forms(values)["form"].to_list())
 
     def pairs(self, values: pl.Series, companions: Iterable[pl.Series]) -> bytes:
-        """Of each value with each of its companions, and of the companions that many rows have."""
+        """Of each value with each of its companions, and of the common companions."""
         starts = normalised(values) + _PAIR_SEPARATOR
         return b"".join(self._with_column(starts, column) for column in companions)
 
     def _with_column(self, starts: pl.Series, companions: pl.Series) -> bytes:
-        companions = normalised(companions).alias("value")
-        most = max(_MOST_REPEATS, _COMMON_SHARE * len(companions))
-        common = companions.value_counts().filter(pl.col("count") > most)["value"]
+        companions = normalised(companions)
         of_pairs = self._of_kind("pair", (starts + companions).drop_nulls().to_list())
-        return of_pairs + self.of_common(common.drop_nulls().sort().to_list())
+        return of_pairs + self._of_kind("common", _common_with_rarities(companions))
 
     def sought(self, typed: str) -> dict[bytes, bool]:
         """The fingerprints that a typed value may have left, and for each whether it is exact."""
@@ -84,7 +83,8 @@ class FieldFingerprints:
     def of_loose(self, texts: list[str]) -> bytes:
         return self._of_kind("loose", texts)
 
-    def of_common(self, texts: list[str]) -> bytes:
+    def of_common(self, with_rarities: Iterable[tuple[str, int]]) -> bytes:
+        texts = [f"{text}{_PAIR_SEPARATOR}{rarity}" for text, rarity in with_rarities]
         return self._of_kind("common", texts)
 
     def of_pairs(self, pairs: Iterable[tuple[str, str]]) -> bytes:
@@ -102,6 +102,17 @@ def covered_fields(description: Mapping[str, Any]) -> list[str]:
     if "fields" in description:
         return list(description["fields"])
     return [description["field"]] if description["field"] else []
+
+
+def _common_with_rarities(companions: pl.Series) -> list[str]:
+    """The texts of which `of_common` takes the fingerprints."""
+    counts = companions.alias("value").drop_nulls().value_counts()
+    common = counts.filter(pl.col("count") > _MOST_REPEATS).sort("value")
+    rarity = pl.max_horizontal(
+        pl.when(pl.col("count") <= len(companions) >> bits).then(bits) for bits in RARITIES
+    )
+    texts = common.select(pl.concat_str("value", rarity, separator=_PAIR_SEPARATOR))
+    return texts.to_series().to_list()
 
 
 def _split(run: bytes) -> list[bytes]:

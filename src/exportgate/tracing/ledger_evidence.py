@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import polars as pl
@@ -16,7 +17,7 @@ import polars as pl
 from exportgate.i18n import Message
 from exportgate.keys import Key, Keys
 from exportgate.marks.information import bits_of_id, without_repeats
-from exportgate.marks.ledger import FieldFingerprints, covered_fields
+from exportgate.marks.ledger import RARITIES, FieldFingerprints, covered_fields
 from exportgate.marks.rows import as_words
 from exportgate.marks.spellings import loose_forms
 from exportgate.storage import Storage
@@ -37,8 +38,8 @@ class _Probe(NamedTuple):
     value: str
     companion: str | None = None
     """Another value of the same row, for a pair."""
-    is_common: bool = False
-    """It asks whether many of the export's rows have the value as a companion."""
+    rarity: int | None = None
+    """It asks whether the value is a common companion of the export's rows, and this rare."""
 
 
 class _Kind(NamedTuple):
@@ -154,8 +155,11 @@ class LedgerEvidence:
 
     def _weigh(self, held: set[_Probe], export: Export) -> _Score:
         export_rows = export.row_count
-        common = {one.value for one in held if one.is_common}
-        held = {one for one in held if not one.is_common}
+        rarities: dict[str, int] = {}
+        for one in held:
+            if one.rarity is not None:  # Shards may differ, and the lowest is on the safe side.
+                rarities[one.value] = min(one.rarity, rarities.get(one.value, one.rarity))
+        held = {one for one in held if one.rarity is None}
         ids = {one.value: bits_of_id(one.value, export_rows) for one in held if not one.companion}
         # Of many values that are tried, some agree by chance.
         held_by_length = Counter(map(len, ids))
@@ -168,7 +172,7 @@ class LedgerEvidence:
 
         pairs = [(one.value, one.companion) for one in held if one.companion]
         columns = export.marks.get("companions", 0)
-        by_pairs = self._paired.weigh(pairs, ids=ids, common=common, columns=columns)
+        by_pairs = self._paired.weigh(pairs, ids=set(ids), rarities=rarities, columns=columns)
         bits += by_pairs.bits
 
         fields = sorted({one.field for one in held if one.companion or one.value in telling})
@@ -218,9 +222,9 @@ class LedgerEvidence:
         if is_paired:
             pairs = list(self._paired.places)
             yield [_Probe(name, *pair) for pair in pairs], of_field.of_pairs(pairs)
-            companions = list({companion for _, companion in pairs})
-            asking = [_Probe(name, value, is_common=True) for value in companions]
-            yield asking, of_field.of_common(companions)
+            common = list(product({companion for _, companion in pairs}, RARITIES))
+            asking = [_Probe(name, value, rarity=rarity) for value, rarity in common]
+            yield asking, of_field.of_common(common)
 
     @cached_property
     def _other_spellings(self) -> list[tuple[str, str]]:

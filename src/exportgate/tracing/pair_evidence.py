@@ -6,7 +6,7 @@ lists count months or provinces from 1. So one agreeing cell is seldom enough.
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import permutations
 from typing import NamedTuple
@@ -49,64 +49,71 @@ class PairedRows:
         return places
 
     def weigh(
-        self, held: Iterable[Pair], *, ids: Collection[str], common: set[str], columns: int
+        self, held: Iterable[Pair], *, ids: set[str], rarities: Mapping[str, int], columns: int
     ) -> PairScore:
         """`ids` are the values that the ledger has by themselves.
 
-        `common` are those that many of the export's rows have, and `columns` is the number of
-        companions that the ledger has for a row.
+        `rarities` are those of the companions that several of the export's rows have, in bits.
+        `columns` is the number of companions that the ledger has for a row.
         """
         agreeing: dict[tuple[int, str], set[str]] = defaultdict(set)
         for value, companion in held:
             for place in self.places[value, companion]:
                 agreeing[place, value].add(companion)
-        explained = set()
+        explained_rows = set()
+        explained_ids = set()
         bits_by_value: dict[str, float] = {}
-        lone: dict[int, str] = {}
-        for (place, _), companions in agreeing.items():
-            rare = companions - common
-            if len(companions) > 1:
-                explained.add(place)
-                bits_by_value |= {one: _bits_of(one) for one in rare}
+        for (place, value), companions in agreeing.items():
+            row = self.rows[place]
+            if len(companions) == 1 and not _may_count_alone(row, companions, ids, columns):
                 continue
-            for companion in rare:
-                if self._may_count_alone(place, companion, ids, columns):
-                    lone[place] = companion
-        if lone and self._are_most_rows(len(lone), ids):
-            explained |= lone.keys()
-            bits_by_value = self._bits_alone(lone) | bits_by_value
-        if not explained:
+            for companion, bits in _bits_in_row(row, companions, ids, rarities).items():
+                explained_rows.add(place)
+                explained_ids.add(value)
+                bits_by_value[companion] = max(bits, bits_by_value.get(companion, 0))
+        if not explained_ids or not self._are_most_ids(len(explained_ids), ids):
             return PairScore(0, 0)
         # Of many rows that are tried, some agree by chance.
-        tries = math.log2(len(self.rows) / len(explained))
+        tries = math.log2(len(self.rows) / len(explained_rows))
         bits = sum(max(0, added - tries) for _, added in without_repeats(bits_by_value))
-        return PairScore(bits, len(explained))
+        return PairScore(bits, len(explained_rows))
 
-    def _may_count_alone(
-        self, place: int, companion: str, ids: Collection[str], columns: int
-    ) -> bool:
-        """A word or a day counts alone only if neither the ledger nor the row has more."""
-        if not is_vocabulary(companion):
-            return True
-        others = _telling(self.rows[place]) - {companion}
-        # No ledger has a masked value.
-        return columns == 1 and all(value in ids or "*" in value for value in others)
+    def _are_most_ids(self, count: int, ids: set[str]) -> bool:
+        """Whether they are at least half of the export's ids that these rows have.
 
-    def _are_most_rows(self, count: int, ids: Collection[str]) -> bool:
-        """Whether they are at least half of the rows that have one of the export's ids.
-
-        In a true leak, the one cell agrees in nearly every row. By chance it agrees in a few, as
-        when two shops have the same prices.
+        In a true leak, nearly every id has cells that agree. By chance only a few have, as when
+        two shops sell from the same catalogue.
         """
-        return 2 * count >= sum(any(value in ids for value in row) for row in self.rows)
+        of_rows = [found for row in self.rows if (found := row & ids)]
+        # Other numbers may look like ids too. But a row has only one id, and an id only one row.
+        candidates = min(len(of_rows), len(frozenset().union(*of_rows)))
+        return 2 * count >= candidates
 
-    def _bits_alone(self, companions_by_row: dict[int, str]) -> dict[str, float]:
-        """Each counts less in a wide row, since every pair of its cells had a chance to agree."""
-        bits = {}
-        for place, companion in companions_by_row.items():
-            pairs = math.perm(len(self.rows[place]), 2)
-            bits[companion] = max(0, _bits_of(companion) - math.log2(pairs))
-        return bits
+
+def _may_count_alone(row: Row, companions: set[str], ids: set[str], columns: int) -> bool:
+    """A word or a day counts alone only if neither the ledger nor the row has more."""
+    (companion,) = companions
+    if not is_vocabulary(companion):
+        return True
+    others = _telling(row) - companions - ids
+    return columns == 1 and all("*" in value for value in others)  # No ledger has a masked one.
+
+
+def _bits_in_row(
+    row: Row, companions: set[str], ids: set[str], rarities: Mapping[str, int]
+) -> dict[str, float]:
+    """What the agreeing companions of one id say. Those that say nothing are left out."""
+    # Each pair of the row had a chance to agree. That hardly matters once two rare ones do.
+    tries = math.log2(max(1, len(row & ids)) * (len(row) - 1))
+    bits = {one: _bits_of(one) for one in companions if one not in rarities}
+    if len(bits) == 1:
+        bits = {one: bits[one] - tries for one in bits}
+    # Common values often go together, as a product and its price do. So only the best one counts.
+    common = [(min(_bits_of(one), rarities[one]), one) for one in companions if one in rarities]
+    if common:
+        most_bits, best = max(common)
+        bits[best] = most_bits - tries
+    return {one: value for one, value in bits.items() if value > 0}
 
 
 def _telling(values: Iterable[str]) -> set[str]:

@@ -4,6 +4,7 @@ import json
 import random
 from calendar import month_name
 from datetime import date, timedelta
+from string import ascii_lowercase
 
 import pytest
 import sqlalchemy as sa
@@ -135,6 +136,15 @@ def test_a_csv_without_any_identifying_value_is_marked_by_its_whole_rows(site):
     assert named(site, text=resaved(read_csv(content))) == ("no_match", [])
 
 
+def scene_of(db, name, rows):
+    """The rows' first column is their id, and the others are texts."""
+    texts = dict.fromkeys(ascii_lowercase[: len(rows[0]) - 1], sa.Text)
+    table = db.table(name, {"id": sa.Integer} | texts, rows)
+    fields = [Text(one.key, one.key, one, identifying=one.key == "id") for one in table.c]
+    parts = {"rows": table, "key": table.c.id, "fields": fields}
+    return Scene(name, source=db.source(), scope=UNSCOPED, **parts)
+
+
 def test_what_many_tables_share_names_nobody(db, deploy):
     chance = random.Random(3)
     countries = ["United States"] * 14 + ["United Kingdom", "Canada", "Mexico"] * 2
@@ -144,13 +154,7 @@ def test_what_many_tables_share_names_nobody(db, deploy):
         "branches": [(n, month_name[n], ROWS[n][1], ROWS[n][2]) for n in range(1, 13)],
         "takings": [(n, day, chance.randrange(10**6), "") for n, day in enumerate(days, 1)],
     }
-    scenes = []
-    for name, rows in tables.items():
-        table = db.table(name, {"id": sa.Integer} | dict.fromkeys("abc", sa.Text), rows)
-        fields = [Text(key, key, table.c[key], identifying=key == "id") for key in table.c.keys()]  # noqa: SIM118
-        parts = {"rows": table, "key": table.c.id, "fields": fields}
-        scenes.append(Scene(name, source=db.source(), scope=UNSCOPED, **parts))
-    site = deploy(*scenes)
+    site = deploy(*(scene_of(db, name, rows) for name, rows in tables.items()))
     task_ids = {name: site.admin.finish(site.admin.submit(name))["id"] for name in tables}
 
     for rows in [
@@ -186,10 +190,7 @@ def orders(db, deploy):
         return [n, "Anna Rossi", f"{chance.randrange(100, 200)}.99", *codes, chance.randrange(999)]
 
     rows = [order(n) for n in range(1, 1001)]
-    table = db.table("sale", {"id": sa.Integer} | dict.fromkeys("abcdefgh", sa.Text), rows)
-    fields = [Text(key, key, table.c[key], identifying=key == "id") for key in table.c.keys()]  # noqa: SIM118
-    parts = {"rows": table, "key": table.c.id, "fields": fields}
-    site = deploy(Scene("sales", source=db.source(), scope=UNSCOPED, **parts))
+    site = deploy(scene_of(db, "sales", rows))
     return site, site.admin.finish(site.admin.submit("sales"))["id"], rows
 
 
@@ -229,10 +230,7 @@ def catalogue_sales(seed, count):
 
 def test_a_shared_catalogue_names_nobody_but_the_same_sales_do(db, deploy):
     rows = catalogue_sales(seed=0, count=2000)
-    table = db.table("sale", {"id": sa.Integer} | dict.fromkeys("abcde", sa.Text), rows)
-    fields = [Text(key, key, table.c[key], identifying=key == "id") for key in table.c.keys()]  # noqa: SIM118
-    parts = {"rows": table, "key": table.c.id, "fields": fields}
-    site = deploy(Scene("sales", source=db.source(), scope=UNSCOPED, **parts))
+    site = deploy(scene_of(db, "sales", rows))
     task_id = site.admin.finish(site.admin.submit("sales"))["id"]
 
     for leak in [catalogue_sales(1, 300), catalogue_sales(2, 2000), rows[6:7]]:

@@ -2,6 +2,8 @@
 
 The steps of lost workers go first, then retries. The rest go by their number, so a small export
 overtakes a large one.
+
+Every request and every step uses this SQL, and building it is slow. So it is built once.
 """
 
 from collections.abc import Collection

@@ -1,6 +1,10 @@
 """The steps that each kind of destination provides. `Destination` puts them in order."""
 
 from abc import ABC, abstractmethod
+from contextlib import suppress
+
+from exportgate.destinations import draft_names
+from exportgate.destinations.faults import FaultError
 
 NOT_A_FILE = -1
 """The size of a folder or a link that has a file's name. It equals no file's size."""
@@ -52,3 +56,24 @@ class Connection(ABC):
     @abstractmethod
     def check(self) -> None:
         """Use each right that a delivery needs, without showing a file to the receiver."""
+
+
+class FolderConnection(Connection):
+    """To a local or remote folder. Its drafts are files with hidden names."""
+
+    @abstractmethod
+    def remove(self, name: str) -> bool:
+        """False if nothing has this name."""
+
+    def check(self) -> None:
+        hidden_name = draft_names.new_name(draft_names.PROBE)
+        draft = self.new_draft(hidden_name, size=1)
+        try:
+            draft.write(b"\n")
+            draft.finish()
+            draft.publish()
+            self.remove(hidden_name)
+        finally:
+            with suppress(FaultError):
+                draft.discard()
+        self.discard_drafts(hidden_name)

@@ -10,7 +10,7 @@ from uuid import UUID
 
 from exportgate.destinations import draft_names, faults
 from exportgate.destinations.base import Destination, is_text
-from exportgate.destinations.connection import NOT_A_FILE, Connection, Draft
+from exportgate.destinations.connection import NOT_A_FILE, Connection, Draft, FolderConnection
 from exportgate.destinations.faults import FaultError
 from exportgate.i18n import Label
 
@@ -72,7 +72,7 @@ def _reporting() -> Iterator[None]:
         raise FaultError(_CAUSES.get(error.errno or 0, faults.FAILED)) from error
 
 
-class _Folder(Connection):
+class _Folder(FolderConnection):
     def __init__(self, path: Path) -> None:
         self._path = path
 
@@ -91,15 +91,12 @@ class _Folder(Connection):
     def new_draft(self, file_name: str, size: int) -> Draft:
         return _Draft(self._path / file_name)
 
-    @_reporting()
     def withdraw(self, file_name: str, draft_id: str) -> bool:
         path, while_publishing = _paths_of_draft(self._path / file_name, draft_id)
-        try:
-            path.unlink()
-        except FileNotFoundError:
-            while_publishing.unlink(missing_ok=True)
-            return False
-        return True
+        if self.remove(path.name):
+            return True
+        self.remove(while_publishing.name)
+        return False
 
     @_reporting()
     def discard_drafts(self, file_name: str) -> None:
@@ -107,20 +104,15 @@ class _Folder(Connection):
         with os.scandir(self._path) as entries:
             for entry in entries:
                 if entry.name.startswith(prefix):
-                    Path(entry.path).unlink(missing_ok=True)
+                    self.remove(entry.name)
 
     @_reporting()
-    def check(self) -> None:
-        hidden_name = draft_names.new_name(draft_names.PROBE)
-        draft = self.new_draft(hidden_name, size=1)
+    def remove(self, name: str) -> bool:
         try:
-            draft.write(b"\n")
-            draft.finish()
-            draft.publish()
-            (self._path / hidden_name).unlink()
-        finally:
-            draft.discard()
-        self.discard_drafts(hidden_name)
+            (self._path / name).unlink()
+        except FileNotFoundError:
+            return False
+        return True
 
 
 class _Draft(Draft):

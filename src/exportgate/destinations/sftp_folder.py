@@ -6,12 +6,12 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePosixPath
 
 from exportgate.destinations import draft_names, faults
-from exportgate.destinations.connection import NOT_A_FILE, Connection, Draft
+from exportgate.destinations.connection import NOT_A_FILE, Draft, FolderConnection
 from exportgate.destinations.faults import FaultError
 from exportgate.destinations.sftp_protocol import RefusedError, SftpClient
 
 
-class SftpFolder(Connection):
+class SftpFolder(FolderConnection):
     def __init__(self, client: SftpClient, path: PurePosixPath) -> None:
         found = client.attributes(path, follow_link=True)
         if found is None or stat.S_ISREG(found.mode or 0):
@@ -32,27 +32,17 @@ class SftpFolder(Connection):
         return _Draft(self._client, self._path / file_name, size)
 
     def withdraw(self, file_name: str, draft_id: str) -> bool:
-        return self._client.remove(self._path / draft_names.name_of(file_name, draft_id))
+        return self.remove(draft_names.name_of(file_name, draft_id))
 
     def discard_drafts(self, file_name: str) -> None:
         prefix = draft_names.prefix_of(file_name)
         drafts = [name for name in self._client.names_in(self._path) if name.startswith(prefix)]
         for name in drafts:
             if "/" not in name:  # The names are the server's words.
-                self._client.remove(self._path / name)
+                self.remove(name)
 
-    def check(self) -> None:
-        hidden_name = draft_names.new_name(draft_names.PROBE)
-        draft = self.new_draft(hidden_name, size=1)
-        try:
-            draft.write(b"\n")
-            draft.finish()
-            draft.publish()
-            self._client.remove(self._path / hidden_name)
-        finally:
-            with suppress(FaultError):
-                draft.discard()
-        self.discard_drafts(hidden_name)
+    def remove(self, name: str) -> bool:
+        return self._client.remove(self._path / name)
 
 
 class _Draft(Draft):

@@ -88,10 +88,9 @@ def _has_new_events(state: State) -> bool:
 
 
 def _index_batch(connection: sa.Connection) -> None:
+    reader = reader_row(connection, _READER)
     events = audit_event.c
-    newer = sa.select(events.seq, events.tenant, events.account_id, events.body).where(
-        events.seq > reader_row(connection, _READER).seq
-    )
+    newer = sa.select(*events["seq", "tenant", "account_id", "body"]).where(events.seq > reader.seq)
     rows = connection.execute(newer.order_by(events.seq).limit(_EVENTS_AT_ONCE)).all()
     seqs_by_entry: dict[_Entry, list[int]] = {}
     for row in rows:
@@ -103,7 +102,7 @@ def _index_batch(connection: sa.Connection) -> None:
             span = {"first_seq": seqs[0], "last_seq": seqs[-1]}
             connection.execute(actor_table.insert(), entry._asdict() | span)
     if rows:
-        advance_reader(connection, _READER, rows[-1].seq)
+        advance_reader(connection, reader, rows[-1].seq)
 
 
 def _entries_of(row: sa.Row[*tuple[Any, ...]]) -> list[_Entry]:

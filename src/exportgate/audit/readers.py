@@ -35,7 +35,7 @@ def reader_row(connection: sa.Connection, name: str) -> sa.Row[*tuple[Any, ...]]
     return connection.execute(insert.returning(reader_table)).one()
 
 
-def advance_reader(connection: sa.Connection, name: str, seq: int) -> None:
-    """A reader never moves back, since another process may be further on."""
-    reached = max(reader_row(connection, name).seq, seq)
-    connection.execute(reader_table.update().filter_by(name=name).values(seq=reached))
+def advance_reader(connection: sa.Connection, reader: sa.Row[*tuple[Any, ...]], seq: int) -> None:
+    """`reader` is from `reader_row`. It never moves back, as another process may be further on."""
+    if seq > reader.seq:
+        connection.execute(reader_table.update().filter_by(name=reader.name).values(seq=seq))

@@ -57,11 +57,11 @@ def count_new_events(state: State) -> None:
             return
         with state.writing() as connection:
             # Another process may have counted some of these since we read them.
-            reached = reader_row(connection, _READER).seq
-            bodies = [body for seq, body in rows if seq > reached]
+            reader = reader_row(connection, _READER)
+            bodies = [body for seq, body in rows if seq > reader.seq]
             for (name, labels), amount in _summed(bodies).items():
                 _increase(connection, name, labels, amount)
-            advance_reader(connection, _READER, rows[-1].seq)
+            advance_reader(connection, reader, rows[-1].seq)
 
 
 def read_counters(connection: sa.Connection, name: str) -> dict[tuple[str, ...], int]:

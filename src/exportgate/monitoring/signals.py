@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from exportgate.audit.checked import SELECT_EVENTS, CheckedEvent, check_events
 from exportgate.audit.events import Actor, LogRestored, SignalRaised
 from exportgate.audit.log import AuditLog, audit_event
-from exportgate.audit.readers import advance_reader, is_new_to
+from exportgate.audit.readers import advance_reader, is_new_to, reader_row
 from exportgate.clock import LARGEST_ORDINARY_GAP, Clock
 from exportgate.i18n import Message
 from exportgate.keys import Keys
@@ -60,7 +60,7 @@ class SignalWatcher:
                     # Go on, so that a malformed or changed event cannot hide later ones.
                     logger.error("an audit event is malformed", extra={"seq": event.seq})
             with self.state.writing() as connection:
-                advance_reader(connection, _READER, events[-1].seq)
+                advance_reader(connection, reader_row(connection, _READER), events[-1].seq)
                 is_old = signal_table.c.quiet_until < self.clock() - _KEPT_AFTER_QUIET
                 connection.execute(signal_table.delete().where(is_old))
 

@@ -6,18 +6,29 @@ import pytest
 
 from tests.support.files import read
 from tests.support.host import PASSWORD
-from tests.support.server import run, serving
+from tests.support.server import eventually, run, serving
 
 APP = """
 from exportgate import UNSCOPED, ExportGate, FolderDestination, Ids, Scene, Source, Text
 from tests.support.host import Host
+
+class HostWithShortLogins(Host):
+    requests = 0
+
+    def authenticate(self, token):
+        if token.endswith("/for-two-requests"):
+            self.requests += 1
+            if self.requests > 2:
+                return None
+        return super().authenticate(token)
 
 db = Source({url!r})
 (sale,) = db.tables("sale")
 fields, filters = [Text("id", "Id", sale.c.id)], {{"ids": Ids(sale.c.id)}}
 parts = {{"rows": sale, "key": sale.c.id, "scope": UNSCOPED, "fields": fields, "filters": filters}}
 partner = FolderDestination("partner", {folder!r})
-gate = ExportGate([Scene("sales", source=db, **parts)], Host(), destinations=[partner])
+scenes = [Scene("sales", source=db, **parts)]
+gate = ExportGate(scenes, HostWithShortLogins(), destinations=[partner])
 """
 
 
@@ -38,8 +49,17 @@ def test_a_schedule_is_made_approved_and_then_run_without_a_password(db, sales, 
     (tmp_path / "app.py").write_text(APP.format(url=db.url, folder=str(outgoing)))
     with serving("serve", tmp_path / "app.py", "--data-dir", tmp_path / "data") as server:
         schedules("admin", "run", approved("--filter", "ids=7"), "--out", tmp_path / "own.csv")
-        delivered = schedules("admin", "run", approved("--destination", "partner"))
+        to_partner = approved("--destination", "partner")
+        delivered = schedules("admin", "run", to_partner)
         assert re.search("Run: .* delivered", schedules("admin", "list"))
+        (file,) = outgoing.iterdir()
+
+        # The login ends while the command waits for the delivery.
+        cut_off = run(
+            "schedules", "run", to_partner, "--url", server.url, "--token", "admin/for-two-requests"
+        )
+        assert cut_off.returncode == 1
+        assert "has started, and its file may still arrive" in cut_off.stderr
+        eventually(lambda: len(list(outgoing.glob("*.csv"))) == 2)
     assert read((tmp_path / "own.csv").read_bytes(), "csv") == [["Id"], ["7"]]
-    (file,) = outgoing.iterdir()
     assert f"600 rows to partner as {file.name}" in delivered

@@ -70,7 +70,7 @@ def _require_steps(steps: object) -> object:
 
 
 # A description completes the sentence "The policy's … must be".
-Rows = Annotated[
+RowLimit = Annotated[
     int | None,
     Field(ge=0, description="a number of rows, or None to turn that rule off"),
     BeforeValidator(_refuse_int_subclass),
@@ -84,8 +84,10 @@ Formats = Annotated[
     PlainValidator(_require_formats),
 ]
 _STEPS = "a list of one or two steps, such as [Approvers.manager()]"
-Steps = Annotated[Sequence[Approvers], Field(description=_STEPS), PlainValidator(_require_steps)]
-OptionalSteps = Annotated[Steps | None, Field(description=f"{_STEPS}, or None")]
+ApproverSteps = Annotated[
+    Sequence[Approvers], Field(description=_STEPS), PlainValidator(_require_steps)
+]
+OptionalApproverSteps = Annotated[ApproverSteps | None, Field(description=f"{_STEPS}, or None")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,14 +98,14 @@ class Policy:
     `scenes` gives, by scene, the members that differ there.
     """
 
-    full_rows: Rows = 100
+    full_rows: RowLimit = 100
     full_share: Share = 0.9
-    approval_rows: Rows = 5_000
-    daily_rows: Rows = 20_000
-    list_rows: Rows = 5_000
+    approval_rows: RowLimit = 5_000
+    daily_rows: RowLimit = 20_000
+    list_rows: RowLimit = 5_000
     approve_plain_text: Flag = True
-    approvers: Steps = (DEFAULT_APPROVERS,)
-    plain_approvers: OptionalSteps = None
+    approvers: ApproverSteps = (DEFAULT_APPROVERS,)
+    plain_approvers: OptionalApproverSteps = None
     self_approval: Flag = False
     encryption: Encryption = "plain_text"
     formats: Formats = None

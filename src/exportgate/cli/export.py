@@ -1,7 +1,6 @@
 """`exportgate export`: request, wait, download, and check."""
 
 import time
-from enum import StrEnum
 from pathlib import Path
 from typing import IO, Annotated, Any, get_args
 
@@ -22,18 +21,13 @@ from exportgate.cli.client import (
 )
 from exportgate.cli.download import download, draft_for, target_path
 from exportgate.cli.step_up import post_with_step_up
-from exportgate.formats import FORMATS, CsvSeparator
+from exportgate.formats import FORMATS, CsvProfile, CsvSeparator
 from exportgate.tasks.status import UNFINISHED, Status
 
 Filters = Annotated[
     list[str] | None,
     typer.Option("--filter", metavar="NAME=VALUE", help="Repeat it for more filters or values."),
 ]
-
-
-class Profile(StrEnum):
-    EXCEL = "excel"
-    RAW = "raw"
 
 
 def export(
@@ -63,8 +57,8 @@ def export(
     ] = None,
     destination: Annotated[str, typer.Option("--out", help="The file or folder to write.")] = ".",
     csv_profile: Annotated[
-        Profile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
-    ] = Profile.EXCEL,
+        CsvProfile, typer.Option(help="raw is for programs: no BOM, no guarding tabs.")
+    ] = "excel",
     separator: Annotated[
         str | None,
         typer.Option(help="Between the cells of a CSV file: ',' (the default), ';', '|' or tab."),

@@ -85,7 +85,7 @@ def worker_process(app: App, queues: str, line: int) -> None:
             # Without the application, a process does not know the limits on reads. So it sends
             # only render steps to the broker.
             sent_queues = tuple(Queue) if gate else [Queue.RENDER]
-            with broker.sending(loop.scheduler, sent_queues):
+            with broker.sending(loop.leases, sent_queues):
                 broker.serve(loop, chosen)
         else:
             signal.signal(signal.SIGTERM, lambda *_: loop.stop())

@@ -64,7 +64,10 @@ class FileFormat(ABC):
     """The watermark on each row. Without one, a file is traced by its hash and the ledger."""
 
     is_typed: ClassVar[bool] = False
-    """Whether the file holds values and not their text. Its rows then have `for_programs`."""
+    """Whether programs read the file. `render` then also gets `rows.for_programs`.
+
+    Those cells are text too, but times are in UTC, and booleans are true or false.
+    """
 
     max_rows: ClassVar[int | None] = None
     """The most rows that a file may have, if the format has a limit of its own."""
@@ -88,7 +91,7 @@ class FileFormat(ABC):
         return []
 
     @classmethod
-    def require_within_limit(cls, row_count: int) -> None:
+    def require_within_max_rows(cls, row_count: int) -> None:
         if cls.max_rows is not None and row_count > cls.max_rows:
             raise problems.TOO_MANY_ROWS_FOR_FORMAT(limit=cls.max_rows, format=cls.label)
 
@@ -102,8 +105,10 @@ class FileFormat(ABC):
         """Turn rows into bytes. `first_row` is the number of the file's rows before them.
 
         `rows.cells` has one text column for each of `spec.columns`, in that order. Go by position:
-        its columns are named c0, c1 and so on, and two headers may be the same. A blank cell is
-        null. A cell of a number column is a decimal of any length, or NaN, Inf or -Inf.
+        its columns are named c0, c1 and so on. Two headers may be the same; see `distinct_headers`.
+
+        The cells are what a person reads; see `is_typed` for a file that programs read. A blank
+        cell is null. A cell of a number column is a decimal of any length, or NaN, Inf or -Inf.
         """
 
     @abstractmethod
@@ -113,7 +118,7 @@ class FileFormat(ABC):
         """Write the whole file to `out`. The blocks come in the order of their rows."""
 
     def widths(self, rows: Rows) -> list[int]:
-        """How wide each column must be for these rows, if the format has widths."""
+        """Sizes that `join` needs, such as the columns' widths. It gets the largest of each."""
         return []
 
     def mark_bits(self, rows: Rows) -> int:
@@ -125,6 +130,20 @@ class FileFormat(ABC):
         return False
 
 
+def distinct_headers(headers: Sequence[str]) -> list[str]:
+    """Number each repeat of a header. Case does not count, since SQL engines ignore it."""
+    reserved = {header.casefold() for header in headers}
+    names: dict[str, str] = {}
+    for header in headers:
+        name = header
+        number = 1
+        while name.casefold() in names or (number > 1 and name.casefold() in reserved):
+            number += 1
+            name = f"{header} ({number})"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
 def too_precise(number: pl.Expr) -> pl.Expr:
     """Whether a spreadsheet would round the number. Such a number is written as text."""
     return number.str.contains(rf"^-?[0.]*[1-9](\.?[0-9]){{{_SPREADSHEET_DIGITS}}}")
@@ -133,7 +152,7 @@ def too_precise(number: pl.Expr) -> pl.Expr:
 def surely_lacks(values: pl.Series, pattern: str) -> bool:
     """True if the column has few distinct values, as a status has, and none of them matches.
 
-    That is much quicker than searching each cell. False says nothing.
+    That is much quicker than searching each cell. After False, the caller must search the cells.
     """
     if len(values) < _SAMPLE_ROWS * 10 or values.head(_SAMPLE_ROWS).n_unique() > _FEW_VALUES:
         return False

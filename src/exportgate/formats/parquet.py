@@ -13,7 +13,7 @@ import polars as pl
 from polars.io.plugins import register_io_source
 
 from exportgate.errors import failures
-from exportgate.formats.base import FileFormat
+from exportgate.formats.base import FileFormat, distinct_headers
 from exportgate.formats.blocks import Block
 from exportgate.formats.parquet_types import name_of, type_of, typed
 from exportgate.scenes.cells import Rows, name_key
@@ -81,7 +81,7 @@ class Parquet(FileFormat):
     def _schema(self) -> dict[str, pl.DataType]:
         """It follows from the declaration alone, so no value and no shard can change it."""
         columns = self.spec.columns
-        names = _distinct([column.header for column in columns])
+        names = distinct_headers([column.header for column in columns])
         types = [type_of(column, self.spec.timezone) for column in columns]
         return dict(zip(names, types, strict=True))
 
@@ -99,17 +99,3 @@ class _Output(BufferedIOBase):
         except Exception as error:
             self.error = error
             raise
-
-
-def _distinct(headers: Sequence[str]) -> list[str]:
-    """Number each repeat of a header. Case does not count, since SQL engines ignore it."""
-    reserved = {header.casefold() for header in headers}
-    names: dict[str, str] = {}
-    for header in headers:
-        name = header
-        number = 1
-        while name.casefold() in names or (number > 1 and name.casefold() in reserved):
-            number += 1
-            name = f"{header} ({number})"
-        names[name.casefold()] = name
-    return list(names.values())

@@ -19,10 +19,10 @@ from exportgate.scenes.registry import Registry
 from exportgate.settings import Settings
 from exportgate.state import State, versions
 from exportgate.storage import open_storage
+from exportgate.tasks.leases import Leases
 from exportgate.tasks.lifecycle import Lifecycle
 from exportgate.tasks.live_workers import LiveWorkers
 from exportgate.tasks.read_limits import ReadLimits
-from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import Steps, Wake
 from exportgate.tasks.sweeper import Sweeper
 
@@ -120,7 +120,7 @@ class Core:
             wake_workers=wake_workers,
         )
         sources = scenes.by_source if scenes else []
-        scheduler = Scheduler(
+        leases = Leases(
             state=self.state,
             read_limits=ReadLimits(sources, self.settings.source_queries),
             lease_seconds=self.settings.lease_seconds,
@@ -129,7 +129,7 @@ class Core:
         return Runner(
             pipeline=pipeline,
             state=self.state,
-            scheduler=scheduler,
+            leases=leases,
             sweeper=self.sweeper,
             foreground=foreground,
         )

@@ -27,7 +27,7 @@ from exportgate.gate.jobs import Job, Jobs
 from exportgate.gate.wiring import Parts
 from exportgate.identity import Caller, Origin, identify
 from exportgate.operations.explanation import Section
-from exportgate.tasks.scheduling import Selection
+from exportgate.tasks.leases import Selection
 from exportgate.tasks.steps import Stage
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Service:
         # For the process that runs the service.
         self.jobs = Jobs(core.clock)
         self.health = Health(parts, self.jobs)
-        self.scheduler = parts.runner.scheduler
+        self.leases = parts.runner.leases
         for job in upkeep.engine_jobs(parts, self.health):
             self.jobs.add(job)
         for chore in chores:

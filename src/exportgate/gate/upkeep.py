@@ -13,7 +13,7 @@ from exportgate.gate.wiring import Parts
 from exportgate.monitoring.counters import count_new_events
 from exportgate.operations.deadlines import pull_deadlines_back
 from exportgate.state.steady_clock import observe_clock
-from exportgate.tasks.scheduling import Selection
+from exportgate.tasks.leases import Selection
 from exportgate.tasks.steps import Stage
 
 

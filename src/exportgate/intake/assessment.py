@@ -1,4 +1,4 @@
-"""The first step of intake: work out what a request comes to, and which guards it must pass.
+"""The first step of intake: work out a request's fields, rows and guards.
 
 Nothing is stored here. `commit.py` is the second step.
 """
@@ -145,18 +145,16 @@ class Assessor:
         The count of a guarded filter reveals hidden values, and so does the time that it takes.
         Such a request is left uncounted unless `may_count` allows it.
         """
-        scene = self.planner.scene_for(caller.account, request.scene)
-        policy = self.policy.of(scene.name)
-        require_offered(request.format, scene=scene.name, policy=policy, settings=self.settings)
-        # This comes first, to spare the business database a count that would be in vain.
+        self._require_scene_and_format(caller.account, request)
+        # This comes first, so that a refused request runs no count in the business database.
         with self.state.reading() as connection:
-            history = self.require_room(connection, caller.account, scene.name)
+            history = self.require_room(connection, caller.account, request.scene)
         assessment = replace(self._plan(caller, request, rerun_of, history), schedule=schedule)
         if assessment.query.plan.probing and not may_count(assessment):
             return assessment
         return self._count(assessment)
 
-    def preview(self, caller: Caller, request: ExportRequest) -> Assessment:
+    def explain(self, caller: Caller, request: ExportRequest) -> Assessment:
         """For an operator: as `assess`, but always counted, and also while intake is paused."""
         with self.state.reading() as connection:
             refuse_if_suspended(connection, self.keys, caller.account)
@@ -165,9 +163,7 @@ class Assessor:
 
     def plan_only(self, caller: Caller, request: ExportRequest) -> Assessment:
         """The fields and the scope that a request would have now. Nothing is counted."""
-        scene = self.planner.scene_for(caller.account, request.scene)
-        policy = self.policy.of(scene.name)
-        require_offered(request.format, scene=scene.name, policy=policy, settings=self.settings)
+        self._require_scene_and_format(caller.account, request)
         return self._plan(caller, request, None, History(without_step_up=0, without_approval=0))
 
     def require_room(self, connection: sa.Connection, account: Account, scene: str) -> History:
@@ -178,6 +174,11 @@ class Assessor:
         if usage.unfinished_tasks >= self.settings.max_unfinished_tasks:
             raise problems.TOO_MANY_TASKS(limit=self.settings.max_unfinished_tasks)
         return usage.history
+
+    def _require_scene_and_format(self, account: Account, request: ExportRequest) -> None:
+        scene = self.planner.scene_for(account, request.scene)
+        policy = self.policy.of(scene.name)
+        require_offered(request.format, scene=scene.name, policy=policy, settings=self.settings)
 
     def _plan(
         self, caller: Caller, request: ExportRequest, rerun_of: str | None, history: History
@@ -224,7 +225,7 @@ class Assessor:
         def count(connection: sa.Connection) -> Assessment:
             query, rows = self.planner.count(uncounted.query, uncounted.request.filters, connection)
             if not query.plan.probing:  # As for the other limits, a guarded count must wait.
-                uncounted.format.require_within_limit(rows)
+                uncounted.format.require_within_max_rows(rows)
             counted = replace(uncounted, query=query, row_count=rows, is_counted=True)
             return replace(counted, scope_rows=_count_scope(counted, connection))
 
@@ -237,7 +238,8 @@ def _count_scope(assessment: Assessment, connection: sa.Connection) -> int:
     policy = assessment.policy
     with_earlier = assessment.row_count + assessment.history.without_step_up
     if any(isinstance(declared, Parameter) for declared in query.scene.filters.values()):
-        # Hand-written SQL has no result "without filters". Fail closed: what was taken is all.
+        # Hand-written SQL cannot run without its parameters. Fail closed: assume that the account
+        # has no other rows than those that it has asked for.
         return with_earlier
     if not query.plan.filters or policy.full_rows is None:
         return assessment.row_count

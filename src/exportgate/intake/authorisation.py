@@ -35,3 +35,8 @@ class Authorisation:
     approved_task_id: str | None = None
     """An earlier task of the same account, whose approval may cover this request."""
     standing: StandingApproval | None = None
+
+
+def with_growth(approved_rows: int) -> int:
+    """An approval holds for up to a tenth more rows than the approver saw."""
+    return approved_rows + approved_rows // 10

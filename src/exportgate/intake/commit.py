@@ -18,7 +18,8 @@ from exportgate.identity import Identity
 from exportgate.intake.approvals import Approvals
 from exportgate.intake.assessment import Assessment, Assessor
 from exportgate.intake.authorisation import Authorisation
-from exportgate.intake.challenges import require_encryption, step_up_required
+from exportgate.intake.challenges import step_up_required
+from exportgate.intake.encryption import require_encryption
 from exportgate.intake.new_task import new_task
 from exportgate.intake.reruns import Reruns
 from exportgate.intake.step_up import StepUps
@@ -90,7 +91,7 @@ class Committer:
             return task
 
     def require_possible(self, assessment: Assessment) -> None:
-        """Raise the refusals of `commit` that no step-up would lift. It stores nothing."""
+        """Refuse what `commit` would refuse even after a step-up. It stores nothing."""
         require_encryption(assessment, self.outbox)
         self._approval_route(assessment, Authorisation())
         decision = assessment.disclosed_decision
@@ -108,7 +109,7 @@ class Committer:
             return _ApprovalRoute(steps=route.steps, approvers=approvers)
         # No approval is awaited, so even a guarded count may now lead to a refusal.
         require_within_limit(assessment.row_count, assessment.query.plan.row_limit, self.settings)
-        assessment.format.require_within_limit(assessment.row_count)
+        assessment.format.require_within_max_rows(assessment.row_count)
         return _ApprovalRoute(is_covered=needs_approval)
 
     def _is_covered(self, assessment: Assessment, authorisation: Authorisation) -> bool:

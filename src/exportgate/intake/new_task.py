@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from exportgate.i18n import in_language
 from exportgate.intake.assessment import Assessment
-from exportgate.intake.authorisation import StandingApproval
-from exportgate.intake.reruns import with_growth
+from exportgate.intake.authorisation import StandingApproval, with_growth
 from exportgate.keys import Keys
 from exportgate.scenes.query.plan import ApprovalStep
 from exportgate.state import tenant_key

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from exportgate.clock import Clock
 from exportgate.intake.assessment import Assessment
+from exportgate.intake.authorisation import with_growth
 from exportgate.keys import Keys
 from exportgate.tasks.seal import is_approved, is_intact, unsealed
 from exportgate.tasks.store import find_task, save_part
@@ -23,11 +24,6 @@ _MAY_DIFFER_IN_A_RERUN = {
     "encrypted",
     "masked_filters",  # It follows from `filters`, and the first release did not have it.
 }
-
-
-def with_growth(approved_rows: int) -> int:
-    """An approval holds for up to a tenth more rows than the approver saw."""
-    return approved_rows + approved_rows // 10
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -67,7 +67,7 @@ class Explainer:
         yield "Fields", self._fields(account, scene)
         request = ExportRequest(scene=scene.name, format="csv", filters=filters)
         try:
-            assessment = self.assessor.preview(caller, request)
+            assessment = self.assessor.explain(caller, request)
         except ProblemError as refusal:
             yield "Refused", [f"{refusal} [{refusal.code}]"]
             return

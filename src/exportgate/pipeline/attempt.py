@@ -87,7 +87,7 @@ class Attempt:
         if pipeline.scenes is None:
             raise RuntimeError("A worker without the application has taken a read.")
         # Checked here too, since a request that needs approval must not reveal its count earlier.
-        FORMATS[self.task.request.format].require_within_limit(self.task.counted_rows)
+        FORMATS[self.task.request.format].require_within_max_rows(self.task.counted_rows)
         query = pipeline.scenes.query(self.plan)
         if self.task.status == Status.PENDING:
             self.change_status(pipeline.lifecycle.start)

@@ -37,7 +37,7 @@ def finalize(work: Work, parts: Sequence[Part], row_count: int, password: str | 
         sha256=sha256,
         content_sha256=content_sha256,
         row_count=row_count,
-        marks=_marks(work, parts),
+        marks=_store_marks(work, parts),
     )
 
 
@@ -52,7 +52,7 @@ def _require_all_rows(parts: Sequence[Part], row_count: int) -> None:
         raise failures.PART_DAMAGED()
 
 
-def _marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
+def _store_marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
     """Store the ledger, and return the members of the task's `Marks`."""
     if work.marker is None:
         return None

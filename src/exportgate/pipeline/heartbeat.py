@@ -6,14 +6,14 @@ from contextlib import contextmanager, suppress
 
 from exportgate.errors import ProblemError
 from exportgate.repeating import repeating
-from exportgate.tasks.scheduling import Scheduler
+from exportgate.tasks.leases import Leases
 from exportgate.tasks.steps import Lease, LeaseLostError
 
 _BEATS_IN_A_LEASE = 5
 
 
 @contextmanager
-def heartbeat(scheduler: Scheduler, lease: Lease) -> Iterator[Callable[[], None]]:
+def heartbeat(leases: Leases, lease: Lease) -> Iterator[Callable[[], None]]:
     """Renew the lease in a thread. Yields a function that raises once the lease is lost."""
     lost = threading.Event()
 
@@ -21,12 +21,12 @@ def heartbeat(scheduler: Scheduler, lease: Lease) -> Iterator[Callable[[], None]
         # The next renewal may succeed. If none does, another worker takes the step, and its higher
         # attempt number stops this worker from committing.
         with suppress(ProblemError):
-            if not lost.is_set() and not scheduler.renew(lease):
+            if not lost.is_set() and not leases.renew(lease):
                 lost.set()
 
     def check() -> None:
         if lost.is_set():
             raise LeaseLostError
 
-    with repeating(beat, seconds=scheduler.lease_seconds / _BEATS_IN_A_LEASE, name="heartbeat"):
+    with repeating(beat, seconds=leases.lease_seconds / _BEATS_IN_A_LEASE, name="heartbeat"):
         yield check

@@ -17,7 +17,7 @@ from exportgate.errors import ProblemError, causes_of, failures, problems
 from exportgate.pipeline.attempt import Attempt, Pipeline, StatusChange
 from exportgate.pipeline.heartbeat import heartbeat
 from exportgate.state import State
-from exportgate.tasks.scheduling import Scheduler, Selection
+from exportgate.tasks.leases import Leases, Selection
 from exportgate.tasks.seal import is_approved, unsealed
 from exportgate.tasks.status import UNFINISHED
 from exportgate.tasks.steps import LONGEST_PAUSE, Lease, LeaseLostError
@@ -32,20 +32,20 @@ logger = logging.getLogger(__name__)
 class Runner:
     pipeline: Pipeline
     state: State
-    scheduler: Scheduler
+    leases: Leases
     sweeper: Sweeper
     foreground: Executor | None = None
     """A thread of normal priority, if the worker itself runs at a low one."""
 
     def run_next(self, selection: Selection) -> bool:
         """Run one due step. False if there was none."""
-        lease = self.scheduler.take(selection)
+        lease = self.leases.take(selection)
         if lease is None:
             return False
         task = self._task(lease)
         with suppress(LeaseLostError):
             try:
-                with heartbeat(self.scheduler, lease) as check:
+                with heartbeat(self.leases, lease) as check:
                     self._run(lease, task, check)
             except LeaseLostError:
                 raise

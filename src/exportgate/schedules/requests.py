@@ -17,7 +17,8 @@ from exportgate.errors.validation import invalid_request
 from exportgate.i18n import in_language
 from exportgate.identity import Account, Caller, Identity
 from exportgate.intake.assessment import Assessment, Assessor
-from exportgate.intake.challenges import require_encryption, step_up_required
+from exportgate.intake.challenges import step_up_required
+from exportgate.intake.encryption import require_encryption
 from exportgate.intake.step_up import StepUps
 from exportgate.notify.outbox import Outbox
 from exportgate.scenes.query.plan import DestinationRef

@@ -17,8 +17,8 @@ from celery import Celery, signals
 
 from exportgate.errors import ProblemError, SetupError, causes_of
 from exportgate.settings import Settings
+from exportgate.tasks.leases import Leases
 from exportgate.tasks.live_workers import worker_name
-from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName
 from exportgate.worker.loop import Worker
 from exportgate.worker.messages import claim_messages
@@ -68,9 +68,7 @@ class Broker:
             connection.ensure_connection(max_retries=0)
 
     @contextmanager
-    def sending(
-        self, scheduler: Scheduler, queues: Collection[Queue] = tuple(Queue)
-    ) -> Iterator[None]:
+    def sending(self, leases: Leases, queues: Collection[Queue] = tuple(Queue)) -> Iterator[None]:
         """Run the thread that sends messages.
 
         It also polls, to find retries, expired leases and lost messages.
@@ -80,7 +78,7 @@ class Broker:
         def keep_sending() -> None:
             while not stopping.is_set():
                 self._may_have_steps.clear()
-                self._send_due(scheduler, queues)
+                self._send_due(leases, queues)
                 self._may_have_steps.wait(self._poll_seconds)
 
         threading.Thread(target=keep_sending, name="exportgate-broker", daemon=True).start()
@@ -90,13 +88,13 @@ class Broker:
             stopping.set()
             self.wake()
 
-    def _send_due(self, scheduler: Scheduler, queues: Collection[Queue]) -> None:
+    def _send_due(self, leases: Leases, queues: Collection[Queue]) -> None:
         try:
             if self._is_down:
                 self.check()
                 self._is_down = False
             for queue in queues:
-                for step in claim_messages(scheduler, queue):
+                for step in claim_messages(leases, queue):
                     self._send(step, queue)
         except ProblemError as error:
             logger.warning("due steps could not be looked up", extra={"causes": causes_of(error)})

@@ -14,7 +14,7 @@ from exportgate.gate import Core, ExportGate
 from exportgate.pipeline.runner import Runner
 from exportgate.repeating import repeating
 from exportgate.scenes.registry import Registry
-from exportgate.tasks.scheduling import Selection
+from exportgate.tasks.leases import Selection
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, Stage, StepName, Wake
 from exportgate.worker.messages import RESEND_AFTER
 from exportgate.worker.wakeup import WakeupSocket
@@ -34,7 +34,7 @@ class Worker:
     """
 
     def __init__(self, runner: Runner, wakeup: WakeupSocket, queues: Collection[Queue]) -> None:
-        self.scheduler = runner.scheduler
+        self.leases = runner.leases
         self._runner = runner
         self._wakeup = wakeup
         self._stages: list[Stage] = []

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from exportgate.state import lock
 from exportgate.tasks.due_steps import IS_DUE, NAME_COLUMNS, PRIORITY, due_parameters
+from exportgate.tasks.leases import Leases
 from exportgate.tasks.live_workers import workers_on
 from exportgate.tasks.read_limits import running_reads
-from exportgate.tasks.scheduling import Scheduler
 from exportgate.tasks.steps import QUEUE_STAGES, Queue, StepName, step_table
 
 RESEND_AFTER = timedelta(seconds=3)
@@ -26,25 +26,25 @@ _MESSAGES = sa.select(
 _BUSY_WORKERS = sa.select(_step.worker).where(_step.due_at > sa.bindparam("now"))
 
 
-def claim_messages(scheduler: Scheduler, queue: Queue) -> list[StepName]:
+def claim_messages(leases: Leases, queue: Queue) -> list[StepName]:
     """The steps to send a message for now. They are marked as sent.
 
     A queue holds only a few messages, so we decide the order of steps and the broker does not.
     A message counts as lost when it has waited for `RESEND_AFTER` although a worker is idle.
     """
-    now = scheduler.clock()
+    now = leases.clock()
     parameters = due_parameters(now, QUEUE_STAGES[queue]) | {"stale_by": now - RESEND_AFTER}
-    with scheduler.state.reading() as connection:  # Under load, the queue is mostly full.
+    with leases.state.reading() as connection:  # Under load, the queue is mostly full.
         if _free_places(connection, queue, now, parameters) is None:
             return []
-    with scheduler.state.writing() as connection:
+    with leases.state.writing() as connection:
         lock(connection, "messages", queue)
         places = _free_places(connection, queue, now, parameters)
         if places is None:
             return []
         sending = sa.select(_step.id, *NAME_COLUMNS).where(IS_DUE, places.for_steps)
         if queue is Queue.READ:
-            sending = sending.where(scheduler.read_limits.allows(running_reads(connection, now)))
+            sending = sending.where(leases.read_limits.allows(running_reads(connection, now)))
         sending = sending.order_by(*PRIORITY).limit(places.count)
         rows = connection.execute(sending.with_for_update(skip_locked=True), parameters).all()
         if rows:

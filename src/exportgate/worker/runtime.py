@@ -42,7 +42,7 @@ def running(gate: ExportGate, app: str | None) -> Iterator[Service]:
         broker_check = Chore("broker", 5, lambda _: broker.check())
         with (
             gate.open(broker.wake, [broker_check]) as service,
-            broker.sending(service.scheduler),
+            broker.sending(service.leases),
             service.jobs.running(),
         ):
             yield service

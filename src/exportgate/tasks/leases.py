@@ -30,7 +30,7 @@ class Selection:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scheduler:
+class Leases:
     state: State
     read_limits: ReadLimits
     lease_seconds: float

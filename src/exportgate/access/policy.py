@@ -30,8 +30,23 @@ from exportgate.identity import Account
 
 Guard = Literal["step_up", "approval", "encryption"]
 GUARDED_FILTER = "guarded_filter"
-BY_COUNT = ("full_export", "many_rows", "daily_rows", "over_limit")
-"""The codes of the reasons that reveal something about the number of rows."""
+ABOUT_VALUES = frozenset({"plain_text", "masked_filter", "sensitive_fields", GUARDED_FILTER})
+"""The codes of the reasons that say which guarded values an export reveals.
+
+A schedule pauses if a run has one of them that was not approved. Its approval covers all others.
+"""
+INDEPENDENT_OF_COUNT = ABOUT_VALUES | {
+    "needs_approval",
+    "schedule",
+    "untrusted_address",
+    "always_encrypted",
+    "plain_text_encrypted",
+    "encryption_asked",
+}
+"""The codes of the reasons that are shown even while the number of rows is hidden.
+
+Never list a rule that reads `facts.rows`. Whether it applies would reveal that number.
+"""
 
 
 def _refuse_int_subclass(value: object) -> object:
@@ -226,7 +241,7 @@ class Decision:
 
     def without_counts(self) -> "Decision":
         """Drop the reasons that reveal the number of rows, for someone who may not know it yet."""
-        reasons = tuple(reason for reason in self.reasons if reason.code not in BY_COUNT)
+        reasons = tuple(reason for reason in self.reasons if reason.code in INDEPENDENT_OF_COUNT)
         return replace(self, reasons=reasons)
 
     def why(self, *guards: Guard) -> list[Message]:

@@ -37,7 +37,7 @@ def export(
         str | None,
         typer.Option(
             "--format",
-            help="xlsx, csv, pdf or parquet. By default that of --out, or the scene's first.",
+            help=f"One of {', '.join(FORMATS)}. By default that of --out, or the scene's first.",
         ),
     ] = None,
     filters: Filters = None,

@@ -1,6 +1,6 @@
 """Whether a run stays within what was approved for its schedule."""
 
-from exportgate.access.policy import GUARDED_FILTER
+from exportgate.access.policy import ABOUT_VALUES
 from exportgate.destinations.registry import Destinations
 from exportgate.errors import problems
 from exportgate.intake.assessment import Assessment
@@ -8,9 +8,6 @@ from exportgate.scenes.query.plan import ExportPlan
 from exportgate.scenes.scene import Scene
 from exportgate.schedules.schedule import Schedule
 from exportgate.scope import NONE, Scope, is_within
-
-# The reasons for a guard that do not depend on the number of rows.
-_ABOUT_VALUES = {"plain_text", "masked_filter", "sensitive_fields", GUARDED_FILTER}
 
 
 def require_within_approval(
@@ -41,7 +38,7 @@ def require_within_approval(
 
     # A column that is left out can still show through the order.
     new_reasons = set(run.decision.codes) - {reason.code for reason in schedule.reasons}
-    if new_reasons & _ABOUT_VALUES:
+    if new_reasons & ABOUT_VALUES:
         raise problems.WIDER_SCOPE()
 
     has_other_address = list(run.untrusted_addresses) not in ([], schedule.untrusted_addresses)

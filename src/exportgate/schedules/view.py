@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from exportgate.access.policy import BY_COUNT
+from exportgate.access.policy import INDEPENDENT_OF_COUNT
 from exportgate.clock import Time
 from exportgate.i18n import Language
 from exportgate.identity import Account
@@ -108,7 +108,7 @@ def schedule_view(
     if plan.probing and not schedule.is_approved and viewer.id == schedule.owner_id:
         view.row_count = None
         view.columns = []
-        view.guards = [guard for guard in view.guards if guard.code not in BY_COUNT]
+        view.guards = [guard for guard in view.guards if guard.code in INDEPENDENT_OF_COUNT]
     return view
 
 

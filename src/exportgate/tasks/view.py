@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from exportgate.access.policy import BY_COUNT, GUARDED_FILTER, Guard
+from exportgate.access.policy import GUARDED_FILTER, INDEPENDENT_OF_COUNT, Guard
 from exportgate.clock import Time
 from exportgate.i18n import Language, Message
 from exportgate.identity import Account
@@ -155,7 +155,7 @@ def view_of(task: Task, *, viewer: Account, now: datetime, language: Language) -
         view.row_count = None
         view.approved_rows = None
         view.columns = []  # A group's columns depend on the rows that match.
-        view.guards = [guard for guard in view.guards if guard.code not in BY_COUNT]
+        view.guards = [guard for guard in view.guards if guard.code in INDEPENDENT_OF_COUNT]
     return view
 
 

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 from fastapi.testclient import TestClient
 
-from exportgate import UNSCOPED, Scene, Text, masks
+from exportgate import UNSCOPED, Date, Scene, Text, masks
 from exportgate.cli import doctor
 from tests.support.site import build_gate
 
@@ -74,6 +74,50 @@ def test_secrets_id_numbers_and_deleted_rows(db, warnings):
         )
         == 2
     )
+
+
+@pytest.fixture
+def about_people(db, warnings):
+    """The warnings for a scene whose parts `declare` makes of the table's columns."""
+    columns = {"id": sa.Integer, "number": sa.Text, "born": sa.Date, "gone": sa.Text}
+    table = db.table("people", columns, [])
+
+    def run(declare):
+        parts = {"fields": []} | declare(table.c)
+        parts["fields"].append(Text("id", "Id", table.c.id, identifying=True))
+        scene = Scene("s", source=db.source(), rows=table, key=table.c.id, scope=UNSCOPED, **parts)
+        return warnings("scenes", scene)
+
+    return run
+
+
+@pytest.mark.backends("sqlite")
+def test_a_date_of_birth_beside_a_masked_id_number(about_people):
+    def said(mask, **options):
+        def declare(columns):
+            born = Date("born", "出生日期", columns.born, **options)
+            return {"fields": [Text("number", "Number", columns.number, mask=mask), born]}
+
+        return about_people(declare)
+
+    (warning,) = said(masks.ID_NUMBER)
+    assert "'born' of 's' looks like a date of birth" in warning
+    assert said(masks.ID_NUMBER, sensitive=True) == said(masks.PHONE) == []
+
+
+@pytest.mark.backends("sqlite", "mariadb")
+def test_a_text_that_is_compared_with_a_number(about_people):
+    def said(condition):
+        return about_people(lambda columns: {"where": condition(columns)})
+
+    for condition in (
+        lambda columns: columns.gone == 0,
+        lambda columns: (columns.id > 0) & columns.gone.in_([0, 1]),
+        lambda columns: columns.gone == sa.false(),
+    ):
+        (warning,) = said(condition)
+        assert "compares the text people.gone with a number" in warning
+    assert said(lambda columns: (columns.id > 0) & (columns.gone == "0")) == []
 
 
 @pytest.mark.backends("sqlite")

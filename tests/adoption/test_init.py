@@ -206,3 +206,33 @@ def test_a_remark_with_personal_data_in_it_is_left_out(db, init, remark):
     written = init()
     assert written.rows("t") == [["1", "Order SO13876411303 of 2026-03-05"]]
     assert '# "remark" is left out: its text holds phone numbers' in written.code
+
+
+@pytest.mark.backends("sqlite")
+@pytest.mark.parametrize("name", ["birthday", "date_of_birth", "出生日期"])
+def test_a_date_of_birth_does_not_undo_the_mask_of_an_id_number(db, init, name):
+    db.execute(f"CREATE TABLE t (id int PRIMARY KEY, sfzh text, {name} date, birthplace text)")
+    db.execute("INSERT INTO t VALUES (1, '00000019900101123X', '1990-01-01', 'Sample')")
+    written = init()
+    assert written.rows("t") == [["1", "000***********123X", "Sample"]]
+    assert f"left out {name}" in written.said
+
+
+@pytest.mark.backends("sqlite")
+def test_the_day_filters_go_by_another_date_than_that_of_birth(db, init):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, birthday date, joined date)")
+    db.execute("INSERT INTO t VALUES (1, '1990-01-01', '2025-06-01')")
+    written = init()
+    assert written.rows("t", **{"from": "2025-01-01"}) == [["1", "1990-01-01", "2025-06-01"]]
+    assert "the filters from and to go by joined" in written.said
+
+
+@pytest.mark.backends("sqlite")
+def test_a_variable_that_is_not_set_is_named_and_other_errors_stay(command, tmp_path):
+    app = tmp_path / "app.py"
+    app.write_text("import os\nos.environ['SAMPLE_URL']")
+    with pytest.raises(ExportGateError, match="variable SAMPLE_URL, which is not set"):
+        command("explain", "t", "--as", "admin", "--app", app)
+    app.write_text("{}['SAMPLE_URL']")
+    with pytest.raises(KeyError):
+        command("explain", "t", "--as", "admin", "--app", app)

@@ -150,3 +150,7 @@ def printable(line: str) -> str:
     Other people's text must not send commands to the terminal, or start a line of its own.
     """
     return "".join(char if char.isprintable() else " " for char in line)
+
+
+def rows_in_words(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

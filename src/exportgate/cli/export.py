@@ -18,6 +18,7 @@ from exportgate.cli.client import (
     User,
     connect,
     printable,
+    rows_in_words,
 )
 from exportgate.cli.download import download, draft_for, target_path
 from exportgate.cli.step_up import post_with_step_up
@@ -138,7 +139,7 @@ def save_file(client: Client, task: dict[str, Any], draft: IO[bytes], out: Path)
 
 
 def _print_summary(task: dict[str, Any], target: Path) -> None:
-    typer.echo(f"Wrote {task['row_count']:,} rows to {target}")
+    typer.echo(f"Wrote {rows_in_words(task['row_count'])} to {target}")
     if task["encrypted"]:
         typer.echo("It is encrypted. Its password was sent to your own address.")
     if task["shrank"]:

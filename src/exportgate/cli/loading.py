@@ -4,6 +4,7 @@ import importlib
 import importlib.util
 import os
 import sys
+import traceback
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,14 @@ def load_gate(app: str) -> ExportGate:
     """Load the gate that `file.py`, `module` or either with `:name` points to."""
     location, _, name = app.partition(":")
     name = name or "gate"
-    members = _run_file(Path(location)) if location.endswith(".py") else _import(location)
+    try:
+        members = _run_file(Path(location)) if location.endswith(".py") else _import(location)
+    except KeyError as error:
+        if not _is_from_environment(error):
+            raise
+        raise SetupError(
+            f"{location} reads the environment variable {error.args[0]}, which is not set."
+        ) from None
     gate = members.get(name)
     if not isinstance(gate, ExportGate):
         raise SetupError(
@@ -40,6 +48,11 @@ def load_gate(app: str) -> ExportGate:
             f"Add `{name} = ExportGate(…)`, or give {location}:name."
         )
     return gate
+
+
+def _is_from_environment(error: KeyError) -> bool:
+    *_, (innermost, _line) = traceback.walk_tb(error.__traceback__)
+    return innermost.f_locals.get("self") is os.environ
 
 
 def _run_file(path: Path) -> dict[str, object]:

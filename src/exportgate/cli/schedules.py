@@ -18,6 +18,7 @@ from exportgate.cli.client import (
     User,
     connect,
     printable,
+    rows_in_words,
 )
 from exportgate.cli.download import draft_for
 from exportgate.cli.export import Filters, out_path, read_filters, save_file
@@ -168,8 +169,8 @@ def _wait_for_delivery(client: Client, task: dict[str, Any]) -> None:
             ) from None
     delivery = task["delivery"]
     if delivery["status"] == "delivered":
-        what = f"{task['row_count']:,} rows to {delivery['destination']} as {task['file_name']}"
-        typer.echo(f"Delivered {what}")
+        rows = rows_in_words(task["row_count"])
+        typer.echo(f"Delivered {rows} to {delivery['destination']} as {task['file_name']}")
         return
     failure = task["error"] or delivery["error"]
     why = failure["detail"] if failure else f"The export is {task['status']}."

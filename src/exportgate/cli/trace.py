@@ -20,6 +20,7 @@ from exportgate.cli.client import (
     User,
     connect,
     printable,
+    rows_in_words,
 )
 
 _HASH_OR_TRACE_CODE = re.compile(r"[\w :：-]{12,}")
@@ -84,7 +85,7 @@ def export_lines(match: dict[str, Any], why: list[str]) -> Iterator[str]:
         yield f"Task {match['task_id']}: no audit event about it passed its check."
         yield from why
     else:
-        content = f"{match['row_count']:,} rows of {match['scene']}"
+        content = f"{rows_in_words(match['row_count'])} of {match['scene']}"
         yield f"{match['file_name']}: {content} (task {match['task_id']})"
         yield from why
         yield f"  Requested:  {match['requested_at'] or '?'} by {account['name']} ({account['id']})"

@@ -122,6 +122,8 @@ def hints_for(draft: Draft) -> Iterator[str]:
         yield f"its key {column.name} is a guess; an export in which it repeats will fail"
     if draft.may_sum:
         yield "it may sum rows; to scope or filter it, give it rows_grouped_by= (docs/reports.md)"
+    if len(draft.dates) > 1:
+        yield f"it has several dates; the filters from and to go by {draft.dates[0].name}"
     if draft.has_hashed_keys:
         yield "give its hashed keys names of your own now; once they are granted they must stay"
     for column, key in draft.keys.items():
@@ -182,7 +184,7 @@ def _view_of(draft: Draft) -> _SceneView:
         columns=list(columns.values()),
         key=[columns[column] for column in draft.row_key.columns],
         dimensions=[columns[column] for column in draft.dimensions],
-        first_date=None if draft.first_date is None else columns[draft.first_date],
+        first_date=columns[draft.dates[0]] if draft.dates else None,
     )
 
 

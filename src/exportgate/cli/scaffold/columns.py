@@ -62,6 +62,9 @@ _PERSONAL_IN_TEXT = re.compile(
 # An integer named like `has_password` or `phone_verified` holds no password or phone.
 _FLAG = re.compile(r"^(is|has)_|_(verified|enabled|confirmed|count|type)$")
 _ID = re.compile(r"(^|_)(id|uuid|guid|no|code)$|编号$")
+_BIRTH_DATE = re.compile(
+    r"birth_?(day|date|time)|date_?of_?birth|出生(日期|年月|时间)|生日|(^|_)(birth|dob|csrq)$"
+)
 _OPAQUE = re.compile(r"JSON|BLOB|BINARY|BYTEA|ARRAY|HSTORE|XML")
 _MAX_PLACES = 10
 # The fields that fail an export if a value does not have their form.
@@ -92,6 +95,10 @@ class Choice:
     @classmethod
     def left_out(cls, why: str) -> "Choice":
         return cls(None, why)
+
+    @classmethod
+    def masking(cls, mask: str) -> "Choice":
+        return cls("Text", f"mask=masks.{mask}")
 
     @property
     def is_dated(self) -> bool:
@@ -148,6 +155,22 @@ def looks_like_id_number(names: Sequence[str], samples: Sequence[str]) -> bool:
     return _needs_mask("ID_NUMBER", names, samples)
 
 
+def looks_like_birth_date(names: Sequence[str]) -> bool:
+    return any(_BIRTH_DATE.search(name) for name in names)
+
+
+def is_birth_date(column: Column) -> bool:
+    return looks_like_birth_date(_names_of(column))
+
+
+def without_revealing_dates(choices: dict[Column, Choice]) -> dict[Column, Choice]:
+    """Leave out a date of birth beside an ID number. It is 8 of the 11 digits that a mask hides."""
+    if Choice.masking("ID_NUMBER") not in choices.values():
+        return choices
+    left_out = Choice.left_out("a date of birth can reveal most of a masked ID number")
+    return choices | {column: left_out for column in choices if is_birth_date(column)}
+
+
 def _needs_mask(mask: str, names: Sequence[str], samples: Sequence[str]) -> bool:
     name_pattern, value_pattern = _MASKS[mask]
     if any(re.search(name_pattern, name) for name in names):
@@ -191,7 +214,7 @@ def _choose_for(column: Column, kind: Holds, samples: Sequence[str]) -> Choice:
         samples = ()  # A long numeric id can look like a phone or a card number by chance.
     for mask in _MASKS:
         if _needs_mask(mask, names, samples):
-            return Choice("Text", f"mask=masks.{mask}")
+            return Choice.masking(mask)
     if kind is Holds.TEXT and not is_id and any(map(_PERSONAL_IN_TEXT.search, samples)):
         return Choice.left_out("its text holds phone numbers, ID numbers or e-mail addresses")
 

@@ -7,7 +7,13 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from exportgate.cli.scaffold.columns import Choice, Column, refers_to_something, snake_case
+from exportgate.cli.scaffold.columns import (
+    Choice,
+    Column,
+    is_birth_date,
+    refers_to_something,
+    snake_case,
+)
 from exportgate.cli.scaffold.row_keys import RowKey
 from exportgate.scenes.checks.expressions import ID_TYPES
 from exportgate.scenes.sql import holds
@@ -48,12 +54,12 @@ class Draft:
         return references or candidates[:1]
 
     @property
-    def first_date(self) -> Column | None:
-        """The column for the filters `from` and `to`."""
-        for column, choice in self.choices.items():
-            if choice.is_dated and not self.may_sum:
-                return column
-        return None
+    def dates(self) -> list[Column]:
+        """What rows could be filtered by. People seldom mean a date of birth, so it comes last."""
+        if self.may_sum:
+            return []
+        dated = [column for column, choice in self.choices.items() if choice.is_dated]
+        return sorted(dated, key=is_birth_date)
 
     @property
     def has_hashed_keys(self) -> bool:

@@ -1,6 +1,6 @@
 """What `init` would have hidden or pointed out, found in a scene that was declared by hand."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -8,26 +8,39 @@ import sqlalchemy as sa
 from exportgate.cli.scaffold.columns import (
     DELETED_FLAG,
     SAMPLE_ROWS,
+    looks_like_birth_date,
     looks_like_id_number,
     looks_like_secret,
     snake_case,
 )
 from exportgate.errors import ProblemError
 from exportgate.i18n import texts_of
+from exportgate.scenes import masks
 from exportgate.scenes.aggregates import has_aggregate, is_same, own_elements, raw_sql
 from exportgate.scenes.batches import Loaded
 from exportgate.scenes.fields import Field, Group, Integer, Text
 from exportgate.scenes.scene import Scene
-from exportgate.scenes.sql import joined_in, tables_of
+from exportgate.scenes.sql import Holds, holds, joined_in, tables_of
 from exportgate.scenes.sql_text import words_in
 
 
 def risks_of(scene: Scene) -> Iterator[str]:
     """Yield warnings. Each is a guess from names and a few values, and shows no value."""
+    members: list[Field] = []
     for field in scene.fields:
-        members = field.fields if isinstance(field, Group) else [field]
-        for member in members:
-            yield from _field_risks(scene, member)
+        members += field.fields if isinstance(field, Group) else [field]
+    for member in members:
+        yield from _field_risks(scene, member)
+    for member in _birth_dates_beside_id_numbers(members):
+        yield (
+            f"the field {member.key!r} of {scene.name!r} looks like a date of birth, which can "
+            "reveal most of a masked ID number. Leave it out, or give it sensitive=True."
+        )
+    for column in _texts_compared_with_numbers(scene):
+        yield (
+            f"the where= of {scene.name!r} compares the text {column} with a number. "
+            "MySQL takes any word for 0. Compare it with a text, such as '0' or 'N'."
+        )
     for column in _unused_deleted_flags(scene):
         yield f"{scene.name!r} may export deleted rows. Give it a where= on {column}."
 
@@ -35,7 +48,7 @@ def risks_of(scene: Scene) -> Iterator[str]:
 def _field_risks(scene: Scene, field: Field) -> Iterator[str]:
     if not isinstance(field, Text | Integer):
         return
-    names = [snake_case(name) for name in (field.key, *texts_of(field.label))]
+    names = _names_of(field)
     samples: list[str] = []
     is_key = field.identifying
     if not isinstance(field.value, Loaded) and not has_aggregate(field.value):
@@ -49,6 +62,36 @@ def _field_risks(scene: Scene, field: Field) -> Iterator[str]:
         yield f"{subject} looks like a password hash or a token. Leave it out."
     elif not field.masked and looks_like_id_number(names, samples):
         yield f"{subject} looks like an ID number. Make it a Text with masks.ID_NUMBER."
+
+
+def _names_of(field: Field) -> list[str]:
+    return [snake_case(name) for name in (field.key, *texts_of(field.label))]
+
+
+def _birth_dates_beside_id_numbers(fields: Sequence[Field]) -> list[Field]:
+    # `masks.PHONE` is equal to this mask, so they are told apart by identity.
+    if not any(isinstance(one, Text) and one.mask is masks.ID_NUMBER for one in fields):
+        return []
+    unguarded = [one for one in fields if not (one.masked or one.sensitive)]
+    return [one for one in unguarded if looks_like_birth_date(_names_of(one))]
+
+
+def _texts_compared_with_numbers(scene: Scene) -> Iterator[str]:
+    if scene.where is None:
+        return
+    for part in sa.sql.visitors.iterate(scene.where):
+        if not isinstance(part, sa.BinaryExpression) or not isinstance(part.left, sa.Column):
+            continue
+        if holds(part.left) is Holds.TEXT and _is_number(part.right):
+            yield f"{part.left.table.description}.{part.left.name}"
+
+
+def _is_number(operand: object) -> bool:
+    """`True`, `False` and a list with a number count too."""
+    if isinstance(operand, sa.BindParameter):
+        values = operand.value if isinstance(operand.value, list | tuple) else [operand.value]
+        return any(isinstance(value, int | float) for value in values)
+    return isinstance(operand, sa.True_ | sa.False_)
 
 
 def _samples(scene: Scene, column: sa.ColumnClause[object]) -> list[str]:

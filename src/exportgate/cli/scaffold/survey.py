@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from exportgate.cli.scaffold.columns import Choice, Column, label_of
+from exportgate.cli.scaffold.columns import Choice, Column, label_of, without_revealing_dates
 from exportgate.cli.scaffold.drafts import Draft, keys_for
 from exportgate.cli.scaffold.relations import Relation, find_relations, reflect
 from exportgate.cli.scaffold.row_keys import KeyOption, choose_key, given_key, read_key_options
@@ -54,7 +54,7 @@ def _scene_names(relations: Sequence[Relation]) -> list[str]:
 def _draft(source: Source, name: str, relation: Relation, options: Sequence[KeyOption]) -> Draft:
     table = reflect(source, relation)
     given = given_key(options, relation, table)
-    choices = choose_fields(source, table)
+    choices = without_revealing_dates(choose_fields(source, table))
     keys = keys_for([column.name for column in table.c], "column")
     draft = Draft(
         name=name,

@@ -109,6 +109,11 @@ def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
         "13800000016 / 13800000017",
         "0755-86012345 ext 12",
         "11010119900000001X",
+        "13800000021转12",
+        "13800000022 13800000023\n13800000024|13800000025",
+        "021-63456789-802",
+        "030/12345678",
+        "+47 22 34 56 78",
     ]
     site = deploy(values(sa.Text, stored, Text, identifying=True))
     site.admin.file("values")
@@ -125,9 +130,20 @@ def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
         "13800000017": False,
         "075586012345": False,
         "110101 1990 0000 001x": False,
+        "13800000021": False,
+        "13800000022x3": False,
+        "13800000023": False,
+        "13800000024 分机 5": False,
+        "13800000025": False,
+        "021-63456789": False,
+        "030 12345678": False,
+        "1-514-721-4711": False,
+        "22345678": False,
+        "0047 22345678": False,
     }.items():
         assert [item["is_exact"] for item in look_up(site, typed)["items"]] == [is_exact], typed
     assert holders(site, "17") == holders(site, "3923-5555") == []
+    assert holders(site, "+45 22 34 56 78") == []
 
 
 def test_a_ledger_key_that_leads_out_of_the_store_spoils_no_other_search(site):

@@ -3,7 +3,7 @@
 import json
 import random
 from calendar import month_name
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from string import ascii_lowercase
 
 import pytest
@@ -136,10 +136,10 @@ def test_a_csv_without_any_identifying_value_is_marked_by_its_whole_rows(site):
     assert named(site, text=resaved(read_csv(content))) == ("no_match", [])
 
 
-def scene_of(db, name, rows):
+def scene_of(db, name, rows, id_type=sa.Integer):
     """The rows' first column is their id, and the others are texts."""
     texts = dict.fromkeys(ascii_lowercase[: len(rows[0]) - 1], sa.Text)
-    table = db.table(name, {"id": sa.Integer} | texts, rows)
+    table = db.table(name, {"id": id_type} | texts, rows)
     fields = [Text(one.key, one.key, one, identifying=one.key == "id") for one in table.c]
     parts = {"rows": table, "key": table.c.id, "fields": fields}
     return Scene(name, source=db.source(), scope=UNSCOPED, **parts)
@@ -237,3 +237,79 @@ def test_a_shared_catalogue_names_nobody_but_the_same_sales_do(db, deploy):
         assert named(site, text=resaved(leak)) == ("no_match", []), len(leak)
     for leak in [rows[500:530], rows, [(row[0], row[2]) for row in rows[500:530]]]:
         assert named(site, text=resaved(leak)) == ("candidates", [task_id]), len(leak)
+
+
+def two_companies():
+    return random.Random(6), random.Random(7)
+
+
+def reading(chance, n):
+    at = datetime(2026, 1, 1) + timedelta(minutes=15 * n)
+    return [n, str(at), f"{chance.uniform(0, 9):.3f}"]
+
+
+def invoice(chance, n):
+    return [n, f"INV-2026-{n + 700:04}", f"{chance.uniform(50, 9000):.2f}"]
+
+
+def shift(chance, n):
+    day = date(2026, 1, 1) + timedelta(n // 30)
+    return [n, f"E{n % 30 + 101}", str(day), f"08:{chance.randint(20, 59)}"]
+
+
+def debit_or_credit(chance, n):
+    amounts = [f"{chance.uniform(50, 9000):.2f}", "0"]
+    return [n, *chance.sample(amounts, 2)]
+
+
+@pytest.mark.parametrize("row_of", [reading, invoice, shift, debit_or_credit])
+def test_cells_that_follow_from_the_id_name_nobody_but_the_others_do(db, deploy, row_of):
+    ours, theirs = ([row_of(chance, n) for n in range(1, 401)] for chance in two_companies())
+    site = deploy(scene_of(db, "things", ours))
+    # Sorted by its last column, the file starts with ids that are far apart.
+    order = [ascii_lowercase[len(ours[0]) - 2]]
+    task_id = site.admin.finish(site.admin.submit("things", order=order))["id"]
+
+    for leak in (theirs, theirs[3::41]):
+        assert named(site, text=resaved(leak)) == ("no_match", []), len(leak)
+    assert named(site, text=resaved(ours[100:160])) == ("candidates", [task_id])
+
+
+@pytest.mark.parametrize(
+    "number_of",
+    [
+        lambda n: f"SALES-INVOICE-2026-{n:04}",
+        lambda n: f"SO-2026{n // 40 + 1:02}-{n % 40:04}",
+        lambda n: f"ORD202603{n // 20 + 1:02}{n:08}",
+        lambda n: str(100_000_000_000 + n),
+    ],
+)
+def test_document_numbers_that_any_company_makes_count_only_with_their_cells(db, deploy, number_of):
+    ours, theirs = (
+        [(number_of(n), f"{chance.uniform(50, 9000):.2f}") for n in range(1, 301)]
+        for chance in two_companies()
+    )
+    site = deploy(scene_of(db, "documents", ours, id_type=sa.Text))
+    task_id = site.admin.finish(site.admin.submit("documents"))["id"]
+
+    assert named(site, text=resaved(theirs)) == ("no_match", [])
+    assert named(site, text=resaved(ours[40:45])) == ("candidates", [task_id])
+
+
+def test_true_rows_are_found_with_iso_times_as_a_numbered_list_and_among_many_columns(db, deploy):
+    chance = random.Random(8)
+
+    def ticket(n):
+        opened = datetime(2026, 1, 1) + timedelta(seconds=chance.randrange(10**7))
+        return [n, str(opened)]
+
+    rows = [ticket(n) for n in range(1, 41)]
+    site = deploy(scene_of(db, "tickets", rows))
+    task_id = site.admin.finish(site.admin.submit("tickets"))["id"]
+
+    for leak in [
+        json.dumps([{"id": n, "opened": f"{at.replace(' ', 'T')}Z"} for n, at in rows]),
+        "\n".join(f"{n} {at}" for n, at in rows),
+        resaved([*row, *(chance.randrange(999) / 10 for _ in range(90))] for row in rows),
+    ]:
+        assert named(site, text=leak) == ("candidates", [task_id]), leak[:80]

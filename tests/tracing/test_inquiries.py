@@ -12,6 +12,7 @@ from copy import copy
 from datetime import datetime, timedelta
 
 import openpyxl
+import polars as pl
 import pytest
 import sqlalchemy as sa
 from siphashc import siphash
@@ -60,7 +61,7 @@ def start(db, deploy):
                     code(n) if n != 50 else None,
                     notes[n % 7],
                     when + timedelta(n),
-                    n * 1234,
+                    n * 1234 + n**3 % 997,  # Sums that followed from the id would be no evidence.
                     "Shenzhen",
                 )
                 for n in range(1, 81)
@@ -487,6 +488,11 @@ def test_the_further_kinds_of_fingerprint_never_change():
         "0fc6f8a051b7156b",
         "ee0a1757c77418ce",
     ]
+    secret = key.derive('fingerprint/["", "things", "code (predictable pair)"]')[:16]
+    predictable = of_field.of_pairs([("42", "INV-42")], predictable=True)
+    assert predictable == siphash(secret, b"42\x1fINV-42").to_bytes(8, "little")
+    with_code = of_field.loose(pl.Series(["+47 22 34 56 78"]))
+    assert with_code == of_field.of_loose(["4722345678", "22345678+"])
 
 
 def test_rows_that_no_mark_explains_are_counted_and_long_ids_are_found_among_strangers(site):

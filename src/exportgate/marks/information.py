@@ -19,10 +19,31 @@ _TOKEN = re.compile(
 )
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,30})([^0-9]*)", re.DOTALL)
 _ONE_WORD = re.compile(r"[^\W\d_\u3040-\u9fff\uac00-\ud7af]+")
+_YEAR = r"20[1-3]\d"
+_SHORT_YEAR = r"[23]\d"
+_MONTH = r"(?:0[1-9]|1[0-2])"
+_DAY_OF_MONTH = r"(?:0[1-9]|[12]\d|3[01])"
+# Many companies start their document numbers with the day, the month or the year.
+_DATE_IN_CODE = re.compile(
+    rf"""
+    (?<![0-9.])
+    (?: (?:{_YEAR}|{_SHORT_YEAR}) {_MONTH} {_DAY_OF_MONTH}
+      | {_YEAR} [-/] {_MONTH} (?: [-/] {_DAY_OF_MONTH} )? (?!\d)
+      | (?: {_YEAR} {_MONTH}? | {_SHORT_YEAR} {_MONTH} ) (?= 0\d | [-/_A-Za-z]+\d )
+    )
+    (?! [0-9]*\.[0-9] )
+    """,
+    re.VERBOSE,
+)
+_ROUND_START = re.compile(r"^([1-9])0{3,}")
+
+LEAST_TELLING_BITS = 4
+"""A cell with fewer bits, such as 0 or 7, is not compared as part of a row."""
 
 _LONGEST_TEXT = 200
 _DAY_BITS = 10
-_TIME_OF_DAY_BITS = 16
+# The first pattern that a time of day matches gives its bits.
+_TIME_OF_DAY_BITS = {r"..:00:00": 0, r"..:.[05]:00": 4, r"..:..:00": 8, r"..:..:..": 16}
 _BITS_PER_LETTER = 2
 _MOST_WORD_BITS = 12
 _BITS_PER_IDEOGRAPH = 5
@@ -44,17 +65,23 @@ def bits_of(value: str) -> float:
     value = value[:_LONGEST_TEXT]
     moment = _MOMENT.fullmatch(value)
     if moment:
-        is_round = moment[1] is None or moment[1].endswith("00:00")
-        return _DAY_BITS + (0 if is_round else _TIME_OF_DAY_BITS)
-    bits: float = _EMAIL_BITS if "@" in value else 0
-    for number, ideograph, word in _TOKEN.findall(value):
+        time = moment[1] or "00:00:00"
+        matching = [bits for form, bits in _TIME_OF_DAY_BITS.items() if re.match(form, time)]
+        return _DAY_BITS + matching[0]
+    bits = 0.0
+    word_bits = 0
+    for number, ideograph, word in _TOKEN.findall(_without_dates(value)):
         if number:
             bits += _bits_of_digits(number.replace(".", ""))
         elif ideograph:
             bits += _BITS_PER_IDEOGRAPH
         else:
-            bits += min(_MOST_WORD_BITS, _BITS_PER_LETTER * len(word))
-    return bits
+            word_bits += min(_MOST_WORD_BITS, _BITS_PER_LETTER * len(word))
+    if "@" in value:
+        return bits + word_bits + _EMAIL_BITS
+    if value[-1:].isdigit():  # The words before a counter are a label, as in SALES-ORDER-17.
+        word_bits = min(_MOST_WORD_BITS, word_bits)
+    return bits + word_bits
 
 
 def is_vocabulary(value: str) -> bool:
@@ -103,13 +130,18 @@ def _numbered(value: str) -> _Numbered | None:
     if _DAY.fullmatch(value):
         with suppress(ValueError):
             return _Numbered(("day", "day"), date.fromisoformat(value).toordinal())
-    found = _LAST_NUMBER.fullmatch(value[-_LONGEST_TEXT:])
+    found = _LAST_NUMBER.fullmatch(_without_dates(value[-_LONGEST_TEXT:]))
     return _Numbered((found[1], found[3]), int(found[2])) if found else None
 
 
+def _without_dates(value: str) -> str:
+    """Each date in a code becomes 0, which has no bits. A value that is only a time stays."""
+    return value if _MOMENT.fullmatch(value) else _DATE_IN_CODE.sub("0", value)
+
+
 def _bits_of_digits(digits: str) -> float:
-    """Small numbers are common, and so are round ones and those such as 99999."""
-    significant = digits.strip("0")[:40]
+    """Small numbers are common, and so are round ones and those such as 99999 or 1000017."""
+    significant = _ROUND_START.sub(r"\1", digits.strip("0"))[:40]
     if not significant:
         return 0
     if len(set(significant)) == 1:

@@ -15,7 +15,7 @@ from siphashc import siphash
 
 from exportgate.keys import Key
 from exportgate.marks.rows import Hasher, field_secret, fingerprints, normalised
-from exportgate.marks.spellings import loose_forms
+from exportgate.marks.spellings import sought_forms, stored_forms
 
 FINGERPRINT_BYTES = 8
 _SIPHASH_KEY_BYTES = 16
@@ -34,6 +34,8 @@ class LedgerField:
     columns: tuple[int, ...]
     companions: tuple[int, ...] = ()
     """Columns whose cells are fingerprinted in pairs with this field's. A short id needs them."""
+    predictable: tuple[int, ...] = ()
+    """The companions whose cells follow from this field's. Their pairs are no evidence."""
 
 
 @dataclass(frozen=True)
@@ -50,22 +52,26 @@ class FieldFingerprints:
 
     def loose(self, values: pl.Series) -> bytes:
         """Of those values that people write in several ways: phone numbers and e-mail addresses."""
-        return self.of_loose(loose_forms(values)["form"].to_list())
+        return self.of_loose(stored_forms(values)["form"].to_list())
 
-    def pairs(self, values: pl.Series, companions: Iterable[pl.Series]) -> bytes:
+    def pairs(self, values: pl.Series, cells: pl.DataFrame, field: LedgerField) -> bytes:
         """Of each value with each of its companions, and of the common companions."""
         starts = normalised(values) + _PAIR_SEPARATOR
-        return b"".join(self._with_column(starts, column) for column in companions)
-
-    def _with_column(self, starts: pl.Series, companions: pl.Series) -> bytes:
-        companions = normalised(companions)
-        of_pairs = self._of_kind("pair", (starts + companions).drop_nulls().to_list())
-        return of_pairs + self._of_kind("common", _common_with_rarities(companions))
+        runs = []
+        for column in field.companions:
+            companions = normalised(cells.to_series(column))
+            pairs = (starts + companions).drop_nulls().to_list()
+            if column in field.predictable:
+                runs.append(self._of_kind("predictable pair", pairs))
+            else:
+                runs.append(self._of_kind("pair", pairs))
+                runs.append(self._of_kind("common", _common_with_rarities(companions)))
+        return b"".join(runs)
 
     def sought(self, typed: str) -> dict[bytes, bool]:
         """The fingerprints that a typed value may have left, and for each whether it is exact."""
         value = pl.Series([typed]).str.normalize("NFKC").str.strip_chars()
-        forms = pl.concat([value, loose_forms(value)["form"]])
+        forms = pl.concat([value, sought_forms(value)["form"]])
         unspaced = value.str.replace_all(" ", "", literal=True)
         cases = pl.concat([value, unspaced])
         cases = pl.concat([cases, cases.str.to_lowercase(), cases.str.to_uppercase()])
@@ -87,8 +93,9 @@ class FieldFingerprints:
         texts = [f"{text}{_PAIR_SEPARATOR}{rarity}" for text, rarity in with_rarities]
         return self._of_kind("common", texts)
 
-    def of_pairs(self, pairs: Iterable[tuple[str, str]]) -> bytes:
-        return self._of_kind("pair", [_PAIR_SEPARATOR.join(pair) for pair in pairs])
+    def of_pairs(self, pairs: Iterable[tuple[str, str]], *, predictable: bool = False) -> bytes:
+        kind = "predictable pair" if predictable else "pair"
+        return self._of_kind(kind, [_PAIR_SEPARATOR.join(pair) for pair in pairs])
 
     def _of_kind(self, kind: str, texts: list[str]) -> bytes:
         """A row can have several of these, and SipHash takes a fifth of the time of BLAKE2."""

@@ -9,9 +9,10 @@ import polars as pl
 
 from exportgate.marks.information import bits_of
 from exportgate.marks.ledger import LedgerField
+from exportgate.marks.predictable import is_predictable
 from exportgate.marks.rows import normalised
 from exportgate.scenes.batches import Loaded
-from exportgate.scenes.fields import Group, Single, Text
+from exportgate.scenes.fields import Field, Group, Single, Text
 from exportgate.scenes.query.query import Query
 from exportgate.scenes.sources.chunks import Chunk
 
@@ -45,22 +46,22 @@ def ledger_fields(
                 places = [first + place for place, one in enumerate(members) if one is member]
                 covered.append(LedgerField(f"{field.key}.{member.key}", tuple(places)))
         elif field.key == marked_key:
-            covered.append(LedgerField(field.key, (first,), _companions(query, first, first_rows)))
+            covered.append(_with_companions(query, field, first_rows))
         elif field.masked or any(one.identifying for one in members):
             covered.append(LedgerField(field.key, (first,)))
     return tuple(covered)
 
 
-def _companions(query: Query, id_column: int, first_rows: Chunk) -> tuple[int, ...]:
-    """For ids that any table may have, the columns whose cells best tell that a row is ours.
+def _with_companions(query: Query, id_field: Field, first_rows: Chunk) -> LedgerField:
+    """For ids that any table may have, add the columns whose cells best tell that a row is ours.
 
     A guarded field is never one. Otherwise an inquiry could confirm a guess at its value.
     """
-    raw = first_rows.parse(query.shape.names).head(_COMPANION_SAMPLE_ROWS)
-    cells = query.shape.show(raw, query.plan.timezone).cells
+    id_column = query.first_column_of(id_field)
+    cells = _rows_of_lowest_ids(query, id_field, first_rows)
     id_bits = _bits_in(cells.to_series(id_column))
     if id_bits and statistics.median(id_bits) >= _TELLING_ID_BITS:
-        return ()
+        return LedgerField(id_field.key, (id_column,))
     bits_per_row = {}
     for field in query.filled_fields:
         column = query.first_column_of(field)
@@ -68,7 +69,28 @@ def _companions(query: Query, id_column: int, first_rows: Chunk) -> tuple[int, .
             bits = [min(one, _TELLING_ID_BITS) for one in _bits_in(cells.to_series(column))]
             bits_per_row[column] = sum(bits) / max(1, cells.height)
     useful = [column for column, bits in bits_per_row.items() if bits >= _LEAST_BITS_PER_ROW]
-    return tuple(sorted(useful, key=lambda column: -bits_per_row[column])[:_MOST_COMPANIONS])
+    ids = normalised(cells.to_series(id_column))
+    predictable = {
+        column
+        for column in useful
+        if is_predictable(zip(ids, normalised(cells.to_series(column)), strict=True))
+    }
+    useful.sort(key=lambda column: (column in predictable, -bits_per_row[column]))
+    companions = tuple(useful[:_MOST_COMPANIONS])
+    return LedgerField(
+        key=id_field.key,
+        columns=(id_column,),
+        companions=companions,
+        predictable=tuple(column for column in companions if column in predictable),
+    )
+
+
+def _rows_of_lowest_ids(query: Query, id_field: Field, first_rows: Chunk) -> pl.DataFrame:
+    """Neighbouring ids show best which cells follow from the id, whatever the export's order."""
+    raw = first_rows.parse(query.shape.names)
+    id_ = pl.col(query.names_of(id_field)[0])
+    lowest = raw.bottom_k(_COMPANION_SAMPLE_ROWS, by=[id_.str.len_bytes(), id_])
+    return query.shape.show(lowest, query.plan.timezone).cells
 
 
 def _bits_in(column: pl.Series) -> list[float]:

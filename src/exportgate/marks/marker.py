@@ -103,5 +103,5 @@ class Marker:
                     runs.append(of_field.exact(values))
                 runs.append(of_field.loose(values))
                 if field.companions:
-                    runs.append(of_field.pairs(values, map(cells.to_series, field.companions)))
+                    runs.append(of_field.pairs(values, cells, field))
         return b"".join(runs)

@@ -7,30 +7,65 @@ import polars as pl
 
 from exportgate.marks.rows import normalised
 
-_MAY_HAVE_FORMS = r"[ ().+@/,;、，；\p{Pd}]|^(?:00)?861[0-9]{10}$"
-_BETWEEN_NUMBERS = r"[/,;、，；]"
-_EXTENSION = r"(?i)\s*(?:ext\.?|x|#|转)\s*[0-9]{1,6}$"
+_MAY_HAVE_FORMS = (
+    r"[\s().+@/,;|#、，；转分\p{Pd}\p{Cf}]|^[0-9]{7,15}(?:x|X|ext)[0-9]|^(?:00)?861[0-9]{10}$"
+)
+_BETWEEN_NUMBERS = r"[/,;|、，；\r\n]"
+_SPACE_BETWEEN_NUMBERS = r"([0-9]{7})\s+([(+0-9][-()0-9]{4})"
+_SLASH_AFTER_AREA_CODE = r"^\s*(0[0-9]{1,4}) ?/ ?"
+_EXTENSION = r"(?i)\s*(?:extension|ext\.?|x|#|转|分机)\s*[0-9]{1,6}$"
+_EXTENSION_AFTER_DASH = r"^(0[0-9]{2,3}-[0-9]{7,8})-[0-9]{1,6}$"
 # A phone number has from 7 to 15 digits, not counting an international prefix.
 _PHONE = r"^\(?(?:\+|00)?(?:[ ().\p{Pd}]*[0-9]){7,15}[ )]*$"
 _INTERNATIONAL = r"^\(?(?:\+|00)"
 # The length of a country code follows from its first digits.
 _COUNTRY_CODE = r"^(?:[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|[0-9]{3})"
 _CHINESE_MOBILE = r"^861[0-9]{10}$"
+_NORTH_AMERICAN = r"^1[-. (]+[2-9][0-9]{2}[-. )]+[0-9]{3}[-. ]?[0-9]{4}$"
+_BARE_DIGITS = r"^[0-9]{7,15}$"
+# It follows a stored form whose country code was removed. Only a number that is typed without a
+# code seeks such a form, so +45 22345678 does not find +47 22345678.
+_HAD_CODE = "+"
+_FORMS_SCHEMA = pl.Schema({"value": str, "form": str, "has_code": bool, "lost_code": bool})
 
 
-def loose_forms(values: pl.Series) -> pl.DataFrame:
-    """Each row has a `value` and one `form` of it.
+def stored_forms(values: pl.Series) -> pl.DataFrame:
+    """Each row has an exported `value`, and one `form` of it for the ledger."""
+    form = pl.col("form")
+    marked = pl.when("lost_code").then(form + _HAD_CODE).otherwise(form)
+    return _forms(values).select("value", form=marked)
 
-    A phone number gives its digits, with and without its country code. A cell may hold several
-    numbers. An e-mail address gives its lower case.
+
+def sought_forms(values: pl.Series) -> pl.DataFrame:
+    """Each row has a typed or leaked `value`, and one `form` that a ledger may have for it."""
+    forms = _forms(values)
+    digits = values.filter(values.str.contains(_BARE_DIGITS))
+    without_code = pl.concat(
+        [
+            forms.filter(pl.col("form").str.contains(_BARE_DIGITS), ~pl.col("has_code")),
+            pl.DataFrame({"value": digits, "form": normalised(digits)}),
+        ],
+        how="diagonal",
+    )
+    marked = without_code.select("value", pl.col("form") + _HAD_CODE)
+    return pl.concat([forms.select("value", "form"), marked])
+
+
+def _forms(values: pl.Series) -> pl.DataFrame:
+    """A phone number gives its digits, with and without its country code.
+
+    A cell may hold several numbers. An e-mail address gives its lower case. `has_code` says whether
+    the number was written with a country code, and `lost_code` whether this form is without it.
     """
     values = values.filter(values.str.contains(_MAY_HAVE_FORMS)).alias("value")
     if values.is_empty():
-        return pl.DataFrame({"value": values, "form": values})
+        return pl.DataFrame(schema=_FORMS_SCHEMA)
     value = pl.col("value")
     frame = values.to_frame()
     addresses = frame.filter(value.str.contains("@", literal=True))
-    addresses = addresses.with_columns(form=value.str.to_lowercase())
+    addresses = addresses.with_columns(
+        form=value.str.to_lowercase(), has_code=False, lost_code=False
+    )
     forms = pl.concat([addresses, *_phone_forms(frame)])
     return forms.with_columns(form=normalised(forms["form"])).drop_nulls()
 
@@ -38,16 +73,29 @@ def loose_forms(values: pl.Series) -> pl.DataFrame:
 def _phone_forms(frame: pl.DataFrame) -> list[pl.DataFrame]:
     part, form = pl.col("part"), pl.col("form")
     # Most values that come here are codes with letters, and this is the quick way past them.
-    frame = frame.filter(pl.col("value").str.contains(r"^\s*[(+0-9]"))
-    parts = pl.col("value").str.replace_all(_BETWEEN_NUMBERS, "/").str.split("/")
+    frame = frame.filter(pl.col("value").str.contains(r"^[\s\p{Cf}]*[(+0-9]"))
+    parts = (
+        pl.col("value")
+        .str.replace_all(r"\p{Cf}", "")
+        .str.replace(_SLASH_AFTER_AREA_CODE, "$1 ")
+        .str.replace_all(_BETWEEN_NUMBERS, "/")
+        .str.replace_all(_SPACE_BETWEEN_NUMBERS, "$1/$2")
+        .str.split("/")
+    )
+    bare = part.str.strip_chars().str.replace(_EXTENSION, "")
+    has_code = (
+        part.str.contains(_INTERNATIONAL)
+        | part.str.contains(_NORTH_AMERICAN)
+        | form.str.contains(_CHINESE_MOBILE)
+    )
     phones = (
         frame.with_columns(part=parts)
         .explode("part")
-        .with_columns(part.str.strip_chars().str.replace(_EXTENSION, ""))
+        .with_columns(bare.str.replace(_EXTENSION_AFTER_DASH, "$1"))
         .filter(part.str.contains(_PHONE))
         .with_columns(form=part.str.replace(_INTERNATIONAL, "").str.replace_all("[^0-9]", ""))
+        .select("value", "form", has_code=has_code, lost_code=False)
     )
-    has_code = part.str.contains(_INTERNATIONAL) | form.str.contains(_CHINESE_MOBILE)
-    national = phones.filter(has_code).with_columns(form.str.replace(_COUNTRY_CODE, ""))
-    national = national.filter(form.str.len_chars() >= 7)
-    return [phones.drop("part"), national.drop("part")]
+    national = phones.filter("has_code")
+    national = national.with_columns(form.str.replace(_COUNTRY_CODE, ""), lost_code=True)
+    return [phones, national.filter(form.str.len_chars() >= 7)]

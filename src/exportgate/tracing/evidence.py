@@ -5,7 +5,7 @@ Headers prove nothing, so every column is tried.
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -20,6 +20,7 @@ _MAX_SAMPLE_ROWS = 2_000
 _MAX_LEDGER_CELLS = 40_000
 _SHADE_MASK = (1 << SHADE_BITS) - 1
 _RESAVED_DATE = re.compile(r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?: (\d\d?):(\d\d)(?::(\d\d))?)?")
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(?:\.\d+)?(?:Z|[+-][\d:]+)?")
 _ROUNDED = re.compile(r"\d(\.\d+)?E\+\d\d")
 
 
@@ -72,8 +73,14 @@ def rows_of_values(leak: Leak) -> list[frozenset[str]]:
         table = sample[::step]
         texts = [_as_exported(cell.text) for row in table for cell in row]
         values = iter(normalised(pl.Series(texts, dtype=pl.String)))
-        rows += [frozenset(filter(None, islice(values, len(row)))) for row in table]
+        rows += [_with_plain_times(islice(values, len(row))) for row in table]
     return list(filter(None, dict.fromkeys(rows)))
+
+
+def _with_plain_times(values: Iterable[str | None]) -> frozenset[str]:
+    """Add each ISO 8601 time as a `DateTime` field shows it. A `Text` may have had it as it is."""
+    row = frozenset(filter(None, values))
+    return row | {f"{found[1]} {found[2]}" for found in map(_ISO_TIME.fullmatch, row) if found}
 
 
 def rows_tried(leak: Leak) -> int:

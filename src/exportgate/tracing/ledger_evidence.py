@@ -19,7 +19,7 @@ from exportgate.keys import Key, Keys
 from exportgate.marks.information import bits_of_id, without_repeats
 from exportgate.marks.ledger import RARITIES, FieldFingerprints, covered_fields
 from exportgate.marks.rows import as_words
-from exportgate.marks.spellings import loose_forms
+from exportgate.marks.spellings import sought_forms
 from exportgate.storage import Storage
 from exportgate.tracing.findings import Export, Finding
 from exportgate.tracing.ledger_files import UnusableLedgerError, ledger_chunks
@@ -40,6 +40,8 @@ class _Probe(NamedTuple):
     """Another value of the same row, for a pair."""
     rarity: int | None = None
     """It asks whether the value is a common companion of the export's rows, and this rare."""
+    is_predictable: bool = False
+    """It asks for a pair whose companion follows from the id."""
 
 
 class _Kind(NamedTuple):
@@ -171,8 +173,13 @@ class LedgerEvidence:
         by_ids = {place for value in telling for place in self._rows_by_value[value]}
 
         pairs = [(one.value, one.companion) for one in held if one.companion]
-        columns = export.marks.get("companions", 0)
-        by_pairs = self._paired.weigh(pairs, ids=set(ids), rarities=rarities, columns=columns)
+        by_pairs = self._paired.weigh(
+            pairs,
+            predictable={(one.value, one.companion or "") for one in held if one.is_predictable},
+            ids=set(ids),
+            rarities=rarities,
+            columns=export.marks.get("companions", 0),
+        )
         bits += by_pairs.bits
 
         fields = sorted({one.field for one in held if one.companion or one.value in telling})
@@ -222,6 +229,8 @@ class LedgerEvidence:
         if is_paired:
             pairs = list(self._paired.places)
             yield [_Probe(name, *pair) for pair in pairs], of_field.of_pairs(pairs)
+            predictable = [_Probe(name, *pair, is_predictable=True) for pair in pairs]
+            yield predictable, of_field.of_pairs(pairs, predictable=True)
             common = list(product({companion for _, companion in pairs}, RARITIES))
             asking = [_Probe(name, value, rarity=rarity) for value, rarity in common]
             yield asking, of_field.of_common(common)
@@ -229,7 +238,7 @@ class LedgerEvidence:
     @cached_property
     def _other_spellings(self) -> list[tuple[str, str]]:
         """Phone numbers and e-mail addresses of the leak, each with a plainer form of it."""
-        return list(loose_forms(pl.Series(self._values, dtype=pl.String)).iter_rows())
+        return list(sought_forms(pl.Series(self._values, dtype=pl.String)).iter_rows())
 
 
 def _finding(export: Export, score: _Score) -> Finding:

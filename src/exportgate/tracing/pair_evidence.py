@@ -5,23 +5,24 @@ lists count months or provinces from 1. So one agreeing cell is seldom enough.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
-from itertools import permutations
+from itertools import product
 from typing import NamedTuple
 
-from exportgate.marks.information import bits_of, is_vocabulary, without_repeats
+from exportgate.marks.information import LEAST_TELLING_BITS, bits_of, is_vocabulary, without_repeats
+from exportgate.marks.predictable import repeats_id
 
 Row = frozenset[str]
 Pair = tuple[str, str]
 """An id, and a companion: another value of the same row."""
 
-_LEAST_COMPANION_BITS = 4
 _MOST_COMPANION_BITS = 24
 _MOST_VOCABULARY_BITS = 9
 _MOST_PAIRS = 100_000
 _MOST_PAIRED_CELLS = 60
+_MOST_ROWS_OF_AN_ID = 2
 
 
 class PairScore(NamedTuple):
@@ -39,20 +40,32 @@ class PairedRows:
     @cached_property
     def places(self) -> dict[Pair, list[int]]:
         """The rows that have each pair."""
+        repeats = Counter(value for row in self.rows for value in row)
+
+        def unlike_an_id(value: str) -> tuple[bool, bool, int, str]:
+            return repeats[value] > _MOST_ROWS_OF_AN_ID, "." in value, len(value), value
+
         places = defaultdict(list)
         for place, row in enumerate(self.rows):
-            cells = sorted(row, key=len)[:_MOST_PAIRED_CELLS]
-            telling = _telling(cells)
-            for value, companion in permutations(cells, 2):
-                if companion in telling:
+            ids = sorted(row, key=unlike_an_id)[:_MOST_PAIRED_CELLS]
+            companions = sorted(_telling(row), key=lambda one: (-_bits_of(one), one))
+            for value, companion in product(ids, companions[:_MOST_PAIRED_CELLS]):
+                if value != companion:
                     places[value, companion].append(place)
         return places
 
     def weigh(
-        self, held: Iterable[Pair], *, ids: set[str], rarities: Mapping[str, int], columns: int
+        self,
+        held: Iterable[Pair],
+        *,
+        predictable: Collection[Pair],
+        ids: set[str],
+        rarities: Mapping[str, int],
+        columns: int,
     ) -> PairScore:
         """`ids` are the values that the ledger has by themselves.
 
+        `predictable` are the held pairs whose companion follows from the id.
         `rarities` are those of the companions that several of the export's rows have, in bits.
         `columns` is the number of companions that the ledger has for a row.
         """
@@ -67,7 +80,12 @@ class PairedRows:
             row = self.rows[place]
             if len(companions) == 1 and not _may_count_alone(row, companions, ids, columns):
                 continue
-            for companion, bits in _bits_in_row(row, companions, ids, rarities).items():
+            surprising = {
+                one
+                for one in companions
+                if (value, one) not in predictable and not repeats_id(value, one)
+            }
+            for companion, bits in _bits_in_row(row, surprising, ids, rarities).items():
                 explained_rows.add(place)
                 explained_ids.add(value)
                 bits_by_value[companion] = max(bits, bits_by_value.get(companion, 0))
@@ -75,7 +93,10 @@ class PairedRows:
             return PairScore(0, 0)
         # Of many rows that are tried, some agree by chance.
         tries = math.log2(len(self.rows) / len(explained_rows))
-        bits = sum(max(0, added - tries) for _, added in without_repeats(bits_by_value))
+        # Common values lie close together in any table. For others, that may be a series.
+        rare = {one: bits for one, bits in bits_by_value.items() if one not in rarities}
+        added_bits = bits_by_value | dict(without_repeats(rare))
+        bits = sum(max(0, added - tries) for added in added_bits.values())
         return PairScore(bits, len(explained_rows))
 
     def _are_most_ids(self, count: int, ids: set[str]) -> bool:
@@ -117,7 +138,7 @@ def _bits_in_row(
 
 
 def _telling(values: Iterable[str]) -> set[str]:
-    return {value for value in values if bits_of(value) >= _LEAST_COMPANION_BITS}
+    return {value for value in values if bits_of(value) >= LEAST_TELLING_BITS}
 
 
 def _bits_of(companion: str) -> float:

@@ -118,6 +118,9 @@ def starts_as_csv(text: str) -> bool:
 
 def read_lines(text: str, contents: Contents) -> None:
     layout, prefixes = _layout_of(text)
+    if not layout.has_quotes:
+        # Ids count up from 1 too. Only the ledger can trace these rows, and it needs their ids.
+        prefixes = prefixes._replace(are_sure=False)
     # A spreadsheet may save a million empty rows. They count towards no limit, so they must go.
     lines = io.StringIO(_EMPTY_ROWS.sub("\n", text), newline="")
     if not layout.is_table:

@@ -219,11 +219,11 @@ def test_a_date_of_birth_does_not_undo_the_mask_of_an_id_number(db, init, name):
 
 
 @pytest.mark.backends("sqlite")
-def test_the_day_filters_go_by_another_date_than_that_of_birth(db, init):
-    db.execute("CREATE TABLE t (id int PRIMARY KEY, birthday date, joined date)")
-    db.execute("INSERT INTO t VALUES (1, '1990-01-01', '2025-06-01')")
+def test_the_day_filters_go_by_another_date_than_that_of_birth_or_deletion(db, init):
+    db.execute("CREATE TABLE t (id int PRIMARY KEY, birthday date, deleted_at date, joined date)")
+    db.execute("INSERT INTO t VALUES (1, '1990-01-01', NULL, '2025-06-01')")
     written = init()
-    assert written.rows("t", **{"from": "2025-01-01"}) == [["1", "1990-01-01", "2025-06-01"]]
+    assert written.rows("t", **{"from": "2025-01-01"}) == [["1", "1990-01-01", "", "2025-06-01"]]
     assert "the filters from and to go by joined" in written.said
 
 

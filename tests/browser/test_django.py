@@ -1,5 +1,7 @@
 """The button in a real Django admin."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -8,6 +10,7 @@ from tests.django.conftest import project  # noqa: F401
 from tests.support.django_site import Staff, serving_django
 from tests.support.files import read
 from tests.support.host import PASSWORD
+from tests.support.users import ok
 
 
 def log_in(page, url, login):
@@ -46,7 +49,11 @@ def test_a_superuser_and_restricted_staff_export_what_they_see(project, new_page
 
         page = new_page(color_scheme="dark")
         log_in(page, url, "ann")
-        page.goto(f"{url}/admin/shop/order/")
+        page.goto(f"{url}/admin/shop/order/?p=1")
+        page.locator("[name=action]").select_option(label="Export the selected rows")
+        button(page, "Go").click()
+        expect(page.get_by_text("Items must be selected")).to_be_visible()
+        page.wait_for_load_state()
         for place in (1, 3):
             page.locator("input.action-select").nth(place).check()
         page.locator("[name=action]").select_option(label="Export the selected rows")
@@ -54,3 +61,6 @@ def test_a_superuser_and_restricted_staff_export_what_they_see(project, new_page
         assert header == ["ID", "Customer name"]
         assert [row[0] for row in rows] == listed(page)[1:4:2]
         assert all(row[1].endswith("7") for row in rows)
+        expect(page.get_by_role("dialog")).to_contain_text(re.compile(r"as of [\d: -]+ GMT"))
+        (task,) = ok(Staff(url, "ann").get("/export-tasks"))["items"]
+        assert list(task["filters"]) == ["ids"]

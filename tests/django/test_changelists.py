@@ -2,6 +2,7 @@
 
 import subprocess
 
+import httpx2
 import pytest
 
 from tests.support.django_site import MANAGE, Staff, serving_django
@@ -101,8 +102,18 @@ def test_commands_run_through_manage_py(project, tmp_path):
     assert (tmp_path / "exportgate-data/.gitignore").read_text() == "*\n"
     explained = manage("exportgate", "explain", "shop_order", "--as", "1")
     assert "2,000" in explained.stdout, explained.stderr
+    assert "all rows that the host's own list gives this account" in explained.stdout
+    by_name = manage("exportgate", "explain", "shop_order", "--as", "admin")
+    assert "no active account with the id 'admin'" in by_name.stderr
     verified = manage("exportgate", "audit", "verify")
     assert verified.returncode == 0, verified.stderr
+
+
+@pytest.mark.backends("sqlite")
+def test_only_the_health_check_passes_a_site_that_requires_a_login(project):
+    with serving_django(project | {"SAMPLE_LOGIN_REQUIRED": "1"}) as url:
+        assert httpx2.get(f"{url}/exports/healthz", timeout=60).status_code == 200
+        assert httpx2.get(f"{url}/exports/console/config.json").status_code == 302
 
 
 CHECK = """
@@ -113,6 +124,8 @@ for fields, options, setting in {cases!r}:
     OrderAdmin.export_fields, OrderAdmin.export_options = fields, options
     settings.EXPORTGATE = setting
     print(*(error.msg for error in run_checks()))
+OrderAdmin.export_option = {{"id": {{"sensitive": True}}}}
+print(*(error.msg for error in run_checks()))
 """
 MISTAKES = {
     "Methods and annotations": (["id", "save"], {}, {}),
@@ -130,7 +143,8 @@ MISTAKES = {
 def test_djangos_check_names_a_wrong_declaration(project):
     program = CHECK.format(cases=list(MISTAKES.values()))
     command = [*MANAGE, "shell", "--no-imports", "--command", program]
-    lines = subprocess.check_output(command, env=project, text=True).splitlines()
+    *lines, of_typo = subprocess.check_output(command, env=project, text=True).splitlines()
+    assert of_typo == "OrderAdmin has `export_option`. Name it `export_options`."
     assert [cause for cause, line in zip(MISTAKES, lines, strict=True) if cause not in line] == []
 
 

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib import auth
 from django.contrib.auth.backends import ModelBackend
 from django.contrib.auth.models import Group
+from django.core.exceptions import ValidationError
 from django.http import HttpRequest
 from django.utils.module_loading import import_string
 
@@ -80,7 +81,11 @@ class DjangoIdentity(Identity):
 
 def user_with_id(account_id: str) -> Any:
     """None unless that user is active."""
-    user = auth.get_user_model()._default_manager.filter(pk=account_id).first()  # noqa: SLF001
+    try:
+        users = auth.get_user_model()._default_manager.filter(pk=account_id)  # noqa: SLF001
+    except (ValueError, ValidationError):  # It is no primary key, but perhaps a user name.
+        return None
+    user = users.first()
     return user if user and user.is_active else None
 
 

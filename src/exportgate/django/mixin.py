@@ -1,6 +1,7 @@
 """What the admin shows: the button on a changelist, and the link to the console."""
 
 from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
 from typing import Any
 
 from django.apps import apps
@@ -15,7 +16,10 @@ from django.utils.functional import lazy
 from django.utils.http import urlencode
 from django.utils.translation import get_language
 
+from exportgate.errors import SetupError
 from exportgate.i18n import Message
+
+_LIKE_A_TYPO = 0.9
 
 
 class ExportMixin(ModelAdmin):  # type: ignore[type-arg]  # It is generic only in the stubs.
@@ -60,8 +64,20 @@ def export_ticked_rows(model_admin: ExportMixin, request: HttpRequest, queryset:
 
 def exporting_admins() -> list[ExportMixin]:
     admins = [one for site in all_sites for one in site._registry.values()]  # noqa: SLF001
-    exporting = [one for one in admins if isinstance(one, ExportMixin) and one.export_fields]
-    return sorted(exporting, key=scene_name)
+    with_mixin = [one for one in admins if isinstance(one, ExportMixin)]
+    for model_admin in with_mixin:
+        _refuse_misspelt_names(model_admin)
+    return sorted((one for one in with_mixin if one.export_fields), key=scene_name)
+
+
+def _refuse_misspelt_names(model_admin: ExportMixin) -> None:
+    """A misspelt `export_options` would leave its fields without their masks."""
+    for name in ("export_fields", "export_options"):
+        if getattr(model_admin, name):
+            continue
+        for similar in get_close_matches(name, dir(model_admin), cutoff=_LIKE_A_TYPO):
+            if similar != name and not callable(getattr(model_admin, similar)):
+                raise SetupError(f"{type(model_admin).__name__} has `{similar}`. Name it `{name}`.")
 
 
 def scene_name(model_admin: ExportMixin) -> str:

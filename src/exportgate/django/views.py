@@ -1,8 +1,9 @@
-"""The one view, which hands every request on to the engine."""
+"""The views, which hand every request on to the engine."""
 
 from collections.abc import AsyncIterator
 
 from asgiref.sync import sync_to_async
+from django.contrib.auth.decorators import login_not_required
 from django.core.handlers.asgi import ASGIRequest
 from django.db import transaction
 from django.http import HttpRequest, StreamingHttpResponse
@@ -40,6 +41,12 @@ def gate(request: HttpRequest, path: str) -> StreamingHttpResponse:
         else:
             response[name] = value
     return response
+
+
+@login_not_required  # A health check has no session, even under `LoginRequiredMiddleware`.
+@transaction.non_atomic_requests
+def health(request: HttpRequest, path: str) -> StreamingHttpResponse:
+    return gate(request, path)
 
 
 class _AsyncBody:

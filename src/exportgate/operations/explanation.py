@@ -130,7 +130,10 @@ def _scope(query: Query) -> list[str]:
     plan = query.plan
     narrower = [f"{key} only where {in_words(scope)}" for key, scope in plan.field_scopes.items()]
     blank = [f"{key} is blank for this viewer" for key in plan.blank_fields]
-    return [in_words(plan.scope), *narrower, *blank]
+    rows = in_words(plan.scope)
+    if query.scene.host_rows:
+        rows += " that the host's own list gives this account"
+    return [rows, *narrower, *blank]
 
 
 def _guards(assessment: Assessment) -> list[str]:

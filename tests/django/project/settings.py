@@ -11,6 +11,8 @@ from exportgate import Policy
 BASE_DIR = Path(os.environ["SAMPLE_FOLDER"])
 INSTALLED_APPS = [*INSTALLED_APPS, "tests.django.project"]  # noqa: F405
 MIDDLEWARE = [*MIDDLEWARE, "tests.django.project.regions.remember_region"]  # noqa: F405
+if "SAMPLE_LOGIN_REQUIRED" in os.environ:
+    MIDDLEWARE += ["django.contrib.auth.middleware.LoginRequiredMiddleware"]
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 EMAIL_BACKEND = "django.core.mail.backends.filebased.EmailBackend"
 EMAIL_FILE_PATH = BASE_DIR / "mail"

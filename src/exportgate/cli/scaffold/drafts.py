@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from exportgate.cli.scaffold.columns import (
+    DELETED_FLAG,
     Choice,
     Column,
     is_birth_date,
@@ -55,11 +56,14 @@ class Draft:
 
     @property
     def dates(self) -> list[Column]:
-        """What rows could be filtered by. People seldom mean a date of birth, so it comes last."""
+        """What rows could be filtered by. Dates of birth and of deletion come last."""
         if self.may_sum:
             return []
         dated = [column for column, choice in self.choices.items() if choice.is_dated]
-        return sorted(dated, key=is_birth_date)
+        return sorted(dated, key=self._is_seldom_meant)
+
+    def _is_seldom_meant(self, date: Column) -> bool:
+        return is_birth_date(date) or DELETED_FLAG.fullmatch(self.keys[date]) is not None
 
     @property
     def has_hashed_keys(self) -> bool:

@@ -21,7 +21,8 @@ form?.addEventListener("submit", (event) => {
   const submitter = /** @type {SubmitEvent} */ (event).submitter;
   const action = submitter?.closest(".actions")?.querySelector("select");
   if (action?.value !== "export_ticked_rows") return;
+  // With no row ticked, the form goes to Django, which says that rows must be selected.
+  if (!form.querySelector("input.action-select:checked")) return;
   event.preventDefault();
-  // With no row ticked, the button would export the whole list.
-  if (form.querySelector("input.action-select:checked")) button.start();
+  button.start();
 });

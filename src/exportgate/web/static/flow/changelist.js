@@ -8,7 +8,13 @@ const NOT_FILTERS = ["o", "p", "all", "e", "_facets", "_popup", "_to_field"];
 /** The page's filters, search and order. With ticked rows, only those. */
 export function changelistFilters() {
   const ids = tickedIds();
-  return { changelist: location.search || undefined, ids: ids.length > 0 ? ids : undefined };
+  // An export has all pages. The page's number would only mislead the approver.
+  const query = location.search.slice(1).split("&");
+  const changelist = query.filter((part) => !part.startsWith("p=")).join("&");
+  return {
+    changelist: changelist ? `?${changelist}` : undefined,
+    ids: ids.length > 0 ? ids : undefined,
+  };
 }
 
 export function changelistWords() {

@@ -97,9 +97,13 @@ export function showTimesIn(zone) {
 
 /**
  * Swedish writes times in the order of ISO 8601: "2026-03-01 12:00:00".
+ * On a host's page, times are in the browser's zone. Files may have another, so it is named.
  * @param {string} instant
  */
-export const time = (instant) => new Date(instant).toLocaleString("sv", { timeZone });
+export function time(instant) {
+  const timeZoneName = timeZone ? undefined : "shortOffset";
+  return new Date(instant).toLocaleString("sv", { timeZone, timeZoneName });
+}
 
 /** @param {string} instant */
 export const day = (instant) => new Date(instant).toLocaleDateString("sv", { timeZone });

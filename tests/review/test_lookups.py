@@ -114,6 +114,7 @@ def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
         "021-63456789-802",
         "030/12345678",
         "+47 22 34 56 78",
+        "+44 (0)20 7946 0958 or +44 161 496 0123",
     ]
     site = deploy(values(sa.Text, stored, Text, identifying=True))
     site.admin.file("values")
@@ -139,6 +140,10 @@ def test_a_stored_phone_or_address_is_found_in_another_spelling(deploy, values):
         "030 12345678": False,
         "1-514-721-4711": False,
         "22345678": False,
+        "+86-21-63456789-802": False,
+        "+49 30/12345678": False,
+        "+442079460958": False,
+        "0161 496 0123": False,
         "0047 22345678": False,
     }.items():
         assert [item["is_exact"] for item in look_up(site, typed)["items"]] == [is_exact], typed

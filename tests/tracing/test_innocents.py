@@ -282,6 +282,9 @@ def test_cells_that_follow_from_the_id_name_nobody_but_the_others_do(db, deploy,
         lambda n: f"SO-2026{n // 40 + 1:02}-{n % 40:04}",
         lambda n: f"ORD202603{n // 20 + 1:02}{n:08}",
         lambda n: str(100_000_000_000 + n),
+        lambda n: str(4_500_000_000 + n),
+        lambda n: f"销售出库单{n // 20 + 1:02}032026-{n % 20:03}",
+        lambda n: f"PO-{10_000 + n}-01",
     ],
 )
 def test_document_numbers_that_any_company_makes_count_only_with_their_cells(db, deploy, number_of):

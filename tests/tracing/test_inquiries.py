@@ -308,6 +308,7 @@ def test_without_a_mark_the_ledger_gives_candidates_and_never_more(start, kind):
                 "{0.year}/{0.month}/{0.day} {0.hour}:{0:%M:%S}".format(
                     datetime.fromisoformat(row[3])
                 ),
+                *row[4:],
             ]
             for row in rows[1:]
         ]

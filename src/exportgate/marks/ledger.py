@@ -36,6 +36,8 @@ class LedgerField:
     """Columns whose cells are fingerprinted in pairs with this field's. A short id needs them."""
     predictable: tuple[int, ...] = ()
     """The companions whose cells follow from this field's. Their pairs are no evidence."""
+    most_id_bits: float | None = None
+    """The most that one of its values can say, if the values lie close together."""
 
 
 @dataclass(frozen=True)

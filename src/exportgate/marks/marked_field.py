@@ -4,9 +4,11 @@ An export with no identifying field, such as one of names and phones, gets a fal
 """
 
 import statistics
+from dataclasses import replace
 
 import polars as pl
 
+from exportgate.marks.density import most_bits_of_an_id
 from exportgate.marks.information import bits_of
 from exportgate.marks.ledger import LedgerField
 from exportgate.marks.predictable import is_predictable
@@ -37,6 +39,7 @@ def ledger_fields(
     query: Query, marked_key: str | None, first_rows: Chunk
 ) -> tuple[LedgerField, ...]:
     """The marked field, every identifying field, and every masked field that is exported plain."""
+    raw = first_rows.parse(query.shape.names)
     covered = []
     for field in query.plain_fields:
         first = query.first_column_of(field)
@@ -45,23 +48,30 @@ def ledger_fields(
             for member in (one for one in field.fields if one.identifying):
                 places = [first + place for place, one in enumerate(members) if one is member]
                 covered.append(LedgerField(f"{field.key}.{member.key}", tuple(places)))
-        elif field.key == marked_key:
-            covered.append(_with_companions(query, field, first_rows))
-        elif field.masked or any(one.identifying for one in members):
+        elif field.masked and field.key != marked_key:
             covered.append(LedgerField(field.key, (first,)))
+        elif field.key == marked_key or any(one.identifying for one in members):
+            cells = _rows_of_lowest_ids(query, field, raw)
+            ids = normalised(cells.to_series(first)).drop_nulls().to_list()
+            of_ids = LedgerField(field.key, (first,), most_id_bits=most_bits_of_an_id(ids))
+            if field.key == marked_key and not _is_enough_alone(of_ids, ids):
+                of_ids = _with_companions(query, of_ids, cells)
+            covered.append(of_ids)
     return tuple(covered)
 
 
-def _with_companions(query: Query, id_field: Field, first_rows: Chunk) -> LedgerField:
+def _is_enough_alone(field: LedgerField, ids: list[str]) -> bool:
+    if not ids or (field.most_id_bits is not None and field.most_id_bits < _TELLING_ID_BITS):
+        return False
+    return statistics.median(map(bits_of, set(ids))) >= _TELLING_ID_BITS
+
+
+def _with_companions(query: Query, id_field: LedgerField, cells: pl.DataFrame) -> LedgerField:
     """For ids that any table may have, add the columns whose cells best tell that a row is ours.
 
     A guarded field is never one. Otherwise an inquiry could confirm a guess at its value.
     """
-    id_column = query.first_column_of(id_field)
-    cells = _rows_of_lowest_ids(query, id_field, first_rows)
-    id_bits = _bits_in(cells.to_series(id_column))
-    if id_bits and statistics.median(id_bits) >= _TELLING_ID_BITS:
-        return LedgerField(id_field.key, (id_column,))
+    (id_column,) = id_field.columns
     bits_per_row = {}
     for field in query.filled_fields:
         column = query.first_column_of(field)
@@ -77,17 +87,15 @@ def _with_companions(query: Query, id_field: Field, first_rows: Chunk) -> Ledger
     }
     useful.sort(key=lambda column: (column in predictable, -bits_per_row[column]))
     companions = tuple(useful[:_MOST_COMPANIONS])
-    return LedgerField(
-        key=id_field.key,
-        columns=(id_column,),
+    return replace(
+        id_field,
         companions=companions,
         predictable=tuple(column for column in companions if column in predictable),
     )
 
 
-def _rows_of_lowest_ids(query: Query, id_field: Field, first_rows: Chunk) -> pl.DataFrame:
-    """Neighbouring ids show best which cells follow from the id, whatever the export's order."""
-    raw = first_rows.parse(query.shape.names)
+def _rows_of_lowest_ids(query: Query, id_field: Field, raw: pl.DataFrame) -> pl.DataFrame:
+    """Neighbouring ids show their gaps and what follows from them, whatever the export's order."""
     id_ = pl.col(query.names_of(id_field)[0])
     lowest = raw.bottom_k(_COMPANION_SAMPLE_ROWS, by=[id_.str.len_bytes(), id_])
     return query.shape.show(lowest, query.plan.timezone).cells

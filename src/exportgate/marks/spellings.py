@@ -8,13 +8,14 @@ import polars as pl
 from exportgate.marks.rows import normalised
 
 _MAY_HAVE_FORMS = (
-    r"[\s().+@/,;|#、，；转分\p{Pd}\p{Cf}]|^[0-9]{7,15}(?:x|X|ext)[0-9]|^(?:00)?861[0-9]{10}$"
+    r"[\s().+@/,;|#、，；转分或\p{Pd}\p{Cf}]|^[0-9]{7,15}(?:x|X|ext)[0-9]|^(?:00)?861[0-9]{10}$"
 )
-_BETWEEN_NUMBERS = r"[/,;|、，；\r\n]"
+_IGNORED = r"\p{Cf}|\(0\)"  # Invisible characters, and the 0 of +44 (0)20.
+_BETWEEN_NUMBERS = r"[/,;|、，；或\r\n]| or "
 _SPACE_BETWEEN_NUMBERS = r"([0-9]{7})\s+([(+0-9][-()0-9]{4})"
-_SLASH_AFTER_AREA_CODE = r"^\s*(0[0-9]{1,4}) ?/ ?"
+_SLASH_AFTER_AREA_CODE = r"^\s*((?:\+[0-9]{1,3} ?)?[0-9]{2,5}) ?/ ?"
 _EXTENSION = r"(?i)\s*(?:extension|ext\.?|x|#|转|分机)\s*[0-9]{1,6}$"
-_EXTENSION_AFTER_DASH = r"^(0[0-9]{2,3}-[0-9]{7,8})-[0-9]{1,6}$"
+_EXTENSION_AFTER_DASH = r"^((?:0|\+86[ -]?)[0-9]{2,3}-[0-9]{7,8})-[0-9]{1,6}$"
 # A phone number has from 7 to 15 digits, not counting an international prefix.
 _PHONE = r"^\(?(?:\+|00)?(?:[ ().\p{Pd}]*[0-9]){7,15}[ )]*$"
 _INTERNATIONAL = r"^\(?(?:\+|00)"
@@ -76,7 +77,7 @@ def _phone_forms(frame: pl.DataFrame) -> list[pl.DataFrame]:
     frame = frame.filter(pl.col("value").str.contains(r"^[\s\p{Cf}]*[(+0-9]"))
     parts = (
         pl.col("value")
-        .str.replace_all(r"\p{Cf}", "")
+        .str.replace_all(_IGNORED, "")
         .str.replace(_SLASH_AFTER_AREA_CODE, "$1 ")
         .str.replace_all(_BETWEEN_NUMBERS, "/")
         .str.replace_all(_SPACE_BETWEEN_NUMBERS, "$1/$2")

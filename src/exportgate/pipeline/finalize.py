@@ -86,6 +86,9 @@ def _store_marks(work: Work, parts: Sequence[Part]) -> dict[str, Any] | None:
         "companions": sum(len(field.companions) for field in work.marker.ledger_fields),
         "bits_per_row": round(bits, 1),
     }
+    limited = [one for one in work.marker.ledger_fields if one.most_id_bits is not None]
+    if covered and limited:
+        marks["description"]["most_id_bits"] = {one.key: one.most_id_bits for one in limited}
     return marks
 
 

@@ -162,7 +162,7 @@ class LedgerEvidence:
             if one.rarity is not None:  # Shards may differ, and the lowest is on the safe side.
                 rarities[one.value] = min(one.rarity, rarities.get(one.value, one.rarity))
         held = {one for one in held if one.rarity is None}
-        ids = {one.value: bits_of_id(one.value, export_rows) for one in held if not one.companion}
+        ids = _bits_by_id([one for one in held if not one.companion], export)
         # Of many values that are tried, some agree by chance.
         held_by_length = Counter(map(len, ids))
         bits = 0.0
@@ -239,6 +239,15 @@ class LedgerEvidence:
     def _other_spellings(self) -> list[tuple[str, str]]:
         """Phone numbers and e-mail addresses of the leak, each with a plainer form of it."""
         return list(sought_forms(pl.Series(self._values, dtype=pl.String)).iter_rows())
+
+
+def _bits_by_id(held: Iterable[_Probe], export: Export) -> dict[str, float]:
+    limits = export.marks.get("most_id_bits", {})
+    ids: dict[str, float] = {}
+    for one in held:
+        bits = min(bits_of_id(one.value, export.row_count), limits.get(one.field, math.inf))
+        ids[one.value] = max(bits, ids.get(one.value, 0))
+    return ids
 
 
 def _finding(export: Export, score: _Score) -> Finding:

@@ -13,7 +13,8 @@ from exportgate.formats import FORMATS
 from exportgate.formats.encryption import password_of
 from exportgate.i18n import in_language
 from exportgate.keys import Key, Keys
-from exportgate.marks.marked_field import ledger_fields, marked_field
+from exportgate.marks.ledger_fields import ledger_fields
+from exportgate.marks.marked_field import marked_field
 from exportgate.marks.marker import MarkedField
 from exportgate.notify import templates
 from exportgate.notify.outbox import Outbox

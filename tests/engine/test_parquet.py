@@ -324,7 +324,8 @@ def test_a_file_that_another_tool_filtered_is_traced(exported, tmp_path):
 
 @pytest.mark.slow
 def test_short_ids_are_traced_with_the_typed_cells_of_their_rows(db, deploy):
-    rows = [(n, datetime(2024, n % 12 + 1, n, n % 24, n, 7), n * 98_760) for n in range(1, 21)]
+    # The steps are uneven, because a cell that follows from its id counts nothing.
+    rows = [(n, datetime(2024, 3, n, n % 24, n**3 % 59, 7), n**3 * 98_761) for n in range(1, 21)]
     table = db.table("thing", {"id": sa.Integer, "at": sa.DateTime, "fen": sa.Integer}, rows)
     fields = [
         Integer("id", "Id", table.c.id, identifying=True),
@@ -333,8 +334,11 @@ def test_short_ids_are_traced_with_the_typed_cells_of_their_rows(db, deploy):
     ]
     site = deploy(scene_of(db, table, fields), timezone=ZONE)
     task = site.admin.submit("things", "parquet")
-    leak = table_of(site.admin.download(task)).slice(10).select(["At", "Id"])
-    assert traced(site, written(leak)) == ("candidates", {task["id"]: ["ledger"]})
+    last = table_of(site.admin.download(task)).slice(10)
+    for other_column in ("At", "Sum"):
+        leak = last.select([other_column, "Id"])
+        assert traced(site, written(leak)) == ("candidates", {task["id"]: ["ledger"]})
+    assert traced(site, written(last.select(["Id"]))) == ("no_match", {})
 
 
 @pytest.mark.slow

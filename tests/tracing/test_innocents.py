@@ -26,8 +26,9 @@ def sample_rows():
         return "".join(chance.choices(SYLLABLES, k=3)).title()
 
     phones = chance.sample(range(13_000_000_000, 19_000_000_000), 300)
+    limits = random.Random(3).sample(range(100_000, 999_999), 300)
     return [
-        (n, f"{word()} {word()}", word(), str(phones[n - 1]), n % 7, 4_000 + 17 * n)
+        (n, f"{word()} {word()}", word(), str(phones[n - 1]), n % 7, limits[n - 1])
         for n in range(1, 301)
     ]
 

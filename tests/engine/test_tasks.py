@@ -342,7 +342,8 @@ def test_storage_that_fails_for_a_while_delays_and_for_good_fails(site):
 @pytest.mark.slow
 @pytest.mark.parametrize("steps_before", [1, 4])
 @pytest.mark.parametrize(
-    "damage", [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + b"?"]
+    "damage",
+    [lambda data: data[:-1], lambda data: b"", lambda data: data[:-1] + bytes([data[-1] ^ 1])],
 )
 def test_damaged_batches_or_parts_never_make_a_file(site, steps_before, damage):
     task = site.admin.submit("people")
